@@ -1,0 +1,193 @@
+#include "engine/ir/functions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
+
+namespace gridjit::ir {
+namespace {
+
+using Method = CpuLowering::Method;
+using Unary = double (*)(double);
+using Binary = double (*)(double, double);
+
+constexpr CpuLowering intrinsic(std::string_view name) { return {Method::Intrinsic, name}; }
+constexpr CpuLowering library() { return {}; }
+constexpr CpuLowering inlined(std::string_view name, Domain doubles = {}, Domain singles = {}) {
+  return {Method::Inline, name, "u10", doubles, singles};
+}
+constexpr CpuLowering sleef(std::string_view name, std::string_view accuracy, Domain doubles = {},
+                            Domain singles = {}) {
+  return {Method::Sleef, name, accuracy, doubles, singles};
+}
+
+constexpr Function primitive(std::string_view names, std::string_view parameters,
+                             std::string_view summary, Binary reference, std::string_view cuda,
+                             CpuLowering cpu, Form form = Form::Primitive) {
+  return {names, parameters, summary, form, {}, {}, Op::Call, reference, cuda, cpu};
+}
+
+template <Unary reference>
+constexpr Function unary(std::string_view names, std::string_view summary, std::string_view cuda,
+                         CpuLowering cpu) {
+  return primitive(names, "x", summary, [](double x, double) { return reference(x); }, cuda, cpu);
+}
+
+constexpr Function defined(std::string_view names, std::string_view parameters,
+                           std::string_view summary, std::string_view definition) {
+  return {names, parameters, summary, Form::Defined, definition};
+}
+
+constexpr Function fold(std::string_view names, std::string_view parameters,
+                        std::string_view summary, std::string_view definition,
+                        std::string_view identity = {}, Form form = Form::Fold) {
+  return {names, parameters, summary, form, definition, identity};
+}
+
+constexpr Function bitwise(std::string_view name, std::string_view summary, Op operation) {
+  return {name, "i, j", summary, Form::Bitwise, {}, {}, operation};
+}
+
+/// Unlike lgamma, it writes no global.
+double log_gamma(double x) {
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+}
+
+/// The time that jn takes grows with the order, hence the bound.
+double bessel_j(double order, double x) {
+  if (order != std::trunc(order) || std::abs(order) > 1e6) return std::nan("");
+  return ::jn(static_cast<int>(order), x);
+}
+
+constexpr std::string_view kCudaBesselJ =
+    "{0} != trunc{f}({0}) || fabs{f}({0}) > 1e6{f} ? nan{f}(\"\") "
+    ": jn{f}((int)fabs{f}({0}), {0} < 0 ? -{1} : {1})";
+
+// clang-format off
+constexpr auto kTable = std::to_array<Function>({
+  unary<::sin>("sin", "sine", "sin", inlined("sin")),
+  unary<::cos>("cos", "cosine", "cos", inlined("cos")),
+  unary<::tan>("tan", "tangent", "tan", sleef("tan", "u10", {1e-300}, {1e-36})),
+  defined("cot", "x", "cotangent", "1/tan(x)"),
+  defined("sec", "x", "secant", "1/cos(x)"),
+  defined("csc", "x", "cosecant", "1/sin(x)"),
+  unary<::asin>("asin arcsin", "inverse sine", "asin", sleef("asin", "u10")),
+  unary<::acos>("acos arccos", "inverse cosine", "acos", sleef("acos", "u10")),
+  unary<::atan>("atan arctan", "inverse tangent", "atan", sleef("atan", "u10")),
+  primitive("atan2 arctan2", "y, x", "angle of the point (x, y)", ::atan2, "atan2", sleef("atan2", "u10", {0, 1e300}, {0, 1e36})),
+  unary<::sinh>("sinh", "hyperbolic sine", "sinh", sleef("sinh", "u10", {1e-300, 709}, {1e-36, 88})),
+  unary<::cosh>("cosh", "hyperbolic cosine", "cosh", sleef("cosh", "u10", {0, 709}, {0, 88})),
+  unary<::tanh>("tanh", "hyperbolic tangent", "tanh", sleef("tanh", "u10", {1e-300}, {1e-36})),
+  unary<::asinh>("asinh arcsinh", "inverse hyperbolic sine", "asinh", sleef("asinh", "u10", {1e-300, 1e150}, {1e-36, 1e18})),
+  unary<::acosh>("acosh arccosh", "inverse hyperbolic cosine", "acosh", sleef("acosh", "u10", {0, 1e150}, {0, 1e18})),
+  unary<::atanh>("atanh arctanh", "inverse hyperbolic tangent", "atanh", sleef("atanh", "u10", {1e-300}, {1e-36})),
+
+  unary<::exp>("exp", "exponential", "exp", inlined("exp", {0, 709}, {0, 88})),
+  unary<::exp2>("exp2", "2^x", "exp2", sleef("exp2", "u10")),
+  unary<::expm1>("expm1", "exp(x) - 1, accurate near 0", "expm1", sleef("expm1", "u10", {1e-300, 709}, {1e-36, 88})),
+  unary<::log>("log ln", "natural logarithm", "log", inlined("log")),
+  unary<::log2>("log2", "logarithm to base 2", "log2", sleef("log2", "u10")),
+  unary<::log10>("log10", "logarithm to base 10", "log10", sleef("log10", "u10")),
+  unary<::log1p>("log1p", "log(1 + x), accurate near 0", "log1p", sleef("log1p", "u10", {1e-300, 1e300}, {1e-36, 1e36})),
+  unary<::sqrt>("sqrt", "square root", "sqrt", intrinsic("sqrt")),
+  unary<::cbrt>("cbrt", "cube root", "cbrt", sleef("cbrt", "u10")),
+  primitive("pow", "x, y", "x^y", ::pow, "pow", sleef("pow", "u10", {0, 1e300}, {0, 1e36}), Form::Power),
+  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow", ::hypot, "hypot", sleef("hypot", "u05", {1e-300, 1e300}, {1e-36, 1e36})),
+
+  unary<::fabs>("abs", "absolute value", "fabs", intrinsic("fabs")),
+  defined("abs2", "x", "squared absolute value", "x*x"),
+  defined("sign", "x", "-1, 0 or 1", "x > 0 ? 1 : x < 0 ? -1 : x + 0"),
+  primitive("copysign", "x, y", "the size of x with the sign of y", ::copysign, "copysign", intrinsic("copysign")),
+  unary<::floor>("floor", "round down", "floor", intrinsic("floor")),
+  unary<::ceil>("ceil", "round up", "ceil", intrinsic("ceil")),
+  unary<::trunc>("trunc", "round towards zero", "trunc", intrinsic("trunc")),
+  unary<::round>("round", "round, halves away from zero", "round", intrinsic("round")),
+  unary<::rint>("rint", "round, halves to even", "rint", intrinsic("rint")),
+  defined("mod", "x, y", "remainder with the sign of y", "x % y"),
+  primitive("fmod", "x, y", "remainder with the sign of x", ::fmod, "fmod", sleef("fmod", "", {1e-140, 1e140}, {1e-15, 1e15})),
+
+  fold("min", "x, ...", "least; passes NaN on", "minimum(a, b)"),
+  fold("max", "x, ...", "greatest; passes NaN on", "maximum(a, b)"),
+  defined("minimum", "x, y", "the lesser of two; passes NaN on", "y < x or y != y ? y : x"),
+  defined("maximum", "x, y", "the greater of two; passes NaN on", "y > x or y != y ? y : x"),
+  defined("fmin", "x, y", "the lesser of two; skips NaN", "y < x or x != x ? y : x"),
+  defined("fmax", "x, y", "the greater of two; skips NaN", "y > x or x != x ? y : x"),
+  fold("sum", "x, ...", "sum, from left to right", "a + b", "0"),
+  fold("avg", "x, ...", "mean of the arguments", "a + b", "0", Form::Mean),
+  fold("mean", "v", "mean of the components", "a + b", "0", Form::Mean),
+  fold("prod", "v", "product of the components", "a * b", "1"),
+  fold("any", "v", "whether any component is true", "a or b", "false"),
+  fold("all", "v", "whether every component is true", "a and b", "true"),
+
+  defined("if where ifelse", "c, a, b", "a where c is true, else b", "c ? a : b"),
+  defined("clamp", "x, lo, hi", "x limited to lo..hi", "minimum(maximum(x, lo), hi)"),
+  defined("step", "x", "0 below zero, 1 from zero on", "x != x ? x : x >= 0"),
+  defined("heaviside", "x, h0", "0 below zero, h0 at zero, 1 above", "x != x ? x : x == 0 ? h0 : x > 0"),
+  defined("isnan", "x", "whether x is NaN", "x != x"),
+  defined("isinf", "x", "whether x is infinite", "abs(x) == inf"),
+  defined("isfinite", "x", "whether x is neither", "abs(x) < inf"),
+  defined("logical_and", "a, b", "a and b", "a and b"),
+  defined("logical_or", "a, b", "a or b", "a or b"),
+  defined("logical_not", "a", "not a", "not a"),
+  bitwise("bitand", "bitwise and of integers", Op::And),
+  bitwise("bitor", "bitwise or of integers", Op::Or),
+  bitwise("bitxor", "bitwise exclusive or of integers", Op::Xor),
+
+  unary<::erf>("erf", "error function", "erf", sleef("erf", "u10", {1e-300}, {1e-36})),
+  unary<::erfc>("erfc", "1 - erf(x)", "erfc", library()),
+  unary<::tgamma>("gamma", "gamma function", "tgamma", library()),
+  unary<log_gamma>("lgamma", "log(abs(gamma(x)))", "lgamma", library()),
+  unary<::j0>("j0", "Bessel function of the first kind, order 0", "j0", library()),
+  unary<::j1>("j1", "Bessel function of the first kind, order 1", "j1", library()),
+  primitive("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million", bessel_j, kCudaBesselJ, library()),
+  unary<::y0>("y0", "Bessel function of the second kind, order 0", "y0", library()),
+  unary<::y1>("y1", "Bessel function of the second kind, order 1", "y1", library()),
+
+  defined("real", "x", "real part", "x"),
+  defined("imag", "x", "imaginary part", "0"),
+  defined("conj", "x", "complex conjugate", "x"),
+  defined("arg angle", "x", "phase angle", "atan2(0, x)"),
+
+  {"dot", "u, v", "sum of the products of components", Form::Dot},
+  {"cross", "u, v", "cross product of vectors of three components", Form::Cross},
+  {"norm", "v", "Euclidean length, without overflow", Form::Norm},
+  {"index", "axis", "position along the axis, from 0", Form::Index},
+  {"spacing", "axis", "step of a uniform axis", Form::Spacing},
+});
+// clang-format on
+
+}  // namespace
+
+std::size_t Function::arity() const { return words(parameters).size() - (is_variadic() ? 1 : 0); }
+
+std::span<const Function> function_table() { return kTable; }
+
+const Function* find_function(std::string_view name) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Function*> rows;
+    for (const Function& function : kTable) {
+      for (const std::string_view alias : words(function.names)) rows.emplace(alias, &function);
+    }
+    return rows;
+  }();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+std::size_t row_of(const Function& function) {
+  return static_cast<std::size_t>(&function - kTable.data());
+}
+
+std::vector<std::string_view> words(std::string_view list) {
+  std::vector<std::string_view> found;
+  while (!list.empty()) {
+    const std::size_t end = std::min(list.find_first_of(", "), list.size());
+    if (end > 0) found.push_back(list.substr(0, end));
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return found;
+}
+
+}  // namespace gridjit::ir

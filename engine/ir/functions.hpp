@@ -1,0 +1,91 @@
+// The table of built-in functions. Names, lowering, both emitters and the help text read it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/ir/graph.hpp"
+
+namespace gridjit::ir {
+
+/// How a call is lowered.
+enum class Form : std::uint8_t {
+  Primitive,  ///< A Call node for each component.
+  Defined,    ///< Its `definition` for each component.
+  Fold,       ///< Its `definition` from left to right, over its arguments or one vector.
+  Mean,       ///< A fold, divided by the count.
+  Bitwise,    ///< Its `operation`, on integers.
+  Power,      ///< As `^`, which calls this row's primitive for most exponents.
+  Dot,
+  Cross,
+  Norm,
+  Index,
+  Spacing,
+};
+
+/// The magnitudes that an implementation is right for. The C library computes the rest.
+struct Domain {
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] bool is_everything() const {
+    return low == 0 && high == std::numeric_limits<double>::infinity();
+  }
+};
+
+struct CpuLowering {
+  enum class Method : std::uint8_t {
+    Library,    ///< The reference, lane by lane.
+    Intrinsic,  ///< `symbol` names an LLVM intrinsic that is exact.
+    Sleef,      ///< `symbol` and `accuracy` name a function of SLEEF.
+    Inline,     ///< Our own code where the CPU has FMA, and otherwise SLEEF.
+  };
+
+  Method method = Method::Library;
+  std::string_view symbol{};
+  std::string_view accuracy{};
+  /// Where SLEEF is safe, for each argument.
+  Domain double_domain{};
+  Domain single_domain{};
+};
+
+struct Function {
+  std::string_view names;       ///< Separated by spaces.
+  std::string_view parameters;  ///< Separated by commas; a last "..." means any number more.
+  std::string_view summary;
+  Form form = Form::Primitive;
+  /// A formula in the parameters; for a fold, in `a` (so far) and `b` (the next).
+  std::string_view definition{};
+  /// A formula for the fold of nothing; empty if that is an error.
+  std::string_view identity{};
+  Op operation = Op::Call;
+  double (*reference)(double, double) = nullptr;
+  /// A name, which takes an `f` in single precision, or a pattern in {0}, {1} and {f}.
+  std::string_view cuda{};
+  CpuLowering cpu{};
+
+  [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
+  [[nodiscard]] bool is_variadic() const { return parameters.ends_with("..."); }
+  /// For a variadic function, the least.
+  [[nodiscard]] std::size_t arity() const;
+};
+
+std::span<const Function> function_table();
+const Function* find_function(std::string_view name);
+std::size_t row_of(const Function& function);
+
+inline const Function& callee(const Node& call) { return function_table()[call.payload]; }
+
+/// Whether the node calls more than an instruction or two.
+inline bool is_transcendental(const Node& node) {
+  return node.op == Op::Call && callee(node).cpu.method != CpuLowering::Method::Intrinsic;
+}
+
+/// The words of a list that is separated by spaces or commas.
+std::vector<std::string_view> words(std::string_view list);
+
+}  // namespace gridjit::ir

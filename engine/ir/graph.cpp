@@ -1,0 +1,71 @@
+#include "engine/ir/graph.hpp"
+
+#include <algorithm>
+
+#include "engine/ir/interpreter.hpp"
+
+namespace gridjit::ir {
+
+std::size_t Graph::Hash::operator()(const Node& node) const noexcept {
+  std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 8U | static_cast<unsigned>(node.type);
+  const auto mix = [&](std::uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    hash ^= hash >> 32U;
+  };
+  mix(node.payload);
+  for (const NodeId operand : node.operands()) mix(number(operand));
+  return hash;
+}
+
+NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload) {
+  Node node{op, type, static_cast<std::uint8_t>(operands.size()), {}, payload, 0};
+  std::ranges::copy(operands, node.slots.begin());
+  if (node.is_source()) node.indices = only(payload);
+
+  bool foldable = !operands.empty();
+  Operands values{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Node& operand = (*this)[operands[i]];
+    node.indices |= operand.indices;
+    foldable = foldable && operand.op == Op::Constant;
+    values[i] = operand.payload;
+  }
+  if (foldable) node = Node{.type = type, .payload = apply(*this, node, values)};
+
+  const auto [entry, added] = known_.try_emplace(node, static_cast<NodeId>(nodes_.size()));
+  if (added) nodes_.push_back(node);
+  return entry->second;
+}
+
+std::vector<NodeId> Graph::ids() const {
+  std::vector<NodeId> all(size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<NodeId>(i);
+  return all;
+}
+
+Graph canonical(const Graph& graph, std::span<NodeId> roots) {
+  Graph result;
+  std::vector<bool> copied(graph.size());
+  std::vector<NodeId> copies(graph.size());
+  for (NodeId& root : roots) {
+    std::vector<NodeId> path{root};
+    while (!path.empty()) {
+      Node node = graph[path.back()];
+      const auto operands = node.operands();
+      const auto missing =
+          std::ranges::find_if(operands, [&](NodeId id) { return !copied[number(id)]; });
+      if (missing != operands.end()) {
+        path.push_back(*missing);
+        continue;
+      }
+      for (std::size_t i = 0; i < node.arity; ++i) node.slots[i] = copies[number(node.slots[i])];
+      copies[number(path.back())] = result.add(node.op, node.type, node.operands(), node.payload);
+      copied[number(path.back())] = true;
+      path.pop_back();
+    }
+    root = copies[number(root)];
+  }
+  return result;
+}
+
+}  // namespace gridjit::ir

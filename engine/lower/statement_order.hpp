@@ -1,0 +1,17 @@
+// Orders statements by what they use, since a definition may stand below its use.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "engine/lower/names.hpp"
+#include "frontend/syntax.hpp"
+
+namespace gridjit::lower {
+
+/// Each statement after the definitions that it uses. Refuses cycles and recursion.
+std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
+                                          std::span<const Binding> bindings);
+
+}  // namespace gridjit::lower

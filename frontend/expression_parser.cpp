@@ -1,0 +1,268 @@
+#include "frontend/expression_parser.hpp"
+
+#include <optional>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "frontend/tree_builder.hpp"
+#include "frontend/unicode.hpp"
+
+namespace gridjit::frontend {
+namespace {
+
+using Kind = Pending::Kind;
+
+std::optional<Operator> as_prefix(const Token& token) {
+  if (token.kind != TokenKind::Operator) return std::nullopt;
+  switch (token.op) {
+    case Operator::Subtract: return Operator::Negate;
+    case Operator::Add: return Operator::Plus;
+    case Operator::Not:
+    case Operator::Bang:
+    case Operator::Tilde: return token.op;
+    default: return std::nullopt;
+  }
+}
+
+bool is_infix(const Token& token) {
+  return token.kind == TokenKind::Operator && (is_sign(token) || !as_prefix(token));
+}
+
+class ExpressionParser {
+ public:
+  ExpressionParser(Syntax& syntax, const std::vector<Token>& tokens, std::size_t& next,
+                   Span indentation)
+      : source_(syntax.source),
+        tree_(syntax),
+        tokens_(tokens),
+        next_(next),
+        indentation_(indentation) {}
+
+  void run() {
+    Expect expect = Expect::Operand;
+    while (expect != Expect::Nothing) {
+      expect = expect == Expect::Operand ? take_operand() : take_operator();
+    }
+    if (const Pending* open = tree_.settle()) refuse_unclosed(*open);
+  }
+
+ private:
+  enum class Expect : std::uint8_t { Operand, Operator, Nothing };
+
+  [[nodiscard]] const Token& peek() const { return tokens_[next_]; }
+  [[nodiscard]] const Token& previous() const { return tokens_[next_ - 1]; }
+  const Token& take() { return tokens_[next_++]; }
+  [[nodiscard]] bool at_line_break() const { return peek().starts_line && !tree_.inside_brackets(); }
+
+  [[noreturn]] void fail(Span span, const std::string& cause) const {
+    source_.fail(ErrorKind::Syntax, span, cause);
+  }
+
+  Expect take_operand() {
+    const Token& token = peek();
+    if (const std::optional<Operator> prefix = as_prefix(token)) {
+      tree_.push_prefix(*prefix, take().span);
+      return Expect::Operand;
+    }
+    switch (token.kind) {
+      case TokenKind::Number: return take_number();
+      case TokenKind::Name: return take_name();
+      case TokenKind::OpenParen: tree_.open(Kind::Group, take().span); return Expect::Operand;
+      case TokenKind::OpenSquare: tree_.open(Kind::Vector, take().span); return Expect::Operand;
+      case TokenKind::Keyword: refuse_keyword();
+      case TokenKind::End:
+        fail(token.span,
+             fmt::format("an operand is missing after '{}'", source_.excerpt(previous().span)));
+      default:
+        fail(token.span,
+             fmt::format("an operand is missing before '{}'", source_.excerpt(token.span)));
+    }
+  }
+
+  Expect take_number() {
+    const Token& number = take();
+    tree_.push_leaf(number);
+    const bool is_factor = peek().kind == TokenKind::Name || peek().kind == TokenKind::OpenParen;
+    if (!is_factor || number.literal.imaginary || peek().span.begin != number.span.end) {
+      return Expect::Operator;
+    }
+    tree_.push_implicit_product(peek());
+    return Expect::Operand;
+  }
+
+  Expect take_name() {
+    const Token& name = take();
+    if (peek().kind != TokenKind::OpenParen || at_line_break()) {
+      tree_.push_leaf(name);
+      return Expect::Operator;
+    }
+    tree_.open(Kind::Call, take().span, name.span);
+    return peek().kind == TokenKind::CloseParen ? take_closing_bracket() : Expect::Operand;
+  }
+
+  Expect take_operator() {
+    const Token& token = peek();
+    if (at_line_break() && !line_continues()) return Expect::Nothing;
+    if (is_infix(token)) {
+      if (token.op == Operator::Power) refuse_after_superscript();
+      tree_.push_infix(token.op, take().span);
+      return Expect::Operand;
+    }
+    switch (token.kind) {
+      case TokenKind::Superscript:
+        refuse_after_superscript();
+        tree_.apply_superscript(take());
+        return Expect::Operator;
+      case TokenKind::Question: tree_.push_question(take().span); return Expect::Operand;
+      case TokenKind::Colon: return take_colon();
+      case TokenKind::OpenSquare: tree_.open(Kind::Subscript, take().span); return Expect::Operand;
+      case TokenKind::CloseParen:
+      case TokenKind::CloseSquare: return take_closing_bracket();
+      case TokenKind::Comma: return take_comma();
+      case TokenKind::Semicolon:
+      case TokenKind::End: return Expect::Nothing;
+      case TokenKind::Keyword: refuse_keyword();
+      case TokenKind::Assign:
+      case TokenKind::Update: refuse_assignment();
+      default: refuse_missing_operator();
+    }
+  }
+
+  /// Whether the line that starts at the next token belongs to this statement.
+  [[nodiscard]] bool line_continues() const {
+    const Token& token = peek();
+    if (!is_sign(token)) {
+      return is_infix(token) || token.kind == TokenKind::Question || token.kind == TokenKind::Colon;
+    }
+    const std::string_view own = source_.text(token.indentation);
+    const std::string_view statement = source_.text(indentation_);
+    const bool deeper = own.size() > statement.size() && own.starts_with(statement);
+    if (!deeper || !is_blank(decode(source_.text(), token.span.end).code)) {
+      refuse_leading_sign(source_, token);
+    }
+    return true;
+  }
+
+  Expect take_colon() {
+    const Pending* open = tree_.settle();
+    if (open == nullptr || open->kind != Kind::Question) {
+      fail(peek().span, "':' has no '?' before it; a choice is written c ? a : b");
+    }
+    tree_.push_otherwise();
+    take();
+    return Expect::Operand;
+  }
+
+  Expect take_comma() {
+    const Pending* open = tree_.settle();
+    if (open == nullptr) return Expect::Nothing;
+    if (open->kind == Kind::Question) refuse_unclosed(*open);
+    if (open->kind == Kind::Group) {
+      fail(peek().span,
+           "a comma cannot stand in round brackets; write [a, b] for a vector, or 1.5 for a "
+           "decimal comma");
+    }
+    take();
+    return Expect::Operand;
+  }
+
+  Expect take_closing_bracket() {
+    const Token& token = take();
+    const Pending* open = tree_.settle();
+    if (open == nullptr) {
+      fail(token.span, fmt::format("'{}' closes no bracket", source_.text(token.span)));
+    }
+    if (open->kind == Kind::Question) refuse_unclosed(*open);
+    const bool round = open->kind == Kind::Group || open->kind == Kind::Call;
+    if (round != (token.kind == TokenKind::CloseParen)) {
+      fail(token.span, fmt::format("'{}' cannot close the bracket '{}'", source_.text(token.span),
+                                   source_.text(open->mark)));
+    }
+    tree_.close(token.span);
+    return Expect::Operator;
+  }
+
+  void refuse_after_superscript() const {
+    if (previous().kind != TokenKind::Superscript) return;
+    fail({previous().span.begin, peek().span.end},
+         "a power after a superscript has several readings; write x^23, (x^2)^3 or x^(2^3)");
+  }
+
+  [[noreturn]] void refuse_unclosed(const Pending& open) const {
+    if (open.kind == Kind::Question) fail(open.mark, "'?' has no ':'; write c ? a : b");
+    fail(open.mark, fmt::format("the bracket '{}' is never closed", source_.text(open.mark)));
+  }
+
+  [[noreturn]] void refuse_assignment() const {
+    if (!tree_.inside_brackets() && tree_.last_operand().kind == ExprKind::Subscript) {
+      source_.fail(ErrorKind::Unsupported, peek().span,
+                   "assigning to a subscript needs index notation, which this version lacks");
+    }
+    const std::string_view symbol = source_.text(peek().span);
+    if (peek().kind == TokenKind::Update) {
+      fail(peek().span,
+           fmt::format("'{}' cannot update a local; write a = a {} b", symbol, symbol[0]));
+    }
+    fail(peek().span, "'=' cannot stand inside an expression; to compare, write '=='");
+  }
+
+  [[noreturn]] void refuse_keyword() const {
+    const Span span = peek().span;
+    const std::string_view word = source_.text(span);
+    const bool is_defined = tokens_[next_ + 1].kind == TokenKind::Assign;
+    if (word == "for" && tree_.inside_brackets()) {
+      refuse_colon_range();
+      source_.fail(ErrorKind::Unsupported, span,
+                   "'for' starts a reduction over an index, which this version lacks");
+    }
+    if (word == "repeat" && !is_defined) {
+      source_.fail(ErrorKind::Unsupported, span, "'repeat' starts a loop, which this version lacks");
+    }
+    fail(span, fmt::format("'{}' is a reserved word", word));
+  }
+
+  /// Refuses `for j in a:b`.
+  void refuse_colon_range() const {
+    constexpr std::size_t kColon = 4;
+    if (next_ + kColon + 1 >= tokens_.size() || tokens_[next_ + kColon].kind != TokenKind::Colon) {
+      return;
+    }
+    const Span first = tokens_[next_ + kColon - 1].span;
+    const Span last = tokens_[next_ + kColon + 1].span;
+    fail({first.begin, last.end},
+         fmt::format("is {1} included? range({0}, {1}) leaves it out; range({0}, {1}+1) includes it",
+                     source_.excerpt(first), source_.excerpt(last)));
+  }
+
+  [[noreturn]] void refuse_missing_operator() const {
+    const std::string found = source_.excerpt(peek().span);
+    if (found == "if") fail(peek().span, "a choice is written c ? a : b, or if(c, a, b)");
+    if (peek().kind == TokenKind::Brace || peek().kind == TokenKind::Operator) {
+      fail(peek().span, fmt::format("'{}' cannot follow an operand", found));
+    }
+    fail(peek().span,
+         fmt::format("an operator is missing before '{}'; for a product, write '*'", found));
+  }
+
+  const Source& source_;
+  TreeBuilder tree_;
+  const std::vector<Token>& tokens_;
+  std::size_t& next_;
+  Span indentation_;
+};
+
+}  // namespace
+
+void parse_expression(Syntax& syntax, const std::vector<Token>& tokens, std::size_t& next,
+                      Span indentation) {
+  ExpressionParser(syntax, tokens, next, indentation).run();
+}
+
+void refuse_leading_sign(const Source& source, const Token& sign) {
+  source.fail(ErrorKind::Syntax, sign.span,
+              "is this line a new statement or a continuation? End the line above with ';' to "
+              "start a statement; to continue one, indent this line and put a space after the sign");
+}
+
+}  // namespace gridjit::frontend

@@ -1,0 +1,13 @@
+// The limits of the formula language.
+#pragma once
+
+#include <cstddef>
+
+namespace gridjit::frontend {
+
+inline constexpr std::size_t kMaxRank = 32;
+inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 20U;
+inline constexpr std::size_t kMaxNesting = 1000;
+inline constexpr std::size_t kMaxOperations = 100000;
+
+}  // namespace gridjit::frontend

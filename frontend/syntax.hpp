@@ -1,0 +1,81 @@
+// The syntax tree of a program.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "frontend/source.hpp"
+
+namespace gridjit::frontend {
+
+enum class Operator : std::uint8_t {
+  Or,
+  BarOr,  ///< `|`, which other languages read as bitwise.
+  And,
+  AmpersandAnd,
+  Not,  ///< The keyword, which binds more loosely than comparisons.
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+  Equal,
+  NotEqual,
+  Add,
+  Subtract,
+  Multiply,
+  TimesSign,  ///< `×` or `·`, which between vectors would be a cross or dot product.
+  Divide,
+  FloorDivide,
+  Modulo,
+  Negate,
+  Plus,
+  Bang,
+  Tilde,
+  Power,
+};
+
+constexpr bool is_comparison(Operator op) { return op >= Operator::Less && op <= Operator::NotEqual; }
+
+struct Literal {
+  double value = 0;
+  /// Set if it is written in digits alone and fits, so that it keeps an index an integer.
+  std::optional<std::int64_t> whole;
+  bool imaginary = false;
+  /// The part that could also be read as a name: the `j` of `2j`, the `d` of `2d+1`.
+  Span doubtful_name;
+};
+
+using ExprId = std::uint32_t;
+
+enum class ExprKind : std::uint8_t { Number, Name, Unary, Binary, Choice, Call, Vector, Subscript };
+
+struct Expr {
+  ExprKind kind = ExprKind::Number;
+  Operator op = Operator::Add;
+  bool bracketed = false;
+  Span span{};  ///< All of it.
+  Span mark{};  ///< Its name or operator.
+  Literal literal{};
+  std::vector<ExprId> children{};
+};
+
+enum class StatementKind : std::uint8_t { Result, Local, Function };
+
+struct Statement {
+  StatementKind kind = StatementKind::Result;
+  Span name;
+  std::vector<Span> parameters;
+  /// Its expressions are `first` to `root`.
+  ExprId first = 0;
+  ExprId root = 0;
+};
+
+/// Children come before their parents, so a walk is a loop however deep the tree is.
+struct Syntax {
+  Source source;
+  std::vector<Expr> exprs{};
+  std::vector<Statement> statements{};
+};
+
+}  // namespace gridjit::frontend

@@ -1,0 +1,73 @@
+// Holds the operators and brackets that still wait for operands, and makes nodes of them.
+// The stacks are explicit, so deep nesting costs no call stack.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "frontend/lexer.hpp"
+#include "frontend/syntax.hpp"
+
+namespace gridjit::frontend {
+
+struct Pending {
+  enum class Kind : std::uint8_t {
+    Prefix,
+    Infix,
+    Otherwise,  ///< `c ? a :`
+    Question,   ///< `c ?`, which like a bracket waits for its closing token.
+    Group,
+    Call,
+    Vector,
+    Subscript,
+  };
+
+  Kind kind;
+  Operator op = Operator::Add;
+  Span mark{};                    ///< The operator or the opening bracket.
+  Span name{};                    ///< Of a call.
+  std::size_t first_operand = 0;  ///< Of a bracket.
+};
+
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(Syntax& syntax) : syntax_(syntax) {}
+
+  void push_leaf(const Token& token);
+  void push_prefix(Operator op, Span mark);
+  void push_infix(Operator op, Span mark);
+  /// The `*` that is not written between the literal just pushed and `factor`.
+  void push_implicit_product(const Token& factor);
+  void apply_superscript(const Token& superscript);
+  void push_question(Span mark);
+  void push_otherwise();
+
+  void open(Pending::Kind kind, Span bracket, Span name = {});
+  /// Applies the waiting operators, and returns the innermost open bracket or `?`, if any.
+  const Pending* settle();
+  /// Closes the bracket that `settle` returned.
+  void close(Span bracket);
+
+  [[nodiscard]] bool inside_brackets() const { return depth_ > 0; }
+  [[nodiscard]] const Expr& last_operand() const { return syntax_.exprs[operands_.back()]; }
+
+ private:
+  void push(Expr expr);
+  std::vector<ExprId> take_operands(std::size_t count);
+  void reduce_while_tighter(int level);
+  void reduce();
+  void reduce_comparison(const Pending& comparison, ExprId left, ExprId right);
+  [[noreturn]] void fail(Span span, const std::string& cause) const;
+
+  Syntax& syntax_;
+  std::vector<ExprId> operands_;
+  std::vector<Pending> pending_;
+  std::size_t depth_ = 0;
+  /// Each comparison or chain of them, with its last link. `a < x < b` is `a < x and x < b`.
+  std::unordered_map<ExprId, ExprId> chain_ends_;
+};
+
+}  // namespace gridjit::frontend

@@ -1,0 +1,71 @@
+// A result, in the memory of the device that computed it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <gridjit/device.hpp>
+#include <gridjit/dtype.hpp>
+#include <gridjit/export.hpp>
+#include <gridjit/view.hpp>
+
+namespace gridjit {
+
+/// Copies of an Array share its memory, which is freed with the last of them.
+class GRIDJIT_API Array {
+ public:
+  /// Allocates a dense array and leaves its elements unset.
+  static Array empty(const Shape& shape, DType dtype = DType::Float64, Order order = Order::C,
+                     Device device = Device::cpu());
+
+  /// Refers to the memory of `view`, and keeps `owner` alive for as long.
+  explicit Array(View view, std::shared_ptr<void> owner = nullptr)
+      : view_(std::move(view)), owner_(std::move(owner)) {}
+
+  [[nodiscard]] const View& view() const { return view_; }
+  /// A device pointer if the array is on a GPU.
+  [[nodiscard]] void* data() const { return view_.data(); }
+  [[nodiscard]] DType dtype() const { return view_.dtype(); }
+  [[nodiscard]] const Shape& shape() const { return view_.shape(); }
+  [[nodiscard]] const Strides& byte_strides() const { return view_.byte_strides(); }
+  [[nodiscard]] Device device() const { return view_.device(); }
+  [[nodiscard]] std::int64_t size() const { return view_.size(); }
+
+  /// This array if it is on the host. Otherwise a copy with the same strides, made once the
+  /// work queued on its GPU has finished.
+  [[nodiscard]] Array to_host() const;
+
+  /// The elements in C order, whatever the array's own. `T` is the array's type, or double.
+  template <Element T>
+  [[nodiscard]] std::vector<T> to_vector() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size()));
+      copy_elements(bytes.data(), DType::Bool);
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(static_cast<std::size_t>(size()));
+      copy_elements(values.data(), dtype_of<T>());
+      return values;
+    }
+  }
+
+  /// The value of an array that has one element.
+  template <Element T = double>
+  [[nodiscard]] T item() const {
+    require_one_element();
+    return to_vector<T>().front();
+  }
+
+ private:
+  void copy_elements(void* destination, DType dtype) const;
+  void require_one_element() const;
+
+  View view_;
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace gridjit

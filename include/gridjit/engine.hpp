@@ -1,0 +1,117 @@
+// Compiles formulas and runs them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gridjit/array.hpp>
+#include <gridjit/axis.hpp>
+#include <gridjit/export.hpp>
+#include <gridjit/options.hpp>
+#include <gridjit/view.hpp>
+
+namespace gridjit {
+
+/// What one run of a kernel changes from the call that compiled it.
+struct RunOptions {
+  /// Each replaces the axis of its name.
+  Axes axes{};
+  std::optional<Region> region{};
+  std::optional<void*> stream{};
+};
+
+/// A compiled formula. It is cheap to copy, safe to use from many threads and outlives its engine.
+class GRIDJIT_API Kernel {
+ public:
+  /// The names that each run must supply, in order of first use.
+  [[nodiscard]] const std::vector<std::string>& inputs() const;
+
+  /// Writes the result into `out`.
+  void run(const View& out, const Inputs& inputs = {}, const RunOptions& options = {}) const;
+  /// Returns the result in a new array, or in the `out` that `compile` was given.
+  [[nodiscard]] Array eval(const Inputs& inputs = {}, const RunOptions& options = {}) const;
+
+ private:
+  friend class Engine;
+  struct State;
+  explicit Kernel(std::shared_ptr<const State> state);
+
+  std::shared_ptr<const State> state_;
+};
+
+struct EngineOptions {
+  /// By default $GRIDJIT_CACHE_DIR, else $XDG_CACHE_HOME/gridjit, else ~/.cache/gridjit.
+  std::string cache_dir{};
+  /// The cap of the disk cache; 0 turns it off.
+  std::uint64_t disk_cache_bytes = std::uint64_t{256} << 20U;
+  /// How many formulas, and how many modules, the engine keeps in memory.
+  std::size_t memory_cache_entries = 256;
+  /// One of `cpu_targets()`. By default $GRIDJIT_CPU_TARGET, else the best that this CPU has.
+  std::string cpu_target{};
+};
+
+struct Statistics {
+  std::uint64_t compiled = 0;   ///< Modules that LLVM or NVRTC compiled.
+  std::uint64_t from_disk = 0;  ///< Modules that came from the disk cache.
+  std::uint64_t resident = 0;   ///< Modules whose code is in memory now.
+};
+
+struct CacheUsage {
+  std::string directory;  ///< Empty if the disk cache is off.
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t capacity = 0;
+  std::string problem{};  ///< Why the folder is not used; empty if it is.
+};
+
+/// What `Engine::show` can list. None needs a GPU; Ptx and Resources need NVRTC.
+enum class Listing : std::uint8_t {
+  Plan,       ///< Stages, loop order, tiles and launches.
+  Cuda,       ///< The generated CUDA source.
+  Ptx,        ///< What NVRTC makes of it.
+  Resources,  ///< The GPU assembler's report of registers, spills and stack.
+  Llvm,       ///< The generated LLVM IR.
+  Assembly,   ///< What LLVM makes of it.
+};
+
+/// Owns the caches. Safe to use from many threads; copies share their caches.
+class GRIDJIT_API Engine {
+ public:
+  Engine();
+  explicit Engine(const EngineOptions& options);
+
+  /// Evaluates `formula` at every point of the grid. With `options.out`, the array returned
+  /// refers to that memory.
+  Array eval(std::string_view formula, const Axes& axes = {}, const Inputs& inputs = {},
+             const Options& options = {}) const;
+
+  /// Names listed in `inputs` hide constants such as `e`. Any other name that the formula leaves
+  /// undefined becomes an input too.
+  [[nodiscard]] Kernel compile(std::string_view formula, const Axes& axes = {},
+                               const std::vector<std::string>& inputs = {},
+                               const Options& options = {}) const;
+
+  /// Lists what `compile` makes of the same arguments. `arch` is a GPU architecture such as
+  /// "sm_90", or a CPU target such as "avx512".
+  [[nodiscard]] std::string show(Listing listing, std::string_view formula, const Axes& axes = {},
+                                 const std::vector<std::string>& inputs = {},
+                                 const Options& options = {}, std::string_view arch = {}) const;
+
+  /// The CPU target that this engine runs on.
+  [[nodiscard]] std::string cpu_target() const;
+  [[nodiscard]] Statistics statistics() const;
+  [[nodiscard]] CacheUsage cache_usage() const;
+  /// Empties the caches in memory and on disk. Existing kernels keep working.
+  void clear_cache() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace gridjit

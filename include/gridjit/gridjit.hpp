@@ -1,0 +1,12 @@
+// The whole C++ interface of gridjit.
+#pragma once
+
+#include <gridjit/array.hpp>
+#include <gridjit/axis.hpp>
+#include <gridjit/device.hpp>
+#include <gridjit/dtype.hpp>
+#include <gridjit/engine.hpp>
+#include <gridjit/error.hpp>
+#include <gridjit/info.hpp>
+#include <gridjit/options.hpp>
+#include <gridjit/view.hpp>

@@ -1,0 +1,33 @@
+// The instruction sets that CPU kernels are built for. Nothing else in gridjit assumes x86.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#if defined(__x86_64__)
+/// Builds a function for wide vectors too, and picks the version when the library loads.
+#define GRIDJIT_MULTIVERSION [[gnu::target_clones("avx2", "default")]]
+#else
+#define GRIDJIT_MULTIVERSION
+#endif
+
+namespace gridjit::runtime {
+
+struct CpuTarget {
+  std::string_view name;
+  std::string_view llvm_cpu;
+  std::size_t vector_bytes;
+  bool has_fma;
+  /// SLEEF's name for the instruction set.
+  std::string_view sleef_suffix;
+  bool (*runs_here)();
+};
+
+/// Best first.
+std::span<const CpuTarget> all_cpu_targets();
+
+/// Makes this thread's streaming stores visible to the others.
+void finish_streaming_stores();
+
+}  // namespace gridjit::runtime

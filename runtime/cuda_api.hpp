@@ -1,0 +1,65 @@
+// The part of the CUDA driver API that gridjit calls, declared here so that it builds without a
+// toolkit. The stand-in driver's build checks every line against cuda.h.
+#pragma once
+
+#include <cstddef>
+
+namespace gridjit::runtime::cu {
+
+/// Entry points are resolved as they were in this version, whatever the driver's own.
+inline constexpr int kApiVersion = 12000;
+
+using Result = int;
+using Pointer = unsigned long long;
+
+inline constexpr Result kSuccess = 0;
+inline constexpr Result kOutOfMemory = 2;
+
+inline constexpr int kMultiprocessorCount = 16;
+inline constexpr int kCapabilityMajor = 75;
+inline constexpr int kCapabilityMinor = 76;
+inline constexpr int kMemoryPoolsSupported = 115;
+
+inline constexpr int kPointerMemoryType = 2;
+inline constexpr int kPointerIsManaged = 8;
+inline constexpr int kPointerDeviceOrdinal = 9;
+inline constexpr unsigned kDeviceMemory = 2;
+
+using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
+
+#define GRIDJIT_CUDA_CALLS(X)                                                               \
+  X(cuGetErrorName, (Result, const char**))                                                 \
+  X(cuGetErrorString, (Result, const char**))                                               \
+  X(cuInit, (unsigned))                                                                     \
+  X(cuDriverGetVersion, (int*))                                                             \
+  X(cuDeviceGetCount, (int*))                                                               \
+  X(cuDeviceGet, (int*, int))                                                               \
+  X(cuDeviceGetName, (char*, int, int))                                                     \
+  X(cuDeviceGetAttribute, (int*, int, int))                                                 \
+  X(cuDeviceTotalMem, (std::size_t*, int))                                                  \
+  X(cuDevicePrimaryCtxRetain, (void**, int))                                                \
+  X(cuCtxPushCurrent, (void*))                                                              \
+  X(cuCtxPopCurrent, (void**))                                                              \
+  X(cuCtxSynchronize, ())                                                                   \
+  X(cuMemGetInfo, (std::size_t*, std::size_t*))                                             \
+  X(cuMemAlloc, (Pointer*, std::size_t))                                                    \
+  X(cuMemFree, (Pointer))                                                                   \
+  X(cuMemAllocAsync, (Pointer*, std::size_t, void*))                                        \
+  X(cuMemFreeAsync, (Pointer, void*))                                                       \
+  X(cuMemcpyHtoDAsync, (Pointer, const void*, std::size_t, void*))                          \
+  X(cuMemcpyDtoH, (void*, Pointer, std::size_t))                                            \
+  X(cuPointerGetAttributes, (unsigned, int*, void**, Pointer))                              \
+  X(cuModuleLoadData, (void**, const void*))                                                \
+  X(cuModuleGetFunction, (void**, void*, const char*))                                      \
+  X(cuModuleUnload, (void*))                                                                \
+  X(cuLaunchKernel, (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
+                     unsigned, void*, void**, void**))                                      \
+  X(cuStreamSynchronize, (void*))
+
+struct Api {
+#define GRIDJIT_DECLARE(name, parameters) Result(*name) parameters = nullptr;
+  GRIDJIT_CUDA_CALLS(GRIDJIT_DECLARE)
+#undef GRIDJIT_DECLARE
+};
+
+}  // namespace gridjit::runtime::cu

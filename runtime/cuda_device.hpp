@@ -1,0 +1,66 @@
+// One GPU: its properties, its primary context and its memory.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "runtime/cuda_driver.hpp"
+
+namespace gridjit::runtime {
+
+class CudaDevice {
+ public:
+  /// Throws an error that says what is missing if there is no such GPU.
+  static const CudaDevice& get(int ordinal);
+
+  /// Makes the primary context current, and gives the caller theirs back afterwards.
+  class Scope {
+   public:
+    explicit Scope(const CudaDevice& device);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    const CudaDriver& driver_;
+  };
+
+  /// For destructors, which can report nothing: runs `release` in the context, if that works.
+  template <class Release>
+  void release_quietly(const Release& release) const noexcept {
+    if (driver.cuCtxPushCurrent(context_) != cu::kSuccess) return;
+    release();
+    void* popped = nullptr;
+    driver.cuCtxPopCurrent(&popped);
+  }
+
+  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
+  /// A copy of `bytes` for the work queued on `stream` while the result lives. Needs a Scope.
+  [[nodiscard]] std::shared_ptr<void> upload(std::span<const std::byte> bytes, void* stream) const;
+  /// Waits for every stream first.
+  void download(void* host, const void* device, std::size_t bytes) const;
+  /// Whether kernels on this GPU can address `pointer`. Needs a Scope.
+  [[nodiscard]] bool can_address(const void* pointer) const;
+
+  const CudaDriver& driver;
+  int ordinal;
+  std::string name;
+  int arch = 0;  ///< 90 for sm_90.
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;
+
+ private:
+  CudaDevice(const CudaDriver& opened, int number);
+  /// Retained on first use, since that takes a large part of a second, and kept for good.
+  [[nodiscard]] void* context() const;
+
+  int handle_ = 0;
+  bool has_memory_pools_ = false;
+  mutable std::mutex mutex_;
+  mutable void* context_ = nullptr;
+};
+
+}  // namespace gridjit::runtime

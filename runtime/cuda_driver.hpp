@@ -1,0 +1,23 @@
+// Opens the CUDA driver at run time.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/cuda_api.hpp"
+
+namespace gridjit::runtime {
+
+struct CudaDriver : cu::Api {
+  /// The first call opens and initialises it. Look at `problem` before any use.
+  static const CudaDriver& instance();
+
+  /// Throws if `result` is a failure of `call`.
+  void check(cu::Result result, std::string_view call) const;
+
+  std::string problem;  ///< What is missing; empty if there is a driver with a GPU.
+  int version = 0;      ///< Such as 13000.
+  int device_count = 0;
+};
+
+}  // namespace gridjit::runtime

@@ -1,0 +1,67 @@
+#include "runtime/llvm_compiler.hpp"
+
+#include <memory>
+#include <mutex>
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/raw_ostream.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <gridjit/error.hpp>
+
+namespace gridjit::runtime {
+namespace {
+
+std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
+  static std::once_flag initialised;
+  std::call_once(initialised, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  const std::string triple = llvm::sys::getProcessTriple();
+  std::string problem;
+  const llvm::Target* native = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (native == nullptr) throw Error(ErrorKind::Compiler, "LLVM lacks this CPU: " + problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      native->createTargetMachine(triple, target.llvm_cpu, "", options, llvm::Reloc::PIC_,
+                                  llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+}  // namespace
+
+std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
+  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
+  module.setTargetTriple(machine->getTargetTriple().str());
+  module.setDataLayout(machine->createDataLayout());
+
+  std::string problem;
+  llvm::raw_string_ostream report(problem);
+  if (llvm::verifyModule(module, &report)) {
+    throw Error(ErrorKind::Compiler, "gridjit generated invalid LLVM IR: " + problem);
+  }
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  {
+    llvm::legacy::PassManager passes;  // The assembly is complete only once this is gone.
+    const auto type = format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
+                                                   : llvm::CodeGenFileType::AssemblyFile;
+    if (machine->addPassesToEmitFile(passes, stream, nullptr, type)) {
+      throw Error(ErrorKind::Compiler, "LLVM cannot generate code for this CPU");
+    }
+    passes.run(module);
+  }
+  return std::string(code);
+}
+
+std::string llvm_version() { return "LLVM " LLVM_VERSION_STRING; }
+
+}  // namespace gridjit::runtime

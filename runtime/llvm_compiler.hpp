@@ -1,0 +1,23 @@
+// Turns LLVM IR into machine code.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/cpu_target.hpp"
+
+namespace llvm {
+class Module;
+}
+
+namespace gridjit::runtime {
+
+enum class CodeFormat : std::uint8_t { Object, Assembly };
+
+/// Runs code generation alone: the IR is already vector-typed, so the optimiser has little to add
+/// and would double the time.
+std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format);
+
+std::string llvm_version();
+
+}  // namespace gridjit::runtime

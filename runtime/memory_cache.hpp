@@ -1,0 +1,69 @@
+// A bounded cache of shared values, least recently used out first.
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace gridjit::runtime {
+
+template <class Value>
+class MemoryCache {
+ public:
+  explicit MemoryCache(std::size_t capacity) : capacity_(capacity) {}
+
+  /// Threads that ask for one key call `make` once; other keys do not wait for it. If `make`
+  /// throws, the next to ask tries again.
+  template <class Make>
+  std::shared_ptr<Value> get(std::string_view key, const Make& make) {
+    const std::shared_ptr<Slot> slot = find_or_add(key);
+    const std::lock_guard lock(slot->mutex);
+    if (slot->value == nullptr) slot->value = make();
+    return slot->value;
+  }
+
+  void clear() {
+    Slots dropped;
+    const std::lock_guard lock(mutex_);
+    by_key_.clear();
+    dropped.swap(recent_);
+  }
+
+ private:
+  struct Slot {
+    std::string key;
+    std::mutex mutex;
+    std::shared_ptr<Value> value;
+  };
+  using Slots = std::list<std::shared_ptr<Slot>>;
+
+  std::shared_ptr<Slot> find_or_add(std::string_view key) {
+    Slots dropped;  // Freed after the lock is released, since unloading code can take long.
+    const std::lock_guard lock(mutex_);
+    if (const auto found = by_key_.find(key); found != by_key_.end()) {
+      recent_.splice(recent_.begin(), recent_, found->second);
+      return recent_.front();
+    }
+    auto slot = std::make_shared<Slot>();
+    slot->key = key;
+    recent_.push_front(slot);
+    by_key_.emplace(slot->key, recent_.begin());
+    if (recent_.size() > capacity_) {
+      by_key_.erase(recent_.back()->key);
+      dropped.splice(dropped.begin(), recent_, std::prev(recent_.end()));
+    }
+    return slot;
+  }
+
+  std::size_t capacity_;
+  std::mutex mutex_;
+  Slots recent_;
+  std::unordered_map<std::string_view, typename Slots::iterator> by_key_;
+};
+
+}  // namespace gridjit::runtime

@@ -1,0 +1,38 @@
+#include "runtime/module_cache.hpp"
+
+#include <optional>
+
+#include "runtime/digest.hpp"
+
+namespace gridjit::runtime {
+
+std::shared_ptr<const void> ModuleCache::find(const Recipe& recipe, const Loader& load) {
+  const std::string key = digest(build_id() + digest(recipe.identity));
+  return memory_.get(key + std::string(recipe.place), [&] {
+    std::optional<std::string> image = disk_.load(key);
+    if (image) {
+      ++from_disk_;
+    } else {
+      image = recipe.compile();
+      ++compiled_;
+      disk_.store(key, *image);
+    }
+    std::shared_ptr<const void> module = load(*image);
+    ++*resident_;
+    const void* const address = module.get();
+    return std::shared_ptr<const void>(
+        address, [held = std::move(module), resident = resident_](const void*) mutable {
+          held.reset();
+          --*resident;
+        });
+  });
+}
+
+Statistics ModuleCache::statistics() const { return {compiled_, from_disk_, *resident_}; }
+
+void ModuleCache::clear() {
+  memory_.clear();
+  disk_.clear();
+}
+
+}  // namespace gridjit::runtime

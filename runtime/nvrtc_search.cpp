@@ -1,0 +1,57 @@
+#include "runtime/nvrtc_search.hpp"
+
+#include <glob.h>
+
+#include <array>
+
+#include "runtime/environment.hpp"
+
+namespace gridjit::runtime {
+namespace {
+
+constexpr std::array kFiles{"libnvrtc.so.13", "libnvrtc.so.12"};
+
+std::string escaped(const std::string& path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+void add_matches(std::vector<std::string>& found, const std::string& folder_pattern) {
+  for (const char* file : kFiles) {
+    glob_t matches{};
+    if (::glob((folder_pattern + "/" + file).c_str(), 0, nullptr, &matches) == 0) {
+      found.insert(found.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+    }
+    ::globfree(&matches);
+  }
+}
+
+void add_prefix(std::vector<std::string>& found, const std::string& prefix_pattern) {
+  for (const char* folder : {"/lib64", "/lib", "/lib/python3*/*-packages/nvidia/cu*/lib"}) {
+    add_matches(found, prefix_pattern + folder);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> nvrtc_candidates() {
+  if (std::string chosen = environment("GRIDJIT_NVRTC"); !chosen.empty()) return {chosen};
+  std::vector<std::string> found;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
+    if (const std::string prefix = environment(variable); !prefix.empty()) {
+      add_prefix(found, escaped(prefix));
+    }
+  }
+  found.insert(found.end(), kFiles.begin(), kFiles.end());
+  for (const char* prefix : {"/usr/local/cuda*", "/opt/cuda", "/usr/local"}) add_prefix(found, prefix);
+  if (const std::string home = environment("HOME"); !home.empty()) {
+    add_prefix(found, escaped(home) + "/.local");
+  }
+  return found;
+}
+
+}  // namespace gridjit::runtime

@@ -1,0 +1,14 @@
+// Where NVRTC may be installed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gridjit::runtime {
+
+/// Names for dlopen, best first: $GRIDJIT_NVRTC alone if it is set; otherwise a named toolkit, a
+/// conda environment, NVIDIA's wheel in a virtual environment, the loader's path, the usual
+/// toolkit folders, and a wheel installed for the user.
+std::vector<std::string> nvrtc_candidates();
+
+}  // namespace gridjit::runtime

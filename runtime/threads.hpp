@@ -1,0 +1,18 @@
+// Runs ranges of work on oneTBB's threads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace gridjit::runtime {
+
+/// The threads that a call gets when it asks for `requested`; 0 asks for $GRIDJIT_NUM_THREADS,
+/// or failing that for all that the process may use.
+int usable_threads(int requested);
+
+/// Calls `work(begin, end)` on parts of 0 to `count - 1`, each in the default floating-point mode.
+/// `threads` comes from `usable_threads`.
+void parallel_for(std::int64_t count, int threads,
+                  const std::function<void(std::int64_t, std::int64_t)>& work);
+
+}  // namespace gridjit::runtime
