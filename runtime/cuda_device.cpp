@@ -113,6 +113,11 @@ void CudaDevice::download(void* host, const void* device, std::size_t bytes) con
   driver.check(driver.cuMemcpyDtoH(host, on_device(device), bytes), "cuMemcpyDtoH");
 }
 
+void CudaDevice::synchronize(void* stream) const {
+  const Scope scope(*this);
+  driver.check(driver.cuStreamSynchronize(stream), "cuStreamSynchronize");
+}
+
 bool CudaDevice::can_address(const void* pointer) const {
   std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged, cu::kPointerDeviceOrdinal};
   unsigned type = 0;

@@ -42,6 +42,7 @@ class CudaDevice {
   [[nodiscard]] std::shared_ptr<void> upload(std::span<const std::byte> bytes, void* stream) const;
   /// Waits for every stream first.
   void download(void* host, const void* device, std::size_t bytes) const;
+  void synchronize(void* stream) const;
   /// Whether kernels on this GPU can address `pointer`. Needs a Scope.
   [[nodiscard]] bool can_address(const void* pointer) const;
 

@@ -68,24 +68,27 @@ std::uint64_t available_bytes() {
   return std::min(room, (*free_kib + read_number("/proc/meminfo", "SwapFree:").value_or(0)) * 1024);
 }
 
-[[noreturn]] void refuse(std::size_t bytes, const std::string& reason) {
+[[noreturn]] void refuse(std::string_view purpose, std::size_t bytes, const std::string& reason) {
   throw Error(ErrorKind::Memory,
-              fmt::format("the result needs {} of memory, but {}; use fewer points or a region",
+              fmt::format("{} needs {} of memory, but {}; use fewer points or a region", purpose,
                           readable_size(static_cast<double>(bytes)), reason));
 }
 
 }  // namespace
 
-std::shared_ptr<void> allocate_host(std::size_t bytes) {
-  if (bytes >= kCheckedSize) {
-    if (const std::uint64_t available = available_bytes(); bytes > available) {
-      refuse(bytes, fmt::format("only {} is available", readable_size(static_cast<double>(available))));
-    }
+void require_host_memory(std::size_t bytes, std::string_view purpose) {
+  if (bytes < kCheckedSize) return;
+  if (const std::uint64_t available = available_bytes(); bytes > available) {
+    refuse(purpose, bytes, fmt::format("only {} is available", readable_size(static_cast<double>(available))));
   }
+}
+
+std::shared_ptr<void> allocate_host(std::size_t bytes) {
+  require_host_memory(bytes, "the result");
   const bool is_large = bytes >= 2 * kHugePage;
   void* memory = nullptr;
   if (::posix_memalign(&memory, is_large ? kHugePage : kCacheLine, std::max<std::size_t>(bytes, 1)) != 0) {
-    refuse(bytes, "the system refused to allocate it");
+    refuse("the result", bytes, "the system refused to allocate it");
   }
   if (is_large) ::madvise(memory, bytes, MADV_HUGEPAGE);
   return {memory, std::free};

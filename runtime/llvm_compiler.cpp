@@ -50,7 +50,9 @@ std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFor
   }
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
-  {
+  if (format == CodeFormat::Source) {
+    module.print(stream, nullptr);
+  } else {
     llvm::legacy::PassManager passes;  // The assembly is complete only once this is gone.
     const auto type = format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
                                                    : llvm::CodeGenFileType::AssemblyFile;
@@ -63,5 +65,7 @@ std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFor
 }
 
 std::string llvm_version() { return "LLVM " LLVM_VERSION_STRING; }
+
+std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }
 
 }  // namespace gridjit::runtime

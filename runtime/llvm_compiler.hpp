@@ -12,12 +12,14 @@ class Module;
 
 namespace gridjit::runtime {
 
-enum class CodeFormat : std::uint8_t { Object, Assembly };
+enum class CodeFormat : std::uint8_t { Object, Assembly, Source };
 
 /// Runs code generation alone: the IR is already vector-typed, so the optimiser has little to add
 /// and would double the time.
 std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format);
 
 std::string llvm_version();
+/// LLVM's name for this CPU, such as "znver3".
+std::string host_cpu_name();
 
 }  // namespace gridjit::runtime

@@ -1,0 +1,18 @@
+# Installs the library, its headers, the program, and the files for find_package and pkg-config.
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gridjit)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(gridjit-console PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+
+install(TARGETS gridjit EXPORT gridjit)
+install(TARGETS gridjit-console)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT gridjit NAMESPACE gridjit:: FILE gridjit-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(gridjit-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/gridjit-config-version.cmake DESTINATION ${package_dir})
+
+# Relative to the file itself, so that `cmake --install --prefix` and moving the tree both work.
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/gridjit.pc.in gridjit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/gridjit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,168 @@
+#include "bindings.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "failure.hpp"
+#include "npy.hpp"
+
+namespace gridjit::console {
+namespace {
+
+using Parts = std::vector<std::string_view>;
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// Splits at each `separator` that stands outside brackets.
+Parts split(std::string_view text, std::string_view separator) {
+  Parts parts;
+  int depth = 0;
+  std::size_t begin = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(' || text[i] == '[') ++depth;
+    if (text[i] == ')' || text[i] == ']') --depth;
+    if (depth != 0 || i < begin || !text.substr(i).starts_with(separator)) continue;
+    parts.push_back(trimmed(text.substr(begin, i - begin)));
+    begin = i + separator.size();
+  }
+  parts.push_back(trimmed(text.substr(begin)));
+  return parts;
+}
+
+/// What stands between the brackets, if `text` is a call of `name`.
+std::optional<std::string_view> inside_call(std::string_view text, std::string_view name) {
+  if (!text.starts_with(name) || !text.ends_with(')')) return std::nullopt;
+  text = trimmed(text.substr(name.size()));
+  if (!text.starts_with('(')) return std::nullopt;
+  return trimmed(text.substr(1, text.size() - 2));
+}
+
+Axis axis_from_file(std::string_view argument) {
+  if (!argument.starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
+  const std::string path(argument.substr(1));
+  const Array values = read_npy(path);
+  if (values.shape().size() != 1) {
+    refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
+  }
+  return values.to_vector<double>();
+}
+
+class BindingReader {
+ public:
+  explicit BindingReader(const Engine& engine) : engine_(engine) {}
+
+  void add(std::string_view argument) {
+    const std::size_t equals = argument.find('=');
+    if (equals == std::string_view::npos) {
+      refuse("it has no '='. Write x=0..1:64 for an axis or c=2 for a scalar, and put the formula in quotes");
+    }
+    const Parts names = split(argument.substr(0, equals), ",");
+    const std::string_view value = trimmed(argument.substr(equals + 1));
+    if (value.empty()) refuse("nothing follows '='");
+    if (value.starts_with('@')) {
+      throw Error(ErrorKind::Unsupported, "this version lacks array inputs; for an axis write axis(@file.npy)");
+    }
+    const std::optional<Axis> axis = read_axis(value);
+    const double scalar = axis ? 0 : number(value);
+    for (const std::string_view name : names) {
+      if (axis) {
+        bindings_.axes.push_back({std::string(name), *axis});
+      } else {
+        bindings_.inputs.emplace_back(std::string(name), scalar);
+      }
+    }
+    // This checks the names, so that a bad one is not blamed on a later binding.
+    static_cast<void>(number("0"));
+  }
+
+  Bindings take() && { return std::move(bindings_); }
+
+ private:
+  [[nodiscard]] double number(std::string_view formula) const {
+    const Array value = engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
+    if (!value.shape().empty()) {
+      refuse("{} is a vector, where a number is needed", in_quotes(formula));
+    }
+    return value.item();
+  }
+
+  [[nodiscard]] std::int64_t whole(std::string_view formula) const {
+    const double value = number(formula);
+    if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
+      refuse("a count of points or a position must be a whole number below 2^52, not {}", value);
+    }
+    return static_cast<std::int64_t>(value);
+  }
+
+  static Parts arguments(std::string_view inside, std::size_t count, std::string_view usage) {
+    Parts parts = split(inside, ",");
+    if (parts.size() != count) refuse("write {}", usage);
+    return parts;
+  }
+
+  [[nodiscard]] std::optional<Axis> read_axis(std::string_view text) const {
+    const Parts windows = split(text, ".window");
+    std::optional<Axis> axis = read_whole_axis(windows.front());
+    for (std::size_t i = 1; axis && i < windows.size(); ++i) {
+      const Parts ends = arguments(inside_call(windows[i], "").value_or(""), 2, ".window(lo, hi)");
+      axis = axis->window(whole(ends[0]), whole(ends[1]));
+    }
+    return axis;
+  }
+
+  [[nodiscard]] std::optional<Axis> read_whole_axis(std::string_view text) const {
+    using Maker = Axis (*)(double, double, std::int64_t);
+    for (const auto& [name, make] : std::initializer_list<std::pair<std::string_view, Maker>>{
+             {"linspace", linspace}, {"cells", cells}, {"periodic", periodic}, {"geomspace", geomspace}}) {
+      if (const auto inside = inside_call(text, name)) {
+        const Parts parts = arguments(*inside, 3, fmt::format("{}(a, b, n)", name));
+        return make(number(parts[0]), number(parts[1]), whole(parts[2]));
+      }
+    }
+    if (const auto inside = inside_call(text, "range")) {
+      return range(whole(arguments(*inside, 1, "range(n), or range(n).window(lo, hi)")[0]));
+    }
+    if (const auto inside = inside_call(text, "axis")) return axis_from_file(*inside);
+    return read_interval(text);
+  }
+
+  [[nodiscard]] std::optional<Axis> read_interval(std::string_view text) const {
+    const Parts parts = split(text, ":");
+    const Parts ends = split(parts.front(), "..");
+    if (ends.size() == 1 && (parts.size() == 1 || text.find('?') != std::string_view::npos)) return std::nullopt;
+    if (ends.size() == 1 && parts.size() == 3) {
+      refuse("this has two readings: MATLAB's is from {0} to {2} in steps of {1}, and Python's is from "
+             "{0} to {1} in steps of {2}. Write a..b:n for n points from a to b",
+             parts[0], parts[1], parts[2]);
+    }
+    if (ends.size() != 2 || parts.size() != 2 || ends[0].empty() || ends[1].empty() || parts[1].empty()) {
+      refuse("write a..b:n for n points from a to b, as in 0..1:64");
+    }
+    if (text.find("...") != std::string_view::npos) {
+      refuse("three points have two readings; write 0..0.5 or 0..5");
+    }
+    return linspace(number(ends[0]), number(ends[1]), whole(parts[1]));
+  }
+
+  const Engine& engine_;
+  Bindings bindings_;
+};
+
+}  // namespace
+
+Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arguments) {
+  BindingReader reader(engine);
+  for (const std::string& argument : arguments) {
+    try {
+      reader.add(argument);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("in the binding {}: {}", in_quotes(argument), error.what()));
+    }
+  }
+  return std::move(reader).take();
+}
+
+}  // namespace gridjit::console

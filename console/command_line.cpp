@@ -1,0 +1,181 @@
+#include "command_line.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <gridjit/info.hpp>
+
+#include "failure.hpp"
+#include "input_file.hpp"
+
+namespace gridjit::console {
+namespace {
+
+using Words = std::vector<std::string>;
+using Command = Request::Command;
+
+constexpr const char* kBindingsHelp = R"(Bindings:
+  x=-3..3:128              128 points from -3 to 3
+  x,y,z=0..2pi:64          three such axes
+  x='cells(0,1,64)'        also periodic(a,b,n), geomspace(a,b,n), range(n), axis(@x.npy)
+  c=2pi                    a scalar input
+
+Example:
+  gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy)";
+
+template <class Value>
+Value choose(std::string_view what, const std::string& word, const std::map<std::string, Value>& choices) {
+  if (const auto found = choices.find(word); found != choices.end()) return found->second;
+  Words names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  refuse("unknown {} {}; the choices are {}", what, in_quotes(word), fmt::join(names, ", "));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "gridjit " + version());
+    CLI::App* eval = add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
+    add_option(eval, "-o,--output", "FILE.npy", "Write the result to this file",
+               [this](const std::string& path) { request_.output = path; });
+    add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
+               [this](const std::string& name) { request_.options.device = name; });
+    eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");
+    eval->add_flag("--verbose", request_.verbose, "Report the device, the time and what was compiled");
+
+    CLI::App* show = add_job("show", "List the plan or the code of a formula",
+                             "plan|cuda|ptx|resources|llvm|asm FORMULA [BINDING...]", Command::Show);
+    show->add_option("--arch", request_.arch, "A GPU such as sm_90, or a CPU target such as avx512");
+
+    add_command(app_, "info", "Report devices, compilers and the cache", Command::Info);
+    add_command(app_, "functions", "List the built-in functions", Command::Functions);
+    CLI::App* cache = add_command(app_, "cache", "Report on the kernel cache", Command::CacheUsage);
+    add_command(*cache, "clear", "Empty it", Command::CacheClear);
+  }
+
+  std::optional<Request> read(const Words& arguments) {
+    Words flags = arguments.empty() ? Words{"--help"} : take_operands(arguments);
+    std::ranges::reverse(flags);
+    try {
+      app_.parse(flags);
+    } catch (const CLI::Success& done) {
+      app_.exit(done);
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      refuse("{}; see gridjit --help", error.what());
+    }
+    if (request_.command == Command::Show) {
+      request_.listing = choose<Listing>("listing", next_operand("say what to show, as in: gridjit show plan FORMULA"),
+                                         {{"plan", Listing::Plan}, {"cuda", Listing::Cuda}, {"ptx", Listing::Ptx},
+                                          {"resources", Listing::Resources}, {"llvm", Listing::Llvm},
+                                          {"asm", Listing::Assembly}});
+    }
+    if (request_.command == Command::Eval || request_.command == Command::Show) {
+      request_.formula = formula_file_ ? std::string(open_input(*formula_file_).bytes)
+                                       : next_operand("give a formula, or -f and a file that holds one");
+    }
+    request_.bindings = operands_;
+    return request_;
+  }
+
+ private:
+  CLI::App* add_command(CLI::App& parent, const char* name, const std::string& summary, Command command) {
+    return parent.add_subcommand(name, summary)->preparse_callback([this, command](std::size_t) {
+      request_.command = command;
+    });
+  }
+
+  static void add_option(CLI::App* command, const char* names, const char* value, const std::string& summary,
+                         const std::function<void(const std::string&)>& take) {
+    command->add_option_function<std::string>(names, take, summary)->type_name(value);
+  }
+
+  CLI::App* add_job(const char* name, const std::string& summary, std::string_view operands, Command command) {
+    CLI::App* job = add_command(app_, name, summary, command);
+    jobs_[name] = job;
+    job->footer(fmt::format("Arguments: {}\n\n{}", operands, kBindingsHelp));
+    Options& options = request_.options;
+    add_option(job, "-f,--file", "FILE", "Read the formula from a file; - is the standard input",
+               [this](const std::string& path) { formula_file_ = path; });
+    add_option(job, "--region", "SLICES", "Compute only these points, as in 1:-1,2:",
+               [&](const std::string& text) { options.region = parse_region(text); });
+    add_option(job, "--dtype", "TYPE", "float64, float32, int8 to int64, uint8 to uint64, or bool",
+               [&](const std::string& type) { options.dtype = parse_dtype(type); });
+    add_option(job, "--order", "C|F", "The memory order of the result", [&](const std::string& word) {
+      options.order = choose<Order>("order", word, {{"C", Order::C}, {"F", Order::F}});
+    });
+    add_option(job, "--components", "first|last", "Where a vector result has its extra dimension",
+               [&](const std::string& word) {
+                 options.components = choose<Components>("place for components", word,
+                                                         {{"first", Components::First}, {"last", Components::Last}});
+               });
+    add_option(job, "--precision", "double|single", "Of the arithmetic", [&](const std::string& word) {
+      options.precision = choose<Precision>("precision", word, {{"double", Precision::Double}, {"single", Precision::Single}});
+    });
+    return job;
+  }
+
+  /// CLI11 would take a formula such as -a^2 for an option, and split one such as [a, b], so it
+  /// sees the options alone.
+  Words take_operands(const Words& arguments) {
+    const auto job = jobs_.find(arguments.front());
+    if (job == jobs_.end()) {
+      const std::string& first = arguments.front();
+      const bool is_known = std::ranges::any_of(app_.get_subcommands({}), [&](const CLI::App* command) { return command->get_name() == first; });
+      if (is_known || first == "-h" || first == "--help" || first == "--version") return arguments;
+      refuse("unknown command {}; to evaluate a formula write gridjit eval FORMULA, or see gridjit --help", in_quotes(first));
+    }
+    Words flags{arguments.front()};
+    for (auto word = arguments.begin() + 1; word != arguments.end(); ++word) {
+      if (*word == "--") {
+        operands_.insert(operands_.end(), word + 1, arguments.end());
+        break;
+      }
+      const std::string name = word->starts_with("--") ? word->substr(0, word->find('=')) : *word;
+      const CLI::Option* option = name.starts_with('-') ? job->second->get_option_no_throw(name) : nullptr;
+      if (option == nullptr) {
+        if (looks_like_option(name)) {
+          refuse("unknown option {}; see gridjit {} --help. Put -- before a formula that looks like one",
+                 in_quotes(name), job->first);
+        }
+        operands_.push_back(*word);
+      } else if (name != *word || option->get_expected_min() == 0) {
+        flags.push_back(*word);
+      } else if (word + 1 == arguments.end() || (word + 1)->empty()) {
+        refuse("{} needs a value", name);
+      } else {
+        flags.push_back(fmt::format("--{}={}", option->get_lnames().front(), *++word));
+      }
+    }
+    return flags;
+  }
+
+  static bool looks_like_option(const std::string& word) {
+    return word.size() > 3 && word.starts_with("--") &&
+           std::ranges::all_of(word, [](char c) { return c == '-' || (c >= 'a' && c <= 'z'); });
+  }
+
+  std::string next_operand(std::string_view advice) {
+    if (operands_.empty()) refuse("{}", advice);
+    std::string first = operands_.front();
+    operands_.erase(operands_.begin());
+    return first;
+  }
+
+  CLI::App app_{"Compiles formulas to kernels, and runs them over grids on the CPU or a CUDA GPU.", "gridjit"};
+  std::map<std::string, CLI::App*> jobs_;
+  Words operands_;
+  std::optional<std::string> formula_file_;
+  Request request_;
+};
+
+}  // namespace
+
+std::optional<Request> read_command_line(const std::vector<std::string>& arguments) {
+  return CommandLine().read(arguments);
+}
+
+}  // namespace gridjit::console

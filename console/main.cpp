@@ -1,0 +1,50 @@
+// The gridjit program.
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "command_line.hpp"
+#include "failure.hpp"
+#include "jobs.hpp"
+#include "reports.hpp"
+
+namespace gridjit::console {
+namespace {
+
+void serve(const Request& request) {
+  using Command = Request::Command;
+  const Engine engine;
+  switch (request.command) {
+    case Command::Eval: evaluate(engine, request); break;
+    case Command::Show: show(engine, request); break;
+    case Command::Info: print_info(engine); break;
+    case Command::Functions: print_functions(); break;
+    case Command::CacheClear: engine.clear_cache(); [[fallthrough]];
+    case Command::CacheUsage: print_cache(engine); break;
+  }
+}
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "gridjit: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace gridjit::console
+
+int main(int argc, char** argv) {
+  namespace console = gridjit::console;
+  std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit gets a message, like a full disk.
+  try {
+    if (const auto request = console::read_command_line({argv + 1, argv + argc})) console::serve(*request);
+    if (std::fflush(stdout) != 0) console::fail_on_file("write", "the standard output", errno);
+    return 0;
+  } catch (const gridjit::Error& error) {
+    return console::report(error.what(), console::exit_status(error));
+  } catch (const std::bad_alloc&) {
+    return console::report("there is not enough memory", console::kFailedJob);
+  } catch (const std::exception& error) {
+    return console::report(error.what(), console::kFailedJob);
+  }
+}

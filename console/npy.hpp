@@ -1,0 +1,18 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <string>
+
+#include <gridjit/array.hpp>
+
+#include "output_file.hpp"
+
+namespace gridjit::console {
+
+/// Reads versions 1 to 3, in either order and either byte order. The result is read-only.
+Array read_npy(const std::string& path);
+
+/// `array` is dense, in `order`.
+void write_npy(const Array& array, Order order, OutputFile& file);
+
+}  // namespace gridjit::console

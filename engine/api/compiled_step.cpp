@@ -1,0 +1,38 @@
+#include "engine/api/compiled_step.hpp"
+
+#include "engine/cpu/executable.hpp"
+#include "engine/cuda/executable.hpp"
+#include "engine/reference/executable.hpp"
+
+namespace gridjit::api {
+namespace {
+
+constexpr std::size_t kMostVariants = 32;
+
+std::unique_ptr<plan::Executable> compile(const ir::Step& step, const plan::Layout& layout,
+                                          const Toolchain& toolchain, Device device) {
+  if (device.is_cuda()) {
+    return cuda::make_executable(step, layout, runtime::CudaDevice::get(device.index()), *toolchain.modules);
+  }
+  if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
+  return cpu::make_executable(step, layout.interleaved, *toolchain.cpu_target, *toolchain.modules);
+}
+
+}  // namespace
+
+std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain& toolchain, Device device,
+                                                                 const plan::Work& work) const {
+  const std::lock_guard lock(mutex_);
+  for (const Variant& variant : variants_) {
+    if (variant.device == device && plan::suits_components(variant.layout, step_, work) &&
+        (!device.is_cuda() || plan::suits_order(variant.layout, work))) {
+      return variant.executable;
+    }
+  }
+  const plan::Layout layout = plan::choose_layout(step_, work);
+  variants_.push_back({device, layout, compile(step_, layout, toolchain, device)});
+  if (variants_.size() > kMostVariants) variants_.pop_front();
+  return variants_.back().executable;
+}
+
+}  // namespace gridjit::api

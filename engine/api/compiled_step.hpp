@@ -1,0 +1,44 @@
+// A step, and the kernels that have been compiled for it so far.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include <gridjit/device.hpp>
+
+#include "engine/ir/program.hpp"
+#include "engine/plan/layout.hpp"
+#include "runtime/cpu_target.hpp"
+#include "runtime/module_cache.hpp"
+
+namespace gridjit::api {
+
+/// What an engine lends to its kernels.
+struct Toolchain {
+  const runtime::CpuTarget* cpu_target;  ///< Null for the interpreter.
+  std::shared_ptr<runtime::ModuleCache> modules;
+};
+
+class CompiledStep {
+ public:
+  /// `step` must outlive it.
+  explicit CompiledStep(const ir::Step& step) : step_(step) {}
+
+  /// Compiles one unless a kernel that it has suits the strides of `work`.
+  std::shared_ptr<const plan::Executable> executable(const Toolchain& toolchain, Device device,
+                                                     const plan::Work& work) const;
+
+ private:
+  struct Variant {
+    Device device;
+    plan::Layout layout;
+    std::shared_ptr<const plan::Executable> executable;
+  };
+
+  const ir::Step& step_;
+  mutable std::mutex mutex_;
+  mutable std::list<Variant> variants_;
+};
+
+}  // namespace gridjit::api

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <utility>
+
+#include <gridjit/engine.hpp>
+
+#include "engine/api/call.hpp"
+#include "engine/api/listing.hpp"
+#include "engine/api/refuse.hpp"
+#include "engine/api/targets.hpp"
+#include "runtime/float_mode.hpp"
+#include "runtime/memory_cache.hpp"
+
+namespace gridjit {
+
+struct Engine::State {
+  explicit State(const EngineOptions& options)
+      : toolchain{api::choose_cpu_target(options.cpu_target), std::make_shared<runtime::ModuleCache>(options)},
+        formulas(options.memory_cache_entries) {}
+
+  std::shared_ptr<const api::Formula> formula(std::string_view text, const Axes& axes,
+                                              const std::vector<std::string>& inputs) {
+    std::vector<std::string> axis_names;
+    for (const NamedAxis& axis : axes) axis_names.push_back(axis.name);
+    std::string key = std::to_string(axes.size());
+    const auto add = [&](std::string_view part) { key.append(" " + std::to_string(part.size()) + ":").append(part); };
+    std::ranges::for_each(axis_names, add);
+    std::ranges::for_each(inputs, add);
+    add(text);
+    return formulas.get(key, [&] { return std::make_shared<const api::Formula>(text, axis_names, inputs); });
+  }
+
+  api::Toolchain toolchain;
+  runtime::MemoryCache<const api::Formula> formulas;
+};
+
+struct Kernel::State {
+  api::Toolchain toolchain;
+  std::shared_ptr<const api::Formula> formula;
+  Axes axes;
+  Options options;
+
+  [[nodiscard]] Axes axes_with(const Axes& replacements) const {
+    Axes replaced = axes;
+    auto next = replaced.begin();
+    for (const auto& [name, axis] : replacements) {
+      const auto found = std::ranges::find(replaced, name, &NamedAxis::name);
+      if (found == replaced.end()) api::refuse("the kernel has no axis named {}", api::in_quotes(name));
+      if (found < next) {
+        api::refuse("the axis {} is out of order or repeated; a kernel's axes keep their order", api::in_quotes(name));
+      }
+      found->axis = axis;
+      next = found + 1;
+    }
+    return replaced;
+  }
+
+  [[nodiscard]] Array run(const View* out, const Inputs& inputs, const RunOptions& changes) const {
+    const runtime::DefaultFloatMode mode;
+    Options changed = options;
+    if (out != nullptr) changed.out = *out;
+    if (changes.region) changed.region = *changes.region;
+    if (changes.stream) changed.stream = changes.stream;
+    const Axes replaced = axes_with(changes.axes);
+    return api::Call(*formula, replaced, changed).run(toolchain, inputs);
+  }
+};
+
+Kernel::Kernel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+const std::vector<std::string>& Kernel::inputs() const { return state_->formula->inputs(); }
+
+void Kernel::run(const View& out, const Inputs& inputs, const RunOptions& options) const {
+  static_cast<void>(state_->run(&out, inputs, options));
+}
+
+Array Kernel::eval(const Inputs& inputs, const RunOptions& options) const {
+  return state_->run(nullptr, inputs, options);
+}
+
+Engine::Engine() : Engine(EngineOptions{}) {}
+
+Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
+
+Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  std::vector<std::string> names;
+  for (const Input& input : inputs) names.push_back(input.name());
+  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, names);
+  return api::Call(*parsed, axes, options).run(state_->toolchain, inputs);
+}
+
+Kernel Engine::compile(std::string_view formula, const Axes& axes, const std::vector<std::string>& inputs,
+                       const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
+  api::Call(*parsed, axes, options).compile(state_->toolchain);
+  return Kernel(std::make_shared<const Kernel::State>(Kernel::State{state_->toolchain, parsed, axes, options}));
+}
+
+std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
+                         const std::vector<std::string>& inputs, const Options& options,
+                         std::string_view arch) const {
+  const runtime::DefaultFloatMode mode;
+  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
+  return api::make_listing(listing, api::Call(*parsed, axes, options), axes, state_->toolchain, arch);
+}
+
+std::string Engine::cpu_target() const {
+  const runtime::CpuTarget* target = state_->toolchain.cpu_target;
+  return std::string(target != nullptr ? target->name : api::kInterpreter);
+}
+
+Statistics Engine::statistics() const { return state_->toolchain.modules->statistics(); }
+
+CacheUsage Engine::cache_usage() const { return state_->toolchain.modules->usage(); }
+
+void Engine::clear_cache() const {
+  state_->formulas.clear();
+  state_->toolchain.modules->clear();
+}
+
+}  // namespace gridjit

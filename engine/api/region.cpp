@@ -1,0 +1,64 @@
+#include "engine/api/region.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "engine/api/refuse.hpp"
+
+namespace gridjit {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::optional<std::int64_t> parse_bound(std::string_view text, std::string_view slice) {
+  text = trimmed(text);
+  if (text.empty()) return std::nullopt;
+  std::int64_t value = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end()) {
+    api::refuse("in the slice {}, {} is not a whole number", api::in_quotes(slice), api::in_quotes(text));
+  }
+  return value;
+}
+
+Slice parse_slice(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) {
+    api::refuse("a region is a slice per axis, such as 1:-1,2:, but {} has no ':'", api::in_quotes(text));
+  }
+  if (text.rfind(':') != colon) api::refuse("a region has no steps, but {} has one", api::in_quotes(text));
+  return {parse_bound(text.substr(0, colon), text), parse_bound(text.substr(colon + 1), text)};
+}
+
+}  // namespace
+
+Region parse_region(std::string_view text) {
+  Region region;
+  if (trimmed(text).empty()) return region;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(',', begin), text.size());
+    region.push_back(parse_slice(trimmed(text.substr(begin, end - begin))));
+    begin = end + 1;
+  }
+  return region;
+}
+
+api::Selection api::select(const Region& region, const Shape& extents) {
+  if (region.size() > extents.size()) {
+    refuse("the region has {} slices, but the grid has rank {}", region.size(), extents.size());
+  }
+  Selection selection{std::vector<std::int64_t>(extents.size()), extents};
+  for (std::size_t i = 0; i < region.size(); ++i) {
+    const auto clipped = [&](std::int64_t bound) {
+      return std::clamp<std::int64_t>(bound < 0 ? bound + extents[i] : bound, 0, extents[i]);
+    };
+    selection.begin[i] = clipped(region[i].begin.value_or(0));
+    selection.shape[i] = std::max<std::int64_t>(clipped(region[i].end.value_or(extents[i])) - selection.begin[i], 0);
+  }
+  return selection;
+}
+
+}  // namespace gridjit

@@ -1,0 +1,27 @@
+// Chooses the device and the CPU target of a call.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <gridjit/device.hpp>
+
+#include "runtime/cpu_target.hpp"
+
+namespace gridjit::api {
+
+inline constexpr std::string_view kInterpreter = "interpreter";
+
+/// Any target that gridjit can generate code for.
+const runtime::CpuTarget& find_cpu_target(std::string_view name);
+/// One that runs here; null for the interpreter. An empty `name` asks for the default.
+const runtime::CpuTarget* choose_cpu_target(std::string name);
+
+/// Why formulas cannot run on that GPU; empty if they can.
+std::string gpu_problem(int ordinal);
+
+/// Never `auto`. `has_grid` is false for a single point, which is not worth waking a GPU for.
+Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_grid);
+
+}  // namespace gridjit::api

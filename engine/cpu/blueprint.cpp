@@ -1,0 +1,74 @@
+#include "engine/cpu/blueprint.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "engine/plan/cost.hpp"
+#include "runtime/llvm_compiler.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+std::int64_t choose_lanes(const ir::Graph& graph, const runtime::CpuTarget& target, bool is_large) {
+  const bool has_singles = std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
+    return graph[id].indices != 0 && graph[id].type == ir::Type::F32;
+  });
+  const std::size_t vectors = is_large ? 2 : 4;
+  return static_cast<std::int64_t>(vectors * target.vector_bytes / (has_singles ? 4 : 8));
+}
+
+/// Numbers values within the stage, so it leaves out which indices and nodes they are.
+std::string describe_code(const ir::Graph& graph, const plan::Stage& stage) {
+  std::string text;
+  const auto out = std::back_inserter(text);
+  std::unordered_map<ir::NodeId, std::size_t> numbers;
+  const auto mention = [&](ir::NodeId id) {
+    if (graph[id].op == ir::Op::Constant) {
+      fmt::format_to(out, " {}#{:x}", static_cast<int>(graph[id].type), graph[id].payload);
+    } else {
+      fmt::format_to(out, " {}", numbers.at(id));
+    }
+  };
+  for (const ir::NodeId id : stage.inputs) {
+    const ir::IndexSet indices = graph[id].indices;
+    fmt::format_to(out, "in {} {} {};", static_cast<int>(graph[id].type), indices == 0,
+                   indices == stage.indices);
+    numbers.emplace(id, numbers.size());
+  }
+  for (const ir::NodeId id : stage.nodes) {
+    const ir::Node& node = graph[id];
+    fmt::format_to(out, "{} {} {}", static_cast<int>(node.op), static_cast<int>(node.type), node.payload);
+    std::ranges::for_each(node.operands(), mention);
+    text += ';';
+    numbers.emplace(id, numbers.size());
+  }
+  text += stage.first_component ? "store" : "keep";
+  std::ranges::for_each(stage.outputs, mention);
+  return text;
+}
+
+}  // namespace
+
+Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool interleaves)
+    : step(source),
+      target(cpu),
+      interleaved(interleaves),
+      calls_out_of_line(plan::has_many_calls(step.graph)),
+      lanes(choose_lanes(step.graph, target, calls_out_of_line || step.graph.size() > 1000)),
+      stages(plan::assign_stages(step)),
+      identity(fmt::format("{} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
+                           dtype_name(step.dtype), interleaved, calls_out_of_line)) {
+  std::unordered_map<std::string, std::size_t> first_with_code;
+  for (std::size_t s = 0; s < stages.size(); ++s) {
+    const auto [entry, is_new] = first_with_code.emplace(describe_code(step.graph, stages[s]), s);
+    twins.push_back(entry->second);
+    if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
+  }
+}
+
+std::string function_name(std::size_t stage) { return fmt::format("stage{}", stage); }
+
+}  // namespace gridjit::cpu

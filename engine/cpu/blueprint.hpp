@@ -1,0 +1,34 @@
+// All that a CPU module is generated from.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/ir/program.hpp"
+#include "engine/plan/stages.hpp"
+#include "runtime/cpu_target.hpp"
+
+namespace gridjit::cpu {
+
+struct Blueprint {
+  /// `source` must outlive it.
+  Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool interleaves);
+
+  const ir::Step& step;
+  const runtime::CpuTarget& target;
+  bool interleaved;
+  bool calls_out_of_line;
+  /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
+  std::int64_t lanes;
+  std::vector<plan::Stage> stages;
+  /// By stage: the first stage that has the same code, as x^2 and y^2 have.
+  std::vector<std::size_t> twins;
+  /// Equal for blueprints that give the same module.
+  std::string identity;
+};
+
+std::string function_name(std::size_t stage);
+
+}  // namespace gridjit::cpu

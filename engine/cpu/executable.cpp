@@ -1,0 +1,64 @@
+#include "engine/cpu/executable.hpp"
+
+#include <vector>
+
+#include "engine/cpu/blueprint.hpp"
+#include "engine/cpu/emit_module.hpp"
+#include "engine/cpu/schedule.hpp"
+#include "engine/cpu/tile_runner.hpp"
+#include "runtime/cpu_module.hpp"
+#include "runtime/digest.hpp"
+#include "runtime/files.hpp"
+#include "runtime/threads.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using runtime::CodeFormat;
+using runtime::CpuModule;
+
+class CpuExecutable : public plan::Executable {
+ public:
+  CpuExecutable(const ir::Step& step, bool interleaved, const runtime::CpuTarget& target,
+                runtime::ModuleCache& modules)
+      : blueprint_(step, target, interleaved) {
+    const auto compile = [&] { return emit_module(blueprint_, CodeFormat::Object); };
+    module_ = modules.get<CpuModule>({blueprint_.identity, "cpu", compile},
+                                     [&](const std::string& object) { return load(object); });
+    for (const std::size_t twin : blueprint_.twins) {
+      functions_.push_back(reinterpret_cast<StageFunction*>(module_->function(function_name(twin))));
+    }
+  }
+
+  void run(const plan::Work& work) const override {
+    const Schedule schedule = make_schedule(blueprint_, functions_, work);
+    const int threads = schedule.tiling.is_worth_threads ? runtime::usable_threads(work.threads) : 1;
+    runtime::parallel_for(schedule.tiling.tiles, threads, [&](std::int64_t begin, std::int64_t end) {
+      run_tiles(schedule, work, begin, end);
+    });
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<CpuModule> load(const std::string& object) const {
+    if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
+      runtime::dump(folder, "gridjit_" + runtime::digest(blueprint_.identity) + ".ll",
+                    emit_module(blueprint_, CodeFormat::Source));
+    }
+    const std::map<std::string, void*> helpers{{kComputeLanes, reinterpret_cast<void*>(compute_lanes)}};
+    return std::make_unique<CpuModule>(object, helpers);
+  }
+
+  Blueprint blueprint_;
+  std::shared_ptr<const CpuModule> module_;
+  std::vector<StageFunction*> functions_;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Executable> make_executable(const ir::Step& step, bool interleaved,
+                                                  const runtime::CpuTarget& target,
+                                                  runtime::ModuleCache& modules) {
+  return std::make_unique<CpuExecutable>(step, interleaved, target, modules);
+}
+
+}  // namespace gridjit::cpu

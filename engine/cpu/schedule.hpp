@@ -1,0 +1,78 @@
+// The tasks that make up one tile, and where their values lie.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "engine/cpu/blueprint.hpp"
+#include "engine/cpu/stage_abi.hpp"
+#include "engine/plan/tiling.hpp"
+#include "engine/plan/work.hpp"
+
+namespace gridjit::cpu {
+
+/// Loops are named by their depth in the tiling: 0 is the innermost.
+using Depths = std::vector<std::size_t>;
+
+struct Place {
+  /// The value at the box's first point; null for a table, which holds one tile's values.
+  std::byte* memory = nullptr;
+  std::size_t offset = 0;  ///< Of a table, in its thread's scratch.
+  Strides strides{};       ///< In bytes, by depth.
+};
+
+/// Writes a position or coordinate.
+struct Fill {
+  ir::Node source;
+  Place table;
+};
+
+/// Copies values into a table that has one for every point of a run.
+struct Spread {
+  Place from;
+  Place table;
+  std::size_t element = 0;
+};
+
+/// Calls a stage's function for each run of the tile.
+struct Compute {
+  enum class Delivery : std::uint8_t {
+    Tables,
+    Direct,     ///< Into the output, along which the run is contiguous.
+    Streaming,  ///< The same, past the cache.
+    Scattered,  ///< Into `buffers`, and from there into the output.
+  };
+
+  StageFunction* function = nullptr;
+  Depths run{};
+  Depths rows{};
+  std::vector<Place> inputs{};
+  std::vector<std::int64_t> masks{};
+  std::vector<Place> outputs{};
+  Delivery delivery = Delivery::Tables;
+  /// By output, for what cannot be stored directly.
+  std::vector<std::size_t> buffers{};
+  std::size_t point_bytes = 0;
+};
+
+struct Task {
+  ir::IndexSet indices;  ///< It runs again when the tile moves along one of these.
+  std::variant<Fill, Spread, Compute> action;
+};
+
+struct Schedule {
+  plan::Tiling tiling;
+  std::int64_t lanes = 0;
+  std::vector<Task> tasks{};
+  std::size_t scratch_bytes = 0;
+  bool streams = false;
+};
+
+/// `functions` are by stage.
+Schedule make_schedule(const Blueprint& blueprint, std::span<StageFunction* const> functions,
+                       const plan::Work& work);
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,227 @@
+#include "engine/cpu/tile_runner.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+
+#include "engine/cpu/copy.hpp"
+#include "engine/cpu/sources.hpp"
+#include "runtime/host_memory.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using runtime::kCacheLine;
+using Delivery = Compute::Delivery;
+
+/// Each thread keeps a small scratch between calls. It starts as ones rather than unset, since
+/// the lanes past the end of a run compute on it, and no function is slow at 1.
+std::shared_ptr<void> borrow_scratch(std::size_t bytes) {
+  constexpr std::size_t kKeptBytes = std::size_t{1} << 20U;
+  const auto allocate = [](std::size_t size) {
+    std::shared_ptr<void> memory = runtime::allocate_host(size);
+    std::fill_n(static_cast<double*>(memory.get()), size / sizeof(double), 1.0);
+    return memory;
+  };
+  if (bytes > kKeptBytes) return allocate(bytes);
+  thread_local std::shared_ptr<void> kept;
+  thread_local std::size_t kept_bytes = 0;
+  if (kept == nullptr || kept_bytes < bytes) {
+    kept = allocate(bytes);
+    kept_bytes = bytes;
+  }
+  return kept;
+}
+
+/// The points from `address` to the start of a cache line, if one starts at a point.
+std::optional<std::int64_t> points_until_aligned(const std::byte* address, std::size_t point_bytes,
+                                                 std::int64_t lanes) {
+  auto position = reinterpret_cast<std::uintptr_t>(address);
+  for (std::int64_t points = 0; points < lanes; ++points, position += point_bytes) {
+    if (position % kCacheLine == 0) return points;
+  }
+  return std::nullopt;
+}
+
+class TileRunner {
+ public:
+  TileRunner(const Schedule& schedule, const plan::Work& work)
+      : schedule_(schedule),
+        work_(work),
+        loops_(schedule.tiling.loops),
+        lanes_(schedule.lanes),
+        scratch_(borrow_scratch(schedule.scratch_bytes)),
+        origin_(loops_.size()),
+        extents_(loops_.size()),
+        row_(loops_.size()) {}
+
+  void run(std::int64_t begin, std::int64_t end) {
+    for (std::int64_t tile = begin; tile < end; ++tile) {
+      const ir::IndexSet moved = move_to(tile);
+      for (const Task& task : schedule_.tasks) {
+        if (tile != begin && (task.indices & moved) == 0) continue;
+        std::visit([&](const auto& action) { perform(action); }, task.action);
+      }
+    }
+    if (schedule_.streams) runtime::finish_streaming_stores();
+  }
+
+ private:
+  /// Returns the indices along which the tile moved.
+  ir::IndexSet move_to(std::int64_t tile) {
+    ir::IndexSet moved = 0;
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      const plan::TiledLoop& loop = loops_[depth];
+      const std::int64_t origin = tile % loop.tiles() * loop.tile;
+      tile /= loop.tiles();
+      if (origin != origin_[depth]) moved |= ir::only(loop.index);
+      origin_[depth] = origin;
+      extents_[depth] = std::min(loop.tile, loop.extent - origin);
+    }
+    return moved;
+  }
+
+  [[nodiscard]] std::byte* in_scratch(std::size_t offset) const {
+    return static_cast<std::byte*>(scratch_.get()) + offset;
+  }
+
+  [[nodiscard]] std::byte* address_of(const Place& place) const {
+    if (place.memory == nullptr) return in_scratch(place.offset);
+    std::byte* address = place.memory;
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      address += origin_[depth] * place.strides[depth];
+    }
+    return address;
+  }
+
+  void perform(const Fill& fill) {
+    plan::Interval part = work_.box[fill.source.payload];
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      if (loops_[depth].index != fill.source.payload) continue;
+      part.first += origin_[depth];
+      part.extent = extents_[depth];
+    }
+    fill_source(fill.source, part, address_of(fill.table));
+  }
+
+  /// It repeats values over the tile's full size, so the table also serves a longer tile later.
+  void perform(const Spread& spread) {
+    copy_loops_.clear();
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      const std::int64_t from = spread.from.strides[depth];
+      const std::int64_t to = spread.table.strides[depth];
+      if (to != 0) copy_loops_.push_back({from == 0 ? loops_[depth].tile : extents_[depth], from, to});
+    }
+    spread_box(address_of(spread.from), address_of(spread.table), spread.element, copy_loops_);
+  }
+
+  void perform(const Compute& compute) {
+    inputs_.clear();
+    outputs_.clear();
+    buffers_.clear();
+    for (std::size_t i = 0; i < compute.inputs.size(); ++i) {
+      inputs_.push_back({address_of(compute.inputs[i]), compute.masks[i]});
+    }
+    for (const Place& output : compute.outputs) outputs_.push_back(address_of(output));
+    for (const std::size_t buffer : compute.buffers) buffers_.push_back(in_scratch(buffer));
+    std::int64_t length = 1;
+    for (const std::size_t depth : compute.run) length *= extents_[depth];
+    do {
+      if (compute.delivery == Delivery::Tables) {
+        compute.function(inputs_.data(), outputs_.data(), 0, length, 0);
+      } else if (compute.delivery == Delivery::Scattered) {
+        scatter_run(compute, length);
+      } else {
+        store_run(compute, length);
+      }
+    } while (next_row(compute));
+  }
+
+  bool next_row(const Compute& compute) {
+    for (const std::size_t depth : compute.rows) {
+      const bool carries = ++row_[depth] == extents_[depth];
+      const std::int64_t steps = carries ? 1 - extents_[depth] : 1;
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        inputs_[i].data += steps * compute.inputs[i].strides[depth];
+      }
+      for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        outputs_[i] += steps * compute.outputs[i].strides[depth];
+      }
+      if (!carries) return true;
+      row_[depth] = 0;
+    }
+    return false;
+  }
+
+  void scatter_run(const Compute& compute, std::int64_t length) {
+    compute.function(inputs_.data(), buffers_.data(), 0, length, 0);
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      copy_loops_.clear();
+      auto dense = static_cast<std::int64_t>(compute.point_bytes);
+      for (const std::size_t depth : compute.run) {
+        copy_loops_.push_back({extents_[depth], dense, compute.outputs[i].strides[depth]});
+        dense *= extents_[depth];
+      }
+      copy_box(buffers_[i], outputs_[i], compute.point_bytes, copy_loops_);
+    }
+  }
+
+  void store_run(const Compute& compute, std::int64_t length) {
+    const auto point = static_cast<std::int64_t>(compute.point_bytes);
+    std::optional<std::int64_t> aligned;
+    if (compute.delivery == Delivery::Streaming && length >= 2 * lanes_) {
+      aligned = points_until_aligned(outputs_[0], compute.point_bytes, lanes_);
+    }
+    const std::int64_t head = aligned.value_or(0);
+    const std::int64_t tail = length - ((length - head) & (lanes_ - 1));
+    if (aligned && tail < length) {
+      // The ends take ordinary stores, which would hold up the streaming ones on a miss.
+      for (std::byte* output : outputs_) {
+        __builtin_prefetch(output + tail * point, 1);
+        __builtin_prefetch(output + length * point - 1, 1);
+      }
+    }
+    if (tail > head) {
+      shifted_.clear();
+      for (std::byte* output : outputs_) shifted_.push_back(output + head * point);
+      compute.function(inputs_.data(), shifted_.data(), head, tail, aligned ? 1 : 0);
+    }
+    if (head > 0) store_edge(compute, 0, 0, head);
+    if (tail < length) store_edge(compute, std::max<std::int64_t>(length - lanes_, 0), tail, length);
+  }
+
+  /// Computes the block at `block`, and stores its points `begin` to `end - 1`.
+  void store_edge(const Compute& compute, std::int64_t block, std::int64_t begin, std::int64_t end) {
+    const auto point = static_cast<std::int64_t>(compute.point_bytes);
+    compute.function(inputs_.data(), buffers_.data(), block, block + lanes_, 0);
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      std::memcpy(outputs_[i] + begin * point, buffers_[i] + (begin - block) * point,
+                  static_cast<std::size_t>((end - begin) * point));
+    }
+  }
+
+  const Schedule& schedule_;
+  const plan::Work& work_;
+  const std::vector<plan::TiledLoop>& loops_;
+  std::int64_t lanes_;
+  std::shared_ptr<void> scratch_;
+  // By depth.
+  std::vector<std::int64_t> origin_;
+  std::vector<std::int64_t> extents_;
+  std::vector<std::int64_t> row_;
+  // Of the task under way.
+  std::vector<Operand> inputs_;
+  std::vector<std::byte*> outputs_;
+  std::vector<std::byte*> shifted_;
+  std::vector<std::byte*> buffers_;
+  std::vector<CopyLoop> copy_loops_;
+};
+
+}  // namespace
+
+void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin, std::int64_t end) {
+  TileRunner(schedule, work).run(begin, end);
+}
+
+}  // namespace gridjit::cpu

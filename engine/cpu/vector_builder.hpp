@@ -1,0 +1,130 @@
+// LLVM's instruction builder, for values that have one lane per point of a block.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include "engine/cpu/blueprint.hpp"
+
+namespace gridjit::cpu {
+
+/// Builds one function of a module.
+class VectorBuilder : public llvm::IRBuilder<> {
+ public:
+  VectorBuilder(const Blueprint& plan, llvm::Function& function)
+      : llvm::IRBuilder<>(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
+        blueprint(plan),
+        lanes(static_cast<unsigned>(plan.lanes)),
+        function_(function) {
+    // Left to itself, LLVM splits 512-bit vectors in two.
+    const std::string bits = std::to_string(8 * plan.target.vector_bytes);
+    function.addFnAttr("min-legal-vector-width", bits);
+    function.addFnAttr("prefer-vector-width", bits);
+    function.setDoesNotThrow();
+  }
+
+  [[nodiscard]] llvm::Module& module() const { return *function_.getParent(); }
+
+  llvm::Type* scalar_type(ir::Type type) {
+    if (ir::is_real(type)) return type == ir::Type::F32 ? getFloatTy() : getDoubleTy();
+    return getIntNTy(type == ir::Type::Bool ? 1 : 64);
+  }
+  [[nodiscard]] llvm::Type* block_of(llvm::Type* scalar) const {
+    return llvm::FixedVectorType::get(scalar, lanes);
+  }
+  llvm::Type* block_type(ir::Type type) { return block_of(scalar_type(type)); }
+
+  /// The lanes of one of the CPU's own vectors.
+  [[nodiscard]] unsigned native_lanes(llvm::Type* type) const {
+    const auto bits = static_cast<unsigned>(8 * blueprint.target.vector_bytes);
+    return std::min(lanes, bits / type->getScalarSizeInBits());
+  }
+
+  static llvm::Value* real_like(llvm::Value* like, double value) {
+    return llvm::ConstantFP::get(like->getType(), value);
+  }
+  llvm::Value* fma(llvm::Value* a, llvm::Value* b, llvm::Value* c) {
+    return CreateIntrinsic(llvm::Intrinsic::fma, {a->getType()}, {a, b, c});
+  }
+  llvm::Value* magnitude(llvm::Value* x) { return CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
+
+  llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count) {
+    std::vector<int> mask(count);
+    for (unsigned i = 0; i < count; ++i) mask[i] = static_cast<int>(first + i);
+    return CreateShuffleVector(vector, mask);
+  }
+
+  /// Its length is a power of two: the parts, and then undefined lanes.
+  llvm::Value* join(std::vector<llvm::Value*> parts) {
+    while (parts.size() > 1) {
+      if (parts.size() % 2 != 0) parts.push_back(llvm::PoisonValue::get(parts[0]->getType()));
+      const unsigned count = llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
+      std::vector<int> mask(2 * std::size_t{count});
+      for (unsigned i = 0; i < 2 * count; ++i) mask[i] = static_cast<int>(i);
+      for (std::size_t i = 0; i < parts.size() / 2; ++i) {
+        parts[i] = CreateShuffleVector(parts[2 * i], parts[2 * i + 1], mask);
+      }
+      parts.resize(parts.size() / 2);
+    }
+    return parts.front();
+  }
+
+  llvm::BasicBlock* new_block(const char* name) {
+    return llvm::BasicBlock::Create(getContext(), name, &function_);
+  }
+
+  llvm::Value* stack_slot(llvm::Type* type) {
+    llvm::IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
+    llvm::AllocaInst* slot = entry.CreateAlloca(type);
+    slot->setAlignment(native_alignment());
+    return slot;
+  }
+  [[nodiscard]] llvm::Align native_alignment() const {
+    return llvm::Align(blueprint.target.vector_bytes);
+  }
+
+  llvm::Value* lane_bits(llvm::Value* mask) {
+    return CreateZExt(CreateBitCast(mask, getIntNTy(lanes)), getInt64Ty());
+  }
+
+  /// `usual`, or what `mend` builds if any lane of `mask` is set, which is rare.
+  template <class Mend>
+  llvm::Value* if_any(llvm::Value* mask, llvm::Value* usual, const Mend& mend) {
+    llvm::BasicBlock* before = GetInsertBlock();
+    llvm::BasicBlock* rare = new_block("rare");
+    llvm::BasicBlock* after = new_block("usual");
+    CreateCondBr(any(mask, native_lanes(usual->getType())), rare, after,
+                 llvm::MDBuilder(getContext()).createUnlikelyBranchWeights());
+    SetInsertPoint(rare);
+    llvm::Value* mended = mend();
+    rare = GetInsertBlock();
+    CreateBr(after);
+    SetInsertPoint(after);
+    llvm::PHINode* merged = CreatePHI(usual->getType(), 2);
+    merged->addIncoming(usual, before);
+    merged->addIncoming(mended, rare);
+    return merged;
+  }
+
+  const Blueprint& blueprint;
+  unsigned lanes;
+
+ private:
+  /// Combining native vectors first spares LLVM from packing the whole mask.
+  llvm::Value* any(llvm::Value* mask, unsigned width) {
+    llvm::Value* combined = slice(mask, 0, width);
+    for (unsigned first = width; first < lanes; first += width) {
+      combined = CreateOr(combined, slice(mask, first, width));
+    }
+    return CreateIsNotNull(CreateBitCast(combined, getIntNTy(width)));
+  }
+
+  llvm::Function& function_;
+};
+
+}  // namespace gridjit::cpu

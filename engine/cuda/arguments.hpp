@@ -1,0 +1,24 @@
+// The one parameter of a kernel: as CUDA source, and as the bytes that the host fills it with.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/plan/launch_grid.hpp"
+
+namespace gridjit::cuda {
+
+/// Whether the arguments pass CUDA's limit for parameters, and so go through device memory.
+bool passes_by_pointer(const ir::Step& step, const plan::Placement& placement);
+
+/// Declares `struct Arguments`.
+std::string declare_arguments(const ir::Step& step, const plan::Placement& placement);
+
+/// `tables` are by index: the device's copy of the coordinates in the box, if they are not uniform.
+std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Placement& placement,
+                                      const plan::LaunchGrid& grid, const plan::Work& work,
+                                      std::span<const void* const> tables);
+
+}  // namespace gridjit::cuda

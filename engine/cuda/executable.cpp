@@ -1,0 +1,85 @@
+#include "engine/cuda/executable.hpp"
+
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "engine/cuda/arguments.hpp"
+#include "engine/cuda/emit_source.hpp"
+#include "engine/plan/launch_grid.hpp"
+#include "runtime/cuda_module.hpp"
+#include "runtime/files.hpp"
+#include "runtime/nvrtc.hpp"
+
+namespace gridjit::cuda {
+namespace {
+
+using runtime::CudaDevice;
+using runtime::CudaModule;
+using runtime::Nvrtc;
+
+class CudaExecutable : public plan::Executable {
+ public:
+  CudaExecutable(const ir::Step& step, plan::Layout layout, const CudaDevice& device,
+                 runtime::ModuleCache& modules)
+      : step_(step), layout_(std::move(layout)), placement_(plan::place_nodes(step, layout_)), device_(device) {
+    const KernelSource source = emit_source(step, layout_, placement_);
+    const Nvrtc& nvrtc = Nvrtc::choose(device.arch, device.driver.version);
+    const std::string identity = fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
+    const auto compile = [&] { return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image); };
+    const auto load = [&](const std::string& image) {
+      if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
+        runtime::dump(folder, source.name + ".cu", source.text);
+      }
+      return std::make_unique<CudaModule>(device, image, source.name);
+    };
+    module_ = modules.get<CudaModule>({identity, std::to_string(device.ordinal), compile}, load);
+    for (const ir::NodeId id : step.graph.ids()) {
+      if (step.graph[id].op == ir::Op::Coordinate) coordinates_ |= step.graph[id].indices;
+    }
+  }
+
+  void run(const plan::Work& work) const override {
+    const CudaDevice::Scope scope(device_);
+    plan::for_each_launch(layout_, work, [&](const plan::Work& part) { launch(part); });
+  }
+
+ private:
+  void launch(const plan::Work& work) const {
+    std::vector<std::shared_ptr<void>> uploads;
+    const auto upload = [&](std::span<const std::byte> bytes) {
+      return uploads.emplace_back(device_.upload(bytes, work.stream)).get();
+    };
+    std::vector<const void*> tables(step_.rank);
+    for (std::size_t index = 0; index < step_.rank; ++index) {
+      const plan::Interval& interval = work.box[index];
+      if (interval.axis->table == nullptr || !ir::contains(coordinates_, index)) continue;
+      tables[index] = upload(std::as_bytes(std::span(interval.axis->table->data() + interval.first,
+                                                     static_cast<std::size_t>(interval.extent))));
+    }
+    const plan::LaunchGrid grid =
+        plan::choose_launch_grid(step_, layout_, placement_, work, device_.multiprocessors);
+    std::vector<std::byte> arguments = pack_arguments(layout_, placement_, grid, work, tables);
+    void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
+    const std::size_t shared_bytes = placement_.rows.kept.size() * grid.rows_per_block * sizeof(double);
+    module_->launch({grid.blocks, plan::kBlockThreads, static_cast<unsigned>(shared_bytes)},
+                    on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
+  }
+
+  const ir::Step& step_;
+  plan::Layout layout_;
+  plan::Placement placement_;
+  const CudaDevice& device_;
+  ir::IndexSet coordinates_ = 0;  ///< The axes whose coordinates the kernel reads.
+  std::shared_ptr<const CudaModule> module_;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Executable> make_executable(const ir::Step& step, const plan::Layout& layout,
+                                                  const CudaDevice& device, runtime::ModuleCache& modules) {
+  return std::make_unique<CudaExecutable>(step, layout, device, modules);
+}
+
+}  // namespace gridjit::cuda

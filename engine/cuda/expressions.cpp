@@ -1,0 +1,187 @@
+#include "engine/cuda/expressions.hpp"
+
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "engine/plan/cost.hpp"
+
+namespace gridjit::cuda {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+constexpr std::string_view kPosition = R"(__device__ inline long long position(const Loop& loop, unsigned i) {
+  const long long p = loop.first + i;
+  return p < loop.period ? p : p - loop.period;
+}
+)";
+
+constexpr std::string_view kCoordinate = R"(__device__ inline double coordinate(const Loop& loop, unsigned i, long long p) {
+  if (loop.table) return loop.table[i];
+  return p == loop.last ? loop.stop : ((double)p + loop.offset) * loop.step + loop.start;
+}
+)";
+
+constexpr std::string_view kToInteger = R"(__device__ inline long long to_integer(double x) {
+  if (x >= 0x1p63) return 0x7fffffffffffffffLL;
+  return x > -0x1p63 ? (long long)x : x != x ? 0 : -0x7fffffffffffffffLL - 1;
+}
+)";
+
+constexpr std::string_view kToUnsigned = R"(__device__ inline long long to_unsigned(double x) {
+  return x >= 0x1p64 ? -1 : x > 0 ? (long long)(unsigned long long)x : 0;
+}
+)";
+
+constexpr std::string_view kFloorDivide = R"(__device__ inline long long floor_divide(long long x, long long y) {
+  if (y == 0 || y == -1) return (long long)((unsigned long long)x * y);
+  return x / y - (x % y != 0 && (x ^ y) < 0);
+}
+)";
+
+constexpr std::string_view kModulo = R"(__device__ inline long long modulo(long long x, long long y) {
+  if (y == 0 || y == -1) return 0;
+  const long long rest = x % y;
+  return rest != 0 && (rest ^ y) < 0 ? rest + y : rest;
+}
+)";
+
+std::string literal(const ir::Node& node) {
+  if (node.type == Type::Bool) return node.payload != 0 ? "true" : "false";
+  if (node.type == Type::Int) {
+    const auto value = static_cast<std::int64_t>(node.payload);
+    return value >= 0 ? fmt::format("{}LL", value) : fmt::format("((long long){:#x}ULL)", node.payload);
+  }
+  const bool single = node.type == Type::F32;
+  const double value = ir::real_value(node.type, node.payload);
+  if (value != 0 && !(single ? std::isnormal(static_cast<float>(value)) : std::isnormal(value))) {
+    return single ? fmt::format("__int_as_float((int){:#x}U)", node.payload)
+                  : fmt::format("__longlong_as_double((long long){:#x}ULL)", node.payload);
+  }
+  const bool is_short = std::abs(value) < 1e6 && 2 * value == std::trunc(2 * value);
+  const std::string text =
+      (is_short ? fmt::format("{:.1f}", value) : fmt::format("{:a}", value)) + (single ? "f" : "");
+  return std::signbit(value) ? "(" + text + ")" : text;
+}
+
+std::string spell_call(const ir::Function& function, Type type, const std::string& x, const std::string& y) {
+  const std::string_view suffix = type == Type::F32 ? "f" : "";
+  if (function.cuda.find('{') != std::string_view::npos) {
+    return fmt::format(fmt::runtime(function.cuda), x, y, fmt::arg("f", suffix));
+  }
+  return fmt::format("{}{}({})", function.cuda, suffix, function.arity() == 1 ? x : x + ", " + y);
+}
+
+}  // namespace
+
+std::string_view type_name(Type type) {
+  constexpr std::array kNames{"bool", "long long", "float", "double"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+std::string_view type_name(DType dtype) {
+  if (dtype == DType::Float32) return "float";
+  if (dtype == DType::Float64) return "double";
+  switch (dtype_size(dtype)) {
+    case 1: return "unsigned char";
+    case 2: return "unsigned short";
+    case 4: return "unsigned";
+    default: return "unsigned long long";
+  }
+}
+
+Expressions::Expressions(const ir::Step& step, const plan::Layout& layout)
+    : graph_(step.graph), loop_of_(step.rank), calls_out_of_line_(plan::has_many_calls(step.graph)) {
+  for (std::size_t loop = 0; loop < layout.order.size(); ++loop) loop_of_[layout.order[loop]] = loop;
+}
+
+std::string Expressions::name(ir::NodeId id) const {
+  const ir::Node& node = graph_[id];
+  if (node.op == Op::Constant) return literal(node);
+  return fmt::format("{}v{}", node.indices == 0 ? "a." : "", number(id));
+}
+
+std::string Expressions::define(ir::NodeId id) {
+  return fmt::format("const {} {} = {};", type_name(graph_[id].type), name(id), value(graph_[id]));
+}
+
+std::string Expressions::helpers() const {
+  std::string text;
+  for (const auto& [function, definition] : helpers_) text += "\n" + definition;
+  return text;
+}
+
+std::string Expressions::helper(const std::string& function, std::string_view definition) {
+  helpers_.try_emplace(function, definition);
+  return function;
+}
+
+std::string Expressions::value(const ir::Node& node) {
+  if (node.is_source()) return source(node);
+  const std::string x = name(node.operands().front());
+  const std::string y = name(node.operands().back());
+  const auto infix = [&](std::string_view symbol) { return fmt::format("{} {} {}", x, symbol, y); };
+  switch (node.op) {
+    case Op::Convert: return conversion(node);
+    case Op::ToUnsigned: return fmt::format("{}({})", helper("to_unsigned", kToUnsigned), x);
+    case Op::Negate: return ir::is_real(node.type) ? "-" + x : fmt::format("(long long)(0ULL - {})", x);
+    case Op::Add: return arithmetic(node, "+");
+    case Op::Subtract: return arithmetic(node, "-");
+    case Op::Multiply: return arithmetic(node, "*");
+    case Op::Divide: return infix("/");
+    case Op::FloorDivide: return fmt::format("{}({}, {})", helper("floor_divide", kFloorDivide), x, y);
+    case Op::Modulo: return fmt::format("{}({}, {})", helper("modulo", kModulo), x, y);
+    case Op::Less: return infix("<");
+    case Op::LessEqual: return infix("<=");
+    case Op::Equal: return infix("==");
+    case Op::NotEqual: return infix("!=");
+    case Op::And: return infix("&");
+    case Op::Or: return infix("|");
+    case Op::Xor: return infix("^");
+    case Op::Select: return fmt::format("{} ? {} : {}", x, name(node.slots[1]), y);
+    case Op::Call: return call(node);
+    default: throw std::logic_error("gridjit: this node is an argument of its kernel");
+  }
+}
+
+std::string Expressions::source(const ir::Node& node) {
+  const std::string at = fmt::format("a.loop[{0}], i{0}", loop_of_[node.payload]);
+  std::string position = fmt::format("{}({})", helper("position", kPosition), at);
+  if (node.op == Op::Position) return position;
+  return fmt::format("{}{}({}, {})", node.type == Type::F32 ? "(float)" : "",
+                     helper("coordinate", kCoordinate), at, position);
+}
+
+std::string Expressions::conversion(const ir::Node& node) {
+  const std::string x = name(node.slots[0]);
+  if (node.type == Type::Int && ir::is_real(graph_[node.slots[0]].type)) {
+    return fmt::format("{}({})", helper("to_integer", kToInteger), x);
+  }
+  return fmt::format("({}){}", type_name(node.type), x);
+}
+
+/// Signed overflow is undefined in C++, and ours wraps.
+std::string Expressions::arithmetic(const ir::Node& node, std::string_view symbol) const {
+  const std::string plain = fmt::format("{} {} {}", name(node.slots[0]), symbol, name(node.slots[1]));
+  return ir::is_real(node.type) ? plain : fmt::format("(long long)((unsigned long long){})", plain);
+}
+
+std::string Expressions::call(const ir::Node& node) {
+  const ir::Function& function = ir::callee(node);
+  const std::string x = name(node.operands().front());
+  const std::string y = name(node.operands().back());
+  if (!calls_out_of_line_ || !ir::is_transcendental(node)) return spell_call(function, node.type, x, y);
+  const std::string_view type = type_name(node.type);
+  const std::string wrapper = fmt::format("{}_of_{}", function.name(), type);
+  const bool is_binary = node.arity == 2;
+  helper(wrapper, fmt::format("__device__ __noinline__ {0} {1}({0} x{2}) {{ return {3}; }}\n", type, wrapper,
+                              is_binary ? fmt::format(", {} y", type) : "",
+                              spell_call(function, node.type, "x", "y")));
+  return fmt::format("{}({})", wrapper, is_binary ? x + ", " + y : x);
+}
+
+}  // namespace gridjit::cuda

@@ -1,0 +1,43 @@
+// Spells nodes in CUDA C++.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/ir/program.hpp"
+#include "engine/plan/layout.hpp"
+
+namespace gridjit::cuda {
+
+std::string_view type_name(ir::Type type);
+std::string_view type_name(DType dtype);
+
+class Expressions {
+ public:
+  Expressions(const ir::Step& step, const plan::Layout& layout);
+
+  /// A literal, a member of the arguments `a`, or the local variable that holds the node.
+  [[nodiscard]] std::string name(ir::NodeId id) const;
+  /// Declares the node's variable. It may use `i0`, `i1` and so on, the indices of the loops.
+  std::string define(ir::NodeId id);
+  /// The device functions that the definitions so far call.
+  [[nodiscard]] std::string helpers() const;
+
+ private:
+  std::string value(const ir::Node& node);
+  std::string source(const ir::Node& node);
+  std::string conversion(const ir::Node& node);
+  std::string arithmetic(const ir::Node& node, std::string_view symbol) const;
+  std::string call(const ir::Node& node);
+  std::string helper(const std::string& function, std::string_view definition);
+
+  const ir::Graph& graph_;
+  std::vector<std::size_t> loop_of_;  ///< By index.
+  bool calls_out_of_line_;
+  std::map<std::string, std::string> helpers_;
+};
+
+}  // namespace gridjit::cuda

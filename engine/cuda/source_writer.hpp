@@ -1,0 +1,37 @@
+// Collects indented lines of source.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace gridjit::cuda {
+
+class SourceWriter {
+ public:
+  template <class... Values>
+  void line(fmt::format_string<Values...> pattern, Values&&... values) {
+    const std::string content = fmt::format(pattern, std::forward<Values>(values)...);
+    if (content.starts_with('}')) --depth_;
+    if (!content.empty()) text_.append(2 * depth_, ' ').append(content);
+    text_ += '\n';
+    if (content.ends_with('{')) ++depth_;
+  }
+
+  void open_lane_loop() {
+    line("#pragma unroll");
+    line("for (unsigned lane = 0; lane < kLanes; ++lane) {{");
+  }
+  void close() { line("}}"); }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace gridjit::cuda

@@ -1,0 +1,45 @@
+// The one rule that gives every back end its coordinates.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace gridjit {
+
+struct AxisDefinition {
+  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+
+  /// The window: `size` positions from `first`, on a whole axis of `length` points.
+  std::int64_t first = 0;
+  std::int64_t size = 0;
+  std::int64_t length = 0;
+  std::int64_t period = kNever;
+  bool is_integer = false;
+
+  double offset = 0;
+  double step = 0;
+  double start = 0;
+  /// The position whose coordinate is `stop`, whatever the rule would round to.
+  std::int64_t last = kNever;
+  double stop = 0;
+  /// Replaces the rule on an axis that is not uniform.
+  std::shared_ptr<const std::vector<double>> table{};
+  std::optional<double> spacing{};
+
+  [[nodiscard]] std::int64_t wrapped(std::int64_t position) const {
+    if (period == kNever) return position;
+    const std::int64_t rest = position % period;
+    return rest < 0 ? rest + period : rest;
+  }
+
+  /// `position` is on the whole axis, and wrapped.
+  [[nodiscard]] double coordinate(std::int64_t position) const {
+    if (table != nullptr) return (*table)[static_cast<std::size_t>(position)];
+    return position == last ? stop : (static_cast<double>(position) + offset) * step + start;
+  }
+};
+
+}  // namespace gridjit

@@ -1,0 +1,35 @@
+// Rough prices of nodes, in units of one arithmetic instruction.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "engine/ir/functions.hpp"
+#include "engine/ir/graph.hpp"
+
+namespace gridjit::plan {
+
+inline double cost_of(const ir::Node& node) {
+  using Method = ir::CpuLowering::Method;
+  if (node.op == ir::Op::Divide) return 8;
+  if (node.op == ir::Op::FloorDivide || node.op == ir::Op::Modulo) return 40;
+  if (node.op != ir::Op::Call) return 1;
+  switch (ir::callee(node).cpu.method) {
+    case Method::Intrinsic: return 4;
+    case Method::Inline: return 20;
+    case Method::Sleef: return 100;
+    case Method::Library: break;
+  }
+  return 800;
+}
+
+/// Whether the graph has so many calls that each function is better emitted once, out of line:
+/// inlining them all would take the compilers ten times as long.
+inline bool has_many_calls(const ir::Graph& graph) {
+  constexpr std::ptrdiff_t kMostInlined = 16;
+  return std::ranges::count_if(graph.ids(), [&](ir::NodeId id) {
+           return graph[id].indices != 0 && ir::is_transcendental(graph[id]);
+         }) > kMostInlined;
+}
+
+}  // namespace gridjit::plan

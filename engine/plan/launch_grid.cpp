@@ -1,0 +1,168 @@
+#include "engine/plan/launch_grid.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <optional>
+#include <ranges>
+
+namespace gridjit::plan {
+namespace {
+
+/// With padding, which at most quadruples them, slots stay below 2^31.
+constexpr std::int64_t kMostColumns = std::int64_t{1} << 28;
+constexpr std::int64_t kMostRows = std::int64_t{1} << 30;
+constexpr std::int64_t kMostPoints = std::int64_t{1} << 36;
+constexpr std::int64_t kMostSteps = 32;
+constexpr std::int64_t kSharedValues = 4096;  // 32 kB, so several blocks fit a multiprocessor.
+constexpr std::int64_t kBlocksPerMultiprocessor = 16;
+
+std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// How a step's slots lie in memory.
+struct Packing {
+  std::int64_t run = 1;  ///< Without the rows, if `run_spans_rows`.
+  bool run_spans_rows = true;
+  std::int64_t head = 0;
+  std::int64_t lanes = 1;
+  std::int64_t row_multiple = 1;  ///< Of the rows per step, to keep each step aligned.
+
+  [[nodiscard]] std::int64_t run_of(std::int64_t rows) const { return run * (run_spans_rows ? rows : 1); }
+  [[nodiscard]] std::int64_t padded_run(std::int64_t rows) const {
+    return divide_up(head + run_of(rows), lanes) * lanes;
+  }
+  [[nodiscard]] std::int64_t slots(std::int64_t rows, std::int64_t columns) const {
+    return rows * columns / run_of(rows) * padded_run(rows);
+  }
+};
+
+/// Nothing if the strides would leave some wide store misaligned.
+std::optional<Packing> pack_for_wide_stores(const ir::Step& step, const Layout& layout,
+                                            std::int64_t lanes, const Work& work) {
+  const auto point = static_cast<std::int64_t>(point_bytes(step, layout.interleaved));
+  const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.dtype));
+  const bool is_planar = !layout.interleaved && step.stores.size() > 1;
+  if (is_planar && work.output.component_stride % alignment != 0) return std::nullopt;
+
+  Packing packing{.lanes = lanes};
+  std::int64_t rows = 1;
+  for (const std::size_t index : layout.order | std::views::reverse) {
+    const std::int64_t extent = work.box[index].extent;
+    const std::int64_t stride = work.output.strides[index];
+    if (extent == 1) continue;
+    packing.run_spans_rows = packing.run_spans_rows && stride == packing.run * point;
+    if (!packing.run_spans_rows) {
+      if (stride % alignment != 0) return std::nullopt;
+    } else if (index == layout.order.front()) {
+      rows = extent;
+      packing.row_multiple = alignment / std::gcd(alignment, stride);
+    } else {
+      packing.run *= extent;
+    }
+  }
+  // Short runs would be mostly padding, and few rows would leave a thread too few steps.
+  if (packing.run * rows < 8 * lanes || (packing.row_multiple > 1 && rows < 8 * packing.row_multiple)) {
+    return std::nullopt;
+  }
+  const auto address = reinterpret_cast<std::intptr_t>(work.output.data);
+  for (; packing.head < lanes; ++packing.head) {
+    if ((address - packing.head * point) % alignment == 0) return packing;
+  }
+  return std::nullopt;
+}
+
+/// The fewest rows that fill their blocks well.
+std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, std::int64_t most,
+                                  std::int64_t block_slots) {
+  const std::int64_t multiple = packing.row_multiple;
+  const std::int64_t spare = packing.run_spans_rows && packing.head > 0 ? packing.lanes : 0;
+  const std::int64_t row_slots = packing.run_spans_rows ? columns : packing.slots(1, columns);
+  for (std::int64_t blocks = 1; blocks <= 8; ++blocks) {
+    const std::int64_t fitting = (blocks * block_slots - spare) / row_slots;
+    const std::int64_t rows = std::min(fitting, most) / multiple * multiple;
+    if (rows > 0 && (fitting >= most || 8 * rows * row_slots >= 7 * blocks * block_slots)) return rows;
+  }
+  return multiple;
+}
+
+void split(const Layout& layout, const Work& work, std::size_t index,
+           const std::function<void(const Work&)>& launch) {
+  const std::int64_t half = work.box[index].extent / 2;
+  Work part = work;
+  part.box[index].extent = half;
+  for_each_launch(layout, part, launch);
+  part.box[index].first += half;
+  part.box[index].extent = work.box[index].extent - half;
+  part.output.data += half * work.output.strides[index];
+  for_each_launch(layout, part, launch);
+}
+
+std::optional<std::size_t> index_to_split(const Layout& layout, const Work& work) {
+  if (layout.order.empty()) return std::nullopt;
+  for (const std::size_t index : layout.order) {
+    if (work.box[index].extent > work.box[index].axis->period) return index;
+  }
+  const std::int64_t rows = work.box[layout.order.front()].extent;
+  if (work.points() / rows > kMostColumns) {
+    return *std::find_if(layout.order.begin() + 1, layout.order.end(),
+                         [&](std::size_t index) { return work.box[index].extent > 1; });
+  }
+  if (rows > kMostRows || work.points() > kMostPoints) return layout.order.front();
+  return std::nullopt;
+}
+
+}  // namespace
+
+Divisor divisor(std::int64_t value) {
+  const auto d = static_cast<std::uint64_t>(value);
+  const auto shift = static_cast<std::uint32_t>(std::bit_width(d - 1));
+  const std::uint64_t multiplier = (((std::uint64_t{1} << shift) - d) << 32U) / d + 1;
+  return {static_cast<std::uint32_t>(d), static_cast<std::uint32_t>(multiplier), shift};
+}
+
+LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout, const Placement& placement,
+                              const Work& work, int multiprocessors) {
+  const auto lanes = static_cast<std::int64_t>(placement.lanes);
+  const std::int64_t rows = layout.order.empty() ? 1 : work.box[layout.order.front()].extent;
+  const std::int64_t columns = work.points() / rows;
+  const std::optional<Packing> wide = pack_for_wide_stores(step, layout, lanes, work);
+  const Packing packing = wide.value_or(Packing{.run = columns});
+
+  const auto row_values = static_cast<std::int64_t>(placement.rows.kept.size());
+  const std::int64_t shared_rows = row_values == 0 ? kMostRows : kSharedValues / row_values;
+  const std::int64_t block_slots = kBlockThreads * lanes;
+  const std::int64_t per_step =
+      choose_rows_per_step(packing, columns, std::min(rows, shared_rows), block_slots);
+  const std::int64_t slots = packing.slots(per_step, columns);
+  const std::int64_t column_blocks = divide_up(slots, block_slots);
+
+  // Long sweeps spread a thread's set-up over more points, but a small grid needs the blocks more.
+  const std::int64_t all_steps = divide_up(rows, per_step);
+  const std::int64_t longest =
+      std::clamp(all_steps * column_blocks / (kBlocksPerMultiprocessor * multiprocessors),
+                 std::int64_t{1}, std::min(kMostSteps, shared_rows / per_step));
+  const std::int64_t sweeps = divide_up(all_steps, longest);
+
+  const auto narrow = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
+  return {.column_blocks = divisor(column_blocks),
+          .padded_run = divisor(packing.padded_run(per_step)),
+          .run = narrow(packing.run_of(per_step)),
+          .head = narrow(packing.head),
+          .slots = narrow(slots),
+          .rows_per_step = narrow(per_step),
+          .rows_per_block = narrow(per_step * divide_up(all_steps, sweeps)),
+          .lane_pitch = wide ? 1 : kBlockThreads,
+          .thread_pitch = narrow(wide ? lanes : 1),
+          .blocks = narrow(column_blocks * sweeps)};
+}
+
+void for_each_launch(const Layout& layout, const Work& work,
+                     const std::function<void(const Work&)>& launch) {
+  if (const std::optional<std::size_t> index = index_to_split(layout, work)) {
+    split(layout, work, *index, launch);
+  } else {
+    launch(work);
+  }
+}
+
+}  // namespace gridjit::plan

@@ -1,0 +1,51 @@
+// Maps a box of any rank and size onto CUDA's launch grid. It runs per call, and shapes no code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "engine/plan/layout.hpp"
+#include "engine/plan/placement.hpp"
+#include "engine/plan/work.hpp"
+
+namespace gridjit::plan {
+
+inline constexpr std::uint32_t kBlockThreads = 256;
+
+/// Divides a number below 2^31 as (mulhi(n, multiplier) + n) >> shift.
+struct Divisor {
+  std::uint32_t value = 1;
+  std::uint32_t multiplier = 1;
+  std::uint32_t shift = 0;
+  std::uint32_t padding = 0;
+};
+
+Divisor divisor(std::int64_t value);
+
+/// The points of `rows_per_step` rows are numbered as *slots*, and each lane of each thread takes
+/// one. Each run of neighbours in memory is padded so that a thread's lanes start aligned.
+struct LaunchGrid {
+  Divisor column_blocks;  ///< The blocks that share a step's slots.
+  Divisor padded_run;
+  std::uint32_t run = 1;
+  std::uint32_t head = 0;  ///< The slots before each run.
+  std::uint32_t slots = 0;
+  std::uint32_t rows_per_step = 1;
+  std::uint32_t rows_per_block = 1;
+  /// 1 if a thread's lanes are neighbours and stored as one; else they lie a block apart.
+  std::uint32_t lane_pitch = 1;
+  std::uint32_t thread_pitch = 1;
+  std::uint32_t blocks = 1;
+};
+
+/// `work` is a part made by `for_each_launch`.
+LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout, const Placement& placement,
+                              const Work& work, int multiprocessors);
+
+/// Cuts the box into parts that 32-bit arithmetic can index and that wrap round a periodic axis at
+/// most once. All but the largest grids are one part.
+void for_each_launch(const Layout& layout, const Work& work,
+                     const std::function<void(const Work&)>& launch);
+
+}  // namespace gridjit::plan

@@ -1,0 +1,69 @@
+#include "engine/plan/placement.hpp"
+
+#include <algorithm>
+
+namespace gridjit::plan {
+namespace {
+
+using ir::NodeId;
+
+constexpr std::size_t kMostKept = 32;
+/// The values that a thread can hold across its lanes without spilling.
+constexpr std::size_t kRegisterValues = 48;
+constexpr std::size_t kMostUnrolledNodes = 400;
+
+/// Those that `is_inside`, and that are stored or used by a varying node that is not.
+template <class IsInside>
+std::vector<NodeId> exported(const ir::Step& step, const IsInside& is_inside) {
+  std::vector<bool> is_read(step.graph.size());
+  std::vector<NodeId> ids = step.graph.ids();
+  for (const NodeId id : ids) {
+    if (is_inside(id) || step.graph[id].indices == 0) continue;
+    for (const NodeId operand : step.graph[id].operands()) is_read[number(operand)] = true;
+  }
+  for (const NodeId id : step.stores) is_read[number(id)] = true;
+  std::erase_if(ids, [&](NodeId id) { return !is_inside(id) || !is_read[number(id)]; });
+  return ids;
+}
+
+/// Hoists what depends on `indices` alone, or as long a prefix of it as there is room to keep.
+Hoisted hoist(const ir::Step& step, ir::IndexSet indices) {
+  for (std::size_t cut = step.graph.size();; cut = cut * 3 / 4) {
+    const auto is_hoisted = [&](NodeId id) {
+      const ir::Node& node = step.graph[id];
+      return node.indices != 0 && ir::is_subset(node.indices, indices) &&
+             (node.is_source() || number(id) < cut);
+    };
+    Hoisted hoisted{step.graph.ids(), exported(step, is_hoisted)};
+    std::erase_if(hoisted.nodes, [&](NodeId id) { return !is_hoisted(id); });
+    const bool fits = hoisted.kept.size() <= kMostKept && hoisted.nodes.size() <= kMostUnrolledNodes;
+    if (fits || cut == 0) return hoisted;
+  }
+}
+
+}  // namespace
+
+Placement place_nodes(const ir::Step& step, const Layout& layout) {
+  const ir::Graph& graph = step.graph;
+  Placement placement;
+  placement.uniforms = exported(
+      step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
+  if (step.rank > 1) {
+    const ir::IndexSet sweep = ir::only(layout.order.front());
+    placement.rows = hoist(step, sweep);
+    placement.columns = hoist(step, ~sweep);
+  }
+  placement.points = graph.ids();
+  std::erase_if(placement.points, [&](NodeId id) {
+    return graph[id].indices == 0 || std::ranges::binary_search(placement.rows.nodes, id) ||
+           std::ranges::binary_search(placement.columns.nodes, id);
+  });
+
+  const std::size_t held = placement.columns.kept.size() + step.stores.size();
+  placement.lanes = dtype_size(step.dtype) == 8 ? 2 : 4;
+  while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
+  if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;
+  return placement;
+}
+
+}  // namespace gridjit::plan

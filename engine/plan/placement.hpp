@@ -1,0 +1,29 @@
+// Decides where a GPU kernel computes each node. A thread keeps its place in the inner loops, its
+// *columns*, and sweeps along the outermost loop, whose positions are the *rows*.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/ir/program.hpp"
+#include "engine/plan/layout.hpp"
+
+namespace gridjit::plan {
+
+struct Hoisted {
+  std::vector<ir::NodeId> nodes;
+  std::vector<ir::NodeId> kept;  ///< Those of them that each point reads.
+};
+
+struct Placement {
+  std::vector<ir::NodeId> uniforms;  ///< Kernel arguments.
+  Hoisted rows;                      ///< Once per row and block, kept in shared memory.
+  Hoisted columns;                   ///< Once per column and thread, kept in registers.
+  std::vector<ir::NodeId> points;
+  /// The columns of a thread: enough for a store of 16 bytes, if the registers allow.
+  std::size_t lanes = 1;
+};
+
+Placement place_nodes(const ir::Step& step, const Layout& layout);
+
+}  // namespace gridjit::plan

@@ -1,0 +1,81 @@
+#include "engine/plan/stages.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "engine/plan/cost.hpp"
+
+namespace gridjit::plan {
+namespace {
+
+using ir::NodeId;
+
+constexpr std::size_t kMostNodes = 128;
+constexpr std::size_t kMostStores = 32;
+constexpr std::size_t kNoStage = std::numeric_limits<std::size_t>::max();
+
+std::vector<Stage> group_nodes(const ir::Graph& graph) {
+  std::vector<NodeId> computed = graph.ids();
+  std::erase_if(computed, [&](NodeId id) { return graph[id].indices == 0 || graph[id].is_source(); });
+  std::ranges::stable_sort(computed, {}, [&](NodeId id) {
+    return std::pair(std::popcount(graph[id].indices), graph[id].indices);
+  });
+  std::vector<Stage> stages;
+  for (const NodeId id : computed) {
+    if (stages.empty() || stages.back().indices != graph[id].indices ||
+        stages.back().nodes.size() == kMostNodes) {
+      stages.push_back({.indices = graph[id].indices});
+    }
+    stages.back().nodes.push_back(id);
+    stages.back().cost += cost_of(graph[id]);
+  }
+  return stages;
+}
+
+void add_stores(const ir::Step& step, std::vector<Stage>& stages) {
+  const ir::IndexSet all = ir::first_indices(step.rank);
+  const bool joins_last =
+      !stages.empty() && stages.back().indices == all && step.stores.size() <= kMostStores;
+  for (std::size_t component = 0; component < step.stores.size(); ++component) {
+    if (component % kMostStores == 0) {
+      if (!joins_last) stages.push_back({.indices = all});
+      stages.back().first_component = component;
+    }
+    stages.back().outputs.push_back(step.stores[component]);
+  }
+}
+
+void connect(const ir::Graph& graph, std::vector<Stage>& stages) {
+  std::vector<std::size_t> maker(graph.size(), kNoStage);
+  std::vector<std::size_t> last_reader(graph.size(), kNoStage);
+  for (std::size_t s = 0; s < stages.size(); ++s) {
+    const auto use = [&](NodeId id) {
+      const std::size_t made_in = maker[number(id)];
+      if (made_in == s || graph[id].op == ir::Op::Constant) return;
+      const std::size_t reader = std::exchange(last_reader[number(id)], s);
+      if (reader != s) stages[s].inputs.push_back(id);
+      if (reader == kNoStage && made_in != kNoStage) stages[made_in].outputs.push_back(id);
+    };
+    for (const NodeId id : stages[s].nodes) {
+      std::ranges::for_each(graph[id].operands(), use);
+      maker[number(id)] = s;
+    }
+    if (stages[s].first_component) std::ranges::for_each(stages[s].outputs, use);
+  }
+  for (Stage& stage : stages) {
+    stage.cost += static_cast<double>(stage.inputs.size() + 2 * stage.outputs.size());
+  }
+}
+
+}  // namespace
+
+std::vector<Stage> assign_stages(const ir::Step& step) {
+  std::vector<Stage> stages = group_nodes(step.graph);
+  add_stores(step, stages);
+  connect(step.graph, stages);
+  return stages;
+}
+
+}  // namespace gridjit::plan

@@ -1,0 +1,40 @@
+// Cuts a box into tiles whose tables fit a CPU's cache. It runs per call, and shapes no code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/plan/layout.hpp"
+#include "engine/plan/stages.hpp"
+#include "engine/plan/work.hpp"
+
+namespace gridjit::plan {
+
+struct TiledLoop {
+  std::size_t index = 0;
+  std::int64_t extent = 1;
+  std::int64_t tile = 1;
+
+  [[nodiscard]] std::int64_t tiles() const { return (extent - 1) / tile + 1; }
+};
+
+struct Tiling {
+  /// Innermost first. Indices of extent 1 have no loop.
+  std::vector<TiledLoop> loops;
+  /// By stage: its innermost loops, flattened into one run that fills the vectors. All but the
+  /// outermost of them lie in the tile whole.
+  std::vector<ir::IndexSet> runs;
+  std::int64_t tiles = 1;
+  bool is_worth_threads = false;
+
+  /// The points of a tile, counting only `indices`.
+  [[nodiscard]] std::int64_t tile_points(ir::IndexSet indices) const;
+};
+
+/// `lanes` is the number of points that a stage computes at a time. The thread count has no say.
+Tiling choose_tiling(const ir::Step& step, std::span<const Stage> stages, const Layout& layout,
+                     const Work& work, std::int64_t lanes);
+
+}  // namespace gridjit::plan
