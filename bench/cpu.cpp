@@ -1,0 +1,103 @@
+// gridjit on the CPU, beside a C++ loop, muparser and the memory's ceiling.
+#include <omp.h>
+
+#include <chrono>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "first_call.hpp"
+#include "harness.hpp"
+#include "loops.hpp"
+#include "muparser_peer.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+using gridjit::Components;
+
+/// The pause lets the last contender's threads stop spinning.
+double settled_milliseconds(const std::function<void()>& work) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return host_milliseconds(work);
+}
+
+class GridRows {
+ public:
+  GridRows(const Settings& settings, const Table& table) : settings_(settings), table_(table) {}
+
+  template <class Real, class Loop>
+  void measure(const Workload& workload, const Loop& loop, const std::string& muparser_formula = {}) const {
+    if (!settings_.wants(workload.name)) return;
+    const gridjit::Axes axes = workload.axes();
+    std::vector<double> x;
+    for (std::int64_t i = 0; i < workload.extent; ++i) x.push_back(axes[0].axis[i]);
+    const gridjit::Array array = gridjit::Array::empty(workload.shape(), gridjit::dtype_of<Real>());
+    Real* out = static_cast<Real*>(array.data());
+    const auto bytes = sizeof(Real) * static_cast<std::size_t>(workload.is_vector ? array.size() : workload.points());
+    const gridjit::Options options{.out = array.view(), .region = workload.region, .components = workload.components};
+
+    Row row{workload.name,
+            workload.points(),
+            [&] { std::fill_n(out, array.size(), kSpoilt); },
+            [&] {
+              return agrees(array.size(), sizeof(Real) == 4 ? 1e-6 : 1e-12, [&](std::int64_t at) { return out[at]; },
+                            [&](std::int64_t at) { return workload.expected(at); });
+            },
+            {{"gridjit", [&] { engine_.eval(workload.formula, axes, {}, options); }},
+             {"C++ loop", [&] { loop(x.data(), workload.extent, out); }},
+             {"ceiling", [&] { loops::fill(out, bytes); }, true}}};
+    if constexpr (std::is_same_v<Real, double>) {
+      if (!muparser_formula.empty()) {
+        row.contenders.push_back({"muparser", [&] { run_muparser(muparser_formula, workload, x.data(), out); }});
+      }
+    }
+    table_.measure(row);
+  }
+
+ private:
+  const Settings& settings_;
+  const Table& table_;
+  gridjit::Engine engine_{{.disk_cache_bytes = 0}};
+};
+
+void run(const Settings& settings) {
+  const bool wants_first = settings.wants("first call");
+  const FirstCall first = wants_first ? time_first_call("cpu", settings.rounds) : FirstCall{};
+
+  const gridjit::CpuInfo cpu = gridjit::cpu_info();
+  omp_set_num_threads(cpu.threads);
+  fmt::print("{}, {}, {} threads, size {}, {} rounds\n", cpu.name, gridjit::Engine().cpu_target(), cpu.threads,
+             settings.size, settings.rounds);
+  const Table table(settings, {"C++ loop", "muparser", "ceiling"}, settled_milliseconds);
+  const GridRows rows(settings, table);
+  const std::int64_t n = settings.size;
+  rows.measure<double>(gauss(n), loops::gauss, gauss(n).formula);
+  rows.measure<double>(vortex(n), loops::vortex, vortex(n).formula);
+  rows.measure<double>(ripple(n), loops::ripple, "r=sqrt(x*x+y*y+z*z), sin(8*r)/(1+r)");
+  rows.measure<double>(interior(n), loops::interior, gauss(n).formula);
+  for (const std::size_t rank : {2U, 4U, 5U, 6U, 7U, 8U}) {
+    rows.measure<double>(
+        gauss_of_rank(rank, n),
+        [rank](const double* x, std::int64_t extent, double* out) { loops::gauss_of_rank(rank, x, extent, out); },
+        rank == 8 ? "exp(-(x^2+y^2+z^2+u^2+v^2+w^2+p^2+q^2))" : "");
+  }
+  rows.measure<float>(coordinates(n * 5 / 6, Components::First), loops::planar_coordinates);
+  rows.measure<float>(coordinates(n * 5 / 6, Components::Last), loops::interleaved_coordinates);
+  if (!wants_first) return;
+  fmt::print("{:<22}{:>9.2f}\n{:<22}{:>9.2f}\n", "first call", first.compiling, "first call, cached", first.from_disk);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  try {
+    bench::run(bench::Settings({argv, argv + argc}, 384));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gridjit-bench: %s\n", error.what());
+    return 1;
+  }
+}
