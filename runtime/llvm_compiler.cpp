@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
@@ -24,6 +25,9 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
   std::call_once(initialised, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    // The scheduler would undo the interleaving of a block's vectors, which costs a tenth of the
+    // speed. The option belongs to our own hidden copy of LLVM, so no host's copy sees it.
+    llvm::cl::getRegisteredOptions().at("enable-misched")->addOccurrence(0, "", "false");
   });
   const std::string triple = llvm::sys::getProcessTriple();
   std::string problem;

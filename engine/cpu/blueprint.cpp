@@ -58,7 +58,7 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
       interleaved(interleaves),
       calls_out_of_line(plan::has_many_calls(step.graph)),
       lanes(choose_lanes(step.graph, target, calls_out_of_line || step.graph.size() > 1000)),
-      stages(plan::assign_stages(step)),
+      stages(plan::assign_stages(step, interleaved)),
       identity(fmt::format("{} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
                            dtype_name(step.dtype), interleaved, calls_out_of_line)) {
   std::unordered_map<std::string, std::size_t> first_with_code;

@@ -106,14 +106,15 @@ class Scheduler {
     compute.point_bytes = plan::point_bytes(blueprint_.step, blueprint_.interleaved);
     Place place;
     for (const plan::TiledLoop& loop : loops()) place.strides.push_back(output.strides[loop.index]);
-    compute.delivery = choose_delivery(compute, place.strides);
-    schedule_.streams = compute.delivery == Compute::Delivery::Streaming;
-
-    const bool is_scattered = compute.delivery == Compute::Delivery::Scattered;
     for (std::size_t c = 0; c < (blueprint_.interleaved ? 1 : stage.outputs.size()); ++c) {
       const auto component = static_cast<std::int64_t>(stage.first_component.value_or(0) + c);
       place.memory = output.data + component * output.component_stride;
       compute.outputs.push_back(place);
+    }
+    compute.delivery = choose_delivery(compute, place.strides);
+    schedule_.streams = schedule_.streams || compute.delivery == Compute::Delivery::Streaming;
+    const bool is_scattered = compute.delivery == Compute::Delivery::Scattered;
+    for (std::size_t c = 0; c < compute.outputs.size(); ++c) {
       compute.buffers.push_back(
           reserve(is_scattered ? schedule_.tiling.tile_points(run) : 0, compute.point_bytes));
     }
@@ -131,7 +132,7 @@ class Scheduler {
                           runtime::streaming_threshold();
     const bool fills_lines = static_cast<std::size_t>(schedule_.lanes) * scalar % kCacheLine == 0;
     const bool aligns_together =
-        blueprint_.interleaved || step.stores.size() == 1 ||
+        compute.outputs.size() == 1 ||
         work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0;
     return is_large && fills_lines && aligns_together ? Compute::Delivery::Streaming
                                                       : Compute::Delivery::Direct;

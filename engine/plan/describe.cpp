@@ -36,7 +36,7 @@ class Describer {
 
   [[nodiscard]] std::string cpu(const Machines& machines) const {
     if (step_.rank == 0) return "cpu: the interpreter computes the one point\n";
-    const std::vector<Stage> stages = assign_stages(step_);
+    const std::vector<Stage> stages = assign_stages(step_, layout_.interleaved);
     const Tiling tiling = choose_tiling(step_, stages, layout_, work_, machines.cpu_lanes);
     std::vector<std::string> tile;
     for (const TiledLoop& loop : tiling.loops | std::views::reverse) {

@@ -34,12 +34,13 @@ std::vector<Stage> group_nodes(const ir::Graph& graph) {
   return stages;
 }
 
-void add_stores(const ir::Step& step, std::vector<Stage>& stages) {
+/// Components that only copy are stored one after another, since one stream is the fastest.
+void add_stores(const ir::Step& step, bool interleaved, std::vector<Stage>& stages) {
   const ir::IndexSet all = ir::first_indices(step.rank);
   const bool joins_last =
       !stages.empty() && stages.back().indices == all && step.stores.size() <= kMostStores;
   for (std::size_t component = 0; component < step.stores.size(); ++component) {
-    if (component % kMostStores == 0) {
+    if (component == 0 || !(joins_last || interleaved)) {
       if (!joins_last) stages.push_back({.indices = all});
       stages.back().first_component = component;
     }
@@ -71,9 +72,9 @@ void connect(const ir::Graph& graph, std::vector<Stage>& stages) {
 
 }  // namespace
 
-std::vector<Stage> assign_stages(const ir::Step& step) {
+std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved) {
   std::vector<Stage> stages = group_nodes(step.graph);
-  add_stores(step, stages);
+  add_stores(step, interleaved, stages);
   connect(step.graph, stages);
   return stages;
 }

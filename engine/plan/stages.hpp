@@ -21,6 +21,6 @@ struct Stage {
 
 /// Each stage comes after those it reads, and the last ones store. A stage with very many nodes
 /// is cut into several, which keeps the time to compile linear.
-std::vector<Stage> assign_stages(const ir::Step& step);
+std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved);
 
 }  // namespace gridjit::plan

@@ -1,0 +1,14 @@
+# A libcuda.so.1 that runs kernels on the host. It has a folder of its own, and is never installed.
+find_package(Boost REQUIRED COMPONENTS context)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prelude.cu)
+file(READ prelude.cu prelude)
+file(CONFIGURE OUTPUT prelude.inc CONTENT "R\"cuda(@prelude@)cuda\"\n" @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(stand-in SHARED ${sources})
+set_target_properties(stand-in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
+                                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_compile_definitions(stand-in PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}")
+target_include_directories(stand-in PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(stand-in PRIVATE cuda-headers Boost::context ${CMAKE_DL_LIBS})

@@ -1,0 +1,109 @@
+// The stand-in's entry points for modules, launches and events.
+#include <elf.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "state.hpp"
+
+using stand_in::in_context;
+
+struct CUevent_st {
+  std::optional<std::chrono::steady_clock::time_point> reached;
+};
+
+namespace {
+
+/// Empty unless it is a CUBIN or PTX.
+std::string copy_image(const char* image) {
+  if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return std::strstr(image, ".entry") != nullptr ? image : "";
+  Elf64_Ehdr header;
+  std::memcpy(&header, image, sizeof header);
+  if (header.e_machine != EM_CUDA) return {};
+  return {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize};
+}
+
+auto find_module(CUctx_st& context, CUmodule module) {
+  return std::ranges::find_if(context.modules, [&](const CUmod_st& own) { return &own == module; });
+}
+
+}  // namespace
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    const std::string copy = copy_image(static_cast<const char*>(image));
+    if (copy.empty()) return CUDA_ERROR_INVALID_IMAGE;
+    // A CUBIN holds the assembler's options, and PTX its target.
+    if (copy.find("sm_" + std::to_string(context.arch)) == std::string::npos) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    context.modules.push_back({copy});
+    *module = &context.modules.back();
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (find_module(context, module) == context.modules.end()) return CUDA_ERROR_INVALID_HANDLE;
+    if (module->image.find(name) == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+    const std::optional<stand_in::HostBuild> build = stand_in::build_for_host(name);
+    if (!build) stand_in::condemn("GRIDJIT_DUMP_DIR lacks the source of a kernel");
+    module->functions.push_back({std::make_shared<stand_in::Kernel>(*build), &context});
+    *function = &module->functions.back();
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    const auto found = find_module(context, module);
+    if (found == context.modules.end()) stand_in::condemn("an unload of what is not loaded");
+    for (const CUfunc_st& function : found->functions) {
+      if (function.kernel.use_count() > 1) stand_in::condemn("an unload of a kernel that is still queued");
+    }
+    context.modules.erase(found);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
+                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
+                        void** parameters, void** extra) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (function->context != &context || context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    const std::size_t bytes = function->kernel->parameter_bytes();
+    if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 || shared_bytes > 48 * 1024 || bytes > 4096) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || extra != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    const auto* first = static_cast<const std::byte*>(parameters[0]);
+    context.find(stream)->queue.emplace_back([=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
+      kernel->run(blocks, threads, shared_bytes, copy.data());
+    });
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return in_context(__func__, [&](CUctx_st&) {
+    *event = new CUevent_st;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    event->reached.reset();
+    context.find(stream)->queue.emplace_back([event] { event->reached = std::chrono::steady_clock::now(); });
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return in_context(__func__, [&](CUctx_st&) {
+    if (!start->reached || !end->reached) return CUDA_ERROR_NOT_READY;
+    *milliseconds = std::chrono::duration<float, std::milli>(*end->reached - *start->reached).count();
+    return CUDA_SUCCESS;
+  });
+}

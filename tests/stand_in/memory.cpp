@@ -1,0 +1,110 @@
+// The stand-in's entry points for memory.
+#include <cstring>
+
+#include "state.hpp"
+
+using stand_in::enter;
+using stand_in::in_context;
+using stand_in::state;
+
+namespace {
+
+void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+CUresult allocate(CUctx_st& context, CUdeviceptr* address, std::size_t bytes) {
+  constexpr std::size_t kAlignment = 256;
+  if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (bytes > context.free_bytes()) return CUDA_ERROR_OUT_OF_MEMORY;
+  // The address is the key, and is known only once the memory is made.
+  context.allocations.try_emplace(0, bytes, kAlignment);
+  auto entry = context.allocations.extract(0);
+  *address = entry.key() = reinterpret_cast<CUdeviceptr>(entry.mapped().data());
+  context.allocations.insert(std::move(entry));
+  return CUDA_SUCCESS;
+}
+
+CUresult enqueue(CUctx_st& context, CUstream stream, std::function<void()> work) {
+  if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  context.find(stream)->queue.push_back(std::move(work));
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+  return in_context(__func__, [&](const CUctx_st& context) {
+    *free = context.free_bytes();
+    *total = stand_in::kDeviceBytes;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  return in_context(__func__, [&](CUctx_st& context) { return allocate(context, address, bytes); });
+}
+
+/// It waits for nothing, so queued work that uses the memory faults.
+CUresult cuMemFree(CUdeviceptr address) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (context.allocations.erase(address) == 0) stand_in::condemn("a free of what is not allocated");
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.has_memory_pools) return CUDA_ERROR_NOT_SUPPORTED;
+    return context.find(stream) == nullptr ? CUDA_ERROR_INVALID_HANDLE : allocate(context, address, bytes);
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.allocations.contains(address)) stand_in::condemn("a free of what is not allocated");
+    return enqueue(context, stream, [&context, address] { context.allocations.erase(address); });
+  });
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr device, const void* host, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.holds(device, bytes)) return CUDA_ERROR_INVALID_VALUE;
+    return enqueue(context, stream, [device, staged = std::string(static_cast<const char*>(host), bytes)] {
+      std::memcpy(on_host(device), staged.data(), staged.size());
+    });
+  });
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr device, unsigned word, std::size_t count, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.holds(device, count * sizeof word)) return CUDA_ERROR_INVALID_VALUE;
+    return enqueue(context, stream, [=] { std::fill_n(static_cast<unsigned*>(on_host(device)), count, word); });
+  });
+}
+
+CUresult cuMemcpyDtoH(void* host, CUdeviceptr device, std::size_t bytes) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.holds(device, bytes)) return CUDA_ERROR_INVALID_VALUE;
+    context.synchronise(context.streams.front());
+    context.on_device([&] { std::memcpy(host, on_host(device), bytes); });
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers, CUdeviceptr address) {
+  return enter(__func__, [&] {
+    int owner = CU_DEVICE_INVALID;
+    for (std::size_t i = 0; i < state().contexts.size(); ++i) {
+      if (state().contexts[i].holds(address, 1)) owner = static_cast<int>(i);
+    }
+    for (unsigned i = 0; i < count; ++i) {
+      int& answer = *static_cast<int*>(answers[i]);
+      switch (attributes[i]) {
+        case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: answer = owner < 0 ? 0 : CU_MEMORYTYPE_DEVICE; break;
+        case CU_POINTER_ATTRIBUTE_IS_MANAGED: answer = 0; break;
+        case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: answer = owner; break;
+        default: return CUDA_ERROR_INVALID_VALUE;
+      }
+    }
+    return CUDA_SUCCESS;
+  });
+}

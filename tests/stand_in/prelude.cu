@@ -1,0 +1,54 @@
+// What CUDA gives a kernel, for the host's compiler. It includes nothing, which keeps it quick.
+#define __global__
+#define __device__
+#define __grid_constant__
+#define __launch_bounds__(threads)
+#define __noinline__ __attribute__((noinline))
+
+struct StandInIndex { unsigned x; };
+// The twin of `Thread` in kernel.cpp.
+struct StandInThread {
+  StandInIndex thread, block;
+  void* shared;
+  void (*barrier)();
+  unsigned long long (*shuffle)(unsigned long long value, unsigned from_lane);
+};
+extern "C" { StandInThread* stand_in_thread; }
+#define threadIdx (stand_in_thread->thread)
+#define blockIdx (stand_in_thread->block)
+
+static inline void __syncthreads() { stand_in_thread->barrier(); }
+template <class T> static inline T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+  if (mask != ~0U) __builtin_trap();
+  const unsigned lane = threadIdx.x % 32;
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = stand_in_thread->shuffle(bits, lane + distance < 32 ? lane + distance : lane);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
+static inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+static inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+
+#define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);
+#define BINARY(name) extern "C" double name(double, double); extern "C" float name##f(float, float);
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh)
+UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log)
+UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sqrt) UNARY(cbrt) UNARY(fabs) UNARY(floor) UNARY(ceil)
+UNARY(trunc) UNARY(round) UNARY(rint) UNARY(erf) UNARY(erfc) UNARY(tgamma) UNARY(lgamma) UNARY(j0)
+UNARY(j1) UNARY(y0) UNARY(y1) BINARY(atan2) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(fmod)
+extern "C" double jn(int, double);
+extern "C" float jnf(int, float);
+extern "C" double nan(const char*);
+extern "C" float nanf(const char*);
+
+template <class Parameter> constexpr unsigned long stand_in_size(void (*)(Parameter)) { return sizeof(Parameter); }
+template <class Parameter> inline void stand_in_call(void (*kernel)(Parameter), const void* parameter) {
+  kernel(*static_cast<const Parameter*>(parameter));
+}
+#define STAND_IN_EXPORT(kernel) \
+  extern "C" const unsigned long stand_in_parameter_bytes = stand_in_size(kernel); \
+  extern "C" void stand_in_entry(const void* parameter) { stand_in_call(kernel, parameter); }

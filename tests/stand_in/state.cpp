@@ -1,0 +1,91 @@
+#include "state.hpp"
+
+#include <utility>
+
+#include "control.hpp"
+
+std::size_t CUctx_st::free_bytes() const {
+  std::size_t left = stand_in::kDeviceBytes;
+  for (const auto& [address, memory] : allocations) left -= memory.size();
+  return left;
+}
+
+bool CUctx_st::holds(CUdeviceptr address, std::size_t bytes) const {
+  auto found = allocations.upper_bound(address);
+  if (found == allocations.begin()) return false;
+  --found;
+  return address + bytes <= found->first + found->second.size();
+}
+
+CUstream CUctx_st::find(CUstream stream) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return &streams.front();
+  for (CUstream_st& own : streams) {
+    if (&own == stream) return stream;
+  }
+  return nullptr;
+}
+
+void CUctx_st::on_device(const std::function<void()>& work) const {
+  for (const auto& [address, memory] : allocations) memory.open();
+  work();
+  for (const auto& [address, memory] : allocations) memory.close();
+}
+
+void CUctx_st::synchronise(CUstream_st& stream) const {
+  for (; !stream.queue.empty(); stream.queue.pop_front()) on_device(stream.queue.front());
+}
+
+namespace stand_in {
+
+State& state() {
+  static auto* const kept = new State;
+  return *kept;
+}
+
+std::vector<CUcontext>& context_stack() {
+  thread_local auto* const stack = new std::vector<CUcontext>;  // It outlives static destructors.
+  return *stack;
+}
+
+CUresult enter(std::string call, const std::function<CUresult()>& body) {
+  call = call.substr(0, call.find("_v2"));
+  const std::lock_guard lock(state().mutex);
+  ++state().calls[call];
+  if (const CUresult failure = std::exchange(state().failures[call], CUDA_SUCCESS)) return failure;
+  if (!state().is_initialised && call != "cuInit") return CUDA_ERROR_NOT_INITIALIZED;
+  return body();
+}
+
+CUresult in_context(const char* call, const std::function<CUresult(CUctx_st&)>& body) {
+  return enter(call, [&] { return context_stack().empty() ? CUDA_ERROR_INVALID_CONTEXT : body(*context_stack().back()); });
+}
+
+}  // namespace stand_in
+
+using stand_in::state;
+
+void stand_in_fail_next(const char* call, int result) {
+  const std::lock_guard lock(state().mutex);
+  state().failures[call] = static_cast<CUresult>(result);
+}
+
+std::size_t stand_in_calls(const char* call) {
+  const std::lock_guard lock(state().mutex);
+  return state().calls[call];
+}
+
+std::size_t stand_in_resources() {
+  const std::lock_guard lock(state().mutex);
+  std::size_t count = 0;
+  for (const CUctx_st& context : state().contexts) count += context.allocations.size() + context.modules.size();
+  return count;
+}
+
+std::size_t stand_in_queued() {
+  const std::lock_guard lock(state().mutex);
+  std::size_t count = 0;
+  for (const CUctx_st& context : state().contexts) {
+    for (const CUstream_st& stream : context.streams) count += stream.queue.size();
+  }
+  return count;
+}
