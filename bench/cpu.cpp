@@ -28,29 +28,35 @@ class GridRows {
   GridRows(const Settings& settings, const Table& table) : settings_(settings), table_(table) {}
 
   template <class Real, class Loop>
-  void measure(const Workload& workload, const Loop& loop, const std::string& muparser_formula = {}) const {
+  void measure(const Workload& workload, const Loop& loop,
+               const std::string& muparser_formula = {}) const {
     if (!settings_.wants(workload.name)) return;
     const gridjit::Axes axes = workload.axes();
     std::vector<double> x;
     for (std::int64_t i = 0; i < workload.extent; ++i) x.push_back(axes[0].axis[i]);
     const gridjit::Array array = gridjit::Array::empty(workload.shape(), gridjit::dtype_of<Real>());
     Real* out = static_cast<Real*>(array.data());
-    const auto bytes = sizeof(Real) * static_cast<std::size_t>(workload.is_vector ? array.size() : workload.points());
-    const gridjit::Options options{.out = array.view(), .region = workload.region, .components = workload.components};
+    const auto bytes = sizeof(Real) * static_cast<std::size_t>(
+                                          workload.is_vector ? array.size() : workload.points());
+    const gridjit::Options options{
+        .out = array.view(), .region = workload.region, .components = workload.components};
 
     Row row{workload.name,
             workload.points(),
             [&] { std::fill_n(out, array.size(), kSpoilt); },
             [&] {
-              return agrees(array.size(), sizeof(Real) == 4 ? 1e-6 : 1e-12, [&](std::int64_t at) { return out[at]; },
-                            [&](std::int64_t at) { return workload.expected(at); });
+              return agrees(
+                  array.size(), sizeof(Real) == 4 ? 1e-6 : 1e-12,
+                  [&](std::int64_t at) { return out[at]; },
+                  [&](std::int64_t at) { return workload.expected(at); });
             },
             {{"gridjit", [&] { engine_.eval(workload.formula, axes, {}, options); }},
              {"C++ loop", [&] { loop(x.data(), workload.extent, out); }},
              {"ceiling", [&] { loops::fill(out, bytes); }, true}}};
     if constexpr (std::is_same_v<Real, double>) {
       if (!muparser_formula.empty()) {
-        row.contenders.push_back({"muparser", [&] { run_muparser(muparser_formula, workload, x.data(), out); }});
+        row.contenders.push_back(
+            {"muparser", [&] { run_muparser(muparser_formula, workload, x.data(), out); }});
       }
     }
     table_.measure(row);
@@ -68,8 +74,8 @@ void run(const Settings& settings) {
 
   const gridjit::CpuInfo cpu = gridjit::cpu_info();
   omp_set_num_threads(cpu.threads);
-  fmt::print("{}, {}, {} threads, size {}, {} rounds\n", cpu.name, gridjit::Engine().cpu_target(), cpu.threads,
-             settings.size, settings.rounds);
+  fmt::print("{}, {}, {} threads, size {}, {} rounds\n", cpu.name, gridjit::Engine().cpu_target(),
+             cpu.threads, settings.size, settings.rounds);
   const Table table(settings, {"C++ loop", "muparser", "ceiling"}, settled_milliseconds);
   const GridRows rows(settings, table);
   const std::int64_t n = settings.size;
@@ -80,13 +86,16 @@ void run(const Settings& settings) {
   for (const std::size_t rank : {2U, 4U, 5U, 6U, 7U, 8U}) {
     rows.measure<double>(
         gauss_of_rank(rank, n),
-        [rank](const double* x, std::int64_t extent, double* out) { loops::gauss_of_rank(rank, x, extent, out); },
+        [rank](const double* x, std::int64_t extent, double* out) {
+          loops::gauss_of_rank(rank, x, extent, out);
+        },
         rank == 8 ? "exp(-(x^2+y^2+z^2+u^2+v^2+w^2+p^2+q^2))" : "");
   }
   rows.measure<float>(coordinates(n * 5 / 6, Components::First), loops::planar_coordinates);
   rows.measure<float>(coordinates(n * 5 / 6, Components::Last), loops::interleaved_coordinates);
   if (!wants_first) return;
-  fmt::print("{:<22}{:>9.2f}\n{:<22}{:>9.2f}\n", "first call", first.compiling, "first call, cached", first.from_disk);
+  fmt::print("{:<22}{:>9.2f}\n{:<22}{:>9.2f}\n", "first call", first.compiling,
+             "first call, cached", first.from_disk);
 }
 
 }  // namespace

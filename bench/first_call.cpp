@@ -17,12 +17,16 @@ namespace {
 double first_beyond_warm(gridjit::Device device, const std::string& cache, std::uint64_t compiles) {
   const Workload workload = gauss(32);
   const gridjit::Engine engine({.cache_dir = cache});
-  const gridjit::Array out = gridjit::Array::empty(workload.shape(), gridjit::DType::Float64, gridjit::Order::C, device);
-  const auto call = [&] { engine.eval(workload.formula, workload.axes(), {}, {.out = out.view()}); };
+  const gridjit::Array out =
+      gridjit::Array::empty(workload.shape(), gridjit::DType::Float64, gridjit::Order::C, device);
+  const auto call = [&] {
+    engine.eval(workload.formula, workload.axes(), {}, {.out = out.view()});
+  };
   const double first = host_milliseconds(call);
   const std::vector<double> values = out.to_vector<double>();
-  const bool is_right = agrees(out.size(), 1e-12, [&](std::int64_t at) { return values[static_cast<std::size_t>(at)]; },
-                               [&](std::int64_t at) { return workload.expected(at); });
+  const bool is_right = agrees(
+      out.size(), 1e-12, [&](std::int64_t at) { return values[static_cast<std::size_t>(at)]; },
+      [&](std::int64_t at) { return workload.expected(at); });
   if (!is_right || engine.statistics().compiled != compiles) std::_Exit(EXIT_FAILURE);
   return first - host_milliseconds(call);
 }
@@ -51,7 +55,8 @@ FirstCall time_first_call(gridjit::Device device, int rounds) {
   std::vector<double> from_disk;
   for (int round = 0; round < rounds; ++round) {
     std::string cache = std::filesystem::temp_directory_path() / "gridjit-bench-XXXXXX";
-    if (::mkdtemp(cache.data()) == nullptr) throw std::runtime_error("cannot make a temporary folder");
+    if (::mkdtemp(cache.data()) == nullptr)
+      throw std::runtime_error("cannot make a temporary folder");
     compiling.push_back(in_new_process([&] { return first_beyond_warm(device, cache, 1); }));
     from_disk.push_back(in_new_process([&] { return first_beyond_warm(device, cache, 0); }));
     std::filesystem::remove_all(cache);

@@ -34,7 +34,8 @@ double peak_megabytes(const std::function<void()>& work) {
 double host_milliseconds(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 double median(std::vector<double> values) {
@@ -42,7 +43,8 @@ double median(std::vector<double> values) {
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
-Settings::Settings(std::span<char* const> arguments, std::int64_t default_size) : size(default_size) {
+Settings::Settings(std::span<char* const> arguments, std::int64_t default_size)
+    : size(default_size) {
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     const std::string word = arguments[i];
     if (word == "--rounds" && i + 1 < arguments.size()) {
@@ -58,13 +60,15 @@ Settings::Settings(std::span<char* const> arguments, std::int64_t default_size) 
 }
 
 bool Settings::wants(const std::string& row) const {
-  return rows.empty() || std::ranges::any_of(rows, [&](const std::string& name) { return row.starts_with(name); });
+  return rows.empty() ||
+         std::ranges::any_of(rows, [&](const std::string& name) { return row.starts_with(name); });
 }
 
 Table::Table(Settings settings, std::vector<std::string> peers, Stopwatch stopwatch)
     : settings_(std::move(settings)), peers_(std::move(peers)), stopwatch_(std::move(stopwatch)) {
-  fmt::print("Medians in ms; in brackets, that time over gridjit's. MB is gridjit's peak host memory\n"
-             "beyond inputs and outputs, compiling included.\n\n");
+  fmt::print(
+      "Medians in ms; in brackets, that time over gridjit's. MB is gridjit's peak host memory\n"
+      "beyond inputs and outputs, compiling included.\n\n");
   fmt::print("{:<22}{:>9}{:>10}{:>6}", "row", "gridjit", "ns/point", "MB");
   for (const std::string& peer : peers_) fmt::print("{:>19}", peer);
   fmt::print("\n");
@@ -95,8 +99,11 @@ std::vector<double> Table::measure(const Row& row) const {
   fmt::print("{:<22}{:>9.2f}{:>10.4f}{:>6.1f}", row.name, medians[0],
              medians[0] * 1e6 / static_cast<double>(row.points), megabytes);
   for (const std::string& peer : peers_) {
-    const auto c = static_cast<std::size_t>(std::ranges::find(row.contenders, peer, &Contender::name) - row.contenders.begin());
-    fmt::print("{:>19}", c < medians.size() ? fmt::format("{:.2f} ({:.2f})", medians[c], medians[c] / medians[0]) : "");
+    const auto c = static_cast<std::size_t>(
+        std::ranges::find(row.contenders, peer, &Contender::name) - row.contenders.begin());
+    fmt::print("{:>19}", c < medians.size()
+                             ? fmt::format("{:.2f} ({:.2f})", medians[c], medians[c] / medians[0])
+                             : "");
   }
   fmt::print("\n");
   std::fflush(stdout);

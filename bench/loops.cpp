@@ -24,12 +24,14 @@ void cube(const double* __restrict x, Index n, double* __restrict out, const For
 
 /// Unfolds into `kLoops` nested loops that carry the partial sum.
 template <std::size_t kLoops>
-void nested_gauss(const double* __restrict x, Index n, double* __restrict out, double sum, Index row) {
+void nested_gauss(const double* __restrict x, Index n, double* __restrict out, double sum,
+                  Index row) {
   if constexpr (kLoops == 1) {
 #pragma omp simd
     for (Index i = 0; i < n; ++i) out[row * n + i] = std::exp(-(sum + x[i] * x[i]));
   } else {
-    for (Index i = 0; i < n; ++i) nested_gauss<kLoops - 1>(x, n, out, sum + x[i] * x[i], row * n + i);
+    for (Index i = 0; i < n; ++i)
+      nested_gauss<kLoops - 1>(x, n, out, sum + x[i] * x[i], row * n + i);
   }
 }
 
@@ -40,7 +42,8 @@ void parallel_gauss(std::size_t rank, const double* x, Index n, double* out) {
   }
 #pragma omp parallel for collapse(2)
   for (Index i = 0; i < n; ++i) {
-    for (Index j = 0; j < n; ++j) nested_gauss<kRank - 2>(x, n, out, x[i] * x[i] + x[j] * x[j], i * n + j);
+    for (Index j = 0; j < n; ++j)
+      nested_gauss<kRank - 2>(x, n, out, x[i] * x[i] + x[j] * x[j], i * n + j);
   }
 }
 
@@ -51,7 +54,8 @@ void gauss(const double* x, Index n, double* out) {
 }
 
 void vortex(const double* x, Index n, double* out) {
-  cube(x, n, out, [](double a, double b, double c) { return std::sin(a) * std::cos(b) * std::cos(c); });
+  cube(x, n, out,
+       [](double a, double b, double c) { return std::sin(a) * std::cos(b) * std::cos(c); });
 }
 
 void ripple(const double* x, Index n, double* out) {

@@ -4,12 +4,17 @@
 
 namespace bench {
 
-void run_muparser(const std::string& formula, const Workload& workload, const double* x, double* out) {
+void run_muparser(const std::string& formula, const Workload& workload, const double* x,
+                  double* out) {
   const gridjit::Axes axes = workload.axes();
   const std::int64_t n = workload.extent;
   const std::size_t last = workload.rank - 1;
-  const auto begin = [&](std::size_t i) { return workload.region.empty() ? 0 : workload.region[i].begin.value_or(0); };
-  const auto end = [&](std::size_t i) { return n + (workload.region.empty() ? 0 : workload.region[i].end.value_or(0)); };
+  const auto begin = [&](std::size_t i) {
+    return workload.region.empty() ? 0 : workload.region[i].begin.value_or(0);
+  };
+  const auto end = [&](std::size_t i) {
+    return n + (workload.region.empty() ? 0 : workload.region[i].end.value_or(0));
+  };
   std::int64_t rows = 1;
   for (std::size_t i = 0; i < last; ++i) rows *= n;
 #pragma omp parallel

@@ -8,6 +8,7 @@
 namespace bench {
 
 /// `formula` is in muparser's dialect, and may assign to `r`. `x` holds the coordinates.
-void run_muparser(const std::string& formula, const Workload& workload, const double* x, double* out);
+void run_muparser(const std::string& formula, const Workload& workload, const double* x,
+                  double* out);
 
 }  // namespace bench

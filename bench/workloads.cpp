@@ -15,14 +15,16 @@ double gaussian(std::span<const double> point, std::size_t /*component*/) {
 
 gridjit::Axes Workload::axes() const {
   gridjit::Axes all;
-  for (std::size_t i = 0; i < rank; ++i) all.push_back({std::string(1, "xyzuvwpq"[i]), gridjit::linspace(-3, 3, extent)});
+  for (std::size_t i = 0; i < rank; ++i)
+    all.push_back({std::string(1, "xyzuvwpq"[i]), gridjit::linspace(-3, 3, extent)});
   return all;
 }
 
 gridjit::Shape Workload::shape() const {
   gridjit::Shape extents(rank, extent);
   if (is_vector) {
-    extents.insert(components == gridjit::Components::First ? extents.begin() : extents.end(), static_cast<std::int64_t>(rank));
+    extents.insert(components == gridjit::Components::First ? extents.begin() : extents.end(),
+                   static_cast<std::int64_t>(rank));
   }
   return extents;
 }
@@ -30,7 +32,8 @@ gridjit::Shape Workload::shape() const {
 std::int64_t Workload::points() const {
   std::int64_t count = 1;
   for (std::size_t i = 0; i < rank; ++i) {
-    count *= region.empty() ? extent : extent + region[i].end.value_or(0) - region[i].begin.value_or(0);
+    count *=
+        region.empty() ? extent : extent + region[i].end.value_or(0) - region[i].begin.value_or(0);
   }
   return count;
 }
@@ -68,12 +71,19 @@ Workload interior(std::int64_t size) {
 
 Workload gauss_of_rank(std::size_t rank, std::int64_t size) {
   const double extent = std::pow(static_cast<double>(size), 3.0 / static_cast<double>(rank));
-  return {"rank " + std::to_string(rank), "exp(-sum(coords^2))", rank, static_cast<std::int64_t>(extent + 1e-6), gaussian};
+  return {"rank " + std::to_string(rank), "exp(-sum(coords^2))", rank,
+          static_cast<std::int64_t>(extent + 1e-6), gaussian};
 }
 
 Workload coordinates(std::int64_t size, gridjit::Components components) {
-  return {components == gridjit::Components::First ? "coords planar" : "coords interleaved", "coords", 3, size,
-          [](auto p, std::size_t c) { return p[c]; }, {}, true, components};
+  return {components == gridjit::Components::First ? "coords planar" : "coords interleaved",
+          "coords",
+          3,
+          size,
+          [](auto p, std::size_t c) { return p[c]; },
+          {},
+          true,
+          components};
 }
 
 }  // namespace bench

@@ -57,13 +57,16 @@ class BindingReader {
   void add(std::string_view argument) {
     const std::size_t equals = argument.find('=');
     if (equals == std::string_view::npos) {
-      refuse("it has no '='. Write x=0..1:64 for an axis or c=2 for a scalar, and put the formula in quotes");
+      refuse(
+          "it has no '='. Write x=0..1:64 for an axis or c=2 for a scalar, and put the formula in "
+          "quotes");
     }
     const Parts names = split(argument.substr(0, equals), ",");
     const std::string_view value = trimmed(argument.substr(equals + 1));
     if (value.empty()) refuse("nothing follows '='");
     if (value.starts_with('@')) {
-      throw Error(ErrorKind::Unsupported, "this version lacks array inputs; for an axis write axis(@file.npy)");
+      throw Error(ErrorKind::Unsupported,
+                  "this version lacks array inputs; for an axis write axis(@file.npy)");
     }
     const std::optional<Axis> axis = read_axis(value);
     const double scalar = axis ? 0 : number(value);
@@ -115,8 +118,11 @@ class BindingReader {
 
   [[nodiscard]] std::optional<Axis> read_whole_axis(std::string_view text) const {
     using Maker = Axis (*)(double, double, std::int64_t);
-    for (const auto& [name, make] : std::initializer_list<std::pair<std::string_view, Maker>>{
-             {"linspace", linspace}, {"cells", cells}, {"periodic", periodic}, {"geomspace", geomspace}}) {
+    for (const auto& [name, make] :
+         std::initializer_list<std::pair<std::string_view, Maker>>{{"linspace", linspace},
+                                                                   {"cells", cells},
+                                                                   {"periodic", periodic},
+                                                                   {"geomspace", geomspace}}) {
       if (const auto inside = inside_call(text, name)) {
         const Parts parts = arguments(*inside, 3, fmt::format("{}(a, b, n)", name));
         return make(number(parts[0]), number(parts[1]), whole(parts[2]));
@@ -132,13 +138,17 @@ class BindingReader {
   [[nodiscard]] std::optional<Axis> read_interval(std::string_view text) const {
     const Parts parts = split(text, ":");
     const Parts ends = split(parts.front(), "..");
-    if (ends.size() == 1 && (parts.size() == 1 || text.find('?') != std::string_view::npos)) return std::nullopt;
+    if (ends.size() == 1 && (parts.size() == 1 || text.find('?') != std::string_view::npos))
+      return std::nullopt;
     if (ends.size() == 1 && parts.size() == 3) {
-      refuse("this has two readings: MATLAB's is from {0} to {2} in steps of {1}, and Python's is from "
-             "{0} to {1} in steps of {2}. Write a..b:n for n points from a to b",
-             parts[0], parts[1], parts[2]);
+      refuse(
+          "this has two readings: MATLAB's is from {0} to {2} in steps of {1}, and Python's is "
+          "from "
+          "{0} to {1} in steps of {2}. Write a..b:n for n points from a to b",
+          parts[0], parts[1], parts[2]);
     }
-    if (ends.size() != 2 || parts.size() != 2 || ends[0].empty() || ends[1].empty() || parts[1].empty()) {
+    if (ends.size() != 2 || parts.size() != 2 || ends[0].empty() || ends[1].empty() ||
+        parts[1].empty()) {
       refuse("write a..b:n for n points from a to b, as in 0..1:64");
     }
     if (text.find("...") != std::string_view::npos) {
@@ -159,7 +169,8 @@ Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arg
     try {
       reader.add(argument);
     } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("in the binding {}: {}", in_quotes(argument), error.what()));
+      throw Error(error.kind(),
+                  fmt::format("in the binding {}: {}", in_quotes(argument), error.what()));
     }
   }
   return std::move(reader).take();

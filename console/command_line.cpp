@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <CLI/CLI.hpp>
 
 #include <gridjit/info.hpp>
 
@@ -27,7 +27,8 @@ Example:
   gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy)";
 
 template <class Value>
-Value choose(std::string_view what, const std::string& word, const std::map<std::string, Value>& choices) {
+Value choose(std::string_view what, const std::string& word,
+             const std::map<std::string, Value>& choices) {
   if (const auto found = choices.find(word); found != choices.end()) return found->second;
   Words names;
   for (const auto& choice : choices) names.push_back(choice.first);
@@ -38,17 +39,21 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "gridjit " + version());
-    CLI::App* eval = add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
+    CLI::App* eval =
+        add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
     add_option(eval, "-o,--output", "FILE.npy", "Write the result to this file",
                [this](const std::string& path) { request_.output = path; });
     add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
                [this](const std::string& name) { request_.options.device = name; });
     eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");
-    eval->add_flag("--verbose", request_.verbose, "Report the device, the time and what was compiled");
+    eval->add_flag("--verbose", request_.verbose,
+                   "Report the device, the time and what was compiled");
 
-    CLI::App* show = add_job("show", "List the plan or the code of a formula",
-                             "plan|cuda|ptx|resources|llvm|asm FORMULA [BINDING...]", Command::Show);
-    show->add_option("--arch", request_.arch, "A GPU such as sm_90, or a CPU target such as avx512");
+    CLI::App* show =
+        add_job("show", "List the plan or the code of a formula",
+                "plan|cuda|ptx|resources|llvm|asm FORMULA [BINDING...]", Command::Show);
+    show->add_option("--arch", request_.arch,
+                     "A GPU such as sm_90, or a CPU target such as avx512");
 
     add_command(app_, "info", "Report devices, compilers and the cache", Command::Info);
     add_command(app_, "functions", "List the built-in functions", Command::Functions);
@@ -68,32 +73,40 @@ class CommandLine {
       refuse("{}; see gridjit --help", error.what());
     }
     if (request_.command == Command::Show) {
-      request_.listing = choose<Listing>("listing", next_operand("say what to show, as in: gridjit show plan FORMULA"),
-                                         {{"plan", Listing::Plan}, {"cuda", Listing::Cuda}, {"ptx", Listing::Ptx},
-                                          {"resources", Listing::Resources}, {"llvm", Listing::Llvm},
-                                          {"asm", Listing::Assembly}});
+      request_.listing = choose<Listing>(
+          "listing", next_operand("say what to show, as in: gridjit show plan FORMULA"),
+          {{"plan", Listing::Plan},
+           {"cuda", Listing::Cuda},
+           {"ptx", Listing::Ptx},
+           {"resources", Listing::Resources},
+           {"llvm", Listing::Llvm},
+           {"asm", Listing::Assembly}});
     }
     if (request_.command == Command::Eval || request_.command == Command::Show) {
-      request_.formula = formula_file_ ? std::string(open_input(*formula_file_).bytes)
-                                       : next_operand("give a formula, or -f and a file that holds one");
+      request_.formula = formula_file_
+                             ? std::string(open_input(*formula_file_).bytes)
+                             : next_operand("give a formula, or -f and a file that holds one");
     }
     request_.bindings = operands_;
     return request_;
   }
 
  private:
-  CLI::App* add_command(CLI::App& parent, const char* name, const std::string& summary, Command command) {
+  CLI::App* add_command(CLI::App& parent, const char* name, const std::string& summary,
+                        Command command) {
     return parent.add_subcommand(name, summary)->preparse_callback([this, command](std::size_t) {
       request_.command = command;
     });
   }
 
-  static void add_option(CLI::App* command, const char* names, const char* value, const std::string& summary,
+  static void add_option(CLI::App* command, const char* names, const char* value,
+                         const std::string& summary,
                          const std::function<void(const std::string&)>& take) {
     command->add_option_function<std::string>(names, take, summary)->type_name(value);
   }
 
-  CLI::App* add_job(const char* name, const std::string& summary, std::string_view operands, Command command) {
+  CLI::App* add_job(const char* name, const std::string& summary, std::string_view operands,
+                    Command command) {
     CLI::App* job = add_command(app_, name, summary, command);
     jobs_[name] = job;
     job->footer(fmt::format("Arguments: {}\n\n{}", operands, kBindingsHelp));
@@ -104,17 +117,21 @@ class CommandLine {
                [&](const std::string& text) { options.region = parse_region(text); });
     add_option(job, "--dtype", "TYPE", "float64, float32, int8 to int64, uint8 to uint64, or bool",
                [&](const std::string& type) { options.dtype = parse_dtype(type); });
-    add_option(job, "--order", "C|F", "The memory order of the result", [&](const std::string& word) {
-      options.order = choose<Order>("order", word, {{"C", Order::C}, {"F", Order::F}});
-    });
+    add_option(job, "--order", "C|F", "The memory order of the result",
+               [&](const std::string& word) {
+                 options.order = choose<Order>("order", word, {{"C", Order::C}, {"F", Order::F}});
+               });
     add_option(job, "--components", "first|last", "Where a vector result has its extra dimension",
                [&](const std::string& word) {
-                 options.components = choose<Components>("place for components", word,
-                                                         {{"first", Components::First}, {"last", Components::Last}});
+                 options.components =
+                     choose<Components>("place for components", word,
+                                        {{"first", Components::First}, {"last", Components::Last}});
                });
-    add_option(job, "--precision", "double|single", "Of the arithmetic", [&](const std::string& word) {
-      options.precision = choose<Precision>("precision", word, {{"double", Precision::Double}, {"single", Precision::Single}});
-    });
+    add_option(
+        job, "--precision", "double|single", "Of the arithmetic", [&](const std::string& word) {
+          options.precision = choose<Precision>(
+              "precision", word, {{"double", Precision::Double}, {"single", Precision::Single}});
+        });
     return job;
   }
 
@@ -124,9 +141,14 @@ class CommandLine {
     const auto job = jobs_.find(arguments.front());
     if (job == jobs_.end()) {
       const std::string& first = arguments.front();
-      const bool is_known = std::ranges::any_of(app_.get_subcommands({}), [&](const CLI::App* command) { return command->get_name() == first; });
+      const bool is_known = std::ranges::any_of(
+          app_.get_subcommands({}),
+          [&](const CLI::App* command) { return command->get_name() == first; });
       if (is_known || first == "-h" || first == "--help" || first == "--version") return arguments;
-      refuse("unknown command {}; to evaluate a formula write gridjit eval FORMULA, or see gridjit --help", in_quotes(first));
+      refuse(
+          "unknown command {}; to evaluate a formula write gridjit eval FORMULA, or see gridjit "
+          "--help",
+          in_quotes(first));
     }
     Words flags{arguments.front()};
     for (auto word = arguments.begin() + 1; word != arguments.end(); ++word) {
@@ -135,11 +157,14 @@ class CommandLine {
         break;
       }
       const std::string name = word->starts_with("--") ? word->substr(0, word->find('=')) : *word;
-      const CLI::Option* option = name.starts_with('-') ? job->second->get_option_no_throw(name) : nullptr;
+      const CLI::Option* option =
+          name.starts_with('-') ? job->second->get_option_no_throw(name) : nullptr;
       if (option == nullptr) {
         if (looks_like_option(name)) {
-          refuse("unknown option {}; see gridjit {} --help. Put -- before a formula that looks like one",
-                 in_quotes(name), job->first);
+          refuse(
+              "unknown option {}; see gridjit {} --help. Put -- before a formula that looks like "
+              "one",
+              in_quotes(name), job->first);
         }
         operands_.push_back(*word);
       } else if (name != *word || option->get_expected_min() == 0) {
@@ -165,7 +190,8 @@ class CommandLine {
     return first;
   }
 
-  CLI::App app_{"Compiles formulas to kernels, and runs them over grids on the CPU or a CUDA GPU.", "gridjit"};
+  CLI::App app_{"Compiles formulas to kernels, and runs them over grids on the CPU or a CUDA GPU.",
+                "gridjit"};
   std::map<std::string, CLI::App*> jobs_;
   Words operands_;
   std::optional<std::string> formula_file_;

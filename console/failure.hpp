@@ -31,12 +31,14 @@ template <class... Values>
 
 /// Reports that `action` on a file failed with the error number `code`.
 [[noreturn]] inline void fail_on_file(std::string_view action, std::string_view path, int code) {
-  throw std::system_error(code, std::generic_category(), fmt::format("cannot {} {}", action, in_quotes(path)));
+  throw std::system_error(code, std::generic_category(),
+                          fmt::format("cannot {} {}", action, in_quotes(path)));
 }
 
 inline int exit_status(const Error& error) {
   const ErrorKind kind = error.kind();
-  const bool is_job = kind == ErrorKind::Memory || kind == ErrorKind::Device || kind == ErrorKind::Compiler;
+  const bool is_job =
+      kind == ErrorKind::Memory || kind == ErrorKind::Device || kind == ErrorKind::Compiler;
   return is_job ? kFailedJob : kWrongCall;
 }
 

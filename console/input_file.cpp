@@ -22,7 +22,8 @@ InputFile read_stream(int file, const std::string& path) {
     if (count == 0) return {*contents, contents};
     if (count < 0 && errno != EINTR) fail_on_file("read", path, errno);
     if (count > 0) contents->append(block.data(), static_cast<std::size_t>(count));
-    if (contents->size() > kMostBytes) refuse("{} streams more than 1 GiB; give a regular file", in_quotes(path));
+    if (contents->size() > kMostBytes)
+      refuse("{} streams more than 1 GiB; give a regular file", in_quotes(path));
   }
 }
 
@@ -32,13 +33,15 @@ InputFile open_input(const std::string& path) {
   if (path == "-") return read_stream(STDIN_FILENO, path);
   int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) fail_on_file("read", path, errno);
-  const std::unique_ptr<int, void (*)(const int*)> closer(&file, [](const int* open) { ::close(*open); });
-  struct stat status {};
+  const std::unique_ptr<int, void (*)(const int*)> closer(&file,
+                                                          [](const int* open) { ::close(*open); });
+  struct stat status{};
   if (::fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
     const auto size = static_cast<std::size_t>(status.st_size);
     void* memory = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
     if (memory != MAP_FAILED) {
-      return {{static_cast<const char*>(memory), size}, {memory, [size](void* used) { ::munmap(used, size); }}};
+      return {{static_cast<const char*>(memory), size},
+              {memory, [size](void* used) { ::munmap(used, size); }}};
     }
   }
   return read_stream(file, path);

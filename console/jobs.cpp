@@ -14,12 +14,14 @@ void evaluate(const Engine& engine, const Request& request) {
   std::optional<OutputFile> file;
   if (request.output) {
     if (!request.output->ends_with(".npy")) {
-      refuse("the output {} must end in .npy, the one format that gridjit writes", in_quotes(*request.output));
+      refuse("the output {} must end in .npy, the one format that gridjit writes",
+             in_quotes(*request.output));
     }
     file.emplace(*request.output);
   }
   const auto start = std::chrono::steady_clock::now();
-  const Array result = engine.eval(request.formula, bindings.axes, bindings.inputs, request.options);
+  const Array result =
+      engine.eval(request.formula, bindings.axes, bindings.inputs, request.options);
   if (request.verbose) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     const Statistics statistics = engine.statistics();
@@ -38,7 +40,8 @@ void show(const Engine& engine, const Request& request) {
   const Bindings bindings = read_bindings(engine, request.bindings);
   std::vector<std::string> inputs;
   for (const Input& input : bindings.inputs) inputs.push_back(input.name());
-  fmt::print("{}", engine.show(request.listing, request.formula, bindings.axes, inputs, request.options, request.arch));
+  fmt::print("{}", engine.show(request.listing, request.formula, bindings.axes, inputs,
+                               request.options, request.arch));
 }
 
 }  // namespace gridjit::console

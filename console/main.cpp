@@ -37,7 +37,8 @@ int main(int argc, char** argv) {
   namespace console = gridjit::console;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit gets a message, like a full disk.
   try {
-    if (const auto request = console::read_command_line({argv + 1, argv + argc})) console::serve(*request);
+    if (const auto request = console::read_command_line({argv + 1, argv + argc}))
+      console::serve(*request);
     if (std::fflush(stdout) != 0) console::fail_on_file("write", "the standard output", errno);
     return 0;
   } catch (const gridjit::Error& error) {

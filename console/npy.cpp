@@ -16,7 +16,9 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x93NUMPY";
 
 /// Such as "f8".
-std::string type_code(DType dtype) { return dtype_name(dtype).front() + std::to_string(dtype_size(dtype)); }
+std::string type_code(DType dtype) {
+  return dtype_name(dtype).front() + std::to_string(dtype_size(dtype));
+}
 
 /// Reads the Python dict at the head of a file.
 class Header {
@@ -42,13 +44,16 @@ class Header {
 
   [[nodiscard]] DType dtype() const {
     std::string_view code = value_of("descr");
-    if (!code.starts_with('\'')) refuse("{} holds records, and gridjit reads plain numbers", in_quotes(path_));
+    if (!code.starts_with('\''))
+      refuse("{} holds records, and gridjit reads plain numbers", in_quotes(path_));
     code = code.substr(1, code.find('\'', 1) - 1);
-    const std::string_view bare = code.substr(std::min(code.find_first_not_of("<>|="), code.size()));
+    const std::string_view bare =
+        code.substr(std::min(code.find_first_not_of("<>|="), code.size()));
     for (auto i = static_cast<int>(DType::Bool); i <= static_cast<int>(DType::Float64); ++i) {
       if (type_code(static_cast<DType>(i)) == bare) return static_cast<DType>(i);
     }
-    refuse("{} holds the type {}, which gridjit does not read", in_quotes(path_), in_quotes(code.substr(0, 20)));
+    refuse("{} holds the type {}, which gridjit does not read", in_quotes(path_),
+           in_quotes(code.substr(0, 20)));
   }
 
   [[nodiscard]] Order order() const {
@@ -101,10 +106,12 @@ Array read_npy(const std::string& path) {
   auto needed = static_cast<double>(dtype_size(dtype));
   for (const std::int64_t extent : shape) needed *= static_cast<double>(extent);
   if (needed > static_cast<double>(data.size())) {
-    header.damaged(fmt::format("its shape needs {} bytes of data, but it has {}", needed, data.size()));
+    header.damaged(
+        fmt::format("its shape needs {} bytes of data, but it has {}", needed, data.size()));
   }
   if (!header.is_big_endian()) {
-    return Array(View::dense(const_cast<char*>(data.data()), dtype, shape, header.order()), file.owner);
+    return Array(View::dense(const_cast<char*>(data.data()), dtype, shape, header.order()),
+                 file.owner);
   }
   Array swapped = Array::empty(shape, dtype, header.order());
   const std::size_t word = dtype_size(dtype);
@@ -118,15 +125,18 @@ void write_npy(const Array& array, Order order, OutputFile& file) {
   constexpr std::size_t kAlignment = 64;
   std::string shape;
   for (const std::int64_t extent : array.shape()) shape += fmt::format("{}, ", extent);
-  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}), }}",
-                                 dtype_size(array.dtype()) == 1 ? '|' : '<', type_code(array.dtype()),
-                                 order == Order::F ? "True" : "False", shape);
+  std::string dict =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}), }}",
+                  dtype_size(array.dtype()) == 1 ? '|' : '<', type_code(array.dtype()),
+                  order == Order::F ? "True" : "False", shape);
   dict.append(kAlignment - 1 - (kMagic.size() + 4 + dict.size()) % kAlignment, ' ').append("\n");
-  const std::string header = std::string(kMagic) + '\1' + '\0' + static_cast<char>(dict.size() % 256) +
+  const std::string header = std::string(kMagic) + '\1' + '\0' +
+                             static_cast<char>(dict.size() % 256) +
                              static_cast<char>(dict.size() / 256) + dict;
   file.write(std::as_bytes(std::span(header)));
   const Array host = array.to_host();
-  file.write({static_cast<const std::byte*>(host.data()), static_cast<std::size_t>(host.size()) * dtype_size(host.dtype())});
+  file.write({static_cast<const std::byte*>(host.data()),
+              static_cast<std::size_t>(host.size()) * dtype_size(host.dtype())});
 }
 
 }  // namespace gridjit::console

@@ -33,8 +33,9 @@ std::string temporary_name(const fs::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : shown_(path), path_(follow_links(fs::absolute(path))) {
-  struct stat existing {};
+OutputFile::OutputFile(const std::string& path)
+    : shown_(path), path_(follow_links(fs::absolute(path))) {
+  struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
   require(exists ? ::access(path.c_str(), W_OK) == 0 : errno == ENOENT);
   is_stream_ = exists && !S_ISREG(existing.st_mode);

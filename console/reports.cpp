@@ -7,7 +7,9 @@
 namespace gridjit::console {
 namespace {
 
-void print_row(std::string_view label, std::string_view text) { fmt::print("{:<9}{}\n", label, text); }
+void print_row(std::string_view label, std::string_view text) {
+  fmt::print("{:<9}{}\n", label, text);
+}
 
 }  // namespace
 
@@ -22,7 +24,8 @@ void print_info(const Engine& engine) {
   for (std::size_t i = 0; i < cuda.gpus.size(); ++i) {
     const GpuInfo& gpu = cuda.gpus[i];
     print_row(fmt::format("cuda:{}", i),
-              fmt::format("{}, {}, {:.1f} GB{}", gpu.name, gpu.arch, static_cast<double>(gpu.memory_bytes) / 1e9,
+              fmt::format("{}, {}, {:.1f} GB{}", gpu.name, gpu.arch,
+                          static_cast<double>(gpu.memory_bytes) / 1e9,
                           gpu.problem.empty() ? "" : "; not usable: " + gpu.problem));
   }
   if (cuda.compilers.empty()) print_row("nvrtc", "none found");
@@ -36,16 +39,19 @@ void print_cache(const Engine& engine) {
     print_row("cache", "off: neither GRIDJIT_CACHE_DIR, XDG_CACHE_HOME nor HOME is set");
     return;
   }
-  print_row("cache", fmt::format("{}, kernels: {}, {:.1f} of {:.0f} MB{}", usage.directory, usage.entries,
-                                 static_cast<double>(usage.bytes) / 1e6, static_cast<double>(usage.capacity) / 1e6,
-                                 usage.problem.empty() ? "" : "; not used, since " + usage.problem));
+  print_row(
+      "cache",
+      fmt::format("{}, kernels: {}, {:.1f} of {:.0f} MB{}", usage.directory, usage.entries,
+                  static_cast<double>(usage.bytes) / 1e6, static_cast<double>(usage.capacity) / 1e6,
+                  usage.problem.empty() ? "" : "; not used, since " + usage.problem));
 }
 
 void print_functions() {
   for (const FunctionInfo& function : functions()) {
-    const std::string aliases = fmt::to_string(fmt::join(function.names.begin() + 1, function.names.end(), ", "));
-    fmt::print("{:<22}{}{}\n", fmt::format("{}({})", function.names.front(), function.parameters), function.summary,
-               aliases.empty() ? "" : "; also " + aliases);
+    const std::string aliases =
+        fmt::to_string(fmt::join(function.names.begin() + 1, function.names.end(), ", "));
+    fmt::print("{:<22}{}{}\n", fmt::format("{}({})", function.names.front(), function.parameters),
+               function.summary, aliases.empty() ? "" : "; also " + aliases);
   }
 }
 

@@ -19,9 +19,11 @@ std::string format_number(T value) {
 }
 
 template <class T>
-std::string format_nested(const std::vector<T>& values, std::size_t& next, const Shape& shape, std::size_t depth) {
+std::string format_nested(const std::vector<T>& values, std::size_t& next, const Shape& shape,
+                          std::size_t depth) {
   if (depth == shape.size()) return format_number<T>(values[next++]);
-  const std::string separator = depth + 1 == shape.size() ? ", " : ",\n" + std::string(depth + 1, ' ');
+  const std::string separator =
+      depth + 1 == shape.size() ? ", " : ",\n" + std::string(depth + 1, ' ');
   std::string text = "[";
   for (std::int64_t i = 0; i < shape[depth]; ++i) {
     text += (i == 0 ? "" : separator) + format_nested(values, next, shape, depth + 1);
@@ -31,7 +33,8 @@ std::string format_nested(const std::vector<T>& values, std::size_t& next, const
 
 template <class T>
 std::string format_statistics(std::span<const T> values) {
-  T least = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+  T least = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
+                                                 : std::numeric_limits<T>::max();
   T most = std::numeric_limits<T>::lowest();
   if constexpr (std::numeric_limits<T>::has_infinity) most = -least;
   long double sum = 0;
@@ -45,9 +48,12 @@ std::string format_statistics(std::span<const T> values) {
   }
   if (numbers == 0) return "every value is NaN";
   const auto mean = static_cast<double>(sum / static_cast<long double>(numbers));
-  const std::string text = fmt::format("min {}, max {}, mean {}", format_number(least), format_number(most),
-                                       std::isnan(mean) ? "nan" : fmt::format("{:.6g}", mean));
-  return numbers == values.size() ? text : fmt::format("{}, without {} NaN", text, values.size() - numbers);
+  const std::string text =
+      fmt::format("min {}, max {}, mean {}", format_number(least), format_number(most),
+                  std::isnan(mean) ? "nan" : fmt::format("{:.6g}", mean));
+  return numbers == values.size()
+             ? text
+             : fmt::format("{}, without {} NaN", text, values.size() - numbers);
 }
 
 }  // namespace
@@ -65,8 +71,9 @@ std::string summarise(const Array& array) {
   if (array.size() == 0) return text;
   const Array host = array.to_host();
   text += "\n" + visit_dtype(host.dtype(), [&]<class T>(T) {
-    return format_statistics(std::span(static_cast<const T*>(host.data()), static_cast<std::size_t>(host.size())));
-  });
+            return format_statistics(std::span(static_cast<const T*>(host.data()),
+                                               static_cast<std::size_t>(host.size())));
+          });
   return host.size() <= kMostListed ? text + "\n" + format_values(host) : text;
 }
 

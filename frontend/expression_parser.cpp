@@ -53,7 +53,9 @@ class ExpressionParser {
   [[nodiscard]] const Token& peek() const { return tokens_[next_]; }
   [[nodiscard]] const Token& previous() const { return tokens_[next_ - 1]; }
   const Token& take() { return tokens_[next_++]; }
-  [[nodiscard]] bool at_line_break() const { return peek().starts_line && !tree_.inside_brackets(); }
+  [[nodiscard]] bool at_line_break() const {
+    return peek().starts_line && !tree_.inside_brackets();
+  }
 
   [[noreturn]] void fail(Span span, const std::string& cause) const {
     source_.fail(ErrorKind::Syntax, span, cause);
@@ -217,7 +219,8 @@ class ExpressionParser {
                    "'for' starts a reduction over an index, which this version lacks");
     }
     if (word == "repeat" && !is_defined) {
-      source_.fail(ErrorKind::Unsupported, span, "'repeat' starts a loop, which this version lacks");
+      source_.fail(ErrorKind::Unsupported, span,
+                   "'repeat' starts a loop, which this version lacks");
     }
     fail(span, fmt::format("'{}' is a reserved word", word));
   }
@@ -230,9 +233,10 @@ class ExpressionParser {
     }
     const Span first = tokens_[next_ + kColon - 1].span;
     const Span last = tokens_[next_ + kColon + 1].span;
-    fail({first.begin, last.end},
-         fmt::format("is {1} included? range({0}, {1}) leaves it out; range({0}, {1}+1) includes it",
-                     source_.excerpt(first), source_.excerpt(last)));
+    fail(
+        {first.begin, last.end},
+        fmt::format("is {1} included? range({0}, {1}) leaves it out; range({0}, {1}+1) includes it",
+                    source_.excerpt(first), source_.excerpt(last)));
   }
 
   [[noreturn]] void refuse_missing_operator() const {
@@ -260,9 +264,10 @@ void parse_expression(Syntax& syntax, const std::vector<Token>& tokens, std::siz
 }
 
 void refuse_leading_sign(const Source& source, const Token& sign) {
-  source.fail(ErrorKind::Syntax, sign.span,
-              "is this line a new statement or a continuation? End the line above with ';' to "
-              "start a statement; to continue one, indent this line and put a space after the sign");
+  source.fail(
+      ErrorKind::Syntax, sign.span,
+      "is this line a new statement or a continuation? End the line above with ';' to "
+      "start a statement; to continue one, indent this line and put a space after the sign");
 }
 
 }  // namespace gridjit::frontend

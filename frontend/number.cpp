@@ -28,7 +28,8 @@ std::uint32_t skip_exponent(const Source& source, std::uint32_t offset, Literal&
   const char32_t sign = at(source, offset + 1);
   // A typeset minus must not turn 1e−3 into 1*e - 3.
   const bool has_sign = sign == '+' || sign == '-' || sign == U'−';
-  const std::uint32_t digits = offset + 1 + (has_sign ? decode(source.text(), offset + 1).bytes : 0);
+  const std::uint32_t digits =
+      offset + 1 + (has_sign ? decode(source.text(), offset + 1).bytes : 0);
   if (!is_digit(at(source, digits))) return offset;
   const std::uint32_t end = skip_digits(source, digits);
   if (fortran) literal.doubtful_name = {offset, has_sign ? offset + 1 : end};

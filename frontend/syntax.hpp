@@ -35,7 +35,9 @@ enum class Operator : std::uint8_t {
   Power,
 };
 
-constexpr bool is_comparison(Operator op) { return op >= Operator::Less && op <= Operator::NotEqual; }
+constexpr bool is_comparison(Operator op) {
+  return op >= Operator::Less && op <= Operator::NotEqual;
+}
 
 struct Literal {
   double value = 0;

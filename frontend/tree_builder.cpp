@@ -192,11 +192,11 @@ void TreeBuilder::reduce_comparison(const Pending& comparison, ExprId left, Expr
   const Span span{before.span.begin, syntax_.exprs[right].span.end};
   if (!before.bracketed && before.kind == ExprKind::Unary &&
       (before.op == Operator::Bang || before.op == Operator::Tilde)) {
-    fail(before.mark, fmt::format("this has two readings; write ({0}{1}) {2} {3} or {0}({1} {2} {3})",
-                                  source.text(before.mark),
-                                  source.excerpt(syntax_.exprs[before.children[0]].span),
-                                  source.text(comparison.mark),
-                                  source.excerpt(syntax_.exprs[right].span)));
+    fail(before.mark,
+         fmt::format("this has two readings; write ({0}{1}) {2} {3} or {0}({1} {2} {3})",
+                     source.text(before.mark),
+                     source.excerpt(syntax_.exprs[before.children[0]].span),
+                     source.text(comparison.mark), source.excerpt(syntax_.exprs[right].span)));
   }
   const auto push_binary = [&](Operator op, ExprId a, ExprId b) {
     push({.kind = ExprKind::Binary,

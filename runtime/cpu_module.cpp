@@ -51,7 +51,8 @@ class Imports : public orc::DefinitionGenerator {
     for (const auto& entry : wanted) {
       const std::string name = (*entry.first).str();
       const auto helper = helpers_.find(name);
-      void* address = helper != helpers_.end() ? helper->second : ::dlsym(own_library(), name.c_str());
+      void* address =
+          helper != helpers_.end() ? helper->second : ::dlsym(own_library(), name.c_str());
       if (address == nullptr) continue;
       found[entry.first] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
     }

@@ -27,33 +27,33 @@ inline constexpr unsigned kDeviceMemory = 2;
 
 using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
 
-#define GRIDJIT_CUDA_CALLS(X)                                                               \
-  X(cuGetErrorName, (Result, const char**))                                                 \
-  X(cuGetErrorString, (Result, const char**))                                               \
-  X(cuInit, (unsigned))                                                                     \
-  X(cuDriverGetVersion, (int*))                                                             \
-  X(cuDeviceGetCount, (int*))                                                               \
-  X(cuDeviceGet, (int*, int))                                                               \
-  X(cuDeviceGetName, (char*, int, int))                                                     \
-  X(cuDeviceGetAttribute, (int*, int, int))                                                 \
-  X(cuDeviceTotalMem, (std::size_t*, int))                                                  \
-  X(cuDevicePrimaryCtxRetain, (void**, int))                                                \
-  X(cuCtxPushCurrent, (void*))                                                              \
-  X(cuCtxPopCurrent, (void**))                                                              \
-  X(cuCtxSynchronize, ())                                                                   \
-  X(cuMemGetInfo, (std::size_t*, std::size_t*))                                             \
-  X(cuMemAlloc, (Pointer*, std::size_t))                                                    \
-  X(cuMemFree, (Pointer))                                                                   \
-  X(cuMemAllocAsync, (Pointer*, std::size_t, void*))                                        \
-  X(cuMemFreeAsync, (Pointer, void*))                                                       \
-  X(cuMemcpyHtoDAsync, (Pointer, const void*, std::size_t, void*))                          \
-  X(cuMemcpyDtoH, (void*, Pointer, std::size_t))                                            \
-  X(cuPointerGetAttributes, (unsigned, int*, void**, Pointer))                              \
-  X(cuModuleLoadData, (void**, const void*))                                                \
-  X(cuModuleGetFunction, (void**, void*, const char*))                                      \
-  X(cuModuleUnload, (void*))                                                                \
-  X(cuLaunchKernel, (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
-                     unsigned, void*, void**, void**))                                      \
+#define GRIDJIT_CUDA_CALLS(X)                                                                     \
+  X(cuGetErrorName, (Result, const char**))                                                       \
+  X(cuGetErrorString, (Result, const char**))                                                     \
+  X(cuInit, (unsigned))                                                                           \
+  X(cuDriverGetVersion, (int*))                                                                   \
+  X(cuDeviceGetCount, (int*))                                                                     \
+  X(cuDeviceGet, (int*, int))                                                                     \
+  X(cuDeviceGetName, (char*, int, int))                                                           \
+  X(cuDeviceGetAttribute, (int*, int, int))                                                       \
+  X(cuDeviceTotalMem, (std::size_t*, int))                                                        \
+  X(cuDevicePrimaryCtxRetain, (void**, int))                                                      \
+  X(cuCtxPushCurrent, (void*))                                                                    \
+  X(cuCtxPopCurrent, (void**))                                                                    \
+  X(cuCtxSynchronize, ())                                                                         \
+  X(cuMemGetInfo, (std::size_t*, std::size_t*))                                                   \
+  X(cuMemAlloc, (Pointer*, std::size_t))                                                          \
+  X(cuMemFree, (Pointer))                                                                         \
+  X(cuMemAllocAsync, (Pointer*, std::size_t, void*))                                              \
+  X(cuMemFreeAsync, (Pointer, void*))                                                             \
+  X(cuMemcpyHtoDAsync, (Pointer, const void*, std::size_t, void*))                                \
+  X(cuMemcpyDtoH, (void*, Pointer, std::size_t))                                                  \
+  X(cuPointerGetAttributes, (unsigned, int*, void**, Pointer))                                    \
+  X(cuModuleLoadData, (void**, const void*))                                                      \
+  X(cuModuleGetFunction, (void**, void*, const char*))                                            \
+  X(cuModuleUnload, (void*))                                                                      \
+  X(cuLaunchKernel, (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+                     void*, void**, void**))                                                      \
   X(cuStreamSynchronize, (void*))
 
 struct Api {

@@ -23,8 +23,8 @@ const CudaDevice& CudaDevice::get(int ordinal) {
     throw Error(ErrorKind::Device, "CUDA is not usable: " + driver.problem);
   }
   if (ordinal < 0 || ordinal >= driver.device_count) {
-    throw Error(ErrorKind::Device, fmt::format("there is no cuda:{}; the last GPU is cuda:{}", ordinal,
-                                               driver.device_count - 1));
+    throw Error(ErrorKind::Device, fmt::format("there is no cuda:{}; the last GPU is cuda:{}",
+                                               ordinal, driver.device_count - 1));
   }
   static std::mutex mutex;
   static auto* const devices = new std::map<int, const CudaDevice*>;  // Kept, like the driver.
@@ -102,8 +102,9 @@ std::shared_ptr<void> CudaDevice::upload(std::span<const std::byte> bytes, void*
     memory = allocate(bytes.size());
   }
   // From pageable memory, the driver has taken its copy by the time this returns.
-  driver.check(driver.cuMemcpyHtoDAsync(on_device(memory.get()), bytes.data(), bytes.size(), stream),
-               "cuMemcpyHtoDAsync");
+  driver.check(
+      driver.cuMemcpyHtoDAsync(on_device(memory.get()), bytes.data(), bytes.size(), stream),
+      "cuMemcpyHtoDAsync");
   return memory;
 }
 

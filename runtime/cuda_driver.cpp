@@ -14,14 +14,17 @@ void open_driver(CudaDriver& driver) {
   void* const library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) refuse(fmt::format("no NVIDIA driver is installed ({})", ::dlerror()));
   // A plain dlsym of cuMemAlloc and its like would get the 32-bit ABI of CUDA 3.
-  auto* const look_up = reinterpret_cast<cu::GetProcAddress*>(::dlsym(library, "cuGetProcAddress_v2"));
+  auto* const look_up =
+      reinterpret_cast<cu::GetProcAddress*>(::dlsym(library, "cuGetProcAddress_v2"));
   if (look_up == nullptr) {
-    throw Error(ErrorKind::Device, "the NVIDIA driver is too old; CUDA 12 needs version 525 or later");
+    throw Error(ErrorKind::Device,
+                "the NVIDIA driver is too old; CUDA 12 needs version 525 or later");
   }
   const auto resolve = [&](const char* name) {
     void* address = nullptr;
     int status = 0;
-    if (look_up(name, &address, cu::kApiVersion, 0, &status) != cu::kSuccess || address == nullptr) {
+    if (look_up(name, &address, cu::kApiVersion, 0, &status) != cu::kSuccess ||
+        address == nullptr) {
       refuse(fmt::format("the NVIDIA driver lacks {}", name));
     }
     return address;
@@ -56,11 +59,13 @@ void CudaDriver::check(cu::Result result, std::string_view call) const {
   if (result == cu::kSuccess) return;
   const auto text = [&](auto* describe) {
     const char* found = nullptr;
-    return describe(result, &found) == cu::kSuccess && found != nullptr ? std::string(found)
-                                                                        : fmt::format("error {}", result);
+    return describe(result, &found) == cu::kSuccess && found != nullptr
+               ? std::string(found)
+               : fmt::format("error {}", result);
   };
-  throw Error(result == cu::kOutOfMemory ? ErrorKind::Memory : ErrorKind::Device,
-              fmt::format("{} failed: {} ({})", call, text(cuGetErrorString), text(cuGetErrorName)));
+  throw Error(
+      result == cu::kOutOfMemory ? ErrorKind::Memory : ErrorKind::Device,
+      fmt::format("{} failed: {} ({})", call, text(cuGetErrorString), text(cuGetErrorName)));
 }
 
 }  // namespace gridjit::runtime

@@ -31,7 +31,8 @@ struct Entry {
 
 fs::path default_directory() {
   if (const std::string own = environment("GRIDJIT_CACHE_DIR"); !own.empty()) return own;
-  if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute()) return base / "gridjit";
+  if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute())
+    return base / "gridjit";
   if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/gridjit";
   return {};
 }
@@ -69,7 +70,7 @@ DiskCache::DiskCache(const std::string& directory, std::uint64_t capacity) : cap
 }
 
 bool DiskCache::is_private() const {
-  struct stat status {};
+  struct stat status{};
   return ::stat(directory_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          status.st_uid == ::geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
@@ -99,7 +100,8 @@ void DiskCache::store(const std::string& key, std::string_view image) {
   const std::uint64_t period = std::max<std::uint64_t>(capacity_ / 16, 1);
   const std::lock_guard lock(mutex_);
   stored_since_eviction_ += contents.size();
-  if (stored_since_eviction_ >= period || std::hash<std::string>{}(key) % period < contents.size()) {
+  if (stored_since_eviction_ >= period ||
+      std::hash<std::string>{}(key) % period < contents.size()) {
     evict();
     stored_since_eviction_ = 0;
   }

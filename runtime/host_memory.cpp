@@ -32,7 +32,8 @@ std::optional<std::uint64_t> read_number(const fs::path& path, std::string_view 
   const std::string text = read_file(path).value_or("");
   const std::size_t found = text.find(label);
   if (found == std::string::npos) return std::nullopt;
-  const std::size_t begin = std::min(text.find_first_not_of(' ', found + label.size()), text.size());
+  const std::size_t begin =
+      std::min(text.find_first_not_of(' ', found + label.size()), text.size());
   std::uint64_t value = 0;
   const auto result = std::from_chars(text.data() + begin, text.data() + text.size(), value);
   return result.ec == std::errc() ? std::optional(value) : std::nullopt;
@@ -50,7 +51,8 @@ std::uint64_t room_in_control_groups() {
     for (fs::path group = groups.substr(begin, groups.find('\n', begin) - begin);;
          group = group.parent_path()) {
       if (const auto limit = read_number(root / group / limit_file)) {
-        const std::uint64_t used = read_number(root / group / "memory.stat", used_label).value_or(0);
+        const std::uint64_t used =
+            read_number(root / group / "memory.stat", used_label).value_or(0);
         room = std::min(room, *limit - std::min(*limit, used));
       }
       if (!group.has_relative_path()) return;
@@ -79,7 +81,8 @@ std::uint64_t available_bytes() {
 void require_host_memory(std::size_t bytes, std::string_view purpose) {
   if (bytes < kCheckedSize) return;
   if (const std::uint64_t available = available_bytes(); bytes > available) {
-    refuse(purpose, bytes, fmt::format("only {} is available", readable_size(static_cast<double>(available))));
+    refuse(purpose, bytes,
+           fmt::format("only {} is available", readable_size(static_cast<double>(available))));
   }
 }
 
@@ -87,7 +90,8 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
   require_host_memory(bytes, "the result");
   const bool is_large = bytes >= 2 * kHugePage;
   void* memory = nullptr;
-  if (::posix_memalign(&memory, is_large ? kHugePage : kCacheLine, std::max<std::size_t>(bytes, 1)) != 0) {
+  if (::posix_memalign(&memory, is_large ? kHugePage : kCacheLine,
+                       std::max<std::size_t>(bytes, 1)) != 0) {
     refuse("the result", bytes, "the system refused to allocate it");
   }
   if (is_large) ::madvise(memory, bytes, MADV_HUGEPAGE);

@@ -31,8 +31,9 @@ class ModuleCache {
   /// `load` takes the image and returns a unique_ptr<Module>.
   template <class Module, class Load>
   std::shared_ptr<const Module> get(const Recipe& recipe, const Load& load) {
-    return std::static_pointer_cast<const Module>(find(
-        recipe, [&](const std::string& image) { return std::shared_ptr<const void>(load(image)); }));
+    return std::static_pointer_cast<const Module>(find(recipe, [&](const std::string& image) {
+      return std::shared_ptr<const void>(load(image));
+    }));
   }
 
   [[nodiscard]] Statistics statistics() const;

@@ -18,7 +18,8 @@ namespace {
 
 void check(int result, std::string_view call, std::string_view log = {}) {
   if (result == 0) return;
-  throw Error(ErrorKind::Compiler, fmt::format("{} failed with NVRTC error {}\n{}", call, result, log));
+  throw Error(ErrorKind::Compiler,
+              fmt::format("{} failed with NVRTC error {}\n{}", call, result, log));
 }
 
 std::string fetch(void* program, int (*get_size)(void*, std::size_t*), int (*get)(void*, char*)) {
@@ -84,7 +85,8 @@ const Nvrtc* Nvrtc::at(std::size_t position) {
   const std::lock_guard lock(search->mutex);
   while (search->found.size() <= position && search->tried < search->candidates.size()) {
     std::unique_ptr<const Nvrtc> opened(open(search->candidates[search->tried++]));
-    if (opened != nullptr && std::ranges::count(search->found, opened->library_, &Nvrtc::library_) == 0) {
+    if (opened != nullptr &&
+        std::ranges::count(search->found, opened->library_, &Nvrtc::library_) == 0) {
       search->found.push_back(opened.release());
     }
   }
@@ -126,7 +128,11 @@ std::vector<std::string> Nvrtc::options(int arch, Output output) const {
   std::vector<std::string> chosen{
       fmt::format("--gpu-architecture={}_{}", assembles ? "sm" : "compute",
                   *std::prev(std::ranges::upper_bound(archs_, arch))),
-      "--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"};
+      "--std=c++17",
+      "--fmad=false",
+      "--ftz=false",
+      "--prec-div=true",
+      "--prec-sqrt=true"};
   const int version = 100 * major_ + minor_;
   if (version >= 1204) chosen.emplace_back("--minimal");
   // Its own cache would duplicate ours, and would initialise the driver to do so.

@@ -13,7 +13,7 @@ namespace gridjit::runtime {
 class Nvrtc {
  public:
   enum class Output : std::uint8_t {
-    Image,   ///< A CUBIN if this NVRTC knows the architecture, else PTX for the driver to finish.
+    Image,  ///< A CUBIN if this NVRTC knows the architecture, else PTX for the driver to finish.
     Ptx,
     Report,  ///< The assembler's account of registers, spills and stack.
   };

@@ -5,19 +5,19 @@
 
 namespace gridjit::runtime::nvrtc {
 
-#define GRIDJIT_NVRTC_CALLS(X)                                                                   \
-  X(nvrtcVersion, (int*, int*))                                                                  \
-  X(nvrtcGetNumSupportedArchs, (int*))                                                           \
-  X(nvrtcGetSupportedArchs, (int*))                                                              \
-  X(nvrtcCreateProgram,                                                                          \
-    (void**, const char*, const char*, int, const char* const*, const char* const*))             \
-  X(nvrtcDestroyProgram, (void**))                                                               \
-  X(nvrtcCompileProgram, (void*, int, const char* const*))                                       \
-  X(nvrtcGetProgramLogSize, (void*, std::size_t*))                                               \
-  X(nvrtcGetProgramLog, (void*, char*))                                                          \
-  X(nvrtcGetPTXSize, (void*, std::size_t*))                                                      \
-  X(nvrtcGetPTX, (void*, char*))                                                                 \
-  X(nvrtcGetCUBINSize, (void*, std::size_t*))                                                    \
+#define GRIDJIT_NVRTC_CALLS(X)                                                       \
+  X(nvrtcVersion, (int*, int*))                                                      \
+  X(nvrtcGetNumSupportedArchs, (int*))                                               \
+  X(nvrtcGetSupportedArchs, (int*))                                                  \
+  X(nvrtcCreateProgram,                                                              \
+    (void**, const char*, const char*, int, const char* const*, const char* const*)) \
+  X(nvrtcDestroyProgram, (void**))                                                   \
+  X(nvrtcCompileProgram, (void*, int, const char* const*))                           \
+  X(nvrtcGetProgramLogSize, (void*, std::size_t*))                                   \
+  X(nvrtcGetProgramLog, (void*, char*))                                              \
+  X(nvrtcGetPTXSize, (void*, std::size_t*))                                          \
+  X(nvrtcGetPTX, (void*, char*))                                                     \
+  X(nvrtcGetCUBINSize, (void*, std::size_t*))                                        \
   X(nvrtcGetCUBIN, (void*, char*))
 
 struct Api {

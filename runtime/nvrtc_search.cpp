@@ -47,7 +47,8 @@ std::vector<std::string> nvrtc_candidates() {
     }
   }
   found.insert(found.end(), kFiles.begin(), kFiles.end());
-  for (const char* prefix : {"/usr/local/cuda*", "/opt/cuda", "/usr/local"}) add_prefix(found, prefix);
+  for (const char* prefix : {"/usr/local/cuda*", "/opt/cuda", "/usr/local"})
+    add_prefix(found, prefix);
   if (const std::string home = environment("HOME"); !home.empty()) {
     add_prefix(found, escaped(home) + "/.local");
   }

@@ -24,9 +24,11 @@ AxisDefinition counted(std::string_view kind, std::int64_t n) {
   return {.size = n, .length = n};
 }
 
-AxisDefinition uniform(std::string_view kind, double a, double b, std::int64_t n, std::int64_t steps) {
+AxisDefinition uniform(std::string_view kind, double a, double b, std::int64_t n,
+                       std::int64_t steps) {
   AxisDefinition axis = counted(kind, n);
-  if (!std::isfinite(b - a)) refuse("{} needs ends that are a finite distance apart, not {} and {}", kind, a, b);
+  if (!std::isfinite(b - a))
+    refuse("{} needs ends that are a finite distance apart, not {} and {}", kind, a, b);
   axis.start = a;
   axis.step = b - a;
   if (steps > 0) {
@@ -55,7 +57,8 @@ Axis::Axis(std::vector<double> coordinates) {
 std::int64_t Axis::size() const { return definition_->size; }
 
 double Axis::operator[](std::int64_t position) const {
-  if (position < 0 || position >= size()) refuse("position {} is outside an axis of {} points", position, size());
+  if (position < 0 || position >= size())
+    refuse("position {} is outside an axis of {} points", position, size());
   const runtime::DefaultFloatMode mode;
   return definition_->coordinate(definition_->wrapped(definition_->first + position));
 }
@@ -70,8 +73,10 @@ Axis Axis::window(std::int64_t lo, std::int64_t hi) const {
   axis.size = hi - lo;
   const bool extends = axis.spacing && axis.table == nullptr;
   if (!extends && (axis.first < 0 || axis.first + axis.size > axis.length)) {
-    refuse("the window from {} to {} leaves an axis of {} points, which has no uniform step to extend it by",
-           axis.first, axis.first + axis.size, axis.length);
+    refuse(
+        "the window from {} to {} leaves an axis of {} points, which has no uniform step to extend "
+        "it by",
+        axis.first, axis.first + axis.size, axis.length);
   }
   return make_axis(std::move(axis));
 }

@@ -20,8 +20,10 @@ lower::Signature signature_of(const Axes& axes, const Options& options) {
     dtype = options.out->dtype();
   }
   lower::Signature signature{.rank = axes.size()};
-  signature.precision = options.precision.value_or(dtype == DType::Float32 ? Precision::Single : Precision::Double);
-  signature.dtype = dtype.value_or(signature.precision == Precision::Single ? DType::Float32 : DType::Float64);
+  signature.precision =
+      options.precision.value_or(dtype == DType::Float32 ? Precision::Single : Precision::Double);
+  signature.dtype =
+      dtype.value_or(signature.precision == Precision::Single ? DType::Float32 : DType::Float64);
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i].axis.definition().is_integer) signature.integer_axes |= ir::only(i);
   }
@@ -42,7 +44,8 @@ void check_gpu_memory(const View& out) {
     if (out.shape()[i] > 1) low_bits |= static_cast<std::uintptr_t>(out.byte_strides()[i]);
   }
   if (low_bits % dtype_size(out.dtype()) != 0) {
-    refuse("on a GPU, the elements of out must be aligned to their size of {} bytes", dtype_size(out.dtype()));
+    refuse("on a GPU, the elements of out must be aligned to their size of {} bytes",
+           dtype_size(out.dtype()));
   }
   const runtime::CudaDevice& device = runtime::CudaDevice::get(out.device().index());
   const runtime::CudaDevice::Scope scope(device);
@@ -61,7 +64,8 @@ Call::Call(const Formula& formula, const Axes& axes, const Options& options)
       compiled_(formula.program(signature_of(axes, options))),
       extents_(extents_of(axes)),
       selection_(select(options.region, extents_)) {
-  if (options.threads < 0) refuse("threads is {}; give a positive number, or 0 for all", options.threads);
+  if (options.threads < 0)
+    refuse("threads is {}; give a positive number, or 0 for all", options.threads);
   if (options.out) check_out(*options.out);
 }
 
@@ -77,20 +81,21 @@ void Call::check_out(const View& out) const {
   const Shape whole = with_components(extents_);
   const Shape part = with_components(selection_.shape);
   if (out.shape() != whole && out.shape() != part) {
-    refuse("out has the shape {}, but the result has the shape {}{}", describe(out.shape()), describe(whole),
-           whole == part ? "" : ", or " + describe(part) + " within the region");
+    refuse("out has the shape {}, but the result has the shape {}{}", describe(out.shape()),
+           describe(whole), whole == part ? "" : ", or " + describe(part) + " within the region");
   }
   if (may_overlap_itself(out)) {
-    refuse("with the shape {} and the byte strides {}, elements of out may share memory", describe(out.shape()),
-           describe(out.byte_strides()));
+    refuse("with the shape {} and the byte strides {}, elements of out may share memory",
+           describe(out.shape()), describe(out.byte_strides()));
   }
 }
 
 Device Call::device() const {
-  const Device chosen =
-      choose_device(options_.device, options_.out ? std::optional(options_.out->device()) : std::nullopt,
-                    !axes_.empty() || options_.stream);
-  if (options_.stream && !chosen.is_cuda()) refuse("a stream is given, but the call runs on the CPU");
+  const Device chosen = choose_device(
+      options_.device, options_.out ? std::optional(options_.out->device()) : std::nullopt,
+      !axes_.empty() || options_.stream);
+  if (options_.stream && !chosen.is_cuda())
+    refuse("a stream is given, but the call runs on the CPU");
   return chosen;
 }
 
@@ -100,7 +105,8 @@ plan::Work Call::work_for(void* data, const Shape& shape, Strides strides) const
                   .threads = options_.threads,
                   .stream = options_.stream.value_or(nullptr)};
   if (program().is_vector) {
-    const auto component = options_.components == Components::First ? strides.begin() : strides.end() - 1;
+    const auto component =
+        options_.components == Components::First ? strides.begin() : strides.end() - 1;
     work.output.component_stride = *component;
     strides.erase(component);
   }
@@ -115,13 +121,15 @@ plan::Work Call::work_for(void* data, const Shape& shape, Strides strides) const
 }
 
 plan::Work Call::outline() const {
-  if (const std::optional<View>& out = options_.out) return work_for(out->data(), out->shape(), out->byte_strides());
+  if (const std::optional<View>& out = options_.out)
+    return work_for(out->data(), out->shape(), out->byte_strides());
   const Shape shape = with_components(selection_.shape);
   return work_for(nullptr, shape, dense_strides(shape, program().step.dtype, options_.order));
 }
 
 void Call::compile(const Toolchain& toolchain) const {
-  // Only the order of the strides matters here, and a grid too large to store may yet be run in parts.
+  // Only the order of the strides matters here, and a grid too large to store may yet be run in
+  // parts.
   plan::Work work;
   if (options_.out) {
     work = outline();
@@ -143,7 +151,8 @@ std::vector<double> Call::parameters(const Inputs& inputs) const {
     }
     const auto& [name, axis] = axes_[parameter.which];
     const std::optional<double> spacing = axis.definition().spacing;
-    if (!spacing && axis.size() > 0) refuse("spacing({0}) needs an axis with a uniform step, which {0} lacks", name);
+    if (!spacing && axis.size() > 0)
+      refuse("spacing({0}) needs an axis with a uniform step, which {0} lacks", name);
     values.push_back(spacing.value_or(0));
   }
   return values;
@@ -154,13 +163,14 @@ Array Call::run(const Toolchain& toolchain, const Inputs& inputs) const {
   const Device chosen = device();
   if (options_.out && chosen.is_cuda()) check_gpu_memory(*options_.out);
   Array result = options_.out ? Array(*options_.out)
-                              : Array::empty(with_components(selection_.shape), program().step.dtype,
-                                             options_.order, chosen);
+                              : Array::empty(with_components(selection_.shape),
+                                             program().step.dtype, options_.order, chosen);
   plan::Work work = work_for(result.data(), result.shape(), result.byte_strides());
   if (work.points() == 0 || result.size() == 0) return result;
   work.uniforms = ir::evaluate_uniforms(program().step.graph, values);
   compiled_.step.executable(toolchain, chosen, work)->run(work);
-  if (chosen.is_cuda() && !options_.stream) runtime::CudaDevice::get(chosen.index()).synchronize(nullptr);
+  if (chosen.is_cuda() && !options_.stream)
+    runtime::CudaDevice::get(chosen.index()).synchronize(nullptr);
   return result;
 }
 

@@ -12,7 +12,8 @@ constexpr std::size_t kMostVariants = 32;
 std::unique_ptr<plan::Executable> compile(const ir::Step& step, const plan::Layout& layout,
                                           const Toolchain& toolchain, Device device) {
   if (device.is_cuda()) {
-    return cuda::make_executable(step, layout, runtime::CudaDevice::get(device.index()), *toolchain.modules);
+    return cuda::make_executable(step, layout, runtime::CudaDevice::get(device.index()),
+                                 *toolchain.modules);
   }
   if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
   return cpu::make_executable(step, layout.interleaved, *toolchain.cpu_target, *toolchain.modules);
@@ -20,7 +21,8 @@ std::unique_ptr<plan::Executable> compile(const ir::Step& step, const plan::Layo
 
 }  // namespace
 
-std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain& toolchain, Device device,
+std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain& toolchain,
+                                                                 Device device,
                                                                  const plan::Work& work) const {
   const std::lock_guard lock(mutex_);
   for (const Variant& variant : variants_) {

@@ -15,7 +15,8 @@ Device::Device(std::string_view name) {
     const auto [stop, error] = std::from_chars(name.begin() + kNumbered.size(), name.end(), index_);
     if (error == std::errc() && stop == name.end() && index_ >= 0) return;
   }
-  api::refuse("unknown device {}; the devices are auto, cpu, cuda and cuda:N", api::in_quotes(name));
+  api::refuse("unknown device {}; the devices are auto, cpu, cuda and cuda:N",
+              api::in_quotes(name));
 }
 
 std::string Device::name() const {

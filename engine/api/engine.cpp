@@ -14,7 +14,8 @@ namespace gridjit {
 
 struct Engine::State {
   explicit State(const EngineOptions& options)
-      : toolchain{api::choose_cpu_target(options.cpu_target), std::make_shared<runtime::ModuleCache>(options)},
+      : toolchain{api::choose_cpu_target(options.cpu_target),
+                  std::make_shared<runtime::ModuleCache>(options)},
         formulas(options.memory_cache_entries) {}
 
   std::shared_ptr<const api::Formula> formula(std::string_view text, const Axes& axes,
@@ -22,11 +23,14 @@ struct Engine::State {
     std::vector<std::string> axis_names;
     for (const NamedAxis& axis : axes) axis_names.push_back(axis.name);
     std::string key = std::to_string(axes.size());
-    const auto add = [&](std::string_view part) { key.append(" " + std::to_string(part.size()) + ":").append(part); };
+    const auto add = [&](std::string_view part) {
+      key.append(" " + std::to_string(part.size()) + ":").append(part);
+    };
     std::ranges::for_each(axis_names, add);
     std::ranges::for_each(inputs, add);
     add(text);
-    return formulas.get(key, [&] { return std::make_shared<const api::Formula>(text, axis_names, inputs); });
+    return formulas.get(
+        key, [&] { return std::make_shared<const api::Formula>(text, axis_names, inputs); });
   }
 
   api::Toolchain toolchain;
@@ -44,9 +48,11 @@ struct Kernel::State {
     auto next = replaced.begin();
     for (const auto& [name, axis] : replacements) {
       const auto found = std::ranges::find(replaced, name, &NamedAxis::name);
-      if (found == replaced.end()) api::refuse("the kernel has no axis named {}", api::in_quotes(name));
+      if (found == replaced.end())
+        api::refuse("the kernel has no axis named {}", api::in_quotes(name));
       if (found < next) {
-        api::refuse("the axis {} is out of order or repeated; a kernel's axes keep their order", api::in_quotes(name));
+        api::refuse("the axis {} is out of order or repeated; a kernel's axes keep their order",
+                    api::in_quotes(name));
       }
       found->axis = axis;
       next = found + 1;
@@ -81,7 +87,8 @@ Engine::Engine() : Engine(EngineOptions{}) {}
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
 
-Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) const {
+Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                   const Options& options) const {
   const runtime::DefaultFloatMode mode;
   std::vector<std::string> names;
   for (const Input& input : inputs) names.push_back(input.name());
@@ -89,12 +96,13 @@ Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inp
   return api::Call(*parsed, axes, options).run(state_->toolchain, inputs);
 }
 
-Kernel Engine::compile(std::string_view formula, const Axes& axes, const std::vector<std::string>& inputs,
-                       const Options& options) const {
+Kernel Engine::compile(std::string_view formula, const Axes& axes,
+                       const std::vector<std::string>& inputs, const Options& options) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
   api::Call(*parsed, axes, options).compile(state_->toolchain);
-  return Kernel(std::make_shared<const Kernel::State>(Kernel::State{state_->toolchain, parsed, axes, options}));
+  return Kernel(std::make_shared<const Kernel::State>(
+      Kernel::State{state_->toolchain, parsed, axes, options}));
 }
 
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
@@ -102,7 +110,8 @@ std::string Engine::show(Listing listing, std::string_view formula, const Axes& 
                          std::string_view arch) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
-  return api::make_listing(listing, api::Call(*parsed, axes, options), axes, state_->toolchain, arch);
+  return api::make_listing(listing, api::Call(*parsed, axes, options), axes, state_->toolchain,
+                           arch);
 }
 
 std::string Engine::cpu_target() const {

@@ -13,8 +13,10 @@ namespace {
 
 void check_name(std::string_view role, std::string_view name) {
   if (frontend::is_name(name)) return;
-  refuse("{} cannot name an {}: a name is a letter or '_', then letters and digits, and no reserved word",
-         in_quotes(name), role);
+  refuse(
+      "{} cannot name an {}: a name is a letter or '_', then letters and digits, and no reserved "
+      "word",
+      in_quotes(name), role);
 }
 
 template <class Name>
@@ -26,10 +28,14 @@ void refuse_repeats(std::string_view role, std::vector<Name> names) {
 
 }  // namespace
 
-Formula::Formula(std::string_view text, std::vector<std::string> axes, std::vector<std::string> declared_inputs)
-    : syntax_(frontend::parse(text)), axes_(std::move(axes)), declared_(std::move(declared_inputs)) {
+Formula::Formula(std::string_view text, std::vector<std::string> axes,
+                 std::vector<std::string> declared_inputs)
+    : syntax_(frontend::parse(text)),
+      axes_(std::move(axes)),
+      declared_(std::move(declared_inputs)) {
   if (axes_.size() > frontend::kMaxRank) {
-    throw Error(ErrorKind::Limit, fmt::format("there are {} axes; the limit is rank 32", axes_.size()));
+    throw Error(ErrorKind::Limit,
+                fmt::format("there are {} axes; the limit is rank 32", axes_.size()));
   }
   for (const std::string& axis : axes_) check_name("axis", axis);
   refuse_repeats("axis", axes_);
@@ -37,12 +43,14 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes, std::vect
   refuse_repeats("input", declared_);
   std::ranges::sort(declared_);
   names_ = lower::resolve_names(syntax_, axes_, declared_);
-  for (const std::string& input : names_.inputs) input_numbers_.emplace(input, input_numbers_.size());
+  for (const std::string& input : names_.inputs)
+    input_numbers_.emplace(input, input_numbers_.size());
 }
 
 void Formula::check_input_name(const std::string& name) const {
   check_name("input", name);
-  if (std::ranges::count(axes_, name) > 0) refuse("{} is both an axis and an input", in_quotes(name));
+  if (std::ranges::count(axes_, name) > 0)
+    refuse("{} is both an axis and an input", in_quotes(name));
 }
 
 const CompiledProgram& Formula::program(const lower::Signature& signature) const {
@@ -66,7 +74,8 @@ std::vector<double> Formula::bind(const Inputs& given) const {
     }
   }
   refuse_repeats("input", known);
-  const auto missing = static_cast<std::size_t>(std::find(is_bound.begin(), is_bound.end(), false) - is_bound.begin());
+  const auto missing = static_cast<std::size_t>(std::find(is_bound.begin(), is_bound.end(), false) -
+                                                is_bound.begin());
   if (missing == values.size()) return values;
   known.insert(known.end(), axes_.begin(), axes_.end());
   lower::refuse_missing_input(syntax_, names_, missing, known);

@@ -24,7 +24,8 @@ struct CompiledProgram {
 
 class Formula {
  public:
-  Formula(std::string_view text, std::vector<std::string> axes, std::vector<std::string> declared_inputs);
+  Formula(std::string_view text, std::vector<std::string> axes,
+          std::vector<std::string> declared_inputs);
 
   [[nodiscard]] const std::vector<std::string>& inputs() const { return names_.inputs; }
   [[nodiscard]] const CompiledProgram& program(const lower::Signature& signature) const;

@@ -53,7 +53,8 @@ ByteRange byte_range(const View& view) {
 bool may_overlap_itself(const View& view) {
   std::vector<std::pair<std::int64_t, std::int64_t>> dimensions;
   for (std::size_t i = 0; i < view.shape().size(); ++i) {
-    if (view.shape()[i] > 1) dimensions.emplace_back(std::abs(view.byte_strides()[i]), view.shape()[i]);
+    if (view.shape()[i] > 1)
+      dimensions.emplace_back(std::abs(view.byte_strides()[i]), view.shape()[i]);
   }
   std::ranges::sort(dimensions);
   auto covered = static_cast<std::int64_t>(dtype_size(view.dtype()));

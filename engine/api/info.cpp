@@ -23,18 +23,23 @@ std::vector<std::string> cpu_targets() {
   return names;
 }
 
-CpuInfo cpu_info() { return {runtime::host_cpu_name(), runtime::usable_threads(0), runtime::llvm_version()}; }
+CpuInfo cpu_info() {
+  return {runtime::host_cpu_name(), runtime::usable_threads(0), runtime::llvm_version()};
+}
 
 CudaInfo cuda_info() {
   CudaInfo info;
   const runtime::CudaDriver& driver = runtime::CudaDriver::instance();
-  if (driver.version != 0) info.driver = fmt::format("{}.{}", driver.version / 1000, driver.version % 1000 / 10);
-  for (const runtime::Nvrtc* nvrtc : runtime::Nvrtc::all()) info.compilers.push_back(nvrtc->description());
+  if (driver.version != 0)
+    info.driver = fmt::format("{}.{}", driver.version / 1000, driver.version % 1000 / 10);
+  for (const runtime::Nvrtc* nvrtc : runtime::Nvrtc::all())
+    info.compilers.push_back(nvrtc->description());
   for (int ordinal = 0; ordinal < driver.device_count; ++ordinal) {
     GpuInfo& gpu = info.gpus.emplace_back();
     try {
       const runtime::CudaDevice& device = runtime::CudaDevice::get(ordinal);
-      gpu = {device.name, fmt::format("sm_{}", device.arch), device.memory_bytes, api::gpu_problem(ordinal)};
+      gpu = {device.name, fmt::format("sm_{}", device.arch), device.memory_bytes,
+             api::gpu_problem(ordinal)};
     } catch (const Error& error) {
       gpu.problem = error.what();
     }
@@ -47,7 +52,9 @@ std::vector<FunctionInfo> functions() {
   std::vector<FunctionInfo> all;
   for (const ir::Function& function : ir::function_table()) {
     const std::vector<std::string_view> names = ir::words(function.names);
-    all.push_back({{names.begin(), names.end()}, std::string(function.parameters), std::string(function.summary)});
+    all.push_back({{names.begin(), names.end()},
+                   std::string(function.parameters),
+                   std::string(function.summary)});
   }
   return all;
 }

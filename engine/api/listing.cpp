@@ -33,7 +33,8 @@ Gpu gpu_for(std::string_view arch) {
   }
   if (arch.empty()) return gpu;
   if (arch.starts_with(kGpuPrefix)) {
-    const auto [stop, error] = std::from_chars(arch.begin() + kGpuPrefix.size(), arch.end(), gpu.arch);
+    const auto [stop, error] =
+        std::from_chars(arch.begin() + kGpuPrefix.size(), arch.end(), gpu.arch);
     if (error == std::errc() && stop == arch.end()) return gpu;
   }
   refuse("{} is no GPU architecture; they are written like sm_90", in_quotes(arch));
@@ -41,13 +42,14 @@ Gpu gpu_for(std::string_view arch) {
 
 const runtime::CpuTarget& cpu_for(std::string_view arch, const Toolchain& toolchain) {
   if (!arch.empty()) return find_cpu_target(arch);
-  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target : find_cpu_target(cpu_targets().front());
+  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target
+                                         : find_cpu_target(cpu_targets().front());
 }
 
 }  // namespace
 
-std::string make_listing(Listing listing, const Call& call, const Axes& axes, const Toolchain& toolchain,
-                         std::string_view arch) {
+std::string make_listing(Listing listing, const Call& call, const Axes& axes,
+                         const Toolchain& toolchain, std::string_view arch) {
   const ir::Step& step = call.program().step;
   const plan::Work work = call.outline();
   const plan::Layout layout = plan::choose_layout(step, work);
@@ -55,19 +57,23 @@ std::string make_listing(Listing listing, const Call& call, const Axes& axes, co
     std::vector<std::string> names;
     for (const NamedAxis& axis : axes) names.push_back(axis.name);
     const bool names_gpu = arch.starts_with(kGpuPrefix);
-    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain), layout.interleaved);
+    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain),
+                                   layout.interleaved);
     const Gpu gpu = gpu_for(names_gpu ? arch : "");
-    return plan::describe(step, work, names, {blueprint.target.name, blueprint.lanes, gpu.multiprocessors});
+    return plan::describe(step, work, names,
+                          {blueprint.target.name, blueprint.lanes, gpu.multiprocessors});
   }
   if (listing == Listing::Llvm || listing == Listing::Assembly) {
-    return cpu::emit_module(cpu::Blueprint(step, cpu_for(arch, toolchain), layout.interleaved),
-                            listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
+    return cpu::emit_module(
+        cpu::Blueprint(step, cpu_for(arch, toolchain), layout.interleaved),
+        listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
   }
   const int gpu_arch = gpu_for(arch).arch;
   std::string source = cuda::emit_source(step, layout, plan::place_nodes(step, layout)).text;
   if (listing == Listing::Cuda) return source;
   return Nvrtc::choose(gpu_arch, std::nullopt)
-      .compile(source, gpu_arch, listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report);
+      .compile(source, gpu_arch,
+               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report);
 }
 
 }  // namespace gridjit::api

@@ -22,6 +22,8 @@ template <class... Values>
 /// A caller's text, made fit to stand inside a message.
 inline std::string in_quotes(std::string_view text) { return "'" + frontend::abridged(text) + "'"; }
 
-inline std::string describe(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
+inline std::string describe(const Shape& shape) {
+  return fmt::format("({})", fmt::join(shape, ", "));
+}
 
 }  // namespace gridjit::api

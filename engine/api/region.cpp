@@ -19,7 +19,8 @@ std::optional<std::int64_t> parse_bound(std::string_view text, std::string_view 
   std::int64_t value = 0;
   const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || stop != text.end()) {
-    api::refuse("in the slice {}, {} is not a whole number", api::in_quotes(slice), api::in_quotes(text));
+    api::refuse("in the slice {}, {} is not a whole number", api::in_quotes(slice),
+                api::in_quotes(text));
   }
   return value;
 }
@@ -27,9 +28,11 @@ std::optional<std::int64_t> parse_bound(std::string_view text, std::string_view 
 Slice parse_slice(std::string_view text) {
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) {
-    api::refuse("a region is a slice per axis, such as 1:-1,2:, but {} has no ':'", api::in_quotes(text));
+    api::refuse("a region is a slice per axis, such as 1:-1,2:, but {} has no ':'",
+                api::in_quotes(text));
   }
-  if (text.rfind(':') != colon) api::refuse("a region has no steps, but {} has one", api::in_quotes(text));
+  if (text.rfind(':') != colon)
+    api::refuse("a region has no steps, but {} has one", api::in_quotes(text));
   return {parse_bound(text.substr(0, colon), text), parse_bound(text.substr(colon + 1), text)};
 }
 
@@ -56,7 +59,8 @@ api::Selection api::select(const Region& region, const Shape& extents) {
       return std::clamp<std::int64_t>(bound < 0 ? bound + extents[i] : bound, 0, extents[i]);
     };
     selection.begin[i] = clipped(region[i].begin.value_or(0));
-    selection.shape[i] = std::max<std::int64_t>(clipped(region[i].end.value_or(extents[i])) - selection.begin[i], 0);
+    selection.shape[i] =
+        std::max<std::int64_t>(clipped(region[i].end.value_or(extents[i])) - selection.begin[i], 0);
   }
   return selection;
 }

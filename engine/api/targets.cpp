@@ -37,7 +37,8 @@ const runtime::CpuTarget* choose_cpu_target(std::string name) {
   if (name.empty()) name = cpu_targets().front();
   if (name == kInterpreter) return nullptr;
   const runtime::CpuTarget& target = find_cpu_target(name);
-  if (!target.runs_here()) refuse("this CPU lacks {}; it has {}", name, fmt::join(cpu_targets(), ", "));
+  if (!target.runs_here())
+    refuse("this CPU lacks {}; it has {}", name, fmt::join(cpu_targets(), ", "));
   return &target;
 }
 

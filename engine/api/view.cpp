@@ -19,12 +19,14 @@ View::View(void* data, DType dtype, Shape shape, Strides byte_strides, Device de
                 byte_strides_.size());
   }
   if (device.kind() == Device::Kind::Auto) api::refuse("a view's device is cpu or cuda, not auto");
-  if (data == nullptr && size_ > 0) api::refuse("a view of shape {} has a null pointer", api::describe(shape_));
+  if (data == nullptr && size_ > 0)
+    api::refuse("a view of shape {} has a null pointer", api::describe(shape_));
   double reach = 0;
   for (std::size_t i = 0; i < shape_.size() && size_ > 0; ++i) {
     reach += std::abs(static_cast<double>(byte_strides_[i])) * static_cast<double>(shape_[i] - 1);
   }
-  if (reach >= 0x1p62) api::refuse("the strides {} reach past every address", api::describe(byte_strides_));
+  if (reach >= 0x1p62)
+    api::refuse("the strides {} reach past every address", api::describe(byte_strides_));
 }
 
 View View::dense(void* data, DType dtype, const Shape& shape, Order order, Device device) {
@@ -33,14 +35,16 @@ View View::dense(void* data, DType dtype, const Shape& shape, Order order, Devic
 
 Strides View::scaled(Strides strides, std::size_t element_size) {
   for (std::int64_t& stride : strides) {
-    if (__builtin_mul_overflow(stride, element_size, &stride)) api::refuse("a stride reaches past every address");
+    if (__builtin_mul_overflow(stride, element_size, &stride))
+      api::refuse("a stride reaches past every address");
   }
   return strides;
 }
 
 void View::require_size(std::size_t size) const {
   if (size == static_cast<std::size_t>(size_)) return;
-  api::refuse("the shape {} has {} elements, but the vector has {}", api::describe(shape_), size_, size);
+  api::refuse("the shape {} has {} elements, but the vector has {}", api::describe(shape_), size_,
+              size);
 }
 
 }  // namespace gridjit

@@ -40,7 +40,8 @@ std::string describe_code(const ir::Graph& graph, const plan::Stage& stage) {
   }
   for (const ir::NodeId id : stage.nodes) {
     const ir::Node& node = graph[id];
-    fmt::format_to(out, "{} {} {}", static_cast<int>(node.op), static_cast<int>(node.type), node.payload);
+    fmt::format_to(out, "{} {} {}", static_cast<int>(node.op), static_cast<int>(node.type),
+                   node.payload);
     std::ranges::for_each(node.operands(), mention);
     text += ';';
     numbers.emplace(id, numbers.size());

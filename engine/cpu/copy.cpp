@@ -10,7 +10,8 @@ namespace {
 /// Copies the two innermost loops.
 using CopyPlane = void(const std::byte*, std::byte*, std::size_t, CopyLoop, CopyLoop);
 
-void copy_rows(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row, CopyLoop rows) {
+void copy_rows(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row,
+               CopyLoop rows) {
   for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
     std::memcpy(to, from, static_cast<std::size_t>(row.extent) * element);
   }
@@ -18,7 +19,8 @@ void copy_rows(const std::byte* from, std::byte* to, std::size_t element, CopyLo
 
 /// A `kSize` of 0 takes the size at run time.
 template <std::size_t kSize>
-void copy_elements(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row, CopyLoop rows) {
+void copy_elements(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row,
+                   CopyLoop rows) {
   for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
     for (std::int64_t i = 0; i < row.extent; ++i) {
       std::memcpy(to + i * row.to_stride, from + i * row.from_stride, kSize == 0 ? element : kSize);
@@ -28,8 +30,8 @@ void copy_elements(const std::byte* from, std::byte* to, std::size_t element, Co
 
 /// Writes whole vectors. What passes the end of a row, the next row overwrites.
 template <class Word>
-GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to, std::size_t /*element*/,
-                                          CopyLoop row, CopyLoop rows) {
+GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to,
+                                          std::size_t /*element*/, CopyLoop row, CopyLoop rows) {
   using Vector [[gnu::vector_size(32)]] = Word;
   const std::int64_t bytes = row.extent * static_cast<std::int64_t>(sizeof(Word));
   for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
@@ -74,7 +76,8 @@ void copy_planes(const std::byte* from, std::byte* to, std::size_t element,
                  std::span<const CopyLoop> loops, bool has_slack) {
   if (loops.size() <= 2) {
     const CopyLoop row = loops.empty() ? CopyLoop{} : loops[0];
-    choose_plane(element, row, has_slack)(from, to, element, row, loops.size() == 2 ? loops[1] : CopyLoop{});
+    choose_plane(element, row, has_slack)(from, to, element, row,
+                                          loops.size() == 2 ? loops[1] : CopyLoop{});
     return;
   }
   const CopyLoop& outer = loops.back();
@@ -86,11 +89,13 @@ void copy_planes(const std::byte* from, std::byte* to, std::size_t element,
 
 }  // namespace
 
-void copy_box(const std::byte* from, std::byte* to, std::size_t element, std::span<CopyLoop> loops) {
+void copy_box(const std::byte* from, std::byte* to, std::size_t element,
+              std::span<CopyLoop> loops) {
   copy_planes(from, to, element, simplified(loops), false);
 }
 
-void spread_box(const std::byte* from, std::byte* to, std::size_t element, std::span<CopyLoop> loops) {
+void spread_box(const std::byte* from, std::byte* to, std::size_t element,
+                std::span<CopyLoop> loops) {
   const std::span<const CopyLoop> fewer = simplified(loops);
   const bool is_dense = fewer.empty() || fewer[0].to_stride == static_cast<std::int64_t>(element);
   copy_planes(from, to, element, fewer, is_dense);

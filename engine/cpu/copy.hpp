@@ -17,7 +17,8 @@ struct CopyLoop {
 void copy_box(const std::byte* from, std::byte* to, std::size_t element, std::span<CopyLoop> loops);
 
 /// The same into a dense table, after whose end `kSpreadSlack` bytes may be overwritten.
-void spread_box(const std::byte* from, std::byte* to, std::size_t element, std::span<CopyLoop> loops);
+void spread_box(const std::byte* from, std::byte* to, std::size_t element,
+                std::span<CopyLoop> loops);
 inline constexpr std::size_t kSpreadSlack = 64;
 
 }  // namespace gridjit::cpu

@@ -35,8 +35,18 @@ struct Format {
 template <class Real, class C>
 constexpr Format format_of(double exp_limit, double exp_underflow, double trig_limit) {
   using Limits = std::numeric_limits<Real>;
-  return {Limits::digits - 1, Limits::max_exponent - 1, Limits::min(), exp_limit, exp_underflow,
-          trig_limit, C::kLog2, C::kHalfPi, C::kExp, C::kLog, C::kSin, C::kCos};
+  return {Limits::digits - 1,
+          Limits::max_exponent - 1,
+          Limits::min(),
+          exp_limit,
+          exp_underflow,
+          trig_limit,
+          C::kLog2,
+          C::kHalfPi,
+          C::kExp,
+          C::kLog,
+          C::kSin,
+          C::kCos};
 }
 
 constexpr Format kDouble = format_of<double, DoubleCoefficients>(707, -746, 1e9);
@@ -44,7 +54,8 @@ constexpr Format kSingle = format_of<float, SingleCoefficients>(86, -104, 3e4);
 
 class CallEmitter {
  public:
-  CallEmitter(VectorBuilder& builder, const ir::Function& function, llvm::ArrayRef<Value*> arguments)
+  CallEmitter(VectorBuilder& builder, const ir::Function& function,
+              llvm::ArrayRef<Value*> arguments)
       : b_(builder),
         function_(function),
         arguments_(arguments),
@@ -72,7 +83,8 @@ class CallEmitter {
 
   Value* polynomial(std::span<const double> coefficients, Value* at) {
     Value* sum = real(coefficients.back());
-    for (std::size_t i = coefficients.size() - 1; i-- > 0;) sum = b_.fma(sum, at, real(coefficients[i]));
+    for (std::size_t i = coefficients.size() - 1; i-- > 0;)
+      sum = b_.fma(sum, at, real(coefficients[i]));
     return sum;
   }
 
@@ -156,7 +168,8 @@ class CallEmitter {
     Value* cos = b_.fma(z, polynomial(format_.cos, z), real(1));
 
     Value* quadrant = bits(shifted);
-    if (is_cosine) quadrant = b_.CreateAdd(quadrant, llvm::ConstantInt::get(quadrant->getType(), 1));
+    if (is_cosine)
+      quadrant = b_.CreateAdd(quadrant, llvm::ConstantInt::get(quadrant->getType(), 1));
     Value* is_odd = b_.CreateIsNeg(b_.CreateShl(quadrant, width() - 1));
     Value* sign = b_.CreateAnd(b_.CreateShl(quadrant, width() - 2), bits(real(-0.0)));
     Value* result = from_bits(b_.CreateXor(bits(b_.CreateSelect(is_odd, cos, sin)), sign));
@@ -179,7 +192,8 @@ class CallEmitter {
       for (Value* argument : arguments_) slices.push_back(b_.slice(argument, first, count));
       parts.push_back(b_.CreateCall(callee, slices));
     }
-    const ir::Domain domain = is_single_ ? function_.cpu.single_domain : function_.cpu.double_domain;
+    const ir::Domain domain =
+        is_single_ ? function_.cpu.single_domain : function_.cpu.double_domain;
     if (domain.is_everything()) return b_.join(parts);
     return mend(b_.join(parts), [&] { return is_outside(domain); });
   }
@@ -207,9 +221,9 @@ class CallEmitter {
 llvm::Function* out_of_line(VectorBuilder& b, const ir::Function& function, llvm::Type* type) {
   const std::string name = fmt::format("{}.f{}", function.name(), type->getScalarSizeInBits());
   if (llvm::Function* known = b.module().getFunction(name)) return known;
-  llvm::Function* made =
-      llvm::Function::Create(llvm::FunctionType::get(type, std::vector(function.arity(), type), false),
-                             llvm::Function::InternalLinkage, name, b.module());
+  llvm::Function* made = llvm::Function::Create(
+      llvm::FunctionType::get(type, std::vector(function.arity(), type), false),
+      llvm::Function::InternalLinkage, name, b.module());
   VectorBuilder body(b.blueprint, *made);
   std::vector<Value*> parameters;
   for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);

@@ -58,7 +58,9 @@ class StageEmitter {
     Value* address;
   };
 
-  [[nodiscard]] bool interleaves() const { return stage_.first_component && b_.blueprint.interleaved; }
+  [[nodiscard]] bool interleaves() const {
+    return stage_.first_component && b_.blueprint.interleaved;
+  }
 
   Value* load_word(llvm::Type* type, Value* array, std::size_t position) {
     return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt64Ty(), array, position));
@@ -100,8 +102,9 @@ class StageEmitter {
       const Table& table = tables_.at(id);
       Value* offset = table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask);
       llvm::Type* type = memory_type(id);
-      value = from_memory(id, b_.CreateAlignedLoad(b_.block_of(type),
-                                                   b_.CreateGEP(type, table.data, offset), llvm::Align(1)));
+      value = from_memory(
+          id, b_.CreateAlignedLoad(b_.block_of(type), b_.CreateGEP(type, table.data, offset),
+                                   llvm::Align(1)));
     }
     return value;
   }
@@ -110,14 +113,16 @@ class StageEmitter {
     if (ir::is_real(graph_[id].type)) return value_of(id);
     const std::size_t bytes =
         stage_.first_component ? dtype_size(b_.blueprint.step.dtype) : ir::size_of(graph_[id].type);
-    return b_.CreateZExtOrTrunc(value_of(id), b_.block_of(b_.getIntNTy(8 * static_cast<unsigned>(bytes))));
+    return b_.CreateZExtOrTrunc(value_of(id),
+                                b_.block_of(b_.getIntNTy(8 * static_cast<unsigned>(bytes))));
   }
 
   std::vector<Write> interleave(const std::vector<Value*>& components, Value* point) {
     llvm::Type* scalar = components.front()->getType()->getScalarType();
     const unsigned width = b_.native_lanes(scalar);
     const auto count = static_cast<unsigned>(components.size());
-    Value* start = b_.CreateGEP(scalar, destinations_.front(), b_.CreateMul(point, b_.getInt64(count)));
+    Value* start =
+        b_.CreateGEP(scalar, destinations_.front(), b_.CreateMul(point, b_.getInt64(count)));
     std::vector<Write> writes;
     for (unsigned first = 0; first < b_.lanes; first += width) {
       std::vector<Value*> slices(count);
@@ -159,7 +164,8 @@ class StageEmitter {
       b_.CreateBr(written);
       b_.SetInsertPoint(caching);
     }
-    for (const Write& write : writes) b_.CreateAlignedStore(write.vector, write.address, llvm::Align(1));
+    for (const Write& write : writes)
+      b_.CreateAlignedStore(write.vector, write.address, llvm::Align(1));
     b_.CreateBr(written);
     b_.SetInsertPoint(written);
   }

@@ -30,12 +30,15 @@ Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
 
 /// The instruction traps on a divisor of 0, and of -1 with the lowest integer.
 Value* emit_floored_division(VectorBuilder& b, Op op, Value* x, Value* y) {
-  const auto whole = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(x->getType(), value); };
+  const auto whole = [&](std::int64_t value) {
+    return llvm::ConstantInt::getSigned(x->getType(), value);
+  };
   Value* is_trivial = b.CreateICmpULE(b.CreateAdd(y, whole(1)), whole(1));
   Value* divisor = b.CreateSelect(is_trivial, whole(1), y);
   Value* quotient = b.CreateSDiv(x, divisor);
   Value* rest = b.CreateSub(x, b.CreateMul(quotient, divisor));
-  Value* rounded_up = b.CreateAnd(b.CreateIsNotNull(rest), b.CreateIsNeg(b.CreateXor(rest, divisor)));
+  Value* rounded_up =
+      b.CreateAnd(b.CreateIsNotNull(rest), b.CreateIsNeg(b.CreateXor(rest, divisor)));
   if (op == Op::Modulo) return b.CreateSelect(rounded_up, b.CreateAdd(rest, divisor), rest);
   return b.CreateSelect(is_trivial, b.CreateMul(x, y),
                         b.CreateAdd(quotient, b.CreateSExt(rounded_up, x->getType())));
@@ -51,7 +54,8 @@ Value* emit_node(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Value*> 
   switch (node.op) {
     case Op::Convert: return emit_conversion(b, x, node.type);
     case Op::ToUnsigned:
-      return b.CreateIntrinsic(llvm::Intrinsic::fptoui_sat, {b.block_type(node.type), x->getType()}, {x});
+      return b.CreateIntrinsic(llvm::Intrinsic::fptoui_sat, {b.block_type(node.type), x->getType()},
+                               {x});
     case Op::Negate: return real ? b.CreateFNeg(x) : b.CreateNeg(x);
     case Op::Add: return real ? b.CreateFAdd(x, y) : b.CreateAdd(x, y);
     case Op::Subtract: return real ? b.CreateFSub(x, y) : b.CreateSub(x, y);

@@ -26,16 +26,18 @@ class CpuExecutable : public plan::Executable {
     module_ = modules.get<CpuModule>({blueprint_.identity, "cpu", compile},
                                      [&](const std::string& object) { return load(object); });
     for (const std::size_t twin : blueprint_.twins) {
-      functions_.push_back(reinterpret_cast<StageFunction*>(module_->function(function_name(twin))));
+      functions_.push_back(
+          reinterpret_cast<StageFunction*>(module_->function(function_name(twin))));
     }
   }
 
   void run(const plan::Work& work) const override {
     const Schedule schedule = make_schedule(blueprint_, functions_, work);
-    const int threads = schedule.tiling.is_worth_threads ? runtime::usable_threads(work.threads) : 1;
-    runtime::parallel_for(schedule.tiling.tiles, threads, [&](std::int64_t begin, std::int64_t end) {
-      run_tiles(schedule, work, begin, end);
-    });
+    const int threads =
+        schedule.tiling.is_worth_threads ? runtime::usable_threads(work.threads) : 1;
+    runtime::parallel_for(
+        schedule.tiling.tiles, threads,
+        [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); });
   }
 
  private:
@@ -44,7 +46,8 @@ class CpuExecutable : public plan::Executable {
       runtime::dump(folder, "gridjit_" + runtime::digest(blueprint_.identity) + ".ll",
                     emit_module(blueprint_, CodeFormat::Source));
     }
-    const std::map<std::string, void*> helpers{{kComputeLanes, reinterpret_cast<void*>(compute_lanes)}};
+    const std::map<std::string, void*> helpers{
+        {kComputeLanes, reinterpret_cast<void*>(compute_lanes)}};
     return std::make_unique<CpuModule>(object, helpers);
   }
 

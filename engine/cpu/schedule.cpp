@@ -21,7 +21,8 @@ class Scheduler {
     plan::Layout layout = plan::choose_layout(blueprint.step, work);
     layout.interleaved = blueprint.interleaved;
     schedule_.lanes = blueprint.lanes;
-    schedule_.tiling = plan::choose_tiling(blueprint.step, blueprint.stages, layout, work, blueprint.lanes);
+    schedule_.tiling =
+        plan::choose_tiling(blueprint.step, blueprint.stages, layout, work, blueprint.lanes);
   }
 
   Schedule run(std::span<StageFunction* const> functions) && {
@@ -36,7 +37,8 @@ class Scheduler {
 
   /// The last block of a run may reach past its end.
   std::size_t reserve(std::int64_t points, std::size_t element) {
-    const std::size_t bytes = static_cast<std::size_t>(points + schedule_.lanes) * element + kSpreadSlack;
+    const std::size_t bytes =
+        static_cast<std::size_t>(points + schedule_.lanes) * element + kSpreadSlack;
     const std::size_t offset = schedule_.scratch_bytes;
     schedule_.scratch_bytes += (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
     return offset;
@@ -59,7 +61,8 @@ class Scheduler {
     const ir::Node& node = graph_[id];
     if (is_new && node.indices == 0) {
       auto* value = const_cast<ir::Bits*>(&work_.uniforms[number(id)]);
-      entry->second = {.memory = reinterpret_cast<std::byte*>(value), .strides = Strides(loops().size())};
+      entry->second = {.memory = reinterpret_cast<std::byte*>(value),
+                       .strides = Strides(loops().size())};
     } else if (is_new) {
       entry->second = new_table(id, node.indices);
       schedule_.tasks.push_back({node.indices, Fill{node, entry->second}});
@@ -120,7 +123,8 @@ class Scheduler {
     }
   }
 
-  [[nodiscard]] Compute::Delivery choose_delivery(const Compute& compute, const Strides& strides) const {
+  [[nodiscard]] Compute::Delivery choose_delivery(const Compute& compute,
+                                                  const Strides& strides) const {
     auto dense = static_cast<std::int64_t>(compute.point_bytes);
     for (const std::size_t depth : compute.run) {
       if (strides[depth] != dense) return Compute::Delivery::Scattered;

@@ -9,8 +9,8 @@ namespace {
 
 /// AxisDefinition::coordinate, in a form that vectorises. Positions are exact in a double.
 template <class Real>
-GRIDJIT_MULTIVERSION void fill_coordinates(const AxisDefinition& axis, std::int64_t first, int count,
-                                           Real* table) {
+GRIDJIT_MULTIVERSION void fill_coordinates(const AxisDefinition& axis, std::int64_t first,
+                                           int count, Real* table) {
   if (axis.table != nullptr) {
     const double* given = axis.table->data() + first;
     for (int i = 0; i < count; ++i) table[i] = static_cast<Real>(given[i]);

@@ -111,7 +111,8 @@ class TileRunner {
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
       const std::int64_t from = spread.from.strides[depth];
       const std::int64_t to = spread.table.strides[depth];
-      if (to != 0) copy_loops_.push_back({from == 0 ? loops_[depth].tile : extents_[depth], from, to});
+      if (to != 0)
+        copy_loops_.push_back({from == 0 ? loops_[depth].tile : extents_[depth], from, to});
     }
     spread_box(address_of(spread.from), address_of(spread.table), spread.element, copy_loops_);
   }
@@ -188,11 +189,13 @@ class TileRunner {
       compute.function(inputs_.data(), shifted_.data(), head, tail, aligned ? 1 : 0);
     }
     if (head > 0) store_edge(compute, 0, 0, head);
-    if (tail < length) store_edge(compute, std::max<std::int64_t>(length - lanes_, 0), tail, length);
+    if (tail < length)
+      store_edge(compute, std::max<std::int64_t>(length - lanes_, 0), tail, length);
   }
 
   /// Computes the block at `block`, and stores its points `begin` to `end - 1`.
-  void store_edge(const Compute& compute, std::int64_t block, std::int64_t begin, std::int64_t end) {
+  void store_edge(const Compute& compute, std::int64_t block, std::int64_t begin,
+                  std::int64_t end) {
     const auto point = static_cast<std::int64_t>(compute.point_bytes);
     compute.function(inputs_.data(), buffers_.data(), block, block + lanes_, 0);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -220,7 +223,8 @@ class TileRunner {
 
 }  // namespace
 
-void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin, std::int64_t end) {
+void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin,
+               std::int64_t end) {
   TileRunner(schedule, work).run(begin, end);
 }
 

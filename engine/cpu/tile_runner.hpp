@@ -9,6 +9,7 @@
 namespace gridjit::cpu {
 
 /// Runs tiles `begin` to `end - 1` on this thread.
-void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin, std::int64_t end);
+void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin,
+               std::int64_t end);
 
 }  // namespace gridjit::cpu

@@ -63,7 +63,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Value* join(std::vector<llvm::Value*> parts) {
     while (parts.size() > 1) {
       if (parts.size() % 2 != 0) parts.push_back(llvm::PoisonValue::get(parts[0]->getType()));
-      const unsigned count = llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
+      const unsigned count =
+          llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
       std::vector<int> mask(2 * std::size_t{count});
       for (unsigned i = 0; i < 2 * count; ++i) mask[i] = static_cast<int>(i);
       for (std::size_t i = 0; i < parts.size() / 2; ++i) {

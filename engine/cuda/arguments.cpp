@@ -23,7 +23,8 @@ struct Loop {
   const void* table = nullptr;
 };
 
-constexpr std::string_view kDeclarations = R"(struct Divisor { unsigned value, multiplier, shift, padding; };
+constexpr std::string_view kDeclarations =
+    R"(struct Divisor { unsigned value, multiplier, shift, padding; };
 
 struct Loop {
   Divisor extent;
@@ -43,7 +44,8 @@ struct Arguments {
 std::size_t loop_count(const ir::Step& step) { return std::max<std::size_t>(step.rank, 1); }
 
 std::size_t size_of_arguments(const ir::Step& step, const plan::Placement& placement) {
-  return sizeof(Header) + loop_count(step) * sizeof(Loop) + placement.uniforms.size() * sizeof(ir::Bits);
+  return sizeof(Header) + loop_count(step) * sizeof(Loop) +
+         placement.uniforms.size() * sizeof(ir::Bits);
 }
 
 template <class Plain>
@@ -64,8 +66,9 @@ std::string declare_arguments(const ir::Step& step, const plan::Placement& place
   for (const ir::NodeId id : placement.uniforms) {
     text += fmt::format("  alignas(8) {} v{};\n", type_name(step.graph[id].type), number(id));
   }
-  return text + fmt::format("}};\nstatic_assert(sizeof(Arguments) == {}, \"as the host packs it\");\n",
-                            size_of_arguments(step, placement));
+  return text +
+         fmt::format("}};\nstatic_assert(sizeof(Arguments) == {}, \"as the host packs it\");\n",
+                     size_of_arguments(step, placement));
 }
 
 std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Placement& placement,
@@ -77,9 +80,9 @@ std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Pl
   for (const std::size_t index : layout.order) {
     const plan::Interval& interval = work.box[index];
     const AxisDefinition& axis = *interval.axis;
-    append(bytes, Loop{plan::divisor(interval.extent), work.output.strides[index], interval.position(0),
-                       axis.period, axis.last, axis.offset, axis.step, axis.start, axis.stop,
-                       tables[index]});
+    append(bytes, Loop{plan::divisor(interval.extent), work.output.strides[index],
+                       interval.position(0), axis.period, axis.last, axis.offset, axis.step,
+                       axis.start, axis.stop, tables[index]});
   }
   for (const ir::NodeId id : placement.uniforms) append(bytes, work.uniforms[number(id)]);
   return bytes;

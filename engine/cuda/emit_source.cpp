@@ -49,7 +49,9 @@ class KernelWriter {
   }
 
  private:
-  [[nodiscard]] std::string_view type_of(NodeId id) const { return type_name(step_.graph[id].type); }
+  [[nodiscard]] std::string_view type_of(NodeId id) const {
+    return type_name(step_.graph[id].type);
+  }
 
   [[nodiscard]] std::string declarations() const {
     return fmt::format(
@@ -84,9 +86,11 @@ class KernelWriter {
     w_.line("// Once per thread: where its lanes are, and what depends on the inner loops alone.");
     w_.line("unsigned lane_row[kLanes];");
     w_.line("char* out[kLanes];");
-    for (const NodeId id : placement_.columns.kept) w_.line("{} column{}[kLanes];", type_of(id), number(id));
+    for (const NodeId id : placement_.columns.kept)
+      w_.line("{} column{}[kLanes];", type_of(id), number(id));
     w_.open_lane_loop();
-    w_.line("const unsigned slot = first_slot + threadIdx.x * a.thread_pitch + lane * a.lane_pitch;");
+    w_.line(
+        "const unsigned slot = first_slot + threadIdx.x * a.thread_pitch + lane * a.lane_pitch;");
     w_.line("unsigned rest = slot;");
     w_.line("const unsigned in_run = split(rest, a.padded_run) - a.head;");
     w_.line("const bool is_padding = slot >= a.slots || in_run >= a.run;");
@@ -113,10 +117,12 @@ class KernelWriter {
     w_.line("bool is_wide = a.lane_pitch == 1;");
     w_.open_lane_loop();
     w_.line("is_wide &= lane_row[lane] + step < rows;");
-    const bool uses_row = !placement_.rows.kept.empty() || (step_.rank == 1 && !placement_.points.empty());
+    const bool uses_row =
+        !placement_.rows.kept.empty() || (step_.rank == 1 && !placement_.points.empty());
     if (uses_row) w_.line("const unsigned row = min(lane_row[lane] + step, rows - 1);");
     if (uses_row && step_.rank == 1) w_.line("const unsigned i0 = first_row + row;");
-    for (const NodeId id : placement_.rows.kept) w_.line("const {0} v{1} = row{1}[row];", type_of(id), number(id));
+    for (const NodeId id : placement_.rows.kept)
+      w_.line("const {0} v{1} = row{1}[row];", type_of(id), number(id));
     for (const NodeId id : placement_.columns.kept) {
       w_.line("const {0} v{1} = column{1}[lane];", type_of(id), number(id));
     }
@@ -139,15 +145,20 @@ class KernelWriter {
     w_.line("Wide wide;");
     w_.open_lane_loop();
     if (layout_.interleaved) {
-      w_.line("wide.lane[lane] = result[(c * kLanes + lane) / {0}][(c * kLanes + lane) % {0}];", components);
+      w_.line("wide.lane[lane] = result[(c * kLanes + lane) / {0}][(c * kLanes + lane) % {0}];",
+              components);
     } else {
       w_.line("wide.lane[lane] = result[lane][c];");
     }
     w_.close();
-    w_.line("*(Wide*)(out[0] + down + c * {}) = wide;", layout_.interleaved ? "sizeof(Wide)" : stride);
+    w_.line("*(Wide*)(out[0] + down + c * {}) = wide;",
+            layout_.interleaved ? "sizeof(Wide)" : stride);
     w_.line("}} else {{");
     w_.open_lane_loop();
-    w_.line("if (lane_row[lane] + step < rows) *(Element*)(out[lane] + down + c * {}) = result[lane][c];", stride);
+    w_.line(
+        "if (lane_row[lane] + step < rows) *(Element*)(out[lane] + down + c * {}) = "
+        "result[lane][c];",
+        stride);
     w_.close();
     w_.close();
     w_.close();
@@ -162,7 +173,8 @@ class KernelWriter {
 
 }  // namespace
 
-KernelSource emit_source(const ir::Step& step, const plan::Layout& layout, const plan::Placement& placement) {
+KernelSource emit_source(const ir::Step& step, const plan::Layout& layout,
+                         const plan::Placement& placement) {
   return KernelWriter(step, layout, placement).run();
 }
 

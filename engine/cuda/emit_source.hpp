@@ -14,6 +14,7 @@ struct KernelSource {
   std::string text;
 };
 
-KernelSource emit_source(const ir::Step& step, const plan::Layout& layout, const plan::Placement& placement);
+KernelSource emit_source(const ir::Step& step, const plan::Layout& layout,
+                         const plan::Placement& placement);
 
 }  // namespace gridjit::cuda

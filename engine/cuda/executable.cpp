@@ -23,11 +23,17 @@ class CudaExecutable : public plan::Executable {
  public:
   CudaExecutable(const ir::Step& step, plan::Layout layout, const CudaDevice& device,
                  runtime::ModuleCache& modules)
-      : step_(step), layout_(std::move(layout)), placement_(plan::place_nodes(step, layout_)), device_(device) {
+      : step_(step),
+        layout_(std::move(layout)),
+        placement_(plan::place_nodes(step, layout_)),
+        device_(device) {
     const KernelSource source = emit_source(step, layout_, placement_);
     const Nvrtc& nvrtc = Nvrtc::choose(device.arch, device.driver.version);
-    const std::string identity = fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
-    const auto compile = [&] { return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image); };
+    const std::string identity =
+        fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
+    const auto compile = [&] {
+      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image);
+    };
     const auto load = [&](const std::string& image) {
       if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
         runtime::dump(folder, source.name + ".cu", source.text);
@@ -62,9 +68,11 @@ class CudaExecutable : public plan::Executable {
         plan::choose_launch_grid(step_, layout_, placement_, work, device_.multiprocessors);
     std::vector<std::byte> arguments = pack_arguments(layout_, placement_, grid, work, tables);
     void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
-    const std::size_t shared_bytes = placement_.rows.kept.size() * grid.rows_per_block * sizeof(double);
+    const std::size_t shared_bytes =
+        placement_.rows.kept.size() * grid.rows_per_block * sizeof(double);
     module_->launch({grid.blocks, plan::kBlockThreads, static_cast<unsigned>(shared_bytes)},
-                    on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
+                    on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(),
+                    work.stream);
   }
 
   const ir::Step& step_;
@@ -78,7 +86,8 @@ class CudaExecutable : public plan::Executable {
 }  // namespace
 
 std::unique_ptr<plan::Executable> make_executable(const ir::Step& step, const plan::Layout& layout,
-                                                  const CudaDevice& device, runtime::ModuleCache& modules) {
+                                                  const CudaDevice& device,
+                                                  runtime::ModuleCache& modules) {
   return std::make_unique<CudaExecutable>(step, layout, device, modules);
 }
 

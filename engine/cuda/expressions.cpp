@@ -14,13 +14,15 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-constexpr std::string_view kPosition = R"(__device__ inline long long position(const Loop& loop, unsigned i) {
+constexpr std::string_view kPosition =
+    R"(__device__ inline long long position(const Loop& loop, unsigned i) {
   const long long p = loop.first + i;
   return p < loop.period ? p : p - loop.period;
 }
 )";
 
-constexpr std::string_view kCoordinate = R"(__device__ inline double coordinate(const Loop& loop, unsigned i, long long p) {
+constexpr std::string_view kCoordinate =
+    R"(__device__ inline double coordinate(const Loop& loop, unsigned i, long long p) {
   if (loop.table) return loop.table[i];
   return p == loop.last ? loop.stop : ((double)p + loop.offset) * loop.step + loop.start;
 }
@@ -37,13 +39,15 @@ constexpr std::string_view kToUnsigned = R"(__device__ inline long long to_unsig
 }
 )";
 
-constexpr std::string_view kFloorDivide = R"(__device__ inline long long floor_divide(long long x, long long y) {
+constexpr std::string_view kFloorDivide =
+    R"(__device__ inline long long floor_divide(long long x, long long y) {
   if (y == 0 || y == -1) return (long long)((unsigned long long)x * y);
   return x / y - (x % y != 0 && (x ^ y) < 0);
 }
 )";
 
-constexpr std::string_view kModulo = R"(__device__ inline long long modulo(long long x, long long y) {
+constexpr std::string_view kModulo =
+    R"(__device__ inline long long modulo(long long x, long long y) {
   if (y == 0 || y == -1) return 0;
   const long long rest = x % y;
   return rest != 0 && (rest ^ y) < 0 ? rest + y : rest;
@@ -54,7 +58,8 @@ std::string literal(const ir::Node& node) {
   if (node.type == Type::Bool) return node.payload != 0 ? "true" : "false";
   if (node.type == Type::Int) {
     const auto value = static_cast<std::int64_t>(node.payload);
-    return value >= 0 ? fmt::format("{}LL", value) : fmt::format("((long long){:#x}ULL)", node.payload);
+    return value >= 0 ? fmt::format("{}LL", value)
+                      : fmt::format("((long long){:#x}ULL)", node.payload);
   }
   const bool single = node.type == Type::F32;
   const double value = ir::real_value(node.type, node.payload);
@@ -68,7 +73,8 @@ std::string literal(const ir::Node& node) {
   return std::signbit(value) ? "(" + text + ")" : text;
 }
 
-std::string spell_call(const ir::Function& function, Type type, const std::string& x, const std::string& y) {
+std::string spell_call(const ir::Function& function, Type type, const std::string& x,
+                       const std::string& y) {
   const std::string_view suffix = type == Type::F32 ? "f" : "";
   if (function.cuda.find('{') != std::string_view::npos) {
     return fmt::format(fmt::runtime(function.cuda), x, y, fmt::arg("f", suffix));
@@ -95,8 +101,11 @@ std::string_view type_name(DType dtype) {
 }
 
 Expressions::Expressions(const ir::Step& step, const plan::Layout& layout)
-    : graph_(step.graph), loop_of_(step.rank), calls_out_of_line_(plan::has_many_calls(step.graph)) {
-  for (std::size_t loop = 0; loop < layout.order.size(); ++loop) loop_of_[layout.order[loop]] = loop;
+    : graph_(step.graph),
+      loop_of_(step.rank),
+      calls_out_of_line_(plan::has_many_calls(step.graph)) {
+  for (std::size_t loop = 0; loop < layout.order.size(); ++loop)
+    loop_of_[layout.order[loop]] = loop;
 }
 
 std::string Expressions::name(ir::NodeId id) const {
@@ -128,12 +137,14 @@ std::string Expressions::value(const ir::Node& node) {
   switch (node.op) {
     case Op::Convert: return conversion(node);
     case Op::ToUnsigned: return fmt::format("{}({})", helper("to_unsigned", kToUnsigned), x);
-    case Op::Negate: return ir::is_real(node.type) ? "-" + x : fmt::format("(long long)(0ULL - {})", x);
+    case Op::Negate:
+      return ir::is_real(node.type) ? "-" + x : fmt::format("(long long)(0ULL - {})", x);
     case Op::Add: return arithmetic(node, "+");
     case Op::Subtract: return arithmetic(node, "-");
     case Op::Multiply: return arithmetic(node, "*");
     case Op::Divide: return infix("/");
-    case Op::FloorDivide: return fmt::format("{}({}, {})", helper("floor_divide", kFloorDivide), x, y);
+    case Op::FloorDivide:
+      return fmt::format("{}({}, {})", helper("floor_divide", kFloorDivide), x, y);
     case Op::Modulo: return fmt::format("{}({}, {})", helper("modulo", kModulo), x, y);
     case Op::Less: return infix("<");
     case Op::LessEqual: return infix("<=");
@@ -166,7 +177,8 @@ std::string Expressions::conversion(const ir::Node& node) {
 
 /// Signed overflow is undefined in C++, and ours wraps.
 std::string Expressions::arithmetic(const ir::Node& node, std::string_view symbol) const {
-  const std::string plain = fmt::format("{} {} {}", name(node.slots[0]), symbol, name(node.slots[1]));
+  const std::string plain =
+      fmt::format("{} {} {}", name(node.slots[0]), symbol, name(node.slots[1]));
   return ir::is_real(node.type) ? plain : fmt::format("(long long)((unsigned long long){})", plain);
 }
 
@@ -174,12 +186,13 @@ std::string Expressions::call(const ir::Node& node) {
   const ir::Function& function = ir::callee(node);
   const std::string x = name(node.operands().front());
   const std::string y = name(node.operands().back());
-  if (!calls_out_of_line_ || !ir::is_transcendental(node)) return spell_call(function, node.type, x, y);
+  if (!calls_out_of_line_ || !ir::is_transcendental(node))
+    return spell_call(function, node.type, x, y);
   const std::string_view type = type_name(node.type);
   const std::string wrapper = fmt::format("{}_of_{}", function.name(), type);
   const bool is_binary = node.arity == 2;
-  helper(wrapper, fmt::format("__device__ __noinline__ {0} {1}({0} x{2}) {{ return {3}; }}\n", type, wrapper,
-                              is_binary ? fmt::format(", {} y", type) : "",
+  helper(wrapper, fmt::format("__device__ __noinline__ {0} {1}({0} x{2}) {{ return {3}; }}\n", type,
+                              wrapper, is_binary ? fmt::format(", {} y", type) : "",
                               spell_call(function, node.type, "x", "y")));
   return fmt::format("{}({})", wrapper, is_binary ? x + ", " + y : x);
 }

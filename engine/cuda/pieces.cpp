@@ -26,7 +26,8 @@ class PieceWriter {
       }
       if (pieces_.empty() || pieces_.back().size() == kPieceNodes) pieces_.emplace_back();
       pieces_.back().push_back(id);
-      for (const NodeId operand : graph_[id].operands()) last_reader_[number(operand)] = pieces_.size() - 1;
+      for (const NodeId operand : graph_[id].operands())
+        last_reader_[number(operand)] = pieces_.size() - 1;
     }
     for (const NodeId id : step.stores) last_reader_[number(id)] = pieces_.size();
   }
@@ -55,7 +56,8 @@ class PieceWriter {
     std::set<NodeId> found;
     for (const NodeId id : nodes) {
       for (const NodeId operand : graph_[id].operands()) {
-        if (graph_[operand].indices != 0 && !std::ranges::binary_search(nodes, operand)) found.insert(operand);
+        if (graph_[operand].indices != 0 && !std::ranges::binary_search(nodes, operand))
+          found.insert(operand);
       }
     }
     return found;
@@ -66,7 +68,8 @@ class PieceWriter {
   }
 
   [[nodiscard]] std::string read(NodeId id) const {
-    return fmt::format("const {} {} = {};", type_name(graph_[id].type), spelling_.name(id), slot(id));
+    return fmt::format("const {} {} = {};", type_name(graph_[id].type), spelling_.name(id),
+                       slot(id));
   }
 
   std::string write(NodeId id) {
@@ -78,7 +81,8 @@ class PieceWriter {
 
   void write_piece(std::size_t p) {
     std::string& text = code_.functions;
-    text += fmt::format("\n__device__ __noinline__ void piece{}(const Arguments& a, Slot* live) {{\n", p);
+    text += fmt::format(
+        "\n__device__ __noinline__ void piece{}(const Arguments& a, Slot* live) {{\n", p);
     for (const NodeId id : operands_of(pieces_[p])) {
       text += fmt::format("  {}\n", read(id));
       if (last_reader_[number(id)] == p) free_slots_.push_back(slots_.at(id));
@@ -103,7 +107,8 @@ class PieceWriter {
 
 }  // namespace
 
-PointCode emit_point_code(const ir::Step& step, std::span<const NodeId> nodes, Expressions& spelling) {
+PointCode emit_point_code(const ir::Step& step, std::span<const NodeId> nodes,
+                          Expressions& spelling) {
   if (nodes.size() > kMostInKernel) return PieceWriter(step, nodes, spelling).run();
   PointCode code;
   for (const NodeId id : nodes) code.lines.push_back(spelling.define(id));

@@ -15,6 +15,7 @@ struct PointCode {
 };
 
 /// Computes `nodes` where the sources and hoisted values are variables already.
-PointCode emit_point_code(const ir::Step& step, std::span<const ir::NodeId> nodes, Expressions& spelling);
+PointCode emit_point_code(const ir::Step& step, std::span<const ir::NodeId> nodes,
+                          Expressions& spelling);
 
 }  // namespace gridjit::cuda

@@ -124,8 +124,9 @@ Scalar Arithmetic::binary(Operator op, Scalar a, Scalar b) {
     case Operator::Modulo: return floored_division(Op::Modulo, a, b);
     case Operator::Power:
       if (node(a).type == Type::Bool && node(b).type == Type::Bool) {
-        refuse("'^' between truth values could be a power or an exclusive or; write pow(a, b) or "
-               "(a) != (b)");
+        refuse(
+            "'^' between truth values could be a power or an exclusive or; write pow(a, b) or "
+            "(a) != (b)");
       }
       return power(a, b);
     default: throw std::logic_error("gridjit: not a binary operator");

@@ -30,9 +30,10 @@ const frontend::Syntax& parsed(std::string_view definition) {
 
 void check_arity(const ir::Function& function, std::string_view spelling, std::size_t given) {
   if (function.is_variadic() && is_prefixed(spelling) && given > 1) {
-    refuse(fmt::format("the second argument of {} is an axis in NumPy; to combine several values "
-                       "write {}(a, b)",
-                       spelling, function.name()));
+    refuse(
+        fmt::format("the second argument of {} is an axis in NumPy; to combine several values "
+                    "write {}(a, b)",
+                    spelling, function.name()));
   }
   const std::size_t expected = function.arity();
   if (given == expected || (function.is_variadic() && given > expected)) return;
@@ -155,8 +156,9 @@ Value Builtins::call_fold(const ir::Function& function, std::span<const Value> a
   }
   if (function.name() == "sum" && arguments.size() == 2 && arguments[0].is_vector() &&
       !arguments[1].is_vector() && arguments[1].scalar().whole) {
-    refuse("is the second argument an axis? Write sum(v) to add the components up, or v + 1 to "
-           "add to each");
+    refuse(
+        "is the second argument an axis? Write sum(v) to add the components up, or v + 1 to "
+        "add to each");
   }
   return for_each_component(arguments, [&](auto terms) { return fold(function, terms); });
 }

@@ -111,8 +111,9 @@ class Lowering {
     const std::size_t count = lists ? std::max<std::size_t>(operands.size(), 2) - 1 : 1;
     operations_ += expr.kind == ExprKind::Subscript ? 1 : count * length;
     if (operations_ > frontend::kMaxOperations) {
-      refuse("the formula is too large; the limit is 100,000 operations once functions are expanded",
-             ErrorKind::Limit);
+      refuse(
+          "the formula is too large; the limit is 100,000 operations once functions are expanded",
+          ErrorKind::Limit);
     }
   }
 
@@ -144,8 +145,9 @@ class Lowering {
       case ExprKind::Binary:
         if (expr.op == frontend::Operator::TimesSign && operands[0].is_vector() &&
             operands[1].is_vector()) {
-          refuse("between vectors this sign has several readings; write cross(u, v), dot(u, v), "
-                 "or u*v for each component");
+          refuse(
+              "between vectors this sign has several readings; write cross(u, v), dot(u, v), "
+              "or u*v for each component");
         }
         return for_each_component(operands,
                                   [&](auto s) { return math_.binary(expr.op, s[0], s[1]); });
@@ -173,8 +175,9 @@ class Lowering {
     const double value = ir::real_value(position.type, position.payload);
     if (value != std::trunc(value)) refuse(fmt::format("the subscript {} is not whole", value));
     if (value < 0 || value >= static_cast<double>(components.size())) {
-      refuse(fmt::format("the subscript {} is outside a vector of length {}; subscripts count from 0",
-                         value, components.size()));
+      refuse(
+          fmt::format("the subscript {} is outside a vector of length {}; subscripts count from 0",
+                      value, components.size()));
     }
     return components[static_cast<std::size_t>(value)];
   }

@@ -77,7 +77,8 @@ class Resolver {
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
       parameters_ = {};
-      for (const Span name : statement.parameters) parameters_.emplace(text(name), parameters_.size());
+      for (const Span name : statement.parameters)
+        parameters_.emplace(text(name), parameters_.size());
       for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
         const Expr& expr = syntax_.exprs[id];
         if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(expr.mark);

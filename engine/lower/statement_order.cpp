@@ -27,7 +27,8 @@ struct Visit {
   syntax.source.fail(
       ErrorKind::Name, use,
       fmt::format("{}: {}",
-                  is_function ? "recursion is not allowed" : "the definitions form a cycle", chain));
+                  is_function ? "recursion is not allowed" : "the definitions form a cycle",
+                  chain));
 }
 
 }  // namespace

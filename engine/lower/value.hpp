@@ -39,8 +39,8 @@ Value for_each_component(std::span<const Value> operands, const Operation& opera
   for (const Value& operand : operands) {
     if (!operand.is_vector()) continue;
     if (vector != nullptr && vector->components().size() != operand.components().size()) {
-      refuse(fmt::format("the lengths of the vectors differ: {} and {}", vector->components().size(),
-                         operand.components().size()));
+      refuse(fmt::format("the lengths of the vectors differ: {} and {}",
+                         vector->components().size(), operand.components().size()));
     }
     vector = &operand;
   }

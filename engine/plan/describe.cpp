@@ -28,10 +28,12 @@ class Describer {
       parts.push_back(fmt::format("{} ({}, stride {})", names_[index], work_.box[index].extent,
                                   work_.output.strides[index]));
     }
-    std::string text = fmt::format("stores {} of {}{}\n", counted(step_.stores.size(), "component"),
-                                   dtype_name(step_.dtype), layout_.interleaved ? ", interleaved" : "");
+    std::string text =
+        fmt::format("stores {} of {}{}\n", counted(step_.stores.size(), "component"),
+                    dtype_name(step_.dtype), layout_.interleaved ? ", interleaved" : "");
     if (parts.empty()) return text;
-    return text + fmt::format("loops, outermost first, by the output's byte strides: {}\n", fmt::join(parts, ", "));
+    return text + fmt::format("loops, outermost first, by the output's byte strides: {}\n",
+                              fmt::join(parts, ", "));
   }
 
   [[nodiscard]] std::string cpu(const Machines& machines) const {
@@ -42,11 +44,11 @@ class Describer {
     for (const TiledLoop& loop : tiling.loops | std::views::reverse) {
       tile.push_back(fmt::format("{} {}", loop.tile, names_[loop.index]));
     }
-    std::string text = fmt::format(
-        "cpu ({}, {} lanes): {} of {}, on {}\n", machines.cpu_target, machines.cpu_lanes,
-        counted(static_cast<std::size_t>(tiling.tiles), "tile"),
-        tile.empty() ? "1 point" : fmt::to_string(fmt::join(tile, " by ")),
-        tiling.is_worth_threads ? "all threads" : "one thread");
+    std::string text =
+        fmt::format("cpu ({}, {} lanes): {} of {}, on {}\n", machines.cpu_target,
+                    machines.cpu_lanes, counted(static_cast<std::size_t>(tiling.tiles), "tile"),
+                    tile.empty() ? "1 point" : fmt::to_string(fmt::join(tile, " by ")),
+                    tiling.is_worth_threads ? "all threads" : "one thread");
     for (std::size_t s = 0; s < stages.size(); ++s) {
       text += fmt::format("  per {}: {}, in runs along {}\n", indices(stages[s].indices),
                           operations(stages[s].nodes), indices(tiling.runs[s]));
@@ -59,14 +61,16 @@ class Describer {
     std::size_t launches = 0;
     LaunchGrid grid;
     for_each_launch(layout_, work_, [&](const Work& part) {
-      if (launches++ == 0) grid = choose_launch_grid(step_, layout_, placement, part, machines.multiprocessors);
+      if (launches++ == 0)
+        grid = choose_launch_grid(step_, layout_, placement, part, machines.multiprocessors);
     });
-    const std::size_t store_bytes = dtype_size(step_.dtype) * (grid.lane_pitch == 1 ? placement.lanes : 1);
+    const std::size_t store_bytes =
+        dtype_size(step_.dtype) * (grid.lane_pitch == 1 ? placement.lanes : 1);
     std::string text = fmt::format(
-        "cuda: {} launch{} of {} of {} threads; a thread takes {} of {}, in stores of {}\n", launches,
-        launches == 1 ? "" : "es", counted(grid.blocks, "block"), kBlockThreads,
-        counted(grid.rows_per_block / grid.rows_per_step, "step"), counted(placement.lanes, "point"),
-        counted(store_bytes, "byte"));
+        "cuda: {} launch{} of {} of {} threads; a thread takes {} of {}, in stores of {}\n",
+        launches, launches == 1 ? "" : "es", counted(grid.blocks, "block"), kBlockThreads,
+        counted(grid.rows_per_block / grid.rows_per_step, "step"),
+        counted(placement.lanes, "point"), counted(store_bytes, "byte"));
     if (step_.rank > 1) {
       text += fmt::format("  per {}, in shared memory: {}\n", names_[layout_.order.front()],
                           operations(placement.rows.nodes));
@@ -94,7 +98,8 @@ class Describer {
     }
     std::vector<std::string> parts;
     for (const auto& [name, times] : calls) parts.push_back(fmt::format("{} {}", times, name));
-    return counted(count, "operation") + (parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", ")));
+    return counted(count, "operation") +
+           (parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", ")));
   }
 
   const ir::Step& step_;

@@ -27,7 +27,9 @@ struct Packing {
   std::int64_t lanes = 1;
   std::int64_t row_multiple = 1;  ///< Of the rows per step, to keep each step aligned.
 
-  [[nodiscard]] std::int64_t run_of(std::int64_t rows) const { return run * (run_spans_rows ? rows : 1); }
+  [[nodiscard]] std::int64_t run_of(std::int64_t rows) const {
+    return run * (run_spans_rows ? rows : 1);
+  }
   [[nodiscard]] std::int64_t padded_run(std::int64_t rows) const {
     return divide_up(head + run_of(rows), lanes) * lanes;
   }
@@ -61,7 +63,8 @@ std::optional<Packing> pack_for_wide_stores(const ir::Step& step, const Layout& 
     }
   }
   // Short runs would be mostly padding, and few rows would leave a thread too few steps.
-  if (packing.run * rows < 8 * lanes || (packing.row_multiple > 1 && rows < 8 * packing.row_multiple)) {
+  if (packing.run * rows < 8 * lanes ||
+      (packing.row_multiple > 1 && rows < 8 * packing.row_multiple)) {
     return std::nullopt;
   }
   const auto address = reinterpret_cast<std::intptr_t>(work.output.data);
@@ -80,7 +83,8 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
   for (std::int64_t blocks = 1; blocks <= 8; ++blocks) {
     const std::int64_t fitting = (blocks * block_slots - spare) / row_slots;
     const std::int64_t rows = std::min(fitting, most) / multiple * multiple;
-    if (rows > 0 && (fitting >= most || 8 * rows * row_slots >= 7 * blocks * block_slots)) return rows;
+    if (rows > 0 && (fitting >= most || 8 * rows * row_slots >= 7 * blocks * block_slots))
+      return rows;
   }
   return multiple;
 }
@@ -120,8 +124,8 @@ Divisor divisor(std::int64_t value) {
   return {static_cast<std::uint32_t>(d), static_cast<std::uint32_t>(multiplier), shift};
 }
 
-LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout, const Placement& placement,
-                              const Work& work, int multiprocessors) {
+LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
+                              const Placement& placement, const Work& work, int multiprocessors) {
   const auto lanes = static_cast<std::int64_t>(placement.lanes);
   const std::int64_t rows = layout.order.empty() ? 1 : work.box[layout.order.front()].extent;
   const std::int64_t columns = work.points() / rows;

@@ -40,8 +40,8 @@ struct LaunchGrid {
 };
 
 /// `work` is a part made by `for_each_launch`.
-LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout, const Placement& placement,
-                              const Work& work, int multiprocessors);
+LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
+                              const Placement& placement, const Work& work, int multiprocessors);
 
 /// Cuts the box into parts that 32-bit arithmetic can index and that wrap round a periodic axis at
 /// most once. All but the largest grids are one part.

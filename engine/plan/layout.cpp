@@ -19,7 +19,8 @@ bool can_interleave(const ir::Step& step, const Work& work) {
 }  // namespace
 
 Layout choose_layout(const ir::Step& step, const Work& work) {
-  Layout layout{std::vector<std::size_t>(step.rank), can_interleave(step, work) && work.points() > 1};
+  Layout layout{std::vector<std::size_t>(step.rank),
+                can_interleave(step, work) && work.points() > 1};
   std::iota(layout.order.begin(), layout.order.end(), 0);
   if (work.order == Order::F) std::ranges::reverse(layout.order);
   if (!suits_order(layout, work)) std::ranges::reverse(layout.order);

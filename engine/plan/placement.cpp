@@ -36,7 +36,8 @@ Hoisted hoist(const ir::Step& step, ir::IndexSet indices) {
     };
     Hoisted hoisted{step.graph.ids(), exported(step, is_hoisted)};
     std::erase_if(hoisted.nodes, [&](NodeId id) { return !is_hoisted(id); });
-    const bool fits = hoisted.kept.size() <= kMostKept && hoisted.nodes.size() <= kMostUnrolledNodes;
+    const bool fits =
+        hoisted.kept.size() <= kMostKept && hoisted.nodes.size() <= kMostUnrolledNodes;
     if (fits || cut == 0) return hoisted;
   }
 }

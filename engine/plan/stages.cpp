@@ -18,7 +18,8 @@ constexpr std::size_t kNoStage = std::numeric_limits<std::size_t>::max();
 
 std::vector<Stage> group_nodes(const ir::Graph& graph) {
   std::vector<NodeId> computed = graph.ids();
-  std::erase_if(computed, [&](NodeId id) { return graph[id].indices == 0 || graph[id].is_source(); });
+  std::erase_if(computed,
+                [&](NodeId id) { return graph[id].indices == 0 || graph[id].is_source(); });
   std::ranges::stable_sort(computed, {}, [&](NodeId id) {
     return std::pair(std::popcount(graph[id].indices), graph[id].indices);
   });

@@ -41,8 +41,9 @@ class Tiler {
     tiling_.is_worth_threads = whole.time > kCostOfWakingThreads;
     if (tiling_.is_worth_threads || whole.scratch > kScratchBytes) {
       const double tiles = std::clamp(4 * whole.time / kCostOfWakingThreads, 1.0, kTilesWanted);
-      most_points_ = std::max(4 * lanes_, static_cast<std::int64_t>(
-                                              static_cast<double>(tiling_.tile_points(kAll)) / tiles));
+      most_points_ = std::max(
+          4 * lanes_,
+          static_cast<std::int64_t>(static_cast<double>(tiling_.tile_points(kAll)) / tiles));
       for (TiledLoop& loop : tiling_.loops) loop.tile = 1;
       grow_run();
       grow_where_it_pays();
@@ -81,7 +82,8 @@ class Tiler {
   [[nodiscard]] double refills(IndexSet indices) const {
     double count = 1;
     for (const TiledLoop& loop : tiling_.loops) {
-      if (count > 1 || ir::contains(indices, loop.index)) count *= static_cast<double>(loop.tiles());
+      if (count > 1 || ir::contains(indices, loop.index))
+        count *= static_cast<double>(loop.tiles());
     }
     return count;
   }
@@ -104,8 +106,9 @@ class Tiler {
     };
     for (const Stage& stage : stages_) {
       const IndexSet run = run_of(stage);
-      total.time += refills(stage.indices) * (kCostOfTask + stage.cost * mean_points(stage.indices) +
-                                              kCostOfRow * mean_points(stage.indices & ~run));
+      total.time +=
+          refills(stage.indices) * (kCostOfTask + stage.cost * mean_points(stage.indices) +
+                                    kCostOfRow * mean_points(stage.indices & ~run));
       const bool is_scattered = (gaps_ & run) != 0;
       for (const ir::NodeId id : stage.outputs) {
         if (!stage.first_component || is_scattered) {
@@ -137,7 +140,8 @@ class Tiler {
   void grow_run() {
     for (TiledLoop& loop : tiling_.loops) {
       while (loop.tile < loop.extent) {
-        if (tiling_.tile_points(kAll) >= kLongRun || !try_doubling(loop, kScratchBytesForRun)) return;
+        if (tiling_.tile_points(kAll) >= kLongRun || !try_doubling(loop, kScratchBytesForRun))
+          return;
       }
     }
   }

@@ -14,7 +14,8 @@ namespace {
 /// The type with handles as void* and enumerations as int, which is how it is passed.
 template <class T>
 struct Plain {
-  using Type = std::conditional_t<std::is_enum_v<T>, int, std::conditional_t<std::is_class_v<T>, void, T>>;
+  using Type =
+      std::conditional_t<std::is_enum_v<T>, int, std::conditional_t<std::is_class_v<T>, void, T>>;
 };
 template <class T>
 struct Plain<T*> {
@@ -28,7 +29,8 @@ struct Plain<Returned(Parameters...)> {
 template <class Theirs, class Ours>
 constexpr bool kAgrees = std::is_same_v<typename Plain<Theirs>::Type, Ours>;
 
-#define CHECK_DECLARATION(name, parameters) static_assert(kAgrees<decltype(::name), int parameters>);
+#define CHECK_DECLARATION(name, parameters) \
+  static_assert(kAgrees<decltype(::name), int parameters>);
 GRIDJIT_CUDA_CALLS(CHECK_DECLARATION)
 GRIDJIT_NVRTC_CALLS(CHECK_DECLARATION)
 static_assert(kAgrees<PFN_cuGetProcAddress_v12000, GetProcAddress*>);

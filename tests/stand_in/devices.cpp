@@ -13,10 +13,12 @@ using stand_in::state;
 
 namespace {
 
-CUresult for_device(const char* call, CUdevice device, const std::function<CUresult(CUctx_st&)>& body) {
+CUresult for_device(const char* call, CUdevice device,
+                    const std::function<CUresult(CUctx_st&)>& body) {
   return enter(call, [&] {
     const auto number = static_cast<std::size_t>(device);
-    return number < state().contexts.size() ? body(state().contexts[number]) : CUDA_ERROR_INVALID_DEVICE;
+    return number < state().contexts.size() ? body(state().contexts[number])
+                                            : CUDA_ERROR_INVALID_DEVICE;
   });
 }
 
@@ -36,7 +38,8 @@ CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuin
   *address = ::dlsym(self, (std::string(symbol) + "_v2").c_str());
   if (*address == nullptr) *address = ::dlsym(self, symbol);
   if (status == nullptr) return CUDA_SUCCESS;
-  return answer(status, *address == nullptr ? CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND : CU_GET_PROC_ADDRESS_SUCCESS);
+  return answer(status, *address == nullptr ? CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND
+                                            : CU_GET_PROC_ADDRESS_SUCCESS);
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
@@ -51,12 +54,16 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
   }
 }
 
-CUresult cuGetErrorString(CUresult /*error*/, const char** text) { return answer(text, "refused by the stand-in"); }
+CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
+  return answer(text, "refused by the stand-in");
+}
 
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 
 CUresult cuInit(unsigned flags) {
-  return enter(__func__, [&] { return flags == 0 ? answer(&state().is_initialised, true) : CUDA_ERROR_INVALID_VALUE; });
+  return enter(__func__, [&] {
+    return flags == 0 ? answer(&state().is_initialised, true) : CUDA_ERROR_INVALID_VALUE;
+  });
 }
 
 CUresult cuDeviceGetCount(int* count) {
@@ -81,14 +88,16 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
       case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return answer(value, 1);
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return answer(value, context.arch / 10);
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return answer(value, context.arch % 10);
-      case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: return answer(value, context.has_memory_pools);
+      case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+        return answer(value, context.has_memory_pools);
       default: return CUDA_ERROR_INVALID_VALUE;
     }
   });
 }
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
-  return for_device(__func__, device, [&](CUctx_st&) { return answer(bytes, stand_in::kDeviceBytes); });
+  return for_device(__func__, device,
+                    [&](CUctx_st&) { return answer(bytes, stand_in::kDeviceBytes); });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* result, CUdevice device) {
@@ -100,7 +109,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* result, CUdevice device) {
 
 CUresult cuCtxPushCurrent(CUcontext context) {
   return enter(__func__, [&] {
-    if (std::ranges::none_of(state().contexts, [&](const CUctx_st& own) { return &own == context && own.retained > 0; })) {
+    if (std::ranges::none_of(state().contexts, [&](const CUctx_st& own) {
+          return &own == context && own.retained > 0;
+        })) {
       return CUDA_ERROR_INVALID_CONTEXT;
     }
     context_stack().push_back(context);
@@ -116,7 +127,9 @@ CUresult cuCtxPopCurrent(CUcontext* popped) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext* current) {
-  return enter(__func__, [&] { return answer(current, context_stack().empty() ? nullptr : context_stack().back()); });
+  return enter(__func__, [&] {
+    return answer(current, context_stack().empty() ? nullptr : context_stack().back());
+  });
 }
 
 CUresult cuCtxSynchronize() {
@@ -127,7 +140,8 @@ CUresult cuCtxSynchronize() {
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return in_context(__func__, [&](CUctx_st& context) { return answer(stream, &context.streams.emplace_back()); });
+  return in_context(
+      __func__, [&](CUctx_st& context) { return answer(stream, &context.streams.emplace_back()); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

@@ -20,10 +20,20 @@ constexpr const char* kPrelude =
     ;
 
 /// Misaligned accesses, overflow and indices outside local arrays trap.
-const std::vector<std::string> kFlags{
-    "-xc++", "-std=c++17", "-O1", "-shared", "-fPIC", "-fno-semantic-interposition", "-pipe", "-nostdlib",
-    "-ffp-contract=off", "-fno-builtin", "-fno-strict-aliasing", "-fsanitize=alignment,bounds,shift,signed-integer-overflow,integer-divide-by-zero,float-cast-overflow",
-    "-fsanitize-undefined-trap-on-error"};
+const std::vector<std::string> kFlags{"-xc++",
+                                      "-std=c++17",
+                                      "-O1",
+                                      "-shared",
+                                      "-fPIC",
+                                      "-fno-semantic-interposition",
+                                      "-pipe",
+                                      "-nostdlib",
+                                      "-ffp-contract=off",
+                                      "-fno-builtin",
+                                      "-fno-strict-aliasing",
+                                      "-fsanitize=alignment,bounds,shift,signed-integer-overflow,"
+                                      "integer-divide-by-zero,float-cast-overflow",
+                                      "-fsanitize-undefined-trap-on-error"};
 
 void compile(std::vector<std::string> words) {
   words.insert(words.begin(), kFlags.begin(), kFlags.end());
@@ -32,7 +42,8 @@ void compile(std::vector<std::string> words) {
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
   pid_t child = 0;
   int status = -1;
-  if (::posix_spawn(&child, pointers[0], nullptr, nullptr, pointers.data(), environ) == 0) ::waitpid(child, &status, 0);
+  if (::posix_spawn(&child, pointers[0], nullptr, nullptr, pointers.data(), environ) == 0)
+    ::waitpid(child, &status, 0);
   if (status != 0) condemn("the host's compiler refused a kernel");
 }
 

@@ -94,12 +94,13 @@ void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>
   std::vector<Fiber> fibers(threads);
   for (unsigned t = 0; t < threads; ++t) {
     Fiber& self = fibers[t];
-    self.other_side = context::fiber(std::allocator_arg, KeptStack{t}, [&](context::fiber&& scheduler) {
-      self.other_side = std::move(scheduler);
-      body();
-      self.state = State::Done;
-      return std::move(self.other_side);
-    });
+    self.other_side =
+        context::fiber(std::allocator_arg, KeptStack{t}, [&](context::fiber&& scheduler) {
+          self.other_side = std::move(scheduler);
+          body();
+          self.state = State::Done;
+          return std::move(self.other_side);
+        });
   }
   const unsigned warps = (threads + kWarp - 1) / kWarp;
   while (true) {
@@ -117,16 +118,19 @@ void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>
 }  // namespace
 
 Kernel::Kernel(const HostBuild& build)
-    : library_(::dlopen(build.library.c_str(), RTLD_NOW | RTLD_LOCAL)), synchronises_(build.synchronises) {
+    : library_(::dlopen(build.library.c_str(), RTLD_NOW | RTLD_LOCAL)),
+      synchronises_(build.synchronises) {
   if (library_ == nullptr) condemn(::dlerror());
   entry_ = reinterpret_cast<void (*)(const void*)>(::dlsym(library_, "stand_in_entry"));
   current_ = static_cast<Thread**>(::dlsym(library_, "stand_in_thread"));
-  parameter_bytes_ = *static_cast<const std::size_t*>(::dlsym(library_, "stand_in_parameter_bytes"));
+  parameter_bytes_ =
+      *static_cast<const std::size_t*>(::dlsym(library_, "stand_in_parameter_bytes"));
 }
 
 Kernel::~Kernel() { ::dlclose(library_); }
 
-void Kernel::run(unsigned blocks, unsigned threads, std::size_t shared_bytes, const void* parameter) const {
+void Kernel::run(unsigned blocks, unsigned threads, std::size_t shared_bytes,
+                 const void* parameter) const {
   const Fenced shared(shared_bytes, 8);
   shared.open();
   Thread thread{0, 0, shared.data(), barrier, shuffle};

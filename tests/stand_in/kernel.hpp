@@ -18,7 +18,8 @@ class Kernel {
 
   [[nodiscard]] std::size_t parameter_bytes() const { return parameter_bytes_; }
   /// One launch at a time, in the whole process.
-  void run(unsigned blocks, unsigned threads, std::size_t shared_bytes, const void* parameter) const;
+  void run(unsigned blocks, unsigned threads, std::size_t shared_bytes,
+           const void* parameter) const;
 
  private:
   void* library_;

@@ -17,7 +17,8 @@ namespace {
 
 /// Empty unless it is a CUBIN or PTX.
 std::string copy_image(const char* image) {
-  if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return std::strstr(image, ".entry") != nullptr ? image : "";
+  if (std::strncmp(image, ELFMAG, SELFMAG) != 0)
+    return std::strstr(image, ".entry") != nullptr ? image : "";
   Elf64_Ehdr header;
   std::memcpy(&header, image, sizeof header);
   if (header.e_machine != EM_CUDA) return {};
@@ -35,7 +36,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     const std::string copy = copy_image(static_cast<const char*>(image));
     if (copy.empty()) return CUDA_ERROR_INVALID_IMAGE;
     // A CUBIN holds the assembler's options, and PTX its target.
-    if (copy.find("sm_" + std::to_string(context.arch)) == std::string::npos) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    if (copy.find("sm_" + std::to_string(context.arch)) == std::string::npos)
+      return CUDA_ERROR_NO_BINARY_FOR_GPU;
     context.modules.push_back({copy});
     *module = &context.modules.back();
     return CUDA_SUCCESS;
@@ -59,27 +61,32 @@ CUresult cuModuleUnload(CUmodule module) {
     const auto found = find_module(context, module);
     if (found == context.modules.end()) stand_in::condemn("an unload of what is not loaded");
     for (const CUfunc_st& function : found->functions) {
-      if (function.kernel.use_count() > 1) stand_in::condemn("an unload of a kernel that is still queued");
+      if (function.kernel.use_count() > 1)
+        stand_in::condemn("an unload of a kernel that is still queued");
     }
     context.modules.erase(found);
     return CUDA_SUCCESS;
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
-                        void** parameters, void** extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                        unsigned threads, unsigned threads_y, unsigned threads_z,
+                        unsigned shared_bytes, CUstream stream, void** parameters, void** extra) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (function->context != &context || context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    if (function->context != &context || context.find(stream) == nullptr)
+      return CUDA_ERROR_INVALID_HANDLE;
     const std::size_t bytes = function->kernel->parameter_bytes();
-    if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 || shared_bytes > 48 * 1024 || bytes > 4096) {
+    if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 ||
+        shared_bytes > 48 * 1024 || bytes > 4096) {
       return CUDA_ERROR_INVALID_VALUE;
     }
-    if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || extra != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || extra != nullptr)
+      return CUDA_ERROR_NOT_SUPPORTED;
     const auto* first = static_cast<const std::byte*>(parameters[0]);
-    context.find(stream)->queue.emplace_back([=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
-      kernel->run(blocks, threads, shared_bytes, copy.data());
-    });
+    context.find(stream)->queue.emplace_back(
+        [=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
+          kernel->run(blocks, threads, shared_bytes, copy.data());
+        });
     return CUDA_SUCCESS;
   });
 }
@@ -95,7 +102,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
     event->reached.reset();
-    context.find(stream)->queue.emplace_back([event] { event->reached = std::chrono::steady_clock::now(); });
+    context.find(stream)->queue.emplace_back(
+        [event] { event->reached = std::chrono::steady_clock::now(); });
     return CUDA_SUCCESS;
   });
 }
@@ -103,7 +111,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return in_context(__func__, [&](CUctx_st&) {
     if (!start->reached || !end->reached) return CUDA_ERROR_NOT_READY;
-    *milliseconds = std::chrono::duration<float, std::milli>(*end->reached - *start->reached).count();
+    *milliseconds =
+        std::chrono::duration<float, std::milli>(*end->reached - *start->reached).count();
     return CUDA_SUCCESS;
   });
 }

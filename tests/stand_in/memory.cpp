@@ -46,7 +46,8 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
 /// It waits for nothing, so queued work that uses the memory faults.
 CUresult cuMemFree(CUdeviceptr address) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (context.allocations.erase(address) == 0) stand_in::condemn("a free of what is not allocated");
+    if (context.allocations.erase(address) == 0)
+      stand_in::condemn("a free of what is not allocated");
     return CUDA_SUCCESS;
   });
 }
@@ -54,30 +55,35 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.has_memory_pools) return CUDA_ERROR_NOT_SUPPORTED;
-    return context.find(stream) == nullptr ? CUDA_ERROR_INVALID_HANDLE : allocate(context, address, bytes);
+    return context.find(stream) == nullptr ? CUDA_ERROR_INVALID_HANDLE
+                                           : allocate(context, address, bytes);
   });
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (!context.allocations.contains(address)) stand_in::condemn("a free of what is not allocated");
+    if (!context.allocations.contains(address))
+      stand_in::condemn("a free of what is not allocated");
     return enqueue(context, stream, [&context, address] { context.allocations.erase(address); });
   });
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr device, const void* host, std::size_t bytes, CUstream stream) {
+CUresult cuMemcpyHtoDAsync(CUdeviceptr device, const void* host, std::size_t bytes,
+                           CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(device, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(context, stream, [device, staged = std::string(static_cast<const char*>(host), bytes)] {
-      std::memcpy(on_host(device), staged.data(), staged.size());
-    });
+    return enqueue(context, stream,
+                   [device, staged = std::string(static_cast<const char*>(host), bytes)] {
+                     std::memcpy(on_host(device), staged.data(), staged.size());
+                   });
   });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr device, unsigned word, std::size_t count, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(device, count * sizeof word)) return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(context, stream, [=] { std::fill_n(static_cast<unsigned*>(on_host(device)), count, word); });
+    return enqueue(context, stream,
+                   [=] { std::fill_n(static_cast<unsigned*>(on_host(device)), count, word); });
   });
 }
 
@@ -90,7 +96,8 @@ CUresult cuMemcpyDtoH(void* host, CUdeviceptr device, std::size_t bytes) {
   });
 }
 
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers, CUdeviceptr address) {
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
+                                CUdeviceptr address) {
   return enter(__func__, [&] {
     int owner = CU_DEVICE_INVALID;
     for (std::size_t i = 0; i < state().contexts.size(); ++i) {

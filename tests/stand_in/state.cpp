@@ -57,7 +57,9 @@ CUresult enter(std::string call, const std::function<CUresult()>& body) {
 }
 
 CUresult in_context(const char* call, const std::function<CUresult(CUctx_st&)>& body) {
-  return enter(call, [&] { return context_stack().empty() ? CUDA_ERROR_INVALID_CONTEXT : body(*context_stack().back()); });
+  return enter(call, [&] {
+    return context_stack().empty() ? CUDA_ERROR_INVALID_CONTEXT : body(*context_stack().back());
+  });
 }
 
 }  // namespace stand_in
@@ -77,7 +79,8 @@ std::size_t stand_in_calls(const char* call) {
 std::size_t stand_in_resources() {
   const std::lock_guard lock(state().mutex);
   std::size_t count = 0;
-  for (const CUctx_st& context : state().contexts) count += context.allocations.size() + context.modules.size();
+  for (const CUctx_st& context : state().contexts)
+    count += context.allocations.size() + context.modules.size();
   return count;
 }
 
