@@ -1,2 +1,28 @@
+find_package(Catch2 2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
+
 add_compile_options(${GRIDJIT_WARNINGS})
 add_subdirectory(stand_in)
+
+configure_file(cases/formulas.jsonl ${PROJECT_BINARY_DIR}/share/formulas.jsonl COPYONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp suite/*.cpp)
+add_executable(gridjit-tests ${sources})
+# Catch's macros take most of the time to optimise, and gain nothing from it.
+file(GLOB unoptimised suite/*.cpp support/main.cpp)
+set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+target_include_directories(gridjit-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gridjit-tests PRIVATE gridjit::gridjit Catch2::Catch2 cuda-headers fmt::fmt
+                      nlohmann_json::nlohmann_json PkgConfig::MPFR TBB::tbb ${CMAKE_DL_LIBS})
+add_dependencies(gridjit-tests stand-in gridjit-console)
+
+foreach(backend cuda interpreter avx512 avx2 sse2)
+  add_test(NAME suite-${backend} COMMAND gridjit-tests --backend ${backend})
+  set_tests_properties(suite-${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS suite)
+endforeach()
+set_tests_properties(suite-cuda PROPERTIES COST 1000)
+add_test(NAME suite-once COMMAND gridjit-tests [once])
+
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: it installs what a machine lacks, and builds.
+# All of it reports on the standard error, which leaves the standard output to the program.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+
+build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libsleef-dev libtbb-dev libfmt-dev
+  libcli11-dev libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev)
+test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev)
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian, so nothing is installed. The build needs the likes of: $*" >&2
+    return
+  fi
+  local missing=() as_root=() package
+  for package in "$@"; do
+    # pkg-config and others may be installed under a name with an architecture.
+    if [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing Debian packages: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# The tests need NVRTC and CUDA's headers. Without a toolkit, NVIDIA's wheels have both.
+provide_cuda() {
+  local toolkit
+  for toolkit in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /opt/cuda; do
+    if [[ -n $toolkit && -f $toolkit/include/nvrtc.h && -f $toolkit/include/cuda.h ]]; then
+      export CUDA_HOME=$toolkit
+      return
+    fi
+  done
+  export CUDA_HOME=$root/build-wheels/nvidia/cu13
+  [[ ! -f $CUDA_HOME/include/nvrtc.h || ! -f $CUDA_HOME/include/cuda.h ]] || return 0
+  install_packages python3-pip
+  echo "There is no CUDA toolkit, so installing NVIDIA's wheels into $root/build-wheels" >&2
+  python3 -m pip install --quiet --upgrade --target "$root/build-wheels" \
+    'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' >&2
+}
+
+# Builds the preset $1 into build-$1. It says nothing when there is nothing to do.
+build() {
+  local folder=$root/build-$1
+  [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$1" >&2
+  # Ninja's default of two jobs more than cores can exhaust a small machine's memory.
+  cmake --build "$folder" --parallel "$(nproc)" |
+    sed -u -e '/Re-checking globbed directories/d' -e '/^ninja: no work to do/d' >&2
+}
+
+build_with_tests() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  provide_cuda
+  build develop
+}

@@ -1,0 +1,8 @@
+#!/bin/bash
+# Installs what is missing, builds the gridjit program and runs it with these arguments.
+set -euo pipefail
+source "$(dirname "$(readlink -f "$0")")/common.sh"
+
+install_packages "${build_packages[@]}"
+build release
+exec "$root/build-release/bin/gridjit" "$@"

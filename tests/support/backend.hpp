@@ -1,0 +1,45 @@
+// The back end that this process tests.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <gridjit/gridjit.hpp>
+
+namespace support {
+
+struct Backend {
+  std::string name;  ///< "cuda", or a CPU target.
+  std::string description;
+  gridjit::Device device;
+  bool is_stand_in = false;
+
+  [[nodiscard]] bool is_interpreter() const { return name == "interpreter"; }
+  /// Whether billions of points take seconds rather than hours.
+  [[nodiscard]] bool is_fast() const { return !is_interpreter() && !is_stand_in; }
+};
+
+/// Sets up the environment, which child processes inherit. False if the machine lacks `name`.
+/// For "cuda" it forks, so call it before any other use of gridjit.
+bool select_backend(const std::string& name);
+const Backend& backend();
+
+/// The folder of the test program, which also holds `gridjit`.
+std::filesystem::path program_folder();
+
+/// A new folder, which is removed with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::string operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace support

@@ -1,0 +1,47 @@
+// Runs the suite on one back end. Tests tagged [once] do not depend on which, and those tagged
+// [cuda] or [stand-in] need that one.
+#define CATCH_CONFIG_RUNNER
+#include <iostream>
+
+#include <catch2/catch.hpp>
+#include <oneapi/tbb/global_control.h>
+
+#include "backend.hpp"
+
+namespace {
+
+constexpr int kSkipped = 77;
+
+int run(int argc, char** argv) {
+  Catch::Session session;
+  std::string name = gridjit::cpu_targets().front();
+  session.cli(session.cli() | Catch::clara::Opt(name, "name")["--backend"](
+                                  "interpreter, avx512, avx2, sse2 or cuda"));
+  if (session.applyCommandLine(argc, argv) != 0) return 1;
+  if (!support::select_backend(name)) {
+    std::cout << "skipped: this CPU lacks " << name << '\n';
+    return kSkipped;
+  }
+  const support::Backend& backend = support::backend();
+  std::cout << "back end: " << backend.description << '\n';
+
+  Catch::ConfigData& config = session.configData();
+  config.warnings = Catch::WarnAbout::NoAssertions;
+  if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once]");
+  if (!backend.device.is_cuda()) config.testsOrTags.emplace_back("~[cuda]");
+  if (!backend.is_stand_in) config.testsOrTags.emplace_back("~[stand-in]");
+  // So that a machine with two cores still tests many threads.
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, 16);
+  return session.run() == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

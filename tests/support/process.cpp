@@ -1,0 +1,56 @@
+#include "process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+#include "backend.hpp"
+
+namespace support {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
+}  // namespace
+
+Outcome run_gridjit(std::vector<std::string> arguments, std::vector<std::string> settings) {
+  const TemporaryFolder folder;
+  arguments.insert(arguments.begin(), program_folder() / "gridjit");
+  // Of two settings of a name, getenv finds the first.
+  for (char** setting = environ; *setting != nullptr; ++setting) settings.emplace_back(*setting);
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&files, 1, (folder / "out").c_str(), O_WRONLY | O_CREAT, 0600);
+  ::posix_spawn_file_actions_addopen(&files, 2, (folder / "err").c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  const int failure = ::posix_spawn(&child, arguments[0].c_str(), &files, nullptr,
+                                    pointers_to(arguments).data(), pointers_to(settings).data());
+  ::posix_spawn_file_actions_destroy(&files);
+  if (failure != 0) throw std::runtime_error("cannot start " + arguments[0]);
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(folder / "out"),
+          read_file(folder / "err")};
+}
+
+std::string read_file(const std::string& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path).rdbuf();
+  return contents.str();
+}
+
+void write_file(const std::string& path, const std::string& contents) {
+  if (!(std::ofstream(path) << contents)) throw std::runtime_error("cannot write " + path);
+}
+
+}  // namespace support

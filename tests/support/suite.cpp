@@ -1,0 +1,84 @@
+#include "suite.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+namespace support {
+
+using namespace gridjit;
+
+const Engine& engine() {
+  static const Engine shared;
+  return shared;
+}
+
+Array eval(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+  Array result = engine().eval(formula, axes, inputs, options);
+  if (options.device == Device() && result.device() != backend().device) {
+    FAIL("it ran on " << result.device().name());
+  }
+  return result;
+}
+
+Values values(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+  return eval(formula, axes, inputs, options).to_vector<double>();
+}
+
+Values interpreted(std::string_view formula, const Axes& axes, const Inputs& inputs, Options options) {
+  static const Engine interpreter({.cpu_target = "interpreter"});
+  options.device = Device::cpu();
+  return interpreter.eval(formula, axes, inputs, options).to_vector<double>();
+}
+
+Axes counting_axes(const Shape& extents) {
+  Axes axes;
+  for (const std::int64_t n : extents) {
+    axes.push_back({"x" + std::to_string(axes.size()), periodic(0, static_cast<double>(n), n)});
+  }
+  return axes;
+}
+
+Values coordinates(const Axis& axis) {
+  return tabulate({axis.size()}, [&](const Point& at) { return axis[at[0]]; });
+}
+
+std::string difference(const Values& actual, const Values& expected, double tolerance) {
+  if (actual.size() != expected.size()) {
+    return fmt::format("{} values, not {}", actual.size(), expected.size());
+  }
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double a = actual[i];
+    const double e = expected[i];
+    if (std::isnan(a) && std::isnan(e)) continue;
+    if (a == e && std::signbit(a) == std::signbit(e)) continue;
+    if (std::abs(a - e) < tolerance * (1 + std::abs(e))) continue;
+    return fmt::format("value {} is {}, not {}", i, a, e);
+  }
+  return {};
+}
+
+Error refusal(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error;
+  }
+  throw std::logic_error("it was not refused");
+}
+
+std::string complaint(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+  return refusal([&] { engine().eval(formula, axes, inputs, options); }).what();
+}
+
+std::string repeated(std::string_view pattern, int count, std::string_view separator) {
+  std::string text;
+  for (int i = 1; i <= count; ++i) {
+    if (i > 1) text += separator;
+    for (const char c : pattern) text += c == '@' ? std::to_string(i) : std::string(1, c);
+  }
+  return text;
+}
+
+}  // namespace support

@@ -1,0 +1,51 @@
+// What most tests need: an engine on the back end under test, and ways to compare its answers.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <catch2/catch.hpp>
+
+#include "backend.hpp"
+#include "canvas.hpp"
+
+namespace support {
+
+using Values = std::vector<double>;
+using Catch::Contains;
+
+/// The environment points every engine at the back end under test.
+const gridjit::Engine& engine();
+
+/// Also checks that the result is on the back end's device.
+gridjit::Array eval(std::string_view formula, const gridjit::Axes& axes = {},
+                    const gridjit::Inputs& inputs = {}, const gridjit::Options& options = {});
+/// The elements of `eval`, in C order.
+Values values(std::string_view formula, const gridjit::Axes& axes = {},
+              const gridjit::Inputs& inputs = {}, const gridjit::Options& options = {});
+/// The same from the interpreter.
+Values interpreted(std::string_view formula, const gridjit::Axes& axes = {},
+                   const gridjit::Inputs& inputs = {}, gridjit::Options options = {});
+
+/// Axes named x0, x1 and so on, of the whole numbers from 0.
+gridjit::Axes counting_axes(const gridjit::Shape& extents);
+Values coordinates(const gridjit::Axis& axis);
+
+/// Empty if they agree, else the first difference. NaN matches NaN. With no `tolerance`, which is
+/// relative to 1 + |expected|, even the signs of zeros must match.
+std::string difference(const Values& actual, const Values& expected, double tolerance = 0);
+
+/// The error that `action` throws; the test fails if there is none.
+gridjit::Error refusal(const std::function<void()>& action);
+/// The report of the error that evaluating `formula` throws.
+std::string complaint(std::string_view formula, const gridjit::Axes& axes = {},
+                      const gridjit::Inputs& inputs = {}, const gridjit::Options& options = {});
+
+/// `count` copies of `pattern`, joined by `separator`, with each @ replaced by a number from 1.
+std::string repeated(std::string_view pattern, int count, std::string_view separator = "");
+
+}  // namespace support
+
+#define CHECK_SAME(...) CHECK(support::difference(__VA_ARGS__) == std::string())
