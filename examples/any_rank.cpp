@@ -16,7 +16,8 @@ int main() {
     const std::vector<double> values = engine.eval(gaussian, axes).to_vector<double>();
 
     const auto rank = static_cast<double>(axes.size());
-    const double integral = std::accumulate(values.begin(), values.end(), 0.0) * std::pow(0.5, rank);
+    const double integral =
+        std::accumulate(values.begin(), values.end(), 0.0) * std::pow(0.5, rank);
     std::cout << "rank " << rank << ": the integral is " << integral << '\n';
     if (std::abs(integral - std::pow(std::numbers::pi, rank / 2)) > 1e-9) return 1;
   }

@@ -17,6 +17,7 @@ int main() {
   const gridjit::Array corner = engine.eval(formula, axes, {}, options);
 
   const double last = corner.to_vector<double>().back();
-  std::cout << corner.size() << " points on " << corner.device().name() << ", the last " << last << '\n';
+  std::cout << corner.size() << " points on " << corner.device().name() << ", the last " << last
+            << '\n';
   return corner.size() == 59049 && last == 991 ? 0 : 1;
 }

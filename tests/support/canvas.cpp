@@ -39,7 +39,8 @@ std::vector<double> tabulate(const Shape& shape, const Field& field) {
   return values;
 }
 
-Geometry dense_geometry(DType dtype, const Shape& shape, gridjit::Order order, std::int64_t offset) {
+Geometry dense_geometry(DType dtype, const Shape& shape, gridjit::Order order,
+                        std::int64_t offset) {
   Geometry geometry{dtype, shape, shape, kMargin + offset * size_of(dtype), 0};
   std::int64_t stride = size_of(dtype);
   for (std::size_t i = 0; i < shape.size(); ++i) {

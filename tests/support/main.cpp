@@ -3,8 +3,8 @@
 #define CATCH_CONFIG_RUNNER
 #include <iostream>
 
-#include <catch2/catch.hpp>
 #include <oneapi/tbb/global_control.h>
+#include <catch2/catch.hpp>
 
 #include "backend.hpp"
 

@@ -14,7 +14,8 @@ const Engine& engine() {
   return shared;
 }
 
-Array eval(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+Array eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
+           const Options& options) {
   Array result = engine().eval(formula, axes, inputs, options);
   if (options.device == Device() && result.device() != backend().device) {
     FAIL("it ran on " << result.device().name());
@@ -22,11 +23,13 @@ Array eval(std::string_view formula, const Axes& axes, const Inputs& inputs, con
   return result;
 }
 
-Values values(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+Values values(std::string_view formula, const Axes& axes, const Inputs& inputs,
+              const Options& options) {
   return eval(formula, axes, inputs, options).to_vector<double>();
 }
 
-Values interpreted(std::string_view formula, const Axes& axes, const Inputs& inputs, Options options) {
+Values interpreted(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                   Options options) {
   static const Engine interpreter({.cpu_target = "interpreter"});
   options.device = Device::cpu();
   return interpreter.eval(formula, axes, inputs, options).to_vector<double>();
@@ -68,7 +71,8 @@ Error refusal(const std::function<void()>& action) {
   throw std::logic_error("it was not refused");
 }
 
-std::string complaint(std::string_view formula, const Axes& axes, const Inputs& inputs, const Options& options) {
+std::string complaint(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                      const Options& options) {
   return refusal([&] { engine().eval(formula, axes, inputs, options); }).what();
 }
 

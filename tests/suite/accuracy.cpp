@@ -1,0 +1,177 @@
+// Each function against MPFR, over its whole range and in both precisions.
+#include <mpfr.h>
+
+#include <cmath>
+#include <iostream>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+using Exact = std::function<int(mpfr_ptr, mpfr_srcptr, mpfr_srcptr)>;
+
+struct Subject {
+  const char* formula;
+  Exact exact;
+  double ulps = 4;
+  /// Errors count in ULPs of this at least, for functions with zeros that no algorithm resolves.
+  double least_scale = 0;
+  double widest = INFINITY;
+};
+
+Exact of_x(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)) {
+  return [=](mpfr_ptr out, mpfr_srcptr x, mpfr_srcptr) { return function(out, x, MPFR_RNDN); };
+}
+
+Exact of_both(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t)) {
+  return [=](mpfr_ptr out, mpfr_srcptr x, mpfr_srcptr y) { return function(out, x, y, MPFR_RNDN); };
+}
+
+Exact power(long n) {
+  return
+      [=](mpfr_ptr out, mpfr_srcptr x, mpfr_srcptr) { return mpfr_pow_si(out, x, n, MPFR_RNDN); };
+}
+
+int log_gamma(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t rounding) {
+  int sign = 0;
+  return mpfr_lgamma(out, &sign, x, rounding);
+}
+
+int bessel_j3(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t rounding) {
+  return mpfr_jn(out, 3, x, rounding);
+}
+
+std::vector<Subject> subjects() {
+  // CUDA's guide gives Bessel functions an absolute error of 5e-12 in double, 2.2e-6 in single.
+  const double bessel = backend().device.is_cuda() && !backend().is_stand_in ? 25000 : 8;
+  return {{"exp(x)", of_x(mpfr_exp), 2},
+          {"log(x)", of_x(mpfr_log), 2},
+          {"sin(x)", of_x(mpfr_sin)},
+          {"cos(x)", of_x(mpfr_cos)},
+          {"tan(x)", of_x(mpfr_tan)},
+          {"cot(x)", of_x(mpfr_cot)},
+          {"sec(x)", of_x(mpfr_sec)},
+          {"csc(x)", of_x(mpfr_csc)},
+          {"asin(x)", of_x(mpfr_asin)},
+          {"acos(x)", of_x(mpfr_acos)},
+          {"atan(x)", of_x(mpfr_atan)},
+          {"sinh(x)", of_x(mpfr_sinh)},
+          {"cosh(x)", of_x(mpfr_cosh)},
+          {"tanh(x)", of_x(mpfr_tanh)},
+          {"asinh(x)", of_x(mpfr_asinh)},
+          {"acosh(x)", of_x(mpfr_acosh)},
+          {"atanh(x)", of_x(mpfr_atanh)},
+          {"exp2(x)", of_x(mpfr_exp2)},
+          {"expm1(x)", of_x(mpfr_expm1)},
+          {"log2(x)", of_x(mpfr_log2)},
+          {"log10(x)", of_x(mpfr_log10)},
+          {"log1p(x)", of_x(mpfr_log1p)},
+          {"sqrt(x)", of_x(mpfr_sqrt), 0.5},
+          {"cbrt(x)", of_x(mpfr_cbrt)},
+          {"erf(x)", of_x(mpfr_erf)},
+          {"atan2(x, y)", of_both(mpfr_atan2)},
+          {"hypot(x, y)", of_both(mpfr_hypot)},
+          {"x^y", of_both(mpfr_pow)},
+          {"fmod(x, y)", of_both(mpfr_fmod), 0},
+          {"x^3", power(3)},
+          {"x^-2", power(-2)},
+          {"x^16", power(16), 16},
+          {"x^-8", power(-8), 16},
+          {"erfc(x)", of_x(mpfr_erfc), 5},
+          {"gamma(x)", of_x(mpfr_gamma), 10},
+          {"lgamma(x)", of_x(log_gamma), 8, 16},
+          {"j0(x)", of_x(mpfr_j0), bessel, 1, 1e4},
+          {"j1(x)", of_x(mpfr_j1), bessel, 1, 1e4},
+          {"jn(3, x)", of_x(bessel_j3), bessel, 1, 1e4},
+          {"y0(x)", of_x(mpfr_y0), bessel, 1, 1e4},
+          {"y1(x)", of_x(mpfr_y1), bessel, 1, 1e4}};
+}
+
+/// Special values, thresholds, and random ones: small, near 1, near multiples of pi/2, of any size.
+template <class Real>
+Values arguments(std::size_t count, double widest, std::uint64_t seed) {
+  using Limits = std::numeric_limits<Real>;
+  Values xs{NAN};
+  for (const double x : {0.0, 1.0, 2.0, 3.0, 0.5, 88.5, 89.2, 103.0, 709.5, 710.3, 744.0,
+                         double{Limits::denorm_min()}, double{Limits::min()}, double{Limits::max()},
+                         double{Limits::infinity()}}) {
+    xs.insert(xs.end(), {x, -x});
+  }
+  std::erase_if(xs, [&](double x) { return std::isfinite(x) && std::abs(x) > widest; });
+  Random random(seed);
+  while (xs.size() < count) {
+    const int exponent = static_cast<int>(
+        random.whole(Limits::min_exponent - Limits::digits, Limits::max_exponent - 1));
+    const double size = random.pick(
+        {random.real(0, 1), random.real(0, 30), random.real(0, 760),
+         1 + std::ldexp(random.real(-1, 1), -static_cast<int>(random.whole(1, 50))),
+         std::floor(std::exp(random.real(0, 25))) * 1.5707963267948966,
+         std::ldexp(random.real(1, 2), exponent), std::ldexp(random.real(1, 2), exponent)});
+    if (size <= widest) xs.push_back(static_cast<Real>(random.one_in(3) ? -size : size));
+  }
+  return xs;
+}
+
+template <class Real>
+double error_in_ulps(const Subject& subject, double x, double y, double actual) {
+  using Limits = std::numeric_limits<Real>;
+  mpfr_t a, b, exact;
+  mpfr_inits2(100, a, b, exact, static_cast<mpfr_ptr>(nullptr));
+  mpfr_set_d(a, x, MPFR_RNDN);
+  mpfr_set_d(b, y, MPFR_RNDN);
+  subject.exact(exact, a, b);
+  const long double right = mpfr_get_ld(exact, MPFR_RNDN);
+  mpfr_clears(a, b, exact, static_cast<mpfr_ptr>(nullptr));
+  if (std::isnan(right) || std::isnan(actual))
+    return std::isnan(right) == std::isnan(actual) ? 0 : INFINITY;
+  const bool signs_differ = std::signbit(right) != std::signbit(actual);
+  if (right == 0 && signs_differ && subject.least_scale == 0) return INFINITY;
+  // Infinity counts as the number after the largest.
+  const long double past = std::ldexp(1.0L, Limits::max_exponent);
+  const auto bounded = [&](long double value) { return std::clamp(value, -past, past); };
+  const long double scale = std::clamp<long double>(
+      std::abs(right), std::max<double>(Limits::min(), subject.least_scale), Limits::max());
+  return static_cast<double>(std::abs(bounded(actual) - bounded(right)) /
+                             std::ldexp(1.0L, std::ilogb(scale) + 1 - Limits::digits));
+}
+
+}  // namespace
+
+// With GRIDJIT_TEST_SAMPLES set it takes that many arguments, and prints the errors that it finds.
+TEMPLATE_TEST_CASE("functions are within their stated error", "[accuracy]", double, float) {
+  const char* setting = std::getenv("GRIDJIT_TEST_SAMPLES");
+  const double samples = setting == nullptr ? 3000 : std::stod(setting);
+  for (const Subject& subject : subjects()) {
+    const bool is_binary = std::string_view(subject.formula).ends_with("y)") ||
+                           std::string_view(subject.formula).ends_with("y");
+    const double count = is_binary                 ? 2 * std::sqrt(samples)
+                         : subject.least_scale > 0 ? samples / 10
+                                                   : samples;
+    const Values xs = arguments<TestType>(static_cast<std::size_t>(count), subject.widest, 1);
+    const Values ys = is_binary ? arguments<TestType>(xs.size(), subject.widest, 2) : Values{0};
+    const Values results =
+        values(subject.formula, {{"x", xs}, {"y", ys}}, {}, {.dtype = dtype_of<TestType>()});
+    double worst = 0;
+    std::string place;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const double x = xs[i / ys.size()];
+      const double y = ys[i % ys.size()];
+      const double error = error_in_ulps<TestType>(subject, x, y, results[i]);
+      if (error <= worst) continue;
+      worst = error;
+      place = fmt::format("x = {}, y = {}: {}", x, y, results[i]);
+    }
+    if (setting != nullptr) {
+      std::cout << fmt::format("{:<8} {:<12} {:.2f}\n", dtype_name(dtype_of<TestType>()),
+                               subject.formula, worst);
+    }
+    CAPTURE(subject.formula, place);
+    CHECK(worst <= subject.ulps);
+  }
+}

@@ -1,0 +1,94 @@
+// The formulas of cases/formulas.jsonl, and those of real simulation decks.
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <sstream>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+using Json = nlohmann::ordered_json;
+
+namespace {
+
+std::vector<Json> read_lines(const std::filesystem::path& path) {
+  std::vector<Json> lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) lines.push_back(Json::parse(line));
+  return lines;
+}
+
+/// A Python number, or a list of them.
+Values read_value(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == '[' || c == ']' || c == ','; }, ' ');
+  Values numbers;
+  std::istringstream words(text);
+  for (std::string word; words >> word;) numbers.push_back(std::stod(word));
+  return numbers;
+}
+
+bool needs_missing_feature(const std::string& formula) {
+  for (const char* mark : {"range(", "2i", "0im", "complex(", "diff(", "repeat "}) {
+    if (formula.find(mark) != std::string::npos) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("the language's cases, with inputs as scalars and as axes") {
+  const std::vector<Json> cases = read_lines(program_folder() / "../share/formulas.jsonl");
+  REQUIRE(cases.size() >= 97);
+  const bool as_axes = GENERATE(false, true);
+  for (const Json& line : cases) {
+    const std::string formula = line["formula"];
+    CAPTURE(formula, as_axes);
+    Axes axes;
+    Inputs inputs;
+    for (const auto& [name, value] : line["inputs"].items()) {
+      if (as_axes) {
+        axes.push_back({name, Values{value.get<double>()}});
+      } else {
+        inputs.emplace_back(name, value.get<double>());
+      }
+    }
+    if (line.contains("refused")) {
+      CHECK(refusal([&] { eval(formula, axes, inputs); }).span().has_value());
+    } else if (needs_missing_feature(formula)) {
+      CHECK(refusal([&] { eval(formula, axes, inputs); }).kind() == ErrorKind::Unsupported);
+    } else {
+      CHECK_SAME(values(formula, axes, inputs), read_value(line["value"]), 5e-16);
+    }
+  }
+}
+
+// Hidden, since the decks are other people's data: run it by name, with GRIDJIT_TEST_DECKS set.
+TEST_CASE("simulation decks agree with the interpreter", "[.decks]") {
+  const char* path = std::getenv("GRIDJIT_TEST_DECKS");
+  REQUIRE(path != nullptr);
+  const std::vector<Json> decks = read_lines(path);
+  REQUIRE(!decks.empty());
+  for (const Json& deck : decks) {
+    const std::string formula = deck["formula"];
+    CAPTURE(formula);
+    Inputs constants;
+    for (const auto& [name, text] : deck["constants"].items()) {
+      constants.emplace_back(name, interpreted(text.get<std::string>(), {}, constants).front());
+    }
+    Axes axes;
+    for (const std::string name : deck["variables"]) {
+      axes.push_back({name, axes.size() < 4 ? Values{-2e-5, 1e-14, 3e-6, 0.4} : Values{0.3}});
+    }
+    Values expected = interpreted(formula, axes, constants);
+    Values actual = values(formula, axes, constants);
+    double scale = 1e-300;
+    for (const double value : expected)
+      scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
+    for (double& value : expected) value /= scale;
+    for (double& value : actual) value /= scale;
+    CHECK_SAME(actual, expected, 1e-12);
+  }
+}

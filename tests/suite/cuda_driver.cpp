@@ -1,0 +1,87 @@
+// Contexts, streams, memory and failures of the CUDA driver.
+#include "tests/stand_in/control.hpp"
+#include "tests/support/driver.hpp"
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  CALL_DRIVER(cuCtxGetCurrent, &context);
+  return context;
+}
+
+Axes tabled_plane() { return {{"x", Values{1, 2, 4}}, {"y", range(50)}}; }
+
+}  // namespace
+
+TEST_CASE("the caller's context stays current", "[cuda]") {
+  eval("x*y", tabled_plane());
+  CHECK(current_context() == nullptr);
+  const CurrentContext context;
+  eval("x*y", tabled_plane());
+  CHECK(current_context() == context.get());
+}
+
+TEST_CASE("with a stream, a call returns once its work is queued", "[cuda]") {
+  const CurrentContext context;
+  CUstream stream = nullptr;
+  CALL_DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  {
+    const Array result = eval("x*y", tabled_plane(), {}, {.stream = stream});
+    if (backend().is_stand_in) CHECK(DRIVER_FUNCTION(stand_in_queued)() > 0);
+    CALL_DRIVER(cuStreamSynchronize, stream);
+    CHECK(result.to_vector<double>().back() == 196);
+    // This engine and its module are gone before the kernel runs.
+    Engine().eval("x + y", tabled_plane(), {}, {.out = result.view(), .stream = stream});
+    CHECK(result.to_vector<double>().back() == 53);
+  }
+  CALL_DRIVER(cuStreamDestroy, stream);
+  CHECK_THAT(complaint("1", {}, {}, {.device = "cpu", .stream = stream}), Contains("stream"));
+}
+
+TEST_CASE("memory that a kernel would fault on is refused", "[cuda]") {
+  Values on_host(150);
+  const View mislabelled(on_host.data(), {3, 50}, Order::C, "cuda");
+  CHECK_THAT(complaint("x", tabled_plane(), {}, {.out = mislabelled}), Contains("cannot address"));
+  const Array memory = Array::empty({151}, DType::Float64, Order::C, "cuda");
+  const View odd =
+      View::dense(static_cast<char*>(memory.data()) + 4, DType::Float64, {3, 50}, Order::C, "cuda");
+  CHECK_THAT(complaint("x", tabled_plane(), {}, {.out = odd}), Contains("aligned"));
+  CHECK_THAT(complaint("x", tabled_plane(), {}, {.device = "cuda:99"}), Contains("no cuda:99"));
+}
+
+TEST_CASE("a small grid takes one launch, and is finished on return", "[cuda][stand-in]") {
+  const std::size_t before = DRIVER_FUNCTION(stand_in_calls)("cuLaunchKernel");
+  const Array result = eval("sin(x0)*cos(x1)*exp(x2)", counting_axes({9, 9, 9}));
+  CHECK(DRIVER_FUNCTION(stand_in_calls)("cuLaunchKernel") == before + 1);
+  CHECK(DRIVER_FUNCTION(stand_in_queued)() == 0);
+}
+
+TEST_CASE("a second GPU gets code for its own architecture", "[cuda][stand-in]") {
+  const Array result = eval("x*y", tabled_plane(), {}, {.device = "cuda:1"});
+  CHECK(result.device() == Device::cuda(1));
+  CHECK(result.to_vector<double>().back() == 196);
+}
+
+TEST_CASE("a failed driver call is named, leaks nothing and can be tried again",
+          "[cuda][stand-in]") {
+  const char* call =
+      GENERATE("cuCtxPushCurrent", "cuMemAlloc", "cuModuleLoadData", "cuModuleGetFunction",
+               "cuMemAllocAsync", "cuMemcpyHtoDAsync", "cuLaunchKernel", "cuStreamSynchronize");
+  CAPTURE(call);
+  const std::size_t before = DRIVER_FUNCTION(stand_in_resources)();
+  {
+    const Engine fresh;
+    DRIVER_FUNCTION(stand_in_fail_next)(call, CUDA_ERROR_UNKNOWN);
+    const Error error = refusal([&] { fresh.eval("x*y", tabled_plane()); });
+    CHECK(error.kind() == ErrorKind::Device);
+    CHECK_THAT(error.what(), Contains(call));
+    CHECK(current_context() == nullptr);
+    CHECK(fresh.eval("x*y", tabled_plane()).to_vector<double>().back() == 196);
+  }
+  CHECK(DRIVER_FUNCTION(stand_in_resources)() == before);
+}

@@ -1,0 +1,121 @@
+// What is refused, and what the refusal says.
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+TEST_CASE("an error gives its place, a caret and a near name", "[once]") {
+  const Error error = refusal([] { eval("σ = 1\nσ*wdith + 2", {}, {{"width", 2}}); });
+  CHECK(error.kind() == ErrorKind::Name);
+  const SourceSpan span = error.span().value_or(SourceSpan{});
+  CHECK(std::tuple(span.line, span.column, span.offset, span.length) == std::tuple(2, 3, 10U, 5U));
+  CHECK_THAT(error.what(), Contains("line 2, column 3") && Contains("did you mean 'width'?") &&
+                               Contains("  σ*wdith + 2\n    ^"));
+}
+
+TEST_CASE("text with two readings is refused with both", "[once]") {
+  const auto [formula, advice] = GENERATE(table<const char*, const char*>({
+      {"1/2x", "1/(2*x) or (1/2)*x"},
+      {"2^3x", "2^(3*x) or (2^3)*x"},
+      {"1,5*x", "1.5"},
+      {"x, 2*x", "[a, b]"},
+      {"d = 1; 2d+1", "2*d+1"},
+      {"j = 1; 2j", "2*j"},
+      {"x>2 == x>3", "chain"},
+      {"!x > 1", "(!x) > 1 or !(x > 1)"},
+      {"if(x = 5, 1, 2)", "'=='"},
+      {"(x>0)^(x>1)", "exclusive or"},
+      {"i & 1", "bitand"},
+      {"~i", "bitxor"},
+      {"int(x)", "trunc(x) or round(x)"},
+      {"np.max(x, 0)", "axis"},
+      {"sum([x, x], 1)", "axis"},
+      {"[1,0,0] × [0,1,0]", "cross(u, v)"},
+      {"x²³", "x^23"},
+      {"sum(n for n in 1:10)", "is 10 included"},
+      {"k = 2\n-x^2", "new statement or a continuation"},
+  }));
+  CAPTURE(formula);
+  CHECK_THAT(complaint(formula, {{"x", cells(0, 1, 2)}, {"i", range(2)}}), Contains(advice));
+}
+
+TEST_CASE("wrong text is refused with its cause", "[once]") {
+  const auto [formula, cause] = GENERATE(table<const char*, const char*>({
+      {" # nothing", "empty"},
+      {"sin(x", "never closed"},
+      {"x)", "closes no bracket"},
+      {"x +* 2", "operand is missing"},
+      {"x x", "operator is missing"},
+      {"x ? 1", "has no ':'"},
+      {"sqr(x)", "did you mean 'sqrt'"},
+      {"atan2(x)", "takes 2 arguments, not 1"},
+      {"f(a) = a; f(1, 2)", "takes 1 argument, not 2"},
+      {"x = 5", "is an axis"},
+      {"a; a = b; b = a", "a -> b -> a"},
+      {"f(s) = f(s); f(1)", "recursion"},
+      {"[1,2] + [1,2,3]", "2 and 3"},
+      {"[[1], 2]", "do not nest"},
+      {"[1, 2][2]", "length 2"},
+      {"while = 2", "reserved"},
+      {"x $ 2", "U+0024"},
+      {"x + \xff", "not UTF-8"},
+  }));
+  CAPTURE(formula);
+  CHECK_THAT(complaint(formula, {{"x", cells(0, 1, 2)}}), Contains(cause));
+}
+
+TEST_CASE("each limit is named, and can be reached", "[once]") {
+  const auto nested = [](int depth) { return repeated("(", depth) + "1" + repeated(")", depth); };
+  CHECK(eval(nested(1000)).item() == 1);
+  CHECK_THAT(complaint(nested(1001)), Contains("1,000"));
+  CHECK(eval("1" + std::string((1U << 20U) - 1, ' ')).item() == 1);
+  CHECK_THAT(complaint("1" + std::string(1U << 20U, ' ')), Contains("1 MiB"));
+  CHECK(eval(repeated("1", 100001, "+")).item() == 100001);
+  CHECK_THAT(complaint(repeated("1", 100002, "+")), Contains("100,000"));
+  CHECK(eval(repeated("-", 50000) + "1").item() == 1);
+
+  std::string doubling = "f0(s) = s + 1;";
+  for (int i = 1; i <= 60; ++i) {
+    const std::string inner = "f" + std::to_string(i - 1);
+    doubling += "f" + std::to_string(i) + "(s) = " + inner + "(" + inner + "(s));";
+  }
+  CHECK(refusal([&] { eval(doubling + "f60(1)"); }).kind() == ErrorKind::Limit);
+}
+
+TEST_CASE("a refused call writes nothing") {
+  const Axes axes = counting_axes({4, 5});
+  const Geometry geometry = dense_geometry(DType::Float64, {4, 5});
+  const Canvas canvas(geometry);
+  const Bytes before = canvas.read();
+  const View out = canvas.view(geometry);
+  CHECK_THAT(complaint("x0 + c", axes, {}, {.out = out}), Contains("unknown name 'c'"));
+  CHECK_THAT(complaint("coords", axes, {}, {.out = out}),
+             Contains("(4, 5)") && Contains("(2, 4, 5)"));
+  CHECK_THAT(complaint("1", axes, {}, {.out = out, .dtype = DType::Int8}), Contains("int8"));
+  CHECK_THAT(complaint("1", axes, {}, {.out = out, .region = {{}, {}, {}}}), Contains("3 slices"));
+  CHECK_THAT(complaint("1", axes, {}, {.out = out, .threads = -2}), Contains("threads is -2"));
+  CHECK_THAT(complaint("1", axes, {{"c", 1}, {"c", 2}}, {.out = out}), Contains("twice"));
+  const View shared(out.data(), DType::Float64, {4, 5}, {8, 8}, out.device());
+  CHECK_THAT(complaint("1", axes, {}, {.out = shared}), Contains("may share memory"));
+  const Device other = out.device().is_cuda() ? "cpu" : "cuda";
+  CHECK_THAT(complaint("1", axes, {}, {.out = out, .device = other}),
+             Contains("the arrays are on"));
+  CHECK(canvas.read() == before);
+}
+
+TEST_CASE("a result too large for memory is refused with its size") {
+  const Error large = refusal([] { eval("1", counting_axes({100000, 100000, 1000})); });
+  CHECK(large.kind() == ErrorKind::Memory);
+  CHECK_THAT(large.what(), Contains("80") && Contains("TB"));
+  CHECK(refusal([] { eval("1", counting_axes(Shape(32, 1000))); }).kind() == ErrorKind::Memory);
+}
+
+TEST_CASE("bad options are refused with their cause", "[once]") {
+  CHECK_THROWS_WITH(Device("gpu"), Contains("auto, cpu, cuda"));
+  CHECK_THROWS_WITH(parse_dtype("float16"), Contains("float32"));
+  CHECK_THROWS_WITH(parse_region("1:2:3"), Contains("no steps"));
+  CHECK_THROWS_WITH(parse_region("1:a"), Contains("whole number"));
+  CHECK_THROWS_WITH(Engine({.cpu_target = "z80"}), Contains("unknown CPU target"));
+  Values three(3);
+  CHECK_THROWS_WITH(View(three, {2, 2}), Contains("has 3"));
+}

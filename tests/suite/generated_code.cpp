@@ -1,0 +1,92 @@
+// What NVRTC and LLVM make of the generated code. None of it needs the hardware.
+#include <dlfcn.h>
+
+#include <set>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+Axes cube(std::size_t rank) { return counting_axes(Shape(rank, 16)); }
+
+/// The number that stands just before `label`.
+int figure(const std::string& report, const std::string& label) {
+  const std::size_t at = report.find(" " + label);
+  REQUIRE(at != std::string::npos);
+  return std::stoi(report.substr(report.rfind(' ', at - 1)));
+}
+
+void check_kernel(const char* formula, const Axes& axes, const Options& options, const char* arch) {
+  CAPTURE(formula, axes.size(), options.dtype.value_or(DType::Float64), arch);
+  const std::string ptx = engine().show(Listing::Ptx, formula, axes, {}, options, arch);
+  CHECK_THAT(ptx, Contains(std::string(".target ") + arch));
+  const std::string wide = options.dtype == DType::Float32 ? "st.global.v4." : "st.global.v2.";
+  CHECK(ptx.find(wide) != std::string::npos);
+  for (const char* division : {"div.u", "div.s", "rem.u", "rem.s"}) {
+    CHECK(ptx.find(division) == std::string::npos);
+  }
+  const std::string report = engine().show(Listing::Resources, formula, axes, {}, options, arch);
+  CAPTURE(report);
+  CHECK(figure(report, "registers") <= 64);
+  CHECK(figure(report, "bytes spill stores") == 0);
+  CHECK(figure(report, "bytes stack frame") <= 40);
+}
+
+}  // namespace
+
+TEST_CASE("GPU kernels store 16 bytes at a time, divide no index and spill nothing", "[once]") {
+  const Options options{.dtype = GENERATE(DType::Float64, DType::Float32)};
+  for (const std::size_t rank : {1U, 2U, 3U, 5U, 8U}) {
+    check_kernel("exp(-sum(coords^2))", cube(rank), options, "sm_90");
+  }
+  check_kernel("r = sqrt(x0*x0 + x1*x1 + x2*x2); sin(8*r)/(1+r)", cube(3), options, "sm_90");
+  check_kernel("coords", cube(3), options, "sm_90");
+  check_kernel("coords", cube(3), {.dtype = options.dtype, .components = Components::Last},
+               "sm_90");
+  for (const char* arch : {"sm_75", "sm_90", "sm_120"}) {
+    check_kernel("sin(x0)*cos(x1)*cos(x2)", cube(3), options, arch);
+  }
+}
+
+TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
+  const Options single{.dtype = DType::Float32};
+  const std::string ptx =
+      engine().show(Listing::Ptx, "x0*x1 + x0/x1", cube(2), {}, single, "sm_90");
+  CHECK_THAT(ptx, Contains("mul.rn.f32") && Contains("div.rn.f32") && !Contains("fma.") &&
+                      !Contains(".ftz"));
+}
+
+TEST_CASE("every function compiles for every CPU target, and finds its symbols", "[once]") {
+  const char* formula =
+      "x = x0*x1; sin(x); cos(x); tan(x); asin(x); acos(x); atan(x); atan2(x, x0); sinh(x); "
+      "cosh(x); "
+      "tanh(x); asinh(x); acosh(x); atanh(x); exp(x); exp2(x); expm1(x); log(x); log2(x); "
+      "log10(x); "
+      "log1p(x); cbrt(x); x^x0; hypot(x, x0); fmod(x, x0); erf(x); gamma(x); round(x)";
+  const Options options{.dtype = GENERATE(DType::Float64, DType::Float32)};
+  const auto [target, registers] = GENERATE(
+      table<const char*, const char*>({{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
+  const std::string assembly =
+      engine().show(Listing::Assembly, formula, cube(2), {}, options, target);
+  CHECK(assembly.find(registers) != std::string::npos);
+  std::set<std::string> symbols;
+  for (auto at = assembly.find("Sleef_"); at != std::string::npos;
+       at = assembly.find("Sleef_", at + 1)) {
+    symbols.insert(assembly.substr(at, assembly.find_first_of("@ ,(\n", at) - at));
+  }
+  CHECK(symbols.size() >= 20);
+  for (const std::string& symbol : symbols) {
+    CAPTURE(symbol);
+    CHECK(::dlsym(RTLD_DEFAULT, symbol.c_str()) != nullptr);
+  }
+}
+
+TEST_CASE("the plan hoists each call to the axes that it depends on", "[once]") {
+  const std::string plan = engine().show(Listing::Plan, "sin(x0)*cos(x1)*cos(x2)", cube(3));
+  CHECK_THAT(plan, Contains("per (x0): 1 operation (1 sin)") &&
+                       Contains("per (x0, x1, x2): 1 operation,") &&
+                       Contains("per point: 2 operations\n"));
+}

@@ -1,0 +1,75 @@
+// The stand-in driver is only worth having if it catches mistakes, so here are some.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "tests/support/driver.hpp"
+#include "tests/support/process.hpp"
+#include "tests/support/suite.hpp"
+
+using namespace support;
+
+namespace {
+
+bool survives(const std::function<void()>& action) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    for (const int signal : {SIGSEGV, SIGILL, SIGABRT})
+      ::signal(signal, [](int) { std::_Exit(1); });
+    ::close(STDERR_FILENO);
+    action();
+    std::_Exit(0);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  return status == 0;
+}
+
+/// Runs `body` on 64 threads, with `out` as 64 doubles.
+std::array<double, 64> run_kernel(const std::string& body) {
+  const std::string name = "probe" + std::to_string(std::hash<std::string>{}(body));
+  const std::filesystem::path folder = std::getenv("GRIDJIT_DUMP_DIR");
+  std::filesystem::create_directories(folder);
+  write_file(folder / (name + ".cu"),
+             "extern \"C\" __global__ void " + name + "(double* out) {" + body + "}");
+  const CurrentContext context;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  CUdeviceptr out = 0;
+  std::array<double, 64> results{};
+  CALL_DRIVER(cuModuleLoadData, &module, (".target sm_90 .entry " + name).c_str());
+  CALL_DRIVER(cuModuleGetFunction, &function, module, name.c_str());
+  CALL_DRIVER(cuMemAlloc, &out, sizeof results);
+  void* parameter = &out;
+  CALL_DRIVER(cuLaunchKernel, function, 1, 1, 1, 64, 1, 1, sizeof results, nullptr, &parameter,
+              nullptr);
+  CALL_DRIVER(cuMemcpyDtoH, results.data(), out, sizeof results);
+  CALL_DRIVER(cuMemFree, out);
+  CALL_DRIVER(cuModuleUnload, module);
+  return results;
+}
+
+}  // namespace
+
+TEST_CASE("the stand-in runs barriers and shuffles", "[cuda][stand-in]") {
+  const auto results = run_kernel(
+      "extern __shared__ double shared[]; shared[threadIdx.x] = threadIdx.x; __syncthreads();"
+      "out[threadIdx.x] = __shfl_down_sync(~0U, shared[63 - threadIdx.x], 1);");
+  CHECK(results[0] == 62);
+  CHECK(results[31] == 32);
+  CHECK(results[32] == 30);
+}
+
+TEST_CASE("the stand-in stops what a GPU would", "[cuda][stand-in]") {
+  const auto runs = [](const char* body) { return survives([&] { run_kernel(body); }); };
+  CHECK(runs("out[threadIdx.x] = 1;"));
+  CHECK_FALSE(runs("out[threadIdx.x + 1] = 1;"));
+  CHECK_FALSE(runs("struct alignas(16) Pair { double a, b; }; *(Pair*)(out + 1) = {1, 2};"));
+  CHECK_FALSE(runs("if (threadIdx.x < 32) __syncthreads();"));
+  const gridjit::Array memory =
+      gridjit::Array::empty({8}, gridjit::DType::Float64, gridjit::Order::C, "cuda");
+  CHECK_FALSE(survives([&] { *static_cast<volatile double*>(memory.data()) = 1; }));
+  CUdeviceptr address = 0;
+  CHECK(DRIVER_FUNCTION(cuMemAlloc)(&address, 8) == CUDA_ERROR_INVALID_CONTEXT);
+}
