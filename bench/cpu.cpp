@@ -94,8 +94,8 @@ void run(const Settings& settings) {
   rows.measure<float>(coordinates(n * 5 / 6, Components::First), loops::planar_coordinates);
   rows.measure<float>(coordinates(n * 5 / 6, Components::Last), loops::interleaved_coordinates);
   if (!wants_first) return;
-  fmt::print("{:<22}{:>9.2f}\n{:<22}{:>9.2f}\n", "first call", first.compiling,
-             "first call, cached", first.from_disk);
+  print_time("first call", first.compiling);
+  print_time("first call, cached", first.from_disk);
 }
 
 }  // namespace

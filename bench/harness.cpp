@@ -69,12 +69,12 @@ Table::Table(Settings settings, std::vector<std::string> peers, Stopwatch stopwa
   fmt::print(
       "Medians in ms; in brackets, that time over gridjit's. MB is gridjit's peak host memory\n"
       "beyond inputs and outputs, compiling included.\n\n");
-  fmt::print("{:<22}{:>9}{:>10}{:>6}", "row", "gridjit", "ns/point", "MB");
+  fmt::print("{:<24}{:>9}{:>10}{:>6}", "row", "gridjit", "ns/point", "MB");
   for (const std::string& peer : peers_) fmt::print("{:>19}", peer);
   fmt::print("\n");
 }
 
-std::vector<double> Table::measure(const Row& row) const {
+void Table::measure(const Row& row) const {
   constexpr double kSlowMilliseconds = 500;
   constexpr std::size_t kSlowRounds = 3;
   double megabytes = 0;
@@ -96,7 +96,7 @@ std::vector<double> Table::measure(const Row& row) const {
   std::vector<double> medians(times.size());
   std::ranges::transform(times, medians.begin(), median);
 
-  fmt::print("{:<22}{:>9.2f}{:>10.4f}{:>6.1f}", row.name, medians[0],
+  fmt::print("{:<24}{:>9.2f}{:>10.4f}{:>6.1f}", row.name, medians[0],
              medians[0] * 1e6 / static_cast<double>(row.points), megabytes);
   for (const std::string& peer : peers_) {
     const auto c = static_cast<std::size_t>(
@@ -107,7 +107,10 @@ std::vector<double> Table::measure(const Row& row) const {
   }
   fmt::print("\n");
   std::fflush(stdout);
-  return medians;
+}
+
+void print_time(const std::string& row, double milliseconds) {
+  fmt::print("{:<24}{:>9.3f}\n", row, milliseconds);
 }
 
 bool agrees(std::int64_t count, double tolerance, const std::function<double(std::int64_t)>& value,

@@ -44,14 +44,17 @@ class Table {
  public:
   Table(Settings settings, std::vector<std::string> peers, Stopwatch stopwatch);
 
-  /// Throws if a contender's result is wrong. Returns each contender's median.
-  std::vector<double> measure(const Row& row) const;
+  /// Throws if a contender's result is wrong.
+  void measure(const Row& row) const;
 
  private:
   Settings settings_;
   std::vector<std::string> peers_;
   Stopwatch stopwatch_;
 };
+
+/// A row that has no peers.
+void print_time(const std::string& row, double milliseconds);
 
 /// Compares `value` with `expected` at some 100,000 of `count` places, the ends among them.
 bool agrees(std::int64_t count, double tolerance, const std::function<double(std::int64_t)>& value,

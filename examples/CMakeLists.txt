@@ -9,8 +9,5 @@ foreach(source ${sources})
   set(cache GRIDJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   add_test(NAME example-${name} COMMAND example-${name})
   set_tests_properties(example-${name} PROPERTIES ENVIRONMENT ${cache})
-  add_test(NAME example-${name}-stand-in COMMAND example-${name})
-  set_tests_properties(example-${name}-stand-in PROPERTIES
-    ENVIRONMENT "${cache};GRIDJIT_DEVICE=cuda;GRIDJIT_DUMP_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels"
-    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/stand-in)
+  add_stand_in_test(example-${name}-stand-in example-${name})
 endforeach()

@@ -42,8 +42,9 @@ class KernelWriter {
     write_sweep(points);
     w_.close();
 
+    // Without a least number of blocks, the assembler spills to save a few registers.
     const std::string head = declarations() + spelling_.helpers() + points.functions +
-                             "\nextern \"C\" __global__ void __launch_bounds__(kThreads)\n";
+                             "\nextern \"C\" __global__ void __launch_bounds__(kThreads, 1)\n";
     const std::string name = "gridjit_" + runtime::digest(head + w_.text()).substr(0, 20);
     return {name, head + name + w_.text()};
   }

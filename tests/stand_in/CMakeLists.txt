@@ -12,3 +12,12 @@ set_target_properties(stand-in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIB
 target_compile_definitions(stand-in PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}")
 target_include_directories(stand-in PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(stand-in PRIVATE cuda-headers Boost::context ${CMAKE_DL_LIBS})
+
+# Adds a test that runs a program with the stand-in as its CUDA driver.
+function(add_stand_in_test name)
+  set(here ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "GRIDJIT_DEVICE=cuda;GRIDJIT_CACHE_DIR=${here}/cache;GRIDJIT_DUMP_DIR=${here}/kernels"
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/stand-in)
+endfunction()

@@ -2,7 +2,7 @@
 #define __global__
 #define __device__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __noinline__ __attribute__((noinline))
 
 struct StandInIndex { unsigned x; };

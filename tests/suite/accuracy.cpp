@@ -101,7 +101,7 @@ Values arguments(std::size_t count, double widest, std::uint64_t seed) {
   for (const double x : {0.0, 1.0, 2.0, 3.0, 0.5, 88.5, 89.2, 103.0, 709.5, 710.3, 744.0,
                          double{Limits::denorm_min()}, double{Limits::min()}, double{Limits::max()},
                          double{Limits::infinity()}}) {
-    xs.insert(xs.end(), {x, -x});
+    xs.insert(xs.end(), {static_cast<Real>(x), -static_cast<Real>(x)});
   }
   std::erase_if(xs, [&](double x) { return std::isfinite(x) && std::abs(x) > widest; });
   Random random(seed);

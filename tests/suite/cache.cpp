@@ -59,7 +59,8 @@ TEST_CASE("a damaged or unusable cache costs a compile, never an error") {
   CHECK(compiled_by_new_engine(folder / "cache") == one());
   CHECK(compiled_by_new_engine(folder / "cache") == 0);
   std::error_code absent;
-  for (const fs::path entry : fs::directory_iterator(folder / "cache", absent)) {
+  for (const auto& file : fs::directory_iterator(folder / "cache", absent)) {
+    const std::string entry = file.path();
     std::string bytes = read_file(entry);
     bytes[bytes.size() / 2] ^= 1;
     for (const std::string& damaged : {bytes, bytes.substr(0, 100), std::string()}) {
@@ -77,8 +78,8 @@ TEST_CASE("a damaged or unusable cache costs a compile, never an error") {
 TEST_CASE("the caches are bounded, and kernels outlive them") {
   const TemporaryFolder folder;
   constexpr std::uint64_t kCap = 12000;
-  std::optional<Engine> small(
-      {.cache_dir = folder / "cache", .disk_cache_bytes = kCap, .memory_cache_entries = 2});
+  std::optional<Engine> small(EngineOptions{
+      .cache_dir = folder / "cache", .disk_cache_bytes = kCap, .memory_cache_entries = 2});
   const Kernel first = small->compile("x0 + x1", plane());
   for (int i = 1; i <= 12; ++i) small->eval("x0*x1 + " + std::to_string(i), plane());
   CHECK(small->statistics().resident == 3 * one());

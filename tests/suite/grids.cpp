@@ -43,7 +43,7 @@ Shape random_shape(Random& random, std::size_t rank) {
 
 }  // namespace
 
-TEST_CASE("every rank from 0 to 32, in both orders") {
+TEST_CASE("every rank from 0 to 32, in both orders", "[heavy]") {
   for (std::size_t rank = 0; rank <= 32; ++rank) {
     Shape shape(rank, rank <= 6 ? 5 : 1);
     for (std::size_t i = 0; rank > 6 && i < 8; ++i) {
@@ -189,7 +189,7 @@ TEST_CASE("indices past 2^32 keep every bit") {
              }));
 }
 
-TEST_CASE("an output of more than 2^32 elements is written at true offsets") {
+TEST_CASE("an output of more than 2^32 elements is written at true offsets", "[heavy]") {
   const Shape shape{1031, 2053, 2063};
   const Axes axes{{"i", range(shape[0])}, {"j", range(shape[1])}, {"k", range(shape[2])}};
   const char* formula = "bitand(3*i + 5*j + k, 255)";
@@ -212,7 +212,7 @@ TEST_CASE("an output of more than 2^32 elements is written at true offsets") {
   }
 }
 
-TEST_CASE("a point's bits depend on neither threads, order, region nor tiling") {
+TEST_CASE("a point's bits depend on neither threads, order, region nor tiling", "[heavy]") {
   // On a fast back end it is large enough for threads and for streaming stores.
   const std::int64_t n = backend().is_fast() ? 211 : 23;
   const Axes axes{

@@ -1,5 +1,5 @@
 // Runs the suite on one back end. Tests tagged [once] do not depend on which, and those tagged
-// [cuda] or [stand-in] need that one.
+// [cuda] or [stand-in] need that one. Those tagged [heavy] are too slow for compute-sanitizer.
 #define CATCH_CONFIG_RUNNER
 #include <iostream>
 
@@ -27,7 +27,7 @@ int run(int argc, char** argv) {
 
   Catch::ConfigData& config = session.configData();
   config.warnings = Catch::WarnAbout::NoAssertions;
-  if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once]");
+  if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once] ~[decks]");
   if (!backend.device.is_cuda()) config.testsOrTags.emplace_back("~[cuda]");
   if (!backend.is_stand_in) config.testsOrTags.emplace_back("~[stand-in]");
   // So that a machine with two cores still tests many threads.

@@ -1,0 +1,55 @@
+#!/bin/bash
+# The bundle's run.sh. It runs the tests, compute-sanitizer and the benchmark, and prints a table.
+# Usage: run.sh [tests] [sanitizer] [bench]. Logs go to $OUT, or else to the bundle's logs/.
+set -uo pipefail
+bundle=$(dirname "$(readlink -f "$0")")
+logs=${OUT:-$bundle/logs}
+parts=" ${*:-tests sanitizer bench} "
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "$logs"
+export GRIDJIT_CACHE_DIR=$scratch/cache GRIDJIT_DEVICE=cuda PATH=$bundle/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+failed=0
+
+# Runs a command for at most $2 seconds, as the row $1.
+row() {
+  local name=$1 limit=$2 start=$SECONDS verdict=passed
+  shift 2
+  timeout "$limit" "$@" >"$logs/$name.log" 2>&1 || { verdict="FAILED ($?)" && failed=1; }
+  printf '%-26s%-14s%4d s  %s\n' "$name" "$verdict" $((SECONDS - start)) \
+    "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
+}
+
+bench_arguments=()
+has_gpu=true
+gridjit info | grep -q '^cuda:0' || has_gpu=false
+if ! $has_gpu; then
+  echo "THERE IS NO GPU. This is the stand-in driver, which shows nothing about hardware or speed."
+  export LD_LIBRARY_PATH=$bundle/stand-in${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export GRIDJIT_DUMP_DIR=$scratch/kernels
+  bench_arguments=(--size 24 --rounds 1)
+fi
+echo "commit   $(cat "$bundle/commit")"
+gridjit info | grep -E '^(cuda|driver|nvrtc)'
+echo
+
+# The sanitizer runs beside the tests. The benchmark waits for both, to have the GPU to itself.
+sanitizers=()
+if [[ $parts == *" sanitizer "* ]] && $has_gpu; then
+  for tool in memcheck racecheck synccheck; do
+    (row "$tool" 270 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+      --report-api-errors no --target-processes application-only \
+      gridjit-tests --backend cuda '~[once] ~[decks] ~[heavy]' && exit "$failed") &
+    sanitizers+=($!)
+  done
+fi
+if [[ $parts == *" tests "* ]]; then
+  row tests 270 gridjit-tests --backend cuda
+  for example in "$bundle"/bin/example-*; do row "${example##*/}" 20 "$example"; done
+fi
+for sanitizer in "${sanitizers[@]}"; do wait "$sanitizer" || failed=1; done
+if [[ $parts == *" bench "* ]]; then
+  row bench 180 gridjit-bench-gpu "${bench_arguments[@]}"
+  echo && cat "$logs/bench.log"
+fi
+exit "$failed"

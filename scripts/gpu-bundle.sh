@@ -1,0 +1,36 @@
+#!/bin/bash
+# Packs the tests, the examples and the GPU benchmark into gpu-bundle/, for a machine that has a
+# GPU and the CUDA toolkit but none of gridjit's other dependencies. There, run gpu-bundle/run.sh.
+set -euo pipefail
+source "$(dirname "$(readlink -f "$0")")/common.sh"
+
+build_with_tests
+install_packages patchelf
+built=$root/build-develop
+bundle=$root/gpu-bundle
+most_megabytes=55
+
+rm -rf "$bundle"
+mkdir -p "$bundle"/{bin,lib,stand-in}
+cp "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu,example-*} "$bundle/bin"
+cp "$built/stand-in/libcuda.so.1" "$bundle/stand-in"
+cp -r "$built/share" "$bundle"
+cp "$root/scripts/gpu-bundle-run.sh" "$bundle/run.sh"
+git -C "$root" describe --always --dirty >"$bundle/commit" || echo unknown >"$bundle/commit"
+
+# The C and C++ runtimes stay behind: the driver needs that machine's own.
+ldd "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu} "$built/stand-in/libcuda.so.1" |
+  awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $3 }' | sort -u |
+  while read -r library; do cp "$library" "$bundle/lib"; done
+for file in "$bundle"/{bin,lib,stand-in}/*; do
+  strip "$file"
+  # shellcheck disable=SC2016  # The loader expands it.
+  patchelf --set-rpath '$ORIGIN/../lib' "$file"
+done
+
+megabytes=$(($(du -sb "$bundle" | cut -f1) / 1000000))
+if ((megabytes >= most_megabytes)); then
+  echo "The bundle has $megabytes MB, and must stay under $most_megabytes." >&2
+  exit 1
+fi
+echo "Packed $megabytes MB into $bundle"
