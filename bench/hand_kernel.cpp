@@ -28,11 +28,13 @@ std::string nvrtc_file() {
 
 std::string compile(const std::string& source) {
   const std::string arch = "--gpu-architecture=" + gridjit::cuda_info().gpus.at(0).arch;
-  const char* option = arch.c_str();
+  std::vector options{arch.c_str()};
+  // NVRTC's cache reaches into private parts of the driver, which the stand-in lacks.
+  if (nvrtc_file().ends_with("13")) options.push_back("--no-cache");
   nvrtcProgram program = nullptr;
   std::size_t size = 0;
   CALL_NVRTC(nvrtcCreateProgram, &program, source.c_str(), "peer.cu", 0, nullptr, nullptr);
-  CALL_NVRTC(nvrtcCompileProgram, program, 1, &option);
+  CALL_NVRTC(nvrtcCompileProgram, program, static_cast<int>(options.size()), options.data());
   CALL_NVRTC(nvrtcGetCUBINSize, program, &size);
   std::string image(size, '\0');
   CALL_NVRTC(nvrtcGetCUBIN, program, image.data());
