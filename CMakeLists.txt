@@ -22,6 +22,8 @@ add_compile_options(-ffp-contract=off)
 set(GRIDJIT_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow)
 # g++ 12 warns of overlapping copies inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# clang warns of deprecations inside libstdc++ 12's own stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

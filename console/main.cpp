@@ -13,15 +13,14 @@ namespace gridjit::console {
 namespace {
 
 void serve(const Request& request) {
-  using Command = Request::Command;
   const Engine engine;
   switch (request.command) {
-    case Command::Eval: evaluate(engine, request); break;
-    case Command::Show: show(engine, request); break;
-    case Command::Info: print_info(engine); break;
-    case Command::Functions: print_functions(); break;
-    case Command::CacheClear: engine.clear_cache(); [[fallthrough]];
-    case Command::CacheUsage: print_cache(engine); break;
+    case Request::Command::Eval: evaluate(engine, request); break;
+    case Request::Command::Show: show(engine, request); break;
+    case Request::Command::Info: print_info(engine); break;
+    case Request::Command::Functions: print_functions(); break;
+    case Request::Command::CacheClear: engine.clear_cache(); [[fallthrough]];
+    case Request::Command::CacheUsage: print_cache(engine); break;
   }
 }
 

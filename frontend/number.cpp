@@ -42,7 +42,7 @@ void convert(const Source& source, Span span, Literal& literal) {
   if (const auto minus = text.find(kMinus); minus != std::string::npos) {
     text.replace(minus, kMinus.size(), 1, '-');
   }
-  std::replace_if(text.begin(), text.end(), [](char c) { return c == 'd' || c == 'D'; }, 'e');
+  std::ranges::replace_if(text, [](char c) { return c == 'd' || c == 'D'; }, 'e');
   const char* const end = text.data() + text.size();
   if (std::from_chars(text.data(), end, literal.value).ec != std::errc()) {
     source.fail(ErrorKind::Syntax, span,

@@ -1,6 +1,7 @@
 #include "frontend/tree_builder.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <fmt/core.h>
@@ -93,9 +94,10 @@ void TreeBuilder::push_infix(Operator op, Span mark) {
 }
 
 void TreeBuilder::push_implicit_product(const Token& factor) {
-  const auto before = std::find_if(pending_.rbegin(), pending_.rend(),
-                                   [](const Pending& entry) { return entry.kind != Kind::Prefix; });
-  if (before != pending_.rend() && before->kind == Kind::Infix &&
+  const auto newest_first = pending_ | std::views::reverse;
+  const auto before = std::ranges::find_if(
+      newest_first, [](const Pending& entry) { return entry.kind != Kind::Prefix; });
+  if (before != newest_first.end() && before->kind == Kind::Infix &&
       forbids_implicit_product(before->op)) {
     const Source& source = syntax_.source;
     const Span literal{before->mark.end, last_operand().span.end};

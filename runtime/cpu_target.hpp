@@ -7,6 +7,7 @@
 
 #if defined(__x86_64__)
 /// Builds a function for wide vectors too, and picks the version when the library loads.
+/// clang clones no template, so a plain function must wrap one that is always inlined.
 #define GRIDJIT_MULTIVERSION [[gnu::target_clones("avx2", "default")]]
 #else
 #define GRIDJIT_MULTIVERSION

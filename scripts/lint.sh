@@ -1,16 +1,19 @@
 #!/bin/bash
-# Runs clang-format, clang-tidy and shellcheck on all code. It needs scripts/test.sh's build.
+# Runs clang-format, clang-tidy and shellcheck on all code.
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
-install_packages clang-format-19 clang-tidy-19 libomp-19-dev shellcheck
+install_packages "${build_packages[@]}" "${test_packages[@]}" \
+  clang-19 clang-format-19 clang-tidy-19 libomp-19-dev shellcheck
+provide_cuda
 cd "$root"
 folders=(include frontend engine runtime console bench examples tests)
 find "${folders[@]}" -name '*.[ch]pp' -print0 | xargs -0 clang-format-19 --dry-run --Werror
 find scripts tests .ci \( -name '*.sh' -o -path .ci/run \) -print0 |
   xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
-# The sed drops the counts of what was suppressed in system headers.
-find "${folders[@]}" -name '*.cpp' -print0 |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build-develop --quiet 2>&1 |
+cmake --preset lint >/dev/null
+# The last sed drops the counts of what was suppressed in system headers.
+sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 -p build-lint --quiet 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
 echo "The linters found nothing."

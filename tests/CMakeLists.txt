@@ -10,8 +10,8 @@ configure_file(cases/formulas.jsonl ${PROJECT_BINARY_DIR}/share/formulas.jsonl C
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp suite/*.cpp)
 add_executable(gridjit-tests ${sources})
 # Catch's macros take most of the time to optimise, and gain nothing from it.
-file(GLOB unoptimised suite/*.cpp support/main.cpp)
-set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(gridjit-tests PRIVATE -O0)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(gridjit-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gridjit-tests PRIVATE gridjit::gridjit Catch2::Catch2 cuda-headers fmt::fmt
                       nlohmann_json::nlohmann_json PkgConfig::MPFR TBB::tbb ${CMAKE_DL_LIBS})

@@ -74,8 +74,8 @@ std::vector<double> Formula::bind(const Inputs& given) const {
     }
   }
   refuse_repeats("input", known);
-  const auto missing = static_cast<std::size_t>(std::find(is_bound.begin(), is_bound.end(), false) -
-                                                is_bound.begin());
+  const auto missing =
+      static_cast<std::size_t>(std::ranges::find(is_bound, false) - is_bound.begin());
   if (missing == values.size()) return values;
   known.insert(known.end(), axes_.begin(), axes_.end());
   lower::refuse_missing_input(syntax_, names_, missing, known);

@@ -12,11 +12,21 @@
 namespace gridjit::cpu {
 namespace {
 
-std::int64_t choose_lanes(const ir::Graph& graph, const runtime::CpuTarget& target, bool is_large) {
-  const bool has_singles = std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
-    return graph[id].indices != 0 && graph[id].type == ir::Type::F32;
-  });
-  const std::size_t vectors = is_large ? 2 : 4;
+bool uses_divider(const ir::Node& node) {
+  return node.op == ir::Op::Divide ||
+         (node.op == ir::Op::Call && ir::callee(node).name() == "sqrt");
+}
+
+std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target, bool is_large) {
+  bool has_singles = false;
+  bool divides = false;
+  for (const ir::NodeId id : step.graph.ids()) {
+    const ir::Node& node = step.graph[id];
+    has_singles = has_singles || (node.indices != 0 && node.type == ir::Type::F32);
+    divides = divides || (node.indices == ir::first_indices(step.rank) && uses_divider(node));
+  }
+  // A 512-bit division takes so long that the CPU must see the next block to keep busy.
+  const std::size_t vectors = is_large || (divides && target.vector_bytes == 64) ? 2 : 4;
   return static_cast<std::int64_t>(vectors * target.vector_bytes / (has_singles ? 4 : 8));
 }
 
@@ -58,7 +68,7 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
       target(cpu),
       interleaved(interleaves),
       calls_out_of_line(plan::has_many_calls(step.graph)),
-      lanes(choose_lanes(step.graph, target, calls_out_of_line || step.graph.size() > 1000)),
+      lanes(choose_lanes(step, target, calls_out_of_line || step.graph.size() > 1000)),
       stages(plan::assign_stages(step, interleaved)),
       identity(fmt::format("{} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
                            dtype_name(step.dtype), interleaved, calls_out_of_line)) {

@@ -30,8 +30,8 @@ void copy_elements(const std::byte* from, std::byte* to, std::size_t element, Co
 
 /// Writes whole vectors. What passes the end of a row, the next row overwrites.
 template <class Word>
-GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to,
-                                          std::size_t /*element*/, CopyLoop row, CopyLoop rows) {
+[[gnu::always_inline]] inline void repeat_words(const std::byte* from, std::byte* to, CopyLoop row,
+                                                CopyLoop rows) {
   using Vector [[gnu::vector_size(32)]] = Word;
   const std::int64_t bytes = row.extent * static_cast<std::int64_t>(sizeof(Word));
   for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
@@ -42,15 +42,23 @@ GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to,
   }
 }
 
+GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to, std::size_t element,
+                                          CopyLoop row, CopyLoop rows) {
+  if (element == 1) repeat_words<std::uint8_t>(from, to, row, rows);
+  if (element == 4) repeat_words<std::uint32_t>(from, to, row, rows);
+  if (element == 8) repeat_words<std::uint64_t>(from, to, row, rows);
+}
+
 CopyPlane* choose_plane(std::size_t element, const CopyLoop& row, bool has_slack) {
   const auto size = static_cast<std::int64_t>(element);
   if (row.from_stride == size && row.to_stride == size) return copy_rows;
-  const bool repeats = has_slack && row.from_stride == 0;
+  if (has_slack && row.from_stride == 0 && (size == 1 || size == 4 || size == 8))
+    return repeat_elements;
   switch (element) {
-    case 1: return repeats ? repeat_elements<std::uint8_t> : copy_elements<1>;
+    case 1: return copy_elements<1>;
     case 2: return copy_elements<2>;
-    case 4: return repeats ? repeat_elements<std::uint32_t> : copy_elements<4>;
-    case 8: return repeats ? repeat_elements<std::uint64_t> : copy_elements<8>;
+    case 4: return copy_elements<4>;
+    case 8: return copy_elements<8>;
     case 16: return copy_elements<16>;
     default: return copy_elements<0>;
   }

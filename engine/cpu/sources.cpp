@@ -9,8 +9,8 @@ namespace {
 
 /// AxisDefinition::coordinate, in a form that vectorises. Positions are exact in a double.
 template <class Real>
-GRIDJIT_MULTIVERSION void fill_coordinates(const AxisDefinition& axis, std::int64_t first,
-                                           int count, Real* table) {
+[[gnu::always_inline]] inline void fill_coordinates(const AxisDefinition& axis, std::int64_t first,
+                                                    int count, Real* table) {
   if (axis.table != nullptr) {
     const double* given = axis.table->data() + first;
     for (int i = 0; i < count; ++i) table[i] = static_cast<Real>(given[i]);
@@ -25,8 +25,15 @@ GRIDJIT_MULTIVERSION void fill_coordinates(const AxisDefinition& axis, std::int6
   }
 }
 
-GRIDJIT_MULTIVERSION void fill_positions(std::int64_t first, int count, std::int64_t* table) {
-  for (int i = 0; i < count; ++i) table[i] = first + i;
+GRIDJIT_MULTIVERSION void fill_stretch(const ir::Node& source, const AxisDefinition& axis,
+                                       std::int64_t first, int count, std::byte* table) {
+  if (source.op == ir::Op::Position) {
+    for (int i = 0; i < count; ++i) reinterpret_cast<std::int64_t*>(table)[i] = first + i;
+  } else if (source.type == ir::Type::F32) {
+    fill_coordinates(axis, first, count, reinterpret_cast<float*>(table));
+  } else {
+    fill_coordinates(axis, first, count, reinterpret_cast<double*>(table));
+  }
 }
 
 }  // namespace
@@ -37,13 +44,8 @@ void fill_source(const ir::Node& source, const plan::Interval& part, std::byte* 
     const std::int64_t first = part.position(done);
     const std::int64_t until_wrap = axis.period - std::max<std::int64_t>(first, 0);
     const auto count = static_cast<int>(std::min(part.extent - done, until_wrap));
-    if (source.op == ir::Op::Position) {
-      fill_positions(first, count, reinterpret_cast<std::int64_t*>(table) + done);
-    } else if (source.type == ir::Type::F32) {
-      fill_coordinates(axis, first, count, reinterpret_cast<float*>(table) + done);
-    } else {
-      fill_coordinates(axis, first, count, reinterpret_cast<double*>(table) + done);
-    }
+    fill_stretch(source, axis, first, count,
+                 table + static_cast<std::size_t>(done) * ir::size_of(source.type));
     done += count;
   }
 }

@@ -30,7 +30,7 @@ class Expressions {
   std::string value(const ir::Node& node);
   std::string source(const ir::Node& node);
   std::string conversion(const ir::Node& node);
-  std::string arithmetic(const ir::Node& node, std::string_view symbol) const;
+  [[nodiscard]] std::string arithmetic(const ir::Node& node, std::string_view symbol) const;
   std::string call(const ir::Node& node);
   std::string helper(const std::string& function, std::string_view definition);
 

@@ -68,12 +68,11 @@ Value Builtins::call(const ir::Function& function, std::string_view spelling,
 }
 
 Value Builtins::constant(const NamedConstant& constant) {
-  using Kind = NamedConstant::Kind;
-  if (constant.kind == Kind::Real) return math_.real(constant.value);
-  if (constant.kind == Kind::Truth) return math_.truth(constant.value != 0);
+  if (constant.kind == NamedConstant::Kind::Real) return math_.real(constant.value);
+  if (constant.kind == NamedConstant::Kind::Truth) return math_.truth(constant.value != 0);
   std::vector<Scalar> components(rank_);
   for (std::size_t i = 0; i < rank_; ++i) {
-    components[i] = constant.kind == Kind::Coordinates
+    components[i] = constant.kind == NamedConstant::Kind::Coordinates
                         ? axis(i)
                         : math_.leaf(ir::Op::Position, ir::Type::Int, i);
   }

@@ -9,21 +9,19 @@
 namespace gridjit::lower {
 namespace {
 
-using Kind = NamedConstant::Kind;
-
 constexpr auto kConstants = std::to_array<NamedConstant>({
-    {"pi", Kind::Real, std::numbers::pi},
-    {"Pi", Kind::Real, std::numbers::pi},
-    {"_pi", Kind::Real, std::numbers::pi},
-    {"π", Kind::Real, std::numbers::pi},
-    {"e", Kind::Real, std::numbers::e},
-    {"_e", Kind::Real, std::numbers::e},
-    {"inf", Kind::Real, std::numeric_limits<double>::infinity()},
-    {"nan", Kind::Real, std::numeric_limits<double>::quiet_NaN()},
-    {"true", Kind::Truth, 1},
-    {"false", Kind::Truth, 0},
-    {"coords", Kind::Coordinates},
-    {"indices", Kind::Positions},
+    {"pi", NamedConstant::Kind::Real, std::numbers::pi},
+    {"Pi", NamedConstant::Kind::Real, std::numbers::pi},
+    {"_pi", NamedConstant::Kind::Real, std::numbers::pi},
+    {"π", NamedConstant::Kind::Real, std::numbers::pi},
+    {"e", NamedConstant::Kind::Real, std::numbers::e},
+    {"_e", NamedConstant::Kind::Real, std::numbers::e},
+    {"inf", NamedConstant::Kind::Real, std::numeric_limits<double>::infinity()},
+    {"nan", NamedConstant::Kind::Real, std::numeric_limits<double>::quiet_NaN()},
+    {"true", NamedConstant::Kind::Truth, 1},
+    {"false", NamedConstant::Kind::Truth, 0},
+    {"coords", NamedConstant::Kind::Coordinates},
+    {"indices", NamedConstant::Kind::Positions},
 });
 
 // What each library has that means the same here. "theirs=ours" where the names differ.

@@ -87,6 +87,7 @@ class GRIDJIT_API Engine {
 
   /// Evaluates `formula` at every point of the grid. With `options.out`, the array returned
   /// refers to that memory.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): with `out`, the result may well be dropped.
   Array eval(std::string_view formula, const Axes& axes = {}, const Inputs& inputs = {},
              const Options& options = {}) const;
 

@@ -31,8 +31,8 @@ const std::vector<std::string> kFlags{"-xc++",
                                       "-ffp-contract=off",
                                       "-fno-builtin",
                                       "-fno-strict-aliasing",
-                                      "-fsanitize=alignment,bounds,shift,signed-integer-overflow,"
-                                      "integer-divide-by-zero,float-cast-overflow",
+                                      "-fsanitize=alignment,bounds,shift,signed-integer-overflow",
+                                      "-fsanitize=integer-divide-by-zero,float-cast-overflow",
                                       "-fsanitize-undefined-trap-on-error"};
 
 void compile(std::vector<std::string> words) {

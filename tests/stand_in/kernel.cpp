@@ -45,31 +45,31 @@ struct KeptStack {
 };
 
 struct Fiber {
-  enum class State : std::uint8_t { Ready, AtShuffle, AtBarrier, Done };
+  enum class Phase : std::uint8_t { Ready, AtShuffle, AtBarrier, Done };
 
   context::fiber other_side;  ///< The thread while it waits, and the scheduler while it runs.
-  State state = State::Ready;
+  Phase state = Phase::Ready;
   unsigned long long value = 0;
   unsigned from_lane = 0;
 };
 
-using State = Fiber::State;
+using Phase = Fiber::Phase;
 
 Fiber* running = nullptr;
 
-void wait_as(State state) {
+void wait_as(Phase state) {
   Fiber& self = *running;
   self.state = state;
   self.other_side = std::move(self.other_side).resume();
 }
 
-void barrier() { wait_as(State::AtBarrier); }
+void barrier() { wait_as(Phase::AtBarrier); }
 
 unsigned long long shuffle(unsigned long long value, unsigned from_lane) {
   Fiber& self = *running;
   self.value = value;
   self.from_lane = from_lane;
-  wait_as(State::AtShuffle);
+  wait_as(Phase::AtShuffle);
   return self.value;
 }
 
@@ -81,7 +81,7 @@ void run_warp(std::span<Fiber> warp, unsigned first, Thread& thread) {
       running = &warp[lane];
       warp[lane].other_side = std::move(warp[lane].other_side).resume();
     }
-    const auto shuffling = std::ranges::count(warp, State::AtShuffle, &Fiber::state);
+    const auto shuffling = std::ranges::count(warp, Phase::AtShuffle, &Fiber::state);
     if (shuffling == 0) return;
     if (shuffling != kWarp) condemn("a shuffle that not all of its warp reaches");
     std::array<unsigned long long, kWarp> offered{};
@@ -98,7 +98,7 @@ void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>
         context::fiber(std::allocator_arg, KeptStack{t}, [&](context::fiber&& scheduler) {
           self.other_side = std::move(scheduler);
           body();
-          self.state = State::Done;
+          self.state = Phase::Done;
           return std::move(self.other_side);
         });
   }
@@ -109,7 +109,7 @@ void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>
       const unsigned first = kWarp * (thread.block % 2 == 0 ? warps - 1 - i : i);
       run_warp(std::span(fibers).subspan(first, std::min(kWarp, threads - first)), first, thread);
     }
-    const auto done = std::ranges::count(fibers, State::Done, &Fiber::state);
+    const auto done = std::ranges::count(fibers, Phase::Done, &Fiber::state);
     if (done == threads) return;
     if (done != 0) condemn("a barrier that not all of its block reaches");
   }

@@ -96,6 +96,7 @@ CUresult cuMemcpyDtoH(void* host, CUdeviceptr device, std::size_t bytes) {
   });
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so.
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
                                 CUdeviceptr address) {
   return enter(__func__, [&] {

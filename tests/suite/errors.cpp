@@ -76,8 +76,7 @@ TEST_CASE("each limit is named, and can be reached", "[once]") {
 
   std::string doubling = "f0(s) = s + 1;";
   for (int i = 1; i <= 60; ++i) {
-    const std::string inner = "f" + std::to_string(i - 1);
-    doubling += "f" + std::to_string(i) + "(s) = " + inner + "(" + inner + "(s));";
+    doubling += fmt::format("f{0}(s) = f{1}(f{1}(s));", i, i - 1);
   }
   CHECK(refusal([&] { eval(doubling + "f60(1)"); }).kind() == ErrorKind::Limit);
 }

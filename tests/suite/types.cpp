@@ -69,7 +69,7 @@ TEST_CASE("arithmetic is IEEE's, unfused, with subnormals") {
 
 TEST_CASE("exact functions agree with the interpreter on special values") {
   const Values xs{0.0,    -0.0,  0.5,   -0.5,     2.5,       -3, 0.1,
-                  1e-310, 1e300, 1e-10, INFINITY, -INFINITY, NAN};
+                  1e-310, 1e300, 1e-10, HUGE_VAL, -HUGE_VAL, NAN};
   const Axes axes{{"x", xs}, {"y", xs}};
   const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
   for (const char* formula :

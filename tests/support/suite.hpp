@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <fmt/format.h>
 #include <catch2/catch.hpp>
 
 #include "backend.hpp"
@@ -48,4 +49,4 @@ std::string repeated(std::string_view pattern, int count, std::string_view separ
 
 }  // namespace support
 
-#define CHECK_SAME(...) CHECK(support::difference(__VA_ARGS__) == std::string())
+#define CHECK_SAME(...) CHECK_THAT(support::difference(__VA_ARGS__), Catch::Equals(""))
