@@ -128,6 +128,8 @@ plan::Work Call::outline() const {
 }
 
 void Call::compile(const Toolchain& toolchain) const {
+  // Which of two devices it will run on is not known until there is an `out`.
+  if (!options_.out && named_device(options_.device) == Device() && gpu_problem(0).empty()) return;
   // Only the order of the strides matters here, and a grid too large to store may yet be run in
   // parts.
   plan::Work work;

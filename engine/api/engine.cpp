@@ -64,7 +64,7 @@ struct Kernel::State {
     const runtime::DefaultFloatMode mode;
     Options changed = options;
     if (out != nullptr) changed.out = *out;
-    if (changes.region) changed.region = *changes.region;
+    if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
     const Axes replaced = axes_with(changes.axes);
     return api::Call(*formula, replaced, changed).run(toolchain, inputs);

@@ -21,6 +21,16 @@ Device device_from_environment() {
   }
 }
 
+/// A busy card in exclusive mode grants none, and neither does a driver after a fork.
+bool has_context() {
+  try {
+    const runtime::CudaDevice::Scope scope(runtime::CudaDevice::get(0));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 const runtime::CpuTarget& find_cpu_target(std::string_view name) {
@@ -52,6 +62,8 @@ std::string gpu_problem(int ordinal) {
   }
 }
 
+Device named_device(Device asked) { return asked == Device() ? device_from_environment() : asked; }
+
 Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_grid) {
   if (of_arrays) {
     if (asked != Device() && asked != *of_arrays) {
@@ -59,11 +71,10 @@ Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_gri
     }
     return *of_arrays;
   }
-  if (asked == Device()) asked = device_from_environment();
-  if (asked != Device()) return asked;
+  if (const Device named = named_device(asked); named != Device()) return named;
   if (!has_grid) return Device::cpu();
   static const bool has_gpu = gpu_problem(0).empty();
-  return has_gpu ? Device::cuda() : Device::cpu();
+  return has_gpu && has_context() ? Device::cuda() : Device::cpu();
 }
 
 }  // namespace gridjit::api

@@ -21,6 +21,9 @@ const runtime::CpuTarget* choose_cpu_target(std::string name);
 /// Why formulas cannot run on that GPU; empty if they can.
 std::string gpu_problem(int ordinal);
 
+/// `asked`, or if that is `auto`, what the environment asks for.
+Device named_device(Device asked);
+
 /// Never `auto`. `has_grid` is false for a single point, which is not worth waking a GPU for.
 Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_grid);
 

@@ -33,10 +33,9 @@ class CpuExecutable : public plan::Executable {
 
   void run(const plan::Work& work) const override {
     const Schedule schedule = make_schedule(blueprint_, functions_, work);
-    const int threads =
-        schedule.tiling.is_worth_threads ? runtime::usable_threads(work.threads) : 1;
+    const int threads = runtime::usable_threads(work.threads);
     runtime::parallel_for(
-        schedule.tiling.tiles, threads,
+        schedule.tiling.tiles, schedule.tiling.is_worth_threads ? threads : 1,
         [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); });
   }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <unordered_set>
 #include <vector>
 
 #include <fmt/core.h>
@@ -83,7 +84,17 @@ Scalar Arithmetic::logic(Op op, Scalar a, Scalar b) {
 
 void Arithmetic::refuse_integer(Scalar operand, std::string_view symbol,
                                 std::string_view advice) const {
-  if (!is_integer(operand)) return;
+  // An integer that has passed through abs or a scalar input is a real, but reads as an integer.
+  std::vector<NodeId> pending{operand.node};
+  std::unordered_set<NodeId> seen;
+  while (!pending.empty() && graph_[pending.back()].type != Type::Int) {
+    const ir::Node& next = graph_[pending.back()];
+    const bool is_new = seen.insert(pending.back()).second;
+    pending.pop_back();
+    if (!is_new || next.type == Type::Bool) continue;
+    pending.insert(pending.end(), next.operands().begin(), next.operands().end());
+  }
+  if (pending.empty()) return;
   refuse(fmt::format("'{}' on an integer could be logical or bitwise; write {}", symbol, advice));
 }
 

@@ -110,7 +110,8 @@ class Lowering {
     const bool lists = expr.kind == ExprKind::Call || expr.kind == ExprKind::Vector;
     const std::size_t count = lists ? std::max<std::size_t>(operands.size(), 2) - 1 : 1;
     operations_ += expr.kind == ExprKind::Subscript ? 1 : count * length;
-    if (operations_ > frontend::kMaxOperations) {
+    // The graph also holds constants and conversions, but counts what built-ins expand to.
+    if (operations_ > frontend::kMaxOperations || graph_.size() > 4 * frontend::kMaxOperations) {
       refuse(
           "the formula is too large; the limit is 100,000 operations once functions are expanded",
           ErrorKind::Limit);

@@ -21,7 +21,8 @@ namespace gridjit {
 struct RunOptions {
   /// Each replaces the axis of its name.
   Axes axes{};
-  std::optional<Region> region{};
+  /// Unless empty, it replaces the kernel's.
+  Region region{};
   std::optional<void*> stream{};
 };
 

@@ -34,7 +34,7 @@ TEST_CASE("a changed scalar, extent, axis or region compiles nothing") {
   CHECK(kernel.eval({{"c", 2}}).to_vector<double>().back() == 16);
   CHECK(kernel.eval({{"c", 0}}, {.axes = counting_axes({300, 1})}).shape() == Shape{300, 1});
   CHECK(kernel.eval({{"c", 1}}, {.axes = {{"x1", Values{0.5}}}}).to_vector<double>().back() == 4.5);
-  CHECK(kernel.eval({{"c", 3}}, {.region = Region{{1, 2}, {4, 5}}}).item() == 7);
+  CHECK(kernel.eval({{"c", 3}}, {.region = {{1, 2}, {4, 5}}}).item() == 7);
   const Geometry geometry = dense_geometry(DType::Float64, {5, 9}, Order::C, 1);
   const Canvas canvas(geometry);
   kernel.run(canvas.view(geometry), {{"c", -1}});

@@ -61,6 +61,15 @@ TEST_CASE("a small grid takes one launch, and is finished on return", "[cuda][st
   CHECK(DRIVER_FUNCTION(stand_in_queued)() == 0);
 }
 
+TEST_CASE("auto takes the CPU when the GPU grants no context", "[cuda][stand-in]") {
+  ::unsetenv("GRIDJIT_DEVICE");
+  const Kernel kernel = Engine().compile("x*y", tabled_plane());
+  DRIVER_FUNCTION(stand_in_fail_next)("cuCtxPushCurrent", CUDA_ERROR_DEVICE_UNAVAILABLE);
+  CHECK(kernel.eval().device() == Device::cpu());
+  CHECK(kernel.eval().device() == Device::cuda());
+  ::setenv("GRIDJIT_DEVICE", "cuda", 1);
+}
+
 TEST_CASE("a second GPU gets code for its own architecture", "[cuda][stand-in]") {
   const Array result = eval("x*y", tabled_plane(), {}, {.device = "cuda:1"});
   CHECK(result.device() == Device::cuda(1));

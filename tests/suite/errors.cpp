@@ -27,6 +27,7 @@ TEST_CASE("text with two readings is refused with both", "[once]") {
       {"(x>0)^(x>1)", "exclusive or"},
       {"i & 1", "bitand"},
       {"~i", "bitxor"},
+      {"abs(i - 1) & 1", "bitand"},
       {"int(x)", "trunc(x) or round(x)"},
       {"np.max(x, 0)", "axis"},
       {"sum([x, x], 1)", "axis"},
@@ -73,6 +74,8 @@ TEST_CASE("each limit is named, and can be reached", "[once]") {
   CHECK(eval(repeated("1", 100001, "+")).item() == 100001);
   CHECK_THAT(complaint(repeated("1", 100002, "+")), Contains("100,000"));
   CHECK(eval(repeated("-", 50000) + "1").item() == 1);
+
+  CHECK_THAT(complaint(repeated("x // @.5", 30000, "+"), {{"x", Values{1}}}), Contains("100,000"));
 
   std::string doubling = "f0(s) = s + 1;";
   for (int i = 1; i <= 60; ++i) {
