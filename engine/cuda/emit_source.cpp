@@ -42,9 +42,13 @@ class KernelWriter {
     write_sweep(points);
     w_.close();
 
-    // Without a least number of blocks, the assembler spills to save a few registers.
-    const std::string head = declarations() + spelling_.helpers() + points.functions +
-                             "\nextern \"C\" __global__ void __launch_bounds__(kThreads, 1)\n";
+    // Left to choose, the assembler spills to save a few registers. A small kernel fits in 64.
+    const int least_blocks =
+        placement_.points.size() + placement_.columns.kept.size() <= 24 ? 4 : 1;
+    const std::string head =
+        declarations() + spelling_.helpers() + points.functions +
+        fmt::format("\nextern \"C\" __global__ void __launch_bounds__(kThreads, {})\n",
+                    least_blocks);
     const std::string name = "gridjit_" + runtime::digest(head + w_.text()).substr(0, 20);
     return {name, head + name + w_.text()};
   }
