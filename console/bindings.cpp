@@ -64,18 +64,13 @@ class BindingReader {
     const Parts names = split(argument.substr(0, equals), ",");
     const std::string_view value = trimmed(argument.substr(equals + 1));
     if (value.empty()) refuse("nothing follows '='");
-    if (value.starts_with('@')) {
-      throw Error(ErrorKind::Unsupported,
-                  "this version lacks array inputs; for an axis write axis(@file.npy)");
-    }
-    const std::optional<Axis> axis = read_axis(value);
-    const double scalar = axis ? 0 : number(value);
+    const bool is_file = value.starts_with('@');
+    const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value);
+    std::optional<Array> array;
+    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : constant(value);
     for (const std::string_view name : names) {
-      if (axis) {
-        bindings_.axes.push_back({std::string(name), *axis});
-      } else {
-        bindings_.inputs.emplace_back(std::string(name), scalar);
-      }
+      if (axis) bindings_.axes.push_back({std::string(name), *axis});
+      if (array) bindings_.inputs.push_back(as_input(std::string(name), *array, is_file));
     }
     // This checks the names, so that a bad one is not blamed on a later binding.
     static_cast<void>(number("0"));
@@ -84,11 +79,20 @@ class BindingReader {
   Bindings take() && { return std::move(bindings_); }
 
  private:
+  static Input as_input(const std::string& name, const Array& value, bool is_file) {
+    if (is_file || !value.shape().empty()) return {name, value};
+    if (is_complex(value.dtype())) return {name, value.item<std::complex<double>>()};
+    return {name, value.item()};
+  }
+
+  [[nodiscard]] Array constant(std::string_view formula) const {
+    return engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
+  }
+
   [[nodiscard]] double number(std::string_view formula) const {
-    const Array value = engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
-    if (!value.shape().empty()) {
-      refuse("{} is a vector, where a number is needed", in_quotes(formula));
-    }
+    const Array value = constant(formula);
+    if (!value.shape().empty() || is_complex(value.dtype()))
+      refuse("{} is not one real number", in_quotes(formula));
     return value.item();
   }
 
@@ -174,6 +178,13 @@ Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arg
     }
   }
   return std::move(reader).take();
+}
+
+Result read_start(const std::string& argument) {
+  const std::size_t at = argument.find('@');
+  if (at == std::string::npos || (at > 0 && argument[at - 1] != '='))
+    refuse("write --out @file.npy or --out name=@file.npy, not {}", in_quotes(argument));
+  return {argument.substr(0, at == 0 ? 0 : at - 1), read_npy(argument.substr(at + 1))};
 }
 
 }  // namespace gridjit::console

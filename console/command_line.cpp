@@ -21,7 +21,8 @@ constexpr const char* kBindingsHelp = R"(Bindings:
   x=-3..3:128              128 points from -3 to 3
   x,y,z=0..2pi:64          three such axes
   x='cells(0,1,64)'        also periodic(a,b,n), geomspace(a,b,n), range(n), axis(@x.npy)
-  c=2pi                    a scalar input
+  c=2pi                    a scalar input, which may be complex
+  u=@u.npy                 an array input; so is w=[1,2,1]
 
 Example:
   gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy)";
@@ -41,8 +42,10 @@ class CommandLine {
     app_.set_version_flag("--version", "gridjit " + version());
     CLI::App* eval =
         add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
-    add_option(eval, "-o,--output", "FILE.npy", "Write the result to this file",
-               [this](const std::string& path) { request_.output = path; });
+    eval->add_option("-o,--output", request_.outputs,
+                     "Write the result to this file; with several, give one for each")
+        ->type_name("[NAME=]FILE.npy")
+        ->allow_extra_args(false);
     add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
                [this](const std::string& name) { request_.options.device = name; });
     eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");
@@ -113,9 +116,18 @@ class CommandLine {
     Options& options = request_.options;
     add_option(job, "-f,--file", "FILE", "Read the formula from a file; - is the standard input",
                [this](const std::string& path) { formula_file_ = path; });
+    job->add_option("--out", request_.starts,
+                    "Start a result as a copy of this array, as boundary statements and += need")
+        ->type_name("[NAME=]@FILE.npy")
+        ->allow_extra_args(false);
+    job->add_option("--results", options.results, "The locals or arrays to compute, as in a,b")
+        ->type_name("NAMES")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     add_option(job, "--region", "SLICES", "Compute only these points, as in 1:-1,2:",
                [&](const std::string& text) { options.region = parse_region(text); });
-    add_option(job, "--dtype", "TYPE", "float64, float32, int8 to int64, uint8 to uint64, or bool",
+    add_option(job, "--dtype", "TYPE",
+               "float64, float32, complex128, complex64, int8 to int64, uint8 to uint64, or bool",
                [&](const std::string& type) { options.dtype = parse_dtype(type); });
     add_option(job, "--order", "C|F", "The memory order of the result",
                [&](const std::string& word) {

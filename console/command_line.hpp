@@ -17,7 +17,8 @@ struct Request {
   std::string formula;
   std::vector<std::string> bindings;
   Options options;
-  std::optional<std::string> output;
+  std::vector<std::string> outputs;  ///< Each is [name=]file.npy
+  std::vector<std::string> starts;   ///< Each is [name=]@file.npy
   bool verbose = false;
   Listing listing = Listing::Plan;
   std::string arch;

@@ -38,7 +38,8 @@ InputFile open_input(const std::string& path) {
   struct stat status{};
   if (::fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
     const auto size = static_cast<std::size_t>(status.st_size);
-    void* memory = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    void* memory =
+        ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
     if (memory != MAP_FAILED) {
       return {{static_cast<const char*>(memory), size},
               {memory, [size](void* used) { ::munmap(used, size); }}};

@@ -12,7 +12,8 @@ struct InputFile {
   std::shared_ptr<void> owner;
 };
 
-/// Maps a regular file and reads anything else. "-" is the standard input.
+/// Maps a regular file and reads anything else. "-" is the standard input. The bytes may be
+/// changed, which does not change the file.
 InputFile open_input(const std::string& path);
 
 }  // namespace gridjit::console

@@ -49,7 +49,7 @@ class Header {
     code = code.substr(1, code.find('\'', 1) - 1);
     const std::string_view bare =
         code.substr(std::min(code.find_first_not_of("<>|="), code.size()));
-    for (auto i = static_cast<int>(DType::Bool); i <= static_cast<int>(DType::Float64); ++i) {
+    for (auto i = static_cast<int>(DType::Bool); i <= static_cast<int>(DType::Complex128); ++i) {
       if (type_code(static_cast<DType>(i)) == bare) return static_cast<DType>(i);
     }
     refuse("{} holds the type {}, which gridjit does not read", in_quotes(path_),
@@ -114,21 +114,22 @@ Array read_npy(const std::string& path) {
                  file.owner);
   }
   Array swapped = Array::empty(shape, dtype, header.order());
-  const std::size_t word = dtype_size(dtype);
+  const std::size_t word = dtype_size(dtype) / (is_complex(dtype) ? 2 : 1);
   for (std::size_t at = 0; at < static_cast<std::size_t>(needed); at += word) {
     std::ranges::reverse_copy(data.substr(at, word), static_cast<char*>(swapped.data()) + at);
   }
   return swapped;
 }
 
-void write_npy(const Array& array, Order order, OutputFile& file) {
+void write_npy(const Array& array, OutputFile& file) {
+  const bool is_c = array.byte_strides() ==
+                    View::dense(array.data(), array.dtype(), array.shape()).byte_strides();
   constexpr std::size_t kAlignment = 64;
   std::string shape;
   for (const std::int64_t extent : array.shape()) shape += fmt::format("{}, ", extent);
-  std::string dict =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}), }}",
-                  dtype_size(array.dtype()) == 1 ? '|' : '<', type_code(array.dtype()),
-                  order == Order::F ? "True" : "False", shape);
+  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}), }}",
+                                 dtype_size(array.dtype()) == 1 ? '|' : '<',
+                                 type_code(array.dtype()), is_c ? "False" : "True", shape);
   dict.append(kAlignment - 1 - (kMagic.size() + 4 + dict.size()) % kAlignment, ' ').append("\n");
   const std::string header = std::string(kMagic) + '\1' + '\0' +
                              static_cast<char>(dict.size() % 256) +

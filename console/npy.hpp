@@ -9,10 +9,11 @@
 
 namespace gridjit::console {
 
-/// Reads versions 1 to 3, in either order and either byte order. The result is read-only.
+/// Reads versions 1 to 3, in either order and either byte order. It maps the file unless it has to
+/// swap bytes.
 Array read_npy(const std::string& path);
 
-/// `array` is dense, in `order`.
-void write_npy(const Array& array, Order order, OutputFile& file);
+/// `array` is dense, in either order.
+void write_npy(const Array& array, OutputFile& file);
 
 }  // namespace gridjit::console

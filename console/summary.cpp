@@ -18,6 +18,15 @@ std::string format_number(T value) {
   return std::isnan(value) ? "nan" : fmt::format("{}", +value);
 }
 
+/// As the language reads it.
+template <Complex T>
+std::string format_number(T value) {
+  const std::string real = format_number(value.real());
+  if (!std::isfinite(value.imag()))
+    return fmt::format("complex({}, {})", real, format_number(value.imag()));
+  return fmt::format("{}{:+}i", real, value.imag());
+}
+
 template <class T>
 std::string format_nested(const std::vector<T>& values, std::size_t& next, const Shape& shape,
                           std::size_t depth) {
@@ -51,6 +60,26 @@ std::string format_statistics(std::span<const T> values) {
   const std::string text =
       fmt::format("min {}, max {}, mean {}", format_number(least), format_number(most),
                   std::isnan(mean) ? "nan" : fmt::format("{:.6g}", mean));
+  return numbers == values.size()
+             ? text
+             : fmt::format("{}, without {} NaN", text, values.size() - numbers);
+}
+
+template <Complex T>
+std::string format_statistics(std::span<const T> values) {
+  std::complex<long double> sum = 0;
+  typename T::value_type largest = 0;
+  std::size_t numbers = 0;
+  for (const T value : values) {
+    if (std::isnan(value.real()) || std::isnan(value.imag())) continue;
+    largest = std::max(largest, std::abs(value));
+    sum += value;
+    ++numbers;
+  }
+  if (numbers == 0) return "every value is NaN";
+  sum /= static_cast<long double>(numbers);
+  const std::string text =
+      fmt::format("max abs {}, mean {:.6g}{:+.6g}i", largest, sum.real(), sum.imag());
   return numbers == values.size()
              ? text
              : fmt::format("{}, without {} NaN", text, values.size() - numbers);

@@ -42,17 +42,24 @@ class ExpressionParser {
   void run() {
     Expect expect = Expect::Operand;
     while (expect != Expect::Nothing) {
-      expect = expect == Expect::Operand ? take_operand() : take_operator();
+      if (expect == Expect::MoreIndices) {
+        expect = take_more_indices();
+      } else {
+        expect = expect == Expect::Operand ? take_operand() : take_operator();
+      }
     }
     if (const Pending* open = tree_.settle()) refuse_unclosed(*open);
   }
 
  private:
-  enum class Expect : std::uint8_t { Operand, Operator, Nothing };
+  enum class Expect : std::uint8_t { Operand, Operator, MoreIndices, Nothing };
 
   [[nodiscard]] const Token& peek() const { return tokens_[next_]; }
   [[nodiscard]] const Token& previous() const { return tokens_[next_ - 1]; }
   const Token& take() { return tokens_[next_++]; }
+  [[nodiscard]] bool at_word(std::string_view word) const {
+    return source_.text(peek().span) == word;
+  }
   [[nodiscard]] bool at_line_break() const {
     return peek().starts_line && !tree_.inside_brackets();
   }
@@ -67,6 +74,7 @@ class ExpressionParser {
       tree_.push_prefix(*prefix, take().span);
       return Expect::Operand;
     }
+    if (token.kind == TokenKind::Colon && tree_.awaits_subscript()) return take_whole_dimension();
     switch (token.kind) {
       case TokenKind::Number: return take_number();
       case TokenKind::Name: return take_name();
@@ -84,7 +92,7 @@ class ExpressionParser {
 
   Expect take_number() {
     const Token& number = take();
-    tree_.push_leaf(number);
+    tree_.push_leaf(number, ExprKind::Number);
     const bool is_factor = peek().kind == TokenKind::Name || peek().kind == TokenKind::OpenParen;
     if (!is_factor || number.literal.imaginary || peek().span.begin != number.span.end) {
       return Expect::Operator;
@@ -96,7 +104,7 @@ class ExpressionParser {
   Expect take_name() {
     const Token& name = take();
     if (peek().kind != TokenKind::OpenParen || at_line_break()) {
-      tree_.push_leaf(name);
+      tree_.push_leaf(name, ExprKind::Name);
       return Expect::Operator;
     }
     tree_.open(Kind::Call, take().span, name.span);
@@ -124,9 +132,11 @@ class ExpressionParser {
       case TokenKind::Comma: return take_comma();
       case TokenKind::Semicolon:
       case TokenKind::End: return Expect::Nothing;
-      case TokenKind::Keyword: refuse_keyword();
+      case TokenKind::Keyword: return take_for();
       case TokenKind::Assign:
-      case TokenKind::Update: refuse_assignment();
+      case TokenKind::Update:
+        if (tree_.inside_brackets()) refuse_assignment(source_, token);
+        return Expect::Nothing;
       default: refuse_missing_operator();
     }
   }
@@ -148,12 +158,58 @@ class ExpressionParser {
 
   Expect take_colon() {
     const Pending* open = tree_.settle();
+    if (open != nullptr && open->kind == Kind::Subscript) refuse_slice();
     if (open == nullptr || open->kind != Kind::Question) {
       fail(peek().span, "':' has no '?' before it; a choice is written c ? a : b");
     }
     tree_.push_otherwise();
     take();
     return Expect::Operand;
+  }
+
+  Expect take_whole_dimension() {
+    const TokenKind after = tokens_[next_ + 1].kind;
+    if (after != TokenKind::Comma && after != TokenKind::CloseSquare) refuse_slice();
+    tree_.push_leaf(take(), ExprKind::Colon);
+    return Expect::Operator;
+  }
+
+  Expect take_for() {
+    if (!at_word("for")) refuse_keyword();
+    const Pending* open = tree_.settle();
+    if (open == nullptr || open->kind != Kind::Call || tree_.operands_in(*open) != 1) {
+      fail(peek().span, "'for' follows the one argument of a reduction, as in sum(a[i] for i)");
+    }
+    take();
+    return take_index();
+  }
+
+  Expect take_index() {
+    if (peek().kind != TokenKind::Name || !is_name(source_.text(peek().span))) {
+      fail(peek().span, "the name of an index or an axis is missing after 'for'");
+    }
+    const Token& name = take();
+    if (!at_word("in")) {
+      tree_.push_leaf(name, ExprKind::For);
+      return Expect::MoreIndices;
+    }
+    take();
+    if (!at_word("range") || tokens_[next_ + 1].kind != TokenKind::OpenParen) refuse_range();
+    take();
+    tree_.open(Kind::Range, take().span, name.span);
+    return Expect::Operand;
+  }
+
+  Expect take_more_indices() {
+    if (peek().kind == TokenKind::CloseParen || peek().kind == TokenKind::End)
+      return Expect::Operator;
+    if (peek().kind != TokenKind::Comma && !at_word("for")) {
+      fail(peek().span,
+           "only more indices or ')' can follow an index; to leave terms out, write sum(c ? a[i] : "
+           "0 for i)");
+    }
+    take();
+    return take_index();
   }
 
   Expect take_comma() {
@@ -176,13 +232,18 @@ class ExpressionParser {
       fail(token.span, fmt::format("'{}' closes no bracket", source_.text(token.span)));
     }
     if (open->kind == Kind::Question) refuse_unclosed(*open);
-    const bool round = open->kind == Kind::Group || open->kind == Kind::Call;
+    const bool is_range = open->kind == Kind::Range;
+    const bool round = open->kind == Kind::Group || open->kind == Kind::Call || is_range;
     if (round != (token.kind == TokenKind::CloseParen)) {
       fail(token.span, fmt::format("'{}' cannot close the bracket '{}'", source_.text(token.span),
                                    source_.text(open->mark)));
     }
+    if (is_range && tree_.operands_in(*open) > 2) {
+      fail(open->mark,
+           "range has no step; write range(n) or range(first, end), and scale the index");
+    }
     tree_.close(token.span);
-    return Expect::Operator;
+    return is_range ? Expect::MoreIndices : Expect::Operator;
   }
 
   void refuse_after_superscript() const {
@@ -196,28 +257,16 @@ class ExpressionParser {
     fail(open.mark, fmt::format("the bracket '{}' is never closed", source_.text(open.mark)));
   }
 
-  [[noreturn]] void refuse_assignment() const {
-    if (!tree_.inside_brackets() && tree_.last_operand().kind == ExprKind::Subscript) {
-      source_.fail(ErrorKind::Unsupported, peek().span,
-                   "assigning to a subscript needs index notation, which this version lacks");
-    }
-    const std::string_view symbol = source_.text(peek().span);
-    if (peek().kind == TokenKind::Update) {
-      fail(peek().span,
-           fmt::format("'{}' cannot update a local; write a = a {} b", symbol, symbol[0]));
-    }
-    fail(peek().span, "'=' cannot stand inside an expression; to compare, write '=='");
+  [[noreturn]] void refuse_slice() const {
+    fail(peek().span,
+         "a subscript takes no slice, only a lone ':'; shift an index, as in u[i+1], or give a "
+         "region");
   }
 
   [[noreturn]] void refuse_keyword() const {
     const Span span = peek().span;
     const std::string_view word = source_.text(span);
     const bool is_defined = tokens_[next_ + 1].kind == TokenKind::Assign;
-    if (word == "for" && tree_.inside_brackets()) {
-      refuse_colon_range();
-      source_.fail(ErrorKind::Unsupported, span,
-                   "'for' starts a reduction over an index, which this version lacks");
-    }
     if (word == "repeat" && !is_defined) {
       source_.fail(ErrorKind::Unsupported, span,
                    "'repeat' starts a loop, which this version lacks");
@@ -225,14 +274,12 @@ class ExpressionParser {
     fail(span, fmt::format("'{}' is a reserved word", word));
   }
 
-  /// Refuses `for j in a:b`.
-  void refuse_colon_range() const {
-    constexpr std::size_t kColon = 4;
-    if (next_ + kColon + 1 >= tokens_.size() || tokens_[next_ + kColon].kind != TokenKind::Colon) {
-      return;
+  [[noreturn]] void refuse_range() const {
+    if (next_ + 2 >= tokens_.size() || tokens_[next_ + 1].kind != TokenKind::Colon) {
+      fail(peek().span, "after 'in', write range(n) or range(first, end), which leave the end out");
     }
-    const Span first = tokens_[next_ + kColon - 1].span;
-    const Span last = tokens_[next_ + kColon + 1].span;
+    const Span first = peek().span;
+    const Span last = tokens_[next_ + 2].span;
     fail(
         {first.begin, last.end},
         fmt::format("is {1} included? range({0}, {1}) leaves it out; range({0}, {1}+1) includes it",
@@ -261,6 +308,16 @@ class ExpressionParser {
 void parse_expression(Syntax& syntax, const std::vector<Token>& tokens, std::size_t& next,
                       Span indentation) {
   ExpressionParser(syntax, tokens, next, indentation).run();
+}
+
+void refuse_assignment(const Source& source, const Token& sign) {
+  const std::string_view symbol = source.text(sign.span);
+  source.fail(
+      ErrorKind::Syntax, sign.span,
+      sign.kind == TokenKind::Update
+          ? fmt::format("'{}' updates only an element, as in v[i]; for a local write a = a {} b",
+                        symbol, symbol[0])
+          : "'=' cannot stand inside an expression; to compare, write '=='");
 }
 
 void refuse_leading_sign(const Source& source, const Token& sign) {

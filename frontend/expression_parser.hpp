@@ -14,6 +14,8 @@ namespace gridjit::frontend {
 void parse_expression(Syntax& syntax, const std::vector<Token>& tokens, std::size_t& next,
                       Span indentation);
 
+[[noreturn]] void refuse_assignment(const Source& source, const Token& sign);
+
 /// Refuses a line that starts with a sign and could either continue a statement or start one.
 [[noreturn]] void refuse_leading_sign(const Source& source, const Token& sign);
 

@@ -23,6 +23,7 @@ class StatementParser {
       parse_head(statement);
       statement.first = static_cast<ExprId>(syntax_.exprs.size());
       parse_expression(syntax_, tokens_, next_, indentation);
+      if (at_assignment()) parse_right_side(statement, indentation);
       statement.root = static_cast<ExprId>(syntax_.exprs.size() - 1);
       parse_end(statement);
       syntax_.statements.push_back(std::move(statement));
@@ -62,6 +63,27 @@ class StatementParser {
     statement.parameters = std::move(parameters);
     check_defined_names(statement);
     next_ += length + 1;
+  }
+
+  [[nodiscard]] bool at_assignment() const {
+    return peek().kind == TokenKind::Assign || peek().kind == TokenKind::Update;
+  }
+
+  /// The expression so far turns out to be the left side of an assignment.
+  void parse_right_side(Statement& statement, Span indentation) {
+    const Expr& target = syntax_.exprs.back();
+    if (statement.kind != StatementKind::Result || target.kind != ExprKind::Subscript ||
+        syntax_.exprs[target.children.front()].kind != ExprKind::Name) {
+      refuse_assignment(syntax_.source, peek());
+    }
+    statement.kind = StatementKind::Assignment;
+    statement.name = syntax_.exprs[target.children.front()].mark;
+    statement.target = static_cast<ExprId>(syntax_.exprs.size() - 1);
+    if (peek().kind == TokenKind::Update) statement.update = peek().op;
+    check_defined_names(statement);
+    ++next_;
+    parse_expression(syntax_, tokens_, next_, indentation);
+    if (at_assignment()) refuse_assignment(syntax_.source, peek());
   }
 
   void check_defined_names(const Statement& statement) const {

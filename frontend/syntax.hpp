@@ -14,7 +14,8 @@ enum class Operator : std::uint8_t {
   BarOr,  ///< `|`, which other languages read as bitwise.
   And,
   AmpersandAnd,
-  Not,  ///< The keyword, which binds more loosely than comparisons.
+  Chain,  ///< The `and` between the links of `a < x < b`.
+  Not,    ///< The keyword, which binds more loosely than comparisons.
   Less,
   LessEqual,
   Greater,
@@ -50,7 +51,18 @@ struct Literal {
 
 using ExprId = std::uint32_t;
 
-enum class ExprKind : std::uint8_t { Number, Name, Unary, Binary, Choice, Call, Vector, Subscript };
+enum class ExprKind : std::uint8_t {
+  Number,
+  Name,
+  Unary,
+  Binary,
+  Choice,
+  Call,
+  Vector,
+  Subscript,
+  Colon,  ///< The subscript that takes a whole dimension as a vector.
+  For,    ///< A name after `for`: a later child of its call. Its own are the bounds of `range`.
+};
 
 struct Expr {
   ExprKind kind = ExprKind::Number;
@@ -62,7 +74,7 @@ struct Expr {
   std::vector<ExprId> children{};
 };
 
-enum class StatementKind : std::uint8_t { Result, Local, Function };
+enum class StatementKind : std::uint8_t { Result, Local, Function, Assignment };
 
 struct Statement {
   StatementKind kind = StatementKind::Result;
@@ -71,6 +83,9 @@ struct Statement {
   /// Its expressions are `first` to `root`.
   ExprId first = 0;
   ExprId root = 0;
+  /// Of an assignment: its left side, which is among them, and the operator of `+=` and its like.
+  ExprId target = 0;
+  std::optional<Operator> update;
 };
 
 /// Children come before their parents, so a walk is a loop however deep the tree is.

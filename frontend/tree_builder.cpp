@@ -21,6 +21,7 @@ int level_of(Operator op) {
     case Operator::Or:
     case Operator::BarOr: return 1;
     case Operator::And:
+    case Operator::Chain:
     case Operator::AmpersandAnd: return 2;
     case Operator::Not: return 3;
     case Operator::Less:
@@ -74,11 +75,8 @@ std::vector<ExprId> TreeBuilder::take_operands(std::size_t count) {
   return taken;
 }
 
-void TreeBuilder::push_leaf(const Token& token) {
-  push({.kind = token.kind == TokenKind::Name ? ExprKind::Name : ExprKind::Number,
-        .span = token.span,
-        .mark = token.span,
-        .literal = token.literal});
+void TreeBuilder::push_leaf(const Token& token, ExprKind kind) {
+  push({.kind = kind, .span = token.span, .mark = token.span, .literal = token.literal});
 }
 
 void TreeBuilder::push_prefix(Operator op, Span mark) {
@@ -112,7 +110,7 @@ void TreeBuilder::push_implicit_product(const Token& factor) {
 
 void TreeBuilder::apply_superscript(const Token& superscript) {
   push_infix(Operator::Power, superscript.span);
-  push_leaf(superscript);
+  push_leaf(superscript, ExprKind::Number);
   reduce();
 }
 
@@ -148,8 +146,8 @@ void TreeBuilder::close(Span bracket) {
     return;
   }
   expr.children = take_operands(operands_.size() - opened.first_operand);
-  if (opened.kind == Kind::Call) {
-    expr.kind = ExprKind::Call;
+  if (opened.kind == Kind::Call || opened.kind == Kind::Range) {
+    expr.kind = opened.kind == Kind::Call ? ExprKind::Call : ExprKind::For;
     expr.mark = opened.name;
     expr.span.begin = opened.name.begin;
   } else if (opened.kind == Kind::Subscript) {
@@ -221,7 +219,7 @@ void TreeBuilder::reduce_comparison(const Pending& comparison, ExprId left, Expr
   }
   push_binary(comparison.op, previous.children[1], right);
   const ExprId link = take_operands(1).front();
-  push_binary(Operator::And, left, link);
+  push_binary(Operator::Chain, left, link);
   chain_ends_.emplace(operands_.back(), link);
 }
 

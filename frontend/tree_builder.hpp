@@ -23,12 +23,13 @@ struct Pending {
     Call,
     Vector,
     Subscript,
+    Range,  ///< `name in range(`
   };
 
   Kind kind;
   Operator op = Operator::Add;
   Span mark{};                    ///< The operator or the opening bracket.
-  Span name{};                    ///< Of a call.
+  Span name{};                    ///< Of a call, or before a range.
   std::size_t first_operand = 0;  ///< Of a bracket.
 };
 
@@ -36,7 +37,7 @@ class TreeBuilder {
  public:
   explicit TreeBuilder(Syntax& syntax) : syntax_(syntax) {}
 
-  void push_leaf(const Token& token);
+  void push_leaf(const Token& token, ExprKind kind);
   void push_prefix(Operator op, Span mark);
   void push_infix(Operator op, Span mark);
   /// The `*` that is not written between the literal just pushed and `factor`.
@@ -52,6 +53,12 @@ class TreeBuilder {
   void close(Span bracket);
 
   [[nodiscard]] bool inside_brackets() const { return depth_ > 0; }
+  [[nodiscard]] std::size_t operands_in(const Pending& bracket) const {
+    return operands_.size() - bracket.first_operand;
+  }
+  [[nodiscard]] bool awaits_subscript() const {
+    return !pending_.empty() && pending_.back().kind == Pending::Kind::Subscript;
+  }
   [[nodiscard]] const Expr& last_operand() const { return syntax_.exprs[operands_.back()]; }
 
  private:

@@ -47,6 +47,7 @@ using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
   X(cuMemAllocAsync, (Pointer*, std::size_t, void*))                                              \
   X(cuMemFreeAsync, (Pointer, void*))                                                             \
   X(cuMemcpyHtoDAsync, (Pointer, const void*, std::size_t, void*))                                \
+  X(cuMemcpyDtoDAsync, (Pointer, Pointer, std::size_t, void*))                                    \
   X(cuMemcpyDtoH, (void*, Pointer, std::size_t))                                                  \
   X(cuPointerGetAttributes, (unsigned, int*, void**, Pointer))                                    \
   X(cuModuleLoadData, (void**, const void*))                                                      \

@@ -91,21 +91,38 @@ std::shared_ptr<void> CudaDevice::allocate(std::size_t bytes) const {
           }};
 }
 
+std::shared_ptr<void> CudaDevice::allocate_for(void* stream, std::size_t bytes) const {
+  if (!has_memory_pools_) return allocate(bytes);
+  const Scope scope(*this);
+  cu::Pointer pointer = 0;
+  const cu::Result result =
+      driver.cuMemAllocAsync(&pointer, std::max<std::size_t>(bytes, 1), stream);
+  if (result == cu::kOutOfMemory) return allocate(bytes);  // It says how much is free.
+  driver.check(result, "cuMemAllocAsync");
+  return {reinterpret_cast<void*>(pointer), [this, stream](void* used) {
+            release_quietly([&] { driver.cuMemFreeAsync(on_device(used), stream); });
+          }};
+}
+
 std::shared_ptr<void> CudaDevice::upload(std::span<const std::byte> bytes, void* stream) const {
-  std::shared_ptr<void> memory;
-  if (has_memory_pools_) {
-    cu::Pointer pointer = 0;
-    driver.check(driver.cuMemAllocAsync(&pointer, bytes.size(), stream), "cuMemAllocAsync");
-    memory = {reinterpret_cast<void*>(pointer),
-              [this, stream](void* used) { driver.cuMemFreeAsync(on_device(used), stream); }};
-  } else {
-    memory = allocate(bytes.size());
-  }
-  // From pageable memory, the driver has taken its copy by the time this returns.
-  driver.check(
-      driver.cuMemcpyHtoDAsync(on_device(memory.get()), bytes.data(), bytes.size(), stream),
-      "cuMemcpyHtoDAsync");
+  std::shared_ptr<void> memory = allocate_for(stream, bytes.size());
+  copy_from_host(memory.get(), bytes, stream);
   return memory;
+}
+
+void CudaDevice::copy_from_host(void* device, std::span<const std::byte> bytes,
+                                void* stream) const {
+  if (bytes.empty()) return;
+  const Scope scope(*this);
+  // From pageable memory, the driver has taken its copy by the time this returns.
+  driver.check(driver.cuMemcpyHtoDAsync(on_device(device), bytes.data(), bytes.size(), stream),
+               "cuMemcpyHtoDAsync");
+}
+
+void CudaDevice::copy(void* to, const void* from, std::size_t bytes, void* stream) const {
+  const Scope scope(*this);
+  driver.check(driver.cuMemcpyDtoDAsync(on_device(to), on_device(from), bytes, stream),
+               "cuMemcpyDtoDAsync");
 }
 
 void CudaDevice::download(void* host, const void* device, std::size_t bytes) const {

@@ -38,8 +38,13 @@ class CudaDevice {
   }
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
-  /// A copy of `bytes` for the work queued on `stream` while the result lives. Needs a Scope.
+  /// Memory for the work that is queued on `stream` while the result lives.
+  [[nodiscard]] std::shared_ptr<void> allocate_for(void* stream, std::size_t bytes) const;
+  /// The same, with a copy of `bytes`.
   [[nodiscard]] std::shared_ptr<void> upload(std::span<const std::byte> bytes, void* stream) const;
+  /// Each queues its copy on `stream`.
+  void copy_from_host(void* device, std::span<const std::byte> bytes, void* stream) const;
+  void copy(void* to, const void* from, std::size_t bytes, void* stream) const;
   /// Waits for every stream first.
   void download(void* host, const void* device, std::size_t bytes) const;
   void synchronize(void* stream) const;

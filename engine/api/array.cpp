@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <cstring>
 
 #include <gridjit/array.hpp>
+#include <gridjit/operands.hpp>
 
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/cpu/copy.hpp"
+#include "engine/run/footprint.hpp"
 #include "runtime/cuda_device.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -34,34 +37,53 @@ Array Array::empty(const Shape& shape, DType dtype, Order order, Device device) 
   return Array(View::dense(memory.get(), dtype, shape, order, device), memory);
 }
 
-Array Array::to_host() const {
-  if (!device().is_cuda()) return *this;
-  if (size() == 0) return Array(View(nullptr, dtype(), shape(), byte_strides()));
-  const api::ByteRange range = api::byte_range(view_);
-  const auto bytes = static_cast<std::size_t>(range.end - range.begin);
-  const std::shared_ptr<void> memory = runtime::allocate_host(bytes);
-  runtime::CudaDevice::get(device().index()).download(memory.get(), range.begin, bytes);
+Array Array::to(Device device) const {
+  if (device == this->device()) return *this;
+  if (device.is_cuda() && this->device().is_cuda()) return to_host().to(device);
+  const run::Footprint from = run::Footprint::of(view_);
+  const std::size_t bytes = size() == 0 ? 0 : from.size();
+  const Array memory = empty({static_cast<std::int64_t>(bytes)}, DType::UInt8, Order::C, device);
+  const runtime::CudaDevice& gpu =
+      runtime::CudaDevice::get((device.is_cuda() ? device : this->device()).index());
+  if (bytes > 0 && device.is_cuda()) {
+    gpu.copy_from_host(memory.data(), {from.begin(), bytes}, nullptr);
+    gpu.synchronize(nullptr);
+  } else if (bytes > 0) {
+    gpu.download(memory.data(), from.begin(), bytes);
+  }
   std::byte* first =
-      static_cast<std::byte*>(memory.get()) + (static_cast<std::byte*>(data()) - range.begin);
-  return Array(View(first, dtype(), shape(), byte_strides()), memory);
+      static_cast<std::byte*>(memory.data()) + (bytes == 0 ? 0 : from.first - from.begin());
+  return Array(View(first, dtype(), shape(), byte_strides(), device), memory.owner_);
 }
 
 void Array::copy_elements(void* destination, DType dtype) const {
-  if (dtype != this->dtype() && dtype != DType::Float64) {
-    api::refuse("the array holds {0}, so it reads as {0} or float64, not as {1}",
-                dtype_name(this->dtype()), dtype_name(dtype));
+  const bool widens =
+      dtype == DType::Complex128 || (dtype == DType::Float64 && !is_complex(this->dtype()));
+  if (dtype != this->dtype() && !widens) {
+    api::refuse("the array holds {0}, so it reads as {0}{1} or complex128, not as {2}",
+                dtype_name(this->dtype()), is_complex(this->dtype()) ? "" : ", float64",
+                dtype_name(dtype));
   }
   if (size() == 0) return;
   copy_in_c_order(to_host().view(), destination);
   if (dtype == this->dtype()) return;
   // From the back, so that widening in place overwrites only what it has read.
-  visit_dtype(this->dtype(), [&](auto element) {
+  visit_dtype(this->dtype(), [&]<class T>(T element) {
     for (auto i = static_cast<std::size_t>(size()); i-- > 0;) {
       std::memcpy(&element, static_cast<std::byte*>(destination) + i * sizeof element,
                   sizeof element);
-      static_cast<double*>(destination)[i] = static_cast<double>(element);
+      const std::complex<double> wide(
+          static_cast<std::conditional_t<Complex<T>, T, double>>(element));
+      std::memcpy(static_cast<std::byte*>(destination) + i * dtype_size(dtype), &wide,
+                  dtype_size(dtype));
     }
   });
+}
+
+const Array& Results::operator[](std::string_view name) const {
+  const auto found = std::ranges::find(all_, name, &Result::name);
+  if (found == all_.end()) api::refuse("there is no result named {}", api::in_quotes(name));
+  return found->array;
 }
 
 void Array::require_one_element() const {

@@ -1,179 +1,231 @@
 #include "engine/api/call.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
+#include "engine/api/signature.hpp"
 #include "engine/api/targets.hpp"
 #include "engine/ir/interpreter.hpp"
+#include "engine/run/parameters.hpp"
+#include "engine/run/runner.hpp"
 #include "runtime/cuda_device.hpp"
 
 namespace gridjit::api {
 namespace {
 
-lower::Signature signature_of(const Axes& axes, const Options& options) {
-  std::optional<DType> dtype = options.dtype;
-  if (options.out) {
-    if (dtype && *dtype != options.out->dtype()) {
-      refuse("dtype is {}, but out holds {}", dtype_name(*dtype), dtype_name(options.out->dtype()));
-    }
-    dtype = options.out->dtype();
-  }
-  lower::Signature signature{.rank = axes.size()};
-  signature.precision =
-      options.precision.value_or(dtype == DType::Float32 ? Precision::Single : Precision::Double);
-  signature.dtype =
-      dtype.value_or(signature.precision == Precision::Single ? DType::Float32 : DType::Float64);
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    if (axes[i].axis.definition().is_integer) signature.integer_axes |= ir::only(i);
-  }
-  return signature;
+using BufferKind = ir::Buffer::Kind;
+
+std::string role_of(const ir::Buffer& buffer) {
+  if (buffer.kind == BufferKind::Input) return buffer.name;
+  return buffer.name.empty() ? "out" : "the out of " + buffer.name;
 }
 
-Shape extents_of(const Axes& axes) {
-  Shape extents;
-  for (const NamedAxis& named : axes) extents.push_back(named.axis.size());
-  return extents;
-}
-
-/// A misaligned or foreign address would fault in the kernel, and take the whole context with it.
-void check_gpu_memory(const View& out) {
-  if (out.size() == 0) return;
-  auto low_bits = reinterpret_cast<std::uintptr_t>(out.data());
-  for (std::size_t i = 0; i < out.shape().size(); ++i) {
-    if (out.shape()[i] > 1) low_bits |= static_cast<std::uintptr_t>(out.byte_strides()[i]);
-  }
-  if (low_bits % dtype_size(out.dtype()) != 0) {
-    refuse("on a GPU, the elements of out must be aligned to their size of {} bytes",
-           dtype_size(out.dtype()));
-  }
-  const runtime::CudaDevice& device = runtime::CudaDevice::get(out.device().index());
+/// A foreign address would fault in the kernel, and take the whole context with it.
+void check_gpu_memory(const View& view, const ir::Buffer& buffer) {
+  if (view.size() == 0) return;
+  const runtime::CudaDevice& device = runtime::CudaDevice::get(view.device().index());
   const runtime::CudaDevice::Scope scope(device);
-  const ByteRange range = byte_range(out);
-  if (!device.can_address(range.begin) || !device.can_address(range.end - 1)) {
-    refuse("out is said to be on {}, but that GPU cannot address all of it", out.device().name());
+  const run::Footprint array = run::Footprint::of(view);
+  if (!device.can_address(array.begin()) || !device.can_address(array.begin() + array.size() - 1)) {
+    refuse("{} is said to be on {}, but that GPU cannot address all of it", role_of(buffer),
+           view.device().name());
   }
+}
+
+/// Its coordinates, or the weights of the trapezoid rule on its whole parent.
+std::vector<double> tabulate_axis(const AxisDefinition& axis, BufferKind kind) {
+  std::vector<double> values;
+  for (std::int64_t at = axis.first; at < axis.first + axis.size; ++at) {
+    values.push_back(kind == BufferKind::Axis
+                         ? axis.coordinate(axis.wrapped(at))
+                         : (axis.coordinate(std::min(at + 1, axis.length - 1)) -
+                            axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
+                               2);
+  }
+  return values;
 }
 
 }  // namespace
 
-Call::Call(const Formula& formula, const Axes& axes, const Options& options)
+Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> inputs,
+           const Options& options)
     : formula_(formula),
       axes_(axes),
+      inputs_(std::move(inputs)),
       options_(options),
-      compiled_(formula.program(signature_of(axes, options))),
-      extents_(extents_of(axes)),
-      selection_(select(options.region, extents_)) {
+      results_(formula.results(options.results)),
+      outs_(match_outs(results_, options)),
+      compiled_(formula.program(
+          signature_of(axes, inputs_, results_, outs_, options, formula.has_colon()))),
+      ranges_(find_ranges()),
+      passes_(compiled_->passes(ranges_)) {
   if (options.threads < 0)
     refuse("threads is {}; give a positive number, or 0 for all", options.threads);
-  if (options.out) check_out(*options.out);
 }
 
-Shape Call::with_components(Shape extents) const {
-  if (program().is_vector) {
-    extents.insert(options_.components == Components::First ? extents.begin() : extents.end(),
-                   static_cast<std::int64_t>(program().step.stores.size()));
-  }
-  return extents;
+const View* Call::supplied(const ir::Buffer& buffer) const {
+  if (buffer.kind == BufferKind::Input) return &inputs_[buffer.which]->array()->view();
+  return buffer.result ? outs_[*buffer.result] : nullptr;
 }
 
-void Call::check_out(const View& out) const {
-  const Shape whole = with_components(extents_);
-  const Shape part = with_components(selection_.shape);
-  if (out.shape() != whole && out.shape() != part) {
-    refuse("out has the shape {}, but the result has the shape {}{}", describe(out.shape()),
-           describe(whole), whole == part ? "" : ", or " + describe(part) + " within the region");
+std::vector<std::int64_t> Call::quantities() const {
+  if (program().quantities.empty() && program().must_be_whole.empty()) return {};
+  std::vector<ir::Bits> parameters;
+  for (const ir::Parameter& parameter : program().parameters)
+    parameters.push_back(run::given_value(parameter, axes_, inputs_));
+  const std::vector<ir::Bits> values = ir::evaluate_uniforms(program().quantity_graph, parameters);
+  for (const ir::WholeNumber& whole : program().must_be_whole) {
+    const double value = ir::real_value(ir::Type::F64, values[number(whole.real)]);
+    if (value == std::trunc(value) && std::abs(value) <= 0x1p53) continue;
+    formula_.text().fail(
+        ErrorKind::Argument, whole.span,
+        fmt::format(
+            "scalars in a subscript or a range must be whole, and at most 2^53, but one here is {}",
+            value));
   }
-  if (may_overlap_itself(out)) {
-    refuse("with the shape {} and the byte strides {}, elements of out may share memory",
-           describe(out.shape()), describe(out.byte_strides()));
+  std::vector<std::int64_t> found;
+  for (const ir::NodeId id : program().quantities)
+    found.push_back(static_cast<std::int64_t>(values[number(id)]));
+  return found;
+}
+
+plan::Ranges Call::find_ranges() const {
+  const std::vector<ir::Buffer>& buffers = program().buffers;
+  plan::Givens givens{formula_.text(), axes_, options_.region, quantities(), {}};
+  std::vector<Shape> of_axes(buffers.size());
+  std::vector<std::size_t> assigned_outs;
+  for (std::size_t b = 0; b < buffers.size(); ++b) {
+    const View* view = supplied(buffers[b]);
+    givens.shapes.push_back(view != nullptr ? &view->shape() : nullptr);
+    if (buffers[b].kind == BufferKind::Axis || buffers[b].kind == BufferKind::Weights) {
+      givens.shapes.back() = &(of_axes[b] = {axes_[buffers[b].which].axis.size()});
+    }
+    if (buffers[b].kind == BufferKind::Assigned && view != nullptr) assigned_outs.push_back(b);
   }
+  if (options_.region.empty() || assigned_outs.empty()) return plan::find_ranges(program(), givens);
+
+  // An out may have the region's shape, which shows only once the ranges are found without it.
+  plan::Givens without = givens;
+  for (const std::size_t b : assigned_outs) without.shapes[b] = nullptr;
+  std::optional<plan::Ranges> ranges;
+  try {
+    ranges = plan::find_ranges(program(), without);
+  } catch (const Error&) {
+    ranges.reset();
+  }
+  const bool fits = ranges && std::ranges::all_of(assigned_outs, [&](std::size_t b) {
+                      return *givens.shapes[b] == ranges->held_shape(b) &&
+                             *givens.shapes[b] != ranges->full_shape(b);
+                    });
+  return fits ? *ranges : plan::find_ranges(program(), givens);
 }
 
 Device Call::device() const {
+  const ir::Buffer* first = nullptr;
+  for (const ir::Buffer& buffer : program().buffers) {
+    if (supplied(buffer) == nullptr) continue;
+    if (first == nullptr) first = &buffer;
+    if (supplied(buffer)->device() == supplied(*first)->device()) continue;
+    refuse("{} is on {}, but {} is on {}; the arrays of one call must be on one device",
+           role_of(*first), supplied(*first)->device().name(), role_of(buffer),
+           supplied(buffer)->device().name());
+  }
   const Device chosen = choose_device(
-      options_.device, options_.out ? std::optional(options_.out->device()) : std::nullopt,
+      options_.device, first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt,
       !axes_.empty() || options_.stream);
   if (options_.stream && !chosen.is_cuda())
     refuse("a stream is given, but the call runs on the CPU");
   return chosen;
 }
 
-plan::Work Call::work_for(void* data, const Shape& shape, Strides strides) const {
-  plan::Work work{.output = {.data = static_cast<std::byte*>(data)},
-                  .order = options_.order,
-                  .threads = options_.threads,
-                  .stream = options_.stream.value_or(nullptr)};
-  if (program().is_vector) {
-    const auto component =
-        options_.components == Components::First ? strides.begin() : strides.end() - 1;
-    work.output.component_stride = *component;
-    strides.erase(component);
-  }
-  const bool is_whole = data != nullptr && shape == with_components(extents_);
-  for (std::size_t i = 0; i < axes_.size(); ++i) {
-    const AxisDefinition& axis = axes_[i].axis.definition();
-    work.box.push_back({axis.first + selection_.begin[i], selection_.shape[i], &axis});
-    if (is_whole) work.output.data += selection_.begin[i] * strides[i];
-  }
-  work.output.strides = std::move(strides);
-  return work;
+run::Job Call::job_on(Device device) const {
+  return {formula_.text(),
+          program(),
+          *passes_,
+          ranges_,
+          axes_,
+          inputs_,
+          {device, options_.stream.value_or(nullptr), options_.threads},
+          options_.order};
 }
 
-plan::Work Call::outline() const {
-  if (const std::optional<View>& out = options_.out)
-    return work_for(out->data(), out->shape(), out->byte_strides());
-  const Shape shape = with_components(selection_.shape);
-  return work_for(nullptr, shape, dense_strides(shape, program().step.dtype, options_.order));
-}
-
-void Call::compile(const Toolchain& toolchain) const {
-  // Which of two devices it will run on is not known until there is an `out`.
-  if (!options_.out && named_device(options_.device) == Device() && gpu_problem(0).empty()) return;
-  // Only the order of the strides matters here, and a grid too large to store may yet be run in
-  // parts.
-  plan::Work work;
-  if (options_.out) {
-    work = outline();
-  } else {
-    const Shape shape = with_components(Shape(axes_.size(), 2));
-    work = work_for(nullptr, shape, dense_strides(shape, program().step.dtype, options_.order));
-    for (plan::Interval& interval : work.box) interval.extent = 2;
-  }
-  static_cast<void>(compiled_.step.executable(toolchain, device(), work));
-}
-
-std::vector<double> Call::parameters(const Inputs& inputs) const {
-  const std::vector<double> scalars = formula_.bind(inputs);
-  std::vector<double> values;
-  for (const ir::Parameter& parameter : program().parameters) {
-    if (parameter.kind == ir::Parameter::Kind::Input) {
-      values.push_back(scalars[parameter.which]);
+void Call::outline(Device device,
+                   const std::function<void(std::size_t, const plan::Work&)>& visit) const {
+  run::Job job = job_on(device);
+  for (std::size_t b = 0; b < program().buffers.size(); ++b) {
+    const ir::Buffer& buffer = program().buffers[b];
+    if (const View* view = supplied(buffer)) {
+      job.arrays.push_back(run::Footprint::of(*view));
       continue;
     }
-    const auto& [name, axis] = axes_[parameter.which];
-    const std::optional<double> spacing = axis.definition().spacing;
-    if (!spacing && axis.size() > 0)
-      refuse("spacing({0}) needs an axis with a uniform step, which {0} lacks", name);
-    values.push_back(spacing.value_or(0));
+    // A grid too large to store may yet be run in parts, with strides in the same order.
+    Shape shape = ranges_.held_shape(b);
+    double size = 1;
+    for (const std::int64_t extent : shape) size *= static_cast<double>(extent);
+    for (std::int64_t& extent : shape)
+      extent = size < 0x1p56 ? extent : std::min<std::int64_t>(extent, 3);
+    job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
+                          dense_strides(shape, buffer.dtype, options_.order)});
   }
-  return values;
+  run::outline_job(job, visit);
 }
 
-Array Call::run(const Toolchain& toolchain, const Inputs& inputs) const {
-  const std::vector<double> values = parameters(inputs);
+void Call::compile(const run::Toolchain& toolchain) const {
+  // Which of two devices it will run on is not known until there is an `out`.
+  if (options_.out.empty() && named_device(options_.device) == Device() && gpu_problem(0).empty())
+    return;
   const Device chosen = device();
-  if (options_.out && chosen.is_cuda()) check_gpu_memory(*options_.out);
-  Array result = options_.out ? Array(*options_.out)
-                              : Array::empty(with_components(selection_.shape),
-                                             program().step.dtype, options_.order, chosen);
-  plan::Work work = work_for(result.data(), result.shape(), result.byte_strides());
-  if (work.points() == 0 || result.size() == 0) return result;
-  work.uniforms = ir::evaluate_uniforms(program().step.graph, values);
-  compiled_.step.executable(toolchain, chosen, work)->run(work);
+  outline(chosen, [&](std::size_t task, const plan::Work& work) {
+    static_cast<void>(passes_->steps[task].executable(toolchain, chosen, work));
+  });
+}
+
+std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
+  const Device chosen = device();
+  run::Job job = job_on(chosen);
+  std::vector<std::optional<Array>> arrays(results_.size());
+  std::vector<std::shared_ptr<void>> temporaries;
+  for (std::size_t b = 0; b < program().buffers.size(); ++b) {
+    const ir::Buffer& buffer = program().buffers[b];
+    std::optional<Array> array;
+    if (const View* view = supplied(buffer)) {
+      if (chosen.is_cuda()) check_gpu_memory(*view, buffer);
+      array.emplace(*view);
+    } else if (buffer.result) {
+      array = Array::empty(ranges_.held_shape(b), buffer.dtype, options_.order, chosen);
+    } else if (buffer.has_memory) {
+      const Shape shape = ranges_.held_shape(b);
+      temporaries.push_back(
+          buffer.kind == BufferKind::Assigned
+              ? job.workspace.allocate(
+                    static_cast<std::size_t>(count_elements(shape, buffer.dtype)) *
+                    dtype_size(buffer.dtype))
+              : job.workspace.from_host(std::as_bytes(std::span<const double>(
+                    tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind)))));
+      array.emplace(
+          View::dense(temporaries.back().get(), buffer.dtype, shape, options_.order, chosen));
+    }
+    job.arrays.push_back(array ? run::Footprint::of(array->view())
+                               : run::Footprint{nullptr, 0, {0}, {0}});
+    if (buffer.result) arrays[*buffer.result] = std::move(array);
+  }
+  if (std::ranges::any_of(passes().tasks,
+                          [](const plan::Task& task) { return !task.gathered.empty(); })) {
+    job.nothing =
+        temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
+  }
+  run::run_job(job, toolchain);
+  temporaries.clear();
   if (chosen.is_cuda() && !options_.stream)
     runtime::CudaDevice::get(chosen.index()).synchronize(nullptr);
-  return result;
+  std::vector<Result> results;
+  for (std::size_t r = 0; r < arrays.size(); ++r) {
+    if (std::optional<Array>& array = arrays[r])
+      results.push_back({results_[r], std::move(*array)});
+  }
+  return results;
 }
 
 }  // namespace gridjit::api

@@ -1,43 +1,49 @@
 // One call of a formula: it checks the arguments against each other, and then does the work.
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include <gridjit/array.hpp>
 #include <gridjit/axis.hpp>
 #include <gridjit/options.hpp>
 
 #include "engine/api/formula.hpp"
-#include "engine/api/region.hpp"
 
 namespace gridjit::api {
 
 class Call {
  public:
-  /// The arguments must outlive it.
-  Call(const Formula& formula, const Axes& axes, const Options& options);
+  /// The arguments must outlive it. `inputs` come from Formula::bind.
+  Call(const Formula& formula, const Axes& axes, std::vector<const Input*> inputs,
+       const Options& options);
 
-  [[nodiscard]] const ir::Program& program() const { return compiled_.program; }
-  [[nodiscard]] Device device() const;
-  /// The work as far as it is known without inputs, and without allocating the result.
-  [[nodiscard]] plan::Work outline() const;
+  [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
+  [[nodiscard]] const plan::Passes& passes() const { return passes_->passes; }
+  [[nodiscard]] const plan::Ranges& ranges() const { return ranges_; }
 
-  void compile(const Toolchain& toolchain) const;
-  [[nodiscard]] Array run(const Toolchain& toolchain, const Inputs& inputs) const;
+  /// Each task and its first work, without allocating anything.
+  void outline(Device device,
+               const std::function<void(std::size_t, const plan::Work&)>& visit) const;
+  void compile(const run::Toolchain& toolchain) const;
+  [[nodiscard]] std::vector<Result> run(const run::Toolchain& toolchain) const;
 
  private:
-  /// `extents`, with the dimension of a vector's components.
-  [[nodiscard]] Shape with_components(Shape extents) const;
-  void check_out(const View& out) const;
-  [[nodiscard]] plan::Work work_for(void* data, const Shape& shape, Strides strides) const;
-  [[nodiscard]] std::vector<double> parameters(const Inputs& inputs) const;
+  /// Null if the caller has not supplied the buffer.
+  [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
+  [[nodiscard]] std::vector<std::int64_t> quantities() const;
+  [[nodiscard]] plan::Ranges find_ranges() const;
+  [[nodiscard]] Device device() const;
+  [[nodiscard]] run::Job job_on(Device device) const;
 
   const Formula& formula_;
   const Axes& axes_;
+  std::vector<const Input*> inputs_;
   const Options& options_;
-  const CompiledProgram& compiled_;
-  Shape extents_;
-  Selection selection_;
+  const std::vector<std::string>& results_;
+  std::vector<const View*> outs_;
+  std::shared_ptr<const CompiledProgram> compiled_;
+  plan::Ranges ranges_;
+  std::shared_ptr<const run::CompiledPasses> passes_;
 };
 
 }  // namespace gridjit::api

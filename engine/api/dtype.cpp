@@ -8,9 +8,9 @@
 namespace gridjit {
 namespace {
 
-constexpr auto kNames =
-    std::to_array<std::string_view>({"bool", "int8", "int16", "int32", "int64", "uint8", "uint16",
-                                     "uint32", "uint64", "float32", "float64"});
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32",
+     "float64", "complex64", "complex128"});
 
 }  // namespace
 

@@ -7,10 +7,42 @@
 #include "engine/api/listing.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/targets.hpp"
+#include "engine/lower/results.hpp"
+#include "frontend/parser.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/memory_cache.hpp"
 
 namespace gridjit {
+
+namespace {
+
+std::vector<std::string> names_of(const Inputs& inputs) {
+  std::vector<std::string> names;
+  for (const Input& input : inputs) names.push_back(input.name());
+  return names;
+}
+
+void require_one_result(const std::vector<std::string>& results) {
+  if (results.size() == 1) return;
+  api::refuse("the results are {}; call eval_all, or choose one with the results option",
+              fmt::join(results, ", "));
+}
+
+/// Compiles for scalar inputs. What is wrong only for scalars waits for the run, which has arrays.
+void compile_ahead(const api::Formula& formula, const Axes& axes, const Options& options,
+                   const run::Toolchain& toolchain) {
+  if (formula.has_subscripts()) return;
+  try {
+    api::Call(formula, axes, formula.bind({}, true), options).compile(toolchain);
+  } catch (const Error& error) {
+    const bool may_need_arrays = error.kind() == ErrorKind::Extent ||
+                                 error.kind() == ErrorKind::Argument ||
+                                 error.kind() == ErrorKind::Type;
+    if (formula.inputs().empty() || !may_need_arrays) throw;
+  }
+}
+
+}  // namespace
 
 struct Engine::State {
   explicit State(const EngineOptions& options)
@@ -33,12 +65,12 @@ struct Engine::State {
         key, [&] { return std::make_shared<const api::Formula>(text, axis_names, inputs); });
   }
 
-  api::Toolchain toolchain;
+  run::Toolchain toolchain;
   runtime::MemoryCache<const api::Formula> formulas;
 };
 
 struct Kernel::State {
-  api::Toolchain toolchain;
+  gridjit::run::Toolchain toolchain;
   std::shared_ptr<const api::Formula> formula;
   Axes axes;
   Options options;
@@ -60,14 +92,15 @@ struct Kernel::State {
     return replaced;
   }
 
-  [[nodiscard]] Array run(const View* out, const Inputs& inputs, const RunOptions& changes) const {
+  [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
+                                        const RunOptions& changes) const {
     const runtime::DefaultFloatMode mode;
     Options changed = options;
     if (out != nullptr) changed.out = *out;
     if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
     const Axes replaced = axes_with(changes.axes);
-    return api::Call(*formula, replaced, changed).run(toolchain, inputs);
+    return api::Call(*formula, replaced, formula->bind(inputs, false), changed).run(toolchain);
   }
 };
 
@@ -75,12 +108,31 @@ Kernel::Kernel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 const std::vector<std::string>& Kernel::inputs() const { return state_->formula->inputs(); }
 
-void Kernel::run(const View& out, const Inputs& inputs, const RunOptions& options) const {
+const std::vector<std::string>& Kernel::results() const {
+  return state_->formula->results(state_->options.results);
+}
+
+void Kernel::run(const Outputs& out, const Inputs& inputs, const RunOptions& options) const {
+  if (std::cmp_less(out.end() - out.begin(), results().size())) {
+    api::refuse("run needs an out for each result: {}; eval_all allocates those that have none",
+                fmt::join(results(), ", "));
+  }
   static_cast<void>(state_->run(&out, inputs, options));
 }
 
 Array Kernel::eval(const Inputs& inputs, const RunOptions& options) const {
-  return state_->run(nullptr, inputs, options);
+  require_one_result(results());
+  return state_->run(nullptr, inputs, options).front().array;
+}
+
+Results Kernel::eval_all(const Inputs& inputs, const RunOptions& options) const {
+  return Results(state_->run(nullptr, inputs, options));
+}
+
+std::vector<std::string> result_names(std::string_view formula, const Options& options) {
+  const frontend::Syntax syntax = frontend::parse(formula);
+  lower::check_results(syntax, options.results);
+  return options.results.empty() ? lower::default_results(syntax) : options.results;
 }
 
 Engine::Engine() : Engine(EngineOptions{}) {}
@@ -90,28 +142,42 @@ Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(op
 Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
                    const Options& options) const {
   const runtime::DefaultFloatMode mode;
-  std::vector<std::string> names;
-  for (const Input& input : inputs) names.push_back(input.name());
-  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, names);
-  return api::Call(*parsed, axes, options).run(state_->toolchain, inputs);
+  const std::shared_ptr<const api::Formula> parsed =
+      state_->formula(formula, axes, names_of(inputs));
+  require_one_result(parsed->results(options.results));
+  return api::Call(*parsed, axes, parsed->bind(inputs, false), options)
+      .run(state_->toolchain)
+      .front()
+      .array;
+}
+
+Results Engine::eval_all(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                         const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  const std::shared_ptr<const api::Formula> parsed =
+      state_->formula(formula, axes, names_of(inputs));
+  return Results(
+      api::Call(*parsed, axes, parsed->bind(inputs, false), options).run(state_->toolchain));
 }
 
 Kernel Engine::compile(std::string_view formula, const Axes& axes,
                        const std::vector<std::string>& inputs, const Options& options) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
-  api::Call(*parsed, axes, options).compile(state_->toolchain);
+  static_cast<void>(parsed->results(options.results));
+  compile_ahead(*parsed, axes, options, state_->toolchain);
   return Kernel(std::make_shared<const Kernel::State>(
       Kernel::State{state_->toolchain, parsed, axes, options}));
 }
 
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
-                         const std::vector<std::string>& inputs, const Options& options,
+                         const Inputs& inputs, const Options& options,
                          std::string_view arch) const {
   const runtime::DefaultFloatMode mode;
-  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
-  return api::make_listing(listing, api::Call(*parsed, axes, options), axes, state_->toolchain,
-                           arch);
+  const std::shared_ptr<const api::Formula> parsed =
+      state_->formula(formula, axes, names_of(inputs));
+  return api::make_listing(listing, api::Call(*parsed, axes, parsed->bind(inputs, true), options),
+                           state_->toolchain, arch);
 }
 
 std::string Engine::cpu_target() const {

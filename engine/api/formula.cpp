@@ -4,6 +4,9 @@
 #include <utility>
 
 #include "engine/api/refuse.hpp"
+#include "engine/api/signature.hpp"
+#include "engine/lower/input_errors.hpp"
+#include "engine/lower/results.hpp"
 #include "frontend/lexer.hpp"
 #include "frontend/limits.hpp"
 #include "frontend/parser.hpp"
@@ -45,6 +48,19 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
   names_ = lower::resolve_names(syntax_, axes_, declared_);
   for (const std::string& input : names_.inputs)
     input_numbers_.emplace(input, input_numbers_.size());
+  own_results_ = lower::default_results(syntax_);
+  for (const frontend::Statement& statement : syntax_.statements) {
+    if (statement.kind != frontend::StatementKind::Function)
+      defined_.emplace(syntax_.source.text(statement.name), statement.name);
+  }
+  for (const frontend::Expr& expr : syntax_.exprs) {
+    has_colon_ = has_colon_ || expr.kind == frontend::ExprKind::Colon;
+    if (expr.kind != frontend::ExprKind::Subscript) continue;
+    const lower::Binding::Kind base = names_.bindings[expr.children[0]].kind;
+    has_subscripts_ = has_subscripts_ ||
+                      (!inputs().empty() && base != lower::Binding::Kind::Constant) ||
+                      base == lower::Binding::Kind::Output;
+  }
 }
 
 void Formula::check_input_name(const std::string& name) const {
@@ -53,32 +69,47 @@ void Formula::check_input_name(const std::string& name) const {
     refuse("{} is both an axis and an input", in_quotes(name));
 }
 
-const CompiledProgram& Formula::program(const lower::Signature& signature) const {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = programs_.find(signature); found != programs_.end()) return found->second;
-  return programs_.try_emplace(signature, lower::lower(syntax_, names_, signature)).first->second;
+const std::vector<std::string>& Formula::results(const std::vector<std::string>& asked) const {
+  if (asked.empty()) return own_results_;
+  lower::check_results(syntax_, asked);
+  return asked;
 }
 
-std::vector<double> Formula::bind(const Inputs& given) const {
-  std::vector<double> values(names_.inputs.size());
-  std::vector<bool> is_bound(values.size());
+std::shared_ptr<const CompiledProgram> Formula::program(const lower::Signature& signature) const {
+  return programs_.get(key_of(signature), [&] {
+    return std::make_shared<const CompiledProgram>(lower::lower(syntax_, names_, signature));
+  });
+}
+
+std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) const {
+  std::vector<const Input*> bound(names_.inputs.size());
   std::vector<std::string_view> known;
   for (const Input& input : given) {
     known.push_back(input.name());
+    if (const auto defined = defined_.find(input.name());
+        defined != defined_.end() && input.array() == nullptr && !input.name().empty()) {
+      lower::refuse_definition(syntax_, defined->second, "a scalar input");
+    }
     if (const auto used = input_numbers_.find(input.name()); used != input_numbers_.end()) {
-      values[used->second] = input.scalar();
-      is_bound[used->second] = true;
+      bound[used->second] = &input;
     } else if (!std::ranges::binary_search(declared_, input.name())) {
       check_input_name(input.name());
       lower::check_undeclared_input(syntax_, names_, input.name());
     }
   }
   refuse_repeats("input", known);
-  const auto missing =
-      static_cast<std::size_t>(std::ranges::find(is_bound, false) - is_bound.begin());
-  if (missing == values.size()) return values;
+  const auto missing = static_cast<std::size_t>(std::ranges::find(bound, nullptr) - bound.begin());
+  if (missing == bound.size() || may_lack) return bound;
   known.insert(known.end(), axes_.begin(), axes_.end());
   lower::refuse_missing_input(syntax_, names_, missing, known);
+}
+
+std::shared_ptr<const run::CompiledPasses> CompiledProgram::passes(
+    const plan::Ranges& ranges) const {
+  const plan::Structure structure = plan::structure_of(program, ranges);
+  return passes_.get(structure.key(), [&] {
+    return std::make_shared<const run::CompiledPasses>(plan::cut_into_passes(program, structure));
+  });
 }
 
 }  // namespace gridjit::api

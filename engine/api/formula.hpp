@@ -1,25 +1,30 @@
-// A parsed text with its names resolved, and the programs that it has been lowered to so far.
+// A parsed text with its names resolved, and the programs that it has been lowered to lately.
 #pragma once
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <gridjit/options.hpp>
 
-#include "engine/api/compiled_step.hpp"
 #include "engine/lower/lower.hpp"
+#include "engine/run/job.hpp"
+#include "runtime/memory_cache.hpp"
 
 namespace gridjit::api {
 
-struct CompiledProgram {
-  explicit CompiledProgram(ir::Program lowered) : program(std::move(lowered)), step(program.step) {}
+class CompiledProgram {
+ public:
+  explicit CompiledProgram(ir::Program lowered) : program(std::move(lowered)) {}
 
-  ir::Program program;
-  CompiledStep step;
+  [[nodiscard]] std::shared_ptr<const run::CompiledPasses> passes(const plan::Ranges& ranges) const;
+
+  const ir::Program program;
+
+ private:
+  mutable runtime::MemoryCache<const run::CompiledPasses> passes_{32};
 };
 
 class Formula {
@@ -27,11 +32,19 @@ class Formula {
   Formula(std::string_view text, std::vector<std::string> axes,
           std::vector<std::string> declared_inputs);
 
+  [[nodiscard]] const frontend::Source& text() const { return syntax_.source; }
   [[nodiscard]] const std::vector<std::string>& inputs() const { return names_.inputs; }
-  [[nodiscard]] const CompiledProgram& program(const lower::Signature& signature) const;
+  /// `asked`, once it is checked, or else the formula's own.
+  [[nodiscard]] const std::vector<std::string>& results(
+      const std::vector<std::string>& asked) const;
+  [[nodiscard]] bool has_colon() const { return has_colon_; }
+  /// Whether it assigns to an array, or some input is plainly one.
+  [[nodiscard]] bool has_subscripts() const { return has_subscripts_; }
+  [[nodiscard]] std::shared_ptr<const CompiledProgram> program(
+      const lower::Signature& signature) const;
 
-  /// A value for each of `inputs()`.
-  [[nodiscard]] std::vector<double> bind(const Inputs& given) const;
+  /// One of `given` for each of `inputs()`. If it `may_lack` some, they are null.
+  [[nodiscard]] std::vector<const Input*> bind(const Inputs& given, bool may_lack) const;
 
  private:
   void check_input_name(const std::string& name) const;
@@ -40,9 +53,12 @@ class Formula {
   std::vector<std::string> axes_;
   std::vector<std::string> declared_;  ///< Sorted.
   lower::Names names_;
+  std::vector<std::string> own_results_;
+  bool has_colon_ = false;
+  bool has_subscripts_ = false;
   std::map<std::string_view, std::size_t> input_numbers_;
-  mutable std::mutex mutex_;
-  mutable std::map<lower::Signature, CompiledProgram> programs_;
+  std::map<std::string_view, frontend::Span> defined_;
+  mutable runtime::MemoryCache<const CompiledProgram> programs_{32};
 };
 
 }  // namespace gridjit::api

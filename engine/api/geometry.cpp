@@ -1,9 +1,6 @@
 #include "engine/api/geometry.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <utility>
-#include <vector>
 
 #include "engine/api/refuse.hpp"
 #include "runtime/host_memory.hpp"
@@ -38,31 +35,6 @@ Strides dense_strides(const Shape& shape, DType dtype, Order order) {
     if (!is_empty) stride *= shape[dimension];
   }
   return strides;
-}
-
-ByteRange byte_range(const View& view) {
-  ByteRange range{static_cast<std::byte*>(view.data()),
-                  static_cast<std::byte*>(view.data()) + dtype_size(view.dtype())};
-  for (std::size_t i = 0; i < view.shape().size(); ++i) {
-    const std::int64_t reach = (view.shape()[i] - 1) * view.byte_strides()[i];
-    (reach < 0 ? range.begin : range.end) += reach;
-  }
-  return range;
-}
-
-bool may_overlap_itself(const View& view) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> dimensions;
-  for (std::size_t i = 0; i < view.shape().size(); ++i) {
-    if (view.shape()[i] > 1)
-      dimensions.emplace_back(std::abs(view.byte_strides()[i]), view.shape()[i]);
-  }
-  std::ranges::sort(dimensions);
-  auto covered = static_cast<std::int64_t>(dtype_size(view.dtype()));
-  for (const auto& [stride, extent] : dimensions) {
-    if (stride < covered) return view.size() > 0;
-    covered += stride * (extent - 1);
-  }
-  return false;
 }
 
 }  // namespace gridjit::api

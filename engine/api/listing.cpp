@@ -40,29 +40,14 @@ Gpu gpu_for(std::string_view arch) {
   refuse("{} is no GPU architecture; they are written like sm_90", in_quotes(arch));
 }
 
-const runtime::CpuTarget& cpu_for(std::string_view arch, const Toolchain& toolchain) {
+const runtime::CpuTarget& cpu_for(std::string_view arch, const run::Toolchain& toolchain) {
   if (!arch.empty()) return find_cpu_target(arch);
   return toolchain.cpu_target != nullptr ? *toolchain.cpu_target
                                          : find_cpu_target(cpu_targets().front());
 }
 
-}  // namespace
-
-std::string make_listing(Listing listing, const Call& call, const Axes& axes,
-                         const Toolchain& toolchain, std::string_view arch) {
-  const ir::Step& step = call.program().step;
-  const plan::Work work = call.outline();
-  const plan::Layout layout = plan::choose_layout(step, work);
-  if (listing == Listing::Plan) {
-    std::vector<std::string> names;
-    for (const NamedAxis& axis : axes) names.push_back(axis.name);
-    const bool names_gpu = arch.starts_with(kGpuPrefix);
-    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain),
-                                   layout.interleaved);
-    const Gpu gpu = gpu_for(names_gpu ? arch : "");
-    return plan::describe(step, work, names,
-                          {blueprint.target.name, blueprint.lanes, gpu.multiprocessors});
-  }
+std::string list_code(Listing listing, const ir::Step& step, const plan::Layout& layout,
+                      const run::Toolchain& toolchain, std::string_view arch) {
   if (listing == Listing::Llvm || listing == Listing::Assembly) {
     return cpu::emit_module(
         cpu::Blueprint(step, cpu_for(arch, toolchain), layout.interleaved),
@@ -74,6 +59,29 @@ std::string make_listing(Listing listing, const Call& call, const Axes& axes,
   return Nvrtc::choose(gpu_arch, std::nullopt)
       .compile(source, gpu_arch,
                listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report);
+}
+
+}  // namespace
+
+std::string make_listing(Listing listing, const Call& call, const run::Toolchain& toolchain,
+                         std::string_view arch) {
+  std::string text;
+  call.outline(Device::cuda(), [&](std::size_t task, const plan::Work& work) {
+    const ir::Step& step = call.passes().tasks[task].step;
+    const plan::Layout layout = plan::choose_layout(step, work);
+    if (!text.empty()) text += "\n";
+    if (listing != Listing::Plan) {
+      text += list_code(listing, step, layout, toolchain, arch);
+      return;
+    }
+    const bool names_gpu = arch.starts_with(kGpuPrefix);
+    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain),
+                                   layout.interleaved);
+    text += plan::describe(
+        call.program(), call.passes(), call.ranges(), task, work,
+        {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").multiprocessors});
+  });
+  return text.empty() ? "there are no points to compute\n" : text;
 }
 
 }  // namespace gridjit::api

@@ -1,7 +1,7 @@
-#include "engine/api/region.hpp"
-
 #include <algorithm>
 #include <charconv>
+
+#include <gridjit/options.hpp>
 
 #include "engine/api/refuse.hpp"
 
@@ -47,22 +47,6 @@ Region parse_region(std::string_view text) {
     begin = end + 1;
   }
   return region;
-}
-
-api::Selection api::select(const Region& region, const Shape& extents) {
-  if (region.size() > extents.size()) {
-    refuse("the region has {} slices, but the grid has rank {}", region.size(), extents.size());
-  }
-  Selection selection{std::vector<std::int64_t>(extents.size()), extents};
-  for (std::size_t i = 0; i < region.size(); ++i) {
-    const auto clipped = [&](std::int64_t bound) {
-      return std::clamp<std::int64_t>(bound < 0 ? bound + extents[i] : bound, 0, extents[i]);
-    };
-    selection.begin[i] = clipped(region[i].begin.value_or(0));
-    selection.shape[i] =
-        std::max<std::int64_t>(clipped(region[i].end.value_or(extents[i])) - selection.begin[i], 0);
-  }
-  return selection;
 }
 
 }  // namespace gridjit

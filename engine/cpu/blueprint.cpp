@@ -23,15 +23,17 @@ std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target
   for (const ir::NodeId id : step.graph.ids()) {
     const ir::Node& node = step.graph[id];
     has_singles = has_singles || (node.indices != 0 && node.type == ir::Type::F32);
-    divides = divides || (node.indices == ir::first_indices(step.rank) && uses_divider(node));
+    divides = divides || (node.indices == step.all_indices() && uses_divider(node));
   }
   // A 512-bit division takes so long that the CPU must see the next block to keep busy.
-  const std::size_t vectors = is_large || (divides && target.vector_bytes == 64) ? 2 : 4;
+  const std::size_t vectors =
+      is_large || step.loads.size() > 8 || (divides && target.vector_bytes == 64) ? 2 : 4;
   return static_cast<std::int64_t>(vectors * target.vector_bytes / (has_singles ? 4 : 8));
 }
 
 /// Numbers values within the stage, so it leaves out which indices and nodes they are.
-std::string describe_code(const ir::Graph& graph, const plan::Stage& stage) {
+std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
+  const ir::Graph& graph = step.graph;
   std::string text;
   const auto out = std::back_inserter(text);
   std::unordered_map<ir::NodeId, std::size_t> numbers;
@@ -46,6 +48,10 @@ std::string describe_code(const ir::Graph& graph, const plan::Stage& stage) {
     const ir::IndexSet indices = graph[id].indices;
     fmt::format_to(out, "in {} {} {};", static_cast<int>(graph[id].type), indices == 0,
                    indices == stage.indices);
+    if (graph[id].op == ir::Op::Load) {
+      fmt::format_to(out, "{} {};", dtype_name(step.load_of(graph[id]).dtype),
+                     graph[id].payload % 2);
+    }
     numbers.emplace(id, numbers.size());
   }
   for (const ir::NodeId id : stage.nodes) {
@@ -74,7 +80,7 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
                            dtype_name(step.dtype), interleaved, calls_out_of_line)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
-    const auto [entry, is_new] = first_with_code.emplace(describe_code(step.graph, stages[s]), s);
+    const auto [entry, is_new] = first_with_code.emplace(describe_code(step, stages[s]), s);
     twins.push_back(entry->second);
     if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
   }

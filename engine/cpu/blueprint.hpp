@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/stages.hpp"
 #include "runtime/cpu_target.hpp"
 

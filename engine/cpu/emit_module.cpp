@@ -1,8 +1,10 @@
 #include "engine/cpu/emit_module.hpp"
 
+#include <array>
 #include <unordered_map>
 #include <vector>
 
+#include "engine/cpu/emit_memory.hpp"
 #include "engine/cpu/emit_node.hpp"
 #include "engine/cpu/vector_builder.hpp"
 
@@ -34,7 +36,10 @@ class StageEmitter {
     for (const NodeId id : stage_.nodes) {
       std::vector<Value*> operands;
       for (const NodeId operand : graph_[id].operands()) operands.push_back(value_of(operand));
-      values_[id] = emit_node(b_, graph_[id], operands);
+      values_[id] = graph_[id].op == ir::Op::Gather
+                        ? emit_gather(b_, static_cast<DType>(graph_[id].payload), operands[0],
+                                      b_.CreateSub(function_.getArg(3), point))
+                        : emit_node(b_, graph_[id], operands);
     }
     write_outputs(b_.CreateSub(point, begin));
 
@@ -66,12 +71,11 @@ class StageEmitter {
     return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt64Ty(), array, position));
   }
 
-  llvm::Type* memory_type(NodeId id) {
-    return graph_[id].type == ir::Type::Bool ? b_.getInt8Ty() : b_.scalar_type(graph_[id].type);
-  }
-
-  Value* from_memory(NodeId id, Value* value) {
-    return graph_[id].type == ir::Type::Bool ? b_.CreateIsNotNull(value) : value;
+  [[nodiscard]] DType dtype_in_memory(NodeId id) const {
+    constexpr std::array kOfType{DType::Bool, DType::Int64, DType::Float32, DType::Float64};
+    const ir::Node& node = graph_[id];
+    return node.op == ir::Op::Load ? b_.blueprint.step.load_of(node).dtype
+                                   : kOfType.at(static_cast<std::size_t>(node.type));
   }
 
   /// An input that may be one value for the whole run is then read from a block of copies, at
@@ -83,9 +87,9 @@ class StageEmitter {
       tables_[id] = {data, nullptr};
       return;
     }
-    Value* copies = b_.CreateVectorSplat(b_.lanes, b_.CreateLoad(memory_type(id), data));
+    Value* copies = emit_copies(b_, dtype_in_memory(id), data);
     if (graph_[id].indices == 0) {
-      values_[id] = from_memory(id, copies);
+      values_[id] = emit_part(b_, dtype_in_memory(id), copies, 0);
       return;
     }
     Value* slot = b_.stack_slot(copies->getType());
@@ -101,10 +105,9 @@ class StageEmitter {
     if (value == nullptr) {
       const Table& table = tables_.at(id);
       Value* offset = table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask);
-      llvm::Type* type = memory_type(id);
-      value = from_memory(
-          id, b_.CreateAlignedLoad(b_.block_of(type), b_.CreateGEP(type, table.data, offset),
-                                   llvm::Align(1)));
+      const DType dtype = dtype_in_memory(id);
+      value = emit_part(b_, dtype, emit_block_load(b_, dtype, table.data, offset),
+                        graph_[id].payload % ir::parts_of(dtype));
     }
     return value;
   }

@@ -4,6 +4,7 @@
 
 #include "engine/cpu/blueprint.hpp"
 #include "engine/cpu/emit_module.hpp"
+#include "engine/cpu/reduction.hpp"
 #include "engine/cpu/schedule.hpp"
 #include "engine/cpu/tile_runner.hpp"
 #include "runtime/cpu_module.hpp"
@@ -33,9 +34,14 @@ class CpuExecutable : public plan::Executable {
 
   void run(const plan::Work& work) const override {
     const Schedule schedule = make_schedule(blueprint_, functions_, work);
-    const int threads = runtime::usable_threads(work.threads);
+    const int usable = runtime::usable_threads(work.threads);
+    const int threads = schedule.tiling.is_worth_threads ? usable : 1;
+    if (!blueprint_.step.folds.empty()) {
+      run_reduction(blueprint_.step, schedule, work, threads);
+      return;
+    }
     runtime::parallel_for(
-        schedule.tiling.tiles, schedule.tiling.is_worth_threads ? threads : 1,
+        schedule.tiling.tiles, threads,
         [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); });
   }
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/work.hpp"
 #include "runtime/cpu_target.hpp"
 #include "runtime/module_cache.hpp"

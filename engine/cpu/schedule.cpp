@@ -1,6 +1,8 @@
 #include "engine/cpu/schedule.hpp"
 
+#include <algorithm>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -44,8 +46,7 @@ class Scheduler {
     return offset;
   }
 
-  Place new_table(NodeId id, IndexSet indices) {
-    const std::size_t element = ir::size_of(graph_[id].type);
+  Place new_table(std::size_t element, IndexSet indices) {
     Place table{.offset = reserve(schedule_.tiling.tile_points(indices), element)};
     auto stride = static_cast<std::int64_t>(element);
     for (const plan::TiledLoop& loop : loops()) {
@@ -56,6 +57,12 @@ class Scheduler {
     return table;
   }
 
+  [[nodiscard]] Place in_memory(std::byte* first, const Strides& by_index) const {
+    Place place{.memory = first};
+    for (const plan::TiledLoop& loop : loops()) place.strides.push_back(by_index[loop.index]);
+    return place;
+  }
+
   const Place& place_of(NodeId id) {
     const auto [entry, is_new] = places_.try_emplace(id);
     const ir::Node& node = graph_[id];
@@ -63,24 +70,47 @@ class Scheduler {
       auto* value = const_cast<ir::Bits*>(&work_.uniforms[number(id)]);
       entry->second = {.memory = reinterpret_cast<std::byte*>(value),
                        .strides = Strides(loops().size())};
+    } else if (is_new && node.op == ir::Op::Load) {
+      entry->second = in_memory(const_cast<std::byte*>(work_.loads[node.payload / 2]),
+                                work_.walks[blueprint_.step.load_of(node).walk]);
     } else if (is_new) {
-      entry->second = new_table(id, node.indices);
+      entry->second = new_table(ir::size_of(node.type), node.indices);
       schedule_.tasks.push_back({node.indices, Fill{node, entry->second}});
     }
     return entry->second;
   }
 
   /// Where `id` has either one value for the whole run or one for each point of it.
-  Place place_for_run(NodeId id, IndexSet run) {
-    const IndexSet own = graph_[id].indices;
-    if ((own & run) == 0 || ir::is_subset(run, own)) return place_of(id);
-    const auto [entry, is_new] = spread_.try_emplace({id, run});
+  Place place_for_run(NodeId id, const plan::Stage& stage, IndexSet run) {
+    const ir::Node& node = graph_[id];
+    const bool is_load = node.op == ir::Op::Load;
+    if (is_load ? schedule_.tiling.reads_in_place(blueprint_.step, work_, id, stage, run)
+                : (node.indices & run) == 0 || ir::is_subset(run, node.indices)) {
+      return place_of(id);
+    }
+    // The two parts of a complex element share a table.
+    const auto [entry, is_new] =
+        spread_.try_emplace({is_load, is_load ? node.payload / 2 : number(id), run});
     if (is_new) {
-      entry->second = new_table(id, own | run);
-      Spread spread{place_of(id), entry->second, ir::size_of(graph_[id].type)};
-      schedule_.tasks.push_back({own, std::move(spread)});
+      entry->second = new_table(blueprint_.step.size_in_memory(id), node.indices | run);
+      Spread spread{place_of(id), entry->second, blueprint_.step.size_in_memory(id)};
+      schedule_.tasks.push_back({node.indices, std::move(spread)});
     }
     return entry->second;
+  }
+
+  void add_input(NodeId id, const plan::Stage& stage, IndexSet run, Compute& compute) {
+    const Place place = place_for_run(id, stage, run);
+    const bool varies = graph_[id].indices == stage.indices ||
+                        std::ranges::any_of(compute.run, [&](std::size_t depth) {
+                          return place.strides[depth] != 0;
+                        });
+    if (varies && place.memory != nullptr) {
+      const std::size_t element = blueprint_.step.size_in_memory(id);
+      compute.borrowed.push_back({compute.inputs.size(), element, reserve(0, element)});
+    }
+    compute.inputs.push_back(place);
+    compute.masks.push_back(varies ? -1 : 0);
   }
 
   void add_stage(const plan::Stage& stage, IndexSet run, StageFunction* function) {
@@ -90,42 +120,40 @@ class Scheduler {
       if (!ir::contains(stage.indices, index)) continue;
       (ir::contains(run, index) ? compute.run : compute.rows).push_back(depth);
     }
-    for (const NodeId id : stage.inputs) {
-      compute.inputs.push_back(place_for_run(id, run));
-      compute.masks.push_back((graph_[id].indices & run) == 0 ? 0 : -1);
-    }
-    if (stage.first_component) {
+    for (const NodeId id : stage.inputs) add_input(id, stage, run, compute);
+    if (stage.first_component && blueprint_.step.folds.empty()) {
       add_stores(stage, run, compute);
     } else {
       for (const NodeId id : stage.outputs) {
-        compute.outputs.push_back(places_[id] = new_table(id, stage.indices));
+        compute.output_bytes.push_back(ir::size_of(graph_[id].type));
+        compute.outputs.push_back(new_table(compute.output_bytes.back(), stage.indices));
+        if (!stage.first_component) places_[id] = compute.outputs.back();
       }
+      if (stage.first_component) schedule_.terms = compute.outputs;
     }
     schedule_.tasks.push_back({stage.indices, std::move(compute)});
   }
 
   void add_stores(const plan::Stage& stage, IndexSet run, Compute& compute) {
-    const plan::Output& output = work_.output;
-    compute.point_bytes = plan::point_bytes(blueprint_.step, blueprint_.interleaved);
-    Place place;
-    for (const plan::TiledLoop& loop : loops()) place.strides.push_back(output.strides[loop.index]);
+    const std::size_t point_bytes = plan::point_bytes(blueprint_.step, blueprint_.interleaved);
     for (std::size_t c = 0; c < (blueprint_.interleaved ? 1 : stage.outputs.size()); ++c) {
-      const auto component = static_cast<std::int64_t>(stage.first_component.value_or(0) + c);
-      place.memory = output.data + component * output.component_stride;
-      compute.outputs.push_back(place);
+      compute.outputs.push_back(
+          in_memory(work_.output.of_store(blueprint_.step, stage.first_component.value_or(0) + c),
+                    work_.output.strides));
+      compute.output_bytes.push_back(point_bytes);
     }
-    compute.delivery = choose_delivery(compute, place.strides);
+    compute.delivery = choose_delivery(compute, compute.outputs[0].strides);
     schedule_.streams = schedule_.streams || compute.delivery == Compute::Delivery::Streaming;
     const bool is_scattered = compute.delivery == Compute::Delivery::Scattered;
     for (std::size_t c = 0; c < compute.outputs.size(); ++c) {
       compute.buffers.push_back(
-          reserve(is_scattered ? schedule_.tiling.tile_points(run) : 0, compute.point_bytes));
+          reserve(is_scattered ? schedule_.tiling.tile_points(run) : 0, point_bytes));
     }
   }
 
   [[nodiscard]] Compute::Delivery choose_delivery(const Compute& compute,
                                                   const Strides& strides) const {
-    auto dense = static_cast<std::int64_t>(compute.point_bytes);
+    auto dense = static_cast<std::int64_t>(compute.output_bytes[0]);
     for (const std::size_t depth : compute.run) {
       if (strides[depth] != dense) return Compute::Delivery::Scattered;
       dense *= loops()[depth].tile;
@@ -147,7 +175,7 @@ class Scheduler {
   const plan::Work& work_;
   Schedule schedule_;
   std::unordered_map<NodeId, Place> places_;
-  std::map<std::pair<NodeId, IndexSet>, Place> spread_;
+  std::map<std::tuple<bool, std::size_t, IndexSet>, Place> spread_;
 };
 
 }  // namespace

@@ -37,6 +37,13 @@ struct Spread {
   std::size_t element = 0;
 };
 
+/// An input that lies in the caller's array, where a block must not read past the run.
+struct Borrowed {
+  std::size_t input;
+  std::size_t element;
+  std::size_t buffer;  ///< For a copy of a run that is shorter than a block.
+};
+
 /// Calls a stage's function for each run of the tile.
 struct Compute {
   enum class Delivery : std::uint8_t {
@@ -55,7 +62,8 @@ struct Compute {
   Delivery delivery = Delivery::Tables;
   /// By output, for what cannot be stored directly.
   std::vector<std::size_t> buffers{};
-  std::size_t point_bytes = 0;
+  std::vector<std::size_t> output_bytes{};  ///< Of a point.
+  std::vector<Borrowed> borrowed{};
 };
 
 struct Task {
@@ -67,6 +75,7 @@ struct Schedule {
   plan::Tiling tiling;
   std::int64_t lanes = 0;
   std::vector<Task> tasks{};
+  std::vector<Place> terms{};  ///< Of a reduction: a table by store.
   std::size_t scratch_bytes = 0;
   bool streams = false;
 };

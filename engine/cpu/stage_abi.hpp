@@ -13,7 +13,8 @@ struct Operand {
 };
 
 /// Computes blocks of a run from point `begin` until one reaches `end`. The outputs point at
-/// `begin`. With `streams`, they are aligned to a cache line and are written past the cache.
+/// `begin`. Inputs are read to the end of the last block, but nothing past `end` is gathered.
+/// With `streams`, they are aligned to a cache line and are written past the cache.
 using StageFunction = void(const Operand* inputs, std::byte* const* outputs, std::int64_t begin,
                            std::int64_t end, std::int64_t streams);
 

@@ -56,13 +56,15 @@ class TileRunner {
         extents_(loops_.size()),
         row_(loops_.size()) {}
 
-  void run(std::int64_t begin, std::int64_t end) {
+  void run(std::int64_t begin, std::int64_t end,
+           const std::function<void(const Tile&)>& after_each) {
     for (std::int64_t tile = begin; tile < end; ++tile) {
       const ir::IndexSet moved = move_to(tile);
       for (const Task& task : schedule_.tasks) {
         if (tile != begin && (task.indices & moved) == 0) continue;
         std::visit([&](const auto& action) { perform(action); }, task.action);
       }
+      if (after_each) after_each({tile, extents_, in_scratch(0)});
     }
     if (schedule_.streams) runtime::finish_streaming_stores();
   }
@@ -71,7 +73,7 @@ class TileRunner {
   /// Returns the indices along which the tile moved.
   ir::IndexSet move_to(std::int64_t tile) {
     ir::IndexSet moved = 0;
-    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+    for (const std::size_t depth : schedule_.tiling.advance) {
       const plan::TiledLoop& loop = loops_[depth];
       const std::int64_t origin = tile % loop.tiles() * loop.tile;
       tile /= loop.tiles();
@@ -130,7 +132,7 @@ class TileRunner {
     for (const std::size_t depth : compute.run) length *= extents_[depth];
     do {
       if (compute.delivery == Delivery::Tables) {
-        compute.function(inputs_.data(), outputs_.data(), 0, length, 0);
+        compute_run(compute, outputs_, length);
       } else if (compute.delivery == Delivery::Scattered) {
         scatter_run(compute, length);
       } else {
@@ -155,24 +157,52 @@ class TileRunner {
     return false;
   }
 
+  /// For a run that is shorter than a block.
+  const Operand* padded_inputs(const Compute& compute, std::int64_t length) {
+    if (length >= lanes_ || compute.borrowed.empty()) return inputs_.data();
+    padded_ = inputs_;
+    for (const Borrowed& input : compute.borrowed) {
+      std::memcpy(in_scratch(input.buffer), inputs_[input.input].data,
+                  static_cast<std::size_t>(length) * input.element);
+      padded_[input.input].data = in_scratch(input.buffer);
+    }
+    return padded_.data();
+  }
+
+  /// Into memory that has room for the whole last block. That block moves back if it would read
+  /// past the end of an array.
+  void compute_run(const Compute& compute, const std::vector<std::byte*>& into,
+                   std::int64_t length) {
+    const std::int64_t tail =
+        length < lanes_ || compute.borrowed.empty() ? 0 : length & (lanes_ - 1);
+    compute.function(padded_inputs(compute, length), into.data(), 0, length - tail, 0);
+    if (tail == 0) return;
+    shifted_.clear();
+    for (std::size_t i = 0; i < into.size(); ++i) {
+      shifted_.push_back(into[i] +
+                         static_cast<std::size_t>(length - lanes_) * compute.output_bytes[i]);
+    }
+    compute.function(inputs_.data(), shifted_.data(), length - lanes_, length, 0);
+  }
+
   void scatter_run(const Compute& compute, std::int64_t length) {
-    compute.function(inputs_.data(), buffers_.data(), 0, length, 0);
+    compute_run(compute, buffers_, length);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       copy_loops_.clear();
-      auto dense = static_cast<std::int64_t>(compute.point_bytes);
+      auto dense = static_cast<std::int64_t>(compute.output_bytes[0]);
       for (const std::size_t depth : compute.run) {
         copy_loops_.push_back({extents_[depth], dense, compute.outputs[i].strides[depth]});
         dense *= extents_[depth];
       }
-      copy_box(buffers_[i], outputs_[i], compute.point_bytes, copy_loops_);
+      copy_box(buffers_[i], outputs_[i], compute.output_bytes[0], copy_loops_);
     }
   }
 
   void store_run(const Compute& compute, std::int64_t length) {
-    const auto point = static_cast<std::int64_t>(compute.point_bytes);
+    const auto point = static_cast<std::int64_t>(compute.output_bytes[0]);
     std::optional<std::int64_t> aligned;
     if (compute.delivery == Delivery::Streaming && length >= 2 * lanes_) {
-      aligned = points_until_aligned(outputs_[0], compute.point_bytes, lanes_);
+      aligned = points_until_aligned(outputs_[0], compute.output_bytes[0], lanes_);
     }
     const std::int64_t head = aligned.value_or(0);
     const std::int64_t tail = length - ((length - head) & (lanes_ - 1));
@@ -188,16 +218,17 @@ class TileRunner {
       for (std::byte* output : outputs_) shifted_.push_back(output + head * point);
       compute.function(inputs_.data(), shifted_.data(), head, tail, aligned ? 1 : 0);
     }
-    if (head > 0) store_edge(compute, 0, 0, head);
-    if (tail < length)
-      store_edge(compute, std::max<std::int64_t>(length - lanes_, 0), tail, length);
+    if (head > 0) store_edge(compute, length, 0, head);
+    if (tail < length) store_edge(compute, length, tail, length);
   }
 
-  /// Computes the block at `block`, and stores its points `begin` to `end - 1`.
-  void store_edge(const Compute& compute, std::int64_t block, std::int64_t begin,
+  /// Computes a block that lies within the run, and stores its points `begin` to `end - 1`.
+  void store_edge(const Compute& compute, std::int64_t length, std::int64_t begin,
                   std::int64_t end) {
-    const auto point = static_cast<std::int64_t>(compute.point_bytes);
-    compute.function(inputs_.data(), buffers_.data(), block, block + lanes_, 0);
+    const auto point = static_cast<std::int64_t>(compute.output_bytes[0]);
+    const std::int64_t block = std::max<std::int64_t>(end - lanes_, 0);
+    compute.function(padded_inputs(compute, length), buffers_.data(), block,
+                     std::min(block + lanes_, length), 0);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       std::memcpy(outputs_[i] + begin * point, buffers_[i] + (begin - block) * point,
                   static_cast<std::size_t>((end - begin) * point));
@@ -215,6 +246,7 @@ class TileRunner {
   std::vector<std::int64_t> row_;
   // Of the task under way.
   std::vector<Operand> inputs_;
+  std::vector<Operand> padded_;
   std::vector<std::byte*> outputs_;
   std::vector<std::byte*> shifted_;
   std::vector<std::byte*> buffers_;
@@ -224,8 +256,8 @@ class TileRunner {
 }  // namespace
 
 void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin,
-               std::int64_t end) {
-  TileRunner(schedule, work).run(begin, end);
+               std::int64_t end, const std::function<void(const Tile&)>& after_each) {
+  TileRunner(schedule, work).run(begin, end, after_each);
 }
 
 }  // namespace gridjit::cpu

@@ -2,14 +2,23 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 
 #include "engine/cpu/schedule.hpp"
 #include "engine/plan/work.hpp"
 
 namespace gridjit::cpu {
 
+/// A tile whose tasks have run.
+struct Tile {
+  std::int64_t number;
+  std::span<const std::int64_t> extents;  ///< By depth.
+  std::byte* scratch;
+};
+
 /// Runs tiles `begin` to `end - 1` on this thread.
 void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin,
-               std::int64_t end);
+               std::int64_t end, const std::function<void(const Tile&)>& after_each = {});
 
 }  // namespace gridjit::cpu

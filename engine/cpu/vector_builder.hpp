@@ -112,10 +112,6 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return merged;
   }
 
-  const Blueprint& blueprint;
-  unsigned lanes;
-
- private:
   /// Combining native vectors first spares LLVM from packing the whole mask.
   llvm::Value* any(llvm::Value* mask, unsigned width) {
     llvm::Value* combined = slice(mask, 0, width);
@@ -125,6 +121,10 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return CreateIsNotNull(CreateBitCast(combined, getIntNTy(width)));
   }
 
+  const Blueprint& blueprint;
+  unsigned lanes;
+
+ private:
   llvm::Function& function_;
 };
 

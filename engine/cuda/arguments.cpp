@@ -10,12 +10,6 @@
 namespace gridjit::cuda {
 namespace {
 
-struct Header {
-  plan::LaunchGrid grid;
-  std::byte* out;
-  std::int64_t component_stride;
-};
-
 struct Loop {
   plan::Divisor extent{};
   std::int64_t stride = 0, first = 0, period = 0, last = 0;
@@ -34,18 +28,27 @@ struct Loop {
 };
 
 struct Arguments {
-  Divisor column_blocks, padded_run;
+)";
+
+constexpr std::string_view kMapHeader = R"(  Divisor column_blocks, padded_run;
   unsigned run, head, slots, rows_per_step, rows_per_block, lane_pitch, thread_pitch, blocks;
-  char* out;
-  long long component_stride;
+)";
+
+constexpr std::string_view kReductionHeader = R"(  Divisor point_blocks;
+  unsigned points, terms, chunks, terms_per_chunk, point_lanes, term_lanes, point_shift, term_shift;
+  const char* from_chunks;
+  char* to_chunks;
+  long long accumulates;
 )";
 
 /// A kernel of rank 0 has one loop of extent 1.
 std::size_t loop_count(const ir::Step& step) { return std::max<std::size_t>(step.rank, 1); }
 
 std::size_t size_of_arguments(const ir::Step& step, const plan::Placement& placement) {
-  return sizeof(Header) + loop_count(step) * sizeof(Loop) +
-         placement.uniforms.size() * sizeof(ir::Bits);
+  const std::size_t words =
+      2 + step.loads.size() + step.walks * loop_count(step) + placement.uniforms.size();
+  return (step.folds.empty() ? sizeof(plan::LaunchGrid) : sizeof(ReductionHeader)) +
+         loop_count(step) * sizeof(Loop) + 8 * words;
 }
 
 template <class Plain>
@@ -62,7 +65,14 @@ bool passes_by_pointer(const ir::Step& step, const plan::Placement& placement) {
 
 std::string declare_arguments(const ir::Step& step, const plan::Placement& placement) {
   std::string text(kDeclarations);
-  text += fmt::format("  Loop loop[{}];  // Outermost first.\n", loop_count(step));
+  text += step.folds.empty() ? kMapHeader : kReductionHeader;
+  text += fmt::format(
+      "  char* out;\n  long long component_stride;\n  Loop loop[{}];  // Outermost first.\n",
+      loop_count(step));
+  if (!step.loads.empty()) {
+    text += fmt::format("  const char* load[{}];\n  long long walk[{}][{}];\n", step.loads.size(),
+                        step.walks, loop_count(step));
+  }
   for (const ir::NodeId id : placement.uniforms) {
     text += fmt::format("  alignas(8) {} v{};\n", type_name(step.graph[id].type), number(id));
   }
@@ -71,11 +81,12 @@ std::string declare_arguments(const ir::Step& step, const plan::Placement& place
                      size_of_arguments(step, placement));
 }
 
-std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Placement& placement,
-                                      const plan::LaunchGrid& grid, const plan::Work& work,
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const plan::Layout& layout,
+                                      const plan::Placement& placement, const plan::Work& work,
                                       std::span<const void* const> tables) {
-  std::vector<std::byte> bytes;
-  append(bytes, Header{grid, work.output.data, work.output.component_stride});
+  std::vector<std::byte> bytes(header.begin(), header.end());
+  append(bytes, reinterpret_cast<std::uintptr_t>(work.output.data));
+  append(bytes, work.output.component_stride);
   if (layout.order.empty()) append(bytes, Loop{});
   for (const std::size_t index : layout.order) {
     const plan::Interval& interval = work.box[index];
@@ -83,6 +94,11 @@ std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Pl
     append(bytes, Loop{plan::divisor(interval.extent), work.output.strides[index],
                        interval.position(0), axis.period, axis.last, axis.offset, axis.step,
                        axis.start, axis.stop, tables[index]});
+  }
+  for (const std::byte* first : work.loads) append(bytes, reinterpret_cast<std::uintptr_t>(first));
+  for (const Strides& walk : work.walks) {
+    if (layout.order.empty()) append(bytes, std::int64_t{0});
+    for (const std::size_t index : layout.order) append(bytes, walk[index]);
   }
   for (const ir::NodeId id : placement.uniforms) append(bytes, work.uniforms[number(id)]);
   return bytes;

@@ -6,9 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "engine/plan/launch_grid.hpp"
+#include "engine/plan/reduction_grid.hpp"
 
 namespace gridjit::cuda {
+
+/// The arguments start with a LaunchGrid, or in a reduction, with this.
+struct ReductionHeader {
+  plan::ReductionGrid grid;
+  /// By store, chunk and point. A launch reads its terms from these, or leaves its totals there.
+  const void* from_chunks;
+  void* to_chunks;
+  std::int64_t accumulates;
+};
 
 /// Whether the arguments pass CUDA's limit for parameters, and so go through device memory.
 bool passes_by_pointer(const ir::Step& step, const plan::Placement& placement);
@@ -17,8 +26,8 @@ bool passes_by_pointer(const ir::Step& step, const plan::Placement& placement);
 std::string declare_arguments(const ir::Step& step, const plan::Placement& placement);
 
 /// `tables` are by index: the device's copy of the coordinates in the box, if they are not uniform.
-std::vector<std::byte> pack_arguments(const plan::Layout& layout, const plan::Placement& placement,
-                                      const plan::LaunchGrid& grid, const plan::Work& work,
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const plan::Layout& layout,
+                                      const plan::Placement& placement, const plan::Work& work,
                                       std::span<const void* const> tables);
 
 }  // namespace gridjit::cuda

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 #include "engine/plan/placement.hpp"
 

@@ -48,7 +48,7 @@ class CudaExecutable : public plan::Executable {
 
   void run(const plan::Work& work) const override {
     const CudaDevice::Scope scope(device_);
-    plan::for_each_launch(layout_, work, [&](const plan::Work& part) { launch(part); });
+    plan::for_each_launch(step_, layout_, work, [&](const plan::Work& part) { launch(part); });
   }
 
  private:
@@ -64,15 +64,34 @@ class CudaExecutable : public plan::Executable {
       tables[index] = upload(std::as_bytes(std::span(interval.axis->table->data() + interval.first,
                                                      static_cast<std::size_t>(interval.extent))));
     }
-    const plan::LaunchGrid grid =
-        plan::choose_launch_grid(step_, layout_, placement_, work, device_.multiprocessors);
-    std::vector<std::byte> arguments = pack_arguments(layout_, placement_, grid, work, tables);
-    void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
-    const std::size_t shared_bytes =
-        placement_.rows.kept.size() * grid.rows_per_block * sizeof(double);
-    module_->launch({grid.blocks, plan::kBlockThreads, static_cast<unsigned>(shared_bytes)},
-                    on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(),
-                    work.stream);
+    const auto queue = [&](const auto& header, std::uint32_t blocks, std::size_t shared_values) {
+      std::vector<std::byte> arguments =
+          pack_arguments(std::as_bytes(std::span(&header, 1)), layout_, placement_, work, tables);
+      void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
+      module_->launch(
+          {blocks, plan::kBlockThreads, static_cast<unsigned>(shared_values * sizeof(double))},
+          on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
+    };
+    if (step_.folds.empty()) {
+      const plan::LaunchGrid grid =
+          plan::choose_launch_grid(step_, layout_, placement_, work, device_.multiprocessors);
+      queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
+      return;
+    }
+    constexpr std::size_t kTwoValuesEach = std::size_t{2} * plan::kBlockThreads;
+    ReductionHeader last{plan::choose_reduction_grid(step_, layout_, work, device_.multiprocessors),
+                         nullptr, nullptr, work.output.accumulates ? 1 : 0};
+    if (const plan::ReductionGrid first = last.grid; first.chunks > 1) {
+      void* chunks =
+          uploads
+              .emplace_back(device_.allocate_for(
+                  work.stream, sizeof(double) * step_.stores.size() * first.chunks * first.points))
+              .get();
+      queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), kTwoValuesEach);
+      last.grid = plan::grid_for_chunks(first);
+      last.from_chunks = chunks;
+    }
+    queue(last, last.grid.blocks(), kTwoValuesEach);
   }
 
   const ir::Step& step_;

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 #include "runtime/cuda_device.hpp"
 #include "runtime/module_cache.hpp"

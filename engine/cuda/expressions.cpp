@@ -54,6 +54,29 @@ constexpr std::string_view kModulo =
 }
 )";
 
+constexpr std::string_view kLoad =
+    R"(template <class T> __device__ inline T load(const char* from) { return *(const T*)from; }
+)";
+
+constexpr std::string_view kLoadUnaligned =
+    R"(template <class T> __device__ inline T load(const char* from) {
+  T value;
+  for (unsigned i = 0; i < sizeof(T); ++i) ((char*)&value)[i] = from[i];
+  return value;
+}
+)";
+
+std::string spell_call(const ir::Function& function, Type type, const std::string& x,
+                       const std::string& y) {
+  const std::string_view suffix = type == Type::F32 ? "f" : "";
+  if (function.cuda.find('{') != std::string_view::npos) {
+    return fmt::format(fmt::runtime(function.cuda), x, y, fmt::arg("f", suffix));
+  }
+  return fmt::format("{}{}({})", function.cuda, suffix, function.arity() == 1 ? x : x + ", " + y);
+}
+
+}  // namespace
+
 std::string literal(const ir::Node& node) {
   if (node.type == Type::Bool) return node.payload != 0 ? "true" : "false";
   if (node.type == Type::Int) {
@@ -73,17 +96,6 @@ std::string literal(const ir::Node& node) {
   return std::signbit(value) ? "(" + text + ")" : text;
 }
 
-std::string spell_call(const ir::Function& function, Type type, const std::string& x,
-                       const std::string& y) {
-  const std::string_view suffix = type == Type::F32 ? "f" : "";
-  if (function.cuda.find('{') != std::string_view::npos) {
-    return fmt::format(fmt::runtime(function.cuda), x, y, fmt::arg("f", suffix));
-  }
-  return fmt::format("{}{}({})", function.cuda, suffix, function.arity() == 1 ? x : x + ", " + y);
-}
-
-}  // namespace
-
 std::string_view type_name(Type type) {
   constexpr std::array kNames{"bool", "long long", "float", "double"};
   return kNames.at(static_cast<std::size_t>(type));
@@ -92,6 +104,13 @@ std::string_view type_name(Type type) {
 std::string_view type_name(DType dtype) {
   if (dtype == DType::Float32) return "float";
   if (dtype == DType::Float64) return "double";
+  switch (dtype) {
+    case DType::Int8: return "signed char";
+    case DType::Int16: return "short";
+    case DType::Int32: return "int";
+    case DType::Int64: return "long long";
+    default: break;
+  }
   switch (dtype_size(dtype)) {
     case 1: return "unsigned char";
     case 2: return "unsigned short";
@@ -101,7 +120,9 @@ std::string_view type_name(DType dtype) {
 }
 
 Expressions::Expressions(const ir::Step& step, const plan::Layout& layout)
-    : graph_(step.graph),
+    : step_(step),
+      graph_(step.graph),
+      layout_(layout),
       loop_of_(step.rank),
       calls_out_of_line_(plan::has_many_calls(step.graph)) {
   for (std::size_t loop = 0; loop < layout.order.size(); ++loop)
@@ -130,11 +151,12 @@ std::string Expressions::helper(const std::string& function, std::string_view de
 }
 
 std::string Expressions::value(const ir::Node& node) {
-  if (node.is_source()) return source(node);
+  if (node.is_source()) return node.op == Op::Load ? load(node) : source(node);
   const std::string x = name(node.operands().front());
   const std::string y = name(node.operands().back());
   const auto infix = [&](std::string_view symbol) { return fmt::format("{} {} {}", x, symbol, y); };
   switch (node.op) {
+    case Op::Gather: return element(static_cast<DType>(node.payload), "(const char*)" + x);
     case Op::Convert: return conversion(node);
     case Op::ToUnsigned: return fmt::format("{}({})", helper("to_unsigned", kToUnsigned), x);
     case Op::Negate:
@@ -165,6 +187,27 @@ std::string Expressions::source(const ir::Node& node) {
   if (node.op == Op::Position) return position;
   return fmt::format("{}{}({}, {})", node.type == Type::F32 ? "(float)" : "",
                      helper("coordinate", kCoordinate), at, position);
+}
+
+/// The inner loops come first, so that the compiler can take their part out of the sweep.
+std::string Expressions::load(const ir::Node& node) {
+  const ir::Load& found = step_.load_of(node);
+  const DType dtype = ir::part_dtype(found.dtype);
+  std::string offset;
+  for (std::size_t loop = step_.rank; loop-- > 0;) {
+    if (!ir::contains(node.indices, layout_.order[loop])) continue;
+    offset +=
+        fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop, found.walk, loop);
+  }
+  return element(
+      dtype,
+      fmt::format("a.load[{}]{}{}", node.payload / 2, offset.empty() ? "" : " + (" + offset + ")",
+                  node.payload % 2 == 0 ? "" : fmt::format(" + {}", dtype_size(dtype))));
+}
+
+std::string Expressions::element(DType dtype, const std::string& address) {
+  return fmt::format("{}<{}>({})", helper("load", layout_.is_unaligned ? kLoadUnaligned : kLoad),
+                     type_name(dtype), address);
 }
 
 std::string Expressions::conversion(const ir::Node& node) {

@@ -7,11 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 
 namespace gridjit::cuda {
 
+/// Exact, of a Constant.
+std::string literal(const ir::Node& node);
 std::string_view type_name(ir::Type type);
 std::string_view type_name(DType dtype);
 
@@ -29,12 +31,16 @@ class Expressions {
  private:
   std::string value(const ir::Node& node);
   std::string source(const ir::Node& node);
+  std::string load(const ir::Node& node);
+  std::string element(DType dtype, const std::string& address);
   std::string conversion(const ir::Node& node);
   [[nodiscard]] std::string arithmetic(const ir::Node& node, std::string_view symbol) const;
   std::string call(const ir::Node& node);
   std::string helper(const std::string& function, std::string_view definition);
 
+  const ir::Step& step_;
   const ir::Graph& graph_;
+  const plan::Layout& layout_;
   std::vector<std::size_t> loop_of_;  ///< By index.
   bool calls_out_of_line_;
   std::map<std::string, std::string> helpers_;

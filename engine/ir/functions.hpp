@@ -20,6 +20,10 @@ enum class Form : std::uint8_t {
   Mean,       ///< A fold, divided by the count.
   Bitwise,    ///< Its `operation`, on integers.
   Power,      ///< As `^`, which calls this row's primitive for most exponents.
+  Choice,
+  Complex,
+  Edge,       ///< `wrap`, which stands round a subscript.
+  Reduction,  ///< It only reduces, whereas a fold also takes several arguments.
   Dot,
   Cross,
   Norm,

@@ -17,12 +17,12 @@ std::size_t Graph::Hash::operator()(const Node& node) const noexcept {
   return hash;
 }
 
-NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload) {
-  Node node{op, type, static_cast<std::uint8_t>(operands.size()), {}, payload, 0};
+NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload,
+                  IndexSet indices) {
+  Node node{op, type, static_cast<std::uint8_t>(operands.size()), {}, payload, indices};
   std::ranges::copy(operands, node.slots.begin());
-  if (node.is_source()) node.indices = only(payload);
 
-  bool foldable = !operands.empty();
+  bool foldable = !operands.empty() && indices == 0;
   Operands values{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Node& operand = (*this)[operands[i]];
@@ -59,7 +59,8 @@ Graph canonical(const Graph& graph, std::span<NodeId> roots) {
         continue;
       }
       for (std::size_t i = 0; i < node.arity; ++i) node.slots[i] = copies[number(node.slots[i])];
-      copies[number(path.back())] = result.add(node.op, node.type, node.operands(), node.payload);
+      copies[number(path.back())] =
+          result.add(node.op, node.type, node.operands(), node.payload, node.indices);
       copied[number(path.back())] = true;
       path.pop_back();
     }

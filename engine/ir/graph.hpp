@@ -39,6 +39,8 @@ enum class Op : std::uint8_t {
   Parameter,   ///< The payload is its slot among the call's scalars.
   Position,    ///< The payload is an index; the value is where it stands on its whole axis.
   Coordinate,  ///< The payload is an index; the value is its axis there.
+  Load,        ///< The payload is twice a load of the step, plus 1 for an imaginary part.
+  Gather,      ///< The element at an address that is valid. The payload is its real DType.
   Convert,     ///< From a real to Int it truncates and saturates, and NaN gives 0.
   ToUnsigned,  ///< The same, from a real to the bits of an unsigned Int.
   Negate,
@@ -57,17 +59,39 @@ enum class Op : std::uint8_t {
   Xor,
   Select,
   Call,  ///< The payload is a row of the function table.
+
+  // A program has these, and its steps do not.
+  Element,  ///< The payload is twice a read, plus 1 for an imaginary part.
+  Reduce,   ///< The payload pairs a reduction with one of its operands.
+  Extent,   ///< Of one of the indices of a reduction, which the payload pairs.
+  Lowest,   ///< Likewise, its lowest position.
+  // A *fault* is positive where a subscript is out of bounds. It follows the selects of its value,
+  // and so also tells what that reads, and under which conditions.
+  ReadFault,       ///< The payload is a read.
+  ReductionFault,  ///< The payload is a reduction.
+  WorseFault,
 };
+
+constexpr std::uint64_t pair_of(std::size_t high, std::size_t low) { return high << 32U | low; }
+constexpr std::size_t high_of(std::uint64_t payload) { return payload >> 32U; }
+constexpr std::size_t low_of(std::uint64_t payload) { return payload & 0xFFFFFFFFU; }
 
 enum class NodeId : std::uint32_t {};
 
 constexpr std::size_t number(NodeId id) { return static_cast<std::size_t>(id); }
 
-/// Bit i stands for index i. A grid's axes are its first indices.
+/// Bit i stands for index i.
 using IndexSet = std::uint64_t;
 
 constexpr IndexSet only(std::size_t index) { return IndexSet{1} << index; }
 constexpr IndexSet first_indices(std::size_t count) { return only(count) - 1; }
+
+inline constexpr std::size_t kMostIndices = 62;
+/// Marks what a kernel computes, even if it depends on no index, as an array's first element.
+inline constexpr IndexSet kVarying = only(63);
+/// In a program, it marks what depends on an axis or an array, and so has the working precision.
+inline constexpr IndexSet kData = only(62);
+
 constexpr bool contains(IndexSet set, std::size_t index) { return (set & only(index)) != 0; }
 constexpr bool is_subset(IndexSet part, IndexSet whole) { return (part & ~whole) == 0; }
 
@@ -81,7 +105,9 @@ struct Node {
 
   [[nodiscard]] std::span<const NodeId> operands() const { return {slots.data(), arity}; }
   /// Whether the launch, rather than a computation, gives it a value at each point.
-  [[nodiscard]] bool is_source() const { return op == Op::Position || op == Op::Coordinate; }
+  [[nodiscard]] bool is_source() const {
+    return op == Op::Position || op == Op::Coordinate || op == Op::Load;
+  }
 
   friend bool operator==(const Node&, const Node&) = default;
 };
@@ -89,8 +115,10 @@ struct Node {
 /// An arena in which equal nodes are one node. Operands come before their users.
 class Graph {
  public:
-  /// A node whose operands are all constants is folded by the interpreter.
-  NodeId add(Op op, Type type, std::span<const NodeId> operands = {}, std::uint64_t payload = 0);
+  /// It depends on the indices of its operands and on `indices`. If it depends on constants alone,
+  /// the interpreter folds it.
+  NodeId add(Op op, Type type, std::span<const NodeId> operands = {}, std::uint64_t payload = 0,
+             IndexSet indices = 0);
   NodeId add(Op op, Type type, std::initializer_list<NodeId> operands) {
     return add(op, type, std::span(operands.begin(), operands.size()));
   }

@@ -92,14 +92,14 @@ Bits evaluate(const Graph& graph, const Node& node, std::span<const Bits> values
   return apply(graph, node, operands);
 }
 
-std::vector<Bits> evaluate_uniforms(const Graph& graph, std::span<const double> parameters) {
+std::vector<Bits> evaluate_uniforms(const Graph& graph, std::span<const Bits> parameters) {
   std::vector<Bits> values(graph.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Node& node = graph[static_cast<NodeId>(i)];
     if (node.op == Op::Constant) {
       values[i] = node.payload;
     } else if (node.op == Op::Parameter) {
-      values[i] = real_bits(Type::F64, parameters[node.payload]);
+      values[i] = parameters[node.payload];
     } else if (node.indices == 0) {
       values[i] = evaluate(graph, node, values);
     }

@@ -19,6 +19,6 @@ Bits apply(const Graph& graph, const Node& node, const Operands& operands);
 Bits evaluate(const Graph& graph, const Node& node, std::span<const Bits> values);
 
 /// A value per node, of which those of the uniform nodes are set.
-std::vector<Bits> evaluate_uniforms(const Graph& graph, std::span<const double> parameters);
+std::vector<Bits> evaluate_uniforms(const Graph& graph, std::span<const Bits> parameters);
 
 }  // namespace gridjit::ir

@@ -1,38 +1,225 @@
-// A lowered formula: the graph, and the steps that store its values.
+// A lowered formula: assignments to arrays, in terms of one graph. It knows types and ranks, but
+// no extents. In its graph an index is a name, which each statement and reduction binds anew.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
-#include <gridjit/dtype.hpp>
-
+#include "engine/ir/element.hpp"
+#include "engine/ir/fold.hpp"
 #include "engine/ir/graph.hpp"
+#include "frontend/source.hpp"
 
 namespace gridjit::ir {
 
-/// Stores a value per component at every point of a box of indices.
-struct Step {
-  Graph graph;
+/// An array that the program reads or writes.
+struct Buffer {
+  enum class Kind : std::uint8_t {
+    Input,
+    Axis,     ///< Its coordinates. A uniform axis has no memory, and computes them.
+    Weights,  ///< What `integrate` weighs an axis by that is not uniform.
+    Assigned,
+    Grid,  ///< A result that is an expression or a local.
+  };
+
+  Kind kind;
+  std::size_t which = 0;  ///< The input or the axis.
+  std::string name;
   std::size_t rank = 0;
-  /// Each is within the range of `dtype`, so an Int is stored by dropping its high bytes.
-  std::vector<NodeId> stores;
   DType dtype = DType::Float64;
+  bool has_memory = true;
+  std::optional<std::size_t> result{};
+};
+
+/// A buffer as it is after a number of assignments to it.
+struct Source {
+  std::size_t buffer = 0;
+  std::size_t version = 0;
+
+  friend auto operator<=>(const Source&, const Source&) = default;
 };
 
 /// Where a Parameter node gets its value.
 struct Parameter {
-  enum class Kind : std::uint8_t { Input, Spacing };
+  enum class Kind : std::uint8_t {
+    // Of the input `which`.
+    RealPart,
+    ImaginaryPart,
+    // Of the axis `which`.
+    Spacing,
+    AxisFirst,
+    AxisLength,
+    AxisLast,
+    AxisOffset,
+    AxisStep,
+    AxisStart,
+    AxisStop,
+    EndWeight,
+    // Of the variable `which`. The last two are `at` places into its range.
+    Lowest,
+    Extent,
+    Position,
+    Coordinate,
+    // Of the buffer `which` in its `version`, and of its dimension `at`.
+    Address,
+    Stride,
+    Length,
+    ReadableBegin,
+    ReadableEnd,
+  };
 
   Kind kind;
-  std::size_t which;  ///< The input or the axis.
+  std::size_t which;
+  std::size_t at = 0;
+  std::size_t version = 0;
 
-  friend bool operator==(const Parameter&, const Parameter&) = default;
+  friend auto operator<=>(const Parameter&, const Parameter&) = default;
+};
+
+/// A uniform integer that ranges and addresses depend on, by its place in `Program::quantities`.
+using Quantity = std::size_t;
+
+struct Term {
+  std::size_t index;  ///< In a Use, a variable.
+  Quantity factor;
+
+  friend auto operator<=>(const Term&, const Term&) = default;
+};
+
+struct Affine {
+  std::vector<Term> terms;
+  Quantity offset = 0;
+};
+
+struct Subscript {
+  enum class Kind : std::uint8_t {
+    Broadcast,  ///< Not written: the dimension follows the grid's, by NumPy's rules.
+    Plain,      ///< An index alone.
+    Computed,
+    Wrapped,
+    Clamped,
+  };
+
+  Kind kind;
+  NodeId node;  ///< An Int, or a real that must turn out whole.
+  std::optional<Affine> affine;
+  frontend::Span span;
+};
+
+struct Read {
+  Source source;
+  std::vector<Subscript> subscripts;
+};
+
+struct Reduction {
+  struct Index {
+    std::size_t index;
+    std::optional<std::array<Quantity, 2>> range;
+  };
+
+  std::vector<Index> indices;  ///< Outermost first.
+  IndexSet bound = 0;
+  IndexSet free = 0;
+  std::vector<NodeId> operands{};
+  std::vector<FoldOf> folds{};
+  std::optional<NodeId> fault{};
+  bool needs_terms = false;
+  std::size_t size = 0;  ///< The nodes of one term.
+  frontend::Span span{};
+};
+
+/// An index as one statement or reduction binds it. Each call gives it a range.
+struct Variable {
+  enum class Kind : std::uint8_t {
+    Inferred,   ///< From the arrays that it subscripts.
+    Dimension,  ///< Of the grid, or of the arrays that broadcast against it.
+    Counted,    ///< By `range`.
+  };
+
+  Kind kind;
+  std::size_t index;
+  std::string name;
+  frontend::Span span;
+  std::optional<std::size_t> axis{};
+  std::array<Quantity, 2> range{};
+  bool is_on_left = false;
+};
+
+/// The variables of a statement, or of a reduction where it is used.
+struct Scope {
+  std::optional<std::size_t> parent{};  ///< The innermost that binds one of its free indices.
+  std::size_t reduction = 0;
+  IndexSet bound = 0;
+  std::vector<std::size_t> variables{};
+  std::vector<std::size_t> children{};
+};
+
+/// A subscript, with its indices as variables.
+struct Use {
+  Source source;
+  std::size_t dimension;
+  Subscript::Kind kind;
+  std::optional<Affine> affine;
+  frontend::Span span;
+  bool is_guarded = false;  ///< By a choice, so that it may go unread.
+  bool is_written = false;
+};
+
+/// One dimension of the left side. With neither member, it holds the components of a vector.
+struct Place {
+  std::optional<std::size_t> variable{};
+  std::optional<Quantity> constant{};
+};
+
+struct Assignment {
+  Source target;  ///< As the assignment leaves it.
+  frontend::Span span;
+  std::vector<Place> left{};
+  std::size_t components = 1;
+  std::vector<NodeId> stores{};
+  std::optional<NodeId> fault{};  ///< Set if a kernel must check subscripts.
+  std::size_t scope = 0;
+  std::array<std::size_t, 2> variables{};  ///< The first and the end, those of reductions included.
+  std::vector<Use> uses{};
+  /// Whether it updates the elements of the assignment before, whose values nothing else reads.
+  bool may_fuse = false;
+};
+
+struct WholeNumber {
+  NodeId real;  ///< In `Program::quantity_graph`.
+  frontend::Span span;
 };
 
 struct Program {
-  Step step;
+  Graph graph;
   std::vector<Parameter> parameters;
-  bool is_vector = false;  ///< Whether the result has a dimension for its components.
+  std::vector<Buffer> buffers;
+  std::vector<Read> reads;
+  std::vector<Reduction> reductions;
+  std::vector<Variable> variables;
+  std::vector<Scope> scopes;
+  std::vector<Assignment> assignments;
+  /// By read, scope and dimension: the subscripts that are checked before any kernel runs.
+  std::set<std::array<std::size_t, 3>> checked_early;
+
+  Graph quantity_graph;
+  std::vector<NodeId> quantities;
+  std::vector<WholeNumber> must_be_whole;
+
+  /// Of `scope` and those round it, the innermost that binds one of `indices`, or the outermost.
+  [[nodiscard]] std::size_t scope_binding(std::size_t scope, IndexSet indices) const;
+  [[nodiscard]] std::optional<std::size_t> find_variable(std::size_t scope,
+                                                         std::size_t index) const;
+  /// The scope of a reduction whose free indices `parent` binds.
+  [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const;
 };
+
+/// The slot of `parameter`, which is added if it is new.
+std::size_t slot_of(std::vector<Parameter>& parameters, const Parameter& parameter);
 
 }  // namespace gridjit::ir

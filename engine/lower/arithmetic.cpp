@@ -11,6 +11,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/element.hpp"
+
 namespace gridjit::lower {
 
 using frontend::Operator;
@@ -29,17 +31,13 @@ Scalar Arithmetic::whole(std::int64_t value) {
 
 Scalar Arithmetic::truth(bool value) { return {graph_.constant(Type::Bool, value ? 1 : 0)}; }
 
-Scalar Arithmetic::literal(const frontend::Literal& literal) {
-  if (literal.imaginary) refuse("this version lacks complex numbers", ErrorKind::Unsupported);
-  return literal.whole ? whole(*literal.whole) : real(literal.value);
-}
-
-Scalar Arithmetic::leaf(Op op, Type type, std::size_t payload) {
-  return {graph_.add(op, type, {}, payload)};
+Scalar Arithmetic::leaf(Op op, Type type, std::uint64_t payload, ir::IndexSet indices) {
+  return {graph_.add(op, type, {}, payload, indices)};
 }
 
 Type Arithmetic::real_type(std::span<const Scalar> operands) const {
-  const bool varies = std::ranges::any_of(operands, [&](Scalar s) { return node(s).indices != 0; });
+  const bool varies =
+      std::ranges::any_of(operands, [&](Scalar s) { return (node(s).indices & ir::kData) != 0; });
   return varies ? working_ : Type::F64;
 }
 
@@ -56,8 +54,38 @@ NodeId Arithmetic::as(Type type, Scalar value) {
   const Type from = node(value).type;
   if (from == type) return value.node;
   if (type == Type::Int && value.whole) return *value.whole;
+  if (value.is_unsigned && ir::is_real(type)) {
+    // Both halves are exact in a double, so their sum rounds once.
+    const Scalar high{
+        graph_.add(Op::And, Type::Int, {value.node, as(Type::Int, whole(-(1LL << 32)))})};
+    const Scalar low = apply(Op::Subtract, {value.node}, high);
+    const auto add = [&](NodeId a, NodeId b) { return graph_.add(Op::Add, Type::F64, {a, b}); };
+    const NodeId lost = graph_.add(Op::Select, Type::F64,
+                                   {is_past_signed(value).node, real(0x1p64).node, real(0).node});
+    return as(type, {add(add(as(Type::F64, high), lost), as(Type::F64, low))});
+  }
   if (type != Type::Bool) return graph_.add(Op::Convert, type, {value.node});
   return graph_.add(Op::NotEqual, type, {value.node, graph_.constant(from, 0)});
+}
+
+Scalar Arithmetic::as_real(Scalar value) { return {as(real_type(std::array{value}), value)}; }
+
+std::optional<NodeId> Arithmetic::as_index(Scalar value) {
+  if (is_whole(value)) return as(Type::Int, value);
+  const ir::Node known = node(value);
+  if (known.indices != 0) return value.exact;
+  const double constant = known.op == Op::Constant ? ir::real_value(known.type, known.payload) : 0;
+  if (constant != std::trunc(constant)) return std::nullopt;
+  return as(Type::Int, value);
+}
+
+Scalar Arithmetic::with_twin(Scalar result, Op op, Scalar a, Scalar b) {
+  const bool counts = is_integer(a) || is_integer(b) || a.exact || b.exact;
+  if (!counts || is_integer(result) || op == Op::Divide) return result;
+  const std::optional<NodeId> x = as_index(a);
+  const std::optional<NodeId> y = as_index(b);
+  if (x && y) result.exact = graph_.add(op, Type::Int, {*x, *y});
+  return result;
 }
 
 Scalar Arithmetic::apply(Op op, Scalar a, Scalar b) {
@@ -68,11 +96,19 @@ Scalar Arithmetic::apply(Op op, Scalar a, Scalar b) {
       std::abs(ir::real_value(type, node(result).payload)) < 0x1p63) {
     result.whole = graph_.add(op, Type::Int, {*a.whole, *b.whole});
   }
-  return result;
+  result.is_unsigned = type == Type::Int && op != Op::Subtract && stays_unsigned(a, b);
+  return with_twin(result, op, a, b);
 }
 
 Scalar Arithmetic::compare(Op op, Scalar a, Scalar b) {
   Type type = common_type(a, b);
+  if (type == Type::Int && (a.is_unsigned || b.is_unsigned)) return compare_unsigned(op, a, b);
+  // So that u == 0.1 finds the elements that were set to 0.1.
+  const auto rounds = [&](Scalar array, Scalar other) {
+    return node(array).op == Op::Element && node(array).type == Type::F32 &&
+           node(other).indices == 0;
+  };
+  if (rounds(a, b) || rounds(b, a)) type = Type::F32;
   // Single precision would blur an index past 2^24.
   if (type == Type::F32 && node(a).type != Type::F32 && node(b).type != Type::F32) type = Type::F64;
   return {graph_.add(op, Type::Bool, {as(type, a), as(type, b)})};
@@ -104,6 +140,7 @@ Scalar Arithmetic::unary(Operator op, Scalar a) {
     const Type type = common_type(a, a);
     Scalar result{graph_.add(Op::Negate, type, {as(type, a)})};
     if (a.whole) result.whole = graph_.add(Op::Negate, Type::Int, {*a.whole});
+    if (a.exact) result.exact = graph_.add(Op::Negate, Type::Int, {*a.exact});
     return result;
   }
   if (op == Operator::Tilde) refuse_integer(a, "~", "'not i' or bitxor(i, -1)");
@@ -119,6 +156,7 @@ Scalar Arithmetic::binary(Operator op, Scalar a, Scalar b) {
     case Operator::Or:
     case Operator::BarOr: return logic(Op::Or, a, b);
     case Operator::And:
+    case Operator::Chain:
     case Operator::AmpersandAnd: return logic(Op::And, a, b);
     case Operator::Less: return compare(Op::Less, a, b);
     case Operator::LessEqual: return compare(Op::LessEqual, a, b);
@@ -152,17 +190,27 @@ Scalar Arithmetic::select(Scalar condition, Scalar a, Scalar b) {
   Type type = common_type(a, b);
   if (ir::is_real(type)) type = real_type(std::array{condition, a, b});
   if (node(a).type == Type::Bool && node(b).type == Type::Bool) type = Type::Bool;
-  return {graph_.add(Op::Select, type, {test, as(type, a), as(type, b)})};
+  Scalar result{graph_.add(Op::Select, type, {test, as(type, a), as(type, b)})};
+  result.is_unsigned = type == Type::Int && stays_unsigned(a, b);
+  if (ir::is_real(type) &&
+      (is_integer(a) || is_integer(b) || a.exact || b.exact || (a.whole && b.whole))) {
+    const std::optional<NodeId> x = as_index(a);
+    const std::optional<NodeId> y = as_index(b);
+    if (x && y) result.exact = graph_.add(Op::Select, Type::Int, {test, *x, *y});
+  }
+  return result;
 }
 
 Scalar Arithmetic::floored_division(Op op, Scalar a, Scalar b) {
-  if (common_type(a, b) == Type::Int) return apply(op, a, b);
+  if (common_type(a, b) == Type::Int) {
+    return stays_unsigned(a, b) ? unsigned_division(op, a, b) : apply(op, a, b);
+  }
   if (a.whole && b.whole && graph_[*b.whole].payload != 0) {
     const NodeId exact = graph_.add(op, Type::Int, {*a.whole, *b.whole});
     return whole(static_cast<std::int64_t>(graph_[exact].payload));
   }
   const Type type = real_type(std::array{a, b});
-  return real_floored_division(op, {as(type, a)}, {as(type, b)});
+  return with_twin({real_floored_division(op, {as(type, a)}, {as(type, b)}).node}, op, a, b);
 }
 
 /// Both results come from fmod, which is exact; floor(a/b) would make 1 // 0.1 ten.
@@ -217,10 +265,12 @@ Scalar Arithmetic::whole_power(Scalar base, int exponent) {
 
 Scalar Arithmetic::bitwise(Op op, Scalar a, Scalar b) {
   if (!is_whole(a) || !is_whole(b)) {
-    refuse("bitwise functions take integers: indices, range axes and whole literals");
+    refuse(
+        "bitwise functions take integers: integer arrays, indices, range axes and whole literals");
   }
   const NodeId result = graph_.add(op, Type::Int, {as(Type::Int, a), as(Type::Int, b)});
-  if (graph_[result].op != Op::Constant) return {result};
+  if (graph_[result].op != Op::Constant)
+    return {.node = result, .is_unsigned = stays_unsigned(a, b)};
   return whole(static_cast<std::int64_t>(graph_[result].payload));
 }
 
@@ -228,7 +278,12 @@ Scalar Arithmetic::primitive(const ir::Function& function, std::span<const Scala
   const Type type = real_type(arguments);
   std::vector<NodeId> operands;
   for (const Scalar argument : arguments) operands.push_back(as(type, argument));
-  return {graph_.add(Op::Call, type, operands, ir::row_of(function))};
+  Scalar result{graph_.add(Op::Call, type, operands, ir::row_of(function))};
+  if (const Scalar x = arguments[0]; function.name() == "abs" && (is_integer(x) || x.exact)) {
+    const Scalar i{x.exact.value_or(x.node)};
+    result.exact = select(compare(Op::Less, i, whole(0)), unary(Operator::Negate, i), i).node;
+  }
+  return result;
 }
 
 Scalar Arithmetic::call(std::string_view primitive_name, std::initializer_list<Scalar> arguments) {
@@ -243,8 +298,12 @@ NodeId Arithmetic::for_storing(Scalar value, DType dtype) {
     return graph_.add(Op::ToUnsigned, Type::Int, {value.node});
   }
   const auto bits = static_cast<unsigned>(8 * dtype_size(dtype));
-  const bool is_signed = dtype <= DType::Int64;
+  const bool is_signed = ir::is_signed_integer(dtype);
   Scalar result{as(Type::Int, value)};
+  if (value.is_unsigned) {
+    if (dtype == DType::UInt64) return result.node;
+    result = select(is_past_signed(value), whole(std::numeric_limits<std::int64_t>::max()), result);
+  }
   if (dtype != DType::Int64) {
     const Scalar lowest = whole(is_signed ? -(std::int64_t{1} << (bits - 1)) : 0);
     result = select(compare(Op::Less, result, lowest), lowest, result);

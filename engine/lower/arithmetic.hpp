@@ -1,4 +1,5 @@
-// The language's operators on scalars: it chooses each node's type and inserts conversions.
+// The language's operators on reals and integers: it chooses each node's type and inserts
+// conversions.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +22,10 @@ struct Scalar {
   ir::NodeId node{};
   /// For a real that is made of whole literals: its Int twin, which it is beside an integer.
   std::optional<ir::NodeId> whole{};
+  /// For a real that is made of integers and uniform reals: its Int twin, should those be whole.
+  /// A subscript takes this, since single precision would blur it.
+  std::optional<ir::NodeId> exact{};
+  bool is_unsigned = false;  ///< Whether an Int holds the bits of a uint64.
 };
 
 /// Thrown without a span; whoever walks the syntax tree adds one.
@@ -30,7 +35,7 @@ struct Scalar {
 
 class Arithmetic {
  public:
-  /// Reals that depend on an index have the type `working`. Uniform ones are always double.
+  /// Reals that depend on an axis or an array have the type `working`. Others are double.
   Arithmetic(ir::Graph& graph, ir::Type working) : graph_(graph), working_(working) {}
 
   [[nodiscard]] const ir::Node& node(Scalar value) const { return graph_[value.node]; }
@@ -41,8 +46,11 @@ class Arithmetic {
   Scalar real(double value);
   Scalar whole(std::int64_t value);
   Scalar truth(bool value);
-  Scalar literal(const frontend::Literal& literal);
-  Scalar leaf(ir::Op op, ir::Type type, std::size_t payload);
+  Scalar leaf(ir::Op op, ir::Type type, std::uint64_t payload, ir::IndexSet indices = 0);
+  ir::NodeId as(ir::Type type, Scalar value);
+  Scalar as_real(Scalar value);
+  /// The Int that a subscript or a bound stands for, unless that is a real computed per point.
+  std::optional<ir::NodeId> as_index(Scalar value);
 
   Scalar unary(frontend::Operator op, Scalar a);
   Scalar binary(frontend::Operator op, Scalar a, Scalar b);
@@ -59,7 +67,11 @@ class Arithmetic {
   [[nodiscard]] bool is_integer(Scalar value) const { return node(value).type == ir::Type::Int; }
   [[nodiscard]] bool is_whole(Scalar value) const;
   [[nodiscard]] ir::Type common_type(Scalar a, Scalar b) const;
-  ir::NodeId as(ir::Type type, Scalar value);
+  Scalar with_twin(Scalar result, ir::Op op, Scalar a, Scalar b);
+  [[nodiscard]] bool stays_unsigned(Scalar a, Scalar b) const;
+  Scalar is_past_signed(Scalar value);
+  Scalar compare_unsigned(ir::Op op, Scalar a, Scalar b);
+  Scalar unsigned_division(ir::Op op, Scalar a, Scalar b);
   Scalar apply(ir::Op op, Scalar a, Scalar b);
   Scalar compare(ir::Op op, Scalar a, Scalar b);
   Scalar logic(ir::Op op, Scalar a, Scalar b);

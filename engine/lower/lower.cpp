@@ -1,16 +1,14 @@
 #include "engine/lower/lower.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
-#include "engine/lower/arithmetic.hpp"
+#include "engine/lower/assignments.hpp"
 #include "engine/lower/builtins.hpp"
-#include "engine/lower/value.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::lower {
@@ -30,15 +28,25 @@ struct Frame {
   [[nodiscard]] frontend::ExprId next() const {
     return statement->first + static_cast<frontend::ExprId>(values.size());
   }
+  [[nodiscard]] const Value& value_of(frontend::ExprId id) const {
+    return values[id - statement->first];
+  }
 };
 
 Value make_vector(std::span<const Value> components) {
-  std::vector<Scalar> scalars;
+  std::vector<Number> numbers;
   for (const Value& component : components) {
     if (component.is_vector()) refuse("vectors do not nest: each component must be a scalar");
-    scalars.push_back(component.scalar());
+    numbers.push_back(component.number());
   }
-  return Value(scalars);
+  return Value(numbers);
+}
+
+void require_plain(const Value& value) {
+  if (value.role == Value::Role::None) return;
+  refuse(
+      "':', wrap(i) and clamp(i) stand only as a whole subscript, as in u[wrap(i+1)]; elsewhere "
+      "write clamp(x, lo, hi)");
 }
 
 class Lowering {
@@ -46,58 +54,63 @@ class Lowering {
   Lowering(const frontend::Syntax& syntax, const Names& names, const Signature& signature)
       : syntax_(syntax),
         names_(names),
-        signature_(signature),
-        math_(graph_, signature.precision == Precision::Single ? ir::Type::F32 : ir::Type::F64),
-        builtins_(math_, signature.rank, signature.integer_axes),
+        draft_(syntax.source, names, signature),
+        algebra_(draft_.algebra),
+        arrays_(draft_),
+        builtins_(draft_, arrays_),
+        assignments_(draft_, arrays_),
         statement_values_(syntax.statements.size()) {}
 
-  ir::Program run() {
-    Value result;
+  ir::Program run() && {
     try {
       for (const std::size_t i : names_.order) {
         const Statement& statement = syntax_.statements[i];
-        if (statement.kind != StatementKind::Function) statement_values_[i] = evaluate(statement);
+        if (statement.kind == StatementKind::Function) continue;
+        const Frame done = evaluate(statement);
+        require_plain(done.values.back());
+        statement_values_[i] =
+            statement.kind == StatementKind::Assignment ? assign(done) : done.values.back();
       }
-      result = gather_result();
+      for (std::size_t r = 0; r < draft_.signature.results.size(); ++r) add_result(r);
+      assignments_.finish();
     } catch (const Error& error) {
+      if (error.span()) throw;
       syntax_.source.fail(error.kind(), place_, error.what());
     }
-    ir::Step step{.graph = {}, .rank = signature_.rank, .stores = {}, .dtype = signature_.dtype};
-    for (const Scalar component : result.components()) {
-      step.stores.push_back(math_.for_storing(component, signature_.dtype));
-    }
-    step.graph = ir::canonical(graph_, step.stores);
-    return {std::move(step), builtins_.parameters(), result.is_vector()};
+    return std::move(draft_).finish();
   }
 
  private:
-  Value evaluate(const Statement& statement) {
+  Frame evaluate(const Statement& statement) {
     std::vector<Frame> frames{{&statement}};
     while (true) {
       Frame& frame = frames.back();
       if (frame.next() > frame.statement->root) {
+        if (frames.size() == 1) return std::move(frame);
         Value returned = std::move(frame.values.back());
         frames.pop_back();
-        if (frames.empty()) return returned;
         frames.back().values.push_back(std::move(returned));
         continue;
       }
       const Expr& expr = syntax_.exprs[frame.next()];
       const Binding binding = names_.bindings[frame.next()];
-      place_ = expr.mark;
+      place_ = expr.kind == ExprKind::Subscript ? expr.span : expr.mark;
       std::vector<Value> operands;
       for (const frontend::ExprId child : expr.children) {
-        operands.push_back(frame.values[child - frame.statement->first]);
+        if (syntax_.exprs[child].kind != ExprKind::For) operands.push_back(frame.value_of(child));
       }
+      if (expr.kind != ExprKind::Subscript) std::ranges::for_each(operands, require_plain);
       count_operations(expr, operands);
       if (expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Definition) {
         const Statement& function = syntax_.statements[binding.which];
+        if (operands.size() < expr.children.size()) refuse("only a built-in reduction takes 'for'");
         check_arity(function, operands.size());
         frames.push_back({&function, std::move(operands)});
-      } else if (expr.kind == ExprKind::Name) {
-        frame.values.push_back(look_up(binding, frame));
+      } else if (frame.statement->kind == StatementKind::Assignment &&
+                 frame.next() == frame.statement->target) {
+        frame.values.emplace_back();
       } else {
-        frame.values.push_back(combine(expr, binding, operands));
+        frame.values.push_back(combine(expr, binding, operands, frame));
       }
     }
   }
@@ -111,7 +124,8 @@ class Lowering {
     const std::size_t count = lists ? std::max<std::size_t>(operands.size(), 2) - 1 : 1;
     operations_ += expr.kind == ExprKind::Subscript ? 1 : count * length;
     // The graph also holds constants and conversions, but counts what built-ins expand to.
-    if (operations_ > frontend::kMaxOperations || graph_.size() > 4 * frontend::kMaxOperations) {
+    if (operations_ > frontend::kMaxOperations ||
+        draft_.program.graph.size() > 4 * frontend::kMaxOperations) {
       refuse(
           "the formula is too large; the limit is 100,000 operations once functions are expanded",
           ErrorKind::Limit);
@@ -128,86 +142,161 @@ class Lowering {
     refuse_arity(syntax_.source.excerpt(function.name), listed, parameters.size(), given);
   }
 
-  Value look_up(Binding binding, const Frame& frame) {
+  Value look_up(const Expr& name, Binding binding, const Frame& frame) {
     switch (binding.kind) {
       case Binding::Kind::Parameter: return frame.arguments[binding.which];
-      case Binding::Kind::Definition: return statement_values_[binding.which];
-      case Binding::Kind::Axis: return builtins_.axis(binding.which);
-      case Binding::Kind::Input:
-        return builtins_.parameter({ir::Parameter::Kind::Input, binding.which});
+      case Binding::Kind::Definition: {
+        const Value& value = statement_values_[binding.which];
+        return value.array ? arrays_.named(*value.array, name.mark) : value;
+      }
+      case Binding::Kind::Axis: return draft_.axis(binding.which);
+      case Binding::Kind::Index: return draft_.position(Draft::index_of_name(binding.which));
+      case Binding::Kind::Input: return arrays_.input(binding.which, name.mark);
+      case Binding::Kind::Output: return {};
       default: return builtins_.constant(constant_table()[binding.which]);
     }
   }
 
-  Value combine(const Expr& expr, Binding binding, std::span<const Value> operands) {
+  Value combine(const Expr& expr, Binding binding, std::span<const Value> operands,
+                const Frame& frame) {
+    Value mark;
     switch (expr.kind) {
+      case ExprKind::Number: return algebra_.literal(expr.literal);
+      case ExprKind::Name: return look_up(expr, binding, frame);
       case ExprKind::Unary:
-        return for_each_component(operands, [&](auto s) { return math_.unary(expr.op, s[0]); });
+        return for_each_component(operands, [&](auto n) { return algebra_.unary(expr.op, n[0]); });
       case ExprKind::Binary:
         if (expr.op == frontend::Operator::TimesSign && operands[0].is_vector() &&
             operands[1].is_vector()) {
           refuse(
-              "between vectors this sign has several readings; write cross(u, v), dot(u, v), "
-              "or u*v for each component");
+              "between vectors this sign has several readings; write cross(u, v), dot(u, v), or "
+              "u*v for each component");
         }
         return for_each_component(operands,
-                                  [&](auto s) { return math_.binary(expr.op, s[0], s[1]); });
+                                  [&](auto n) { return algebra_.binary(expr.op, n[0], n[1]); });
       case ExprKind::Choice:
-        return for_each_component(operands, [&](auto s) { return math_.select(s[0], s[1], s[2]); });
+        return for_each_component(operands,
+                                  [&](auto n) { return algebra_.select(n[0], n[1], n[2]); });
       case ExprKind::Call:
-        return builtins_.call(ir::function_table()[binding.which], syntax_.source.text(expr.mark),
-                              operands);
+        return builtins_.call(ir::function_table()[binding.which], expr.mark, operands,
+                              reduced_indices(expr, frame));
       case ExprKind::Vector: return make_vector(operands);
-      case ExprKind::Subscript: place_ = expr.span; return subscript(operands);
-      default: return math_.literal(expr.literal);
+      case ExprKind::Subscript:
+        require_plain(operands[0]);
+        return arrays_.subscript(operands[0], subscripts_of(expr, frame));
+      case ExprKind::Colon: mark.role = Value::Role::Colon; break;
+      case ExprKind::For: break;
+    }
+    return mark;
+  }
+
+  [[nodiscard]] std::vector<Written> subscripts_of(const Expr& expr, const Frame& frame) const {
+    std::vector<Written> subscripts;
+    for (const frontend::ExprId id : std::span(expr.children).subspan(1)) {
+      subscripts.push_back({frame.value_of(id), syntax_.exprs[id].span});
+    }
+    return subscripts;
+  }
+
+  std::vector<ir::Reduction::Index> reduced_indices(const Expr& call, const Frame& frame) {
+    std::vector<ir::Reduction::Index> indices;
+    for (const frontend::ExprId id : call.children) {
+      const Expr& expr = syntax_.exprs[id];
+      if (expr.kind != ExprKind::For) continue;
+      const Binding name = names_.bindings[id];
+      const bool is_axis = name.kind == Binding::Kind::Axis;
+      indices.push_back(
+          {is_axis ? draft_.index_of_axis(name.which) : Draft::index_of_name(name.which), {}});
+      if (!is_axis) refuse_capture(indices.back().index, frame);
+      if (expr.children.empty()) continue;
+      indices.back().range = {
+          expr.children.size() == 1 ? draft_.quantity_of(0) : bound(expr.children[0], frame),
+          bound(expr.children.back(), frame)};
+    }
+    return indices;
+  }
+
+  void refuse_capture(std::size_t index, const Frame& frame) const {
+    for (const Value& argument : frame.arguments) {
+      for (const Number& component : argument.components()) {
+        if (!ir::contains(algebra_.indices_of(component), index)) continue;
+        refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                           "over; is it the same "
+                           "index? Rename one, or reduce outside the function",
+                           syntax_.source.excerpt(frame.statement->name), draft_.name_of(index)),
+               ErrorKind::Name);
+      }
     }
   }
 
-  [[nodiscard]] Scalar subscript(std::span<const Value> operands) const {
-    const std::span<const Scalar> components = operands[0].components();
-    if (!operands[0].is_vector()) {
-      refuse("only vectors take a subscript in this version", ErrorKind::Unsupported);
-    }
-    if (operands.size() != 2 || operands[1].is_vector()) refuse("a vector takes one subscript");
-    const ir::Node& position = math_.node(operands[1].scalar());
-    if (position.op != ir::Op::Constant || position.type != ir::Type::F64) {
-      refuse("a vector's subscript must be a constant number");
-    }
-    const double value = ir::real_value(position.type, position.payload);
-    if (value != std::trunc(value)) refuse(fmt::format("the subscript {} is not whole", value));
-    if (value < 0 || value >= static_cast<double>(components.size())) {
-      refuse(
-          fmt::format("the subscript {} is outside a vector of length {}; subscripts count from 0",
-                      value, components.size()));
-    }
-    return components[static_cast<std::size_t>(value)];
+  ir::Quantity bound(frontend::ExprId id, const Frame& frame) {
+    const Value& value = frame.value_of(id);
+    const frontend::Span span = syntax_.exprs[id].span;
+    const bool is_uniform =
+        !value.is_vector() && !value.number().imaginary && algebra_.indices_of(value.number()) == 0;
+    const std::optional<ir::NodeId> whole =
+        is_uniform ? draft_.as_index(value.number().real, span) : std::nullopt;
+    if (whole) return draft_.quantity(*whole);
+    syntax_.source.fail(ErrorKind::Type, span,
+                        "a bound of range is a whole number made of literals and scalar inputs; to "
+                        "stop at an index, write sum(j < i ? a[j] : 0 for j)");
   }
 
-  Value gather_result() {
-    std::vector<Value> results;
-    const Value* last_local = nullptr;
-    place_ = syntax_.statements.back().name;
+  Value assign(const Frame& frame) {
+    const Statement& statement = *frame.statement;
+    const Expr& target = syntax_.exprs[statement.target];
+    const std::string name(syntax_.source.text(statement.name));
+    const std::vector<Written> subscripts = subscripts_of(target, frame);
+    place_ = target.span;
+    const ir::Source array = assignments_.array_named(name, subscripts.size());
+    Value right = frame.values.back();
+    if (statement.update) {
+      Value earlier = frame.value_of(target.children[0]);
+      if (names_.bindings[target.children[0]].kind == Binding::Kind::Output) {
+        if (!assignments_.has_out(array)) {
+          refuse(fmt::format(
+                     "{} has no earlier value to update; assign to it first, or supply it as out",
+                     name),
+                 ErrorKind::Name);
+        }
+        earlier = arrays_.named(array, statement.name);
+      }
+      right = for_each_component(
+          std::array{arrays_.subscript(earlier, subscripts), right},
+          [&](auto n) { return algebra_.binary(*statement.update, n[0], n[1]); });
+    }
+    const bool is_only = std::ranges::count(syntax_.statements, name, [&](const Statement& s) {
+                           return syntax_.source.text(s.name);
+                         }) == 1;
+    return arrays_.named(assignments_.assign(array, subscripts,
+                                             {right, syntax_.exprs[statement.root].span}, is_only),
+                         statement.name);
+  }
+
+  void add_result(std::size_t result) {
+    const std::string& name = draft_.signature.results[result].name;
+    std::vector<Value> values;
     for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
       const Statement& statement = syntax_.statements[i];
-      if (statement.kind == StatementKind::Local) last_local = &statement_values_[i];
-      if (statement.kind != StatementKind::Result) continue;
-      if (statement_values_[i].is_vector()) place_ = syntax_.exprs[statement.root].span;
-      results.push_back(statement_values_[i]);
+      if (statement.kind == StatementKind::Function || syntax_.source.text(statement.name) != name)
+        continue;
+      if (statement.kind == StatementKind::Assignment) return;
+      if (statement.kind == StatementKind::Local) values.clear();
+      if (values.empty() || statement_values_[i].is_vector())
+        place_ = syntax_.exprs[statement.root].span;
+      values.push_back(statement_values_[i]);
     }
-    if (results.size() > 1) return make_vector(results);
-    if (!results.empty()) return results.front();
-    if (last_local == nullptr) {
-      refuse("the formula defines functions but has no result; add a call", ErrorKind::Syntax);
-    }
-    return *last_local;
+    assignments_.add_grid_result(
+        result, {values.size() == 1 ? values.front() : make_vector(values), place_});
   }
 
   const frontend::Syntax& syntax_;
   const Names& names_;
-  Signature signature_;
-  ir::Graph graph_;
-  Arithmetic math_;
+  Draft draft_;
+  Algebra& algebra_;
+  Arrays arrays_;
   Builtins builtins_;
+  Assignments assignments_;
   std::vector<Value> statement_values_;
   std::size_t operations_ = 0;
   frontend::Span place_;  ///< What an error would point at.

@@ -8,7 +8,9 @@
 
 #include <fmt/core.h>
 
+#include "engine/lower/input_errors.hpp"
 #include "engine/lower/statement_order.hpp"
+#include "engine/lower/surroundings.hpp"
 #include "engine/lower/vocabulary.hpp"
 #include "frontend/suggest.hpp"
 
@@ -22,26 +24,6 @@ using frontend::Statement;
 using frontend::StatementKind;
 using frontend::Syntax;
 using Kind = Binding::Kind;
-
-[[noreturn]] void refuse_definition(const Syntax& syntax, Span name, std::string_view role) {
-  syntax.source.fail(ErrorKind::Name, name,
-                     fmt::format("'{}' is {}, so the formula cannot define it; choose another name",
-                                 syntax.source.excerpt(name), role));
-}
-
-[[noreturn]] void refuse_doubtful_literal(const Syntax& syntax, const Expr& number) {
-  const frontend::Source& source = syntax.source;
-  const Span name = number.literal.doubtful_name;
-  const std::string digits = source.excerpt({number.mark.begin, name.begin});
-  const std::string rest = source.excerpt({name.begin, number.mark.end});
-  const std::string literal = number.literal.imaginary
-                                  ? fmt::format("complex(0, {}) for an imaginary number", digits)
-                                  : fmt::format("{}e{} for an exponent", digits, rest.substr(1));
-  source.fail(ErrorKind::Syntax, number.mark,
-              fmt::format("'{}' is a name here, so this has two readings; write {}*{} for a "
-                          "product, or {}",
-                          source.excerpt(name), digits, rest, literal));
-}
 
 /// The statements that define each name, in order.
 class Definitions {
@@ -69,10 +51,15 @@ class Resolver {
  public:
   Resolver(const Syntax& syntax, std::span<const std::string> axes,
            std::span<const std::string> declared)
-      : syntax_(syntax), axes_(axes), declared_(declared.begin(), declared.end()) {}
+      : syntax_(syntax),
+        axes_(axes),
+        declared_(declared.begin(), declared.end()),
+        surroundings_(find_surroundings(syntax)) {}
 
   Names run() && {
+    names_.axes.assign(axes_.begin(), axes_.end());
     collect_definitions();
+    collect_indices();
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
@@ -81,7 +68,8 @@ class Resolver {
         parameters_.emplace(text(name), parameters_.size());
       for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
         const Expr& expr = syntax_.exprs[id];
-        if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(expr.mark);
+        if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(id);
+        if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
         if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);
         if (parameters_.contains(text(expr.literal.doubtful_name))) {
           refuse_doubtful_literal(syntax_, expr);
@@ -105,7 +93,8 @@ class Resolver {
 
   [[nodiscard]] bool is_value_in_use(std::string_view name) const {
     return !name.empty() && (locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
-                             inputs_.contains(name));
+                             inputs_.contains(name) || arrays_.defines(name) ||
+                             std::ranges::count(names_.indices, name) > 0);
   }
 
   void collect_definitions() {
@@ -113,26 +102,101 @@ class Resolver {
       const Statement& statement = syntax_.statements[i];
       const std::string_view name = text(statement.name);
       if (statement.kind == StatementKind::Function) functions_.add(name, i);
-      if (statement.kind != StatementKind::Local) continue;
+      const bool is_local = statement.kind == StatementKind::Local;
+      if (!is_local && statement.kind != StatementKind::Assignment) continue;
       if (find_axis(name)) refuse_definition(syntax_, statement.name, "an axis");
-      if (declared_.contains(name)) refuse_definition(syntax_, statement.name, "an input");
-      locals_.add(name, i);
+      if ((is_local ? arrays_ : locals_).defines(name)) {
+        syntax_.source.fail(
+            ErrorKind::Name, statement.name,
+            fmt::format("'{}' is defined both with and without subscripts; choose another name",
+                        syntax_.source.excerpt(statement.name)));
+      }
+      (is_local ? locals_ : arrays_).add(name, i);
     }
   }
 
-  /// Axes and declared inputs cannot be defined, so where they rank against locals is moot.
-  Binding bind_value(Span span) {
+  /// An index is a name that follows `for`, or that is a left subscript and means nothing else.
+  void collect_indices() {
+    for (const Expr& expr : syntax_.exprs) {
+      if (expr.kind == ExprKind::For) bind_reduced(expr);
+    }
+    for (const Statement& statement : syntax_.statements) {
+      for (const std::string_view name : left_names(statement)) {
+        if (!locals_.defines(name) && !arrays_.defines(name) && !find_axis(name) &&
+            !declared_.contains(name))
+          bind_index(name);
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string_view> left_names(const Statement& statement) const {
+    std::vector<std::string_view> names;
+    if (statement.kind != StatementKind::Assignment) return names;
+    for (const frontend::ExprId id :
+         std::span(syntax_.exprs[statement.target].children).subspan(1)) {
+      if (syntax_.exprs[id].kind == ExprKind::Name) names.push_back(text(syntax_.exprs[id].mark));
+    }
+    return names;
+  }
+
+  Binding bind_index(std::string_view name) {
+    const auto which =
+        static_cast<std::size_t>(std::ranges::find(names_.indices, name) - names_.indices.begin());
+    if (which == names_.indices.size()) names_.indices.emplace_back(name);
+    if (names_.indices.size() + axes_.size() > ir::kMostIndices) {
+      throw Error(ErrorKind::Limit,
+                  "there are too many names of indices and axes; the limit is 62");
+    }
+    return {Kind::Index, which};
+  }
+
+  Binding bind_reduced(const Expr& index) {
+    const std::optional<std::size_t> axis = find_axis(text(index.mark));
+    return axis && index.children.empty() ? Binding{Kind::Axis, *axis}
+                                          : bind_index(text(index.mark));
+  }
+
+  /// For a name that no `for` encloses, and that is not defined or declared.
+  [[nodiscard]] bool is_free_index(std::string_view name) const {
+    if (std::ranges::count(names_.indices, name) == 0) return false;
+    const Statement& statement = syntax_.statements[current_];
+    const bool binds_later =
+        statement.kind == StatementKind::Local || statement.kind == StatementKind::Function;
+    if (binds_later && find_constant(name) == nullptr) return true;
+    for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+      const Surroundings& round = surroundings_[id];
+      if (round.is_in_subscript && !round.reducer && text(syntax_.exprs[id].mark) == name)
+        return true;
+    }
+    return false;
+  }
+
+  Binding bind_value(frontend::ExprId id) {
+    const Span span = syntax_.exprs[id].mark;
     const std::string_view name = text(span);
+    const Statement& statement = syntax_.statements[current_];
+    if (const auto reducer = surroundings_[id].reducer)
+      return bind_reduced(syntax_.exprs[*reducer]);
     if (const auto found = parameters_.find(name); found != parameters_.end()) {
       return {Kind::Parameter, found->second};
     }
-    if (const auto local = locals_.nearest(name, current_)) return {Kind::Definition, *local};
-    if (const auto axis = find_axis(name)) return {Kind::Axis, *axis};
-    const NamedConstant* constant = find_constant(name);
-    if (constant != nullptr && !declared_.contains(name)) {
-      return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
+    const bool is_declared = declared_.contains(name);
+    const std::optional<std::size_t> local = locals_.nearest(name, current_);
+    if (local && (*local < current_ || !is_declared)) return {Kind::Definition, *local};
+    const std::size_t array = arrays_.nearest(name, current_).value_or(current_);
+    if (array < current_) return {Kind::Definition, array};
+    if (span.begin == statement.name.begin && statement.kind == StatementKind::Assignment &&
+        !(is_declared && statement.update)) {
+      return {Kind::Output, 0};
     }
-    if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
+    if (const auto axis = find_axis(name)) return {Kind::Axis, *axis};
+    if (!is_declared) {
+      if (is_free_index(name)) return bind_index(name);
+      if (const NamedConstant* constant = find_constant(name)) {
+        return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
+      }
+      if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
+    }
     if (is_prefixed(name)) {
       syntax_.source.fail(ErrorKind::Name, span,
                           fmt::format("unknown constant '{}'", syntax_.source.excerpt(span)));
@@ -182,7 +246,9 @@ class Resolver {
   const Syntax& syntax_;
   std::span<const std::string> axes_;
   std::unordered_set<std::string_view> declared_;
+  std::vector<Surroundings> surroundings_;
   Definitions locals_;
+  Definitions arrays_;
   Definitions functions_;
   std::unordered_map<std::string_view, std::size_t> inputs_;
   std::unordered_map<std::string_view, std::size_t> parameters_;
@@ -195,40 +261,6 @@ class Resolver {
 Names resolve_names(const Syntax& syntax, std::span<const std::string> axes,
                     std::span<const std::string> declared_inputs) {
   return Resolver(syntax, axes, declared_inputs).run();
-}
-
-void check_undeclared_input(const Syntax& syntax, const Names& names, std::string_view input) {
-  for (const Statement& statement : syntax.statements) {
-    if (statement.kind == StatementKind::Local && syntax.source.text(statement.name) == input) {
-      refuse_definition(syntax, statement.name, "an input");
-    }
-  }
-  for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
-    const Expr& expr = syntax.exprs[id];
-    if (syntax.source.text(expr.literal.doubtful_name) == input) {
-      refuse_doubtful_literal(syntax, expr);
-    }
-    if (names.bindings[id].kind == Kind::Constant && syntax.source.text(expr.mark) == input) {
-      syntax.source.fail(ErrorKind::Name, expr.mark,
-                         fmt::format("'{}' was compiled as a constant; to supply it, list it among "
-                                     "the inputs given to compile",
-                                     input));
-    }
-  }
-}
-
-void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t input,
-                          std::vector<std::string_view> given) {
-  for (const Statement& statement : syntax.statements) {
-    if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
-  }
-  for (const NamedConstant& constant : constant_table()) given.push_back(constant.name);
-  const Span span = names.input_spans[input];
-  const std::string shown = syntax.source.excerpt(span);
-  std::string hint = frontend::did_you_mean(names.inputs[input], given);
-  if (hint.empty()) hint = "; define it, or give it as an axis or an input";
-  if (find_builtin(shown) != nullptr) hint += fmt::format(" (the function is {}(...))", shown);
-  syntax.source.fail(ErrorKind::Name, span, fmt::format("unknown name '{}'{}", shown, hint));
 }
 
 }  // namespace gridjit::lower

@@ -62,6 +62,16 @@ std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
       enter(binding.which);
     }
   }
+  std::size_t last_assignment = 0;
+  for (const std::size_t i : order) {
+    if (syntax.statements[i].kind != frontend::StatementKind::Assignment) continue;
+    if (i < last_assignment) {
+      syntax.source.fail(ErrorKind::Name, syntax.statements[last_assignment].name,
+                         "a statement above needs this array through a local; assignments run in "
+                         "order, so move it up");
+    }
+    last_assignment = i;
+  }
   return order;
 }
 

@@ -34,15 +34,14 @@ constexpr std::string_view kInNumpy =
     "sign rint round=rint around=rint mod remainder=mod min max amin=min amax=max minimum maximum "
     "fmin fmax sum mean any all where clip=clamp heaviside logical_and logical_or logical_not "
     "bitwise_and=bitand bitwise_or=bitor bitwise_xor=bitxor real imag conj conjugate=conj angle "
-    "dot cross linalg.norm=norm";
+    "argmin argmax nansum nanmean nanmin nanmax dot cross linalg.norm=norm";
 constexpr std::string_view kInMath = "erf erfc gamma lgamma";
 
-constexpr std::string_view kReservedFunctions =
-    "complex argmin argmax nansum nanmean nanmin nanmax integrate range wrap diff grad div curl "
-    "laplacian interp rand randn";
+constexpr std::string_view kReservedFunctions = "diff grad div curl laplacian interp rand randn";
 
 constexpr auto kAdvice = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"int", "it truncates in some languages and rounds in others; write trunc(x) or round(x)"},
+    {"range", "it stands only in a reduction, as in sum(n for n in range(8))"},
     {"fabs", "write abs(x)"},
     {"tgamma", "write gamma(x)"},
     {"clip", "write clamp(x, lo, hi)"},

@@ -35,6 +35,12 @@ struct AxisDefinition {
     return rest < 0 ? rest + period : rest;
   }
 
+  /// What `integrate` weighs the ends of a uniform axis by: a whole cell, or a trapezoid's half.
+  [[nodiscard]] double end_weight() const {
+    if (offset != 0 || period != kNever) return step;
+    return length > 1 ? step / 2 : 0;
+  }
+
   /// `position` is on the whole axis, and wrapped.
   [[nodiscard]] double coordinate(std::int64_t position) const {
     if (table != nullptr) return (*table)[static_cast<std::size_t>(position)];

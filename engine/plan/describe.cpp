@@ -2,12 +2,13 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "engine/ir/functions.hpp"
-#include "engine/plan/launch_grid.hpp"
+#include "engine/plan/reduction_grid.hpp"
 #include "engine/plan/tiling.hpp"
 
 namespace gridjit::plan {
@@ -19,21 +20,68 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 class Describer {
  public:
-  Describer(const ir::Step& step, const Work& work, std::span<const std::string> names)
-      : step_(step), work_(work), names_(names), layout_(choose_layout(step, work)) {}
+  Describer(const ir::Program& program, const Task& task, const Work& work)
+      : program_(program),
+        task_(task),
+        step_(task.step),
+        work_(work),
+        layout_(choose_layout(step_, work)) {
+    for (const std::size_t variable : task.variables)
+      names_.push_back(program.variables[variable].name);
+  }
+
+  [[nodiscard]] std::string purpose(const Passes& passes, const Ranges& ranges,
+                                    std::size_t task) const {
+    std::string text = fmt::format("reduces {} over {}", counted(step_.folds.size(), "value"),
+                                   indices(step_.reduced));
+    for (const Pass& pass : passes.passes) {
+      const ir::Buffer& buffer = program_.buffers[program_.assignments[pass.first].target.buffer];
+      if (std::ranges::count(pass.checks | std::views::values, task) > 0)
+        text = "checks subscripts";
+      if (pass.task != task) continue;
+      text = fmt::format(
+          "stores {} of {}{}{}{}", counted(step_.stores.size() / step_.parts, "component"),
+          dtype_name(buffer.dtype),
+          layout_.interleaved && step_.stores.size() > step_.parts ? ", interleaved" : "",
+          buffer.name.empty() ? "" : " in " + buffer.name,
+          pass.first == pass.last
+              ? ""
+              : fmt::format(", from {} statements in one pass", pass.last - pass.first + 1));
+    }
+    for (std::size_t i = 0; i < step_.rank; ++i) {
+      if (work_.box[i].extent < ranges.variables[task_.variables[i]].positions.size() &&
+          !text.starts_with("checks")) {
+        text += fmt::format(", in slabs along {}", names_[i]);
+      }
+    }
+    return text + "\n";
+  }
 
   [[nodiscard]] std::string loops() const {
+    if (step_.rank == 0) return {};
     std::vector<std::string> parts;
     for (const std::size_t index : layout_.order) {
-      parts.push_back(fmt::format("{} ({}, stride {})", names_[index], work_.box[index].extent,
-                                  work_.output.strides[index]));
+      parts.push_back(fmt::format(
+          "{} ({}{})", names_[index], work_.box[index].extent,
+          step_.folds.empty() ? fmt::format(", stride {}", work_.output.strides[index]) : ""));
     }
     std::string text =
-        fmt::format("stores {} of {}{}\n", counted(step_.stores.size(), "component"),
-                    dtype_name(step_.dtype), layout_.interleaved ? ", interleaved" : "");
-    if (parts.empty()) return text;
-    return text + fmt::format("loops, outermost first, by the output's byte strides: {}\n",
-                              fmt::join(parts, ", "));
+        fmt::format("loops, outermost first, by the {} byte strides: {}\n",
+                    step_.folds.empty() ? "output's" : "inputs'", fmt::join(parts, ", "));
+    for (std::size_t walk = 0; walk < step_.walks; ++walk) {
+      const auto load = static_cast<std::size_t>(
+          std::ranges::find(step_.loads, walk, &ir::Load::walk) - step_.loads.begin());
+      Strides strides;
+      for (const std::size_t index : layout_.order) strides.push_back(work_.walks[walk][index]);
+      text += fmt::format(
+          "  {} of {}, with the strides ({})\n",
+          counted(static_cast<std::size_t>(std::ranges::count(step_.loads, walk, &ir::Load::walk)),
+                  "load"),
+          name_of(task_.accesses[load]), fmt::join(strides, ", "));
+    }
+    for (const ir::Source source : task_.gathered)
+      text += fmt::format("  gathers from {}\n", program_.buffers[source.buffer].name);
+    return text;
   }
 
   [[nodiscard]] std::string cpu(const Machines& machines) const {
@@ -49,18 +97,37 @@ class Describer {
                     machines.cpu_lanes, counted(static_cast<std::size_t>(tiling.tiles), "tile"),
                     tile.empty() ? "1 point" : fmt::to_string(fmt::join(tile, " by ")),
                     tiling.is_worth_threads ? "all threads" : "one thread");
+    const auto innermost =
+        std::ranges::find_if(layout_.order | std::views::reverse, [&](std::size_t i) {
+          return work_.box[i].extent > 1;
+        }).base();
+    if (!tiling.loops.empty() && tiling.loops[0].index != *(innermost - 1)) {
+      text += fmt::format("  {} runs innermost instead, since {} is too short to fill vectors\n",
+                          names_[tiling.loops[0].index], names_[*(innermost - 1)]);
+    }
     for (std::size_t s = 0; s < stages.size(); ++s) {
-      text += fmt::format("  per {}: {}, in runs along {}\n", indices(stages[s].indices),
-                          operations(stages[s].nodes), indices(tiling.runs[s]));
+      std::set<std::string> copied;
+      for (const ir::NodeId id : stages[s].inputs) {
+        if (step_.graph[id].op != ir::Op::Load ||
+            tiling.reads_in_place(step_, work_, id, stages[s], tiling.runs[s]))
+          continue;
+        copied.insert(name_of(task_.accesses[step_.graph[id].payload / 2]));
+      }
+      text += fmt::format("  per {}: {}, in runs along {}{}\n", indices(stages[s].indices),
+                          operations(stages[s].nodes), indices(tiling.runs[s]),
+                          copied.empty() ? ""
+                                         : fmt::format("; each tile copies {} into that order",
+                                                       fmt::join(copied, ", ")));
     }
     return text;
   }
 
   [[nodiscard]] std::string cuda(const Machines& machines) const {
     const Placement placement = place_nodes(step_, layout_);
+    if (!step_.folds.empty()) return cuda_reduction(machines, placement);
     std::size_t launches = 0;
     LaunchGrid grid;
-    for_each_launch(layout_, work_, [&](const Work& part) {
+    for_each_launch(step_, layout_, work_, [&](const Work& part) {
       if (launches++ == 0)
         grid = choose_launch_grid(step_, layout_, placement, part, machines.multiprocessors);
     });
@@ -80,6 +147,25 @@ class Describer {
   }
 
  private:
+  [[nodiscard]] std::string cuda_reduction(const Machines& machines,
+                                           const Placement& placement) const {
+    std::size_t launches = 0;
+    ReductionGrid grid;
+    for_each_launch(step_, layout_, work_, [&](const Work& part) {
+      grid = choose_reduction_grid(step_, layout_, part, machines.multiprocessors);
+      launches += grid.chunks > 1 ? 2 : 1;
+    });
+    return fmt::format(
+        "cuda: {} launch{}; each result takes {} in each of {}\n  per result: {}\n  per term: {}\n",
+        launches, launches == 1 ? "" : "es", counted(grid.term_lanes, "thread"),
+        counted(grid.chunks, "block"), operations(placement.columns.nodes),
+        operations(placement.points));
+  }
+
+  [[nodiscard]] std::string name_of(const Access& access) const {
+    return access.task ? "a reduction" : program_.buffers[access.source.buffer].name;
+  }
+
   [[nodiscard]] std::string indices(ir::IndexSet set) const {
     std::vector<std::string_view> members;
     for (const std::size_t index : layout_.order) {
@@ -102,19 +188,21 @@ class Describer {
            (parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", ")));
   }
 
+  const ir::Program& program_;
+  const Task& task_;
   const ir::Step& step_;
   const Work& work_;
-  std::span<const std::string> names_;
+  std::vector<std::string> names_;
   Layout layout_;
 };
 
 }  // namespace
 
-std::string describe(const ir::Step& step, const Work& work, std::span<const std::string> names,
-                     const Machines& machines) {
-  const Describer describer(step, work, names);
-  if (work.points() == 0) return describer.loops() + "there are no points to compute\n";
-  return describer.loops() + describer.cpu(machines) + describer.cuda(machines);
+std::string describe(const ir::Program& program, const Passes& passes, const Ranges& ranges,
+                     std::size_t task, const Work& work, const Machines& machines) {
+  const Describer describer(program, passes.tasks[task], work);
+  return describer.purpose(passes, ranges, task) + describer.loops() + describer.cpu(machines) +
+         describer.cuda(machines);
 }
 
 }  // namespace gridjit::plan

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
-#include "engine/ir/program.hpp"
+#include "engine/plan/passes.hpp"
 #include "engine/plan/work.hpp"
 
 namespace gridjit::plan {
@@ -17,8 +16,7 @@ struct Machines {
   int multiprocessors;
 };
 
-/// `names` are by index.
-std::string describe(const ir::Step& step, const Work& work, std::span<const std::string> names,
-                     const Machines& machines);
+std::string describe(const ir::Program& program, const Passes& passes, const Ranges& ranges,
+                     std::size_t task, const Work& work, const Machines& machines);
 
 }  // namespace gridjit::plan

@@ -44,6 +44,7 @@ std::optional<Packing> pack_for_wide_stores(const ir::Step& step, const Layout& 
   const auto point = static_cast<std::int64_t>(point_bytes(step, layout.interleaved));
   const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.dtype));
   const bool is_planar = !layout.interleaved && step.stores.size() > 1;
+  if (layout.is_unaligned || (is_planar && step.parts > 1)) return std::nullopt;
   if (is_planar && work.output.component_stride % alignment != 0) return std::nullopt;
 
   Packing packing{.lanes = lanes};
@@ -89,22 +90,18 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
   return multiple;
 }
 
-void split(const Layout& layout, const Work& work, std::size_t index,
-           const std::function<void(const Work&)>& launch) {
-  const std::int64_t half = work.box[index].extent / 2;
-  Work part = work;
-  part.box[index].extent = half;
-  for_each_launch(layout, part, launch);
-  part.box[index].first += half;
-  part.box[index].extent = work.box[index].extent - half;
-  part.output.data += half * work.output.strides[index];
-  for_each_launch(layout, part, launch);
-}
-
-std::optional<std::size_t> index_to_split(const Layout& layout, const Work& work) {
+std::optional<std::size_t> index_to_split(const ir::Step& step, const Layout& layout,
+                                          const Work& work) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
     if (work.box[index].extent > work.box[index].axis->period) return index;
+  }
+  if (!step.folds.empty()) {
+    for (const std::size_t index : layout.order) {
+      const ir::IndexSet alike = ir::contains(step.reduced, index) ? step.reduced : ~step.reduced;
+      if (work.box[index].extent > 1 && work.points(alike) > kMostRows) return index;
+    }
+    return std::nullopt;
   }
   const std::int64_t rows = work.box[layout.order.front()].extent;
   if (work.points() / rows > kMostColumns) {
@@ -160,10 +157,11 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
           .blocks = narrow(column_blocks * sweeps)};
 }
 
-void for_each_launch(const Layout& layout, const Work& work,
+void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
                      const std::function<void(const Work&)>& launch) {
-  if (const std::optional<std::size_t> index = index_to_split(layout, work)) {
-    split(layout, work, *index, launch);
+  if (const std::optional<std::size_t> index = index_to_split(step, layout, work)) {
+    for (const bool is_second : {false, true})
+      for_each_launch(step, layout, work.half(step, *index, is_second), launch);
   } else {
     launch(work);
   }

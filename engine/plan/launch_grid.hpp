@@ -45,7 +45,7 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
 
 /// Cuts the box into parts that 32-bit arithmetic can index and that wrap round a periodic axis at
 /// most once. All but the largest grids are one part.
-void for_each_launch(const Layout& layout, const Work& work,
+void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
                      const std::function<void(const Work&)>& launch);
 
 }  // namespace gridjit::plan

@@ -12,34 +12,53 @@ namespace {
 constexpr std::size_t kMostInterleaved = 8;
 
 bool can_interleave(const ir::Step& step, const Work& work) {
-  return step.stores.size() > 1 && step.stores.size() <= kMostInterleaved &&
-         work.output.component_stride == static_cast<std::int64_t>(dtype_size(step.dtype));
+  const bool is_contiguous = step.stores.size() == step.parts ||
+                             work.output.component_stride ==
+                                 static_cast<std::int64_t>(step.parts * dtype_size(step.dtype));
+  return step.folds.empty() && step.stores.size() > 1 && step.stores.size() <= kMostInterleaved &&
+         is_contiguous;
+}
+
+/// The bytes that a step along the index moves by.
+double pitch(const ir::Step& step, const Work& work, std::size_t index) {
+  if (step.folds.empty()) return std::abs(static_cast<double>(work.output.strides[index]));
+  double sum = 0;
+  for (const Strides& walk : work.walks) sum += std::abs(static_cast<double>(walk[index]));
+  return sum;
+}
+
+bool descends(const Layout& layout, const ir::Step& step, const Work& work) {
+  double outer = std::numeric_limits<double>::infinity();
+  for (const std::size_t index : layout.order) {
+    if (work.box[index].extent <= 1) continue;
+    if (pitch(step, work, index) > outer) return false;
+    outer = pitch(step, work, index);
+  }
+  return true;
 }
 
 }  // namespace
 
 Layout choose_layout(const ir::Step& step, const Work& work) {
   Layout layout{std::vector<std::size_t>(step.rank),
-                can_interleave(step, work) && work.points() > 1};
+                can_interleave(step, work) && work.points() > 1, work.is_unaligned};
   std::iota(layout.order.begin(), layout.order.end(), 0);
-  if (work.order == Order::F) std::ranges::reverse(layout.order);
-  if (!suits_order(layout, work)) std::ranges::reverse(layout.order);
-  if (!suits_order(layout, work)) {
+  if (step.folds.empty()) {
+    if (work.order == Order::F) std::ranges::reverse(layout.order);
+    if (!descends(layout, step, work)) std::ranges::reverse(layout.order);
+  }
+  if (!descends(layout, step, work)) {
     std::ranges::stable_sort(layout.order, std::greater{},
-                             [&](std::size_t i) { return std::abs(work.output.strides[i]); });
+                             [&](std::size_t i) { return pitch(step, work, i); });
   }
   return layout;
 }
 
-bool suits_order(const Layout& layout, const Work& work) {
-  std::int64_t outer = std::numeric_limits<std::int64_t>::max();
-  for (const std::size_t index : layout.order) {
-    if (work.box[index].extent <= 1) continue;
-    const std::int64_t stride = std::abs(work.output.strides[index]);
-    if (stride > outer) return false;
-    outer = stride;
-  }
-  return true;
+bool suits_order(const Layout& layout, const ir::Step& step, const Work& work) {
+  if (layout.is_unaligned != work.is_unaligned) return false;
+  // The order of a sum must not depend on which kernels there happen to be.
+  return step.folds.empty() ? descends(layout, step, work)
+                            : layout.order == choose_layout(step, work).order;
 }
 
 bool suits_components(const Layout& layout, const ir::Step& step, const Work& work) {

@@ -1,10 +1,10 @@
-// What a kernel needs to know of its output's strides: the loop order, and whether to interleave.
+// What a kernel needs to know of the strides: the loop order, and whether to interleave.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/work.hpp"
 
 namespace gridjit::plan {
@@ -13,14 +13,15 @@ struct Layout {
   std::vector<std::size_t> order;  ///< The indices, outermost first.
   /// Whether the components of a point are neighbours in memory, and are stored together.
   bool interleaved = false;
+  bool is_unaligned = false;
 };
 
-/// Loops over the smallest stride innermost.
+/// Loops over the smallest stride innermost: the output's, or in a reduction, the inputs'.
 Layout choose_layout(const ir::Step& step, const Work& work);
 
 /// Whether a kernel made for `layout` is as good for `work` as any. An extent of 1 has no say,
 /// so shrinking a grid compiles nothing.
-bool suits_order(const Layout& layout, const Work& work);
+bool suits_order(const Layout& layout, const ir::Step& step, const Work& work);
 bool suits_components(const Layout& layout, const ir::Step& step, const Work& work);
 
 /// The bytes that one store covers at one point.

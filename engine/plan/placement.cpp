@@ -31,8 +31,9 @@ Hoisted hoist(const ir::Step& step, ir::IndexSet indices) {
   for (std::size_t cut = step.graph.size();; cut = cut * 3 / 4) {
     const auto is_hoisted = [&](NodeId id) {
       const ir::Node& node = step.graph[id];
+      const bool is_index = node.op == ir::Op::Position || node.op == ir::Op::Coordinate;
       return node.indices != 0 && ir::is_subset(node.indices, indices) &&
-             (node.is_source() || number(id) < cut);
+             (is_index || number(id) < cut);
     };
     Hoisted hoisted{step.graph.ids(), exported(step, is_hoisted)};
     std::erase_if(hoisted.nodes, [&](NodeId id) { return !is_hoisted(id); });
@@ -49,9 +50,11 @@ Placement place_nodes(const ir::Step& step, const Layout& layout) {
   Placement placement;
   placement.uniforms = exported(
       step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
-  if (step.rank > 1) {
+  if (!step.folds.empty()) {
+    placement.columns = hoist(step, ~step.reduced);
+  } else if (step.rank > 1) {
     const ir::IndexSet sweep = ir::only(layout.order.front());
-    placement.rows = hoist(step, sweep);
+    placement.rows = hoist(step, sweep | ir::kVarying);
     placement.columns = hoist(step, ~sweep);
   }
   placement.points = graph.ids();
@@ -60,7 +63,12 @@ Placement place_nodes(const ir::Step& step, const Layout& layout) {
            std::ranges::binary_search(placement.columns.nodes, id);
   });
 
-  const std::size_t held = placement.columns.kept.size() + step.stores.size();
+  // What depends on no index is computed by both, and each point takes it from its column.
+  std::erase_if(placement.rows.kept,
+                [&](NodeId id) { return std::ranges::binary_search(placement.columns.kept, id); });
+
+  const std::size_t held =
+      placement.columns.kept.size() + step.stores.size() + step.walks + step.loads.size() / 2;
   placement.lanes = dtype_size(step.dtype) == 8 ? 2 : 4;
   while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
   if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;

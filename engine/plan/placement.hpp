@@ -1,11 +1,12 @@
 // Decides where a GPU kernel computes each node. A thread keeps its place in the inner loops, its
-// *columns*, and sweeps along the outermost loop, whose positions are the *rows*.
+// *columns*, and sweeps along the outermost loop, whose positions are the *rows*. In a
+// reduction, its one column is its place among the indices that are kept.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 
 namespace gridjit::plan {

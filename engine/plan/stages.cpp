@@ -35,13 +35,15 @@ std::vector<Stage> group_nodes(const ir::Graph& graph) {
   return stages;
 }
 
-/// Components that only copy are stored one after another, since one stream is the fastest.
+/// Components that only copy are stored one after another, since one stream is the fastest. But
+/// where the output is also an input, all of a point is read before any of it is stored.
 void add_stores(const ir::Step& step, bool interleaved, std::vector<Stage>& stages) {
-  const ir::IndexSet all = ir::first_indices(step.rank);
+  const ir::IndexSet all = step.all_indices();
   const bool joins_last =
       !stages.empty() && stages.back().indices == all && step.stores.size() <= kMostStores;
+  const bool is_one_stage = joins_last || interleaved || !step.loads.empty() || !step.folds.empty();
   for (std::size_t component = 0; component < step.stores.size(); ++component) {
-    if (component == 0 || !(joins_last || interleaved)) {
+    if (component == 0 || !is_one_stage) {
       if (!joins_last) stages.push_back({.indices = all});
       stages.back().first_component = component;
     }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 
 namespace gridjit::plan {
 

@@ -11,12 +11,17 @@ using ir::IndexSet;
 constexpr IndexSet kAll = ~IndexSet{0};
 /// Long enough to make the most of a call and of the prefetcher; a few such tables fit in L1.
 constexpr std::int64_t kLongRun = 2048;
+/// Where operands disagree on layout, this leaves room for the tile to grow along the other axis.
+constexpr std::int64_t kRunAcrossLayouts = 128;
 constexpr double kScratchBytes = 256 << 10;
 /// A huge formula may take more, since short runs would cost it more than the cache gains.
 constexpr double kScratchBytesForRun = 2 << 20;
 // In units of plan/cost.hpp.
 constexpr double kCostOfTask = 1500;
 constexpr double kCostOfRow = 300;
+constexpr double kCostOfCopy = 4;
+constexpr double kCostOfJump = 400;  // To memory that the prefetcher has not fetched.
+constexpr double kCostOfTotal = 12;
 constexpr double kCostOfWakingThreads = 1e6;
 /// Enough to keep a large machine busy to the end.
 constexpr double kTilesWanted = 1024;
@@ -25,18 +30,26 @@ class Tiler {
  public:
   Tiler(const ir::Step& step, std::span<const Stage> stages, const Layout& layout, const Work& work,
         std::int64_t lanes)
-      : graph_(step.graph), stages_(stages), lanes_(lanes) {
+      : step_(step), graph_(step.graph), work_(work), stages_(stages), lanes_(lanes) {
     auto dense = static_cast<std::int64_t>(point_bytes(step, layout.interleaved));
     for (const std::size_t index : layout.order | std::views::reverse) {
       const std::int64_t extent = work.box[index].extent;
       if (extent == 1) continue;
       tiling_.loops.push_back({index, extent, extent});
-      if (work.output.strides[index] != dense) gaps_ |= ir::only(index);
+      if (work.output.strides[index] != dense && step.folds.empty()) gaps_ |= ir::only(index);
       dense = work.output.strides[index] * extent;
     }
+    for (std::size_t depth = 0; depth < tiling_.loops.size(); ++depth)
+      tiling_.advance.push_back(depth);
+    std::ranges::stable_partition(tiling_.advance, [&](std::size_t depth) {
+      return ir::contains(step.reduced, tiling_.loops[depth].index);
+    });
+    for (const Strides& walk : work.walks) add_stream(walk);
+    if (!work.walks.empty() && step.folds.empty()) add_stream(work.output.strides);
   }
 
-  Tiling run() && {
+  /// With its time.
+  std::pair<Tiling, double> run() && {
     const Price whole = price();
     tiling_.is_worth_threads = whole.time > kCostOfWakingThreads;
     if (tiling_.is_worth_threads || whole.scratch > kScratchBytes) {
@@ -50,7 +63,8 @@ class Tiler {
     }
     for (const Stage& stage : stages_) tiling_.runs.push_back(run_of(stage));
     for (const TiledLoop& loop : tiling_.loops) tiling_.tiles *= loop.tiles();
-    return std::move(tiling_);
+    const double time = streams_.empty() ? 0 : price().time;
+    return {std::move(tiling_), time};
   }
 
  private:
@@ -58,6 +72,45 @@ class Tiler {
     double time = 0;
     double scratch = 0;
   };
+
+  /// An operand in memory.
+  struct Stream {
+    const Strides* strides;
+    std::vector<std::size_t> depths{};  ///< That it moves along, by rising stride.
+    IndexSet indices = 0;
+  };
+
+  void add_stream(const Strides& strides) {
+    Stream stream{&strides};
+    const auto stride_at = [&](std::size_t depth) {
+      return std::abs(strides[tiling_.loops[depth].index]);
+    };
+    for (std::size_t depth = 0; depth < tiling_.loops.size(); ++depth) {
+      if (stride_at(depth) == 0) continue;
+      stream.depths.push_back(depth);
+      stream.indices |= ir::only(tiling_.loops[depth].index);
+    }
+    std::ranges::stable_sort(stream.depths, {}, stride_at);
+    if (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0)
+      long_run_ = kRunAcrossLayouts;
+    streams_.push_back(std::move(stream));
+  }
+
+  /// The stretches of nearby memory that all tiles together make of it.
+  [[nodiscard]] double jumps(const Stream& stream) const {
+    constexpr std::int64_t kNearBytes = 256;
+    double points = 1;
+    std::int64_t bytes = 0;
+    for (const std::size_t depth : stream.depths) {
+      const TiledLoop& loop = tiling_.loops[depth];
+      const std::int64_t stride = std::abs((*stream.strides)[loop.index]);
+      if (stride > bytes + kNearBytes) break;
+      points *= static_cast<double>(loop.tile);
+      bytes = stride * loop.tile;
+      if (loop.tile < loop.extent) break;
+    }
+    return refills(stream.indices) * std::max(mean_points(stream.indices) / points, 1.0);
+  }
 
   /// Flattening costs copies, of inputs and of an output that has a gap, so it stops early.
   [[nodiscard]] bool is_long_enough(std::int64_t length, bool before_gap) const {
@@ -81,7 +134,8 @@ class Tiler {
   /// A table lasts until the tile moves along one of its indices.
   [[nodiscard]] double refills(IndexSet indices) const {
     double count = 1;
-    for (const TiledLoop& loop : tiling_.loops) {
+    for (const std::size_t depth : tiling_.advance) {
+      const TiledLoop& loop = tiling_.loops[depth];
       if (count > 1 || ir::contains(indices, loop.index))
         count *= static_cast<double>(loop.tiles());
     }
@@ -111,19 +165,27 @@ class Tiler {
                                     kCostOfRow * mean_points(stage.indices & ~run));
       const bool is_scattered = (gaps_ & run) != 0;
       for (const ir::NodeId id : stage.outputs) {
-        if (!stage.first_component || is_scattered) {
-          add_table(stage.first_component ? run : stage.indices, id);
-        }
+        const bool is_table = !stage.first_component || !step_.folds.empty();
+        if (is_table || is_scattered) add_table(is_table ? stage.indices : run, id);
+        if (!is_table && is_scattered && !streams_.empty())
+          total.time += kCostOfCopy * refills(kAll) * mean_points(kAll);
       }
       for (const ir::NodeId id : stage.inputs) {
         const IndexSet own = graph_[id].indices;
+        if (graph_[id].op == ir::Op::Load && tiling_.reads_in_place(step_, work_, id, stage, run)) {
+          if (own != stage.indices) add_table(own, id);  // It is read again, from the cache.
+          continue;
+        }
         const bool is_spread = (own & run) != 0 && !ir::is_subset(run, own);
         if (!is_spread && !graph_[id].is_source()) continue;
         const IndexSet table = is_spread ? own | run : own;
         add_table(table, id);
-        total.time += refills(own) * (kCostOfTask + 4 * mean_points(table));
+        total.time += refills(own) * (kCostOfTask + kCostOfCopy * mean_points(table));
       }
     }
+    for (const Stream& stream : streams_) total.time += kCostOfJump * jumps(stream);
+    if (!step_.folds.empty())
+      total.time += refills(kAll) * (kCostOfTask + kCostOfTotal * mean_points(~step_.reduced));
     return total;
   }
 
@@ -140,7 +202,7 @@ class Tiler {
   void grow_run() {
     for (TiledLoop& loop : tiling_.loops) {
       while (loop.tile < loop.extent) {
-        if (tiling_.tile_points(kAll) >= kLongRun || !try_doubling(loop, kScratchBytesForRun))
+        if (tiling_.tile_points(kAll) >= long_run_ || !try_doubling(loop, kScratchBytesForRun))
           return;
       }
     }
@@ -166,11 +228,15 @@ class Tiler {
     }
   }
 
+  const ir::Step& step_;
   const ir::Graph& graph_;
+  const Work& work_;
   std::span<const Stage> stages_;
   std::int64_t lanes_;
   IndexSet gaps_ = 0;  ///< The loops along which the output does not continue the loop inside.
   std::int64_t most_points_ = 0;
+  std::int64_t long_run_ = kLongRun;
+  std::vector<Stream> streams_;
   Tiling tiling_;
 };
 
@@ -184,9 +250,32 @@ std::int64_t Tiling::tile_points(IndexSet indices) const {
   return count;
 }
 
+bool Tiling::reads_in_place(const ir::Step& step, const Work& work, ir::NodeId load,
+                            const Stage& stage, IndexSet run) const {
+  const Strides& strides = work.walks[step.load_of(step.graph[load]).walk];
+  auto dense = static_cast<std::int64_t>(step.size_in_memory(load));
+  bool is_contiguous = true;
+  bool is_constant = step.graph[load].indices != stage.indices;
+  for (const TiledLoop& loop : loops) {
+    if (!ir::contains(run, loop.index)) continue;
+    is_contiguous = is_contiguous && strides[loop.index] == dense;
+    is_constant = is_constant && strides[loop.index] == 0;
+    dense *= loop.tile;
+  }
+  return is_contiguous || is_constant;
+}
+
 Tiling choose_tiling(const ir::Step& step, std::span<const Stage> stages, const Layout& layout,
                      const Work& work, std::int64_t lanes) {
-  return Tiler(step, stages, layout, work, lanes).run();
+  auto [tiling, time] = Tiler(step, stages, layout, work, lanes).run();
+  if (work.walks.empty() || tiling.loops.empty() || tiling.loops[0].extent >= 4 * lanes)
+    return tiling;
+  Layout turned = layout;
+  const auto longest =
+      std::ranges::max_element(turned.order, {}, [&](std::size_t i) { return work.box[i].extent; });
+  std::rotate(longest, longest + 1, turned.order.end());
+  auto [other, other_time] = Tiler(step, stages, turned, work, lanes).run();
+  return other_time < time ? other : tiling;
 }
 
 }  // namespace gridjit::plan

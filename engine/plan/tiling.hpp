@@ -26,14 +26,20 @@ struct Tiling {
   /// By stage: its innermost loops, flattened into one run that fills the vectors. All but the
   /// outermost of them lie in the tile whole.
   std::vector<ir::IndexSet> runs;
+  /// The loops by depth, in the order in which tiles advance: the reduced ones first.
+  std::vector<std::size_t> advance;
   std::int64_t tiles = 1;
   bool is_worth_threads = false;
 
   /// The points of a tile, counting only `indices`.
   [[nodiscard]] std::int64_t tile_points(ir::IndexSet indices) const;
+  /// Whether a stage can read a load where it lies: it is contiguous along the run, or constant.
+  [[nodiscard]] bool reads_in_place(const ir::Step& step, const Work& work, ir::NodeId load,
+                                    const Stage& stage, ir::IndexSet run) const;
 };
 
 /// `lanes` is the number of points that a stage computes at a time. The thread count has no say.
+/// It departs from the order of `layout` if that would copy more.
 Tiling choose_tiling(const ir::Step& step, std::span<const Stage> stages, const Layout& layout,
                      const Work& work, std::int64_t lanes);
 

@@ -7,7 +7,7 @@
 
 #include <gridjit/view.hpp>
 
-#include "engine/ir/graph.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/axis_definition.hpp"
 
 namespace gridjit::plan {
@@ -21,24 +21,50 @@ struct Interval {
   [[nodiscard]] std::int64_t position(std::int64_t i) const { return axis->wrapped(first + i); }
 };
 
-struct Output {
+struct Destination {
   std::byte* data = nullptr;  ///< The first component at the first point.
-  Strides strides{};          ///< In bytes, by index.
+  Strides strides{};          ///< In bytes, by index; 0 along those that are reduced.
   std::int64_t component_stride = 0;
+  /// Whether a reduction goes on from the values that are there.
+  bool accumulates = false;
+
+  [[nodiscard]] std::byte* of_store(const ir::Step& step, std::size_t store) const {
+    return data + static_cast<std::int64_t>(store / step.parts) * component_stride +
+           store % step.parts * dtype_size(step.dtype);
+  }
 };
 
 struct Work {
   std::vector<Interval> box{};  ///< By index.
-  Output output{};
-  std::vector<ir::Bits> uniforms{};  ///< By node.
+  Destination output{};
+  std::vector<const std::byte*> loads{};  ///< At the first point.
+  std::vector<Strides> walks{};           ///< In bytes, by index.
+  bool is_unaligned = false;              ///< Whether some element is not aligned to its size.
+  std::vector<ir::Bits> uniforms{};       ///< By node.
   /// Decides the loop order where the strides leave it open.
   Order order = Order::C;
   int threads = 0;
   void* stream = nullptr;
 
-  [[nodiscard]] std::int64_t points() const {
+  /// The first or the second half along `index`.
+  [[nodiscard]] Work half(const ir::Step& step, std::size_t index, bool is_second) const {
+    Work part = *this;
+    const std::int64_t skipped = is_second ? box[index].extent / 2 : 0;
+    part.box[index].first += skipped;
+    part.box[index].extent = is_second ? box[index].extent - skipped : box[index].extent / 2;
+    part.output.data += skipped * output.strides[index];
+    part.output.accumulates =
+        output.accumulates || (is_second && ir::contains(step.reduced, index));
+    for (std::size_t i = 0; i < loads.size(); ++i)
+      part.loads[i] += skipped * walks[step.loads[i].walk][index];
+    return part;
+  }
+
+  [[nodiscard]] std::int64_t points(ir::IndexSet indices = ~ir::IndexSet{0}) const {
     std::uint64_t count = 1;  // It wraps only on the way to a factor of 0.
-    for (const Interval& interval : box) count *= static_cast<std::uint64_t>(interval.extent);
+    for (std::size_t i = 0; i < box.size(); ++i) {
+      if (ir::contains(indices, i)) count *= static_cast<std::uint64_t>(box[i].extent);
+    }
     return static_cast<std::int64_t>(count);
   }
 };

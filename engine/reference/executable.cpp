@@ -1,11 +1,22 @@
 #include "engine/reference/executable.hpp"
 
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "engine/ir/interpreter.hpp"
 
 namespace gridjit::reference {
 namespace {
+
+/// `dtype` is real.
+ir::Bits read_element(const std::byte* address, DType dtype) {
+  ir::Bits bits = 0;
+  std::memcpy(&bits, address, dtype_size(dtype));
+  if (dtype == DType::Bool) return bits != 0 ? 1 : 0;
+  const std::size_t spare = ir::is_signed_integer(dtype) ? 64 - 8 * dtype_size(dtype) : 0;
+  return static_cast<ir::Bits>(static_cast<std::int64_t>(bits << spare) >> spare);
+}
 
 class Interpreter : public plan::Executable {
  public:
@@ -14,40 +25,102 @@ class Interpreter : public plan::Executable {
   }
 
   void run(const plan::Work& work) const override {
-    std::vector<ir::Bits> values = work.uniforms;
-    std::vector<std::int64_t> at(step_.rank);
+    Point point{std::vector<std::int64_t>(step_.rank), work.uniforms,
+                std::vector<ir::Bits>(step_.stores.size())};
     do {
-      for (const ir::NodeId id : varying_) values[number(id)] = evaluate(id, work, at, values);
-      store(work, at, values);
-    } while (advance(work, at));
+      compute(work, point);
+      const std::int64_t offset = offset_of(point, work.output.strides);
+      const std::vector<ir::Bits>& results =
+          step_.folds.empty() ? point.stores : reduce(work, point, offset);
+      for (std::size_t s = 0; s < results.size(); ++s) {
+        std::memcpy(work.output.of_store(step_, s) + offset, &results[s], dtype_size(step_.dtype));
+      }
+    } while (advance(work, point, ~step_.reduced));
   }
 
  private:
-  [[nodiscard]] ir::Bits evaluate(ir::NodeId id, const plan::Work& work,
-                                  std::span<const std::int64_t> at,
-                                  std::span<const ir::Bits> values) const {
-    const ir::Node& node = step_.graph[id];
-    if (!node.is_source()) return ir::evaluate(step_.graph, node, values);
+  struct Point {
+    std::vector<std::int64_t> at;
+    std::vector<ir::Bits> values;
+    std::vector<ir::Bits> stores;
+    std::vector<ir::Bits> totals{};
+  };
+
+  static std::int64_t offset_of(const Point& point, const Strides& strides) {
+    std::int64_t offset = 0;
+    for (std::size_t i = 0; i < point.at.size(); ++i) offset += point.at[i] * strides[i];
+    return offset;
+  }
+
+  void compute(const plan::Work& work, Point& point) const {
+    for (const ir::NodeId id : varying_)
+      point.values[number(id)] = evaluate(step_.graph[id], work, point);
+    for (std::size_t s = 0; s < point.stores.size(); ++s)
+      point.stores[s] = point.values[number(step_.stores[s])];
+  }
+
+  [[nodiscard]] ir::Bits evaluate(const ir::Node& node, const plan::Work& work,
+                                  const Point& point) const {
+    if (node.op == ir::Op::Gather) {
+      return read_element(reinterpret_cast<const std::byte*>(point.values[number(node.slots[0])]),
+                          static_cast<DType>(node.payload));
+    }
+    if (node.op == ir::Op::Load) {
+      const ir::Load& load = step_.load_of(node);
+      const DType dtype = ir::part_dtype(load.dtype);
+      return read_element(work.loads[node.payload / 2] + offset_of(point, work.walks[load.walk]) +
+                              node.payload % 2 * dtype_size(dtype),
+                          dtype);
+    }
+    if (!node.is_source()) return ir::evaluate(step_.graph, node, point.values);
     const plan::Interval& interval = work.box[node.payload];
-    const std::int64_t position = interval.position(at[node.payload]);
+    const std::int64_t position = interval.position(point.at[node.payload]);
     if (node.op == ir::Op::Position) return static_cast<ir::Bits>(position);
     return ir::real_bits(node.type, interval.axis->coordinate(position));
   }
 
-  void store(const plan::Work& work, std::span<const std::int64_t> at,
-             std::span<const ir::Bits> values) const {
-    std::byte* address = work.output.data;
-    for (std::size_t i = 0; i < at.size(); ++i) address += at[i] * work.output.strides[i];
-    for (const ir::NodeId id : step_.stores) {
-      std::memcpy(address, &values[number(id)], dtype_size(step_.dtype));
-      address += work.output.component_stride;
+  /// `point` has its first term. A long sum is also taken in extended precision, and that counts.
+  const std::vector<ir::Bits>& reduce(const plan::Work& work, Point& point,
+                                      std::int64_t offset) const {
+    point.totals = point.stores;
+    std::vector<long double> sums;
+    for (const ir::Bits bits : point.totals) sums.push_back(std::bit_cast<double>(bits));
+    const auto add_term = [&] {
+      for (const ir::FoldOf& of : step_.folds) {
+        ir::visit_fold(
+            of.fold, step_.graph[step_.stores[of.first]].type, [&]<class Folding>(Folding) {
+              const std::size_t last = of.first + ir::width_of(of.fold) - 1;
+              auto a = std::bit_cast<typename Folding::Value>(point.totals[of.first]);
+              auto a2 = std::bit_cast<typename Folding::Second>(point.totals[last]);
+              const auto b = std::bit_cast<typename Folding::Value>(point.stores[of.first]);
+              Folding::combine(a, a2, b,
+                               std::bit_cast<typename Folding::Second>(point.stores[last]));
+              if constexpr (Folding::kRounds) {
+                sums[last] += b;
+                if (work.points(step_.reduced) > ir::kShortSum) a = static_cast<double>(sums[last]);
+              }
+              point.totals[last] = std::bit_cast<ir::Bits>(a2);
+              point.totals[of.first] = std::bit_cast<ir::Bits>(a);
+            });
+      }
+    };
+    while (advance(work, point, step_.reduced)) {
+      compute(work, point);
+      add_term();
     }
+    if (work.output.accumulates) {
+      for (std::size_t s = 0; s < point.stores.size(); ++s)
+        point.stores[s] = read_element(work.output.of_store(step_, s) + offset, DType::Int64);
+      add_term();
+    }
+    return point.totals;
   }
 
-  static bool advance(const plan::Work& work, std::span<std::int64_t> at) {
-    for (std::size_t i = at.size(); i-- > 0;) {
-      if (++at[i] < work.box[i].extent) return true;
-      at[i] = 0;
+  static bool advance(const plan::Work& work, Point& point, ir::IndexSet along) {
+    for (std::size_t i = point.at.size(); i-- > 0;) {
+      if (!ir::contains(along, i)) continue;
+      if (++point.at[i] < work.box[i].extent) return true;
+      point.at[i] = 0;
     }
     return false;
   }

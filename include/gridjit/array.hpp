@@ -1,4 +1,4 @@
-// A result, in the memory of the device that computed it.
+// An array that owns its memory, such as a result on the device that computed it.
 #pragma once
 
 #include <cstddef>
@@ -35,11 +35,13 @@ class GRIDJIT_API Array {
   [[nodiscard]] Device device() const { return view_.device(); }
   [[nodiscard]] std::int64_t size() const { return view_.size(); }
 
-  /// This array if it is on the host. Otherwise a copy with the same strides, made once the
-  /// work queued on its GPU has finished.
-  [[nodiscard]] Array to_host() const;
+  /// This array if it is on `device`. Otherwise a copy with the same strides, made once the work
+  /// queued on its GPU has finished.
+  [[nodiscard]] Array to(Device device) const;
+  [[nodiscard]] Array to_host() const { return to(Device::cpu()); }
 
-  /// The elements in C order, whatever the array's own. `T` is the array's type, or double.
+  /// The elements in C order, whatever the array's own. `T` is the array's type, or
+  /// std::complex<double>, or for a real array double.
   template <Element T>
   [[nodiscard]] std::vector<T> to_vector() const {
     if constexpr (std::is_same_v<T, bool>) {

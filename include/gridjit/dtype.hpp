@@ -1,6 +1,7 @@
 // The types of array elements.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -22,6 +23,8 @@ enum class DType : std::uint8_t {
   UInt64,
   Float32,
   Float64,
+  Complex64,
+  Complex128,
 };
 
 /// NumPy's name for the type, such as "float32".
@@ -30,14 +33,23 @@ GRIDJIT_API DType parse_dtype(std::string_view name);
 /// Bytes per element.
 GRIDJIT_API std::size_t dtype_size(DType dtype);
 
+template <class T>
+concept Complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+
 /// A C++ type that has a DType.
 template <class T>
-concept Element = std::is_arithmetic_v<T> && !std::is_const_v<T> && sizeof(T) <= 8;
+concept Element = Complex<T> || (std::is_arithmetic_v<T> && !std::is_const_v<T> && sizeof(T) <= 8);
+
+constexpr bool is_complex(DType dtype) {
+  return dtype == DType::Complex64 || dtype == DType::Complex128;
+}
 
 template <Element T>
 constexpr DType dtype_of() {
   if constexpr (std::is_same_v<T, bool>) {
     return DType::Bool;
+  } else if constexpr (Complex<T>) {
+    return sizeof(T) == 8 ? DType::Complex64 : DType::Complex128;
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
   } else if constexpr (sizeof(T) == 1) {
@@ -65,6 +77,8 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
     case DType::UInt32: return visitor(std::uint32_t{});
     case DType::UInt64: return visitor(std::uint64_t{});
     case DType::Float32: return visitor(float{});
+    case DType::Complex64: return visitor(std::complex<float>{});
+    case DType::Complex128: return visitor(std::complex<double>{});
     case DType::Float64: break;
   }
   return visitor(double{});

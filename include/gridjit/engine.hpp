@@ -32,10 +32,15 @@ class GRIDJIT_API Kernel {
   /// The names that each run must supply, in order of first use.
   [[nodiscard]] const std::vector<std::string>& inputs() const;
 
-  /// Writes the result into `out`.
-  void run(const View& out, const Inputs& inputs = {}, const RunOptions& options = {}) const;
-  /// Returns the result in a new array, or in the `out` that `compile` was given.
+  /// The names of its results, of which a bare expression's is empty.
+  [[nodiscard]] const std::vector<std::string>& results() const;
+
+  /// Writes the results into `out`, which has a view for each.
+  void run(const Outputs& out, const Inputs& inputs = {}, const RunOptions& options = {}) const;
+  /// Returns the one result in a new array, or in the `out` that `compile` was given.
   [[nodiscard]] Array eval(const Inputs& inputs = {}, const RunOptions& options = {}) const;
+  /// The same for any number of results.
+  [[nodiscard]] Results eval_all(const Inputs& inputs = {}, const RunOptions& options = {}) const;
 
  private:
   friend class Engine;
@@ -80,6 +85,10 @@ enum class Listing : std::uint8_t {
   Assembly,   ///< What LLVM makes of it.
 };
 
+/// The results that a call would have, in order. A bare expression's name is empty.
+GRIDJIT_API std::vector<std::string> result_names(std::string_view formula,
+                                                  const Options& options = {});
+
 /// Owns the caches. Safe to use from many threads; copies share their caches.
 class GRIDJIT_API Engine {
  public:
@@ -92,17 +101,23 @@ class GRIDJIT_API Engine {
   Array eval(std::string_view formula, const Axes& axes = {}, const Inputs& inputs = {},
              const Options& options = {}) const;
 
+  /// The same for a formula that may have several results.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Results eval_all(std::string_view formula, const Axes& axes = {}, const Inputs& inputs = {},
+                   const Options& options = {}) const;
+
   /// Names listed in `inputs` hide constants such as `e`. Any other name that the formula leaves
-  /// undefined becomes an input too.
+  /// undefined becomes an input too. An input may turn out to be an array, so errors of type and
+  /// extent in a formula that has inputs wait for a run, as does the code for arrays.
   [[nodiscard]] Kernel compile(std::string_view formula, const Axes& axes = {},
                                const std::vector<std::string>& inputs = {},
                                const Options& options = {}) const;
 
-  /// Lists what `compile` makes of the same arguments. `arch` is a GPU architecture such as
-  /// "sm_90", or a CPU target such as "avx512".
+  /// Lists what `eval` makes of the same arguments; an input that is left out counts as the
+  /// scalar 1. `arch` is a GPU architecture such as "sm_90", or a CPU target such as "avx512".
   [[nodiscard]] std::string show(Listing listing, std::string_view formula, const Axes& axes = {},
-                                 const std::vector<std::string>& inputs = {},
-                                 const Options& options = {}, std::string_view arch = {}) const;
+                                 const Inputs& inputs = {}, const Options& options = {},
+                                 std::string_view arch = {}) const;
 
   /// The CPU target that this engine runs on.
   [[nodiscard]] std::string cpu_target() const;

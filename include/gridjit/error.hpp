@@ -19,6 +19,8 @@ enum class ErrorKind : std::uint8_t {
   Limit,        ///< Past one of the language's limits.
   Unsupported,  ///< Reserved by the language, but not in this version.
   Argument,     ///< A bad axis, input, option or output.
+  Extent,       ///< Extents that disagree, or an index whose range is unknown or empty.
+  Bounds,       ///< A subscript outside its array.
   Memory,       ///< Host or device memory does not suffice.
   Device,       ///< No usable GPU, or a driver call failed.
   Compiler,     ///< LLVM or NVRTC failed.

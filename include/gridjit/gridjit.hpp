@@ -8,5 +8,6 @@
 #include <gridjit/engine.hpp>
 #include <gridjit/error.hpp>
 #include <gridjit/info.hpp>
+#include <gridjit/operands.hpp>
 #include <gridjit/options.hpp>
 #include <gridjit/view.hpp>

@@ -79,6 +79,13 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr device, const void* host, std::size_t byt
   });
 }
 
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.holds(to, bytes) || !context.holds(from, bytes)) return CUDA_ERROR_INVALID_VALUE;
+    return enqueue(context, stream, [=] { std::memcpy(on_host(to), on_host(from), bytes); });
+  });
+}
+
 CUresult cuMemsetD32Async(CUdeviceptr device, unsigned word, std::size_t count, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(device, count * sizeof word)) return CUDA_ERROR_INVALID_VALUE;

@@ -47,10 +47,6 @@ TEST_CASE("memory that a kernel would fault on is refused", "[cuda]") {
   Values on_host(150);
   const View mislabelled(on_host.data(), {3, 50}, Order::C, "cuda");
   CHECK_THAT(complaint("x", tabled_plane(), {}, {.out = mislabelled}), Contains("cannot address"));
-  const Array memory = Array::empty({151}, DType::Float64, Order::C, "cuda");
-  const View odd =
-      View::dense(static_cast<char*>(memory.data()) + 4, DType::Float64, {3, 50}, Order::C, "cuda");
-  CHECK_THAT(complaint("x", tabled_plane(), {}, {.out = odd}), Contains("aligned"));
   CHECK_THAT(complaint("x", tabled_plane(), {}, {.device = "cuda:99"}), Contains("no cuda:99"));
 }
 

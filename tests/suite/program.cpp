@@ -53,6 +53,37 @@ TEST_CASE("eval writes a .npy file, which reads back as an axis") {
              Contains("[2, 5, 10]"));
 }
 
+TEST_CASE("eval reads .npy files of every version, order and byte order") {
+  const int version = GENERATE(1, 2, 3);
+  const auto [type, data] = GENERATE(table<std::string, std::string>(
+      {{"<i2", std::string("\1\0\2\0\3\0\4\0", 8)},
+       {">i2", std::string("\0\1\0\2\0\3\0\4", 8)},
+       {">c8", std::string(
+                   "\x3f\x80\0\0\0\0\0\0\x40\0\0\0\0\0\0\0\x40\x40\0\0\0\0\0\0\x40\x80\0\0\0\0\0\0",
+                   32)}}));
+  const bool is_fortran = version == 2;
+  const std::string dict = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': (2, 2)}}\n",
+                                       type, is_fortran ? "True" : "False");
+  const TemporaryFolder folder;
+  write_file(folder / "u.npy", fmt::format("\x93NUMPY{:c}{:c}{:c}{}{}{}", version, 0, dict.size(),
+                                           std::string(version == 1 ? 1 : 3, '\0'), dict, data));
+  CHECK(printed({"eval", "real(u[0,:])", "u=@" + folder / "u.npy"}) ==
+        (is_fortran ? "[1, 3]\n" : "[1, 2]\n"));
+}
+
+TEST_CASE("eval starts from --out, and writes or prints each result") {
+  const TemporaryFolder folder;
+  printed({"eval", "x", "x=1..3:3", "-o", folder / "x.npy"});
+  const std::string before = read_file(folder / "x.npy");
+  CHECK(printed({"eval", "v[0] = c; v[i] += w[i]; s = sum(v)*1im", "c=7", "w=[1,2,3]", "--out",
+                 "v=@" + folder / "x.npy", "--results", "v,s", "-o", "v=" + folder / "v.npy"}) ==
+        "s = 0+18i\n");
+  CHECK(printed({"eval", "v", "v=@" + folder / "v.npy"}) == "[8, 4, 6]\n");
+  CHECK(read_file(folder / "x.npy") == before);
+  CHECK_THAT(run_gridjit({"eval", "a = 1; b = 2", "--results", "a,b", "-o", folder / "y.npy"}).err,
+             Contains("-o a=file.npy"));
+}
+
 TEST_CASE("a wrong call or a failed job names its cause and keeps the old file", "[once]") {
   const auto [arguments, status, cause] = GENERATE(table<Words, int, const char*>({
       {{"sin(x", "x=0..1:4"}, 2, "never closed"},

@@ -80,7 +80,11 @@ Bytes paint(const Geometry& geometry, const Field& field) {
     const std::int64_t at =
         std::inner_product(point.begin(), point.end(), geometry.strides.begin(), geometry.offset);
     gridjit::visit_dtype(geometry.dtype, [&]<class T>(T element) {
-      element = static_cast<T>(value);
+      if constexpr (gridjit::Complex<T>) {
+        element = T(std::complex(value, 1 - value));
+      } else {
+        element = static_cast<T>(value);
+      }
       std::memcpy(bytes.data() + at, &element, sizeof element);
     });
   });
@@ -112,6 +116,25 @@ Bytes Canvas::read() const { return memory_.to_vector<unsigned char>(); }
 std::ptrdiff_t Canvas::first_difference(const Bytes& expected) const {
   const Bytes bytes = read();
   return bytes == expected ? -1 : std::ranges::mismatch(bytes, expected).in1 - bytes.begin();
+}
+
+gridjit::Array make_array(const Geometry& geometry, const Field& field) {
+  const auto canvas = std::make_shared<Canvas>(paint(geometry, field));
+  return gridjit::Array(canvas->view(geometry), canvas);
+}
+
+gridjit::Array make_array(const Shape& shape, const Field& field, DType dtype,
+                          gridjit::Order order) {
+  return make_array(dense_geometry(dtype, shape, order), field);
+}
+
+Field scrambled(std::int64_t seed) {
+  return [seed](const Point& at) {
+    auto bits = static_cast<std::uint64_t>(seed + 1);
+    for (const std::int64_t i : at)
+      bits = (bits * 0x9E3779B97F4A7C15 >> 7U) + static_cast<std::uint64_t>(i);
+    return static_cast<double>((bits * 0x9E3779B97F4A7C15 >> 40U) % 23);
+  };
 }
 
 }  // namespace support

@@ -57,6 +57,7 @@ Geometry dense_geometry(gridjit::DType dtype, const gridjit::Shape& shape,
 Geometry random_geometry(Random& random, gridjit::DType dtype, const gridjit::Shape& shape);
 
 /// The bytes of a canvas that holds `field`. A point where it is NaN keeps its guard bytes.
+/// The imaginary part of a complex element is 1 minus its value.
 Bytes paint(const Geometry& geometry, const Field& field);
 
 class Canvas {
@@ -73,5 +74,21 @@ class Canvas {
  private:
   gridjit::Array memory_;
 };
+
+/// An array on the back end's device that holds `field`, among guard bytes.
+gridjit::Array make_array(const Geometry& geometry, const Field& field);
+gridjit::Array make_array(const gridjit::Shape& shape, const Field& field,
+                          gridjit::DType dtype = gridjit::DType::Float64,
+                          gridjit::Order order = gridjit::Order::C);
+
+/// A copy on the back end's device.
+template <class T>
+gridjit::Array on_device(const std::vector<T>& values) {
+  const auto owner = std::make_shared<std::vector<T>>(values);
+  return gridjit::Array(*owner, owner).to(backend().device);
+}
+
+/// Small whole numbers that depend on `seed` and on every index.
+Field scrambled(std::int64_t seed);
 
 }  // namespace support

@@ -23,16 +23,28 @@ Array eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
   return result;
 }
 
+Values flat(const Array& array) {
+  if (!is_complex(array.dtype())) return array.to_vector<double>();
+  Values parts;
+  for (const std::complex<double> z : array.to_vector<std::complex<double>>())
+    parts.insert(parts.end(), {z.real(), z.imag()});
+  return parts;
+}
+
 Values values(std::string_view formula, const Axes& axes, const Inputs& inputs,
               const Options& options) {
-  return eval(formula, axes, inputs, options).to_vector<double>();
+  return flat(eval(formula, axes, inputs, options));
 }
 
 Values interpreted(std::string_view formula, const Axes& axes, const Inputs& inputs,
                    Options options) {
   static const Engine interpreter({.cpu_target = "interpreter"});
   options.device = Device::cpu();
-  return interpreter.eval(formula, axes, inputs, options).to_vector<double>();
+  Inputs on_host;
+  for (const Input& input : inputs)
+    on_host.push_back(input.array() == nullptr ? input
+                                               : Input(input.name(), input.array()->to_host()));
+  return flat(interpreter.eval(formula, axes, on_host, options));
 }
 
 Axes counting_axes(const Shape& extents) {

@@ -23,7 +23,9 @@ const gridjit::Engine& engine();
 /// Also checks that the result is on the back end's device.
 gridjit::Array eval(std::string_view formula, const gridjit::Axes& axes = {},
                     const gridjit::Inputs& inputs = {}, const gridjit::Options& options = {});
-/// The elements of `eval`, in C order.
+/// In C order, with the two parts of a complex element in turn.
+Values flat(const gridjit::Array& array);
+/// The elements of `eval`, as `flat` gives them.
 Values values(std::string_view formula, const gridjit::Axes& axes = {},
               const gridjit::Inputs& inputs = {}, const gridjit::Options& options = {});
 /// The same from the interpreter.

@@ -7,12 +7,12 @@
 
 #include <gridjit/device.hpp>
 
-#include "engine/ir/program.hpp"
+#include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 #include "runtime/cpu_target.hpp"
 #include "runtime/module_cache.hpp"
 
-namespace gridjit::api {
+namespace gridjit::run {
 
 /// What an engine lends to its kernels.
 struct Toolchain {
@@ -41,4 +41,4 @@ class CompiledStep {
   mutable std::list<Variant> variants_;
 };
 
-}  // namespace gridjit::api
+}  // namespace gridjit::run

@@ -1,10 +1,10 @@
-#include "engine/api/compiled_step.hpp"
+#include "engine/run/compiled_step.hpp"
 
 #include "engine/cpu/executable.hpp"
 #include "engine/cuda/executable.hpp"
 #include "engine/reference/executable.hpp"
 
-namespace gridjit::api {
+namespace gridjit::run {
 namespace {
 
 constexpr std::size_t kMostVariants = 32;
@@ -27,7 +27,7 @@ std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain
   const std::lock_guard lock(mutex_);
   for (const Variant& variant : variants_) {
     if (variant.device == device && plan::suits_components(variant.layout, step_, work) &&
-        (!device.is_cuda() || plan::suits_order(variant.layout, work))) {
+        (!device.is_cuda() || plan::suits_order(variant.layout, step_, work))) {
       return variant.executable;
     }
   }
@@ -37,4 +37,4 @@ std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain
   return variants_.back().executable;
 }
 
-}  // namespace gridjit::api
+}  // namespace gridjit::run

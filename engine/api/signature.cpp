@@ -1,0 +1,133 @@
+#include "engine/api/signature.hpp"
+
+#include <algorithm>
+
+#include "engine/api/refuse.hpp"
+#include "engine/ir/element.hpp"
+#include "engine/plan/axis_definition.hpp"
+#include "engine/run/footprint.hpp"
+
+namespace gridjit::api {
+namespace {
+
+using lower::OperandType;
+
+OperandType type_of_array(const View& view, std::int64_t longest_known) {
+  Shape shape = view.shape();
+  for (std::int64_t& extent : shape) {
+    if (extent > longest_known || (extent == 0 && longest_known == 1))
+      extent = OperandType::kAnyExtent;
+  }
+  return {view.dtype(), shape};
+}
+
+/// Single only if there are floating types, and all of them are.
+class PrecisionVote {
+ public:
+  void add(DType dtype) {
+    if (ir::type_of(dtype) == ir::Type::F64) result_ = Precision::Double;
+    if (ir::type_of(dtype) == ir::Type::F32) result_ = result_.value_or(Precision::Single);
+  }
+  [[nodiscard]] Precision value_or(Precision other) const { return result_.value_or(other); }
+
+ private:
+  std::optional<Precision> result_;
+};
+
+void check_out(const Output& out, const Options& options) {
+  const View& view = out.view;
+  if (options.dtype && *options.dtype != view.dtype()) {
+    refuse("dtype is {}, but out holds {}", dtype_name(*options.dtype), dtype_name(view.dtype()));
+  }
+  if (view.is_read_only()) refuse("out is a view of const elements");
+  if (run::may_overlap_itself(run::Footprint::of(view))) {
+    refuse("with the shape {} and the byte strides {}, elements of out may share memory",
+           describe(view.shape()), describe(view.byte_strides()));
+  }
+  for (const Output& other : options.out) {
+    if (&other == &out) break;
+    if (other.view.device() == view.device() &&
+        run::may_overlap(run::Footprint::of(view), run::Footprint::of(other.view))) {
+      refuse("the outputs {} and {} may share memory", in_quotes(other.name), in_quotes(out.name));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const View*> match_outs(const std::vector<std::string>& results,
+                                    const Options& options) {
+  std::vector<const View*> outs(results.size());
+  for (const Output& out : options.out) {
+    if (out.name.empty() && results.size() > 1)
+      refuse("the results are {}, so out must name each of its arrays", fmt::join(results, ", "));
+    const auto r = static_cast<std::size_t>(
+        out.name.empty() ? 0 : std::ranges::find(results, out.name) - results.begin());
+    if (r == results.size()) {
+      refuse("out has {}, but {}", in_quotes(out.name),
+             results[0].empty() ? "the one result is an expression, which has no name"
+                                : fmt::format("the results are {}", fmt::join(results, ", ")));
+    }
+    if (outs[r] != nullptr) refuse("out has {} twice", in_quotes(results[r]));
+    check_out(out, options);
+    outs[r] = &out.view;
+  }
+  return outs;
+}
+
+lower::Signature signature_of(const Axes& axes, std::span<const Input* const> inputs,
+                              const std::vector<std::string>& results,
+                              std::span<const View* const> outs, const Options& options,
+                              bool has_colon) {
+  lower::Signature signature{.dtype = options.dtype, .components = options.components};
+  for (const NamedAxis& named : axes) {
+    const AxisDefinition& axis = named.axis.definition();
+    const bool wraps = axis.period != AxisDefinition::kNever &&
+                       (axis.first < 0 || axis.first + axis.size > axis.period);
+    signature.axes.push_back({axis.is_integer, axis.table == nullptr, wraps});
+  }
+  PrecisionVote of_inputs;
+  for (const Input* input : inputs) {
+    OperandType& type = signature.inputs.emplace_back();
+    if (input == nullptr) continue;
+    type.dtype = input->dtype();
+    if (input->array() == nullptr) continue;
+    type = type_of_array(input->array()->view(), has_colon ? lower::kLongestColon : 1);
+    of_inputs.add(type.dtype);
+  }
+  PrecisionVote of_results;
+  if (options.dtype) of_results.add(*options.dtype);
+  for (std::size_t r = 0; r < results.size(); ++r) {
+    signature.results.push_back({results[r]});
+    if (outs[r] == nullptr) continue;
+    signature.results.back().out = type_of_array(*outs[r], has_colon ? lower::kLongestColon : -1);
+    of_results.add(outs[r]->dtype());
+  }
+  signature.precision =
+      options.precision.value_or(of_results.value_or(of_inputs.value_or(Precision::Double)));
+  return signature;
+}
+
+std::string key_of(const lower::Signature& signature) {
+  std::string key;
+  const auto add = [&](auto... small) { (key.push_back(static_cast<char>(small)), ...); };
+  const auto add_type = [&](const OperandType& type) {
+    add(type.dtype, type.shape.has_value());
+    if (!type.shape) return;
+    for (const std::int64_t extent : *type.shape) add(',', extent, extent >> 8);
+    add(';');
+  };
+  add(signature.precision, signature.components, signature.dtype.has_value(),
+      signature.dtype.value_or(DType::Bool));
+  for (const lower::AxisType& axis : signature.axes)
+    add(axis.is_integer, axis.is_uniform, axis.wraps);
+  std::ranges::for_each(signature.inputs, add_type);
+  for (const lower::ResultType& result : signature.results) {
+    key += result.name;
+    add('=', result.out.has_value());
+    if (result.out) add_type(*result.out);
+  }
+  return key;
+}
+
+}  // namespace gridjit::api

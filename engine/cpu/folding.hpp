@@ -1,0 +1,34 @@
+// Combines the terms of a reduction that lie in memory, with vector instructions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/ir/fold.hpp"
+
+namespace gridjit::cpu {
+
+/// Arrays of the first and the second value of terms. Where a term has one, they are the same.
+struct Terms {
+  std::byte* first;
+  std::byte* second;
+
+  [[nodiscard]] Terms operator+(std::int64_t bytes) const {
+    return {first + bytes, second + bytes};
+  }
+};
+
+struct FoldKind {
+  ir::Fold fold;
+  ir::Type type;
+};
+
+/// Takes `count` rows of `width` terms into the first of them: pairwise, or if they are few, in
+/// order. It does so `repeats` times, `stride` bytes apart.
+void fold_rows(FoldKind kind, Terms rows, std::int64_t count, std::int64_t width,
+               std::int64_t repeats = 1, std::int64_t stride = 0);
+
+/// Takes `terms` into `totals`. A sum adds what its rounding loses to `errors`.
+void add_terms(FoldKind kind, Terms totals, Terms terms, std::int64_t width, double* errors);
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,178 @@
+#include "engine/lower/algebra.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "engine/lower/complex_forms.hpp"
+
+namespace gridjit::lower {
+
+using frontend::Operator;
+using ir::Form;
+
+Number Algebra::literal(const frontend::Literal& literal) {
+  if (literal.imaginary) return complex(math_.real(0), math_.real(literal.value));
+  return literal.whole ? math_.whole(*literal.whole) : math_.real(literal.value);
+}
+
+Number Algebra::complex(Scalar real, Scalar imaginary) {
+  Number number(math_.as_real(real));
+  number.imaginary = math_.as_real(imaginary);
+  return number;
+}
+
+Scalar Algebra::imaginary_of(const Number& value) {
+  return value.imaginary.value_or(math_.real(0));
+}
+
+Scalar Algebra::truth_of(const Number& value) {
+  if (value.imaginary) return math_.binary(Operator::Or, value.real, *value.imaginary);
+  return {math_.as(ir::Type::Bool, value.real)};
+}
+
+Algebra::Fault Algebra::worse(Fault a, Fault b) {
+  if (!a || !b || a == b) return a ? a : b;
+  return graph_.add(ir::Op::WorseFault, ir::Type::Int, {*a, *b});
+}
+
+Algebra::Fault Algebra::choose(Scalar condition, Fault a, Fault b) {
+  if (!a && !b) return a;
+  const ir::NodeId none = graph_.constant(ir::Type::Int, 0);
+  return graph_.add(ir::Op::Select, ir::Type::Int,
+                    {condition.node, a.value_or(none), b.value_or(none)});
+}
+
+Number Algebra::reading(Number value, std::span<const Number> operands) {
+  value.fault.reset();
+  for (const Number& operand : operands) value.fault = worse(value.fault, operand.fault);
+  return value;
+}
+
+ir::IndexSet Algebra::indices_of(const Number& value) const {
+  return math_.node(value.real).indices |
+         (value.imaginary ? math_.node(*value.imaginary).indices : 0) |
+         (value.fault ? graph_[*value.fault].indices : 0);
+}
+
+Number Algebra::unary(Operator op, const Number& a) {
+  if (op == Operator::Plus) return a;
+  Number result = math_.unary(op, a.imaginary && op != Operator::Negate ? truth_of(a) : a.real);
+  if (a.imaginary && op == Operator::Negate) result.imaginary = math_.unary(op, *a.imaginary);
+  result.fault = a.fault;
+  return result;
+}
+
+Number Algebra::binary(Operator op, const Number& a, const Number& b) {
+  Number result =
+      a.imaginary || b.imaginary ? complex_binary(op, a, b) : math_.binary(op, a.real, b.real);
+  Fault of_right = b.fault;
+  if (of_right && (op == Operator::And || op == Operator::AmpersandAnd))
+    of_right = choose(truth_of(a), of_right, {});
+  if (of_right && (op == Operator::Or || op == Operator::BarOr))
+    of_right = choose(truth_of(a), {}, of_right);
+  result.fault = worse(a.fault, of_right);
+  return result;
+}
+
+/// As in C, a real operand has no imaginary part, rather than one of +0.
+Number Algebra::complex_binary(Operator op, const Number& a, const Number& b) {
+  const auto real = [&](Scalar x, Scalar y) { return math_.binary(op, x, y); };
+  switch (op) {
+    case Operator::Add:
+    case Operator::Subtract: {
+      if (!b.imaginary) return complex(real(a.real, b.real), imaginary_of(a));
+      if (a.imaginary) return complex(real(a.real, b.real), real(*a.imaginary, *b.imaginary));
+      return complex(
+          real(a.real, b.real),
+          math_.unary(op == Operator::Add ? Operator::Plus : Operator::Negate, *b.imaginary));
+    }
+    case Operator::Multiply:
+    case Operator::TimesSign: return multiply(a, b);
+    case Operator::Divide:
+      if (b.imaginary) return expand_complex(complex_form_of("/"), std::array{a, b});
+      return complex(real(a.real, b.real), real(imaginary_of(a), b.real));
+    case Operator::Power: return complex_power(a, b);
+    case Operator::Equal:
+    case Operator::NotEqual:
+      return math_.binary(op == Operator::Equal ? Operator::And : Operator::Or,
+                          real(a.real, b.real), real(imaginary_of(a), imaginary_of(b)));
+    case Operator::FloorDivide:
+    case Operator::Modulo: refuse("complex values have no '//' or '%'");
+    default:
+      if (frontend::is_comparison(op))
+        refuse("complex values have no order; compare real(z) or abs(z)");
+      return real(truth_of(a), truth_of(b));
+  }
+}
+
+Number Algebra::multiply(const Number& a, const Number& b) {
+  const auto times = [&](Scalar x, Scalar y) { return math_.binary(Operator::Multiply, x, y); };
+  if (!a.imaginary) return complex(times(a.real, b.real), times(a.real, imaginary_of(b)));
+  if (!b.imaginary) return complex(times(a.real, b.real), times(*a.imaginary, b.real));
+  return complex(
+      math_.binary(Operator::Subtract, times(a.real, b.real), times(*a.imaginary, *b.imaginary)),
+      math_.binary(Operator::Add, times(a.real, *b.imaginary), times(*a.imaginary, b.real)));
+}
+
+Number Algebra::complex_power(const Number& base, const Number& exponent) {
+  constexpr double kMostMultiplied = 100;
+  const Number z = complex(base.real, imaginary_of(base));
+  const ir::Node known = math_.node(math_.as_real(exponent.real));
+  const bool is_known = known.op == ir::Op::Constant && !exponent.imaginary;
+  const double value = is_known ? ir::real_value(known.type, known.payload) : std::nan("");
+  if (value == 0.5) return call("sqrt", {z});
+  if (value == 0) return complex(math_.real(1), math_.real(0));
+  if (value != std::trunc(value) || std::abs(value) > kMostMultiplied) {
+    return expand_complex(complex_form_of("pow"), std::array{z, exponent});
+  }
+  const Number factor = value < 0 ? binary(Operator::Divide, math_.real(1), z) : z;
+  const auto count = static_cast<unsigned>(std::abs(value));
+  Number result = factor;
+  for (unsigned bit = std::bit_floor(count) / 2; bit != 0; bit /= 2) {
+    result = multiply(result, result);
+    if ((count & bit) != 0) result = multiply(result, factor);
+  }
+  return result;
+}
+
+Number Algebra::select(const Number& condition, const Number& a, const Number& b) {
+  const Scalar test = truth_of(condition);
+  Number result = math_.select(test, a.real, b.real);
+  if (a.imaginary || b.imaginary) {
+    result = complex(result.real, math_.select(test, imaginary_of(a), imaginary_of(b)));
+  }
+  result.fault = worse(condition.fault, choose(test, a.fault, b.fault));
+  return result;
+}
+
+Number Algebra::apply(const ir::Function& function, std::span<const Number> arguments) {
+  if (function.form == Form::Choice) return select(arguments[0], arguments[1], arguments[2]);
+  const bool is_complex =
+      std::ranges::any_of(arguments, [](const Number& n) { return n.imaginary.has_value(); });
+  if (is_complex && function.form == Form::Power)
+    return binary(Operator::Power, arguments[0], arguments[1]);
+  if (is_complex && !complex_form_of(function.name()).empty()) {
+    return reading(expand_complex(complex_form_of(function.name()), arguments), arguments);
+  }
+  if (function.form == Form::Defined)
+    return expand(function.definition, function.parameters, arguments);
+  if (is_complex) refuse(fmt::format("{} takes real arguments, not complex ones", function.name()));
+  const std::array reals{arguments.front().real, arguments.back().real};
+  switch (function.form) {
+    case Form::Complex: return reading(complex(reals[0], reals[1]), arguments);
+    case Form::Bitwise:
+      return reading(math_.bitwise(function.operation, reals[0], reals[1]), arguments);
+    case Form::Power: return reading(math_.power(reals[0], reals[1]), arguments);
+    default:
+      return reading(math_.primitive(function, std::span(reals).first(arguments.size())),
+                     arguments);
+  }
+}
+
+Number Algebra::call(std::string_view name, std::initializer_list<Number> arguments) {
+  return apply(*ir::find_function(name), {arguments.begin(), arguments.size()});
+}
+
+}  // namespace gridjit::lower

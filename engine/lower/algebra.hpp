@@ -1,0 +1,53 @@
+// The language's operators and elementwise functions on numbers, which may be complex. It takes
+// them apart for Arithmetic, and passes their faults on.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string_view>
+
+#include "engine/lower/arithmetic.hpp"
+#include "engine/lower/value.hpp"
+
+namespace gridjit::lower {
+
+class Algebra {
+ public:
+  using Fault = std::optional<ir::NodeId>;
+
+  Algebra(ir::Graph& graph, Arithmetic& math) : graph_(graph), math_(math) {}
+
+  Number literal(const frontend::Literal& literal);
+  Number complex(Scalar real, Scalar imaginary);
+  Number unary(frontend::Operator op, const Number& a);
+  Number binary(frontend::Operator op, const Number& a, const Number& b);
+  Number select(const Number& condition, const Number& a, const Number& b);
+  /// For a function that acts on each component.
+  Number apply(const ir::Function& function, std::span<const Number> arguments);
+  Number call(std::string_view name, std::initializer_list<Number> arguments);
+  /// `definition` is one of the function table's.
+  Number expand(std::string_view definition, std::string_view parameters,
+                std::span<const Number> arguments);
+  Scalar truth_of(const Number& value);
+
+  Fault worse(Fault a, Fault b);
+  /// All that its parts and its fault depend on.
+  [[nodiscard]] ir::IndexSet indices_of(const Number& value) const;
+
+ private:
+  using Environment = std::map<std::string_view, Number>;
+
+  Fault choose(Scalar condition, Fault a, Fault b);
+  Number reading(Number value, std::span<const Number> operands);
+  Scalar imaginary_of(const Number& value);
+  Number complex_binary(frontend::Operator op, const Number& a, const Number& b);
+  Number multiply(const Number& a, const Number& b);
+  Number complex_power(const Number& base, const Number& exponent);
+  Number expand_complex(std::string_view definition, std::span<const Number> arguments);
+  Number evaluate(std::string_view definition, Environment names, ir::Type type);
+
+  ir::Graph& graph_;
+  Arithmetic& math_;
+};
+
+}  // namespace gridjit::lower

@@ -1,0 +1,211 @@
+#include "engine/lower/arrays.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/lower/affine.hpp"
+#include "frontend/limits.hpp"
+
+namespace gridjit::lower {
+
+using ir::Buffer;
+using ir::Subscript;
+
+std::size_t Arrays::add_buffer(Buffer buffer, Shape extents) {
+  if (extents.size() > frontend::kMaxRank) {
+    refuse(fmt::format("{} has {} dimensions; the limit is rank 32", buffer.name, extents.size()),
+           ErrorKind::Limit);
+  }
+  buffer.rank = extents.size();
+  draft_.program.buffers.push_back(std::move(buffer));
+  extents_.push_back(std::move(extents));
+  return extents_.size() - 1;
+}
+
+std::size_t Arrays::buffer_for(Buffer buffer, Shape extents) {
+  const std::vector<Buffer>& all = draft_.program.buffers;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].kind == buffer.kind && all[i].which == buffer.which) return i;
+  }
+  return add_buffer(std::move(buffer), std::move(extents));
+}
+
+Value Arrays::input(std::size_t which, frontend::Span span) {
+  const OperandType& type = draft_.signature.inputs[which];
+  if (type.shape) {
+    const Buffer buffer{.kind = Buffer::Kind::Input,
+                        .which = which,
+                        .name = draft_.names.inputs[which],
+                        .dtype = type.dtype};
+    return named({buffer_for(buffer, *type.shape)}, span);
+  }
+  const Scalar real = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::RealPart, which});
+  if (!is_complex(type.dtype)) return real;
+  return draft_.algebra.complex(
+      real, draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::ImaginaryPart, which}));
+}
+
+Value Arrays::named(ir::Source source, frontend::Span span) {
+  Value value = broadcast(source, 0, span);
+  value.array = source;
+  return value;
+}
+
+ir::Source Arrays::coordinates_of(std::size_t axis) {
+  const AxisType& type = draft_.signature.axes[axis];
+  return {buffer_for({.kind = Buffer::Kind::Axis,
+                      .which = axis,
+                      .name = draft_.names.axes[axis],
+                      .dtype = type.is_integer ? DType::Int64 : DType::Float64,
+                      .has_memory = !type.is_uniform || type.wraps},
+                     {OperandType::kAnyExtent})};
+}
+
+Number Arrays::weights(std::size_t axis, frontend::Span span) {
+  const Buffer buffer{
+      .kind = Buffer::Kind::Weights, .which = axis, .name = draft_.names.axes[axis]};
+  return broadcast({buffer_for(buffer, {OperandType::kAnyExtent})}, draft_.index_of_axis(axis),
+                   span);
+}
+
+Number Arrays::broadcast(ir::Source source, std::size_t lowest, frontend::Span span) {
+  const Shape& shape = extents_[source.buffer];
+  const bool is_input = draft_.program.buffers[source.buffer].kind == Buffer::Kind::Input;
+  ir::Read read{source, {}};
+  for (std::size_t d = 0; d < shape.size(); ++d) {
+    const std::size_t index = lowest + shape.size() - 1 - d;
+    Subscript subscript{Subscript::Kind::Broadcast, draft_.math.whole(0).node, {}, span};
+    ir::Affine& affine = subscript.affine.emplace(ir::Affine{{}, draft_.quantity_of(0)});
+    if (shape[d] != 1 || !is_input) {
+      subscript.node = draft_.position(index).node;
+      affine.terms.push_back({index, draft_.quantity_of(1)});
+    }
+    read.subscripts.push_back(subscript);
+  }
+  return element(std::move(read), ir::first_indices(shape.size()) << lowest);
+}
+
+Number Arrays::element(ir::Read read, ir::IndexSet shape_indices) {
+  ir::Program& program = draft_.program;
+  const DType dtype = program.buffers[read.source.buffer].dtype;
+  ir::IndexSet indices = ir::kVarying | ir::kData;
+  std::vector<std::size_t> key{read.source.buffer, read.source.version};
+  for (const Subscript& subscript : read.subscripts) {
+    indices |= program.graph[subscript.node].indices;
+    key.insert(key.end(), {static_cast<std::size_t>(subscript.kind), number(subscript.node)});
+  }
+  const auto [entry, is_new] = reads_.try_emplace(key, program.reads.size());
+  if (is_new) program.reads.push_back(std::move(read));
+  const auto part = [&, id = entry->second](std::size_t which) {
+    const Scalar loaded =
+        draft_.math.leaf(ir::Op::Element, ir::type_of(dtype), 2 * id + which, indices);
+    return ir::type_of(dtype) == ir::Type::F64 ? draft_.math.as_real(loaded) : loaded;
+  };
+  Number value = part(0);
+  value.real.is_unsigned = dtype == DType::UInt64;
+  if (is_complex(dtype)) value.imaginary = part(1);
+  value.fault =
+      draft_.math.leaf(ir::Op::ReadFault, ir::Type::Int, entry->second, indices | shape_indices)
+          .node;
+  return value;
+}
+
+Subscript Arrays::read_subscript(const Written& written) {
+  const auto fail = [&](const std::string& cause) {
+    draft_.source.fail(ErrorKind::Type, written.span, cause);
+  };
+  const Value& value = written.value;
+  if (value.is_vector() || value.number().imaginary) fail("a subscript is one whole number");
+  const ir::Node given = draft_.math.node(value.number().real);
+  if (given.op == ir::Op::Coordinate) {
+    fail(
+        fmt::format("only an axis made by range can be a subscript; for the position along {0}, "
+                    "write index({0})",
+                    draft_.name_of(given.payload)));
+  }
+  if (given.type == ir::Type::Bool)
+    fail("a truth value is no subscript, and there are no masks; write c ? u[1] : u[0]");
+  const std::optional<ir::NodeId> index = draft_.as_index(value.number().real, written.span);
+  if (!index && given.op == ir::Op::Constant) {
+    fail(fmt::format("the subscript {} is not whole", ir::real_value(given.type, given.payload)));
+  }
+  Subscript subscript{
+      Subscript::Kind::Computed, index.value_or(value.number().real.node), {}, written.span};
+  if (index) subscript.affine = find_affine(draft_, *index);
+  if (value.number().real.is_unsigned)
+    subscript.node = draft_.math.for_storing(value.number().real, DType::Int64);
+  if (subscript.affine && given.op == ir::Op::Position) subscript.kind = Subscript::Kind::Plain;
+  if (value.role == Value::Role::Wrapped) subscript.kind = Subscript::Kind::Wrapped;
+  if (value.role == Value::Role::Clamped) subscript.kind = Subscript::Kind::Clamped;
+  return subscript;
+}
+
+std::optional<std::size_t> Arrays::check_subscripts(std::size_t buffer,
+                                                    std::span<const Written> subscripts) const {
+  const Buffer& array = draft_.program.buffers[buffer];
+  if (subscripts.size() != array.rank) {
+    refuse(fmt::format("{} has {} dimension{}, and needs a subscript for each, not {}", array.name,
+                       array.rank, array.rank == 1 ? "" : "s", subscripts.size()));
+  }
+  std::optional<std::size_t> colon;
+  for (std::size_t d = 0; d < subscripts.size(); ++d) {
+    if (subscripts[d].value.role != Value::Role::Colon) continue;
+    if (colon) refuse("only one subscript can be ':', since vectors do not nest; use an index");
+    colon = d;
+  }
+  return colon;
+}
+
+std::int64_t Arrays::colon_extent(std::size_t buffer, std::size_t dimension) const {
+  const std::int64_t extent = extents_[buffer][dimension];
+  if (extent != OperandType::kAnyExtent) return extent;
+  refuse(
+      fmt::format("':' makes a vector, so dimension {} of {} must have a fixed extent of at most "
+                  "{}; use an index",
+                  dimension, draft_.program.buffers[buffer].name, kLongestColon));
+}
+
+Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) {
+  if (base.is_vector()) return component(base, subscripts);
+  std::optional<ir::Source> source = base.array;
+  const std::optional<std::size_t> axis = draft_.axis_named(base);
+  if (axis && base.number().real.node == draft_.axis(*axis).node) source = coordinates_of(*axis);
+  if (!source)
+    refuse(
+        "only an array, an axis or a vector takes a subscript; to make an array, write v[i] = ...");
+
+  const std::optional<std::size_t> colon = check_subscripts(source->buffer, subscripts);
+  std::vector<Number> components;
+  for (std::int64_t c = 0; c < (colon ? colon_extent(source->buffer, *colon) : 1); ++c) {
+    ir::Read read{*source, {}};
+    Algebra::Fault within;
+    for (const Written& written : subscripts) {
+      const bool is_colon = written.value.role == Value::Role::Colon;
+      read.subscripts.push_back(
+          read_subscript(is_colon ? Written{draft_.math.whole(c), written.span} : written));
+      within = draft_.algebra.worse(within, written.value.number().fault);
+    }
+    components.push_back(element(std::move(read)));
+    components.back().fault = draft_.algebra.worse(within, components.back().fault);
+  }
+  return colon ? Value(components) : Value(components.front());
+}
+
+Number Arrays::component(const Value& vector, std::span<const Written> subscripts) const {
+  const Value& given = subscripts[0].value;
+  if (subscripts.size() != 1 || given.is_vector()) refuse("a vector takes one subscript");
+  const ir::Node& position = draft_.math.node(given.number().real);
+  if (given.role != Value::Role::None || given.number().imaginary ||
+      position.op != ir::Op::Constant || position.type != ir::Type::F64) {
+    refuse("a vector's subscript must be a constant number");
+  }
+  const double value = ir::real_value(position.type, position.payload);
+  if (value != std::trunc(value)) refuse(fmt::format("the subscript {} is not whole", value));
+  if (value < 0 || value >= static_cast<double>(vector.components().size())) {
+    refuse(fmt::format("the subscript {} is outside a vector of length {}; subscripts count from 0",
+                       value, vector.components().size()));
+  }
+  return vector.components()[static_cast<std::size_t>(value)];
+}
+
+}  // namespace gridjit::lower

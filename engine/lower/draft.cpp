@@ -1,0 +1,89 @@
+#include "engine/lower/draft.hpp"
+
+#include <unordered_set>
+
+namespace gridjit::lower {
+
+Draft::Draft(const frontend::Source& text, const Names& resolved, const Signature& types)
+    : source(text),
+      names(resolved),
+      signature(types),
+      math(program.graph, types.precision == Precision::Single ? ir::Type::F32 : ir::Type::F64),
+      algebra(program.graph, math) {}
+
+std::optional<std::size_t> Draft::axis_of(std::size_t index) const {
+  return index < signature.axes.size() ? std::optional(index_of_axis(index)) : std::nullopt;
+}
+
+std::string Draft::name_of(std::size_t index) const {
+  if (const std::optional<std::size_t> which = axis_of(index)) return names.axes[*which];
+  if (ir::contains(dimensions(), index)) return fmt::format("dimension -{}", index + 1);
+  return names.indices[index_of_name(index)];
+}
+
+ir::Variable Draft::variable_for(std::size_t index, frontend::Span span) const {
+  return {ir::contains(dimensions(), index) ? ir::Variable::Kind::Dimension
+                                            : ir::Variable::Kind::Inferred,
+          index, name_of(index), span, axis_of(index)};
+}
+
+Scalar Draft::position(std::size_t index) {
+  const ir::IndexSet data = ir::contains(dimensions(), index) ? ir::kData : 0;
+  return math.leaf(ir::Op::Position, ir::Type::Int, index, ir::only(index) | ir::kVarying | data);
+}
+
+Scalar Draft::axis(std::size_t which) {
+  const Scalar at = position(index_of_axis(which));
+  if (signature.axes[which].is_integer) return at;
+  return math.leaf(ir::Op::Coordinate, math.working_type(), index_of_axis(which),
+                   math.node(at).indices);
+}
+
+std::optional<std::size_t> Draft::axis_named(const Value& value) const {
+  if (value.is_vector() || value.number().imaginary) return std::nullopt;
+  const ir::Node& node = math.node(value.number().real);
+  return node.is_source() ? axis_of(node.payload) : std::nullopt;
+}
+
+Scalar Draft::parameter(ir::Type type, const ir::Parameter& source_of_value) {
+  return math.leaf(ir::Op::Parameter, type, ir::slot_of(program.parameters, source_of_value));
+}
+
+ir::Quantity Draft::quantity(ir::NodeId uniform) {
+  const auto [entry, is_new] = quantities_.try_emplace(uniform, program.quantities.size());
+  if (is_new) program.quantities.push_back(uniform);
+  return entry->second;
+}
+
+ir::Quantity Draft::quantity_of(std::int64_t value) {
+  return quantity(program.graph.constant(ir::Type::Int, static_cast<ir::Bits>(value)));
+}
+
+std::optional<ir::NodeId> Draft::as_index(Scalar value, frontend::Span span) {
+  const std::optional<ir::NodeId> index = math.as_index(value);
+  if (!index) return index;
+  std::unordered_set<ir::NodeId> seen;
+  for (std::vector pending{*index}; !pending.empty();) {
+    const ir::Node& node = program.graph[pending.back()];
+    pending.pop_back();
+    for (const ir::NodeId operand : node.operands()) {
+      if (!seen.insert(operand).second) continue;
+      if (program.graph[operand].type == ir::Type::Int) pending.push_back(operand);
+      if (ir::is_real(program.graph[operand].type))
+        program.must_be_whole.push_back({operand, span});
+    }
+  }
+  return index;
+}
+
+ir::Program Draft::finish() && {
+  std::vector<ir::NodeId> roots = program.quantities;
+  for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);
+  program.quantity_graph = ir::canonical(program.graph, roots);
+  auto next = roots.begin();
+  for (ir::NodeId& id : program.quantities) id = *next++;
+  for (ir::WholeNumber& number : program.must_be_whole) number.real = *next++;
+  return std::move(program);
+}
+
+}  // namespace gridjit::lower

@@ -1,0 +1,25 @@
+// Refuses inputs that are missing, or that a program cannot take.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/lower/names.hpp"
+
+namespace gridjit::lower {
+
+/// Refuses an input that the program does not use, if it would have changed what the program
+/// means had it been declared.
+void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
+                            std::string_view input);
+
+/// Reports that input number `input` has no value. `given` are the names that do.
+[[noreturn]] void refuse_missing_input(const frontend::Syntax& syntax, const Names& names,
+                                       std::size_t input, std::vector<std::string_view> given);
+
+[[noreturn]] void refuse_definition(const frontend::Syntax& syntax, frontend::Span name,
+                                    std::string_view role);
+[[noreturn]] void refuse_doubtful_literal(const frontend::Syntax& syntax,
+                                          const frontend::Expr& number);
+
+}  // namespace gridjit::lower

@@ -1,0 +1,267 @@
+#include "engine/lower/reductions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_set>
+
+namespace gridjit::lower {
+namespace {
+
+using frontend::Operator;
+using ir::Fold;
+using ir::Op;
+using ir::Type;
+
+/// Every function comes down to folds of its term, and elementwise work before and after.
+class ReductionBuilder {
+ public:
+  ReductionBuilder(Draft& draft, Arrays& arrays, std::string_view function, frontend::Span span)
+      : draft_(draft),
+        math_(draft.math),
+        algebra_(draft.algebra),
+        arrays_(arrays),
+        function_(function),
+        id_(draft.program.reductions.size()) {
+    reduction_.span = span;
+  }
+
+  Value run(const Value& term, std::vector<ir::Reduction::Index> indices) && {
+    ir::IndexSet used = 0;
+    for (const Number& component : term.components()) used |= algebra_.indices_of(component);
+    names_indices_ = !indices.empty();
+    reduction_.indices = names_indices_ ? std::move(indices) : every_dimension(used);
+    for (const ir::Reduction::Index& index : reduction_.indices) {
+      if (ir::contains(reduction_.bound, index.index)) {
+        refuse(fmt::format("'{}' follows 'for' twice", draft_.name_of(index.index)),
+               ErrorKind::Name);
+      }
+      reduction_.bound |= ir::only(index.index);
+    }
+    reduction_.free = (used & ~reduction_.bound) | ir::kVarying;
+    if ((reduction_.bound & draft_.dimensions()) != 0) reduction_.free |= ir::kData;
+
+    std::vector<Number> results;
+    const bool lists_positions =
+        function_.starts_with("arg") && names_indices_ && reduction_.indices.size() > 1;
+    if (lists_positions && term.is_vector())
+      refuse("vectors do not nest, so the term must be a scalar");
+    for (const Number& component : term.components()) {
+      reduction_.fault = algebra_.worse(reduction_.fault, component.fault);
+      results.push_back(reduce(component));
+    }
+    if (function_.starts_with("arg") && names_indices_) results = positions(results);
+    const Scalar fault = math_.leaf(Op::ReductionFault, Type::Int, id_, reduction_.free);
+    for (Number& result : results) result.fault = fault.node;
+    reduction_.size = count_nodes();
+    draft_.program.reductions.push_back(std::move(reduction_));
+    return term.is_vector() || lists_positions ? Value(results) : Value(results.front());
+  }
+
+ private:
+  [[nodiscard]] std::vector<ir::Reduction::Index> every_dimension(ir::IndexSet used) const {
+    const ir::IndexSet named = used & ir::first_indices(ir::kMostIndices) & ~draft_.dimensions();
+    if (named != 0 && (used & draft_.dimensions()) == 0) {
+      refuse(fmt::format("say what to reduce over, as in {}(... for {})", function_,
+                         draft_.name_of(static_cast<std::size_t>(std::countr_zero(named)))));
+    }
+    std::vector<ir::Reduction::Index> all;
+    for (std::size_t index = ir::kMostIndices; index-- > 0;) {
+      if (ir::contains((used & draft_.dimensions()) | draft_.axes(), index))
+        all.push_back({index, {}});
+    }
+    return all;
+  }
+
+  Number reduce(const Number& term) {
+    if (function_ == "sum") return sum(term);
+    if (function_ == "prod") return product(term);
+    if (function_ == "mean") return algebra_.binary(Operator::Divide, sum(as_real(term)), count());
+    if (function_ == "integrate") return sum(weighted(term));
+    if (function_ == "any") return holds(Fold::Greatest, algebra_.truth_of(term));
+    if (function_ == "all") return holds(Fold::Least, algebra_.truth_of(term));
+    const auto is_number = [&] { return algebra_.binary(Operator::Equal, term, term); };
+    const auto or_else = [&](Scalar other) { return algebra_.select(is_number(), term, other); };
+    if (function_ == "nansum") return sum(or_else(math_.whole(0)));
+    if (function_ == "nanmean") {
+      const Number total = sum(as_real(or_else(math_.whole(0))));
+      return algebra_.binary(Operator::Divide, total, sum(is_number()));
+    }
+    if (term.imaginary) refuse("complex values have no order; reduce real(z) or abs(z)");
+    reduction_.needs_terms = true;
+    const Fold extreme = function_.ends_with("min") ? Fold::Least : Fold::Greatest;
+    if (function_.starts_with("arg")) return first_extreme(extreme, term.real);
+    if (!function_.starts_with("nan") || !ir::is_real(math_.node(term.real).type)) {
+      return in_order({add_fold(extreme, {in_order(term.real, term.real)})}, term.real);
+    }
+    const double beyond =
+        std::numeric_limits<double>::infinity() * (extreme == Fold::Least ? 1 : -1);
+    const Scalar found = add_fold(extreme, {or_else(math_.real(beyond)).real});
+    return math_.select(holds(Fold::Greatest, is_number().real), found, math_.real(std::nan("")));
+  }
+
+  /// The first value of the result. Truths count as integers.
+  Scalar add_fold(Fold fold, std::initializer_list<Scalar> values) {
+    const std::size_t first = reduction_.operands.size();
+    reduction_.folds.push_back({fold, first});
+    for (const Scalar value : values) {
+      const bool is_real = ir::is_real(math_.node(value).type);
+      reduction_.operands.push_back(is_real ? math_.as_real(value).node
+                                            : math_.as(Type::Int, value));
+    }
+    return result(first);
+  }
+
+  Scalar result(std::size_t operand) {
+    const Type type = draft_.program.graph[reduction_.operands[operand]].type;
+    return math_.leaf(Op::Reduce, type, ir::pair_of(id_, operand), reduction_.free);
+  }
+
+  Number as_real(const Number& term) { return term.imaginary ? term : math_.as_real(term.real); }
+
+  Number sum(const Number& term) {
+    Scalar real = add_fold(Fold::Sum, {term.real});
+    real.is_unsigned = term.real.is_unsigned;
+    return term.imaginary ? algebra_.complex(real, add_fold(Fold::Sum, {*term.imaginary})) : real;
+  }
+
+  Number product(const Number& term) {
+    if (!term.imaginary) {
+      return Scalar{.node = add_fold(Fold::Product, {term.real}).node,
+                    .is_unsigned = term.real.is_unsigned};
+    }
+    const Type type = math_.real_type(std::array{term.real, *term.imaginary});
+    const std::size_t first = reduction_.operands.size();
+    reduction_.folds.push_back({Fold::ComplexProduct, first});
+    for (const Scalar part : {term.real, *term.imaginary})
+      reduction_.operands.push_back(math_.as(type, part));
+    return algebra_.complex(result(first), result(first + 1));
+  }
+
+  Scalar holds(Fold fold, Scalar truth) {
+    return math_.binary(Operator::Greater, add_fold(fold, {truth}), math_.whole(0));
+  }
+
+  /// If `like` is unsigned, flipping the sign bit takes its order to the signed one, and back.
+  Scalar in_order(Scalar value, Scalar like) {
+    if (!like.is_unsigned) return value;
+    const Scalar flipped =
+        math_.bitwise(Op::Xor, value, math_.whole(std::numeric_limits<std::int64_t>::min()));
+    return {.node = flipped.node, .is_unsigned = !value.is_unsigned};
+  }
+
+  Scalar of_index(Op op, std::size_t index) {
+    return math_.leaf(op, Type::Int, ir::pair_of(id_, index), reduction_.free);
+  }
+
+  [[nodiscard]] bool wraps(std::size_t index) const {
+    const std::optional<std::size_t> axis = draft_.axis_of(index);
+    return axis && draft_.signature.axes[*axis].wraps;
+  }
+
+  Scalar count() {
+    Scalar all = math_.real(1);
+    for (const ir::Reduction::Index& index : reduction_.indices) {
+      all = math_.binary(Operator::Multiply, all, of_index(Op::Extent, index.index));
+    }
+    return all;
+  }
+
+  /// The flat position, in C order.
+  Scalar first_extreme(Fold extreme, Scalar term) {
+    Scalar flat{math_.as(Type::Int, math_.whole(0))};
+    for (const ir::Reduction::Index& index : reduction_.indices) {
+      if (wraps(index.index))
+        refuse(fmt::format("{} cannot number the points of a window that wraps round", function_));
+      const Scalar place = math_.binary(Operator::Subtract, draft_.position(index.index),
+                                        of_index(Op::Lowest, index.index));
+      flat = math_.binary(Operator::Add,
+                          math_.binary(Operator::Multiply, flat, of_index(Op::Extent, index.index)),
+                          place);
+    }
+    term = in_order(term, term);
+    if (extreme == Fold::Greatest) {
+      term = ir::is_real(math_.node(term).type) ? math_.unary(Operator::Negate, term)
+                                                : math_.bitwise(Op::Xor, term, math_.whole(-1));
+    }
+    add_fold(Fold::FirstLeast, {term, flat});
+    return result(reduction_.operands.size() - 1);
+  }
+
+  std::vector<Number> positions(const std::vector<Number>& flats) {
+    std::vector<Number> all;
+    for (const Number& flat : flats) {
+      const auto first = static_cast<std::ptrdiff_t>(all.size());
+      Scalar rest = flat.real;
+      for (std::size_t i = reduction_.indices.size(); i-- > 0;) {
+        const std::size_t index = reduction_.indices[i].index;
+        const Scalar extent = of_index(Op::Extent, index);
+        const Scalar place = i == 0 ? rest : math_.binary(Operator::Modulo, rest, extent);
+        all.insert(all.begin() + first,
+                   math_.binary(Operator::Add, place, of_index(Op::Lowest, index)));
+        rest = math_.binary(Operator::FloorDivide, rest, extent);
+      }
+    }
+    return all;
+  }
+
+  Number weighted(const Number& term) {
+    using Kind = ir::Parameter::Kind;
+    if (reduction_.indices.empty()) refuse("integrate needs an axis");
+    Number weight = math_.real(1);
+    for (const ir::Reduction::Index& index : reduction_.indices) {
+      const std::optional<std::size_t> axis = draft_.axis_of(index.index);
+      if (!axis)
+        refuse(fmt::format("integrate weighs by an axis, which {} is not; write sum",
+                           draft_.name_of(index.index)));
+      if (!draft_.signature.axes[*axis].is_uniform) {
+        weight =
+            algebra_.binary(Operator::Multiply, weight, arrays_.weights(*axis, reduction_.span));
+        continue;
+      }
+      const Scalar at = draft_.position(index.index);
+      const Scalar last =
+          math_.binary(Operator::Subtract, draft_.parameter(Type::Int, {Kind::AxisLength, *axis}),
+                       math_.whole(1));
+      const Scalar is_end =
+          math_.binary(Operator::Or, math_.binary(Operator::Equal, at, math_.whole(0)),
+                       math_.binary(Operator::Equal, at, last));
+      weight = algebra_.binary(
+          Operator::Multiply, weight,
+          math_.select(is_end, draft_.parameter(Type::F64, {Kind::EndWeight, *axis}),
+                       draft_.parameter(Type::F64, {Kind::AxisStep, *axis})));
+    }
+    reduction_.fault = algebra_.worse(reduction_.fault, weight.fault);
+    return algebra_.binary(Operator::Multiply, term, weight);
+  }
+
+  [[nodiscard]] std::size_t count_nodes() const {
+    const ir::Graph& graph = draft_.program.graph;
+    std::unordered_set<ir::NodeId> seen;
+    for (std::vector<ir::NodeId> pending = reduction_.operands; !pending.empty();) {
+      const ir::NodeId id = pending.back();
+      pending.pop_back();
+      if ((graph[id].indices & reduction_.bound) == 0 || !seen.insert(id).second) continue;
+      pending.insert(pending.end(), graph[id].operands().begin(), graph[id].operands().end());
+    }
+    return seen.size() + reduction_.operands.size();
+  }
+
+  Draft& draft_;
+  Arithmetic& math_;
+  Algebra& algebra_;
+  Arrays& arrays_;
+  std::string_view function_;
+  std::size_t id_;
+  bool names_indices_ = false;
+  ir::Reduction reduction_;
+};
+
+}  // namespace
+
+Value lower_reduction(Draft& draft, Arrays& arrays, const ir::Function& function, const Value& term,
+                      std::vector<ir::Reduction::Index> indices, frontend::Span span) {
+  return ReductionBuilder(draft, arrays, function.name(), span).run(term, std::move(indices));
+}
+
+}  // namespace gridjit::lower

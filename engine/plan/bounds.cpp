@@ -1,0 +1,92 @@
+#include "engine/plan/bounds.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/plan/index_ranges.hpp"
+
+namespace gridjit::plan {
+namespace {
+
+std::string describe_dimension(const ir::Program& program, ir::Source source, std::size_t d,
+                               const Ranges& ranges) {
+  const Dimension& dimension = ranges.buffers[source.buffer][d];
+  const Window readable = ranges.readable(source, d);
+  const std::string text = fmt::format("dimension {} of {} has extent {}", d,
+                                       program.buffers[source.buffer].name, dimension.length);
+  if (readable.size() == dimension.length) return text;
+  return fmt::format("{}, of which {} only {}:{}", text,
+                     readable == dimension.defined ? "the formula computes" : "the region selects",
+                     readable.begin, readable.end);
+}
+
+std::string describe_variable(const ir::Program& program, std::size_t variable,
+                              const Ranges& ranges) {
+  const Window positions = ranges.variables[variable].positions;
+  return fmt::format("; {} has extent {}{}", program.variables[variable].name, positions.size(),
+                     positions.begin == 0 ? "" : fmt::format(", from {}", positions.begin));
+}
+
+}  // namespace
+
+void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ranges,
+               const frontend::Source& text) {
+  const std::vector<ir::Term> none;
+  const std::vector<ir::Term>& terms = use.affine ? use.affine->terms : none;
+  if (std::ranges::any_of(
+          terms, [&](ir::Term term) { return ranges.variables[term.index].positions.size() == 0; }))
+    return;
+  const Dimension& dimension = ranges.buffers[use.source.buffer][use.dimension];
+  const Window allowed =
+      use.is_written ? Window{0, dimension.length} : ranges.readable(use.source, use.dimension);
+  const auto fail = [&](const std::string& cause) {
+    std::string report = fmt::format(
+        "{}, but {}", cause, describe_dimension(program, use.source, use.dimension, ranges));
+    for (const ir::Term& term : terms) report += describe_variable(program, term.index, ranges);
+    text.fail(ErrorKind::Bounds, use.span, report);
+  };
+  if (use.kind == ir::Subscript::Kind::Broadcast) {
+    if (!allowed.covers(dimension.defined)) fail("this reads the whole array");
+  } else if (use.kind >= ir::Subscript::Kind::Wrapped) {
+    if (allowed.size() < std::max<std::int64_t>(dimension.length, 1))
+      fail("wrap and clamp need a whole dimension that is not empty");
+  } else if (use.affine && !use.is_guarded) {
+    const auto [least, most] = reach_of(*use.affine, ranges);
+    if (least >= allowed.begin && most < allowed.end) return;
+    fail(fmt::format("the subscript {} reaches {}", text.excerpt(use.span),
+                     least < allowed.begin ? least : most));
+  }
+}
+
+bool wraps_far(const ir::Use& use, const Ranges& ranges) {
+  if (use.kind != ir::Subscript::Kind::Wrapped) return false;
+  if (!use.affine) return true;
+  const Wide length = ranges.buffers[use.source.buffer][use.dimension].length;
+  const auto [least, most] = reach_of(*use.affine, ranges);
+  return least < -length || most >= 2 * length;
+}
+
+void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t fault,
+                  const Ranges& ranges, const frontend::Source& text) {
+  const auto site = static_cast<std::size_t>(fault / (2 * kFaultBias) - 1);
+  const std::int64_t value = fault % (2 * kFaultBias) - kFaultBias;
+  const ir::Read& read = program.reads[site / 32];
+  const ir::Subscript& subscript = read.subscripts[site % 32];
+  std::string report = fmt::format("the subscript {} ", text.excerpt(subscript.span));
+  if (value == -kFaultBias) {
+    report += fmt::format("of {} is not a whole number at some point",
+                          program.buffers[read.source.buffer].name);
+  } else {
+    report += fmt::format("reaches {}{}, but {}", value,
+                          std::abs(value) == kFaultBias - 1 ? " or beyond" : "",
+                          describe_dimension(program, read.source, site % 32, ranges));
+  }
+  ir::IndexSet unnamed = program.graph[subscript.node].indices;
+  for (std::size_t v = assignment.variables[0]; v < assignment.variables[1]; ++v) {
+    if (ir::contains(unnamed, program.variables[v].index))
+      report += describe_variable(program, v, ranges);
+    unnamed &= ~ir::only(program.variables[v].index);
+  }
+  text.fail(ErrorKind::Bounds, subscript.span, report);
+}
+
+}  // namespace gridjit::plan

@@ -1,0 +1,232 @@
+#include "engine/plan/index_ranges.hpp"
+
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+namespace gridjit::plan {
+namespace {
+
+using ir::Use;
+using ir::Variable;
+using SubscriptKind = ir::Subscript::Kind;
+
+constexpr std::int64_t kFarthest = std::int64_t{1} << 53;
+const AxisDefinition kWholeNumbers{};
+
+std::int64_t floor_quotient(Wide a, Wide b) {
+  const Wide quotient = a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+  return static_cast<std::int64_t>(std::clamp<Wide>(quotient, -kFarthest, kFarthest));
+}
+
+class RangeInference {
+ public:
+  RangeInference(const ir::Program& program, const ir::Assignment& assignment, const Givens& givens,
+                 Ranges& ranges)
+      : program_(program),
+        givens_(givens),
+        ranges_(ranges),
+        first_(assignment.variables[0]),
+        states_(assignment.variables[1] - first_) {
+    for (const Use& use : assignment.uses) {
+      if (use.affine && !use.affine->terms.empty() && !ranges.buffers[use.source.buffer].empty())
+        uses_.push_back(&use);
+    }
+  }
+
+  std::vector<std::int64_t> run() {
+    for (std::size_t v = first_; v < first_ + states_.size(); ++v) start(v);
+    for (const Use* use : uses_) {
+      const std::size_t v = use->affine->terms[0].index;
+      if (use->kind == SubscriptKind::Broadcast) broadcast(*use, v);
+      if (use->kind == SubscriptKind::Plain && is_inferred(v)) agree(*use, v);
+    }
+    for (const Use* use : uses_) {
+      if (narrows(*use) && use->affine->terms.size() == 1) narrow(*use, use->affine->terms[0]);
+    }
+    while (learn(true) || learn(false)) {
+    }
+    std::vector<std::int64_t> lengths;
+    for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
+      if (!state(v).is_known) refuse_unknown(program_.variables[v]);
+    }
+    // As in a convolution, the index on the left gives way to those that are reduced.
+    for (const Use* use : uses_) {
+      const auto is_on_left = [&](ir::Term term) {
+        return program_.variables[term.index].is_on_left;
+      };
+      if (narrows(*use) && std::ranges::count_if(use->affine->terms, is_on_left) == 1) {
+        narrow(*use, *std::ranges::find_if(use->affine->terms, is_on_left));
+      }
+    }
+    for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
+      const State& found = state(v);
+      lengths.push_back(
+          found.length.value_or(std::max(positions(v).end, found.shortest.value_or(0))));
+    }
+    return lengths;
+  }
+
+ private:
+  struct State {
+    bool is_known = false;
+    std::optional<std::int64_t> length;
+    const Use* witness = nullptr;          ///< That gave the length.
+    std::optional<std::int64_t> shortest;  ///< Of the arrays that it is shifted along.
+  };
+
+  State& state(std::size_t v) { return states_[v - first_]; }
+  Window& positions(std::size_t v) { return ranges_.variables[v].positions; }
+  [[nodiscard]] bool is_inferred(std::size_t v) const {
+    return program_.variables[v].kind == Variable::Kind::Inferred;
+  }
+  [[nodiscard]] const Dimension& dimension(const Use& use) const {
+    return ranges_.buffers[use.source.buffer][use.dimension];
+  }
+  [[nodiscard]] const std::string& array(const Use& use) const {
+    return program_.buffers[use.source.buffer].name;
+  }
+  static bool narrows(const Use& use) {
+    return !use.is_guarded && !use.is_written &&
+           (use.kind == SubscriptKind::Plain || use.kind == SubscriptKind::Computed);
+  }
+
+  void start(std::size_t v) {
+    const Variable& variable = program_.variables[v];
+    Range& range = ranges_.variables[v] = {{0, kFarthest}, 0, &kWholeNumbers};
+    state(v).is_known = !is_inferred(v);
+    if (variable.kind == Variable::Kind::Counted) {
+      const std::int64_t begin = ranges_.quantities[variable.range[0]];
+      range.positions = {begin, std::max(begin, ranges_.quantities[variable.range[1]])};
+      if (begin < -kFarthest || range.positions.end > kFarthest) {
+        givens_.text.fail(ErrorKind::Limit, variable.span,
+                          fmt::format("the range of {} reaches past 2^53", variable.name));
+      }
+    } else if (variable.axis) {
+      const AxisDefinition& axis = givens_.axes[*variable.axis].axis.definition();
+      range = {{axis.first, axis.first + axis.size}, axis.first, &axis};
+      state(v).length =
+          variable.is_on_left ? std::max(axis.length, range.positions.end) : axis.size;
+    } else if (!is_inferred(v)) {
+      range.positions.end = 1;
+    }
+  }
+
+  [[nodiscard]] std::string with_shape(const Use& use) const {
+    Shape shape;
+    for (const Dimension& each : ranges_.buffers[use.source.buffer])
+      shape.push_back(each.defined.size());
+    return fmt::format("{} of shape ({})", array(use), fmt::join(shape, ", "));
+  }
+
+  void broadcast(const Use& use, std::size_t v) {
+    const std::int64_t extent = dimension(use).defined.size();
+    if (extent == 1 || extent == positions(v).size()) return;
+    const Variable& variable = program_.variables[v];
+    if (variable.axis || state(v).witness != nullptr) {
+      givens_.text.fail(
+          ErrorKind::Extent, use.span,
+          fmt::format("{} does not broadcast against {}: its dimension {} has extent {}, not {}",
+                      with_shape(use),
+                      variable.axis ? "the axis " + variable.name : with_shape(*state(v).witness),
+                      use.dimension, extent, positions(v).size()));
+    }
+    positions(v).end = extent;
+    state(v).witness = &use;
+  }
+
+  void agree(const Use& use, std::size_t v) {
+    State& found = state(v);
+    const std::int64_t length = dimension(use).length;
+    if (found.length && found.length != length) {
+      givens_.text.fail(
+          ErrorKind::Extent, use.span,
+          fmt::format(
+              "the index {} has extent {} in {} (dimension {}), but {} in {} (dimension {})",
+              program_.variables[v].name, *found.length, array(*found.witness),
+              found.witness->dimension, length, array(use), use.dimension));
+    }
+    found = {true, length, &use, {}};
+    positions(v) = positions(v).within({0, length});
+  }
+
+  void narrow(const Use& use, ir::Term term) {
+    const std::size_t v = term.index;
+    const std::int64_t factor = ranges_.quantities[term.factor];
+    const bool is_shifted_axis =
+        program_.variables[v].is_on_left && use.kind == SubscriptKind::Computed;
+    if (factor == 0 || (!is_inferred(v) && !is_shifted_axis)) return;
+    const auto [least, most] = reach_of(*use.affine, ranges_, v);
+    Wide low = dimension(use).defined.begin - least;
+    Wide high = dimension(use).defined.end - 1 - most;
+    if (factor < 0) std::swap(low, high);
+    positions(v) =
+        positions(v).within({-floor_quotient(-low, factor), floor_quotient(high, factor) + 1});
+    State& found = state(v);
+    found.is_known = true;
+    if (factor == 1 || factor == -1)
+      found.shortest = std::min(found.shortest.value_or(kFarthest), dimension(use).length);
+  }
+
+  /// From subscripts with one unknown index: those that narrow, or else those that do not.
+  bool learn(bool by_narrowing) {
+    std::vector<std::pair<const Use*, ir::Term>> lessons;
+    const auto is_unknown = [&](ir::Term term) { return !state(term.index).is_known; };
+    for (const Use* use : uses_) {
+      if (narrows(*use) != by_narrowing ||
+          std::ranges::count_if(use->affine->terms, is_unknown) != 1)
+        continue;
+      const ir::Term term = *std::ranges::find_if(use->affine->terms, is_unknown);
+      const std::int64_t factor = ranges_.quantities[term.factor];
+      if (by_narrowing ? factor != 0 : factor == 1 || factor == -1) lessons.emplace_back(use, term);
+    }
+    for (const auto& [use, term] : lessons) {
+      if (by_narrowing) {
+        narrow(*use, term);
+      } else {
+        agree(*use, term.index);
+      }
+    }
+    return !lessons.empty();
+  }
+
+  [[noreturn]] void refuse_unknown(const Variable& variable) const {
+    givens_.text.fail(
+        ErrorKind::Extent, variable.span,
+        fmt::format("no array gives the index {} a range; {}", variable.name,
+                    variable.is_on_left ? "supply out, or make it an axis with range(n)"
+                                        : "write for " + variable.name + " in range(n)"));
+  }
+
+  const ir::Program& program_;
+  const Givens& givens_;
+  Ranges& ranges_;
+  std::size_t first_;
+  std::vector<State> states_;
+  std::vector<const Use*> uses_;
+};
+
+}  // namespace
+
+std::pair<Wide, Wide> reach_of(const ir::Affine& affine, const Ranges& ranges,
+                               std::optional<std::size_t> without) {
+  Wide least = ranges.quantities[affine.offset];
+  Wide most = least;
+  for (const ir::Term& term : affine.terms) {
+    if (term.index == without) continue;
+    const Window positions = ranges.variables[term.index].positions;
+    const Wide at_first = Wide{ranges.quantities[term.factor]} * positions.begin;
+    const Wide at_last =
+        Wide{ranges.quantities[term.factor]} * std::max(positions.begin, positions.end - 1);
+    least += std::min(at_first, at_last);
+    most += std::max(at_first, at_last);
+  }
+  return {least, most};
+}
+
+std::vector<std::int64_t> infer_ranges(const ir::Program& program, const ir::Assignment& assignment,
+                                       const Givens& givens, Ranges& ranges) {
+  return RangeInference(program, assignment, givens, ranges).run();
+}
+
+}  // namespace gridjit::plan

@@ -1,0 +1,22 @@
+// Infers the ranges of one statement's variables from the arrays that they subscript.
+#pragma once
+
+#include <utility>
+
+#include "engine/plan/ranges.hpp"
+
+namespace gridjit::plan {
+
+/// Wide enough that no product of a factor and a position overflows.
+__extension__ using Wide = __int128;
+
+/// The least and the greatest value of a subscript, leaving out the variable `without`.
+std::pair<Wide, Wide> reach_of(const ir::Affine& affine, const Ranges& ranges,
+                               std::optional<std::size_t> without = {});
+
+/// Sets the variables' ranges, and returns the full extent of each, from the statement's first.
+/// A buffer whose dimensions are still unknown has no say.
+std::vector<std::int64_t> infer_ranges(const ir::Program& program, const ir::Assignment& assignment,
+                                       const Givens& givens, Ranges& ranges);
+
+}  // namespace gridjit::plan

@@ -1,0 +1,123 @@
+#include "engine/plan/passes.hpp"
+
+#include <numeric>
+
+#include "engine/plan/translator.hpp"
+
+namespace gridjit::plan {
+namespace {
+
+/// Unless it is empty, a reduction stays a loop if it would be large, or has a loop inside it.
+std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& structure) {
+  constexpr std::size_t kMostNodes = 2048;
+  std::vector<bool> is_unrolled(program.scopes.size());
+  std::vector<std::size_t> nodes(program.scopes.size());
+  for (std::size_t s = program.scopes.size(); s-- > 0;) {
+    const ir::Scope& scope = program.scopes[s];
+    if (!scope.parent) continue;
+    bool fits = true;
+    std::size_t terms = 1;
+    for (const std::size_t v : scope.variables) {
+      fits = fits && structure.short_extents[v] != Structure::kLong;
+      terms *= static_cast<std::size_t>(structure.short_extents[v]);
+    }
+    nodes[s] = program.reductions[scope.reduction].size;
+    for (const std::size_t child : scope.children) {
+      fits = fits && is_unrolled[child];
+      nodes[s] += nodes[child];
+    }
+    nodes[s] *= terms;
+    is_unrolled[s] = terms == 0 || scope.variables.empty() || (fits && nodes[s] <= kMostNodes);
+  }
+  return is_unrolled;
+}
+
+/// The nodes of the last assignment's stores. `check` is one whose fault to return instead.
+std::vector<ir::NodeId> translate_pass(const ir::Program& program, const Pass& pass,
+                                       Translator& translator,
+                                       std::optional<std::size_t> check = {}) {
+  std::vector<ir::NodeId> stores;
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    const ir::Assignment& assignment = program.assignments[a];
+    if (a == check && assignment.fault)
+      return translator.translate({&*assignment.fault, 1}, assignment.scope);
+    stores = translator.translate(assignment.stores, assignment.scope);
+    translator.forward(assignment, stores);
+  }
+  return stores;
+}
+
+void add_tasks(Cutting& cutting, Pass& pass) {
+  const ir::Program& program = cutting.program;
+  const ir::Assignment& first = program.assignments[pass.first];
+  const std::vector<std::size_t>& variables = program.scopes[first.scope].variables;
+  cutting.wraps_far = false;
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    const std::vector<std::size_t>& own = program.scopes[program.assignments[a].scope].variables;
+    for (std::size_t i = 0; i < own.size(); ++i) cutting.aliases[own[i]] = variables[i];
+    cutting.wraps_far = cutting.wraps_far || cutting.structure.wraps_far[a];
+  }
+  Translator translator(cutting, variables);
+  const std::vector<ir::NodeId> stores = translate_pass(program, pass, translator);
+  pass.task =
+      cutting.add(translator.step().store(stores, program.buffers[first.target.buffer].dtype));
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    if (!program.assignments[a].fault) continue;
+    Translator checker(cutting, variables);
+    const std::vector<ir::NodeId> fault = translate_pass(program, pass, checker, a);
+    if (checker.step().is_zero(fault[0])) continue;
+    pass.checks[a] =
+        cutting.add(checker.step().reduce(fault, {{ir::Fold::Greatest, 0}}, variables.size()));
+  }
+}
+
+}  // namespace
+
+std::string Structure::key() const {
+  std::string text;
+  for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
+  for (std::size_t a = 0; a < fuses.size(); ++a)
+    text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
+  return text;
+}
+
+Structure structure_of(const ir::Program& program, const Ranges& ranges) {
+  Structure structure{
+      std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far};
+  const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
+  for (const ir::Scope& scope : program.scopes) {
+    std::int64_t terms = 1;
+    for (const std::size_t v : scope.variables)
+      terms = std::min(terms * positions(v).size(), ir::kShortSum + 1);
+    if (!scope.parent || terms > ir::kShortSum) continue;
+    for (const std::size_t v : scope.variables)
+      structure.short_extents[v] = terms == 0 ? 0 : positions(v).size();
+  }
+  for (std::size_t a = 0; a < program.assignments.size(); ++a) {
+    const auto variables = [&](std::size_t of) -> auto& {
+      return program.scopes[program.assignments[of].scope].variables;
+    };
+    structure.fuses.push_back(
+        program.assignments[a].may_fuse &&
+        std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions));
+  }
+  return structure;
+}
+
+Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
+  Cutting cutting{program,
+                  structure,
+                  choose_unrolled(program, structure),
+                  std::vector<std::size_t>(program.variables.size()),
+                  {program.parameters, {}, {}}};
+  std::iota(cutting.aliases.begin(), cutting.aliases.end(), 0);
+  std::vector<Pass>& passes = cutting.passes.passes;
+  for (std::size_t a = 0; a < program.assignments.size(); ++a) {
+    if (!structure.fuses[a]) passes.push_back({a, a});
+    passes.back().last = a;
+  }
+  for (Pass& pass : passes) add_tasks(cutting, pass);
+  return std::move(cutting.passes);
+}
+
+}  // namespace gridjit::plan

@@ -1,0 +1,219 @@
+#include "engine/plan/ranges.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/plan/bounds.hpp"
+#include "engine/plan/index_ranges.hpp"
+
+namespace gridjit::plan {
+namespace {
+
+Window sliced(const Slice& slice, std::int64_t length) {
+  const auto clipped = [&](std::int64_t bound) {
+    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
+  };
+  return Window{0, length}.within(
+      {clipped(slice.begin.value_or(0)), clipped(slice.end.value_or(length))});
+}
+
+class RangeFinder {
+ public:
+  RangeFinder(const ir::Program& program, const Givens& givens)
+      : program_(program),
+        givens_(givens),
+        ranges_{givens.quantities,
+                std::vector<Range>(program.variables.size()),
+                std::vector<std::vector<Dimension>>(program.buffers.size()),
+                {},
+                {}} {}
+
+  Ranges run() && {
+    for (std::size_t b = 0; b < givens_.shapes.size(); ++b) {
+      if (givens_.shapes[b] == nullptr || is_grid(b)) continue;
+      for (const std::int64_t length : *givens_.shapes[b]) {
+        ranges_.buffers[b].push_back({length, {0, length}, {0, length}, {0, length}});
+      }
+    }
+    for (const ir::Assignment& assignment : program_.assignments) add(assignment);
+    if (givens_.region.size() > result_rank_) {
+      throw Error(ErrorKind::Argument,
+                  fmt::format("the region has {} slices, but the result has rank {}",
+                              givens_.region.size(), result_rank_));
+    }
+    return std::move(ranges_);
+  }
+
+ private:
+  [[nodiscard]] bool is_grid(std::size_t buffer) const {
+    return program_.buffers[buffer].kind == ir::Buffer::Kind::Grid;
+  }
+
+  /// What a position of the variable differs by from the element that it is stored at.
+  [[nodiscard]] std::int64_t shift(const ir::Assignment& assignment, std::size_t variable) const {
+    return is_grid(assignment.target.buffer) ? ranges_.variables[variable].origin : 0;
+  }
+
+  [[nodiscard]] Window written(const ir::Assignment& assignment, const ir::Place& place) const {
+    if (place.constant) {
+      const std::int64_t at = std::min(ranges_.quantities[*place.constant], std::int64_t{1} << 62);
+      return {at, at + 1};
+    }
+    if (!place.variable) return {0, static_cast<std::int64_t>(assignment.components)};
+    const Window positions = ranges_.variables[*place.variable].positions;
+    return {positions.begin - shift(assignment, *place.variable),
+            positions.end - shift(assignment, *place.variable)};
+  }
+
+  void add(const ir::Assignment& assignment) {
+    const std::size_t buffer = assignment.target.buffer;
+    const bool is_supplied = givens_.shapes[buffer] != nullptr && !is_grid(buffer);
+    if (!is_supplied) check_coverable(assignment);
+    const std::vector<std::int64_t> lengths = infer_ranges(program_, assignment, givens_, ranges_);
+    if (!is_supplied) cover(assignment, lengths);
+    if (assignment.target.version == 1 && program_.buffers[buffer].result)
+      select(assignment, is_supplied);
+    if (is_grid(buffer) && givens_.shapes[buffer] != nullptr)
+      fit_grid_out(buffer, *givens_.shapes[buffer]);
+    for (const ir::Use& use : assignment.uses) {
+      if (use.is_written) check_use(program_, use, ranges_, givens_.text);
+    }
+    const bool is_empty = !clip(assignment);
+    ranges_.is_empty.push_back(is_empty);
+    ranges_.wraps_far.push_back(std::ranges::any_of(
+        assignment.uses, [&](const ir::Use& use) { return wraps_far(use, ranges_); }));
+    if (is_empty) return;
+    for (const ir::Use& use : assignment.uses) {
+      if (!use.is_written) check_use(program_, use, ranges_, givens_.text);
+    }
+    check_terms(assignment);
+  }
+
+  [[noreturn]] void require_out(const ir::Assignment& assignment, const std::string& cause) const {
+    const ir::Buffer& buffer = program_.buffers[assignment.target.buffer];
+    givens_.text.fail(ErrorKind::Extent, assignment.span,
+                      fmt::format("{}, so {} needs an out{}", cause, buffer.name,
+                                  buffer.result ? "" : ", and a place among the results"));
+  }
+
+  void check_coverable(const ir::Assignment& assignment) const {
+    const ir::Assignment& first = *std::ranges::find(
+        program_.assignments, ir::Source{assignment.target.buffer, 1}, &ir::Assignment::target);
+    for (std::size_t d = 0; d < assignment.left.size(); ++d) {
+      const ir::Place& place = assignment.left[d];
+      if (place.variable &&
+          std::ranges::count(assignment.left, place.variable, &ir::Place::variable) > 1) {
+        require_out(assignment, "this sets a diagonal alone");
+      }
+      if (place.constant.has_value() != first.left[d].constant.has_value())
+        require_out(assignment, "the statements differ in range");
+    }
+  }
+
+  /// An array without `out` takes the range of its first statement, and the others must agree.
+  void cover(const ir::Assignment& assignment, const std::vector<std::int64_t>& lengths) {
+    std::vector<Dimension>& dimensions = ranges_.buffers[assignment.target.buffer];
+    for (std::size_t d = 0; d < assignment.left.size(); ++d) {
+      const ir::Place& place = assignment.left[d];
+      const Window box = written(assignment, place);
+      if (assignment.target.version == 1) {
+        const std::int64_t length = place.variable
+                                        ? lengths[*place.variable - assignment.variables[0]]
+                                        : std::max<std::int64_t>(box.end, 0);
+        dimensions.push_back({length, box, box, box});
+      } else if (const Window before = dimensions[d].defined;
+                 !box.covers(before) || !before.covers(box)) {
+        require_out(
+            fmt::format("the statements differ in range ({}:{} and {}:{} along dimension {})",
+                        before.begin, before.end, box.begin, box.end, d));
+      }
+    }
+  }
+
+  void select(const ir::Assignment& assignment, bool is_supplied) {
+    std::size_t slices = 0;
+    for (std::size_t d = 0; d < assignment.left.size(); ++d) {
+      if (!assignment.left[d].variable && !assignment.left[d].constant) continue;
+      if (slices++ >= givens_.region.size()) continue;
+      Dimension& dimension = ranges_.buffers[assignment.target.buffer][d];
+      dimension.selected =
+          dimension.defined.within(sliced(givens_.region[slices - 1], dimension.length));
+      if (!is_supplied) dimension.held = dimension.selected;
+    }
+    result_rank_ = std::max(result_rank_, slices);
+  }
+
+  void fit_grid_out(std::size_t buffer, const Shape& out) {
+    const Shape whole = ranges_.full_shape(buffer);
+    const Shape part = ranges_.held_shape(buffer);
+    if (out == whole) {
+      for (Dimension& dimension : ranges_.buffers[buffer]) dimension.held = dimension.defined;
+    } else if (out != part) {
+      const std::string& name = program_.buffers[buffer].name;
+      throw Error(
+          ErrorKind::Extent,
+          fmt::format("out has the shape ({}), but {} has the shape ({}){}", fmt::join(out, ", "),
+                      name.empty() ? "the result" : name, fmt::join(whole, ", "),
+                      whole == part
+                          ? ""
+                          : fmt::format(", or ({}) within the region", fmt::join(part, ", "))));
+    }
+  }
+
+  /// Limits the statement to the region, and tells whether any point is left.
+  bool clip(const ir::Assignment& assignment) {
+    bool has_points = true;
+    for (std::size_t d = 0; d < assignment.left.size(); ++d) {
+      const ir::Place& place = assignment.left[d];
+      const Window box = written(assignment, place);
+      const Window kept = box.within(ranges_.buffers[assignment.target.buffer][d].selected);
+      has_points = has_points && kept.size() > 0;
+      if (place.variable) {
+        const std::int64_t by = shift(assignment, *place.variable);
+        ranges_.variables[*place.variable].positions = {kept.begin + by, kept.end + by};
+      } else if (!place.constant && kept != box) {
+        givens_.text.fail(ErrorKind::Extent, assignment.span,
+                          "the region cuts the dimension that ':' stands for here; use an index");
+      }
+    }
+    return has_points;
+  }
+
+  void check_terms(const ir::Assignment& assignment) const {
+    for (std::size_t s = assignment.scope + 1;
+         s < program_.scopes.size() && program_.scopes[s].parent; ++s) {
+      const ir::Reduction& reduction = program_.reductions[program_.scopes[s].reduction];
+      for (const std::size_t v : program_.scopes[s].variables) {
+        if (!reduction.needs_terms || ranges_.variables[v].positions.size() > 0) continue;
+        givens_.text.fail(
+            ErrorKind::Extent, reduction.span,
+            fmt::format("{} of no terms has no value, and {} has extent 0",
+                        givens_.text.excerpt(reduction.span), program_.variables[v].name));
+      }
+    }
+  }
+
+  const ir::Program& program_;
+  const Givens& givens_;
+  Ranges ranges_;
+  std::size_t result_rank_ = 0;
+};
+
+}  // namespace
+
+Shape Ranges::held_shape(std::size_t buffer) const {
+  Shape shape;
+  for (const Dimension& dimension : buffers[buffer]) shape.push_back(dimension.held.size());
+  return shape;
+}
+
+Shape Ranges::full_shape(std::size_t buffer) const {
+  Shape shape;
+  for (const Dimension& dimension : buffers[buffer]) shape.push_back(dimension.length);
+  return shape;
+}
+
+Ranges find_ranges(const ir::Program& program, const Givens& givens) {
+  return RangeFinder(program, givens).run();
+}
+
+}  // namespace gridjit::plan

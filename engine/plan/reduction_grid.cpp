@@ -1,0 +1,52 @@
+#include "engine/plan/reduction_grid.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gridjit::plan {
+namespace {
+
+/// The fewest terms that are worth a thread.
+constexpr std::uint32_t kThreadTerms = 8;
+
+/// Neighbouring threads take what is adjacent in memory: terms, or else points.
+ReductionGrid deal(std::uint32_t points, std::uint32_t terms, bool terms_are_adjacent,
+                   std::uint32_t wanted_blocks) {
+  ReductionGrid grid{.point_blocks = {}, .points = points, .terms = terms};
+  if (terms > ir::kShortSum) {
+    const std::uint32_t to_fill_block = std::max(kBlockThreads / std::bit_ceil(points), 1U);
+    grid.term_lanes = terms_are_adjacent ? std::clamp(std::bit_floor(terms / kThreadTerms),
+                                                      to_fill_block, kBlockThreads)
+                                         : to_fill_block;
+  }
+  grid.point_lanes = kBlockThreads / grid.term_lanes;
+  (terms_are_adjacent ? grid.point_shift : grid.term_shift) = static_cast<std::uint32_t>(
+      std::countr_zero(terms_are_adjacent ? grid.term_lanes : grid.point_lanes));
+  grid.point_blocks = divisor((points - 1) / grid.point_lanes + 1);
+  const std::uint32_t most_chunks =
+      terms > ir::kShortSum ? terms / (grid.term_lanes * kThreadTerms) : 1;
+  const std::uint32_t chunks =
+      std::max(std::min(wanted_blocks / grid.point_blocks.value, most_chunks), 1U);
+  grid.terms_per_chunk = ((terms - 1) / (chunks * grid.term_lanes) + 1) * grid.term_lanes;
+  grid.chunks = (terms - 1) / grid.terms_per_chunk + 1;
+  return grid;
+}
+
+}  // namespace
+
+ReductionGrid choose_reduction_grid(const ir::Step& step, const Layout& layout, const Work& work,
+                                    int multiprocessors) {
+  bool terms_are_adjacent = true;
+  for (const std::size_t index : layout.order) {
+    if (work.box[index].extent > 1) terms_are_adjacent = ir::contains(step.reduced, index);
+  }
+  return deal(static_cast<std::uint32_t>(work.points(~step.reduced)),
+              static_cast<std::uint32_t>(work.points(step.reduced)), terms_are_adjacent,
+              16 * static_cast<std::uint32_t>(multiprocessors));
+}
+
+ReductionGrid grid_for_chunks(const ReductionGrid& first) {
+  return deal(first.points, first.chunks, false, 1);
+}
+
+}  // namespace gridjit::plan

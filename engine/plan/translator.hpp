@@ -1,0 +1,91 @@
+// Translates a program's nodes into a step's: it unrolls reductions or loads their results, and
+// turns elements into loads or gathers.
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/plan/step_builder.hpp"
+
+namespace gridjit::plan {
+
+/// What the translators of one program share.
+struct Cutting {
+  const ir::Program& program;
+  const Structure& structure;
+  std::vector<bool> is_unrolled;     ///< By scope.
+  std::vector<std::size_t> aliases;  ///< By variable: that of the first statement it is fused with.
+  Passes passes;
+  bool wraps_far = false;  ///< In the pass under way.
+  /// By scope, and by whether it is for the fault. A fault that is always 0 has no task.
+  std::map<std::pair<std::size_t, bool>, std::optional<std::size_t>> reductions{};
+  int depth = 0;
+
+  std::size_t add(Task task) {
+    passes.tasks.push_back(std::move(task));
+    return passes.tasks.size() - 1;
+  }
+};
+
+class Translator {
+ public:
+  using NodeId = ir::NodeId;
+
+  Translator(Cutting& cutting, std::vector<std::size_t> variables)
+      : cutting_(cutting),
+        program_(cutting.program),
+        step_(std::move(variables), cutting.passes.parameters) {}
+
+  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope);
+  /// Makes reads of what `assignment` stores take `stores` instead.
+  void forward(const ir::Assignment& assignment, std::vector<NodeId> stores);
+  StepBuilder& step() { return step_; }
+
+ private:
+  /// A scope, or one term of a scope that is unrolled.
+  struct Context {
+    std::size_t scope;
+    Context* parent;
+    std::vector<std::int64_t> unrolled{};  ///< By variable of the scope.
+    std::unordered_map<NodeId, NodeId> done{};
+    std::map<std::pair<std::size_t, bool>, std::vector<NodeId>> reduced{};
+  };
+
+  struct Bound {
+    std::size_t variable;
+    std::optional<std::int64_t> unrolled;
+  };
+
+  Context& context_of(std::size_t scope);
+  Context& binding(Context& context, ir::IndexSet indices) const;
+  Bound find(Context& context, std::size_t index) const;
+  NodeId translate(NodeId root, Context& context);
+  NodeId translate_leaf(const ir::Node& node, Context& context);
+  NodeId worse(NodeId a, NodeId b);
+
+  const std::vector<NodeId>& reduce(Context& context, std::size_t reduction, bool for_fault);
+  std::vector<NodeId> unroll(Context& parent, std::size_t scope, std::span<const NodeId> operands,
+                             std::span<const ir::FoldOf> folds);
+  std::vector<NodeId> load_reduced(Context& parent, std::size_t scope,
+                                   std::span<const NodeId> operands,
+                                   std::span<const ir::FoldOf> folds, bool for_fault);
+
+  // In translate_reads.cpp.
+  NodeId element(const ir::Node& node, Context& context);
+  NodeId load(const ir::Read& read, std::size_t part, Context& context);
+  NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);
+  NodeId coordinate_at(std::size_t axis, NodeId subscript, ir::Type type);
+  NodeId read_fault(std::size_t read, Context& context);
+  NodeId of_dimension(ir::Parameter::Kind kind, ir::Source source, std::size_t dimension);
+
+  Cutting& cutting_;
+  const ir::Program& program_;
+  StepBuilder step_;
+  std::map<std::size_t, Context> contexts_;
+  const ir::Assignment* forwarded_ = nullptr;
+  std::vector<NodeId> forwarded_stores_;
+};
+
+}  // namespace gridjit::plan

@@ -1,0 +1,33 @@
+// The bytes that an array, or a loop over one, touches.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <gridjit/view.hpp>
+
+namespace gridjit::run {
+
+struct Footprint {
+  const std::byte* first;
+  std::size_t element;
+  Shape extents;
+  Strides strides;
+
+  static Footprint of(const View& view);
+
+  [[nodiscard]] bool is_empty() const;
+  /// From the lowest byte to just past the highest, if it is not empty.
+  [[nodiscard]] const std::byte* begin() const;
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] bool is_aligned_to(std::size_t bytes) const;
+};
+
+/// False only if they share no byte. It tells apart interleaved fields and blocks of one array.
+bool may_overlap(const Footprint& a, const Footprint& b);
+/// False only if every element has bytes of its own.
+bool may_overlap_itself(const Footprint& array);
+/// Whether both, over the same loops, are at the same element at every point.
+bool coincide(const Footprint& a, const Footprint& b);
+
+}  // namespace gridjit::run

@@ -1,0 +1,46 @@
+// One call, with its arguments checked and its arrays in place.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "engine/plan/passes.hpp"
+#include "engine/run/compiled_step.hpp"
+#include "engine/run/footprint.hpp"
+#include "engine/run/workspace.hpp"
+
+namespace gridjit::run {
+
+struct CompiledPasses {
+  explicit CompiledPasses(plan::Passes cut) : passes(std::move(cut)) {
+    for (const plan::Task& task : passes.tasks) steps.emplace_back(task.step);
+  }
+
+  plan::Passes passes;
+  std::deque<CompiledStep> steps;  ///< By task.
+};
+
+struct Job {
+  const frontend::Source& text;
+  const ir::Program& program;
+  const CompiledPasses& compiled;
+  const plan::Ranges& ranges;
+  const Axes& axes;
+  const std::vector<const Input*>& inputs;
+  Workspace workspace;
+  Order order;
+  /// By buffer: the elements that it holds.
+  std::vector<Footprint> arrays{};
+  /// Where an array has nothing to read, gathers go here, and their values go unused.
+  const void* nothing = nullptr;
+  /// Copies that stand in for arrays which have been overwritten since.
+  std::map<ir::Source, Footprint> snapshots{};
+
+  [[nodiscard]] const Footprint& array_of(ir::Source source) const {
+    const auto found = snapshots.find(source);
+    return found == snapshots.end() ? arrays[source.buffer] : found->second;
+  }
+};
+
+}  // namespace gridjit::run

@@ -1,0 +1,235 @@
+#include "engine/run/runner.hpp"
+
+#include <numeric>
+
+#include "engine/ir/interpreter.hpp"
+#include "engine/plan/bounds.hpp"
+#include "engine/run/addresses.hpp"
+#include "engine/run/hazards.hpp"
+#include "engine/run/parameters.hpp"
+
+namespace gridjit::run {
+namespace {
+
+using Perform = std::function<void(std::size_t, plan::Work&)>;
+
+/// A task is cut into slabs until the reductions that it needs fit in this.
+constexpr double kMostReducedBytes = 16 << 20;
+
+class Runner {
+ public:
+  Runner(Job& job, bool is_outline, Perform perform)
+      : job_(job),
+        tasks_(job.compiled.passes.tasks),
+        is_outline_(is_outline),
+        perform_(std::move(perform)),
+        box_(whole_box(job.ranges)),
+        pitches_(box_.size()),
+        reduced_(tasks_.size()) {
+    for (std::size_t b = 0; b < job.arrays.size() && job.workspace.device.is_cuda(); ++b) {
+      is_unaligned_ =
+          is_unaligned_ ||
+          !job.arrays[b].is_aligned_to(dtype_size(ir::part_dtype(job.program.buffers[b].dtype)));
+    }
+  }
+
+  void run() {
+    const std::vector<plan::Pass>& passes = job_.compiled.passes.passes;
+    for (std::size_t p = 0; p < passes.size(); ++p) {
+      const plan::Pass& pass = passes[p];
+      if (job_.ranges.is_empty[pass.first]) continue;
+      const plan::Task& task = tasks_[pass.task];
+      const Footprint target = locate_target(job_, pass, box_);
+      for (std::size_t i = 0; i < task.variables.size(); ++i)
+        pitches_[task.variables[i]] = std::abs(target.strides[i]);
+      if (!is_outline_) {
+        const bool reads =
+            job_.arrays.size() > 1 || job_.program.buffers[0].kind == ir::Buffer::Kind::Assigned;
+        if (reads) take_snapshots(p, variable_to_cut(task).has_value());
+        parameters_ = parameter_values(job_);
+      }
+      for (const auto& [assignment, check] : pass.checks)
+        run_check(job_.program.assignments[assignment], check);
+      run_task(pass.task, {const_cast<std::byte*>(target.first), target.strides,
+                           component_stride(job_, pass)});
+      for (Reduced& each : reduced_) each = {};
+    }
+  }
+
+ private:
+  /// A reduction's results for one box of the variables that it keeps.
+  struct Reduced {
+    std::optional<Box> box;
+    std::shared_ptr<void> memory;
+    std::int64_t capacity = 0;
+    plan::Destination layout;
+  };
+
+  void take_snapshots(std::size_t pass, bool in_slabs) {
+    for (const ir::Source source : endangered_by(job_, pass, in_slabs)) {
+      Footprint array = job_.arrays[source.buffer];
+      copies_.push_back(job_.workspace.copy_of({array.begin(), array.size()}));
+      array.first =
+          static_cast<const std::byte*>(copies_.back().get()) + (array.first - array.begin());
+      job_.snapshots.emplace(source, array);
+    }
+  }
+
+  void run_check(const ir::Assignment& assignment, std::size_t check) {
+    const plan::Task& task = tasks_[check];
+    const Box whole = box_;
+    for (std::size_t i = 0; i < task.variables.size(); ++i) {
+      plan::Window& positions = box_[task.variables[i]];
+      if (!ir::contains(task.step.graph[task.step.stores[0]].indices, i))
+        positions.end = positions.begin + 1;
+    }
+    compute_reduced(check);
+    box_ = whole;
+    const std::int64_t fault =
+        is_outline_ ? 0 : job_.workspace.read_integer(reduced_[check].layout.data);
+    if (fault > 0) plan::refuse_fault(job_.program, assignment, fault, job_.ranges, job_.text);
+  }
+
+  [[nodiscard]] double bytes_of(const plan::Task& reduction) const {
+    auto bytes = static_cast<double>(8 * reduction.step.stores.size());
+    for (const std::size_t variable : reduction.kept())
+      bytes *= static_cast<double>(box_[variable].size());
+    return bytes;
+  }
+
+  /// The outermost of the largest reduction, if they are too large together.
+  [[nodiscard]] std::optional<std::size_t> variable_to_cut(const plan::Task& task) const {
+    double total = 0;
+    double largest = 0;
+    std::optional<std::size_t> chosen;
+    for (const std::size_t need : task.needs) {
+      const double bytes = bytes_of(tasks_[need]);
+      total += bytes;
+      const std::vector<std::size_t> order = outermost_first(tasks_[need]);
+      const auto cuttable = std::ranges::find_if(
+          order, [&](std::size_t i) { return box_[tasks_[need].variables[i]].size() > 1; });
+      if (bytes <= largest || cuttable == order.end()) continue;
+      largest = bytes;
+      chosen = tasks_[need].variables[*cuttable];
+    }
+    return total > kMostReducedBytes ? chosen : std::nullopt;
+  }
+
+  /// Its kept indices, in the order of the output that they end up in.
+  [[nodiscard]] std::vector<std::size_t> outermost_first(const plan::Task& reduction) const {
+    std::vector<std::size_t> order(reduction.kept().size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::size_t i) { return pitches_[reduction.variables[i]]; });
+    return order;
+  }
+
+  void compute_reduced(std::size_t id) {
+    const plan::Task& task = tasks_[id];
+    Reduced& reduced = reduced_[id];
+    Box kept;
+    for (const std::size_t variable : task.kept()) kept.push_back(box_[variable]);
+    if (reduced.box == kept) return;
+    reduced.layout = {nullptr, Strides(task.variables.size()), 8};
+    const std::vector<std::size_t> order = outermost_first(task);
+    for (std::size_t i = order.size(); i-- > 0;) {
+      reduced.layout.strides[order[i]] = reduced.layout.component_stride;
+      reduced.layout.component_stride *= kept[order[i]].size();
+    }
+    const std::int64_t bytes = reduced.layout.component_stride * std::ssize(task.step.stores);
+    if (bytes > reduced.capacity && !is_outline_) {
+      reduced.memory.reset();
+      reduced.memory = job_.workspace.allocate(static_cast<std::size_t>(reduced.capacity = bytes));
+    }
+    reduced.layout.data = static_cast<std::byte*>(reduced.memory.get());
+    reduced.box = kept;
+    run_task(id, reduced.layout);
+  }
+
+  void run_task(std::size_t id, plan::Destination output) {
+    const plan::Task& task = tasks_[id];
+    const std::optional<std::size_t> cut = variable_to_cut(task);
+    if (!cut) {
+      for (const std::size_t need : task.needs) compute_reduced(need);
+      plan::Work work = work_of(task, std::move(output));
+      if (!is_outline_) work.uniforms = ir::evaluate_uniforms(task.step.graph, parameters_);
+      perform_(id, work);
+      return;
+    }
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(task.variables, *cut) - task.variables.begin());
+    const plan::Window whole = box_[*cut];
+    const std::int64_t middle = whole.begin + whole.size() / 2;
+    box_[*cut].end = middle;
+    run_task(id, output);
+    if (!is_outline_) {
+      box_[*cut] = {middle, whole.end};
+      output.data += (middle - whole.begin) * output.strides[index];
+      output.accumulates = output.accumulates || ir::contains(task.step.reduced, index);
+      run_task(id, std::move(output));
+    }
+    box_[*cut] = whole;
+  }
+
+  [[nodiscard]] Footprint locate_reduced(const plan::Task& reader, std::size_t id,
+                                         std::size_t store) const {
+    const plan::Destination& layout = reduced_[id].layout;
+    Footprint found{layout.of_store(tasks_[id].step, store), 8, {}, {}};
+    for (const std::size_t variable : reader.variables) {
+      const auto kept = tasks_[id].kept();
+      const auto index = static_cast<std::size_t>(std::ranges::find(kept, variable) - kept.begin());
+      found.strides.push_back(index < kept.size() ? layout.strides[index] : 0);
+    }
+    return found;
+  }
+
+  [[nodiscard]] plan::Work work_of(const plan::Task& task, plan::Destination output) const {
+    plan::Work work{.output = std::move(output),
+                    .walks = std::vector<Strides>(task.step.walks),
+                    .is_unaligned = is_unaligned_,
+                    .order = job_.order,
+                    .threads = job_.workspace.threads,
+                    .stream = job_.workspace.stream};
+    double points = 1;
+    for (const std::size_t variable : task.variables) {
+      work.box.push_back(
+          {box_[variable].begin, box_[variable].size(), job_.ranges.variables[variable].axis});
+      points *= static_cast<double>(box_[variable].size());
+    }
+    if (points >= 0x1p62 && !is_outline_)
+      throw Error(ErrorKind::Limit, "a reduction has too many terms; the limit is 2^62");
+    for (std::size_t i = 0; i < task.accesses.size(); ++i) {
+      const plan::Access& access = task.accesses[i];
+      Footprint found = access.task ? locate_reduced(task, *access.task, access.store)
+                                    : locate(job_, task, access, box_);
+      work.loads.push_back(found.first);
+      work.walks[task.step.loads[i].walk] = std::move(found.strides);
+    }
+    return work;
+  }
+
+  Job& job_;
+  const std::vector<plan::Task>& tasks_;
+  bool is_outline_;
+  Perform perform_;
+  bool is_unaligned_ = false;
+  Box box_;
+  std::vector<std::int64_t> pitches_;  ///< By variable: its stride in the output, or 0.
+  std::vector<Reduced> reduced_;       ///< By task.
+  std::vector<ir::Bits> parameters_;
+  std::vector<std::shared_ptr<void>> copies_;
+};
+
+}  // namespace
+
+void run_job(Job& job, const Toolchain& toolchain) {
+  Runner(job, false, [&](std::size_t task, const plan::Work& work) {
+    job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
+  }).run();
+}
+
+void outline_job(Job& job, const std::function<void(std::size_t, const plan::Work&)>& visit) {
+  Runner(job, true, visit).run();
+}
+
+}  // namespace gridjit::run
