@@ -2,11 +2,11 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(MUPARSER REQUIRED IMPORTED_TARGET muparser)
 add_compile_options(${GRIDJIT_WARNINGS})
 
-add_library(bench-harness STATIC harness.cpp workloads.cpp first_call.cpp)
+add_library(bench-harness STATIC harness.cpp workloads.cpp array_workloads.cpp first_call.cpp)
 target_link_libraries(bench-harness PUBLIC gridjit::gridjit fmt::fmt)
 
 # These flags stay off the link line, where -Ofast would flush subnormals in the whole process.
-add_library(bench-loops OBJECT loops.cpp)
+add_library(bench-loops OBJECT loops.cpp array_loops.cpp)
 target_compile_options(bench-loops PRIVATE -Ofast -ffp-contract=fast -march=native -mprefer-vector-width=512
                        $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast>)
 target_link_libraries(bench-loops PRIVATE OpenMP::OpenMP_CXX)

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "array_loops.hpp"
+#include "array_workloads.hpp"
 #include "first_call.hpp"
 #include "harness.hpp"
 #include "loops.hpp"
@@ -68,6 +70,65 @@ class GridRows {
   gridjit::Engine engine_{{.disk_cache_bytes = 0}};
 };
 
+/// `loop` also gets the coordinates of the first axis, if there is one.
+void measure_arrays(
+    const Table& table, const ArrayWorkload& work,
+    const std::function<void(const ArrayWorkload&, const double* x, double* out)>& loop) {
+  const gridjit::Engine engine({.disk_cache_bytes = 0});
+  auto* out = static_cast<double*>(work.out.data());
+  std::vector<double> x;
+  for (std::int64_t i = 0; !work.axes.empty() && i < work.extent; ++i)
+    x.push_back(work.axes[0].axis[i]);
+  Row row{
+      work.name,
+      work.points,
+      [&] { std::fill_n(out, work.doubles(), kSpoilt); },
+      [&] { return work.is_right(work.out); },
+      {{"gridjit", [&] { engine.eval(work.formula, work.axes, work.inputs, {.out = work.out}); }},
+       {"C++ loop", [&] { loop(work, x.data(), out); }}}};
+  const std::size_t half = work.bytes() / 128 * 64;
+  const gridjit::Array spare =
+      gridjit::Array::empty({static_cast<std::int64_t>(2 * half)}, gridjit::DType::UInt8);
+  auto* bytes = static_cast<std::byte*>(spare.data());
+  loops::fill(bytes, 2 * half);
+  if (half > 0)
+    row.contenders.push_back({"ceiling", [&] { loops::copy(bytes, bytes + half, half); }, true});
+  table.measure(row);
+}
+
+void measure_array_rows(const Settings& settings, const Table& table) {
+  const std::int64_t n = settings.size;
+  if (settings.wants("stencil")) {
+    measure_arrays(table, stencil(n), [](auto& work, auto, double* out) {
+      loops::stencil(work.input(0), work.extent, out);
+    });
+  }
+  for (const gridjit::Order order : {gridjit::Order::C, gridjit::Order::F}) {
+    if (!settings.wants("commutator")) break;
+    measure_arrays(table, commutator(n, order), [order](auto& work, auto, double* out) {
+      (order == gridjit::Order::C ? loops::commutator_c : loops::commutator_f)(
+          {work.input(0), work.input(1), work.input(2), work.input(3), work.input(4), kG1,
+           kG2 * kField, work.extent},
+          out);
+    });
+  }
+  if (settings.wants("integral")) {
+    measure_arrays(table, integral(n), [](auto& work, const double* x, double* out) {
+      *out = loops::integral(x, work.extent);
+    });
+  }
+  if (settings.wants("arrays")) {
+    measure_arrays(table, three_arrays(n), [](auto& work, auto, double* out) {
+      loops::three_arrays(work.input(0), work.input(1), work.input(2), work.extent, out);
+    });
+  }
+  if (settings.wants("long sum")) {
+    measure_arrays(table, long_sum(n), [](auto& work, const double* x, double* out) {
+      *out = loops::sum_of_squares(x, work.extent);
+    });
+  }
+}
+
 void run(const Settings& settings) {
   const bool wants_first = settings.wants("first call");
   const FirstCall first = wants_first ? time_first_call("cpu", settings.rounds) : FirstCall{};
@@ -93,6 +154,7 @@ void run(const Settings& settings) {
   }
   rows.measure<float>(coordinates(n * 5 / 6, Components::First), loops::planar_coordinates);
   rows.measure<float>(coordinates(n * 5 / 6, Components::Last), loops::interleaved_coordinates);
+  measure_array_rows(settings, table);
   if (!wants_first) return;
   print_time("first call", first.compiling);
   print_time("first call, cached", first.from_disk);

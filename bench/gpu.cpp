@@ -1,6 +1,7 @@
 // gridjit on a GPU, beside a hand-written kernel of the same rank and the memory's ceiling.
 #include <fmt/core.h>
 
+#include "array_workloads.hpp"
 #include "first_call.hpp"
 #include "hand_kernel.hpp"
 #include "harness.hpp"
@@ -111,6 +112,81 @@ void measure_grids(const Settings& settings, const Table& table, DType dtype) {
       "for (int d = 0; d < R; ++d) out[at * R + d] = x[d];");
 }
 
+/// `body` sees the extent `N`, and as `arrays`, the output and then the inputs.
+void measure_on_gpu(const Table& table, const ArrayWorkload& work, const std::string& body = {}) {
+  const gridjit::Engine engine({.disk_cache_bytes = 0});
+  const Array out = work.out.to("cuda");
+  std::vector<void*> arrays{out.data()};
+  gridjit::Inputs inputs = work.inputs;
+  for (gridjit::Input& input : inputs) {
+    if (input.array() == nullptr) continue;
+    input = {input.name(), input.array()->to("cuda")};
+    arrays.push_back(input.array()->data());
+  }
+  Row row{work.name,
+          work.points,
+          [&] { fill(out, 8 * static_cast<std::size_t>(work.doubles())); },
+          [&] { return work.is_right(out); },
+          {{"gridjit", [&] {
+              engine.eval(work.formula, work.axes, inputs, {.out = out, .stream = nullptr});
+            }}}};
+  if (body.empty()) {
+    table.measure(row);
+    return;
+  }
+  const HandKernel hand(
+      fmt::format("constexpr long long N = {};\n#define AT(k) ((double*)arrays[k])", work.extent),
+      body, work.points);
+  const std::size_t half = work.bytes() / 512 * 256;
+  const Array spare =
+      Array::empty({static_cast<std::int64_t>(2 * half)}, DType::UInt8, gridjit::Order::C, "cuda");
+  const auto address = reinterpret_cast<CUdeviceptr>(spare.data());
+  row.contenders.push_back({"CUDA kernel", [&] { hand.launch(arrays); }});
+  row.contenders.push_back(
+      {"ceiling", [&] { CALL_DRIVER(cuMemcpyDtoDAsync, address + half, address, half, nullptr); },
+       true});
+  table.measure(row);
+}
+
+std::string commutator_kernel(gridjit::Order order) {
+  const char* indices = order == gridjit::Order::C ? R"(
+    const unsigned k = i % N, m = i / N % 4, n = i / N / 4;
+    auto at = [&](unsigned a, unsigned b) { return 2 * ((a * 4 + b) * N + k); };
+    const double shift = AT(4)[n * N + k] - AT(4)[m * N + k], gamma = AT(5)[n * 4 + m];)"
+                                                   : R"(
+    const unsigned n = i % 4, m = i / 4 % 4, k = i / 16;
+    auto at = [&](unsigned a, unsigned b) { return 2LL * (k * 16 + b * 4 + a); };
+    const double shift = AT(4)[k * 4 + n] - AT(4)[k * 4 + m], gamma = AT(5)[m * 4 + n];)";
+  return indices + fmt::format("const double g1 = {}, g2 = {};", kG1, kG2 * kField) + R"(
+    struct alignas(16) Z { double x, y; } s{0, 0};
+    auto z = [&](int array, unsigned a, unsigned b) { return *(const Z*)(AT(array) + at(a, b)); };
+    auto add = [&](double sign, Z a, Z b) { s.x += sign * (a.x * b.x - a.y * b.y); s.y += sign * (a.x * b.y + a.y * b.x); };
+    for (unsigned j = 0; j < 4; ++j) { add(1, z(1, n, j), z(2, j, m)); add(-1, z(2, n, j), z(1, j, m)); }
+    add(1, z(3, n, n), z(2, n, m));
+    add(-1, z(3, m, m), z(2, n, m));
+    const Z u = z(1, n, m);
+    *(Z*)(AT(0) + at(n, m)) = {g1 * shift * u.y - g2 * s.y - gamma * u.x, g2 * s.x - g1 * shift * u.x - gamma * u.y};)";
+}
+
+void measure_array_rows_on_gpu(const Settings& settings, const Table& table) {
+  const std::int64_t n = settings.size;
+  if (settings.wants("stencil")) {
+    measure_on_gpu(table, stencil(n), R"(
+      constexpr unsigned M = N - 2;
+      const long long at = ((i / M / M + 1) * N + i / M % M + 1) * N + i % M + 1;
+      const double* u = AT(1) + at;
+      AT(0)[at] = u[-N * N] + u[N * N] + u[-N] + u[N] + u[-1] + u[1] - 6 * u[0];)");
+  }
+  for (const gridjit::Order order : {gridjit::Order::C, gridjit::Order::F}) {
+    if (settings.wants("commutator"))
+      measure_on_gpu(table, commutator(n, order), commutator_kernel(order));
+  }
+  if (settings.wants("arrays"))
+    measure_on_gpu(table, three_arrays(n), "AT(0)[i] = 2 * AT(1)[i] + 3 * AT(2)[i] * AT(3)[i];");
+  if (settings.wants("integral")) measure_on_gpu(table, integral(n));
+  if (settings.wants("long sum")) measure_on_gpu(table, long_sum(n));
+}
+
 double warm_launch_milliseconds() {
   const Workload small = gauss(8);
   const Array out = Array::empty(small.shape(), DType::Float64, gridjit::Order::C, "cuda");
@@ -133,6 +209,7 @@ void run(const Settings& settings) {
   const support::CurrentContext context;
   const Table table(settings, {"CUDA kernel", "ceiling"}, EventStopwatch());
   for (const DType dtype : {DType::Float64, DType::Float32}) measure_grids(settings, table, dtype);
+  measure_array_rows_on_gpu(settings, table);
   if (settings.wants("warm launch")) print_time("warm launch", warm_launch_milliseconds());
   if (!wants_first) return;
   print_time("first call", first.compiling);

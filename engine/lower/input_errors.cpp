@@ -62,6 +62,16 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
                           std::vector<std::string_view> given) {
   const Span span = names.input_spans[input];
   const std::string shown = syntax.source.excerpt(span);
+  for (const Statement& statement : syntax.statements) {
+    const Expr& left = syntax.exprs[statement.target];
+    if (statement.kind != StatementKind::Assignment || span.begin < left.mark.begin ||
+        span.end > left.span.end)
+      continue;
+    syntax.source.fail(ErrorKind::Name, span,
+                       fmt::format("a left subscript is an index or a constant, and '{}' is no "
+                                   "input; to shift an index, do so on the right",
+                                   shown));
+  }
   for (const Expr& expr : syntax.exprs) {
     if (expr.kind != frontend::ExprKind::Subscript || span.begin < expr.mark.begin ||
         span.end > expr.span.end)

@@ -123,6 +123,7 @@ class RangeFinder {
       } else if (const Window before = dimensions[d].defined;
                  !box.covers(before) || !before.covers(box)) {
         require_out(
+            assignment,
             fmt::format("the statements differ in range ({}:{} and {}:{} along dimension {})",
                         before.begin, before.end, box.begin, box.end, d));
       }

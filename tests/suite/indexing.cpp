@@ -113,7 +113,7 @@ TEST_CASE("several results, each with its own shape") {
   CHECK(flat(arrays["t"]) == Values{0, 10, 1, 11, 2, 12});
   const Kernel kernel = engine().compile(formula, {}, {}, {.results = {"total", "v"}});
   CHECK(kernel.results() == std::vector<std::string>{"total", "v"});
-  const Array total = make_array({}, scrambled(0));
+  const Array total = make_array(Shape{}, scrambled(0));
   kernel.run({{"total", total.view()}, {"v", arrays["v"].view()}}, samples());
   CHECK(total.item() == 8);
   CHECK_THAT(complaint(formula, {}, samples()), Contains("eval_all"));
@@ -149,7 +149,7 @@ TEST_CASE("a stencil with random shapes and strides agrees with plain loops") {
 TEST_CASE("a subscript out of bounds names the array, the index and both extents") {
   const auto [formula, report] = GENERATE(table<const char*, const char*>({
       {"v[i] = u[i] + w[i]", "i has extent 6 in u (dimension 0), but 3 in w"},
-      {"v[i] = w[i]", "i has extent 3 in w (dimension 0), but 6 in v"},
+      {"v[i] = w[i]", "i has extent 6 in v (dimension 0), but 3 in w"},
       {"v[i] = u[-1]", "reaches -1, but dimension 0 of u has extent 6"},
       {"v[n] = 0", "n reaches 6, but dimension 0 of v has extent 6"},
       {"v[i] = sum(w[j] for j in range(4))",

@@ -1,5 +1,6 @@
 // Reductions over indices, axes and whole arrays.
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "tests/support/suite.hpp"
@@ -151,7 +152,7 @@ TEST_CASE("inner reductions too large to keep are computed in slabs", "[heavy]")
              Contains("in slabs along x0"));
   CHECK_SAME(values(inner + std::string("s"), axes, inputs),
              tabulate({191, 181}, [](auto at) { return 17 * (at[0] + at[1] + 8); }));
-  CHECK(values(inner + std::string("sum(s); argmax(s for x0, x1)[0]"), axes, inputs) ==
+  CHECK(values(inner + std::string("sum(s for x0, x1); argmax(s for x0, x1)[0]"), axes, inputs) ==
         Values{191.0 * 181 * 17 * (95 + 90 + 8), 190});
 }
 

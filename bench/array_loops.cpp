@@ -1,0 +1,127 @@
+#include "array_loops.hpp"
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace bench::loops {
+namespace {
+
+using Index = std::int64_t;
+constexpr Index kSide = 4;
+
+/// `at(a, b)` is the number of the element [a,b,k] of a complex array.
+template <class At>
+[[gnu::always_inline]] inline void bloch_element(const Bloch& in, Index n, Index m, const At& at,
+                                                 double shift, double gamma,
+                                                 double* __restrict out) {
+  double re = 0;
+  double im = 0;
+  const auto add_product = [&](double sign, const double* a, const double* b) {
+    re += sign * (a[0] * b[0] - a[1] * b[1]);
+    im += sign * (a[0] * b[1] + a[1] * b[0]);
+  };
+#pragma GCC unroll 4
+  for (Index j = 0; j < kSide; ++j) {
+    add_product(1, in.u + 2 * at(n, j), in.xi + 2 * at(j, m));
+    add_product(-1, in.xi + 2 * at(n, j), in.u + 2 * at(j, m));
+  }
+  add_product(1, in.ueq + 2 * at(n, n), in.xi + 2 * at(n, m));
+  add_product(-1, in.ueq + 2 * at(m, m), in.xi + 2 * at(n, m));
+  const double* u = in.u + 2 * at(n, m);
+  out[2 * at(n, m)] = in.g1 * shift * u[1] - in.g2_field * im - gamma * u[0];
+  out[2 * at(n, m) + 1] = in.g2_field * re - in.g1 * shift * u[0] - gamma * u[1];
+}
+
+template <class Term>
+double sum_over_cube(const double* __restrict x, Index n, const Term& term) {
+  double sum = 0;
+#pragma omp parallel for collapse(2) reduction(+ : sum)
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) {
+      double row = 0;
+      for (Index k = 0; k < n; ++k) row += term(x[i], x[j], x[k]);
+      sum += row;
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+void stencil(const double* __restrict u, Index n, double* __restrict out) {
+#pragma omp parallel for collapse(2)
+  for (Index i = 1; i < n - 1; ++i) {
+    for (Index j = 1; j < n - 1; ++j) {
+#pragma omp simd
+      for (Index at = (i * n + j) * n + 1; at < (i * n + j + 1) * n - 1; ++at) {
+        out[at] = u[at - n * n] + u[at + n * n] + u[at - n] + u[at + n] + u[at - 1] + u[at + 1] -
+                  6 * u[at];
+      }
+    }
+  }
+}
+
+/// In blocks of k, so that the 16 elements share what is in the cache.
+void commutator_c(const Bloch& in, double* __restrict out) {
+  constexpr Index kBlock = 512;
+  const Bloch own = in;
+#pragma omp parallel for firstprivate(own)
+  for (Index first = 0; first < own.points; first += kBlock) {
+    for (Index e = 0; e < kSide * kSide; ++e) {
+      const Index n = e / kSide, m = e % kSide, end = std::min(first + kBlock, own.points);
+#pragma GCC ivdep
+      for (Index k = first; k < end; ++k) {
+        bloch_element(
+            own, n, m, [&](Index a, Index b) { return (a * kSide + b) * own.points + k; },
+            own.w[n * own.points + k] - own.w[m * own.points + k], own.gamma[e], out);
+      }
+    }
+  }
+}
+
+void commutator_f(const Bloch& in, double* __restrict out) {
+  const Bloch own = in;
+#pragma omp parallel for firstprivate(own)
+  for (Index k = 0; k < own.points; ++k) {
+#pragma GCC unroll 4
+    for (Index m = 0; m < kSide; ++m) {
+#pragma GCC ivdep
+      for (Index n = 0; n < kSide; ++n) {
+        bloch_element(
+            own, n, m, [&](Index a, Index b) { return (k * kSide + b) * kSide + a; },
+            own.w[k * kSide + n] - own.w[k * kSide + m], own.gamma[m * kSide + n], out);
+      }
+    }
+  }
+}
+
+double integral(const double* x, Index n) {
+  return sum_over_cube(x, n, [](double a, double b, double c) {
+    return std::exp(-(a * a + b * b + c * c)) * std::cos(a * b * c);
+  });
+}
+
+double sum_of_squares(const double* x, Index n) {
+  return sum_over_cube(x, n, [](double a, double b, double c) { return a * a + b * b + c * c; });
+}
+
+void three_arrays(const double* __restrict a, const double* __restrict b,
+                  const double* __restrict c, Index n, double* __restrict out) {
+#pragma omp parallel for simd
+  for (Index i = 0; i < n; ++i) out[i] = 2 * a[i] + 3 * b[i] * c[i];
+}
+
+void copy(const void* from, void* to, std::size_t bytes) {
+#pragma omp parallel
+  {
+#pragma omp for nowait
+    for (std::size_t i = 0; i < bytes / 16; ++i) {
+      _mm_stream_si128(static_cast<__m128i*>(to) + i, static_cast<const __m128i*>(from)[i]);
+    }
+    _mm_sfence();
+  }
+}
+
+}  // namespace bench::loops
