@@ -26,9 +26,12 @@ std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target
     divides = divides || (node.indices == step.all_indices() && uses_divider(node));
   }
   // A 512-bit division takes so long that the CPU must see the next block to keep busy.
-  const std::size_t vectors =
-      is_large || step.loads.size() > 8 || (divides && target.vector_bytes == 64) ? 2 : 4;
-  return static_cast<std::int64_t>(vectors * target.vector_bytes / (has_singles ? 4 : 8));
+  std::size_t bytes =
+      (is_large || (divides && target.vector_bytes == 64) ? 2 : 4) * target.vector_bytes;
+  // So many loads fill the registers, and each other's latency, as it is.
+  if (step.loads.size() > 8)
+    bytes = plan::is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
+  return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
 }
 
 /// Numbers values within the stage, so it leaves out which indices and nodes they are.
@@ -47,10 +50,11 @@ std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
   for (const ir::NodeId id : stage.inputs) {
     const ir::IndexSet indices = graph[id].indices;
     fmt::format_to(out, "in {} {} {};", static_cast<int>(graph[id].type), indices == 0,
-                   indices == stage.indices);
+                   stage.needs_whole_run(step, id));
     if (graph[id].op == ir::Op::Load) {
-      fmt::format_to(out, "{} {};", dtype_name(step.load_of(graph[id]).dtype),
-                     graph[id].payload % 2);
+      fmt::format_to(out, "{} {} {} {};", dtype_name(step.load_of(graph[id]).dtype),
+                     prefetches(step, id), graph[id].payload % 2,
+                     plan::first_sharing(graph, stage, numbers.size()));
     }
     numbers.emplace(id, numbers.size());
   }
@@ -74,6 +78,7 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
       target(cpu),
       interleaved(interleaves),
       calls_out_of_line(plan::has_many_calls(step.graph)),
+
       lanes(choose_lanes(step, target, calls_out_of_line || step.graph.size() > 1000)),
       stages(plan::assign_stages(step, interleaved)),
       identity(fmt::format("{} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
@@ -84,6 +89,12 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
     twins.push_back(entry->second);
     if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
   }
+}
+
+bool prefetches(const ir::Step& step, ir::NodeId input) {
+  const ir::Node& node = step.graph[input];
+  return node.op == ir::Op::Load && plan::is_matrix_like(step) &&
+         std::ranges::count(step.loads, step.load_of(node).walk, &ir::Load::walk) == 1;
 }
 
 std::string function_name(std::size_t stage) { return fmt::format("stage{}", stage); }

@@ -29,6 +29,10 @@ struct Blueprint {
   std::string identity;
 };
 
+/// In a matrix-like step, a tile would miss the cache in a burst and then leave memory idle. So the
+/// loads that are alone on their walk fetch the next tile as they go.
+bool prefetches(const ir::Step& step, ir::NodeId input);
+
 std::string function_name(std::size_t stage);
 
 }  // namespace gridjit::cpu

@@ -1,6 +1,8 @@
 #include "engine/cpu/copy.hpp"
 
+#include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "runtime/cpu_target.hpp"
 
@@ -21,11 +23,23 @@ void copy_rows(const std::byte* from, std::byte* to, std::size_t element, CopyLo
 template <std::size_t kSize>
 void copy_elements(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row,
                    CopyLoop rows) {
-  for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
-    for (std::int64_t i = 0; i < row.extent; ++i) {
-      std::memcpy(to + i * row.to_stride, from + i * row.from_stride, kSize == 0 ? element : kSize);
+  const auto copy_columns = [&](std::int64_t first, auto count) {
+    for (std::int64_t r = 0; r < rows.extent; ++r) {
+      const std::byte* source = from + r * rows.from_stride + first * row.from_stride;
+      std::byte* target = to + r * rows.to_stride + first * row.to_stride;
+      for (std::int64_t i = 0; i < count; ++i) {
+        std::memcpy(target + i * row.to_stride, source + i * row.from_stride,
+                    kSize == 0 ? element : kSize);
+      }
     }
-  }
+  };
+  // A transposition goes in narrow bands, so that each cache line is used up while it is at hand.
+  constexpr std::integral_constant<std::int64_t, 8> kBand;
+  const bool transposes = std::abs(rows.from_stride) < std::abs(row.from_stride) ||
+                          std::abs(rows.to_stride) < std::abs(row.to_stride);
+  std::int64_t done = 0;
+  for (; transposes && done + kBand <= row.extent; done += kBand) copy_columns(done, kBand);
+  copy_columns(done, row.extent - done);
 }
 
 /// Writes whole vectors. What passes the end of a row, the next row overwrites.

@@ -1,5 +1,7 @@
 #include "engine/cpu/emit_memory.hpp"
 
+#include "runtime/host_memory.hpp"
+
 namespace gridjit::cpu {
 namespace {
 
@@ -17,6 +19,16 @@ llvm::Type* elements_of(VectorBuilder& b, DType dtype, unsigned count) {
 Value* emit_block_load(VectorBuilder& b, DType dtype, Value* data, Value* offset) {
   return b.CreateAlignedLoad(elements_of(b, dtype, b.lanes),
                              b.CreateGEP(elements_of(b, dtype, 1), data, offset), llvm::Align(1));
+}
+
+void emit_block_prefetch(VectorBuilder& b, DType dtype, Value* data, Value* offset) {
+  Value* block = b.CreateGEP(elements_of(b, dtype, 1), data, offset);
+  for (std::size_t at = 0; at < b.lanes * dtype_size(dtype); at += runtime::kCacheLine) {
+    // A read, of moderate locality, of data.
+    b.CreateIntrinsic(llvm::Intrinsic::prefetch, {b.getPtrTy()},
+                      {b.CreateConstGEP1_64(b.getInt8Ty(), block, at), b.getInt32(0), b.getInt32(2),
+                       b.getInt32(1)});
+  }
 }
 
 Value* emit_copies(VectorBuilder& b, DType dtype, Value* element) {

@@ -56,6 +56,8 @@ class StageEmitter {
   struct Table {
     Value* data;
     Value* mask;
+    Value* ahead = nullptr;
+    Value* block = nullptr;
   };
 
   struct Write {
@@ -82,9 +84,16 @@ class StageEmitter {
   /// an offset masked to 0. So one function serves every loop order and every tiling.
   void prepare_input(std::size_t position) {
     const NodeId id = stage_.inputs[position];
+    owners_[id] = stage_.inputs[plan::first_sharing(graph_, stage_, position)];
+    if (owners_[id] != id) return;
     Value* data = load_word(b_.getPtrTy(), function_.getArg(0), 2 * position);
-    if (graph_[id].indices == stage_.indices && stage_.indices != 0) {
+    if (stage_.needs_whole_run(b_.blueprint.step, id)) {
       tables_[id] = {data, nullptr};
+      if (prefetches(b_.blueprint.step, id)) {
+        tables_[id].ahead =
+            b_.CreateGEP(b_.getInt8Ty(), data,
+                         load_word(b_.getInt64Ty(), function_.getArg(0), 2 * position + 1));
+      }
       return;
     }
     Value* copies = emit_copies(b_, dtype_in_memory(id), data);
@@ -103,11 +112,15 @@ class StageEmitter {
     if (graph_[id].op == ir::Op::Constant) return emit_node(b_, graph_[id], {});
     Value*& value = values_[id];
     if (value == nullptr) {
-      const Table& table = tables_.at(id);
-      Value* offset = table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask);
+      Table& table = tables_.at(owners_.at(id));
       const DType dtype = dtype_in_memory(id);
-      value = emit_part(b_, dtype, emit_block_load(b_, dtype, table.data, offset),
-                        graph_[id].payload % ir::parts_of(dtype));
+      if (table.block == nullptr) {
+        if (table.ahead != nullptr) emit_block_prefetch(b_, dtype, table.ahead, point_);
+        table.block =
+            emit_block_load(b_, dtype, table.data,
+                            table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask));
+      }
+      value = emit_part(b_, dtype, table.block, graph_[id].payload % ir::parts_of(dtype));
     }
     return value;
   }
@@ -178,6 +191,7 @@ class StageEmitter {
   const plan::Stage& stage_;
   llvm::Function& function_;
   Value* point_ = nullptr;
+  std::unordered_map<NodeId, NodeId> owners_;  ///< By input: the one whose table it reads.
   std::unordered_map<NodeId, Table> tables_;
   std::unordered_map<NodeId, Value*> values_;
   std::vector<Value*> destinations_;

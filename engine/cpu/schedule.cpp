@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -88,6 +89,12 @@ class Scheduler {
                 : (node.indices & run) == 0 || ir::is_subset(run, node.indices)) {
       return place_of(id);
     }
+    for (const NodeId whole : stage.inputs) {
+      if (!is_load || graph_[whole].op != ir::Op::Load || graph_[whole].indices == node.indices ||
+          !ir::is_subset(node.indices, graph_[whole].indices))
+        continue;
+      if (const std::optional<Place> within = place_within(id, whole, stage, run)) return *within;
+    }
     // The two parts of a complex element share a table.
     const auto [entry, is_new] =
         spread_.try_emplace({is_load, is_load ? node.payload / 2 : number(id), run});
@@ -99,18 +106,56 @@ class Scheduler {
     return entry->second;
   }
 
+  /// Where the load `part` lies in the table of the load `whole`, as a row of a small matrix does.
+  /// That takes a run along one loop, and a whole whose other loops are dense and lie in the tile.
+  std::optional<Place> place_within(NodeId part, NodeId whole, const plan::Stage& stage,
+                                    IndexSet run) {
+    const auto element = static_cast<std::int64_t>(blueprint_.step.size_in_memory(part));
+    if (loops().empty() || run != ir::only(loops()[0].index) ||
+        blueprint_.step.size_in_memory(whole) != blueprint_.step.size_in_memory(part))
+      return std::nullopt;
+    const Place inner = place_of(part);
+    const Place outer = place_of(whole);
+    const std::int64_t first = reinterpret_cast<std::intptr_t>(inner.memory) -
+                               reinterpret_cast<std::intptr_t>(outer.memory);
+    std::int64_t last = first;
+    std::int64_t cell = element;
+    bool fits = inner.strides[0] == outer.strides[0] && first >= 0 && first % element == 0;
+    for (std::size_t depth = 1; depth < loops().size(); ++depth) {
+      const plan::TiledLoop& loop = loops()[depth];
+      if (!ir::contains(graph_[whole].indices, loop.index)) continue;
+      fits = fits && outer.strides[depth] == cell && loop.tile == loop.extent &&
+             inner.strides[depth] >= 0 && inner.strides[depth] % element == 0;
+      if (!fits) return std::nullopt;
+      cell *= loop.extent;
+      last += inner.strides[depth] * (loop.extent - 1);
+    }
+    if (!fits || last >= cell) return std::nullopt;
+    Place place = place_for_run(whole, stage, run);
+    if (place.memory != nullptr) return std::nullopt;
+    place.offset += static_cast<std::size_t>(first * loops()[0].tile);
+    for (std::size_t depth = 1; depth < loops().size(); ++depth)
+      place.strides[depth] = inner.strides[depth] * loops()[0].tile;
+    return place;
+  }
+
   void add_input(NodeId id, const plan::Stage& stage, IndexSet run, Compute& compute) {
     const Place place = place_for_run(id, stage, run);
-    const bool varies = graph_[id].indices == stage.indices ||
-                        std::ranges::any_of(compute.run, [&](std::size_t depth) {
-                          return place.strides[depth] != 0;
-                        });
+    const bool is_masked = !stage.needs_whole_run(blueprint_.step, id);
+    const bool varies = !is_masked || std::ranges::any_of(compute.run, [&](std::size_t depth) {
+      return place.strides[depth] != 0;
+    });
     if (varies && place.memory != nullptr) {
       const std::size_t element = blueprint_.step.size_in_memory(id);
       compute.borrowed.push_back({compute.inputs.size(), element, reserve(0, element)});
     }
     compute.inputs.push_back(place);
-    compute.masks.push_back(varies ? -1 : 0);
+    compute.hints.push_back(is_masked && varies ? -1 : 0);
+    if (prefetches(blueprint_.step, id) && !loops().empty()) {
+      const Place& source = place_of(id);
+      compute.lookaheads.push_back(
+          {compute.inputs.size() - 1, source, loops()[0].tile * source.strides[0]});
+    }
   }
 
   void add_stage(const plan::Stage& stage, IndexSet run, StageFunction* function) {

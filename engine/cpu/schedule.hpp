@@ -44,6 +44,14 @@ struct Borrowed {
   std::size_t buffer;  ///< For a copy of a run that is shorter than a block.
 };
 
+/// Points an input's prefetch at the next tile of its array. If the input is a table, the tile has
+/// as many bytes, so the stage covers them in some order.
+struct Lookahead {
+  std::size_t input;
+  Place source;
+  std::int64_t tile_bytes;
+};
+
 /// Calls a stage's function for each run of the tile.
 struct Compute {
   enum class Delivery : std::uint8_t {
@@ -57,13 +65,14 @@ struct Compute {
   Depths run{};
   Depths rows{};
   std::vector<Place> inputs{};
-  std::vector<std::int64_t> masks{};
+  std::vector<std::int64_t> hints{};  ///< As in an Operand.
   std::vector<Place> outputs{};
   Delivery delivery = Delivery::Tables;
   /// By output, for what cannot be stored directly.
   std::vector<std::size_t> buffers{};
   std::vector<std::size_t> output_bytes{};  ///< Of a point.
   std::vector<Borrowed> borrowed{};
+  std::vector<Lookahead> lookaheads{};
 };
 
 struct Task {

@@ -8,8 +8,9 @@ namespace gridjit::cpu {
 
 struct Operand {
   const std::byte* data = nullptr;
-  /// All ones if there is a value per point of the run, 0 if one value serves them all.
-  std::int64_t mask = 0;
+  /// For an input that needs a whole run, the bytes ahead to prefetch. For others, a mask: all ones
+  /// if there is a value per point of the run, 0 if one value serves them all.
+  std::int64_t hint = 0;
 };
 
 /// Computes blocks of a run from point `begin` until one reaches `end`. The outputs point at

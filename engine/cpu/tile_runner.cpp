@@ -124,7 +124,12 @@ class TileRunner {
     outputs_.clear();
     buffers_.clear();
     for (std::size_t i = 0; i < compute.inputs.size(); ++i) {
-      inputs_.push_back({address_of(compute.inputs[i]), compute.masks[i]});
+      inputs_.push_back({address_of(compute.inputs[i]), compute.hints[i]});
+    }
+    for (const Lookahead& next : compute.lookaheads) {
+      Operand& input = inputs_[next.input];
+      input.hint = reinterpret_cast<std::intptr_t>(address_of(next.source)) + next.tile_bytes -
+                   reinterpret_cast<std::intptr_t>(input.data);
     }
     for (const Place& output : compute.outputs) outputs_.push_back(address_of(output));
     for (const std::size_t buffer : compute.buffers) buffers_.push_back(in_scratch(buffer));

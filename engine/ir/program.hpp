@@ -109,6 +109,7 @@ struct Subscript {
   NodeId node;  ///< An Int, or a real that must turn out whole.
   std::optional<Affine> affine;
   frontend::Span span;
+  std::vector<NodeId> reals{};  ///< The uniform ones that an Int takes to be whole.
 };
 
 struct Read {
@@ -125,6 +126,7 @@ struct Reduction {
   std::vector<Index> indices;  ///< Outermost first.
   IndexSet bound = 0;
   IndexSet free = 0;
+  IndexSet bound_within = 0;  ///< By it and by the reductions in its term.
   std::vector<NodeId> operands{};
   std::vector<FoldOf> folds{};
   std::optional<NodeId> fault{};
@@ -157,6 +159,7 @@ struct Scope {
   IndexSet bound = 0;
   std::vector<std::size_t> variables{};
   std::vector<std::size_t> children{};
+  bool is_guarded = true;  ///< Whether every use of it is in a branch of a choice.
 };
 
 /// A subscript, with its indices as variables.

@@ -125,7 +125,9 @@ Number Algebra::complex_power(const Number& base, const Number& exponent) {
   if (value == 0.5) return call("sqrt", {z});
   if (value == 0) return complex(math_.real(1), math_.real(0));
   if (value != std::trunc(value) || std::abs(value) > kMostMultiplied) {
-    return expand_complex(complex_form_of("pow"), std::array{z, exponent});
+    const Number general = expand_complex(complex_form_of("pow"), std::array{z, exponent});
+    return is_known || exponent.imaginary ? general
+                                          : multiplied_if_whole(z, exponent.real, general);
   }
   const Number factor = value < 0 ? binary(Operator::Divide, math_.real(1), z) : z;
   const auto count = static_cast<unsigned>(std::abs(value));
@@ -135,6 +137,24 @@ Number Algebra::complex_power(const Number& base, const Number& exponent) {
     if ((count & bit) != 0) result = multiply(result, factor);
   }
   return result;
+}
+
+/// So that z^n is exact where z*z is, though `n` is known only when it runs.
+Number Algebra::multiplied_if_whole(const Number& z, Scalar n, const Number& otherwise) {
+  constexpr int kBits = 5;
+  const Scalar size = math_.call("abs", {n});
+  const Scalar count{math_.as(ir::Type::Int, size)};
+  Number square = select(math_.binary(Operator::Less, n, math_.real(0)),
+                         binary(Operator::Divide, math_.real(1), z), z);
+  Number product = complex(math_.real(1), math_.real(0));
+  for (int bit = 0; bit < kBits; ++bit, square = multiply(square, square)) {
+    product = select(math_.bitwise(ir::Op::And, count, math_.whole(1 << bit)),
+                     bit == 0 ? square : multiply(product, square), product);
+  }
+  const Scalar is_whole = math_.binary(Operator::Equal, size, count);
+  return select(math_.binary(Operator::And, is_whole,
+                             math_.binary(Operator::Less, size, math_.real(1 << kBits))),
+                product, otherwise);
 }
 
 Number Algebra::select(const Number& condition, const Number& a, const Number& b) {

@@ -43,6 +43,7 @@ class Algebra {
   Number complex_binary(frontend::Operator op, const Number& a, const Number& b);
   Number multiply(const Number& a, const Number& b);
   Number complex_power(const Number& base, const Number& exponent);
+  Number multiplied_if_whole(const Number& z, Scalar n, const Number& otherwise);
   Number expand_complex(std::string_view definition, std::span<const Number> arguments);
   Number evaluate(std::string_view definition, Environment names, ir::Type type);
 

@@ -125,13 +125,16 @@ Subscript Arrays::read_subscript(const Written& written) {
   }
   if (given.type == ir::Type::Bool)
     fail("a truth value is no subscript, and there are no masks; write c ? u[1] : u[0]");
-  const std::optional<ir::NodeId> index = draft_.as_index(value.number().real, written.span);
+  const std::optional<ir::NodeId> index = draft_.math.as_index(value.number().real);
   if (!index && given.op == ir::Op::Constant) {
     fail(fmt::format("the subscript {} is not whole", ir::real_value(given.type, given.payload)));
   }
   Subscript subscript{
       Subscript::Kind::Computed, index.value_or(value.number().real.node), {}, written.span};
   if (index) subscript.affine = find_affine(draft_, *index);
+  if (index) subscript.reals = draft_.reals_in(*index);
+  if (value.number().real.is_unsigned && value.role == Value::Role::Wrapped)
+    fail("wrap takes no uint64; write u[a[i] % n]");
   if (value.number().real.is_unsigned)
     subscript.node = draft_.math.for_storing(value.number().real, DType::Int64);
   if (subscript.affine && given.op == ir::Op::Position) subscript.kind = Subscript::Kind::Plain;

@@ -37,17 +37,31 @@ bool Assignments::has_out(ir::Source array) const {
   return result && draft_.signature.results[*result].out;
 }
 
-ir::Assignment Assignments::begin(ir::Source target, const Written& value) {
-  ++target.version;
+void Assignments::choose_dtype(ir::Source target, const Written& value) {
   ir::Buffer& buffer = program_.buffers[target.buffer];
+  const std::span<const Number> components = value.value.components();
   const bool is_typed = buffer.result && (has_out(target) || draft_.signature.dtype);
-  ir::Assignment assignment{.target = target,
-                            .span = value.span,
-                            .scope = program_.scopes.size(),
-                            .variables = {program_.variables.size()}};
-  program_.scopes.emplace_back();
-  for (const Number& component : value.value.components()) {
-    assignment.fault = draft_.algebra.worse(assignment.fault, component.fault);
+  const auto is_integer = [&](const Number& n) {
+    return draft_.math.node(n.real).type == ir::Type::Int;
+  };
+  if (!buffer.result && target.version == 0 && !real_buffers_.contains(target.buffer)) {
+    // Nobody sees its type, and as a real it would make a poor table of subscripts.
+    if (std::ranges::all_of(components, is_integer))
+      buffer.dtype =
+          components.empty() || !components[0].real.is_unsigned ? DType::Int64 : DType::UInt64;
+  }
+  const auto fits = [&](const Number& n) {
+    return (is_integer(n) || n.real.whole) && !n.imaginary &&
+           n.real.is_unsigned == (buffer.dtype == DType::UInt64);
+  };
+  if (!buffer.result && ir::type_of(buffer.dtype) == ir::Type::Int &&
+      !std::ranges::all_of(components, fits))
+    throw NotIntegers(target.buffer);
+  for (const Number& component : components) {
+    // A float32 would round a position or a count past 2^24.
+    if (!is_typed && target.version == 0 && buffer.dtype == DType::Float32 &&
+        is_integer(component) && component.fault)
+      buffer.dtype = DType::Float64;
     if (!component.imaginary || is_complex(buffer.dtype)) continue;
     if (is_typed) {
       draft_.source.fail(ErrorKind::Type, value.span,
@@ -57,6 +71,18 @@ ir::Assignment Assignments::begin(ir::Source target, const Written& value) {
     }
     buffer.dtype = buffer.dtype == DType::Float32 ? DType::Complex64 : DType::Complex128;
   }
+}
+
+ir::Assignment Assignments::begin(ir::Source target, const Written& value) {
+  choose_dtype(target, value);
+  ++target.version;
+  ir::Assignment assignment{.target = target,
+                            .span = value.span,
+                            .scope = program_.scopes.size(),
+                            .variables = {program_.variables.size()}};
+  program_.scopes.emplace_back();
+  for (const Number& component : value.value.components())
+    assignment.fault = draft_.algebra.worse(assignment.fault, component.fault);
   return assignment;
 }
 
@@ -78,6 +104,7 @@ void Assignments::add_place(ir::Assignment& assignment, const Written& written) 
     draft_.source.fail(ErrorKind::Type, written.span,
                        "a left subscript is an index or a constant; shift the right side instead");
   }
+  draft_.require_whole(subscript.reals, written.span);
   ir::Affine affine = *subscript.affine;
   ir::Place place;
   if (is_constant) {
@@ -124,17 +151,10 @@ void Assignments::end(ir::Assignment assignment) {
 }
 
 ir::Source Assignments::assign(ir::Source array, std::span<const Written> subscripts,
-                               const Written& right, bool is_only) {
+                               const Written& right) {
   if (!arrays_.check_subscripts(array.buffer, subscripts) && right.value.is_vector()) {
     refuse("the right side is a vector, so the left needs a ':' for its components, as in v[i,:]");
   }
-  ir::Buffer& buffer = program_.buffers[array.buffer];
-  const auto is_integer = [&](const Number& n) {
-    return draft_.math.node(n.real).type == ir::Type::Int && !n.real.is_unsigned;
-  };
-  // Nobody sees its type, and as a real it would make a poor table of subscripts.
-  if (is_only && !buffer.result && std::ranges::all_of(right.value.components(), is_integer))
-    buffer.dtype = DType::Int64;
   ir::Assignment assignment = begin(array, right);
   for (const Written& written : subscripts) {
     if (written.value.role == Value::Role::Colon) {
@@ -145,7 +165,7 @@ ir::Source Assignments::assign(ir::Source array, std::span<const Written> subscr
   }
   read_right_side(assignment, right.value);
   end(std::move(assignment));
-  return latest_[buffer.name] = program_.assignments.back().target;
+  return latest_[program_.buffers[array.buffer].name] = program_.assignments.back().target;
 }
 
 void Assignments::add_grid_result(std::size_t result, const Written& value) {

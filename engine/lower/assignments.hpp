@@ -1,7 +1,9 @@
 // Lowers what a program stores: subscripted assignments, and results over the grid.
 #pragma once
 
+#include <exception>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,17 +12,23 @@
 
 namespace gridjit::lower {
 
+/// Thrown when an array that was taken to hold integers is assigned something else.
+struct NotIntegers : std::exception {
+  explicit NotIntegers(std::size_t which) : buffer(which) {}
+  std::size_t buffer;
+};
+
 class Assignments {
  public:
-  Assignments(Draft& draft, Arrays& arrays)
-      : draft_(draft), program_(draft.program), arrays_(arrays) {}
+  /// `real_buffers` have been found not to hold integers.
+  Assignments(Draft& draft, Arrays& arrays, const std::set<std::size_t>& real_buffers)
+      : draft_(draft), program_(draft.program), arrays_(arrays), real_buffers_(real_buffers) {}
 
   /// The array as it is so far. It is made at its first mention, with `rank` dimensions.
   ir::Source array_named(const std::string& name, std::size_t rank);
   [[nodiscard]] bool has_out(ir::Source array) const;
-  /// Returns the array as that leaves it. `is_only` tells that no other statement assigns to it.
-  ir::Source assign(ir::Source array, std::span<const Written> subscripts, const Written& right,
-                    bool is_only);
+  /// Returns the array as that leaves it.
+  ir::Source assign(ir::Source array, std::span<const Written> subscripts, const Written& right);
   void add_grid_result(std::size_t result, const Written& value);
   /// Chooses what to store, now that it is known which arrays are complex.
   void finish();
@@ -32,6 +40,7 @@ class Assignments {
   };
 
   [[nodiscard]] DType dtype_for(std::optional<std::size_t> result) const;
+  void choose_dtype(ir::Source target, const Written& value);
   ir::Assignment begin(ir::Source target, const Written& value);
   std::size_t add_variable(const ir::Assignment& assignment, std::size_t index);
   void add_place(ir::Assignment& assignment, const Written& written);
@@ -46,6 +55,7 @@ class Assignments {
   Draft& draft_;
   ir::Program& program_;
   Arrays& arrays_;
+  const std::set<std::size_t>& real_buffers_;
   std::map<std::string, ir::Source> latest_;
   std::vector<Stored> stored_;  ///< By assignment.
 };

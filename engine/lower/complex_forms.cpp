@@ -31,7 +31,7 @@ constexpr auto kForms = std::to_array<ComplexForm>({
   {"arg", "atan2(y, x)"},
   {"abs", "hypot(x, y)"},
   {"abs2", "x*x + y*y"},
-  {"sign", "z == 0 ? z : z/abs(z)"},
+  {"sign", "m = abs(x) + abs(y); p = z*(m > huge ? 0.25 : m < tiny ? lift : 1); z == 0 ? z : p/abs(p)"},
   {"isnan", "z != z"},
   {"isinf", "isinf(x) or isinf(y)"},
   {"isfinite", "isfinite(x) and isfinite(y)"},
@@ -48,7 +48,10 @@ constexpr auto kForms = std::to_array<ComplexForm>({
     t = sqrt((abs(x)*s + hypot(x*s, y*s))/2)*(m > huge ? 2 : m < tiny ? 1/sqrt(lift) : 1)
     o = t == 0 ? 0 : abs(y)/(2*t)
     isinf(y) ? complex(inf, y) : complex(x >= 0 ? t : o, copysign(x >= 0 ? o : t, y)))"},
-  {"pow", "z != 0 ? exp(w*log(z)) : w == 0 ? 1 : u > 0 ? 0 : complex(u < 0 ? inf : nan, nan)"},
+  {"pow", R"(
+    l = log(z); m = v == 0 and isfinite(abs(z)) ? abs(z)^u : exp(real(w*l)); turn = imag(w*l)
+    p = complex(m*cos(turn), turn == 0 ? turn : m*sin(turn))
+    z != 0 ? p : w == 0 ? 1 : u > 0 ? 0 : complex(u < 0 ? inf : nan, nan))"},
 
   {"exp", R"(
     m = exp(x > steep ? x/2 : x); k = x > steep ? m : 1

@@ -59,21 +59,23 @@ ir::Quantity Draft::quantity_of(std::int64_t value) {
   return quantity(program.graph.constant(ir::Type::Int, static_cast<ir::Bits>(value)));
 }
 
-std::optional<ir::NodeId> Draft::as_index(Scalar value, frontend::Span span) {
-  const std::optional<ir::NodeId> index = math.as_index(value);
-  if (!index) return index;
+void Draft::require_whole(std::span<const ir::NodeId> reals, frontend::Span span) {
+  for (const ir::NodeId real : reals) program.must_be_whole.push_back({real, span});
+}
+
+std::vector<ir::NodeId> Draft::reals_in(ir::NodeId index) const {
+  std::vector<ir::NodeId> reals;
   std::unordered_set<ir::NodeId> seen;
-  for (std::vector pending{*index}; !pending.empty();) {
+  for (std::vector pending{index}; !pending.empty();) {
     const ir::Node& node = program.graph[pending.back()];
     pending.pop_back();
     for (const ir::NodeId operand : node.operands()) {
       if (!seen.insert(operand).second) continue;
       if (program.graph[operand].type == ir::Type::Int) pending.push_back(operand);
-      if (ir::is_real(program.graph[operand].type))
-        program.must_be_whole.push_back({operand, span});
+      if (ir::is_real(program.graph[operand].type)) reals.push_back(operand);
     }
   }
-  return index;
+  return reals;
 }
 
 ir::Program Draft::finish() && {

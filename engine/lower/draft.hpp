@@ -39,8 +39,10 @@ class Draft {
 
   ir::Quantity quantity(ir::NodeId uniform);
   ir::Quantity quantity_of(std::int64_t value);
-  /// Arithmetic::as_index, with a check for each call that the reals in it are whole.
-  std::optional<ir::NodeId> as_index(Scalar value, frontend::Span span);
+  /// The uniform reals that a result of Arithmetic::as_index takes to be whole.
+  [[nodiscard]] std::vector<ir::NodeId> reals_in(ir::NodeId index) const;
+  /// Has each call check them.
+  void require_whole(std::span<const ir::NodeId> reals, frontend::Span span);
 
   ir::Program finish() &&;
 

@@ -88,6 +88,13 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
   }
   for (const NamedConstant& constant : constant_table()) given.push_back(constant.name);
   std::string hint = frontend::did_you_mean(names.inputs[input], given);
+  for (const Statement& statement : syntax.statements) {
+    if (statement.kind != StatementKind::Assignment ||
+        syntax.source.text(statement.name) != names.inputs[input])
+      continue;
+    hint =
+        "; it has no value before its first assignment. Give it as an input, or update out with +=";
+  }
   if (hint.empty()) hint = "; define it, or give it as an axis or an input";
   if (find_builtin(shown) != nullptr) hint += fmt::format(" (the function is {}(...))", shown);
   syntax.source.fail(ErrorKind::Name, span, fmt::format("unknown name '{}'{}", shown, hint));

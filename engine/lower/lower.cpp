@@ -51,14 +51,15 @@ void require_plain(const Value& value) {
 
 class Lowering {
  public:
-  Lowering(const frontend::Syntax& syntax, const Names& names, const Signature& signature)
+  Lowering(const frontend::Syntax& syntax, const Names& names, const Signature& signature,
+           const std::set<std::size_t>& real_buffers)
       : syntax_(syntax),
         names_(names),
         draft_(syntax.source, names, signature),
         algebra_(draft_.algebra),
         arrays_(draft_),
         builtins_(draft_, arrays_),
-        assignments_(draft_, arrays_),
+        assignments_(draft_, arrays_, real_buffers),
         statement_values_(syntax.statements.size()) {}
 
   ir::Program run() && {
@@ -235,7 +236,8 @@ class Lowering {
     const bool is_uniform =
         !value.is_vector() && !value.number().imaginary && algebra_.indices_of(value.number()) == 0;
     const std::optional<ir::NodeId> whole =
-        is_uniform ? draft_.as_index(value.number().real, span) : std::nullopt;
+        is_uniform ? draft_.math.as_index(value.number().real) : std::nullopt;
+    if (whole) draft_.require_whole(draft_.reals_in(*whole), span);
     if (whole) return draft_.quantity(*whole);
     syntax_.source.fail(ErrorKind::Type, span,
                         "a bound of range is a whole number made of literals and scalar inputs; to "
@@ -265,12 +267,9 @@ class Lowering {
           std::array{arrays_.subscript(earlier, subscripts), right},
           [&](auto n) { return algebra_.binary(*statement.update, n[0], n[1]); });
     }
-    const bool is_only = std::ranges::count(syntax_.statements, name, [&](const Statement& s) {
-                           return syntax_.source.text(s.name);
-                         }) == 1;
-    return arrays_.named(assignments_.assign(array, subscripts,
-                                             {right, syntax_.exprs[statement.root].span}, is_only),
-                         statement.name);
+    return arrays_.named(
+        assignments_.assign(array, subscripts, {right, syntax_.exprs[statement.root].span}),
+        statement.name);
   }
 
   void add_result(std::size_t result) {
@@ -305,7 +304,13 @@ class Lowering {
 }  // namespace
 
 ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature) {
-  return Lowering(syntax, names, signature).run();
+  for (std::set<std::size_t> real_buffers;;) {
+    try {
+      return Lowering(syntax, names, signature, real_buffers).run();
+    } catch (const NotIntegers& found) {
+      real_buffers.insert(found.buffer);
+    }
+  }
 }
 
 }  // namespace gridjit::lower

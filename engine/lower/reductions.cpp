@@ -38,6 +38,9 @@ class ReductionBuilder {
       }
       reduction_.bound |= ir::only(index.index);
     }
+    const ir::IndexSet inner = bound_within(term);
+    reduction_.bound_within = reduction_.bound | inner;
+    if (!names_indices_) refuse_repeating(inner & draft_.axes() & ~used);
     reduction_.free = (used & ~reduction_.bound) | ir::kVarying;
     if ((reduction_.bound & draft_.dimensions()) != 0) reduction_.free |= ir::kData;
 
@@ -71,6 +74,35 @@ class ReductionBuilder {
         all.push_back({index, {}});
     }
     return all;
+  }
+
+  [[nodiscard]] ir::IndexSet bound_within(const Value& term) const {
+    const ir::Program& program = draft_.program;
+    std::vector<ir::NodeId> pending;
+    for (const Number& component : term.components()) {
+      if (component.fault) pending.push_back(*component.fault);
+    }
+    ir::IndexSet bound = 0;
+    for (std::unordered_set<ir::NodeId> seen; !pending.empty();) {
+      const ir::Node& node = program.graph[pending.back()];
+      const bool is_new = seen.insert(pending.back()).second;
+      pending.pop_back();
+      if (node.op == Op::ReductionFault) bound |= program.reductions[node.payload].bound_within;
+      if (is_new && node.arity > 0)
+        pending.insert(pending.end(), node.operands().end() - 2, node.operands().end());
+    }
+    return bound;
+  }
+
+  /// Every axis counts, yet the term has dropped these.
+  void refuse_repeating(ir::IndexSet dropped) const {
+    const bool counts = function_.ends_with("sum") || function_ == "prod" ||
+                        function_ == "integrate" || function_.starts_with("arg");
+    if (dropped == 0 || !counts) return;
+    refuse(fmt::format(
+        "the axis {1} is reduced already, so would {0} run over it again? Name the axes, as in "
+        "{0}(... for a, b)",
+        function_, draft_.name_of(static_cast<std::size_t>(std::countr_zero(dropped)))));
   }
 
   Number reduce(const Number& term) {

@@ -22,7 +22,7 @@ class ScopeBinder {
     const auto is_early = [&](const auto& subscript) {
       return program_.checked_early.contains(subscript);
     };
-    if (std::ranges::all_of(subscripts_, is_early)) assignment_.fault.reset();
+    if (std::ranges::all_of(subscripts_, is_early) && !may_lack_terms_) assignment_.fault.reset();
     return std::move(sightings_);
   }
 
@@ -50,8 +50,10 @@ class ScopeBinder {
       note_read(at);
     } else if (node.op == ir::Op::ReductionFault) {
       const ir::Reduction& reduction = program_.reductions[node.payload];
-      visit(reduction.fault,
-            {{}, enter(at.scope, node.payload), at.guarded & ~reduction.bound, true});
+      const std::size_t scope = enter(at.scope, node.payload);
+      if (at.guarded == 0) program_.scopes[scope].is_guarded = false;
+      may_lack_terms_ = may_lack_terms_ || (at.guarded != 0 && reduction.needs_terms);
+      visit(reduction.fault, {{}, scope, at.guarded & ~reduction.bound, true});
     } else if (node.op != ir::Op::Constant) {
       if (node.op == ir::Op::Select) at.guarded = ~ir::IndexSet{0};
       // The last first, so that uses come in the order written.
@@ -93,7 +95,9 @@ class ScopeBinder {
       ir::Use use{read.source, d, subscript.kind, subscript.affine, subscript.span};
       if (use.affine) bind_terms(at, *use.affine, use);
       subscripts_.push_back({id, at.scope, d});
-      if (is_checked_early(use, subscript)) program_.checked_early.insert(subscripts_.back());
+      if (at.guarded == 0) draft_.require_whole(subscript.reals, subscript.span);
+      if (is_checked_early(use, subscript) && (at.guarded == 0 || subscript.reals.empty()))
+        program_.checked_early.insert(subscripts_.back());
       assignment_.uses.push_back(std::move(use));
     }
   }
@@ -152,6 +156,7 @@ class ScopeBinder {
   std::set<Visit> seen_;
   std::vector<std::array<std::size_t, 3>> subscripts_;
   std::vector<Sighting> sightings_;
+  bool may_lack_terms_ = false;
 };
 
 }  // namespace

@@ -65,8 +65,21 @@ bool wraps_far(const ir::Use& use, const Ranges& ranges) {
   return least < -length || most >= 2 * length;
 }
 
+void check_terms(const ir::Program& program, const ir::Scope& scope, const Ranges& ranges,
+                 const frontend::Source& text) {
+  const ir::Reduction& reduction = program.reductions[scope.reduction];
+  for (const std::size_t v : scope.variables) {
+    if (!reduction.needs_terms || ranges.variables[v].positions.size() > 0) continue;
+    text.fail(ErrorKind::Extent, reduction.span,
+              fmt::format("{} of no terms has no value, and {} has extent 0",
+                          text.excerpt(reduction.span), program.variables[v].name));
+  }
+}
+
 void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t fault,
                   const Ranges& ranges, const frontend::Source& text) {
+  if (fault < fault_site(0, 0))
+    check_terms(program, program.scopes[static_cast<std::size_t>(fault)], ranges, text);
   const auto site = static_cast<std::size_t>(fault / (2 * kFaultBias) - 1);
   const std::int64_t value = fault % (2 * kFaultBias) - kFaultBias;
   const ir::Read& read = program.reads[site / 32];

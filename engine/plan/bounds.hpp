@@ -10,7 +10,12 @@ void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ran
                const frontend::Source& text);
 bool wraps_far(const ir::Use& use, const Ranges& ranges);
 
-/// A fault is its site, then the subscript plus kFaultBias, or 0 for one that is not whole.
+/// Refuses a reduction that needs terms and has none.
+void check_terms(const ir::Program& program, const ir::Scope& scope, const Ranges& ranges,
+                 const frontend::Source& text);
+
+/// A fault is its site, then the subscript plus kFaultBias, or 0 for one that is not whole. Below
+/// every site, it is a scope that lacks terms.
 inline constexpr std::int64_t kFaultBias = std::int64_t{1} << 39;
 constexpr std::int64_t fault_site(std::size_t read, std::size_t dimension) {
   return static_cast<std::int64_t>(32 * read + dimension + 1) * 2 * kFaultBias;

@@ -39,7 +39,9 @@ class RangeInference {
     for (const Use* use : uses_) {
       const std::size_t v = use->affine->terms[0].index;
       if (use->kind == SubscriptKind::Broadcast) broadcast(*use, v);
-      if (use->kind == SubscriptKind::Plain && is_inferred(v)) agree(*use, v);
+      if (use->kind == SubscriptKind::Plain &&
+          program_.variables[v].kind != Variable::Kind::Counted)
+        agree(*use, v);
     }
     for (const Use* use : uses_) {
       if (narrows(*use) && use->affine->terms.size() == 1) narrow(*use, use->affine->terms[0]);
@@ -50,14 +52,8 @@ class RangeInference {
     for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
       if (!state(v).is_known) refuse_unknown(program_.variables[v]);
     }
-    // As in a convolution, the index on the left gives way to those that are reduced.
     for (const Use* use : uses_) {
-      const auto is_on_left = [&](ir::Term term) {
-        return program_.variables[term.index].is_on_left;
-      };
-      if (narrows(*use) && std::ranges::count_if(use->affine->terms, is_on_left) == 1) {
-        narrow(*use, *std::ranges::find_if(use->affine->terms, is_on_left));
-      }
+      if (narrows(*use)) give_way(*use);
     }
     for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
       const State& found = state(v);
@@ -71,7 +67,8 @@ class RangeInference {
   struct State {
     bool is_known = false;
     std::optional<std::int64_t> length;
-    const Use* witness = nullptr;          ///< That gave the length.
+    const Use* plain = nullptr;            ///< That gave the length.
+    const Use* broadcast = nullptr;        ///< That gave the extent.
     std::optional<std::int64_t> shortest;  ///< Of the arrays that it is shifted along.
   };
 
@@ -123,31 +120,51 @@ class RangeInference {
     const std::int64_t extent = dimension(use).defined.size();
     if (extent == 1 || extent == positions(v).size()) return;
     const Variable& variable = program_.variables[v];
-    if (variable.axis || state(v).witness != nullptr) {
+    if (variable.axis || state(v).broadcast != nullptr) {
       givens_.text.fail(
           ErrorKind::Extent, use.span,
           fmt::format("{} does not broadcast against {}: its dimension {} has extent {}, not {}",
                       with_shape(use),
-                      variable.axis ? "the axis " + variable.name : with_shape(*state(v).witness),
+                      variable.axis ? "the axis " + variable.name : with_shape(*state(v).broadcast),
                       use.dimension, extent, positions(v).size()));
     }
     positions(v).end = extent;
-    state(v).witness = &use;
+    state(v).broadcast = &use;
   }
 
+  /// The arrays along a range axis agree too, but the axis keeps its own range.
   void agree(const Use& use, std::size_t v) {
     State& found = state(v);
     const std::int64_t length = dimension(use).length;
-    if (found.length && found.length != length) {
+    if (const Use* other = found.plain; other != nullptr && dimension(*other).length != length) {
       givens_.text.fail(
           ErrorKind::Extent, use.span,
           fmt::format(
               "the index {} has extent {} in {} (dimension {}), but {} in {} (dimension {})",
-              program_.variables[v].name, *found.length, array(*found.witness),
-              found.witness->dimension, length, array(use), use.dimension));
+              program_.variables[v].name, dimension(*other).length, array(*other), other->dimension,
+              length, array(use), use.dimension));
     }
-    found = {true, length, &use, {}};
+    found.plain = &use;
+    if (!is_inferred(v)) return;
+    found.is_known = true;
+    found.length = length;
     positions(v) = positions(v).within({0, length});
+  }
+
+  /// As in a convolution, the index on the left gives way to those that are reduced. It does not if
+  /// they read nothing, or if they span the array, as in an autocorrelation, and would leave it one
+  /// place.
+  void give_way(const Use& use) {
+    const auto is_on_left = [&](ir::Term term) {
+      return program_.variables[term.index].is_on_left;
+    };
+    const auto is_empty = [&](ir::Term term) { return positions(term.index).size() == 0; };
+    const std::vector<ir::Term>& terms = use.affine->terms;
+    if (std::ranges::count_if(terms, is_on_left) != 1 || std::ranges::any_of(terms, is_empty))
+      return;
+    const ir::Term left = *std::ranges::find_if(terms, is_on_left);
+    const auto [least, most] = reach_of(*use.affine, ranges_, left.index);
+    if (most - least + 1 != dimension(use).length) narrow(use, left);
   }
 
   void narrow(const Use& use, ir::Term term) {

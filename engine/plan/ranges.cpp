@@ -85,7 +85,11 @@ class RangeFinder {
     for (const ir::Use& use : assignment.uses) {
       if (!use.is_written) check_use(program_, use, ranges_, givens_.text);
     }
-    check_terms(assignment);
+    for (std::size_t s = assignment.scope + 1;
+         s < program_.scopes.size() && program_.scopes[s].parent; ++s) {
+      if (!program_.scopes[s].is_guarded)
+        check_terms(program_, program_.scopes[s], ranges_, givens_.text);
+    }
   }
 
   [[noreturn]] void require_out(const ir::Assignment& assignment, const std::string& cause) const {
@@ -177,20 +181,6 @@ class RangeFinder {
       }
     }
     return has_points;
-  }
-
-  void check_terms(const ir::Assignment& assignment) const {
-    for (std::size_t s = assignment.scope + 1;
-         s < program_.scopes.size() && program_.scopes[s].parent; ++s) {
-      const ir::Reduction& reduction = program_.reductions[program_.scopes[s].reduction];
-      for (const std::size_t v : program_.scopes[s].variables) {
-        if (!reduction.needs_terms || ranges_.variables[v].positions.size() > 0) continue;
-        givens_.text.fail(
-            ErrorKind::Extent, reduction.span,
-            fmt::format("{} of no terms has no value, and {} has extent 0",
-                        givens_.text.excerpt(reduction.span), program_.variables[v].name));
-      }
-    }
   }
 
   const ir::Program& program_;

@@ -75,6 +75,15 @@ void connect(const ir::Graph& graph, std::vector<Stage>& stages) {
 
 }  // namespace
 
+std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_t position) {
+  const ir::Node& node = graph[stage.inputs[position]];
+  for (std::size_t i = 0; i < position && node.op == ir::Op::Load; ++i) {
+    const ir::Node& other = graph[stage.inputs[i]];
+    if (other.op == ir::Op::Load && other.payload / 2 == node.payload / 2) return i;
+  }
+  return position;
+}
+
 std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved) {
   std::vector<Stage> stages = group_nodes(step.graph);
   add_stores(step, interleaved, stages);

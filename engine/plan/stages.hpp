@@ -9,6 +9,10 @@
 
 namespace gridjit::plan {
 
+/// Whether it has many loads, with several kinds of strides, as an unrolled matrix product has.
+/// Such a step is bound by its loads, so they take no masks, and they prefetch.
+inline bool is_matrix_like(const ir::Step& step) { return step.loads.size() > 8 && step.walks > 3; }
+
 struct Stage {
   ir::IndexSet indices = 0;
   std::vector<ir::NodeId> inputs{};  ///< What it uses and does not compute, constants aside.
@@ -17,7 +21,17 @@ struct Stage {
   std::vector<ir::NodeId> outputs{};
   std::optional<std::size_t> first_component{};
   double cost = 0;  ///< Per point.
+
+  /// Whether the input must have a value for each point of a run. Others may have one for all.
+  [[nodiscard]] bool needs_whole_run(const ir::Step& step, ir::NodeId input) const {
+    return step.graph[input].indices == indices ||
+           (step.graph[input].op == ir::Op::Load && is_matrix_like(step));
+  }
 };
+
+/// Among the stage's inputs, the first that reads the same memory as input `position`: itself, or
+/// the other part of a complex element.
+std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_t position);
 
 /// Each stage comes after those it reads, and the last ones store. A stage with very many nodes
 /// is cut into several, which keeps the time to compile linear.

@@ -12,7 +12,9 @@ constexpr IndexSet kAll = ~IndexSet{0};
 /// Long enough to make the most of a call and of the prefetcher; a few such tables fit in L1.
 constexpr std::int64_t kLongRun = 2048;
 /// Where operands disagree on layout, this leaves room for the tile to grow along the other axis.
-constexpr std::int64_t kRunAcrossLayouts = 128;
+constexpr std::int64_t kRunAcrossLayouts = 256;
+/// Likewise where the outer loops read an operand again.
+constexpr std::int64_t kRunAcrossReuse = 512;
 constexpr double kScratchBytes = 256 << 10;
 /// A huge formula may take more, since short runs would cost it more than the cache gains.
 constexpr double kScratchBytesForRun = 2 << 20;
@@ -21,6 +23,7 @@ constexpr double kCostOfTask = 1500;
 constexpr double kCostOfRow = 300;
 constexpr double kCostOfCopy = 4;
 constexpr double kCostOfJump = 400;  // To memory that the prefetcher has not fetched.
+constexpr double kCostOfFetch = 8;   // Of a value from beyond the nearest caches.
 constexpr double kCostOfTotal = 12;
 constexpr double kCostOfWakingThreads = 1e6;
 /// Enough to keep a large machine busy to the end.
@@ -59,6 +62,7 @@ class Tiler {
           static_cast<std::int64_t>(static_cast<double>(tiling_.tile_points(kAll)) / tiles));
       for (TiledLoop& loop : tiling_.loops) loop.tile = 1;
       grow_run();
+      if (long_run_ < kLongRun) take_short_loops_whole();
       grow_where_it_pays();
     }
     for (const Stage& stage : stages_) tiling_.runs.push_back(run_of(stage));
@@ -90,9 +94,16 @@ class Tiler {
       stream.depths.push_back(depth);
       stream.indices |= ir::only(tiling_.loops[depth].index);
     }
+    for (std::size_t depth = 1; depth < tiling_.loops.size(); ++depth) {
+      if (stride_at(depth) != stride_at(depth - 1) * tiling_.loops[depth - 1].extent)
+        input_gaps_ |= ir::only(tiling_.loops[depth].index);
+    }
     std::ranges::stable_sort(stream.depths, {}, stride_at);
     if (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0)
       long_run_ = kRunAcrossLayouts;
+    const bool is_read_again =
+        stream.depths.size() < tiling_.loops.size() && !stream.depths.empty() && stride_at(0) != 0;
+    if (is_read_again) long_run_ = std::min(long_run_, kRunAcrossReuse);
     streams_.push_back(std::move(stream));
   }
 
@@ -119,11 +130,12 @@ class Tiler {
   }
 
   [[nodiscard]] IndexSet run_of(const Stage& stage) const {
+    const IndexSet gaps = input_gaps_ | (stage.first_component ? gaps_ : 0);
     IndexSet run = 0;
     std::int64_t length = 1;
     for (const TiledLoop& loop : tiling_.loops) {
       if (!ir::contains(stage.indices, loop.index)) continue;
-      if (is_long_enough(length, stage.first_component && ir::contains(gaps_, loop.index))) break;
+      if (is_long_enough(length, ir::contains(gaps, loop.index))) break;
       run |= ir::only(loop.index);
       length *= loop.tile;
       if (loop.tile < loop.extent) break;
@@ -154,8 +166,8 @@ class Tiler {
 
   [[nodiscard]] Price price() const {
     Price total;
-    const auto add_table = [&](IndexSet indices, ir::NodeId id) {
-      total.scratch += static_cast<double>(tiling_.tile_points(indices)) *
+    const auto add_table = [&](IndexSet indices, ir::NodeId id, double weight = 1) {
+      total.scratch += weight * static_cast<double>(tiling_.tile_points(indices)) *
                        static_cast<double>(ir::size_of(graph_[id].type));
     };
     for (const Stage& stage : stages_) {
@@ -166,14 +178,19 @@ class Tiler {
       const bool is_scattered = (gaps_ & run) != 0;
       for (const ir::NodeId id : stage.outputs) {
         const bool is_table = !stage.first_component || !step_.folds.empty();
-        if (is_table || is_scattered) add_table(is_table ? stage.indices : run, id);
+        // Folding goes over its terms several times, so they should fit the first cache.
+        if (is_table || is_scattered)
+          add_table(is_table ? stage.indices : run, id, stage.first_component && is_table ? 8 : 1);
         if (!is_table && is_scattered && !streams_.empty())
           total.time += kCostOfCopy * refills(kAll) * mean_points(kAll);
       }
       for (const ir::NodeId id : stage.inputs) {
         const IndexSet own = graph_[id].indices;
+        if (graph_[id].op == ir::Op::Load && own != step_.all_indices())
+          total.time += kCostOfFetch * refills(own) * mean_points(own);
         if (graph_[id].op == ir::Op::Load && tiling_.reads_in_place(step_, work_, id, stage, run)) {
-          if (own != stage.indices) add_table(own, id);  // It is read again, from the cache.
+          // It is read again, from the cache, but mostly where other loads read too.
+          if (own != stage.indices) add_table(own, id, 0.25);
           continue;
         }
         const bool is_spread = (own & run) != 0 && !ir::is_subset(run, own);
@@ -208,9 +225,20 @@ class Tiler {
     }
   }
 
+  /// Doubling one at a time would stop at the limit on scratch, which counts shared tables twice.
+  void take_short_loops_whole() {
+    constexpr std::int64_t kShortLoop = 8;
+    if (work_.points() > 64 * kShortLoop * most_points_) most_points_ *= 4;
+    for (TiledLoop& loop : tiling_.loops) {
+      while (loop.extent <= kShortLoop && try_doubling(loop, kScratchBytesForRun)) {
+      }
+    }
+  }
+
   void grow_where_it_pays() {
     constexpr double kWorthIt = 0.995;
-    const double most_scratch = std::max(kScratchBytes, 2 * price().scratch);
+    const double most_scratch =
+        std::max(kScratchBytes, (long_run_ < kLongRun ? 1 : 2) * price().scratch);
     while (true) {
       double best_time = price().time;
       TiledLoop* best = nullptr;
@@ -234,6 +262,7 @@ class Tiler {
   std::span<const Stage> stages_;
   std::int64_t lanes_;
   IndexSet gaps_ = 0;  ///< The loops along which the output does not continue the loop inside.
+  IndexSet input_gaps_ = 0;  ///< Likewise for some load.
   std::int64_t most_points_ = 0;
   std::int64_t long_run_ = kLongRun;
   std::vector<Stream> streams_;
@@ -255,7 +284,7 @@ bool Tiling::reads_in_place(const ir::Step& step, const Work& work, ir::NodeId l
   const Strides& strides = work.walks[step.load_of(step.graph[load]).walk];
   auto dense = static_cast<std::int64_t>(step.size_in_memory(load));
   bool is_contiguous = true;
-  bool is_constant = step.graph[load].indices != stage.indices;
+  bool is_constant = !stage.needs_whole_run(step, load);
   for (const TiledLoop& loop : loops) {
     if (!ir::contains(run, loop.index)) continue;
     is_contiguous = is_contiguous && strides[loop.index] == dense;

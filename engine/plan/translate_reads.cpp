@@ -130,6 +130,12 @@ NodeId Translator::read_fault(std::size_t read, Context& context) {
           step_.apply(Op::Equal, given, step_.convert(whole, step_.graph[given].type));
       fault = step_.select(is_whole, fault, step_.whole(fault_site(read, d)));
     }
+    for (const NodeId id : found.subscripts[d].reals) {
+      const NodeId real = translate(id, context);
+      fault = step_.select(
+          step_.apply(Op::Equal, real, step_.convert(step_.convert(real, Type::Int), Type::F64)),
+          fault, step_.whole(fault_site(read, d)));
+    }
     worst = worse(worst, fault);
   }
   return worst;

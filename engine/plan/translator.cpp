@@ -119,12 +119,17 @@ const std::vector<NodeId>& Translator::reduce(Context& context, std::size_t redu
   std::vector<NodeId>& results = context.reduced[{reduction, for_fault}];
   if (!results.empty()) return results;
   const ir::Reduction& found = program_.reductions[reduction];
+  const std::size_t scope = program_.child_scope(context.scope, reduction);
+  const bool is_empty = std::ranges::any_of(program_.scopes[scope].variables, [&](std::size_t v) {
+    return cutting_.structure.short_extents[v] == 0;
+  });
+  if (for_fault && is_empty)
+    return results = {step_.whole(found.needs_terms ? static_cast<std::int64_t>(scope) : 0)};
   if (for_fault && !found.fault) return results = {step_.whole(0)};
   constexpr ir::FoldOf kWorst{ir::Fold::Greatest, 0};
   const auto operands =
       for_fault && found.fault ? std::span(&*found.fault, 1) : std::span(found.operands);
   const auto folds = for_fault ? std::span(&kWorst, 1) : std::span(found.folds);
-  const std::size_t scope = program_.child_scope(context.scope, reduction);
   return results = cutting_.is_unrolled[scope]
                        ? unroll(context, scope, operands, folds)
                        : load_reduced(context, scope, operands, folds, for_fault);

@@ -59,10 +59,17 @@ TEST_CASE("the commutator agrees with nested loops") {
 
 TEST_CASE("the plan explains fusion, loop order and copies", "[once]") {
   const auto plan = [](Order order) {
-    return engine().show(Listing::Plan, kBloch, {}, bloch_inputs(4, 5000, order), {.order = order});
+    Inputs inputs;
+    for (const Input& input : bloch_inputs(4, 5, order)) {
+      Shape shape = input.array() == nullptr ? Shape{} : input.array()->shape();
+      std::ranges::replace(shape, 5, 100000);
+      inputs.push_back(
+          shape.empty() ? input : Input(input.name(), Array::empty(shape, input.dtype(), order)));
+    }
+    return engine().show(Listing::Plan, kBloch, {}, inputs, {.order = order});
   };
   CHECK_THAT(plan(Order::C), Contains("from 4 statements in one pass") &&
-                                 Contains("n (4, stride 320000), m (4, stride 80000), k (5000") &&
+                                 Contains("m (4, stride 1600000), k (100000, stride 16)") &&
                                  !Contains("reduces"));
   CHECK_THAT(plan(Order::F), Contains("k runs innermost instead, since n is too short") &&
                                  Contains("each tile copies"));

@@ -60,6 +60,7 @@ std::vector<ComplexSubject> complex_subjects() {
       {"z/(0.75 - 1.5i)", [=](Long z) { return z / w; }},
       {"(0.75 - 1.5i)/z", [=](Long z) { return w / z; }},
       {"z/conj(z)", [](Long z) { return z / std::conj(z); }},
+      {"z^1.5", [](Long z) { return z * std::sqrt(z); }, 60},
       {"z^3", [](Long z) { return z * z * z; }, 60},
       {"z^(0.75 - 1.5i)", [=](Long z) { return std::pow(z, w); }, 4}};
 }
@@ -71,7 +72,7 @@ TEMPLATE_TEST_CASE("complex functions are accurate, with C's branch cuts and no 
   using Limits = std::numeric_limits<TestType>;
   Values parts;
   for (const double x : {0.0, 1e-9, 0.3, 0.7, 1.0, 1.0001, 2.0, 3.9, 25.0, 88.9, 709.9, 1e15, 1e25,
-                         Limits::max() * 0.7, Limits::min() * 3.0}) {
+                         Limits::max() * 0.8, Limits::min() * 3.0}) {
     parts.insert(parts.end(), {static_cast<TestType>(x), -static_cast<TestType>(x)});
   }
   std::vector<std::complex<TestType>> arguments;
@@ -106,6 +107,9 @@ TEMPLATE_TEST_CASE("complex functions are accurate, with C's branch cuts and no 
 
 TEST_CASE("complex special values") {
   const Axes axes{{"x", Values{0}}};
+  CHECK(values("complex(3, 4 + x)^n", axes, {{"n", 2}}) == Values{-7, 24});
+  CHECK(values("(1 + 1im)^(k - 2)", {{"k", range(6)}}) ==
+        Values{0, -0.5, 0.5, -0.5, 1, 0, 1, 1, 0, 2, -2, 2});
   CHECK_SAME(values("z = complex(x, x); [z^0, z^(2 + x), 1/z, exp(complex(inf, x)), "
                     "sqrt(complex(x, inf)), log(z), 1/complex(inf, inf + x)]",
                     axes),

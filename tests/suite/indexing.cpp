@@ -35,6 +35,7 @@ TEST_CASE("shifted and scaled subscripts narrow their index") {
   CHECK(indexed("v[i] = u[2*i+1] + i") == Values{1, 10, 27});
   CHECK(indexed("v[i] = u[n-1-i]") == Values{25, 16, 9, 4, 1, 0});
   CHECK(indexed("v[i] = sum(u[i-j]*w[j] for j)") == Values{6, 18, 38, 66});
+  CHECK(indexed("v[i] = u[i] + sum(u[i+j] for j in range(1, n-5))").size() == 6);
   CHECK(indexed("v[i] = u[i-9] + u[i]").empty());
   CHECK(indexed("d(a) = a[i+1] - a[i]; v[i] = d(u)") == Values{1, 3, 5, 7, 9});
 }
@@ -47,6 +48,8 @@ TEST_CASE("wrap, clamp and choices do not narrow") {
   CHECK(indexed("v[i] = sum(where(i+j < n, u[i+j], 0)*w[j] for j) + 0*u[i]") ==
         Values{6, 18, 38, 66, 66, 25});
   CHECK(indexed("h > 1 ? u[99] : u[1]") == Values{1});
+  CHECK(indexed("n % 2 == 1 ? u[(n-1)/2] : u[n/2]") == Values{9});
+  CHECK(indexed("n > 6 ? max(u[j] for j in range(n-6)) : 2") == Values{2});
 }
 
 TEST_CASE("gathers") {
@@ -66,12 +69,22 @@ TEST_CASE("a subscript is exact in single precision") {
                {.precision = Precision::Single}) == Values{2, 1, 1});
 }
 
+TEST_CASE("positions and intermediate integers stay exact in single precision") {
+  const Inputs inputs{{"a", on_device(std::vector<std::int32_t>{(1 << 24) + 1})},
+                      {"f", on_device(std::vector{0.5F})}};
+  CHECK(values("argmin(f[0]*abs(n - a[0]) for n in range(16777200, 16777300))", {}, inputs) ==
+        Values{16777217});
+  CHECK(values("t[i] = a[i]; t[i] += 2; t[0] % 4 + f[0]", {}, inputs) == Values{3.5});
+  CHECK(values("t[i] = a[i] % 4; t[i] += f[i]; t[0]", {}, inputs) == Values{1.5});
+}
+
 TEST_CASE("axes take subscripts, and range axes are subscripts") {
   const Axis axis = GENERATE(linspace(0.1, 0.7, 6), cells(0, 1, 9).window(-1, 5),
                              geomspace(1, 9, 6), periodic(0, 4, 4).window(-1, 5));
   CHECK_SAME(values("v[i] = x[i] + 0*u[i]", {{"x", axis}}, samples()), coordinates(axis));
   CHECK(values("v[i] = x[i+1] - x[i]", {{"x", axis}}).back() == axis[5] - axis[4]);
   CHECK(values("u[k+1] - u[k]", {{"k", range(5)}}, samples()) == Values{1, 3, 5, 7, 9});
+  CHECK_THAT(complaint("u[k]*w[k]", {{"k", range(3)}}, samples()), Contains("extent 6 in u"));
   CHECK(values("v[k] = k*k", {{"k", range(3)}}) == Values{0, 1, 4});
   CHECK(values("u[index(x)]", {{"x", periodic(0, 1, 6).window(4, 8)}}, samples()) ==
         Values{16, 25, 0, 1});
@@ -163,6 +176,9 @@ TEST_CASE("a subscript out of bounds names the array, the index and both extents
       {"v[i] = u[i*4611686018427387904 % 9223372036854775807]", "or beyond"},
       {"v[i] = u[i/2]", "i/2 of u is not a whole number"},
       {"v[i] = u[i+h]", "one here is 0.5"},
+      {"v[i] = i > 4 ? u[i-h] : 0", "i-h of u is not a whole number"},
+      {"v[i] = i > 4 ? min(u[j] for j in range(n-6)) : 0", "min of no terms"},
+      {"v[i] = sum(u[i+j]*u[j] for j)", "i+j reaches 10, but dimension 0 of u has extent 6"},
   }));
   CAPTURE(formula);
   const Array out = on_device(Values(6, -1));
@@ -193,6 +209,8 @@ TEST_CASE("nothing is summed, broadcast or guessed silently", "[once]") {
       {"a = 1; a += 1", "for a local write a = a + b"},
       {"f(s) = sum(s*u[i] for i); v[i] = f(u[i])", "is it the same index"},
       {"v[i] = sum(u[j] for j in range(i))", "a bound of range"},
+      {"v[i] = v[i] + 1", "update out with +="},
+      {"sum(sum(x for x))", "reduced already"},
       {"sum(u, 1)", "an axis?"},
       {"norm(u)", "sqrt(sum(abs2(u)))"},
   }));
