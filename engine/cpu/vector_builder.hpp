@@ -25,6 +25,9 @@ class VectorBuilder : public llvm::IRBuilder<> {
     const std::string bits = std::to_string(8 * plan.target.vector_bytes);
     function.addFnAttr("min-legal-vector-width", bits);
     function.addFnAttr("prefer-vector-width", bits);
+    // Otherwise a spilled vector may straddle two cache lines.
+    function.addFnAttr(
+        llvm::Attribute::getWithStackAlignment(function.getContext(), native_alignment()));
     function.setDoesNotThrow();
   }
 

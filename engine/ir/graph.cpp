@@ -1,6 +1,7 @@
 #include "engine/ir/graph.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/ir/interpreter.hpp"
 
@@ -66,6 +67,21 @@ Graph canonical(const Graph& graph, std::span<NodeId> roots) {
     }
     root = copies[number(root)];
   }
+  return result;
+}
+
+Graph pruned(const Graph& graph, std::span<NodeId> roots) {
+  std::vector<bool> is_needed(graph.size());
+  for (const NodeId root : roots) is_needed[number(root)] = true;
+  std::vector<NodeId> needed = graph.ids();
+  for (const NodeId id : needed | std::views::reverse) {
+    for (const NodeId operand : graph[id].operands())
+      is_needed[number(operand)] = is_needed[number(operand)] || is_needed[number(id)];
+  }
+  std::erase_if(needed, [&](NodeId id) { return !is_needed[number(id)]; });
+  needed.insert(needed.end(), roots.begin(), roots.end());
+  Graph result = canonical(graph, needed);
+  std::ranges::copy(std::span(needed).last(roots.size()), roots.begin());
   return result;
 }
 

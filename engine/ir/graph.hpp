@@ -141,4 +141,7 @@ class Graph {
 /// Formulas that compute the same thing come out as the same graph, however they were written.
 Graph canonical(const Graph& graph, std::span<NodeId> roots);
 
+/// The same in the order of `graph`.
+Graph pruned(const Graph& graph, std::span<NodeId> roots);
+
 }  // namespace gridjit::ir

@@ -78,7 +78,9 @@ NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
 }
 
 Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
-  const ir::Graph needed = ir::canonical(graph, stores);
+  // Depth first, every term of an unrolled sum would stay alive from one store to the next.
+  const bool goes_by_terms = stores.size() > 1 && loads_.size() > 8;
+  const ir::Graph needed = goes_by_terms ? ir::pruned(graph, stores) : ir::canonical(graph, stores);
   Task task;
   ir::Step& step = task.step;
   step.rank = variables_.size();
