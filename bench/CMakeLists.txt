@@ -8,7 +8,7 @@ target_link_libraries(bench-harness PUBLIC gridjit::gridjit fmt::fmt)
 # These flags stay off the link line, where -Ofast would flush subnormals in the whole process.
 add_library(bench-loops OBJECT loops.cpp array_loops.cpp)
 target_compile_options(bench-loops PRIVATE -Ofast -ffp-contract=fast -march=native -mprefer-vector-width=512
-                       $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast>)
+                       "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast;-Wno-unknown-pragmas>")
 target_link_libraries(bench-loops PRIVATE OpenMP::OpenMP_CXX)
 
 add_executable(gridjit-bench cpu.cpp muparser_peer.cpp)

@@ -30,8 +30,9 @@ template <class At>
   add_product(1, in.ueq + 2 * at(n, n), in.xi + 2 * at(n, m));
   add_product(-1, in.ueq + 2 * at(m, m), in.xi + 2 * at(n, m));
   const double* u = in.u + 2 * at(n, m);
-  out[2 * at(n, m)] = in.g1 * shift * u[1] - in.g2_field * im - gamma * u[0];
-  out[2 * at(n, m) + 1] = in.g2_field * re - in.g1 * shift * u[0] - gamma * u[1];
+  double* result = out + 2 * at(n, m);
+  result[0] = in.g1 * shift * u[1] - in.g2_field * im - gamma * u[0];
+  result[1] = in.g2_field * re - in.g1 * shift * u[0] - gamma * u[1];
 }
 
 template <class Term>

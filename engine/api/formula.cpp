@@ -72,7 +72,7 @@ void Formula::check_input_name(const std::string& name) const {
 const std::vector<std::string>& Formula::results(const std::vector<std::string>& asked) const {
   if (asked.empty()) return own_results_;
   lower::check_results(syntax_, asked);
-  return asked;
+  return asked;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a call's option.
 }
 
 std::shared_ptr<const CompiledProgram> Formula::program(const lower::Signature& signature) const {

@@ -63,12 +63,13 @@ struct Folding {
       a2 = a * b2 + a2 * b;
       a = real;
     } else if constexpr (kFold == Fold::FirstLeast) {
-      const bool ties = (a == b) | (is_nan(a) & is_nan(b));
-      const bool wins = ties ? b2 < a2 : (b < a) | is_nan(b);
+      const bool ties = a == b || (is_nan(a) && is_nan(b));
+      const bool wins = ties ? b2 < a2 : b < a || is_nan(b);
       a = wins ? b : a;
       a2 = wins ? b2 : a2;
     } else {
-      a = (kFold == Fold::Least ? b < a : b > a) | is_nan(b) ? b : a;
+      const Value kept = is_nan(b) ? b : a;
+      a = (kFold == Fold::Least ? b < a : b > a) ? b : kept;
     }
   }
 };

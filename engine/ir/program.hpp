@@ -167,7 +167,8 @@ struct Use {
   Source source;
   std::size_t dimension;
   Subscript::Kind kind;
-  std::optional<Affine> affine;
+  bool is_linear;
+  Affine affine;
   frontend::Span span;
   bool is_guarded = false;  ///< By a choice, so that it may go unread.
   bool is_written = false;

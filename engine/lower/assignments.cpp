@@ -114,8 +114,8 @@ void Assignments::add_place(ir::Assignment& assignment, const Written& written) 
     program_.variables[*place.variable].is_on_left = true;
     program_.variables[*place.variable].span = written.span;
   }
-  assignment.uses.push_back({assignment.target, assignment.left.size(), subscript.kind, affine,
-                             written.span, false, true});
+  assignment.uses.push_back({assignment.target, assignment.left.size(), subscript.kind, true,
+                             affine, written.span, false, true});
   assignment.left.push_back(place);
 }
 

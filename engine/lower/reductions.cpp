@@ -238,7 +238,6 @@ class ReductionBuilder {
   }
 
   Number weighted(const Number& term) {
-    using Kind = ir::Parameter::Kind;
     if (reduction_.indices.empty()) refuse("integrate needs an axis");
     Number weight = math_.real(1);
     for (const ir::Reduction::Index& index : reduction_.indices) {
@@ -252,16 +251,16 @@ class ReductionBuilder {
         continue;
       }
       const Scalar at = draft_.position(index.index);
-      const Scalar last =
-          math_.binary(Operator::Subtract, draft_.parameter(Type::Int, {Kind::AxisLength, *axis}),
-                       math_.whole(1));
+      const Scalar last = math_.binary(
+          Operator::Subtract, draft_.parameter(Type::Int, {ir::Parameter::Kind::AxisLength, *axis}),
+          math_.whole(1));
       const Scalar is_end =
           math_.binary(Operator::Or, math_.binary(Operator::Equal, at, math_.whole(0)),
                        math_.binary(Operator::Equal, at, last));
       weight = algebra_.binary(
           Operator::Multiply, weight,
-          math_.select(is_end, draft_.parameter(Type::F64, {Kind::EndWeight, *axis}),
-                       draft_.parameter(Type::F64, {Kind::AxisStep, *axis})));
+          math_.select(is_end, draft_.parameter(Type::F64, {ir::Parameter::Kind::EndWeight, *axis}),
+                       draft_.parameter(Type::F64, {ir::Parameter::Kind::AxisStep, *axis})));
     }
     reduction_.fault = algebra_.worse(reduction_.fault, weight.fault);
     return algebra_.binary(Operator::Multiply, term, weight);

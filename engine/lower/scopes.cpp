@@ -92,8 +92,13 @@ class ScopeBinder {
     for (std::size_t d = 0; d < read.subscripts.size(); ++d) {
       const ir::Subscript& subscript = read.subscripts[d];
       if (subscript.kind == ir::Subscript::Kind::Broadcast) check_broadcast(at, read);
-      ir::Use use{read.source, d, subscript.kind, subscript.affine, subscript.span};
-      if (use.affine) bind_terms(at, *use.affine, use);
+      ir::Use use{read.source,
+                  d,
+                  subscript.kind,
+                  subscript.affine.has_value(),
+                  subscript.affine.value_or(ir::Affine{}),
+                  subscript.span};
+      bind_terms(at, use);
       subscripts_.push_back({id, at.scope, d});
       if (at.guarded == 0) draft_.require_whole(subscript.reals, subscript.span);
       if (is_checked_early(use, subscript) && (at.guarded == 0 || subscript.reals.empty()))
@@ -123,9 +128,9 @@ class ScopeBinder {
             buffer.name));
   }
 
-  void bind_terms(const Visit& at, ir::Affine& affine, ir::Use& use) const {
-    use.is_guarded = at.guarded != 0 && affine.terms.empty();
-    for (ir::Term& term : affine.terms) {
+  void bind_terms(const Visit& at, ir::Use& use) const {
+    use.is_guarded = at.guarded != 0 && use.affine.terms.empty();
+    for (ir::Term& term : use.affine.terms) {
       const std::optional<std::size_t> variable = program_.find_variable(at.scope, term.index);
       if (!variable)
         refuse_stray(draft_, term.index, program_.buffers[use.source.buffer].name, use.span);
@@ -141,12 +146,12 @@ class ScopeBinder {
     if (use.kind == ir::Subscript::Kind::Broadcast) return true;
     if (use.kind >= ir::Subscript::Kind::Wrapped)
       return program_.graph[subscript.node].type == ir::Type::Int;
-    if (!use.affine) return false;
+    if (!use.is_linear) return false;
     // Plain uses agree in extent even in a branch, but an assigned array may cover less than that.
     return !use.is_guarded ||
            (use.kind == ir::Subscript::Kind::Plain &&
             program_.buffers[use.source.buffer].kind != ir::Buffer::Kind::Assigned &&
-            program_.variables[use.affine->terms[0].index].kind == ir::Variable::Kind::Inferred);
+            program_.variables[use.affine.terms[0].index].kind == ir::Variable::Kind::Inferred);
   }
 
   Draft& draft_;

@@ -11,8 +11,8 @@ std::string describe_dimension(const ir::Program& program, ir::Source source, st
                                const Ranges& ranges) {
   const Dimension& dimension = ranges.buffers[source.buffer][d];
   const Window readable = ranges.readable(source, d);
-  const std::string text = fmt::format("dimension {} of {} has extent {}", d,
-                                       program.buffers[source.buffer].name, dimension.length);
+  std::string text = fmt::format("dimension {} of {} has extent {}", d,
+                                 program.buffers[source.buffer].name, dimension.length);
   if (readable.size() == dimension.length) return text;
   return fmt::format("{}, of which {} only {}:{}", text,
                      readable == dimension.defined ? "the formula computes" : "the region selects",
@@ -30,8 +30,7 @@ std::string describe_variable(const ir::Program& program, std::size_t variable,
 
 void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ranges,
                const frontend::Source& text) {
-  const std::vector<ir::Term> none;
-  const std::vector<ir::Term>& terms = use.affine ? use.affine->terms : none;
+  const std::vector<ir::Term>& terms = use.affine.terms;
   if (std::ranges::any_of(
           terms, [&](ir::Term term) { return ranges.variables[term.index].positions.size() == 0; }))
     return;
@@ -49,8 +48,8 @@ void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ran
   } else if (use.kind >= ir::Subscript::Kind::Wrapped) {
     if (allowed.size() < std::max<std::int64_t>(dimension.length, 1))
       fail("wrap and clamp need a whole dimension that is not empty");
-  } else if (use.affine && !use.is_guarded) {
-    const auto [least, most] = reach_of(*use.affine, ranges);
+  } else if (use.is_linear && !use.is_guarded) {
+    const auto [least, most] = reach_of(use.affine, ranges);
     if (least >= allowed.begin && most < allowed.end) return;
     fail(fmt::format("the subscript {} reaches {}", text.excerpt(use.span),
                      least < allowed.begin ? least : most));
@@ -59,9 +58,9 @@ void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ran
 
 bool wraps_far(const ir::Use& use, const Ranges& ranges) {
   if (use.kind != ir::Subscript::Kind::Wrapped) return false;
-  if (!use.affine) return true;
+  if (!use.is_linear) return true;
   const Wide length = ranges.buffers[use.source.buffer][use.dimension].length;
-  const auto [least, most] = reach_of(*use.affine, ranges);
+  const auto [least, most] = reach_of(use.affine, ranges);
   return least < -length || most >= 2 * length;
 }
 

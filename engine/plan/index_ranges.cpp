@@ -29,7 +29,7 @@ class RangeInference {
         first_(assignment.variables[0]),
         states_(assignment.variables[1] - first_) {
     for (const Use& use : assignment.uses) {
-      if (use.affine && !use.affine->terms.empty() && !ranges.buffers[use.source.buffer].empty())
+      if (!use.affine.terms.empty() && !ranges.buffers[use.source.buffer].empty())
         uses_.push_back(&use);
     }
   }
@@ -37,14 +37,14 @@ class RangeInference {
   std::vector<std::int64_t> run() {
     for (std::size_t v = first_; v < first_ + states_.size(); ++v) start(v);
     for (const Use* use : uses_) {
-      const std::size_t v = use->affine->terms[0].index;
+      const std::size_t v = use->affine.terms[0].index;
       if (use->kind == SubscriptKind::Broadcast) broadcast(*use, v);
       if (use->kind == SubscriptKind::Plain &&
           program_.variables[v].kind != Variable::Kind::Counted)
         agree(*use, v);
     }
     for (const Use* use : uses_) {
-      if (narrows(*use) && use->affine->terms.size() == 1) narrow(*use, use->affine->terms[0]);
+      if (narrows(*use) && use->affine.terms.size() == 1) narrow(*use, use->affine.terms[0]);
     }
     while (learn(true) || learn(false)) {
     }
@@ -159,11 +159,11 @@ class RangeInference {
       return program_.variables[term.index].is_on_left;
     };
     const auto is_empty = [&](ir::Term term) { return positions(term.index).size() == 0; };
-    const std::vector<ir::Term>& terms = use.affine->terms;
+    const std::vector<ir::Term>& terms = use.affine.terms;
     if (std::ranges::count_if(terms, is_on_left) != 1 || std::ranges::any_of(terms, is_empty))
       return;
     const ir::Term left = *std::ranges::find_if(terms, is_on_left);
-    const auto [least, most] = reach_of(*use.affine, ranges_, left.index);
+    const auto [least, most] = reach_of(use.affine, ranges_, left.index);
     if (most - least + 1 != dimension(use).length) narrow(use, left);
   }
 
@@ -173,7 +173,7 @@ class RangeInference {
     const bool is_shifted_axis =
         program_.variables[v].is_on_left && use.kind == SubscriptKind::Computed;
     if (factor == 0 || (!is_inferred(v) && !is_shifted_axis)) return;
-    const auto [least, most] = reach_of(*use.affine, ranges_, v);
+    const auto [least, most] = reach_of(use.affine, ranges_, v);
     Wide low = dimension(use).defined.begin - least;
     Wide high = dimension(use).defined.end - 1 - most;
     if (factor < 0) std::swap(low, high);
@@ -191,9 +191,9 @@ class RangeInference {
     const auto is_unknown = [&](ir::Term term) { return !state(term.index).is_known; };
     for (const Use* use : uses_) {
       if (narrows(*use) != by_narrowing ||
-          std::ranges::count_if(use->affine->terms, is_unknown) != 1)
+          std::ranges::count_if(use->affine.terms, is_unknown) != 1)
         continue;
-      const ir::Term term = *std::ranges::find_if(use->affine->terms, is_unknown);
+      const ir::Term term = *std::ranges::find_if(use->affine.terms, is_unknown);
       const std::int64_t factor = ranges_.quantities[term.factor];
       if (by_narrowing ? factor != 0 : factor == 1 || factor == -1) lessons.emplace_back(use, term);
     }

@@ -68,7 +68,7 @@ TEST_CASE("arrays broadcast against the grid and each other") {
   CHECK(values("c + r", {}, {column, row}) == Values{11, 12, 13, 21, 22, 23});
   CHECK(values("c*x", {{"x", Values{1, 2}}}, {column}) == Values{10, 20, 20, 40});
   CHECK(eval("r", counting_axes({4, 3}), {row}).shape() == Shape{4, 3});
-  CHECK(values("r + s", {}, {row, {"s", make_array(Shape{}, [](auto) { return 5; })}}) ==
+  CHECK(values("r + s", {}, {row, {"s", make_array(Shape{}, [](const Point&) { return 5; })}}) ==
         Values{6, 7, 8});
   CHECK(values("r = 2*r; r + 1", {}, {row}) == Values{3, 5, 7});
   CHECK(values("[r, -r]", {}, {row}, {.region = {{1, {}}}, .components = Components::Last}) ==

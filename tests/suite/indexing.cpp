@@ -105,7 +105,7 @@ TEST_CASE("boundary statements, updates and locals with free indices") {
         Values{2, 3.5, 8, 15.5, 26, 39.5});
   CHECK(indexed("v[i] = w[i]/2; v[i] += h; v[i] *= 4", {.dtype = DType::Int32}) == Values{0, 4, 0});
   CHECK(indexed("v[i] = w[i]; v[i] *= 1im") == Values{0, 1, 0, 2, 0, 1});
-  const Array square = make_array({2, 2}, [](auto) { return 5; });
+  const Array square = make_array({2, 2}, [](const Point&) { return 5; });
   CHECK(indexed("v[i,i] = i", {.out = square}) == Values{0, 5, 5, 1});
 }
 

@@ -55,7 +55,7 @@ TEST_CASE("components and complex parts are swapped in place") {
   eval("q[i,:] = [p[i,1], p[i,0]]", {}, {{"p", p}}, {.out = p});
   CHECK_SAME(flat(p),
              tabulate({45, 2}, [](const Point& at) { return scrambled(1)({at[0], 1 - at[1]}); }));
-  const Array z = make_array({GENERATE(1, 45)}, [](auto) { return 3; }, DType::Complex128);
+  const Array z = make_array({GENERATE(1, 45)}, [](const Point&) { return 3; }, DType::Complex128);
   eval("complex(imag(z), real(z))", {}, {{"z", z}}, {.out = z});
   CHECK(z.to_vector<std::complex<double>>().back() == std::complex(-2.0, 3.0));
 }

@@ -64,9 +64,9 @@ TEST_CASE("reductions along any dimensions, with random shapes and strides") {
     const Geometry geometry = random_geometry(random, DType::Float64, shape);
     CAPTURE(formula, seed, shape, geometry.strides);
     std::map<Point, double> sums;
-    for_each_point(shape, [&, &kept = kept](const Point& at) {
+    for_each_point(shape, [&, &dimensions = kept](const Point& at) {
       Point place;
-      for (const std::int64_t d : kept) place.push_back(at[static_cast<std::size_t>(d)]);
+      for (const std::int64_t d : dimensions) place.push_back(at[static_cast<std::size_t>(d)]);
       sums[place] += scrambled(1)(at) * scrambled(2)({at[2]});
     });
     Values expected;
