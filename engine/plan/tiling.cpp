@@ -11,10 +11,9 @@ using ir::IndexSet;
 constexpr IndexSet kAll = ~IndexSet{0};
 /// Long enough to make the most of a call and of the prefetcher; a few such tables fit in L1.
 constexpr std::int64_t kLongRun = 2048;
-/// Where operands disagree on layout, this leaves room for the tile to grow along the other axis.
-constexpr std::int64_t kRunAcrossLayouts = 256;
-/// Likewise where the outer loops read an operand again.
-constexpr std::int64_t kRunAcrossReuse = 512;
+/// Where operands disagree on layout, or the outer loops read one again, a shorter run leaves the
+/// tile room to grow along those.
+constexpr std::int64_t kShortRun = 256;
 constexpr double kScratchBytes = 256 << 10;
 /// A huge formula may take more, since short runs would cost it more than the cache gains.
 constexpr double kScratchBytesForRun = 2 << 20;
@@ -99,11 +98,10 @@ class Tiler {
         input_gaps_ |= ir::only(tiling_.loops[depth].index);
     }
     std::ranges::stable_sort(stream.depths, {}, stride_at);
-    if (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0)
-      long_run_ = kRunAcrossLayouts;
+    if (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0) long_run_ = kShortRun;
     const bool is_read_again =
         stream.depths.size() < tiling_.loops.size() && !stream.depths.empty() && stride_at(0) != 0;
-    if (is_read_again) long_run_ = std::min(long_run_, kRunAcrossReuse);
+    if (is_read_again) long_run_ = kShortRun;
     streams_.push_back(std::move(stream));
   }
 
@@ -189,8 +187,8 @@ class Tiler {
         if (graph_[id].op == ir::Op::Load && own != step_.all_indices())
           total.time += kCostOfFetch * refills(own) * mean_points(own);
         if (graph_[id].op == ir::Op::Load && tiling_.reads_in_place(step_, work_, id, stage, run)) {
-          // It is read again, from the cache, but mostly where other loads read too.
-          if (own != stage.indices) add_table(own, id, 0.25);
+          // It is read again, from the cache, though partly where other loads read too.
+          if (own != stage.indices) add_table(own, id, 0.5);
           continue;
         }
         const bool is_spread = (own & run) != 0 && !ir::is_subset(run, own);
