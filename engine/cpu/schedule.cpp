@@ -166,6 +166,9 @@ class Scheduler {
       (ir::contains(run, index) ? compute.run : compute.rows).push_back(depth);
     }
     for (const NodeId id : stage.inputs) add_input(id, stage, run, compute);
+    for (std::size_t depth = 0; depth < loops().size(); ++depth) {
+      for (const Place& input : compute.inputs) compute.input_steps.push_back(input.strides[depth]);
+    }
     if (stage.first_component && blueprint_.step.folds.empty()) {
       add_stores(stage, run, compute);
     } else {

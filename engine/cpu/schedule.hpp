@@ -71,6 +71,8 @@ struct Compute {
   /// By output, for what cannot be stored directly.
   std::vector<std::size_t> buffers{};
   std::vector<std::size_t> output_bytes{};  ///< Of a point.
+  /// The strides of `inputs` by depth and then by input, which is the order that rows need them in.
+  Strides input_steps{};
   std::vector<Borrowed> borrowed{};
   std::vector<Lookahead> lookaheads{};
 };

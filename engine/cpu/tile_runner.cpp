@@ -120,12 +120,11 @@ class TileRunner {
   }
 
   void perform(const Compute& compute) {
-    inputs_.clear();
     outputs_.clear();
     buffers_.clear();
-    for (std::size_t i = 0; i < compute.inputs.size(); ++i) {
-      inputs_.push_back({address_of(compute.inputs[i]), compute.hints[i]});
-    }
+    inputs_.resize(compute.inputs.size());
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      inputs_[i] = {address_of(compute.inputs[i]), compute.hints[i]};
     for (const Lookahead& next : compute.lookaheads) {
       Operand& input = inputs_[next.input];
       input.hint = reinterpret_cast<std::intptr_t>(address_of(next.source)) + next.tile_bytes -
@@ -150,9 +149,8 @@ class TileRunner {
     for (const std::size_t depth : compute.rows) {
       const bool carries = ++row_[depth] == extents_[depth];
       const std::int64_t steps = carries ? 1 - extents_[depth] : 1;
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        inputs_[i].data += steps * compute.inputs[i].strides[depth];
-      }
+      const std::int64_t* stride = compute.input_steps.data() + depth * inputs_.size();
+      for (Operand& input : inputs_) input.data += steps * *stride++;
       for (std::size_t i = 0; i < outputs_.size(); ++i) {
         outputs_[i] += steps * compute.outputs[i].strides[depth];
       }
