@@ -57,6 +57,24 @@ TEST_CASE("the commutator agrees with nested loops") {
              1e-15);
 }
 
+TEST_CASE("batches of small matrices with any strides agree with the interpreter") {
+  const char* formula =
+      "v[n,m,k] = sum(a[n,j,k]*b[j,m,k] - b[n,j,k]*a[j,m,k] for j) + a[n,m,k]*b[n,m,k]*c[n,m]";
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const Shape shape{3, 3, seed < 2 && backend().is_fast() ? 50021 : random.pick({5, 300, 1201})};
+    const auto geometry = [&] {
+      return seed % 2 == 0 ? dense_geometry(DType::Float64, shape, Order::F)
+                           : random_geometry(random, DType::Float64, shape);
+    };
+    const Inputs inputs{{"a", make_array(geometry(), scrambled(1))},
+                        {"b", make_array(geometry(), scrambled(2))},
+                        {"c", make_array({3, 3}, scrambled(3))}};
+    CAPTURE(seed, shape);
+    CHECK_SAME(values(formula, {}, inputs, {.order = Order::F}), interpreted(formula, {}, inputs));
+  }
+}
+
 TEST_CASE("the plan explains fusion, loop order and copies", "[once]") {
   const auto plan = [](Order order) {
     Inputs inputs;

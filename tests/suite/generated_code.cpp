@@ -51,6 +51,20 @@ TEST_CASE("GPU kernels store 16 bytes at a time, divide no index and spill nothi
   }
 }
 
+TEST_CASE("GPU kernels that read arrays or reduce spill nothing", "[once]") {
+  const Inputs inputs{{"u", Array::empty({64, 64, 64})}};
+  for (const char* formula :
+       {"v[i,j,k] = u[i-1,j,k] + u[i+1,j,k] + u[i,wrap(j+1),k] + u[i,j,k-1] - 4*u[i,j,k]",
+        "v[i,k] = sum(exp(u[i,j,k]) for j)", "argmin(u)"}) {
+    for (const char* arch : {"sm_75", "sm_90", "sm_120"}) {
+      const std::string report = engine().show(Listing::Resources, formula, {}, inputs, {}, arch);
+      CAPTURE(formula, arch, report);
+      CHECK(figure(report, "bytes spill stores") == 0);
+      CHECK(figure(report, "bytes stack frame") == 0);
+    }
+  }
+}
+
 TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
   const Options single{.dtype = DType::Float32};
   const std::string ptx =
