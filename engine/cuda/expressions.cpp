@@ -17,7 +17,7 @@ using ir::Type;
 constexpr std::string_view kPosition =
     R"(__device__ inline long long position(const Loop& loop, unsigned i) {
   const long long p = loop.first + i;
-  return p < loop.period ? p : p - loop.period;
+  return p < loop.period ? p : loop.period == 1 ? 0 : p - loop.period;
 }
 )";
 

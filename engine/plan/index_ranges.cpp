@@ -116,11 +116,33 @@ class RangeInference {
     return fmt::format("{} of shape ({})", array(use), fmt::join(shape, ", "));
   }
 
+  /// A stretched axis stays at position 0, so it cannot also number elements or terms.
+  bool can_stretch(std::size_t v) {
+    const auto subscripts = [&](const Use* use) {
+      return use->kind != SubscriptKind::Broadcast &&
+             std::ranges::count(use->affine.terms, v, &ir::Term::index) > 0;
+    };
+    const auto numbers_terms = [&](const ir::Scope& scope) {
+      return scope.parent && std::ranges::count(scope.variables, v) > 0 &&
+             std::ranges::count(program_.reductions[scope.reduction].folds, ir::Fold::FirstLeast,
+                                &ir::FoldOf::fold) > 0;
+    };
+    return positions(v) == Window{0, 1} && std::ranges::none_of(uses_, subscripts) &&
+           std::ranges::none_of(program_.scopes, numbers_terms);
+  }
+
   void broadcast(const Use& use, std::size_t v) {
     const std::int64_t extent = dimension(use).defined.size();
     if (extent == 1 || extent == positions(v).size()) return;
     const Variable& variable = program_.variables[v];
-    if (variable.axis || state(v).broadcast != nullptr) {
+    if (variable.axis && can_stretch(v)) {
+      Range& range = ranges_.variables[v];
+      // A step of -0 leaves every start as it is, even -0.
+      range.stretched = std::make_shared<const AxisDefinition>(
+          AxisDefinition{.period = 1, .step = -0.0, .start = range.axis->coordinate(0)});
+      range.axis = range.stretched.get();
+      state(v).length = extent;
+    } else if (variable.axis || state(v).broadcast != nullptr) {
       givens_.text.fail(
           ErrorKind::Extent, use.span,
           fmt::format("{} does not broadcast against {}: its dimension {} has extent {}, not {}",

@@ -94,7 +94,8 @@ std::optional<std::size_t> index_to_split(const ir::Step& step, const Layout& la
                                           const Work& work) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
-    if (work.box[index].extent > work.box[index].axis->period) return index;
+    const std::int64_t period = work.box[index].axis->period;
+    if (work.box[index].extent > period && period > 1) return index;
   }
   if (!step.folds.empty()) {
     for (const std::size_t index : layout.order) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -41,6 +42,8 @@ struct Range {
   Window positions{};
   std::int64_t origin = 0;  ///< The position that the first element of a broadcast array is at.
   const AxisDefinition* axis = nullptr;
+  /// Owns `axis` if that repeats an axis of one point along an array.
+  std::shared_ptr<const AxisDefinition> stretched{};
 };
 
 struct Ranges {

@@ -67,6 +67,8 @@ TEST_CASE("arrays broadcast against the grid and each other") {
   const Input row{"r", on_device(Values{1, 2, 3})};
   CHECK(values("c + r", {}, {column, row}) == Values{11, 12, 13, 21, 22, 23});
   CHECK(values("c*x", {{"x", Values{1, 2}}}, {column}) == Values{10, 20, 20, 40});
+  CHECK(values("r*z + index(z)", {{"z", Values{0.5}}}, {row}) == Values{0.5, 1, 1.5});
+  CHECK(values("sum(r*z)", {{"z", cells(0, 1, 1)}}, {row}) == Values{3});
   CHECK(eval("r", counting_axes({4, 3}), {row}).shape() == Shape{4, 3});
   CHECK(values("r + s", {}, {row, {"s", make_array(Shape{}, [](const Point&) { return 5; })}}) ==
         Values{6, 7, 8});
