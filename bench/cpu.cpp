@@ -155,20 +155,12 @@ void run(const Settings& settings) {
   rows.measure<float>(coordinates(n * 5 / 6, Components::First), loops::planar_coordinates);
   rows.measure<float>(coordinates(n * 5 / 6, Components::Last), loops::interleaved_coordinates);
   measure_array_rows(settings, table);
-  if (!wants_first) return;
-  print_time("first call", first.compiling);
-  print_time("first call, cached", first.from_disk);
+  if (wants_first) print_first_call(first);
 }
 
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  try {
-    bench::run(bench::Settings({argv, argv + argc}, 384));
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "gridjit-bench: %s\n", error.what());
-    return 1;
-  }
+  return bench::run_program("gridjit-bench", {argv, argv + argc}, 384, bench::run);
 }

@@ -64,4 +64,9 @@ FirstCall time_first_call(gridjit::Device device, int rounds) {
   return {median(compiling), median(from_disk)};
 }
 
+void print_first_call(const FirstCall& times) {
+  print_time("first call", times.compiling);
+  print_time("first call, cached", times.from_disk);
+}
+
 }  // namespace bench

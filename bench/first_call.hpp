@@ -13,5 +13,6 @@ struct FirstCall {
 
 /// It forks, so call it before this process has used gridjit or started a thread.
 FirstCall time_first_call(gridjit::Device device, int rounds);
+void print_first_call(const FirstCall& times);
 
 }  // namespace bench

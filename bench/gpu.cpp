@@ -211,20 +211,12 @@ void run(const Settings& settings) {
   for (const DType dtype : {DType::Float64, DType::Float32}) measure_grids(settings, table, dtype);
   measure_array_rows_on_gpu(settings, table);
   if (settings.wants("warm launch")) print_time("warm launch", warm_launch_milliseconds());
-  if (!wants_first) return;
-  print_time("first call", first.compiling);
-  print_time("first call, cached", first.from_disk);
+  if (wants_first) print_first_call(first);
 }
 
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  try {
-    bench::run(bench::Settings({argv, argv + argc}, 656));
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "gridjit-bench-gpu: %s\n", error.what());
-    return 1;
-  }
+  return bench::run_program("gridjit-bench-gpu", {argv, argv + argc}, 656, bench::run);
 }

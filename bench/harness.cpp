@@ -109,6 +109,17 @@ void Table::measure(const Row& row) const {
   std::fflush(stdout);
 }
 
+int run_program(const char* name, std::span<char* const> arguments, std::int64_t default_size,
+                void (*run)(const Settings&)) {
+  try {
+    run(Settings(arguments, default_size));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", name, error.what());
+    return 1;
+  }
+}
+
 void print_time(const std::string& row, double milliseconds) {
   fmt::print("{:<24}{:>9.3f}\n", row, milliseconds);
 }

@@ -53,6 +53,10 @@ class Table {
   Stopwatch stopwatch_;
 };
 
+/// Calls `run` with the settings of a command line, prints any error, and returns the exit status.
+int run_program(const char* name, std::span<char* const> arguments, std::int64_t default_size,
+                void (*run)(const Settings&));
+
 /// A row that has no peers.
 void print_time(const std::string& row, double milliseconds);
 

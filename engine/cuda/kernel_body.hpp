@@ -16,6 +16,6 @@ std::string write_map(const ir::Step& step, const plan::Layout& layout,
                       SourceWriter& writer);
 std::string write_reduction(const ir::Step& step, const plan::Layout& layout,
                             const plan::Placement& placement, Expressions& spelling,
-                            SourceWriter& writer);
+                            SourceWriter& w);
 
 }  // namespace gridjit::cuda

@@ -154,8 +154,7 @@ void write_terms(const ir::Step& step, const plan::Layout& layout, const PointCo
 
 std::string write_reduction(const ir::Step& step, const plan::Layout& layout,
                             const plan::Placement& placement, Expressions& spelling,
-                            SourceWriter& writer) {
-  SourceWriter& w = writer;
+                            SourceWriter& w) {
   w.line("unsigned chunk = blockIdx.x;");
   w.line(
       "const unsigned own_point = split(chunk, a.point_blocks) * a.point_lanes + (threadIdx.x >> "

@@ -178,6 +178,8 @@ struct Use {
 struct Place {
   std::optional<std::size_t> variable{};
   std::optional<Quantity> constant{};
+
+  [[nodiscard]] bool holds_components() const { return !variable && !constant; }
 };
 
 struct Assignment {

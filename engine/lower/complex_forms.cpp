@@ -6,6 +6,11 @@
 namespace gridjit::lower {
 namespace {
 
+struct ComplexForm {
+  std::string_view name;
+  std::string_view definition;
+};
+
 struct Threshold {
   std::string_view name;
   double in_double;
@@ -105,8 +110,6 @@ constexpr auto kForms = std::to_array<ComplexForm>({
 // clang-format on
 
 }  // namespace
-
-std::span<const ComplexForm> complex_forms() { return kForms; }
 
 std::string_view complex_form_of(std::string_view name) {
   const auto* found = std::ranges::find(kForms, name, &ComplexForm::name);

@@ -2,21 +2,14 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "engine/ir/graph.hpp"
 
 namespace gridjit::lower {
 
-/// The first argument is z = x + iy, and the second w = u + iv.
-struct ComplexForm {
-  std::string_view name;  ///< A function's first name, or "/".
-  std::string_view definition;
-};
-
-std::span<const ComplexForm> complex_forms();
-/// Empty if there is none.
+/// The form for a function's first name, or for "/"; empty if there is none.
+/// Its first argument is z = x + iy, and its second w = u + iv.
 std::string_view complex_form_of(std::string_view name);
 
 /// A threshold that the forms name, for reals of `type`.

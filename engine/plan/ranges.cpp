@@ -137,7 +137,7 @@ class RangeFinder {
   void select(const ir::Assignment& assignment, bool is_supplied) {
     std::size_t slices = 0;
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-      if (!assignment.left[d].variable && !assignment.left[d].constant) continue;
+      if (assignment.left[d].holds_components()) continue;
       if (slices++ >= givens_.region.size()) continue;
       Dimension& dimension = ranges_.buffers[assignment.target.buffer][d];
       dimension.selected =

@@ -22,8 +22,7 @@ NodeId Translator::element(const ir::Node& node, Context& context) {
     std::size_t component = 0;
     for (std::size_t d = 0; d < buffer.rank; ++d) {
       const ir::Place& place = forwarded_->left[d];
-      if (!place.variable && !place.constant)
-        component = program_.graph[read.subscripts[d].node].payload;
+      if (place.holds_components()) component = program_.graph[read.subscripts[d].node].payload;
     }
     return forwarded_stores_[component * ir::parts_of(buffer.dtype) + part];
   }

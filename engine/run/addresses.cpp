@@ -83,7 +83,7 @@ Footprint locate_target(const Job& job, const plan::Pass& pass, const Box& box) 
 std::int64_t component_stride(const Job& job, const plan::Pass& pass) {
   const ir::Assignment& assignment = job.program.assignments[pass.first];
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-    if (!assignment.left[d].variable && !assignment.left[d].constant)
+    if (assignment.left[d].holds_components())
       return job.arrays[assignment.target.buffer].strides[d];
   }
   return 0;
