@@ -11,3 +11,18 @@ foreach(source ${sources})
   set_tests_properties(example-${name} PROPERTIES ENVIRONMENT ${cache})
   add_stand_in_test(example-${name}-stand-in example-${name})
 endforeach()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+add_executable(mpi-blocks mpi/blocks.cpp)
+target_compile_options(mpi-blocks PRIVATE ${GRIDJIT_WARNINGS})
+target_link_libraries(mpi-blocks PRIVATE gridjit::gridjit MPI::MPI_CXX)
+# Open MPI is told to stay on this machine, and to accept root and fewer cores than ranks.
+set(two_ranks ${CMAKE_COMMAND} -E env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+    ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi-blocks>)
+add_test(NAME example-mpi COMMAND ${two_ranks})
+set_tests_properties(example-mpi PROPERTIES ENVIRONMENT ${cache})
+add_stand_in_test(example-mpi-stand-in ${two_ranks})
+set_tests_properties(example-mpi example-mpi-stand-in PROPERTIES
+                     PASS_REGULAR_EXPRESSION "2 ranks: .*, and 0 values differ")

@@ -1,6 +1,7 @@
 #include "runtime/cpu_target.hpp"
 
 #include <array>
+#include <cfenv>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -10,6 +11,14 @@
 
 namespace gridjit::runtime {
 namespace {
+
+constexpr unsigned kExceptionFlags = 0x3F;
+
+std::uint16_t x87_flags() {
+  std::uint16_t status = 0;
+  asm volatile("fnstsw %0" : "=m"(status));
+  return status & kExceptionFlags;
+}
 
 bool has_level_3() {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
@@ -32,6 +41,25 @@ constexpr auto kTargets = std::to_array<CpuTarget>({
 }  // namespace
 
 std::span<const CpuTarget> all_cpu_targets() { return kTargets; }
+
+std::optional<FloatFlags> float_flags_in_default_mode() {
+  std::uint16_t control = 0;
+  asm volatile("fnstcw %0" : "=m"(control));
+  const unsigned vector = _mm_getcsr();
+  if (control != 0x37F || (vector & ~kExceptionFlags) != 0x1F80) return std::nullopt;
+  return FloatFlags{x87_flags()} << 32U | vector;
+}
+
+void restore_float_flags(FloatFlags flags) {
+  if (const auto before = static_cast<std::uint16_t>(flags >> 32U); x87_flags() != before) {
+    std::fenv_t state;
+    std::fegetenv(&state);
+    state.__status_word =
+        static_cast<std::uint16_t>((state.__status_word & ~kExceptionFlags) | before);
+    std::fesetenv(&state);
+  }
+  if (_mm_getcsr() != static_cast<unsigned>(flags)) _mm_setcsr(static_cast<unsigned>(flags));
+}
 
 void finish_streaming_stores() { _mm_sfence(); }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -27,6 +29,13 @@ struct CpuTarget {
 
 /// Best first.
 std::span<const CpuTarget> all_cpu_targets();
+
+using FloatFlags = std::uint64_t;
+
+/// This thread's exception flags, unless it has left the default floating-point mode. With them
+/// nothing else needs saving, which is ten times as quick.
+std::optional<FloatFlags> float_flags_in_default_mode();
+void restore_float_flags(FloatFlags flags);
 
 /// Makes this thread's streaming stores visible to the others.
 void finish_streaming_stores();

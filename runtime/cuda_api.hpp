@@ -14,6 +14,9 @@ using Pointer = unsigned long long;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotReady = 600;
+
+inline constexpr unsigned kEventWithoutTiming = 2;
 
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kCapabilityMajor = 75;
@@ -55,6 +58,12 @@ using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
   X(cuModuleUnload, (void*))                                                                      \
   X(cuLaunchKernel, (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                      void*, void**, void**))                                                      \
+  X(cuEventCreate, (void**, unsigned))                                                            \
+  X(cuEventRecord, (void*, void*))                                                                \
+  X(cuEventQuery, (void*))                                                                        \
+  X(cuEventSynchronize, (void*))                                                                  \
+  X(cuEventDestroy, (void*))                                                                      \
+  X(cuStreamWaitEvent, (void*, void*, unsigned))                                                  \
   X(cuStreamSynchronize, (void*))
 
 struct Api {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cfenv>
+#include <optional>
+
+#include "runtime/cpu_target.hpp"
 
 namespace gridjit::runtime {
 
@@ -10,14 +13,22 @@ namespace gridjit::runtime {
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {
+    if (flags_) return;
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
   }
-  ~DefaultFloatMode() { std::fesetenv(&saved_); }
+  ~DefaultFloatMode() {
+    if (flags_) {
+      restore_float_flags(*flags_);
+    } else {
+      std::fesetenv(&saved_);
+    }
+  }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
  private:
+  const std::optional<FloatFlags> flags_ = float_flags_in_default_mode();
   std::fenv_t saved_{};
 };
 

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include <array>
+#include <mutex>
 
 #include "runtime/environment.hpp"
 
@@ -10,6 +11,9 @@ namespace gridjit::runtime {
 namespace {
 
 constexpr std::array kFiles{"libnvrtc.so.13", "libnvrtc.so.12"};
+
+std::mutex added_mutex;
+std::vector<std::string> added_folders;
 
 std::string escaped(const std::string& path) {
   std::string pattern;
@@ -38,9 +42,16 @@ void add_prefix(std::vector<std::string>& found, const std::string& prefix_patte
 
 }  // namespace
 
+void add_nvrtc_folder(const std::string& folder) {
+  const std::lock_guard lock(added_mutex);
+  added_folders.push_back(folder);
+}
+
 std::vector<std::string> nvrtc_candidates() {
   if (std::string chosen = environment("GRIDJIT_NVRTC"); !chosen.empty()) return {chosen};
   std::vector<std::string> found;
+  const std::lock_guard lock(added_mutex);
+  for (const std::string& folder : added_folders) add_matches(found, escaped(folder));
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
     if (const std::string prefix = environment(variable); !prefix.empty()) {
       add_prefix(found, escaped(prefix));

@@ -6,7 +6,8 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libsleef-dev libtbb-dev libfmt-dev
   libcli11-dev libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev)
-test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev)
+test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev
+  libopenmpi-dev openmpi-bin python3-dev python3-venv git)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -51,6 +52,19 @@ provide_cuda() {
     'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' >&2
 }
 
+# PyTorch alone takes gigabytes, so checkouts share one environment, outside them all.
+provide_python() {
+  local requirements=$root/scripts/requirements.txt
+  venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop/venv}
+  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
+    echo "Installing Python packages into $venv" >&2
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2
+    "$venv/bin/python" -m pip install --quiet --requirement "$requirements" >&2
+    cp "$requirements" "$venv/requirements.txt"
+  fi
+  export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
+}
+
 # Builds the preset $1 into build-$1. It says nothing when there is nothing to do.
 build() {
   local folder=$root/build-$1
@@ -63,5 +77,6 @@ build() {
 build_with_tests() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   provide_cuda
+  provide_python
   build develop
 }

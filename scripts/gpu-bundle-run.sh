@@ -1,10 +1,10 @@
 #!/bin/bash
 # The bundle's run.sh. It runs the tests, compute-sanitizer and the benchmark, and prints a table.
-# Usage: run.sh [tests] [sanitizer] [bench]. Logs go to $OUT, or else to the bundle's logs/.
+# Usage: run.sh [tests] [python] [sanitizer] [bench]. Logs go to $OUT, or else to the bundle's logs/.
 set -uo pipefail
 bundle=$(dirname "$(readlink -f "$0")")
 logs=${OUT:-$bundle/logs}
-parts=" ${*:-tests sanitizer bench} "
+parts=" ${*:-tests python sanitizer bench} "
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$logs"
@@ -33,23 +33,39 @@ echo "commit   $(cat "$bundle/commit")"
 gridjit info | grep -E '^(cuda|driver|nvrtc)'
 echo
 
-# The sanitizer runs beside the tests. The benchmark waits for both, to have the GPU to itself.
-sanitizers=()
+# The sanitizer and pytest run beside the suite. The benchmark waits for all, to have the GPU to itself.
+beside=()
 if [[ $parts == *" sanitizer "* ]] && $has_gpu; then
   for tool in memcheck racecheck synccheck; do
     (row "$tool" 270 compute-sanitizer --tool "$tool" --error-exitcode 1 \
       --report-api-errors no --target-processes application-only \
       gridjit-tests --backend cuda '~[once] ~[decks] ~[heavy]' && exit "$failed") &
-    sanitizers+=($!)
+    beside+=($!)
   done
+fi
+# shellcheck disable=SC2317  # `row` runs it.
+build_binding() {
+  cmake -S "$1/python" -B "$2" -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$1" \
+    -DPython_EXECUTABLE="$(command -v python3)" && cmake --build "$2" --parallel "$(nproc)"
+}
+export -f build_binding
+# JAX would otherwise take most of the GPU's memory.
+export PYTHONPATH=$scratch/python/package${PYTHONPATH:+:$PYTHONPATH} XLA_PYTHON_CLIENT_PREALLOCATE=false
+if [[ $parts =~ " "(python|bench)" " ]]; then
+  row binding 90 bash -c 'build_binding "$@"' - "$bundle" "$scratch/python"
+fi
+if [[ $parts == *" python "* ]]; then
+  (row python 180 python3 -m pytest -q -p no:cacheprovider "$bundle/tests/python" --device cuda \
+    --examples 25 && exit "$failed") &
+  beside+=($!)
 fi
 if [[ $parts == *" tests "* ]]; then
   row tests 270 gridjit-tests --backend cuda
   for example in "$bundle"/bin/example-*; do row "${example##*/}" 20 "$example"; done
 fi
-for sanitizer in "${sanitizers[@]}"; do wait "$sanitizer" || failed=1; done
+for job in "${beside[@]}"; do wait "$job" || failed=1; done
 if [[ $parts == *" bench "* ]]; then
-  row bench 180 gridjit-bench-gpu "${bench_arguments[@]}"
+  row bench 200 gridjit-bench-gpu "${bench_arguments[@]}"
   echo && cat "$logs/bench.log"
 fi
 exit "$failed"

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Packs the tests, the examples and the GPU benchmark into gpu-bundle/, for a machine that has a
-# GPU and the CUDA toolkit but none of gridjit's other dependencies. There, run gpu-bundle/run.sh.
+# Packs the tests, the examples, the Python package and the GPU benchmark into gpu-bundle/, for a
+# machine that has a GPU and the CUDA toolkit but none of gridjit's other dependencies.
+# There, run gpu-bundle/run.sh.
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
@@ -15,14 +16,19 @@ mkdir -p "$bundle"/{bin,lib,stand-in}
 cp "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu,example-*} "$bundle/bin"
 cp "$built/stand-in/libcuda.so.1" "$bundle/stand-in"
 cp -r "$built/share" "$bundle"
+# The Python module is built on that machine, for its Python, against the headers and the library.
+cmake --install "$built" --prefix "$bundle" >/dev/null
+git -C "$root" ls-files -z --cached --others --exclude-standard python tests/python bench |
+  (cd "$root" && xargs -0 cp --parents --target-directory "$bundle")
 cp "$root/scripts/gpu-bundle-run.sh" "$bundle/run.sh"
 git -C "$root" describe --always --dirty >"$bundle/commit" || echo unknown >"$bundle/commit"
 
 # The C and C++ runtimes stay behind: the driver needs that machine's own.
 ldd "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu} "$built/stand-in/libcuda.so.1" |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $3 }' | sort -u |
-  while read -r library; do cp "$library" "$bundle/lib"; done
-for file in "$bundle"/{bin,lib,stand-in}/*; do
+  while read -r library; do cp --no-clobber "$library" "$bundle/lib" || true; done
+for file in "$bundle"/{bin,stand-in}/* "$bundle"/lib/*.so*; do
+  [[ ! -L $file ]] || continue
   strip "$file"
   # shellcheck disable=SC2016  # The loader expands it.
   patchelf --set-rpath '$ORIGIN/../lib' "$file"

@@ -26,3 +26,13 @@ add_test(NAME suite-once COMMAND gridjit-tests [once])
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+
+if(GRIDJIT_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  set(with_package ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/package)
+  set(pytest ${Python_EXECUTABLE} -m pytest -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  add_test(NAME python COMMAND ${with_package} GRIDJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache ${pytest})
+  add_stand_in_test(python-stand-in ${with_package} ${pytest} --device cuda --examples 25)
+  add_test(NAME wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/wheel.sh ${Python_EXECUTABLE} ${PROJECT_BINARY_DIR})
+  set_tests_properties(python python-stand-in wheel PROPERTIES COST 900)
+endif()

@@ -63,6 +63,14 @@ double Axis::operator[](std::int64_t position) const {
   return definition_->coordinate(definition_->wrapped(definition_->first + position));
 }
 
+std::vector<double> Axis::coordinates() const {
+  const runtime::DefaultFloatMode mode;
+  const AxisDefinition& axis = *definition_;
+  return tabulate(size(), [&](double i) {
+    return axis.coordinate(axis.wrapped(axis.first + static_cast<std::int64_t>(i)));
+  });
+}
+
 Axis Axis::window(std::int64_t lo, std::int64_t hi) const {
   AxisDefinition axis = *definition_;
   if (hi < lo) refuse("the window from {} to {} ends before it begins", lo, hi);

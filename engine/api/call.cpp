@@ -22,18 +22,6 @@ std::string role_of(const ir::Buffer& buffer) {
   return buffer.name.empty() ? "out" : "the out of " + buffer.name;
 }
 
-/// A foreign address would fault in the kernel, and take the whole context with it.
-void check_gpu_memory(const View& view, const ir::Buffer& buffer) {
-  if (view.size() == 0) return;
-  const runtime::CudaDevice& device = runtime::CudaDevice::get(view.device().index());
-  const runtime::CudaDevice::Scope scope(device);
-  const run::Footprint array = run::Footprint::of(view);
-  if (!device.can_address(array.begin()) || !device.can_address(array.begin() + array.size() - 1)) {
-    refuse("{} is said to be on {}, but that GPU cannot address all of it", role_of(buffer),
-           view.device().name());
-  }
-}
-
 /// Its coordinates, or the weights of the trapezoid rule on its whole parent.
 std::vector<double> tabulate_axis(const AxisDefinition& axis, BufferKind kind) {
   std::vector<double> values;
@@ -48,6 +36,16 @@ std::vector<double> tabulate_axis(const AxisDefinition& axis, BufferKind kind) {
 }
 
 }  // namespace
+
+void check_gpu_memory(const View& view, std::string_view role) {
+  if (view.size() == 0 || !view.device().is_cuda()) return;
+  const runtime::CudaDevice& device = runtime::CudaDevice::get(view.device().index());
+  const runtime::CudaDevice::Scope scope(device);
+  const run::Footprint array = run::Footprint::of(view);
+  if (!device.can_address(array.begin()) || !device.can_address(array.begin() + array.size() - 1))
+    refuse("{} is said to be on {}, but that GPU cannot address all of it", role,
+           view.device().name());
+}
 
 Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> inputs,
            const Options& options)
@@ -86,6 +84,7 @@ std::vector<std::int64_t> Call::quantities() const {
             value));
   }
   std::vector<std::int64_t> found;
+  found.reserve(program().quantities.size());
   for (const ir::NodeId id : program().quantities)
     found.push_back(static_cast<std::int64_t>(values[number(id)]));
   return found;
@@ -96,6 +95,7 @@ plan::Ranges Call::find_ranges() const {
   plan::Givens givens{formula_.text(), axes_, options_.region, quantities(), {}};
   std::vector<Shape> of_axes(buffers.size());
   std::vector<std::size_t> assigned_outs;
+  givens.shapes.reserve(buffers.size());
   for (std::size_t b = 0; b < buffers.size(); ++b) {
     const View* view = supplied(buffers[b]);
     givens.shapes.push_back(view != nullptr ? &view->shape() : nullptr);
@@ -182,44 +182,71 @@ void Call::compile(const run::Toolchain& toolchain) const {
   });
 }
 
-std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
-  const Device chosen = device();
-  run::Job job = job_on(chosen);
-  std::vector<std::optional<Array>> arrays(results_.size());
-  std::vector<std::shared_ptr<void>> temporaries;
-  for (std::size_t b = 0; b < program().buffers.size(); ++b) {
+void Call::perform(Device device, std::span<std::optional<run::Footprint>> placed,
+                   const std::function<void(run::Job&)>& work) const {
+  run::Job job = job_on(device);
+  runtime::Interruption interruption(options_.should_stop);
+  if (options_.should_stop) job.interruption = &interruption;
+  job.arrays.reserve(placed.size());
+  for (std::size_t b = 0; b < placed.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
-    std::optional<Array> array;
-    if (const View* view = supplied(buffer)) {
-      if (chosen.is_cuda()) check_gpu_memory(*view, buffer);
-      array.emplace(*view);
-    } else if (buffer.result) {
-      array = Array::empty(ranges_.held_shape(b), buffer.dtype, options_.order, chosen);
-    } else if (buffer.has_memory) {
-      const Shape shape = ranges_.held_shape(b);
-      temporaries.push_back(
-          buffer.kind == BufferKind::Assigned
-              ? job.workspace.allocate(
-                    static_cast<std::size_t>(count_elements(shape, buffer.dtype)) *
-                    dtype_size(buffer.dtype))
-              : job.workspace.from_host(std::as_bytes(std::span<const double>(
-                    tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind)))));
-      array.emplace(
-          View::dense(temporaries.back().get(), buffer.dtype, shape, options_.order, chosen));
+    if (std::optional<run::Footprint>& given = placed[b]; given || !buffer.has_memory) {
+      job.arrays.push_back(given ? std::move(*given) : run::Footprint{nullptr, 0, {0}, {0}});
+      continue;
     }
-    job.arrays.push_back(array ? run::Footprint::of(array->view())
-                               : run::Footprint{nullptr, 0, {0}, {0}});
-    if (buffer.result) arrays[*buffer.result] = std::move(array);
+    const Shape shape = ranges_.held_shape(b);
+    job.temporaries.push_back(
+        buffer.kind == BufferKind::Assigned
+            ? job.workspace.allocate(static_cast<std::size_t>(count_elements(shape, buffer.dtype)) *
+                                     dtype_size(buffer.dtype))
+            : job.workspace.from_host(std::as_bytes(std::span<const double>(
+                  tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind)))));
+    job.arrays.push_back(run::Footprint::of(
+        View::dense(job.temporaries.back().get(), buffer.dtype, shape, options_.order, device)));
   }
   if (std::ranges::any_of(passes().tasks,
                           [](const plan::Task& task) { return !task.gathered.empty(); })) {
     job.nothing =
-        temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
+        job.temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
   }
-  run::run_job(job, toolchain);
-  temporaries.clear();
-  if (chosen.is_cuda() && !options_.stream)
-    runtime::CudaDevice::get(chosen.index()).synchronize(nullptr);
+  work(job);
+  job.temporaries.clear();
+  if (device.is_cuda() && !options_.stream)
+    runtime::CudaDevice::get(device.index()).synchronize(nullptr);
+}
+
+bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {
+  const std::vector<ir::Buffer>& buffers = program().buffers;
+  for (std::size_t written = 0; written < buffers.size(); ++written) {
+    if (buffers[written].kind == BufferKind::Assigned) return true;
+    for (std::size_t read = 0; buffers[written].result && read < buffers.size(); ++read) {
+      if (read != written && run::may_overlap(arrays[written], arrays[read])) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
+  const Device chosen = device();
+  const std::vector<ir::Buffer>& buffers = program().buffers;
+  std::vector<std::optional<run::Footprint>> placed(buffers.size());
+  std::vector<std::optional<Array>> arrays(results_.size());
+  for (std::size_t b = 0; b < buffers.size(); ++b) {
+    const View* view = supplied(buffers[b]);
+    if (view != nullptr && chosen.is_cuda()) check_gpu_memory(*view, role_of(buffers[b]));
+    if (const std::optional<std::size_t> r = buffers[b].result) {
+      view = &arrays[*r]
+                  .emplace(view != nullptr ? Array(*view)
+                                           : Array::empty(ranges_.held_shape(b), buffers[b].dtype,
+                                                          options_.order, chosen))
+                  .view();
+    }
+    if (view != nullptr) placed[b] = run::Footprint::of(*view);
+  }
+  perform(chosen, placed, [&](run::Job& job) {
+    job.may_overwrite_inputs = may_overwrite_inputs(job.arrays);
+    run::run_job(job, toolchain);
+  });
   std::vector<Result> results;
   for (std::size_t r = 0; r < arrays.size(); ++r) {
     if (std::optional<Array>& array = arrays[r])

@@ -11,6 +11,9 @@
 
 namespace gridjit::api {
 
+/// A foreign address would fault in the kernel, and take the whole context with it.
+void check_gpu_memory(const View& view, std::string_view role);
+
 class Call {
  public:
   /// The arguments must outlive it. `inputs` come from Formula::bind.
@@ -20,12 +23,17 @@ class Call {
   [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
   [[nodiscard]] const plan::Passes& passes() const { return passes_->passes; }
   [[nodiscard]] const plan::Ranges& ranges() const { return ranges_; }
+  [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
   /// Each task and its first work, without allocating anything.
   void outline(Device device,
                const std::function<void(std::size_t, const plan::Work&)>& visit) const;
   void compile(const run::Toolchain& toolchain) const;
   [[nodiscard]] std::vector<Result> run(const run::Toolchain& toolchain) const;
+  /// Gives memory to the buffers that are not `placed`, does `work`, and waits for the device
+  /// unless there is a stream. It moves from `placed`.
+  void perform(Device device, std::span<std::optional<run::Footprint>> placed,
+               const std::function<void(run::Job&)>& work) const;
 
  private:
   /// Null if the caller has not supplied the buffer.
@@ -33,6 +41,7 @@ class Call {
   [[nodiscard]] std::vector<std::int64_t> quantities() const;
   [[nodiscard]] plan::Ranges find_ranges() const;
   [[nodiscard]] Device device() const;
+  [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job job_on(Device device) const;
 
   const Formula& formula_;

@@ -4,8 +4,10 @@
 #include <gridjit/engine.hpp>
 
 #include "engine/api/call.hpp"
+#include "engine/api/description.hpp"
 #include "engine/api/listing.hpp"
 #include "engine/api/refuse.hpp"
+#include "engine/api/split.hpp"
 #include "engine/api/targets.hpp"
 #include "engine/lower/results.hpp"
 #include "frontend/parser.hpp"
@@ -95,6 +97,8 @@ struct Kernel::State {
   [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
                                         const RunOptions& changes) const {
     const runtime::DefaultFloatMode mode;
+    if (out == nullptr && changes.region.empty() && !changes.stream && changes.axes.empty())
+      return api::Call(*formula, axes, formula->bind(inputs, false), options).run(toolchain);
     Options changed = options;
     if (out != nullptr) changed.out = *out;
     if (!changes.region.empty()) changed.region = changes.region;
@@ -110,6 +114,12 @@ const std::vector<std::string>& Kernel::inputs() const { return state_->formula-
 
 const std::vector<std::string>& Kernel::results() const {
   return state_->formula->results(state_->options.results);
+}
+
+Kernel Kernel::with_options(Options options) const {
+  static_cast<void>(state_->formula->results(options.results));
+  return Kernel(std::make_shared<const State>(
+      State{state_->toolchain, state_->formula, state_->axes, std::move(options)}));
 }
 
 void Kernel::run(const Outputs& out, const Inputs& inputs, const RunOptions& options) const {
@@ -168,6 +178,27 @@ Kernel Engine::compile(std::string_view formula, const Axes& axes,
   compile_ahead(*parsed, axes, options, state_->toolchain);
   return Kernel(std::make_shared<const Kernel::State>(
       Kernel::State{state_->toolchain, parsed, axes, options}));
+}
+
+std::vector<std::string> Engine::inputs_of(std::string_view formula, const Axes& axes,
+                                           const std::vector<std::string>& inputs) const {
+  const runtime::DefaultFloatMode mode;
+  return state_->formula(formula, axes, inputs)->inputs();
+}
+
+Description Engine::describe(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                             const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  const std::shared_ptr<const api::Formula> parsed =
+      state_->formula(formula, axes, names_of(inputs));
+  return api::describe_call(api::Call(*parsed, axes, parsed->bind(inputs, false), options));
+}
+
+Split Engine::split(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                    const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  return Split(std::make_shared<const Split::State>(
+      state_->toolchain, state_->formula(formula, axes, names_of(inputs)), axes, inputs, options));
 }
 
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,

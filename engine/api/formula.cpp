@@ -22,8 +22,9 @@ void check_name(std::string_view role, std::string_view name) {
       in_quotes(name), role);
 }
 
+/// It sorts them.
 template <class Name>
-void refuse_repeats(std::string_view role, std::vector<Name> names) {
+void refuse_repeats(std::string_view role, std::vector<Name>& names) {
   std::ranges::sort(names);
   const auto repeat = std::ranges::adjacent_find(names);
   if (repeat != names.end()) refuse("the {} {} is given twice", role, in_quotes(*repeat));
@@ -41,10 +42,10 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
                 fmt::format("there are {} axes; the limit is rank 32", axes_.size()));
   }
   for (const std::string& axis : axes_) check_name("axis", axis);
-  refuse_repeats("axis", axes_);
+  std::vector<std::string> sorted_axes = axes_;
+  refuse_repeats("axis", sorted_axes);
   for (const std::string& input : declared_) check_input_name(input);
   refuse_repeats("input", declared_);
-  std::ranges::sort(declared_);
   names_ = lower::resolve_names(syntax_, axes_, declared_);
   for (const std::string& input : names_.inputs)
     input_numbers_.emplace(input, input_numbers_.size());
@@ -84,6 +85,7 @@ std::shared_ptr<const CompiledProgram> Formula::program(const lower::Signature& 
 std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) const {
   std::vector<const Input*> bound(names_.inputs.size());
   std::vector<std::string_view> known;
+  known.reserve(given.size());
   for (const Input& input : given) {
     known.push_back(input.name());
     if (const auto defined = defined_.find(input.name());

@@ -8,6 +8,7 @@
 #include "runtime/cuda_device.hpp"
 #include "runtime/llvm_compiler.hpp"
 #include "runtime/nvrtc.hpp"
+#include "runtime/nvrtc_search.hpp"
 #include "runtime/threads.hpp"
 
 namespace gridjit {
@@ -47,6 +48,8 @@ CudaInfo cuda_info() {
   info.problem = info.gpus.empty() ? driver.problem : info.gpus.front().problem;
   return info;
 }
+
+void add_nvrtc_folder(const std::string& folder) { runtime::add_nvrtc_folder(folder); }
 
 std::vector<FunctionInfo> functions() {
   std::vector<FunctionInfo> all;

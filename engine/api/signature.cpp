@@ -80,6 +80,8 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
                               std::span<const View* const> outs, const Options& options,
                               bool has_colon) {
   lower::Signature signature{.dtype = options.dtype, .components = options.components};
+  signature.axes.reserve(axes.size());
+  signature.inputs.reserve(inputs.size());
   for (const NamedAxis& named : axes) {
     const AxisDefinition& axis = named.axis.definition();
     const bool wraps = axis.period != AxisDefinition::kNever &&
@@ -110,6 +112,7 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
 
 std::string key_of(const lower::Signature& signature) {
   std::string key;
+  key.reserve(128);
   const auto add = [&](auto... small) { (key.push_back(static_cast<char>(small)), ...); };
   const auto add_type = [&](const OperandType& type) {
     add(type.dtype, type.shape.has_value());

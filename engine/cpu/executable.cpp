@@ -5,7 +5,7 @@
 #include "engine/cpu/blueprint.hpp"
 #include "engine/cpu/emit_module.hpp"
 #include "engine/cpu/reduction.hpp"
-#include "engine/cpu/schedule.hpp"
+#include "engine/cpu/schedule_cache.hpp"
 #include "engine/cpu/tile_runner.hpp"
 #include "runtime/cpu_module.hpp"
 #include "runtime/digest.hpp"
@@ -33,7 +33,8 @@ class CpuExecutable : public plan::Executable {
   }
 
   void run(const plan::Work& work) const override {
-    const Schedule schedule = make_schedule(blueprint_, functions_, work);
+    const std::shared_ptr<const Schedule> held = schedules_.get(blueprint_, functions_, work);
+    const Schedule& schedule = *held;
     const int usable = runtime::usable_threads(work.threads);
     const int threads = schedule.tiling.is_worth_threads ? usable : 1;
     if (!blueprint_.step.folds.empty()) {
@@ -59,6 +60,7 @@ class CpuExecutable : public plan::Executable {
   Blueprint blueprint_;
   std::shared_ptr<const CpuModule> module_;
   std::vector<StageFunction*> functions_;
+  mutable ScheduleCache schedules_;
 };
 
 }  // namespace

@@ -53,13 +53,13 @@ class Totals {
     const Planes into = planes(is_first ? 0 : 1);
     for (const ir::FoldOf fold : step_.folds) {
       const std::size_t last = fold.first + ir::width_of(fold.fold) - 1;
-      fold_tile(kind(fold),
-                {tile.scratch + schedule_.terms[fold.first].offset,
-                 tile.scratch + schedule_.terms[last].offset},
-                tile.extents, loops_.size());
+      fold_tile(
+          kind(fold),
+          {tile.scratch + schedule_.terms[fold.first].at, tile.scratch + schedule_.terms[last].at},
+          tile.extents, loops_.size());
     }
     for (std::size_t s = 0; s < step_.stores.size(); ++s) {
-      copy_box(tile.scratch + schedule_.terms[s].offset, into.of(s), kValueBytes,
+      copy_box(tile.scratch + schedule_.terms[s].at, into.of(s), kValueBytes,
                kept_loops(tile.extents, schedule_.terms[s].strides, true));
     }
     if (is_first) {

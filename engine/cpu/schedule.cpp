@@ -23,6 +23,7 @@ class Scheduler {
       : blueprint_(blueprint), graph_(blueprint.step.graph), work_(work) {
     plan::Layout layout = plan::choose_layout(blueprint.step, work);
     layout.interleaved = blueprint.interleaved;
+    schedule_.step = &blueprint.step;
     schedule_.lanes = blueprint.lanes;
     schedule_.tiling =
         plan::choose_tiling(blueprint.step, blueprint.stages, layout, work, blueprint.lanes);
@@ -48,7 +49,7 @@ class Scheduler {
   }
 
   Place new_table(std::size_t element, IndexSet indices) {
-    Place table{.offset = reserve(schedule_.tiling.tile_points(indices), element)};
+    Place table{.at = reserve(schedule_.tiling.tile_points(indices), element)};
     auto stride = static_cast<std::int64_t>(element);
     for (const plan::TiledLoop& loop : loops()) {
       const bool varies = ir::contains(indices, loop.index);
@@ -58,8 +59,8 @@ class Scheduler {
     return table;
   }
 
-  [[nodiscard]] Place in_memory(std::byte* first, const Strides& by_index) const {
-    Place place{.memory = first};
+  [[nodiscard]] Place in_memory(Place::Kind kind, std::size_t at, const Strides& by_index) const {
+    Place place{kind, at};
     for (const plan::TiledLoop& loop : loops()) place.strides.push_back(by_index[loop.index]);
     return place;
   }
@@ -68,11 +69,9 @@ class Scheduler {
     const auto [entry, is_new] = places_.try_emplace(id);
     const ir::Node& node = graph_[id];
     if (is_new && node.indices == 0) {
-      auto* value = const_cast<ir::Bits*>(&work_.uniforms[number(id)]);
-      entry->second = {.memory = reinterpret_cast<std::byte*>(value),
-                       .strides = Strides(loops().size())};
+      entry->second = {Place::Kind::Uniform, number(id), Strides(loops().size())};
     } else if (is_new && node.op == ir::Op::Load) {
-      entry->second = in_memory(const_cast<std::byte*>(work_.loads[node.payload / 2]),
+      entry->second = in_memory(Place::Kind::Load, node.payload / 2,
                                 work_.walks[blueprint_.step.load_of(node).walk]);
     } else if (is_new) {
       entry->second = new_table(ir::size_of(node.type), node.indices);
@@ -116,8 +115,7 @@ class Scheduler {
       return std::nullopt;
     const Place inner = place_of(part);
     const Place outer = place_of(whole);
-    const std::int64_t first = reinterpret_cast<std::intptr_t>(inner.memory) -
-                               reinterpret_cast<std::intptr_t>(outer.memory);
+    const std::int64_t first = distance_between(work_, inner.at, outer.at);
     std::int64_t last = first;
     std::int64_t cell = element;
     bool fits = inner.strides[0] == outer.strides[0] && first >= 0 && first % element == 0;
@@ -132,8 +130,9 @@ class Scheduler {
     }
     if (!fits || last >= cell) return std::nullopt;
     Place place = place_for_run(whole, stage, run);
-    if (place.memory != nullptr) return std::nullopt;
-    place.offset += static_cast<std::size_t>(first * loops()[0].tile);
+    if (place.kind != Place::Kind::Table) return std::nullopt;
+    schedule_.shared_loads.push_back({inner.at, outer.at, first});
+    place.at += static_cast<std::size_t>(first * loops()[0].tile);
     for (std::size_t depth = 1; depth < loops().size(); ++depth)
       place.strides[depth] = inner.strides[depth] * loops()[0].tile;
     return place;
@@ -145,7 +144,7 @@ class Scheduler {
     const bool varies = !is_masked || std::ranges::any_of(compute.run, [&](std::size_t depth) {
       return place.strides[depth] != 0;
     });
-    if (varies && place.memory != nullptr) {
+    if (varies && place.kind != Place::Kind::Table) {
       const std::size_t element = blueprint_.step.size_in_memory(id);
       compute.borrowed.push_back({compute.inputs.size(), element, reserve(0, element)});
     }
@@ -185,9 +184,8 @@ class Scheduler {
   void add_stores(const plan::Stage& stage, IndexSet run, Compute& compute) {
     const std::size_t point_bytes = plan::point_bytes(blueprint_.step, blueprint_.interleaved);
     for (std::size_t c = 0; c < (blueprint_.interleaved ? 1 : stage.outputs.size()); ++c) {
-      compute.outputs.push_back(
-          in_memory(work_.output.of_store(blueprint_.step, stage.first_component.value_or(0) + c),
-                    work_.output.strides));
+      compute.outputs.push_back(in_memory(Place::Kind::Store, stage.first_component.value_or(0) + c,
+                                          work_.output.strides));
       compute.output_bytes.push_back(point_bytes);
     }
     compute.delivery = choose_delivery(compute, compute.outputs[0].strides);

@@ -18,10 +18,12 @@ namespace gridjit::cpu {
 using Depths = std::vector<std::size_t>;
 
 struct Place {
-  /// The value at the box's first point; null for a table, which holds one tile's values.
-  std::byte* memory = nullptr;
-  std::size_t offset = 0;  ///< Of a table, in its thread's scratch.
-  Strides strides{};       ///< In bytes, by depth.
+  /// A table holds one tile's values. The others are the work's, from the box's first point.
+  enum class Kind : std::uint8_t { Table, Load, Store, Uniform };
+
+  Kind kind = Kind::Table;
+  std::size_t at = 0;  ///< The offset in its thread's scratch, the load, the store or the node.
+  Strides strides{};   ///< In bytes, by depth.
 };
 
 /// Writes a position or coordinate.
@@ -82,14 +84,29 @@ struct Task {
   std::variant<Fill, Spread, Compute> action;
 };
 
+/// Two loads that share a table, since they are this many bytes apart.
+struct SharedLoads {
+  std::size_t part;
+  std::size_t whole;
+  std::int64_t distance;
+};
+
+/// It depends on extents and strides, but on no address, so later calls can use it again.
 struct Schedule {
+  const ir::Step* step = nullptr;
   plan::Tiling tiling;
   std::int64_t lanes = 0;
   std::vector<Task> tasks{};
   std::vector<Place> terms{};  ///< Of a reduction: a table by store.
   std::size_t scratch_bytes = 0;
   bool streams = false;
+  std::vector<SharedLoads> shared_loads{};
 };
+
+inline std::int64_t distance_between(const plan::Work& work, std::size_t part, std::size_t whole) {
+  return reinterpret_cast<std::intptr_t>(work.loads[part]) -
+         reinterpret_cast<std::intptr_t>(work.loads[whole]);
+}
 
 /// `functions` are by stage.
 Schedule make_schedule(const Blueprint& blueprint, std::span<StageFunction* const> functions,

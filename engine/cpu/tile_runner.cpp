@@ -1,8 +1,10 @@
 #include "engine/cpu/tile_runner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 
 #include "engine/cpu/copy.hpp"
@@ -24,9 +26,10 @@ std::shared_ptr<void> borrow_scratch(std::size_t bytes) {
     std::fill_n(static_cast<double*>(memory.get()), size / sizeof(double), 1.0);
     return memory;
   };
-  if (bytes > kKeptBytes) return allocate(bytes);
   thread_local std::shared_ptr<void> kept;
   thread_local std::size_t kept_bytes = 0;
+  // It is in use if the host's `should_stop` has called gridjit.
+  if (bytes > kKeptBytes || kept.use_count() > 1) return allocate(bytes);
   if (kept == nullptr || kept_bytes < bytes) {
     kept = allocate(bytes);
     kept_bytes = bytes;
@@ -52,13 +55,14 @@ class TileRunner {
         loops_(schedule.tiling.loops),
         lanes_(schedule.lanes),
         scratch_(borrow_scratch(schedule.scratch_bytes)),
-        origin_(loops_.size()),
-        extents_(loops_.size()),
-        row_(loops_.size()) {}
+        origin_(loops_.size(), &arena_),
+        extents_(loops_.size(), &arena_),
+        row_(loops_.size(), &arena_) {}
 
   void run(std::int64_t begin, std::int64_t end,
            const std::function<void(const Tile&)>& after_each) {
     for (std::int64_t tile = begin; tile < end; ++tile) {
+      if (work_.check_interruption) work_.check_interruption();
       const ir::IndexSet moved = move_to(tile);
       for (const Task& task : schedule_.tasks) {
         if (tile != begin && (task.indices & moved) == 0) continue;
@@ -89,8 +93,12 @@ class TileRunner {
   }
 
   [[nodiscard]] std::byte* address_of(const Place& place) const {
-    if (place.memory == nullptr) return in_scratch(place.offset);
-    std::byte* address = place.memory;
+    if (place.kind == Place::Kind::Table) return in_scratch(place.at);
+    if (place.kind == Place::Kind::Uniform)
+      return reinterpret_cast<std::byte*>(const_cast<ir::Bits*>(&work_.uniforms[place.at]));
+    std::byte* address = place.kind == Place::Kind::Load
+                             ? const_cast<std::byte*>(work_.loads[place.at])
+                             : work_.output.of_store(*schedule_.step, place.at);
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
       address += origin_[depth] * place.strides[depth];
     }
@@ -174,8 +182,7 @@ class TileRunner {
 
   /// Into memory that has room for the whole last block. That block moves back if it would read
   /// past the end of an array.
-  void compute_run(const Compute& compute, const std::vector<std::byte*>& into,
-                   std::int64_t length) {
+  void compute_run(const Compute& compute, std::span<std::byte* const> into, std::int64_t length) {
     const std::int64_t tail =
         length < lanes_ || compute.borrowed.empty() ? 0 : length & (lanes_ - 1);
     compute.function(padded_inputs(compute, length), into.data(), 0, length - tail, 0);
@@ -243,17 +250,20 @@ class TileRunner {
   const std::vector<plan::TiledLoop>& loops_;
   std::int64_t lanes_;
   std::shared_ptr<void> scratch_;
+  // Allocating these would be a fifth of a small call.
+  std::array<std::byte, 4096> buffer_;
+  std::pmr::monotonic_buffer_resource arena_{buffer_.data(), buffer_.size()};
   // By depth.
-  std::vector<std::int64_t> origin_;
-  std::vector<std::int64_t> extents_;
-  std::vector<std::int64_t> row_;
+  std::pmr::vector<std::int64_t> origin_;
+  std::pmr::vector<std::int64_t> extents_;
+  std::pmr::vector<std::int64_t> row_;
   // Of the task under way.
-  std::vector<Operand> inputs_;
-  std::vector<Operand> padded_;
-  std::vector<std::byte*> outputs_;
-  std::vector<std::byte*> shifted_;
-  std::vector<std::byte*> buffers_;
-  std::vector<CopyLoop> copy_loops_;
+  std::pmr::vector<Operand> inputs_{&arena_};
+  std::pmr::vector<Operand> padded_{&arena_};
+  std::pmr::vector<std::byte*> outputs_{&arena_};
+  std::pmr::vector<std::byte*> shifted_{&arena_};
+  std::pmr::vector<std::byte*> buffers_{&arena_};
+  std::pmr::vector<CopyLoop> copy_loops_{&arena_};
 };
 
 }  // namespace

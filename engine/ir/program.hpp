@@ -150,6 +150,11 @@ struct Variable {
   std::optional<std::size_t> axis{};
   std::array<Quantity, 2> range{};
   bool is_on_left = false;
+
+  /// Empty for a dimension that only arrays have.
+  [[nodiscard]] std::string written_name() const {
+    return kind != Kind::Dimension || axis ? name : "";
+  }
 };
 
 /// The variables of a statement, or of a reduction where it is used.

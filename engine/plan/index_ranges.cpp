@@ -28,6 +28,7 @@ class RangeInference {
         ranges_(ranges),
         first_(assignment.variables[0]),
         states_(assignment.variables[1] - first_) {
+    uses_.reserve(assignment.uses.size());
     for (const Use& use : assignment.uses) {
       if (!use.affine.terms.empty() && !ranges.buffers[use.source.buffer].empty())
         uses_.push_back(&use);
@@ -49,6 +50,7 @@ class RangeInference {
     while (learn(true) || learn(false)) {
     }
     std::vector<std::int64_t> lengths;
+    lengths.reserve(states_.size());
     for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
       if (!state(v).is_known) refuse_unknown(program_.variables[v]);
     }

@@ -54,6 +54,10 @@ struct Task {
   std::vector<ir::Source> gathered;
   std::vector<std::size_t> needs;  ///< The tasks that it loads from.
 
+  /// Its rank, if it has no such variable.
+  [[nodiscard]] std::size_t index_of(std::size_t variable) const {
+    return static_cast<std::size_t>(std::ranges::find(variables, variable) - variables.begin());
+  }
   [[nodiscard]] std::span<const std::size_t> kept() const {
     return std::span(variables).first(variables.size() -
                                       static_cast<std::size_t>(std::popcount(step.reduced)));

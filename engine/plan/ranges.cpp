@@ -8,14 +8,6 @@
 namespace gridjit::plan {
 namespace {
 
-Window sliced(const Slice& slice, std::int64_t length) {
-  const auto clipped = [&](std::int64_t bound) {
-    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
-  };
-  return Window{0, length}.within(
-      {clipped(slice.begin.value_or(0)), clipped(slice.end.value_or(length))});
-}
-
 class RangeFinder {
  public:
   RangeFinder(const ir::Program& program, const Givens& givens)
@@ -30,6 +22,7 @@ class RangeFinder {
   Ranges run() && {
     for (std::size_t b = 0; b < givens_.shapes.size(); ++b) {
       if (givens_.shapes[b] == nullptr || is_grid(b)) continue;
+      ranges_.buffers[b].reserve(givens_.shapes[b]->size());
       for (const std::int64_t length : *givens_.shapes[b]) {
         ranges_.buffers[b].push_back({length, {0, length}, {0, length}, {0, length}});
       }
@@ -116,6 +109,7 @@ class RangeFinder {
   /// An array without `out` takes the range of its first statement, and the others must agree.
   void cover(const ir::Assignment& assignment, const std::vector<std::int64_t>& lengths) {
     std::vector<Dimension>& dimensions = ranges_.buffers[assignment.target.buffer];
+    dimensions.reserve(assignment.left.size());
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
       const ir::Place& place = assignment.left[d];
       const Window box = written(assignment, place);
@@ -148,11 +142,10 @@ class RangeFinder {
   }
 
   void fit_grid_out(std::size_t buffer, const Shape& out) {
-    const Shape whole = ranges_.full_shape(buffer);
-    const Shape part = ranges_.held_shape(buffer);
-    if (out == whole) {
+    if (std::ranges::equal(out, ranges_.buffers[buffer], {}, {}, &Dimension::length)) {
       for (Dimension& dimension : ranges_.buffers[buffer]) dimension.held = dimension.defined;
-    } else if (out != part) {
+    } else if (const Shape part = ranges_.held_shape(buffer); out != part) {
+      const Shape whole = ranges_.full_shape(buffer);
       const std::string& name = program_.buffers[buffer].name;
       throw Error(
           ErrorKind::Extent,
@@ -190,6 +183,14 @@ class RangeFinder {
 };
 
 }  // namespace
+
+Window sliced(const Slice& slice, std::int64_t length) {
+  const auto clipped = [&](std::int64_t bound) {
+    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
+  };
+  return Window{0, length}.within(
+      {clipped(slice.begin.value_or(0)), clipped(slice.end.value_or(length))});
+}
 
 Shape Ranges::held_shape(std::size_t buffer) const {
   Shape shape;

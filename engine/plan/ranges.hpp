@@ -31,6 +31,8 @@ struct Window {
   friend bool operator==(const Window&, const Window&) = default;
 };
 
+Window sliced(const Slice& slice, std::int64_t length);
+
 struct Dimension {
   std::int64_t length = 0;  ///< Its full extent.
   Window defined{};         ///< Where it would have values without a region.

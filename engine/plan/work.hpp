@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include <gridjit/view.hpp>
@@ -45,6 +46,8 @@ struct Work {
   Order order = Order::C;
   int threads = 0;
   void* stream = nullptr;
+  /// Throws if the caller wants to stop. Long loops call it between their parts, on any thread.
+  std::function<void()> check_interruption{};
 
   /// The first or the second half along `index`.
   [[nodiscard]] Work half(const ir::Step& step, std::size_t index, bool is_second) const {

@@ -3,24 +3,11 @@
 namespace gridjit::run {
 namespace {
 
-/// A shift past every address is never followed, but must not overflow either.
-struct Address {
-  std::uint64_t value;
-
-  void add(std::int64_t steps, std::int64_t stride) {
-    value += static_cast<std::uint64_t>(steps) * static_cast<std::uint64_t>(stride);
-  }
-};
-
 Footprint at_rest(const Footprint& array, const plan::Task& task, const Box& box) {
   Footprint found{array.first, array.element, {}, Strides(task.variables.size())};
+  found.extents.reserve(task.variables.size());
   for (const std::size_t variable : task.variables) found.extents.push_back(box[variable].size());
   return found;
-}
-
-std::size_t index_in(const plan::Task& task, std::size_t variable) {
-  return static_cast<std::size_t>(std::ranges::find(task.variables, variable) -
-                                  task.variables.begin());
 }
 
 }  // namespace
@@ -37,24 +24,21 @@ Footprint locate(const Job& job, const plan::Task& task, const plan::Access& acc
   const Footprint& array = job.array_of(access.source);
   const std::vector<plan::Dimension>& dimensions = job.ranges.buffers[access.source.buffer];
   Footprint found = at_rest(array, task, box);
-  Address address{reinterpret_cast<std::uintptr_t>(array.first)};
   for (std::size_t d = 0; d < dimensions.size(); ++d) {
-    address.add(
-        access.broadcasts ? dimensions[d].defined.begin : job.ranges.quantities[access.offsets[d]],
-        array.strides[d]);
-    address.add(-dimensions[d].held.begin, array.strides[d]);
+    const std::int64_t offset =
+        access.broadcasts ? dimensions[d].defined.begin : job.ranges.quantities[access.offsets[d]];
+    found.move(offset, array.strides[d]);
+    found.move(-dimensions[d].held.begin, array.strides[d]);
   }
   for (const plan::Access::Move& move : access.moves) {
     if (access.broadcasts && dimensions[move.dimension].defined.size() == 1) continue;
-    Address product{0};
-    product.add(job.ranges.quantities[move.factor], array.strides[move.dimension]);
-    const auto stride = static_cast<std::int64_t>(product.value);
+    const std::int64_t stride =
+        wrapping_product(job.ranges.quantities[move.factor], array.strides[move.dimension]);
     const std::int64_t origin = access.broadcasts ? job.ranges.variables[move.variable].origin : 0;
-    address.add(box[move.variable].begin + move.unrolled.value_or(0) - origin, stride);
+    found.move(box[move.variable].begin + move.unrolled.value_or(0) - origin, stride);
     if (!move.unrolled && job.ranges.variables[move.variable].positions.size() > 1)
-      found.strides[index_in(task, move.variable)] += stride;
+      found.strides[task.index_of(move.variable)] += stride;
   }
-  found.first = reinterpret_cast<const std::byte*>(address.value);
   return found;
 }
 
@@ -65,18 +49,16 @@ Footprint locate_target(const Job& job, const plan::Pass& pass, const Box& box) 
   const plan::Task& task = job.compiled.passes.tasks[pass.task];
   const Footprint& array = job.arrays[buffer];
   Footprint found = at_rest(array, task, box);
-  Address address{reinterpret_cast<std::uintptr_t>(array.first)};
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
     const ir::Place& place = assignment.left[d];
-    address.add(-job.ranges.buffers[buffer][d].held.begin, array.strides[d]);
-    if (place.constant) address.add(job.ranges.quantities[*place.constant], array.strides[d]);
+    found.move(-job.ranges.buffers[buffer][d].held.begin, array.strides[d]);
+    if (place.constant) found.move(job.ranges.quantities[*place.constant], array.strides[d]);
     if (!place.variable) continue;
-    address.add(
+    found.move(
         box[*place.variable].begin - (is_grid ? job.ranges.variables[*place.variable].origin : 0),
         array.strides[d]);
-    found.strides[index_in(task, *place.variable)] += array.strides[d];
+    found.strides[task.index_of(*place.variable)] += array.strides[d];
   }
-  found.first = reinterpret_cast<const std::byte*>(address.value);
   return found;
 }
 

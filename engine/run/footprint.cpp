@@ -62,6 +62,7 @@ bool may_overlap(const Footprint& a, const Footprint& b) {
 
 bool may_overlap_itself(const Footprint& array) {
   std::vector<std::pair<std::int64_t, std::int64_t>> dimensions;
+  dimensions.reserve(array.extents.size());
   for (std::size_t i = 0; i < array.extents.size(); ++i) {
     if (array.extents[i] > 1) dimensions.emplace_back(std::abs(array.strides[i]), array.extents[i]);
   }

@@ -8,6 +8,17 @@
 
 namespace gridjit::run {
 
+inline std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+
+/// An address outside its array is never followed, but must not overflow either.
+template <class Byte>
+Byte* moved(Byte* address, std::int64_t steps, std::int64_t stride) {
+  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(address) +
+                                 static_cast<std::uintptr_t>(wrapping_product(steps, stride)));
+}
+
 struct Footprint {
   const std::byte* first;
   std::size_t element;
@@ -15,6 +26,8 @@ struct Footprint {
   Strides strides;
 
   static Footprint of(const View& view);
+
+  void move(std::int64_t steps, std::int64_t stride) { first = moved(first, steps, stride); }
 
   [[nodiscard]] bool is_empty() const;
   /// From the lowest byte to just past the highest, if it is not empty.

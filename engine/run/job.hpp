@@ -9,6 +9,7 @@
 #include "engine/run/compiled_step.hpp"
 #include "engine/run/footprint.hpp"
 #include "engine/run/workspace.hpp"
+#include "runtime/interruption.hpp"
 
 namespace gridjit::run {
 
@@ -30,8 +31,12 @@ struct Job {
   const std::vector<const Input*>& inputs;
   Workspace workspace;
   Order order;
+  runtime::Interruption* interruption = nullptr;
+  /// False if no statement reads the memory that it writes.
+  bool may_overwrite_inputs = false;
   /// By buffer: the elements that it holds.
   std::vector<Footprint> arrays{};
+  std::vector<std::shared_ptr<void>> temporaries{};
   /// Where an array has nothing to read, gathers go here, and their values go unused.
   const void* nothing = nullptr;
   /// Copies that stand in for arrays which have been overwritten since.

@@ -34,25 +34,17 @@ class Runner {
   }
 
   void run() {
-    const std::vector<plan::Pass>& passes = job_.compiled.passes.passes;
-    for (std::size_t p = 0; p < passes.size(); ++p) {
-      const plan::Pass& pass = passes[p];
-      if (job_.ranges.is_empty[pass.first]) continue;
-      const plan::Task& task = tasks_[pass.task];
-      const Footprint target = locate_target(job_, pass, box_);
-      for (std::size_t i = 0; i < task.variables.size(); ++i)
-        pitches_[task.variables[i]] = std::abs(target.strides[i]);
-      if (!is_outline_) {
-        const bool reads =
-            job_.arrays.size() > 1 || job_.program.buffers[0].kind == ir::Buffer::Kind::Assigned;
-        if (reads) take_snapshots(p, variable_to_cut(task).has_value());
-        parameters_ = parameter_values(job_);
-      }
-      for (const auto& [assignment, check] : pass.checks)
-        run_check(job_.program.assignments[assignment], check);
-      run_task(pass.task, {const_cast<std::byte*>(target.first), target.strides,
-                           component_stride(job_, pass)});
-      for (Reduced& each : reduced_) each = {};
+    for (std::size_t p = 0; p < job_.compiled.passes.passes.size(); ++p) run_pass(p);
+  }
+
+  void run(const Block& block) {
+    box_ = block.box;
+    for (const auto& [task, totals] : block.totals) reduced_[task].given = &totals;
+    if (block.pass) {
+      run_pass(*block.pass);
+    } else {
+      parameters_ = parameter_values(job_);
+      run_task(block.task, block.output);
     }
   }
 
@@ -63,7 +55,26 @@ class Runner {
     std::shared_ptr<void> memory;
     std::int64_t capacity = 0;
     plan::Destination layout;
+    const plan::Destination* given = nullptr;  ///< As in a Block.
   };
+
+  void run_pass(std::size_t p) {
+    const plan::Pass& pass = job_.compiled.passes.passes[p];
+    if (job_.ranges.is_empty[pass.first]) return;
+    const plan::Task& task = tasks_[pass.task];
+    const Footprint target = locate_target(job_, pass, box_);
+    for (std::size_t i = 0; i < task.variables.size(); ++i)
+      pitches_[task.variables[i]] = std::abs(target.strides[i]);
+    if (!is_outline_) {
+      if (job_.may_overwrite_inputs) take_snapshots(p, variable_to_cut(task).has_value());
+      parameters_ = parameter_values(job_);
+    }
+    for (const auto& [assignment, check] : pass.checks)
+      run_check(job_.program.assignments[assignment], check);
+    run_task(pass.task,
+             {const_cast<std::byte*>(target.first), target.strides, component_stride(job_, pass)});
+    for (Reduced& each : reduced_) each = {};
+  }
 
   void take_snapshots(std::size_t pass, bool in_slabs) {
     for (const ir::Source source : endangered_by(job_, pass, in_slabs)) {
@@ -103,6 +114,7 @@ class Runner {
     double largest = 0;
     std::optional<std::size_t> chosen;
     for (const std::size_t need : task.needs) {
+      if (reduced_[need].given != nullptr) continue;
       const double bytes = bytes_of(tasks_[need]);
       total += bytes;
       const std::vector<std::size_t> order = outermost_first(tasks_[need]);
@@ -130,6 +142,12 @@ class Runner {
     Box kept;
     for (const std::size_t variable : task.kept()) kept.push_back(box_[variable]);
     if (reduced.box == kept) return;
+    if (reduced.given != nullptr) {
+      reduced.layout = *reduced.given;
+      for (std::size_t i = 0; i < kept.size(); ++i)
+        reduced.layout.data = moved(reduced.layout.data, kept[i].begin, reduced.layout.strides[i]);
+      return;
+    }
     reduced.layout = {nullptr, Strides(task.variables.size()), 8};
     const std::vector<std::size_t> order = outermost_first(task);
     for (std::size_t i = order.size(); i-- > 0;) {
@@ -156,8 +174,7 @@ class Runner {
       perform_(id, work);
       return;
     }
-    const auto index =
-        static_cast<std::size_t>(std::ranges::find(task.variables, *cut) - task.variables.begin());
+    const std::size_t index = task.index_of(*cut);
     const plan::Window whole = box_[*cut];
     const std::int64_t middle = whole.begin + whole.size() / 2;
     box_[*cut].end = middle;
@@ -176,9 +193,8 @@ class Runner {
     const plan::Destination& layout = reduced_[id].layout;
     Footprint found{layout.of_store(tasks_[id].step, store), 8, {}, {}};
     for (const std::size_t variable : reader.variables) {
-      const auto kept = tasks_[id].kept();
-      const auto index = static_cast<std::size_t>(std::ranges::find(kept, variable) - kept.begin());
-      found.strides.push_back(index < kept.size() ? layout.strides[index] : 0);
+      const std::size_t index = tasks_[id].index_of(variable);
+      found.strides.push_back(index < tasks_[id].kept().size() ? layout.strides[index] : 0);
     }
     return found;
   }
@@ -190,6 +206,10 @@ class Runner {
                     .order = job_.order,
                     .threads = job_.workspace.threads,
                     .stream = job_.workspace.stream};
+    if (runtime::Interruption* interruption = job_.interruption)
+      work.check_interruption = [interruption] { interruption->check(); };
+    work.box.reserve(task.variables.size());
+    work.loads.reserve(task.accesses.size());
     double points = 1;
     for (const std::size_t variable : task.variables) {
       work.box.push_back(
@@ -220,12 +240,19 @@ class Runner {
   std::vector<std::shared_ptr<void>> copies_;
 };
 
+Runner runner_for(Job& job, const Toolchain& toolchain) {
+  return {job, false, [&](std::size_t task, const plan::Work& work) {
+            if (work.check_interruption) work.check_interruption();
+            job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
+          }};
+}
+
 }  // namespace
 
-void run_job(Job& job, const Toolchain& toolchain) {
-  Runner(job, false, [&](std::size_t task, const plan::Work& work) {
-    job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
-  }).run();
+void run_job(Job& job, const Toolchain& toolchain) { runner_for(job, toolchain).run(); }
+
+void run_block(Job& job, const Toolchain& toolchain, const Block& block) {
+  runner_for(job, toolchain).run(block);
 }
 
 void outline_job(Job& job, const std::function<void(std::size_t, const plan::Work&)>& visit) {

@@ -4,11 +4,24 @@
 #include <functional>
 
 #include "engine/plan/work.hpp"
+#include "engine/run/addresses.hpp"
 #include "engine/run/job.hpp"
 
 namespace gridjit::run {
 
 void run_job(Job& job, const Toolchain& toolchain);
+
+/// Part of one pass, or of one reduction.
+struct Block {
+  Box box;
+  std::size_t task;
+  std::optional<std::size_t> pass;
+  plan::Destination output{};  ///< Of a reduction.
+  /// By task: reductions that are done already. Their data is where position 0 would lie.
+  std::map<std::size_t, plan::Destination> totals{};
+};
+
+void run_block(Job& job, const Toolchain& toolchain, const Block& block);
 
 /// Calls `visit` with each task and its first work, in the order they would run, but runs nothing
 /// and touches no array.

@@ -24,6 +24,7 @@ class GRIDJIT_API Axis {
   [[nodiscard]] std::int64_t size() const;
   /// The coordinate at a position from 0 to size() - 1.
   [[nodiscard]] double operator[](std::int64_t position) const;
+  [[nodiscard]] std::vector<double> coordinates() const;
 
   /// Positions `lo` to `hi - 1`, for one block of a decomposed domain. Uniform axes extend beyond
   /// their ends and periodic ones wrap. Coordinates and `index` stay those of this axis.

@@ -11,8 +11,10 @@
 
 #include <gridjit/array.hpp>
 #include <gridjit/axis.hpp>
+#include <gridjit/description.hpp>
 #include <gridjit/export.hpp>
 #include <gridjit/options.hpp>
+#include <gridjit/split.hpp>
 #include <gridjit/view.hpp>
 
 namespace gridjit {
@@ -34,6 +36,9 @@ class GRIDJIT_API Kernel {
 
   /// The names of its results, of which a bare expression's is empty.
   [[nodiscard]] const std::vector<std::string>& results() const;
+
+  /// The same formula, axes and inputs with other options. It shares this kernel's code.
+  [[nodiscard]] Kernel with_options(Options options) const;
 
   /// Writes the results into `out`, which has a view for each.
   void run(const Outputs& out, const Inputs& inputs = {}, const RunOptions& options = {}) const;
@@ -112,6 +117,20 @@ class GRIDJIT_API Engine {
   [[nodiscard]] Kernel compile(std::string_view formula, const Axes& axes = {},
                                const std::vector<std::string>& inputs = {},
                                const Options& options = {}) const;
+
+  /// What `compile` would list as the kernel's inputs. It compiles nothing.
+  [[nodiscard]] std::vector<std::string> inputs_of(
+      std::string_view formula, const Axes& axes = {},
+      const std::vector<std::string>& inputs = {}) const;
+
+  /// Checks a call as `eval` would, and tells its results. It reads no element of any array.
+  [[nodiscard]] Description describe(std::string_view formula, const Axes& axes = {},
+                                     const Inputs& inputs = {}, const Options& options = {}) const;
+
+  /// Likewise takes just the types and shapes of arrays. It refuses `out`, `stream`, and statements
+  /// that depend on each other's arrays.
+  [[nodiscard]] Split split(std::string_view formula, const Axes& axes = {},
+                            const Inputs& inputs = {}, const Options& options = {}) const;
 
   /// Lists what `eval` makes of the same arguments; an input that is left out counts as the
   /// scalar 1. `arch` is a GPU architecture such as "sm_90", or a CPU target such as "avx512".

@@ -24,6 +24,7 @@ enum class ErrorKind : std::uint8_t {
   Memory,       ///< Host or device memory does not suffice.
   Device,       ///< No usable GPU, or a driver call failed.
   Compiler,     ///< LLVM or NVRTC failed.
+  Cancelled,    ///< The option `should_stop` said so.
 };
 
 /// A stretch of a formula. Offset and length count bytes; line and column count characters from 1.

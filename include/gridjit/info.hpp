@@ -39,6 +39,9 @@ struct CudaInfo {
 /// Opens the driver and NVRTC if they are installed. What is missing is reported, not thrown.
 GRIDJIT_API CudaInfo cuda_info();
 
+/// Has gridjit look for NVRTC in `folder` before any other. Call it before the first use of CUDA.
+GRIDJIT_API void add_nvrtc_folder(const std::string& folder);
+
 struct FunctionInfo {
   std::vector<std::string> names;
   std::string parameters;

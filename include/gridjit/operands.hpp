@@ -56,7 +56,7 @@ struct Output {
 class Outputs {
  public:
   Outputs() = default;
-  Outputs(View view) : all_{Output{{}, std::move(view)}} {}
+  Outputs(View view) { all_.push_back({{}, std::move(view)}); }
   template <Element T>
   Outputs(std::vector<T>& values) : Outputs(View(values)) {}
   Outputs(const Array& array) : Outputs(array.view()) {}

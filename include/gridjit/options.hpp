@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,6 +57,9 @@ struct Options {
   int threads = 0;
   /// The locals or assigned arrays to return in place of the formula's own results.
   std::vector<std::string> results{};
+  /// Asked about every 50 ms of a long call, on the calling thread. If it returns true, the call
+  /// throws an error of the kind Cancelled. Work that is queued on a GPU runs to its end.
+  std::function<bool()> should_stop{};
 };
 
 }  // namespace gridjit

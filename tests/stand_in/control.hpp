@@ -8,7 +8,7 @@ extern "C" {
 /// Makes the next call of that name return `result` and do nothing. A `result` of 0 disarms it.
 [[gnu::visibility("default")]] void stand_in_fail_next(const char* call, int result);
 [[gnu::visibility("default")]] std::size_t stand_in_calls(const char* call);
-/// The allocations and modules that have not been freed.
+/// The allocations, modules and events that have not been freed.
 [[gnu::visibility("default")]] std::size_t stand_in_resources();
 /// The operations that wait for their stream to be synchronised.
 [[gnu::visibility("default")]] std::size_t stand_in_queued();

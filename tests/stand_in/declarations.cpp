@@ -38,6 +38,7 @@ static_assert(kAgrees<PFN_cuGetProcAddress_v12000, GetProcAddress*>);
 static_assert(kAgrees<PFN_cuCtxSynchronize_v2000, decltype(Api::cuCtxSynchronize)>);
 
 static_assert(kSuccess == CUDA_SUCCESS && kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(kNotReady == CUDA_ERROR_NOT_READY && kEventWithoutTiming == CU_EVENT_DISABLE_TIMING);
 static_assert(kMultiprocessorCount == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

@@ -1,17 +1,12 @@
-// The stand-in's entry points for modules, launches and events.
+// The stand-in's entry points for modules and launches.
 #include <elf.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include "state.hpp"
 
 using stand_in::in_context;
-
-struct CUevent_st {
-  std::optional<std::chrono::steady_clock::time_point> reached;
-};
 
 namespace {
 
@@ -87,32 +82,6 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
         [=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
           kernel->run(blocks, threads, shared_bytes, copy.data());
         });
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
-  return in_context(__func__, [&](CUctx_st&) {
-    *event = new CUevent_st;
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  return in_context(__func__, [&](CUctx_st& context) {
-    if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-    event->reached.reset();
-    context.find(stream)->queue.emplace_back(
-        [event] { event->reached = std::chrono::steady_clock::now(); });
-    return CUDA_SUCCESS;
-  });
-}
-
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return in_context(__func__, [&](CUctx_st&) {
-    if (!start->reached || !end->reached) return CUDA_ERROR_NOT_READY;
-    *milliseconds =
-        std::chrono::duration<float, std::milli>(*end->reached - *start->reached).count();
     return CUDA_SUCCESS;
   });
 }

@@ -26,13 +26,25 @@ CUstream CUctx_st::find(CUstream stream) {
 }
 
 void CUctx_st::on_device(const std::function<void()>& work) const {
+  if (is_open) {
+    work();
+    return;
+  }
   for (const auto& [address, memory] : allocations) memory.open();
+  is_open = true;
   work();
+  is_open = false;
   for (const auto& [address, memory] : allocations) memory.close();
 }
 
+void CUctx_st::run_next(CUstream_st& stream) const {
+  const std::function<void()> work = std::move(stream.queue.front());
+  stream.queue.pop_front();
+  on_device(work);
+}
+
 void CUctx_st::synchronise(CUstream_st& stream) const {
-  for (; !stream.queue.empty(); stream.queue.pop_front()) on_device(stream.queue.front());
+  while (!stream.queue.empty()) run_next(stream);
 }
 
 namespace stand_in {
@@ -80,7 +92,7 @@ std::size_t stand_in_resources() {
   const std::lock_guard lock(state().mutex);
   std::size_t count = 0;
   for (const CUctx_st& context : state().contexts)
-    count += context.allocations.size() + context.modules.size();
+    count += context.allocations.size() + context.modules.size() + context.events;
   return count;
 }
 

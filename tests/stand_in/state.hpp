@@ -16,7 +16,7 @@
 #include "fenced.hpp"
 #include "kernel.hpp"
 
-/// Work waits here until the stream is synchronised. No stream waits for another.
+/// Work waits here until the stream is synchronised. A stream waits for another only by an event.
 struct CUstream_st {
   std::deque<std::function<void()>> queue;
 };
@@ -36,6 +36,8 @@ struct CUctx_st {
   int arch;
   bool has_memory_pools;
   int retained = 0;
+  mutable bool is_open = false;
+  std::size_t events = 0;
   std::map<CUdeviceptr, stand_in::Fenced> allocations{};
   std::list<CUmod_st> modules{};
   std::list<CUstream_st> streams{1};  ///< The first is the default one.
@@ -46,6 +48,7 @@ struct CUctx_st {
   CUstream find(CUstream stream);
   /// Device memory is accessible while `work` runs, and at no other time.
   void on_device(const std::function<void()>& work) const;
+  void run_next(CUstream_st& stream) const;
   void synchronise(CUstream_st& stream) const;
 };
 

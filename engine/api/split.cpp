@@ -1,0 +1,190 @@
+#include "engine/api/split.hpp"
+
+#include <cstring>
+
+#include "engine/api/description.hpp"
+#include "engine/api/refuse.hpp"
+#include "engine/api/targets.hpp"
+#include "engine/cpu/folding.hpp"
+#include "engine/run/runner.hpp"
+#include "runtime/float_mode.hpp"
+
+namespace gridjit {
+namespace {
+
+using api::refuse;
+using Dimensions = std::vector<SplitStage::Dimension>;
+using Windows = std::vector<plan::Window>;
+
+Options splittable(Options options) {
+  if (!options.out.empty()) refuse("blocks are computed apart, so they cannot share an out");
+  if (options.stream) refuse("blocks are computed apart, so they cannot share a stream");
+  return options;
+}
+
+Windows steps_of(const SplitStage& stage, const Region& block) {
+  if (block.size() != stage.loops.size())
+    refuse("the block has {} slices, but the stage has {} loops", block.size(), stage.loops.size());
+  Windows steps;
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    steps.push_back(plan::sliced(block[i], stage.loops[i].extent));
+    if (steps[i].size() == 0 && !stage.result) refuse("a block of a reduction cannot be empty");
+  }
+  return steps;
+}
+
+Shape shape_in_block(const Dimensions& dimensions, const Windows& steps) {
+  Shape shape;
+  for (const SplitStage::Dimension& dimension : dimensions)
+    shape.push_back(dimension.loop ? steps[*dimension.loop].size() : dimension.extent);
+  return shape;
+}
+
+/// As if `part` lay in the whole array.
+run::Footprint within_whole(const View& part, const Dimensions& dimensions, const Windows& steps) {
+  run::Footprint whole = run::Footprint::of(part);
+  for (std::size_t d = 0; d < dimensions.size(); ++d) {
+    if (const std::optional<std::size_t> loop = dimensions[d].loop)
+      whole.move(-dimensions[d].first - steps[*loop].begin, whole.strides[d]);
+  }
+  return whole;
+}
+
+plan::Destination as_totals(const run::Footprint& totals, const plan::Task& reduction) {
+  Strides strides(totals.strides.begin() + 1, totals.strides.end());
+  strides.resize(reduction.variables.size());
+  return {const_cast<std::byte*>(totals.first), strides, totals.strides[0]};
+}
+
+void check_operand(const View& view, std::string_view role, DType dtype, const Shape& shape,
+                   Device device) {
+  if (view.dtype() != dtype || view.shape() != shape) {
+    refuse("this block needs {} as {} of shape {}, not as {} of shape {}", role, dtype_name(dtype),
+           api::describe(shape), dtype_name(view.dtype()), api::describe(view.shape()));
+  }
+  if (view.device() != device)
+    refuse("the block runs on {}, but {} is on {}", device.name(), role, view.device().name());
+  api::check_gpu_memory(view, role);
+}
+
+}  // namespace
+
+Split::State::State(gridjit::run::Toolchain lent, std::shared_ptr<const api::Formula> parsed,
+                    Axes given_axes, Inputs given_inputs, Options given_options)
+    : toolchain(std::move(lent)),
+      formula(std::move(parsed)),
+      axes(std::move(given_axes)),
+      inputs(std::move(given_inputs)),
+      options(splittable(std::move(given_options))),
+      call(*formula, axes, formula->bind(inputs, false), options),
+      description(api::describe_call(call)),
+      plan(plan::plan_split(call.program(), call.passes(), call.ranges(), formula->text())) {}
+
+const SplitStage& Split::State::stage(std::size_t number) const {
+  if (number >= plan.stages.size())
+    refuse("there is no stage {}; there are {}", number, plan.stages.size());
+  return plan.stages[number];
+}
+
+Split::Split(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+const Description& Split::description() const { return state_->description; }
+
+const std::vector<SplitStage>& Split::stages() const { return state_->plan.stages; }
+
+Array Split::run(std::size_t stage, const Region& block, const std::vector<View>& operands) const {
+  const runtime::DefaultFloatMode mode;
+  const api::Call& call = state_->call;
+  const std::vector<ir::Buffer>& buffers = call.program().buffers;
+  const SplitStage& loops = state_->stage(stage);
+  const plan::SplitPlan::Part& part = state_->plan.parts[stage];
+  const Windows steps = steps_of(loops, block);
+  if (operands.size() != loops.operands.size())
+    refuse("the stage has {} operands, not {}", loops.operands.size(), operands.size());
+  const Device device = api::choose_device(
+      state_->options.device, operands.empty() ? std::nullopt : std::optional(operands[0].device()),
+      true);
+
+  gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.pass};
+  std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());
+  for (std::size_t b = 0; b < buffers.size(); ++b) {
+    if (buffers[b].kind != ir::Buffer::Kind::Axis && buffers[b].kind != ir::Buffer::Kind::Weights)
+      placed[b] = {nullptr, 0, Shape(buffers[b].rank), Strides(buffers[b].rank)};
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const SplitStage::Operand& operand = loops.operands[i];
+    const std::size_t source = part.sources[i];
+    check_operand(operands[i], operand.stage ? "the totals" : operand.input,
+                  operand.stage ? DType::Int64 : buffers[source].dtype,
+                  shape_in_block(operand.dimensions, steps), device);
+    const gridjit::run::Footprint whole = within_whole(operands[i], operand.dimensions, steps);
+    if (!operand.stage) {
+      placed[source] = whole;
+      continue;
+    }
+    const plan::Task& reduction = call.passes().tasks[source];
+    plan::Destination& totals = work.totals[source] = as_totals(whole, reduction);
+    for (std::size_t k = 0; k < reduction.kept().size(); ++k)
+      totals.data = gridjit::run::moved(totals.data, -work.box[reduction.variables[k]].begin,
+                                        totals.strides[k]);
+  }
+  const plan::Task& task = call.passes().tasks[part.task];
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    plan::Window& positions = work.box[task.variables[i]];
+    positions = {positions.begin + steps[i].begin, positions.begin + steps[i].end};
+  }
+
+  const DType dtype = loops.result ? description().results[*loops.result].dtype : DType::Int64;
+  Array output =
+      Array::empty(shape_in_block(loops.output, steps), dtype, state_->options.order, device);
+  if (output.size() == 0) return output;
+  if (loops.result) {
+    const auto target = std::ranges::find(buffers, loops.result, &ir::Buffer::result);
+    placed[static_cast<std::size_t>(target - buffers.begin())] =
+        within_whole(output.view(), loops.output, steps);
+  } else {
+    work.output = as_totals(gridjit::run::Footprint::of(output.view()), task);
+  }
+  call.perform(device, placed, [&](gridjit::run::Job& job) {
+    gridjit::run::run_block(job, state_->toolchain, work);
+  });
+  return output;
+}
+
+Array Split::combine(std::size_t stage, const View& parts) const {
+  const runtime::DefaultFloatMode mode;
+  const SplitStage& loops = state_->stage(stage);
+  if (loops.result) refuse("stage {} is a result, which has no totals", stage);
+  Shape shape = parts.shape();
+  if (parts.dtype() != DType::Int64 || parts.device().is_cuda() || parts.size() == 0 ||
+      shape.size() != loops.output.size() + 1 || shape[0] != loops.output[0].extent) {
+    refuse("the parts must be this stage's totals, stacked along a last dimension, on the host");
+  }
+  // With the parts next to the first dimension, each is a row.
+  Strides strides = parts.byte_strides();
+  std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
+  std::vector<std::int64_t> words =
+      Array(View(parts.data(), DType::Int64, shape, strides)).to_vector<std::int64_t>();
+  const std::int64_t count = shape[1];
+  shape.erase(shape.begin() + 1);
+  Array totals = Array::empty(shape, DType::Int64);
+  const std::int64_t width = totals.size() / shape[0];
+  const auto rows_of = [&](std::size_t store) {
+    return reinterpret_cast<std::byte*>(words.data() +
+                                        static_cast<std::int64_t>(store) * count * width);
+  };
+  const ir::Step& step = state_->call.passes().tasks[state_->plan.parts[stage].task].step;
+  for (const auto [fold, first] : step.folds) {
+    cpu::fold_rows({fold, step.graph[step.stores[first]].type},
+                   {rows_of(first), rows_of(first + ir::width_of(fold) - 1)}, count, width);
+  }
+  for (std::size_t store = 0; store < step.stores.size(); ++store) {
+    std::memcpy(
+        static_cast<std::int64_t*>(totals.data()) + static_cast<std::int64_t>(store) * width,
+        rows_of(store), static_cast<std::size_t>(width) * sizeof words[0]);
+  }
+  return totals;
+}
+
+}  // namespace gridjit

@@ -1,0 +1,27 @@
+// What a Split keeps of its call.
+#pragma once
+
+#include <gridjit/split.hpp>
+
+#include "engine/api/call.hpp"
+#include "engine/plan/split.hpp"
+
+namespace gridjit {
+
+struct Split::State {
+  State(gridjit::run::Toolchain lent, std::shared_ptr<const api::Formula> parsed, Axes given_axes,
+        Inputs given_inputs, Options given_options);
+
+  [[nodiscard]] const SplitStage& stage(std::size_t number) const;
+
+  gridjit::run::Toolchain toolchain;
+  std::shared_ptr<const api::Formula> formula;
+  Axes axes;
+  Inputs inputs;
+  Options options;
+  api::Call call;
+  Description description;
+  plan::SplitPlan plan;
+};
+
+}  // namespace gridjit

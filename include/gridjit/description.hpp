@@ -1,0 +1,33 @@
+// What a call would return, known without running it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <gridjit/dtype.hpp>
+
+namespace gridjit {
+
+struct DimensionInfo {
+  /// Its axis or index. Empty for components, a constant subscript, and a dimension of arrays
+  /// alone.
+  std::string name;
+  /// The position on that axis, or the index, of its first element.
+  std::int64_t first = 0;
+  std::int64_t extent = 0;
+  bool holds_components = false;
+};
+
+struct ResultInfo {
+  std::string name;  ///< Empty for a bare expression.
+  DType dtype = DType::Float64;
+  std::vector<DimensionInfo> dimensions{};
+};
+
+struct Description {
+  std::vector<ResultInfo> results;
+  std::vector<std::string> subscripted;  ///< The inputs that are read through subscripts.
+};
+
+}  // namespace gridjit

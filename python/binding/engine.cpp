@@ -1,0 +1,178 @@
+// Engines, kernels and their options.
+#include <unistd.h>
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+
+namespace gridjit::python {
+namespace {
+
+using namespace nb::literals;
+using Bound = std::optional<std::int64_t>;
+using Stream = std::optional<std::uintptr_t>;
+
+/// Python handles signals on its main thread alone. What a handler raises stays set.
+bool has_signal_raised() {
+  if (::gettid() != ::getpid()) return false;
+  const nb::gil_scoped_acquire acquired;
+  return PyErr_CheckSignals() != 0;
+}
+
+Axes axes_from(const nb::dict& named) {
+  Axes axes;
+  axes.reserve(named.size());
+  for (const auto [key, axis] : named) axes.push_back({name_from(key), nb::cast<Axis>(axis)});
+  return axes;
+}
+
+Options for_call(Options options, Outputs out, Stream stream) {
+  options.out = std::move(out);
+  if (stream) options.stream = reinterpret_cast<void*>(*stream);
+  return options;
+}
+
+/// A result that went into `out` is None.
+nb::dict by_name(const Results& results, nb::handle out) {
+  nb::dict named;
+  for (const auto& [name, array] : results) {
+    const nb::str key(name.data(), name.size());
+    const bool is_in_out =
+        nb::isinstance<nb::dict>(out) ? nb::borrow<nb::dict>(out).contains(key) : !out.is_none();
+    named[key] = is_in_out ? nb::none() : to_python(array);
+  }
+  return named;
+}
+
+/// Binds a method that takes the arguments of a call, but runs nothing.
+template <auto kMethod>
+auto inspect(const Engine& engine, std::string_view formula, const nb::dict& named,
+             const nb::dict& values, const Options& options) {
+  Loans loans;
+  const Axes axes = axes_from(named);
+  const Inputs inputs = loans.inputs_of(values);
+  return without_gil([&] { return (engine.*kMethod)(formula, axes, inputs, options); });
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Order>(module, "Order").value("C", Order::C).value("F", Order::F);
+  nb::enum_<Components>(module, "Components")
+      .value("first", Components::First)
+      .value("last", Components::Last);
+  nb::enum_<Precision>(module, "Precision")
+      .value("double", Precision::Double)
+      .value("single", Precision::Single);
+  nb::enum_<Listing>(module, "Listing")
+      .value("plan", Listing::Plan)
+      .value("cuda", Listing::Cuda)
+      .value("ptx", Listing::Ptx)
+      .value("resources", Listing::Resources)
+      .value("llvm", Listing::Llvm)
+      .value("asm", Listing::Assembly);
+  nb::class_<Options>(module, "Options")
+      .def("__init__",
+           [](Options* options) {
+             new (options) Options{.device = Device::cpu(), .should_stop = has_signal_raised};
+           })
+      .def("copy", [](const Options& options) { return options; })
+      .def_rw("order", &Options::order)
+      .def_rw("components", &Options::components)
+      .def_rw("precision", &Options::precision)
+      .def_rw("threads", &Options::threads)
+      .def_rw("results", &Options::results)
+      .def("set_dtype",
+           [](Options& options, std::string_view name) { options.dtype = parse_dtype(name); })
+      .def("set_device", [](Options& options, std::string_view name) { options.device = name; })
+      .def("parse_region",
+           [](Options& options, std::string_view text) { options.region = parse_region(text); })
+      .def("set_region", [](Options& options, const std::vector<std::pair<Bound, Bound>>& slices) {
+        for (const auto& [begin, end] : slices) options.region.emplace_back(begin, end);
+      });
+}
+
+void bind_kernel(nb::module_& module) {
+  nb::class_<Kernel>(module, "Kernel")
+      .def_prop_ro("inputs", &Kernel::inputs)
+      .def_prop_ro("results", &Kernel::results)
+      .def(
+          "run",
+          [](const Kernel& kernel, const nb::dict& axes, const nb::dict& values, nb::handle out,
+             Stream stream, const Options& options) {
+            Loans loans;
+            const Inputs inputs = loans.inputs_of(values);
+            const RunOptions changes{.axes = axes_from(axes)};
+            const Kernel changed =
+                kernel.with_options(for_call(options, loans.outputs_of(out), stream));
+            return by_name(without_gil([&] { return changed.eval_all(inputs, changes); }), out);
+          },
+          "axes"_a, "inputs"_a, "out"_a.none(), "stream"_a.none(), "options"_a);
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  bind_options(module);
+  bind_kernel(module);
+  nb::class_<Engine>(module, "Engine")
+      .def(
+          "__init__",
+          [](Engine* engine, const nb::bytes& cache_dir, std::optional<std::uint64_t> disk_bytes,
+             std::optional<std::size_t> entries, const std::string& cpu_target) {
+            EngineOptions options{.cache_dir = cache_dir.c_str(), .cpu_target = cpu_target};
+            options.disk_cache_bytes = disk_bytes.value_or(options.disk_cache_bytes);
+            options.memory_cache_entries = entries.value_or(options.memory_cache_entries);
+            new (engine) Engine(options);
+          },
+          "cache_dir"_a, "disk_cache_bytes"_a.none(), "memory_cache_entries"_a.none(),
+          "cpu_target"_a)
+      .def(
+          "eval",
+          [](const Engine& engine, std::string_view formula, const nb::dict& named,
+             const nb::dict& values, nb::handle out, Stream stream, const Options& given) {
+            Loans loans;
+            const Axes axes = axes_from(named);
+            const Inputs inputs = loans.inputs_of(values);
+            const Options options = for_call(given, loans.outputs_of(out), stream);
+            return by_name(
+                without_gil([&] { return engine.eval_all(formula, axes, inputs, options); }), out);
+          },
+          "formula"_a, "axes"_a, "inputs"_a, "out"_a.none(), "stream"_a.none(), "options"_a)
+      .def("compile",
+           [](const Engine& engine, std::string_view formula, const nb::dict& named,
+              const std::vector<std::string>& inputs, const Options& options) {
+             const Axes axes = axes_from(named);
+             return without_gil([&] { return engine.compile(formula, axes, inputs, options); });
+           })
+      .def("inputs_of",
+           [](const Engine& engine, std::string_view formula, const nb::dict& named,
+              const nb::dict& values) {
+             const Axes axes = axes_from(named);
+             std::vector<std::string> declared;
+             for (const auto [key, value] : values) declared.push_back(name_from(key));
+             return without_gil([&] { return engine.inputs_of(formula, axes, declared); });
+           })
+      .def(
+          "show",
+          [](const Engine& engine, Listing listing, std::string_view formula, const nb::dict& named,
+             const nb::dict& values, const Options& options, std::string_view arch) {
+            Loans loans;
+            const Axes axes = axes_from(named);
+            const Inputs inputs = loans.inputs_of(values);
+            return without_gil(
+                [&] { return engine.show(listing, formula, axes, inputs, options, arch); });
+          })
+      .def("describe", inspect<&Engine::describe>)
+      .def("split", inspect<&Engine::split>)
+      .def("statistics",
+           [](const Engine& engine) {
+             const Statistics counts = engine.statistics();
+             return nb::make_tuple(counts.compiled, counts.from_disk, counts.resident);
+           })
+      .def("clear_cache", &Engine::clear_cache, nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace gridjit::python

@@ -1,0 +1,57 @@
+"""Compiles a formula into a kernel for an N-dimensional grid, and runs it on the CPU or a GPU.
+
+>>> import gridjit as gj
+>>> gj.eval("x*y", {"x": gj.linspace(0, 1, 3), "y": [1, 10]})
+array([[ 0. ,  0. ],
+       [ 0.5,  5. ],
+       [ 1. , 10. ]])
+
+``gridjit.dask.eval`` and ``gridjit.xarray.eval`` do the same for those libraries.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from . import _core, _machine
+from ._axes import Axis, axis, cells, geomspace, linspace, periodic
+from ._axes import range as range
+from ._device_array import DeviceArray
+from ._engine import Engine, Statistics, default_engine
+from ._engine import compile as compile
+from ._engine import eval as eval
+from ._errors import Error, Span
+from ._kernel import Kernel
+from ._machine import info
+from ._operands import to_device
+
+# Without those that would hide Python's own compile, eval and range.
+__all__ = [
+    "Axis",
+    "DeviceArray",
+    "Engine",
+    "Error",
+    "Kernel",
+    "Span",
+    "Statistics",
+    "axis",
+    "cells",
+    "default_engine",
+    "geomspace",
+    "info",
+    "linspace",
+    "periodic",
+    "to_device",
+]
+__version__ = _core.version()
+
+_machine.add_nvrtc_wheels()
+
+if TYPE_CHECKING:
+    from . import dask as dask
+    from . import xarray as xarray
+else:
+
+    def __getattr__(name):
+        if name in ("dask", "xarray"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

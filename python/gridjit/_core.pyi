@@ -1,0 +1,163 @@
+import enum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Axes: TypeAlias = dict[str, Axis]
+_Values: TypeAlias = dict[str, Any]
+_Memory: TypeAlias = NDArray[Any] | Array
+
+class Axis:
+    def __len__(self) -> int: ...
+    def at(self, position: int, /) -> float: ...
+    def window(self, lo: int, hi: int, /) -> Axis: ...
+    def coordinates(self) -> NDArray[np.float64]: ...
+
+def linspace(a: float, b: float, n: int, /) -> Axis: ...
+def cells(a: float, b: float, n: int, /) -> Axis: ...
+def periodic(a: float, b: float, n: int, /) -> Axis: ...
+def geomspace(a: float, b: float, n: int, /) -> Axis: ...
+def range(n: int, /) -> Axis: ...
+def table(coordinates: NDArray[np.float64], /) -> Axis: ...
+def version() -> str: ...
+def info() -> dict[str, Any]: ...
+def add_nvrtc_folder(folder: bytes, /) -> None: ...
+
+class Array:
+    shape: list[int]
+    strides: list[int]
+    dtype: str
+    device: str
+    address: int
+    def exported(self) -> Any: ...
+
+def from_dlpack(capsule: object, is_written: bool, /) -> Array: ...
+def copy_to(source: _Memory, device: str, /) -> _Memory: ...
+
+class Event:
+    def __init__(self, device: str, stream: int, /) -> None: ...
+    def is_done(self) -> bool: ...
+    def wait(self) -> None: ...
+    def precede(self, stream: int, /) -> None: ...
+
+class Order(enum.Enum):
+    C = 0
+    F = 1
+
+class Components(enum.Enum):
+    first = 0
+    last = 1
+
+class Precision(enum.Enum):
+    double = 0
+    single = 1
+
+class Listing(enum.Enum):
+    plan = 0
+    cuda = 1
+    ptx = 2
+    resources = 3
+    llvm = 4
+    asm = 5
+
+class Options:
+    order: Order
+    components: Components
+    precision: Precision | None
+    threads: int
+    results: list[str]
+    def copy(self) -> Options: ...
+    def set_dtype(self, name: str, /) -> None: ...
+    def set_device(self, name: str, /) -> None: ...
+    def parse_region(self, text: str, /) -> None: ...
+    def set_region(self, slices: list[tuple[int | None, int | None]], /) -> None: ...
+
+class Kernel:
+    inputs: list[str]
+    results: list[str]
+    def run(
+        self, axes: _Axes, inputs: _Values, out: Any, stream: int | None, options: Options
+    ) -> _Values: ...
+
+class Engine:
+    def __init__(
+        self,
+        cache_dir: bytes,
+        disk_cache_bytes: int | None,
+        memory_cache_entries: int | None,
+        cpu_target: str,
+    ) -> None: ...
+    def eval(
+        self,
+        formula: str,
+        axes: _Axes,
+        inputs: _Values,
+        out: Any,
+        stream: int | None,
+        options: Options,
+    ) -> _Values: ...
+    def compile(
+        self, formula: str, axes: _Axes, inputs: list[str], options: Options, /
+    ) -> Kernel: ...
+    def inputs_of(self, formula: str, axes: _Axes, inputs: _Values, /) -> list[str]: ...
+    def show(
+        self,
+        listing: Listing,
+        formula: str,
+        axes: _Axes,
+        inputs: _Values,
+        options: Options,
+        arch: str,
+        /,
+    ) -> str: ...
+    def describe(
+        self, formula: str, axes: _Axes, inputs: _Values, options: Options, /
+    ) -> Description: ...
+    def split(self, formula: str, axes: _Axes, inputs: _Values, options: Options, /) -> Split: ...
+    def statistics(self) -> tuple[int, int, int]: ...
+    def clear_cache(self) -> None: ...
+
+class DimensionInfo:
+    name: str
+    first: int
+    extent: int
+    holds_components: bool
+
+class ResultInfo:
+    name: str
+    dtype: str
+    dimensions: list[DimensionInfo]
+
+class Description:
+    results: list[ResultInfo]
+    subscripted: list[str]
+
+class Loop:
+    name: str
+    extent: int
+    is_reduced: bool
+
+class Dimension:
+    loop: int | None
+    first: int
+    extent: int
+
+class Operand:
+    input: str
+    stage: int | None
+    dimensions: list[Dimension]
+
+class Stage:
+    loops: list[Loop]
+    operands: list[Operand]
+    output: list[Dimension]
+    result: int | None
+
+class Split:
+    description: Description
+    stages: list[Stage]
+    def run(
+        self, stage: int, block: list[tuple[int, int]], operands: list[_Memory], /
+    ) -> _Memory: ...
+    def combine(self, stage: int, parts: NDArray[np.int64], /) -> NDArray[np.int64]: ...

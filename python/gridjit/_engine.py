@@ -1,0 +1,164 @@
+"""Engines, and the functions that use the default one."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from . import _call, _core, _options
+from ._axes import Axes, core_axes
+from ._errors import Error
+from ._host_arrays import whole_number
+from ._kernel import Kernel
+
+
+class Statistics(NamedTuple):
+    """The modules that an engine has compiled, has read from its disk cache, and has in memory."""
+
+    compiled: int
+    from_disk: int
+    resident: int
+
+
+def _count(value: int | None, name: str) -> int | None:
+    if value is not None and whole_number(value, name) < 0:
+        raise Error(f"{name} cannot be negative")
+    return None if value is None else int(value)
+
+
+class Engine:
+    """Owns the caches of compiled code. It is safe to use from many threads.
+
+    Args:
+        cache_dir: By default $GRIDJIT_CACHE_DIR, else $XDG_CACHE_HOME/gridjit or ~/.cache/gridjit.
+        disk_cache_bytes: The cap of the disk cache, by default 256 MiB; 0 turns it off.
+        memory_cache_entries: How many formulas it keeps in memory, by default 256.
+        cpu_target: One of ``info()["cpu_targets"]``, by default the best.
+    """
+
+    __module__ = "gridjit"
+
+    def __init__(
+        self,
+        cache_dir: str | os.PathLike[str] | None = None,
+        disk_cache_bytes: int | None = None,
+        memory_cache_entries: int | None = None,
+        cpu_target: str | None = None,
+    ) -> None:
+        self._arguments = cache_dir, disk_cache_bytes, memory_cache_entries, cpu_target
+        self._engine = _core.Engine(
+            os.fsencode(cache_dir or ""),
+            _count(disk_cache_bytes, "disk_cache_bytes"),
+            _count(memory_cache_entries, "memory_cache_entries"),
+            cpu_target or "",
+        )
+
+    def eval(
+        self,
+        formula: str,
+        axes: Axes | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        out: Any = None,
+        stream: Any = None,
+        **options: Any,
+    ) -> Any:
+        """As ``gridjit.eval``, with this engine's caches."""
+        _options.require_text(formula)
+        grid = {} if axes is None else core_axes(axes)
+        values = {} if inputs is None else inputs if type(inputs) is dict else _call.as_dict(inputs)
+        parsed = _options.parse(options)
+        if stream is None and _call.is_plain(values, out):
+            return _call.delivered(self._engine.eval(formula, grid, values, out, None, parsed), out)
+        used = self._engine.inputs_of(formula, grid, values)
+        launch = functools.partial(self._engine.eval, formula, grid)
+        return _call.run(launch, values, used, out, stream, parsed, options.get("device"))
+
+    def compile(
+        self,
+        formula: str,
+        axes: Axes | None = None,
+        inputs: Iterable[str] | None = None,
+        **options: Any,
+    ) -> Kernel:
+        """As ``gridjit.compile``, with this engine's caches."""
+        return Kernel(self, formula, axes, inputs, options)
+
+    def show(
+        self,
+        listing: str,
+        formula: str,
+        axes: Axes | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        arch: str = "",
+        **options: Any,
+    ) -> str:
+        """What ``eval`` makes of the same arguments: "plan", "cuda", "ptx", "resources", "llvm" or
+        "asm". `arch` is a GPU's, such as "sm_90", or a CPU target."""
+        _options.require_text(formula)
+        kind = _options.choice(_core.Listing, listing, "the listing")
+        grid, values = core_axes(axes), _call.as_dict(inputs)
+        values = _call.converted(values, self._engine.inputs_of(formula, grid, values))
+        return self._engine.show(kind, formula, grid, values, _options.parse(options), arch)
+
+    def statistics(self) -> Statistics:
+        """Counts of modules, which show whether a call has compiled."""
+        return Statistics(*self._engine.statistics())
+
+    def clear_cache(self) -> None:
+        """Empties the caches in memory and on disk. Existing kernels keep working."""
+        self._engine.clear_cache()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (default_engine, ()) if self is default_engine() else (Engine, self._arguments)
+
+
+@functools.cache
+def default_engine() -> Engine:
+    """The engine of ``eval`` and ``compile``, which reads the environment when it is first used."""
+    return Engine()
+
+
+def eval(
+    formula: str, axes: Axes | None = None, inputs: Mapping[str, Any] | None = None, **options: Any
+) -> Any:
+    """Evaluates `formula` at every point of a grid.
+
+    Args:
+        formula: Such as "a*exp(-x^2) + u", or statements in index notation.
+        axes: By name, in the order of the result's dimensions: an Axis or any 1-D array.
+        inputs: By name: numbers, lists, and arrays of NumPy, PyTorch, JAX or CuPy, which are not
+            copied. Those that the formula does not use are ignored.
+
+    Keyword Args:
+        out: An array to write into, or a dict of them by the names of the results.
+        region: The points to compute, such as ``np.s_[1:-1, 2:-1]``.
+        dtype: Of the result.
+        order: "C" or "F".
+        components: Whether a vector's dimension is "first" or "last".
+        precision: "double" or "single".
+        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is usable. By default that of
+            the arrays given, and the CPU with none.
+        stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
+        results: The locals or assigned arrays to return.
+        threads: By default all that the process may use.
+
+    Returns:
+        `out`, a NumPy array, or on a GPU a DeviceArray. Several results come as a dict of those.
+
+    Raises:
+        Error: For a bad formula or argument, or a failure of the device.
+    """
+    return default_engine().eval(formula, axes, inputs, **options)
+
+
+def compile(
+    formula: str, axes: Axes | None = None, inputs: Iterable[str] | None = None, **options: Any
+) -> Kernel:
+    """Compiles `formula` into a Kernel, to call with its inputs as keywords.
+
+    Any name that the formula leaves undefined is an input. Those listed in `inputs` also hide
+    constants such as ``e``; a dict gives them default values too. Options are as for ``eval``.
+    """
+    return default_engine().compile(formula, axes, inputs, **options)

@@ -1,0 +1,104 @@
+"""Compiled formulas."""
+
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _call, _options
+from ._axes import Axes, as_axes, core_axes
+from ._errors import Error
+
+if TYPE_CHECKING:
+    from ._engine import Engine
+
+_OWN_KEYWORDS = _options.NAMES | {"axes", "inputs", "out", "stream"}
+_SAME_AXES: dict[str, Any] = {}
+
+
+class Kernel:
+    """A compiled formula, from ``compile``. It is safe to call from many threads, and pickles."""
+
+    __module__ = "gridjit"
+
+    def __init__(
+        self,
+        engine: "Engine",
+        formula: str,
+        axes: Axes | None,
+        inputs: Any,
+        options: dict[str, Any],
+    ) -> None:
+        _options.require_text(formula)
+        self._engine = engine
+        self._formula = formula
+        self._axes = as_axes(axes)
+        self._declared = [] if inputs is None else _options.names_in(inputs, "inputs")
+        self._defaults = dict(inputs) if isinstance(inputs, Mapping) else {}
+        self._given = dict(options)
+        self._out = self._given.pop("out", None)
+        self._stream = self._given.pop("stream", None)
+        self._options = _options.parse(self._given)
+        self._kernel = engine._engine.compile(
+            formula, core_axes(self._axes), self._declared, self._options
+        )
+        self._inputs = tuple(self._kernel.inputs)
+
+    @property
+    def formula(self) -> str:
+        """Its text."""
+        return self._formula
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that it needs values for, in order of first use."""
+        return self._inputs
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """The names of its results, of which a bare expression's is empty."""
+        return tuple(self._kernel.results)
+
+    def __call__(self, /, *, out: Any = None, **keywords: Any) -> Any:
+        """Runs it, and returns what ``eval`` would.
+
+        Keywords are its inputs, as in ``wave(c=2, t=0.1, out=g)``, except for:
+
+        * ``inputs``: a dict of more, for names such as ``lambda``, or an option's, as ``order``.
+        * ``axes``: a dict that replaces axes by name, without compiling again.
+        * The options of ``eval``, which replace those given to ``compile``.
+        """
+        axes, stream, given, options = _SAME_AXES, self._stream, self._given, self._options
+        if not _OWN_KEYWORDS.isdisjoint(keywords):
+            own = {name: keywords.pop(name) for name in _OWN_KEYWORDS & keywords.keys()}
+            keywords = self._with_inputs(keywords, own)
+            axes = core_axes(own.pop("axes", None) or {})
+            stream = own.pop("stream", stream)
+            if own:
+                given = given | own
+                options = _options.parse(given)
+        if self._defaults:
+            keywords = self._defaults | keywords
+        if out is None:
+            out = self._out
+        if stream is None and _call.is_plain(keywords, out):
+            return _call.delivered(self._kernel.run(axes, keywords, out, None, options), out)
+        launch = functools.partial(self._kernel.run, axes)
+        return _call.run(launch, keywords, self._inputs, out, stream, options, given.get("device"))
+
+    def _with_inputs(self, keywords: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        inputs = _call.as_dict(own.pop("inputs", None))
+        for name in own:
+            if name in self._inputs and name not in inputs and name not in self._defaults:
+                raise Error(f"{name} is an option; for the input, write inputs={{{name!r}: ...}}")
+        for name in keywords.keys() & inputs.keys():
+            raise Error(f"the input '{name}' is given twice")
+        return keywords | inputs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._out is not None or self._stream is not None:
+            raise Error("a kernel that has an out or a stream cannot leave its process")
+        inputs = self._defaults or self._declared
+        return Kernel, (self._engine, self._formula, self._axes, inputs, self._given)
+
+    def __repr__(self) -> str:
+        return f"Kernel({self._formula!r}, axes={list(self._axes)}, inputs={list(self._inputs)})"

@@ -1,0 +1,69 @@
+"""A call with the types and shapes of its arrays in place of their elements."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _call, _core, _host_arrays, _operands, _options
+from ._axes import Axes, Axis, as_axes, core_axes
+from ._engine import default_engine
+from ._errors import Error
+
+
+@dataclasses.dataclass(frozen=True)
+class Outline:
+    """It is small and pickles, so it can go to each worker."""
+
+    formula: str
+    axes: dict[str, Axis]
+    scalars: dict[str, float | complex]
+    arrays: dict[str, tuple[str, tuple[int, ...]]]
+    options: dict[str, Any]
+
+    def describe(self) -> _core.Description:
+        return default_engine()._engine.describe(*self._arguments())
+
+    def split(self) -> _core.Split:
+        return default_engine()._engine.split(*self._arguments())
+
+    def _arguments(self) -> tuple[str, dict[str, _core.Axis], dict[str, Any], _core.Options]:
+        stand_ins = {
+            name: np.broadcast_to(np.zeros((), dtype), shape)
+            for name, (dtype, shape) in self.arrays.items()
+        }
+        inputs = {**self.scalars, **stand_ins}
+        return self.formula, core_axes(self.axes), inputs, _options.parse(self.options)
+
+
+def is_lazy(value: object) -> bool:
+    return hasattr(value, "__dask_graph__") and hasattr(value, "numblocks")
+
+
+def used_inputs(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> dict[str, Any]:
+    _options.require_text(formula)
+    used = default_engine()._engine.inputs_of(formula, core_axes(axes), inputs)
+    return {name: value for name, value in inputs.items() if name in used}
+
+
+def outline(
+    formula: str, axes: Axes | None, inputs: Mapping[str, Any] | None, options: dict[str, Any]
+) -> tuple[Outline, dict[str, Any]]:
+    """Also returns the arrays that the formula uses: Dask's as they are, and others converted."""
+    grid = as_axes(axes)
+    scalars: dict[str, float | complex] = {}
+    arrays: dict[str, Any] = {}
+    types = {}
+    for name, value in used_inputs(formula, grid, _call.as_dict(inputs)).items():
+        if not is_lazy(value):
+            value = _operands.input_value(value, name)
+        if isinstance(value, float | complex):
+            scalars[name] = value
+            continue
+        if np.isnan(value.shape).any():
+            raise Error(f"the input {name} has unknown chunk sizes; call compute_chunk_sizes()")
+        arrays[name] = value
+        dtype = _host_arrays.native_type(np.dtype(value.dtype), f"the input {name}")
+        types[name] = dtype.name, tuple(value.shape)
+    return Outline(formula, grid, scalars, types, options), arrays

@@ -1,0 +1,234 @@
+"""Evaluates a formula lazily, chunk by chunk, on Dask's threads or on a cluster."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _blocks, _core, _host_arrays, _operands
+from ._axes import Axes
+from ._errors import Error
+from ._outline import is_lazy, outline
+
+try:
+    import dask.array as da
+    from dask.delayed import delayed
+except ImportError as error:
+    raise ImportError("gridjit.dask needs Dask: pip install 'gridjit[dask]'") from error
+
+__all__ = ["eval"]
+
+_Chunks: TypeAlias = tuple[int, ...]
+_TOTALS_PER_TASK = 16
+
+
+def eval(
+    formula: str,
+    axes: Axes | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    chunks: Any = None,
+    **options: Any,
+) -> Any:
+    """As ``gridjit.eval``, but returns a lazy ``dask.array.Array``, or a dict of several.
+
+    Each chunk has the bits that a single call gives there. Reductions over the grid are combined
+    across chunks, wherever they stand; their sums differ from a single call's by rounding.
+
+    Args:
+        inputs: May have Dask arrays. One that is read at other positions than the result's, as by
+            a stencil, must be in one chunk along that dimension.
+        chunks: As in Dask: one size for all axes, one for each, or a dict by their names or
+            positions. By default those of the Dask inputs, else "auto".
+
+    Keyword Args:
+        device: "cuda" runs each chunk on its worker's GPU. Chunks come back as NumPy arrays,
+            unless those of an input are CuPy's.
+        threads: Of each chunk, by default 1, since Dask runs one on each core.
+
+    Raises:
+        Error: At once, if the formula is wrong or cannot be split.
+    """
+    lazy = [value for value in (inputs or {}).values() if is_lazy(value)]
+    like = next((a._meta for a in lazy if _operands.library_of(a._meta) == "cupy"), None)
+    defaults = {"threads": 1, "device": "cpu" if like is None else "cuda"}
+    options = defaults | {name: value for name, value in options.items() if value is not None}
+    results = _Graph(formula, axes, inputs, options, chunks, like).results()
+    return results if len(results) > 1 else results.popitem()[1]
+
+
+class _Graph:
+    def __init__(
+        self,
+        formula: str,
+        axes: Axes | None,
+        inputs: Mapping[str, Any] | None,
+        options: dict[str, Any],
+        chunks: Any,
+        like: Any,
+    ) -> None:
+        call, self._arrays = outline(formula, axes, inputs, options)
+        split = call.split()
+        self._stages = split.stages
+        self._description = split.description
+        self._call = delayed(call, pure=True, traverse=False)
+        self._like = None if options["device"] == "cpu" else like
+        names = [loop.name for stage in self._stages for loop in stage.loops if loop.name]
+        self._asked = _chunks_by_name(chunks, list(call.axes or dict.fromkeys(names)))
+        self._built: list[Any] = []
+        for name, array in self._arrays.items():
+            if is_lazy(array) and isinstance(array._meta, np.ndarray):
+                _host_arrays.require_bare(array._meta, f"each chunk of {name}")
+
+    def results(self) -> dict[str, Any]:
+        results = dict.fromkeys(result.name for result in self._description.results)
+        for number, stage in enumerate(self._stages):
+            blocks = self._map_blocks(number, stage)
+            if stage.result is None:
+                blocks = self._combine(number, stage, blocks)
+            else:
+                results[self._description.results[stage.result].name] = blocks
+            self._built.append(blocks)
+        return results
+
+    def _part_of(self, operand: _core.Operand, stage: _core.Stage) -> Any:
+        """What the stage's loops run over."""
+        if operand.stage is not None:
+            return self._built[operand.stage]
+        array = self._arrays[operand.input]
+        if not is_lazy(array):
+            array = _operands.on_host(array)
+        for d, dimension in enumerate(operand.dimensions):
+            is_cut = is_lazy(array) and dimension.loop is None and array.numblocks[d] > 1
+            if is_cut and operand.input in self._description.subscripted:
+                raise Error(
+                    f"the Dask array {operand.input} is read across its chunks along dimension "
+                    f"{d}, as by a stencil, a gather or a sum over an index; rechunk it with "
+                    f"{{{d}: -1}}, or call gridjit.eval from dask.array.map_overlap",
+                    "unsupported",
+                )
+        steps = [
+            slice(None) if d.loop is None else slice(d.first, d.first + stage.loops[d.loop].extent)
+            for d in operand.dimensions
+        ]
+        return array[tuple(steps)] if steps else array
+
+    def _chunks_of(self, stage: _core.Stage, parts: list[Any]) -> list[_Chunks]:
+        followed: dict[int | None, _Chunks] = {}
+        for operand, part in zip(stage.operands, parts, strict=True):
+            for dimension, own in zip(
+                operand.dimensions, getattr(part, "chunks", ()), strict=False
+            ):
+                if len(own) > len(followed.get(dimension.loop, ())):
+                    followed[dimension.loop] = tuple(size for size in own if size > 0)
+        wanted = []
+        for i, loop in enumerate(stage.loops):
+            asked = self._asked.get(loop.name, self._asked.get(None))
+            # A region cuts the results, but no reduction.
+            if (
+                isinstance(asked, tuple | list)
+                and sum(asked) != loop.extent
+                and stage.result is None
+            ):
+                asked = max(asked)
+            wanted.append(followed.get(i, "auto") if asked is None else asked)
+        shape = tuple(loop.extent for loop in stage.loops)
+        if 0 in shape:
+            return [(extent,) for extent in shape]
+        widest = np.dtype(
+            (np.void, 8 * math.prod(d.extent for d in stage.output if d.loop is None))
+        )
+        try:
+            chunks = da.core.normalize_chunks(tuple(wanted), shape, dtype=widest) if shape else ()
+        except (TypeError, ValueError, ZeroDivisionError) as error:
+            raise Error(
+                f"the chunks {tuple(wanted)} do not suit the shape {shape}: {error}"
+            ) from None
+        return [tuple(size for size in sizes if size > 0) for sizes in chunks]
+
+    def _map_blocks(self, number: int, stage: _core.Stage) -> Any:
+        parts = [self._part_of(operand, stage) for operand in stage.operands]
+        chunks = self._chunks_of(stage, parts)
+        counts = tuple(map(len, chunks))
+        numbers = da.map_blocks(
+            _blocks.number_block,
+            counts=counts,
+            chunks=tuple((1,) * count for count in counts),
+            meta=np.empty((0,) * len(counts), np.int64),
+        )
+        arguments = [self._call, None, numbers, tuple(f"loop {i}" for i in range(len(counts)))]
+        for o, (operand, part) in enumerate(zip(stage.operands, parts, strict=True)):
+            own = tuple(
+                (d.extent,) if d.loop is None else chunks[d.loop] for d in operand.dimensions
+            )
+            part = part.rechunk(own) if is_lazy(part) else da.from_array(part, own)
+            arguments += [part, _labels(operand.dimensions, f"operand {o}")]
+
+        labels = _labels(stage.output, "output")
+        sizes = {f"loop {i}": sizes for i, sizes in enumerate(chunks)}
+        for i, loop in enumerate(stage.loops):
+            if loop.is_reduced:
+                labels += (f"loop {i}",)
+                sizes[f"loop {i}"] = (1,) * counts[i]
+        is_result = stage.result is not None
+        dtype = "int64" if stage.result is None else self._description.results[stage.result].dtype
+        like = self._like if is_result else None
+        return da.blockwise(
+            _blocks.run_block,
+            labels,
+            *arguments,
+            token="gridjit",
+            new_axes={
+                f"output {i}": d.extent for i, d in enumerate(stage.output) if d.loop is None
+            },
+            adjust_chunks=sizes,
+            align_arrays=False,
+            meta=np.empty((0,) * len(labels), dtype) if like is None else like.astype(dtype),
+            stage=number,
+            edges=[np.cumsum((0, *each)) for each in chunks],
+            to_cupy=like is not None,
+        )
+
+    def _combine(self, number: int, stage: _core.Stage, totals: Any) -> Any:
+        """A tree, in a fixed order, so that a sum repeats exactly."""
+        kept = len(stage.output)
+        for d in reversed(range(kept, totals.ndim)):
+            while totals.shape[d] > 1:
+                totals = totals.rechunk({d: _TOTALS_PER_TASK})
+                labels = tuple(range(totals.ndim))
+                totals = da.blockwise(
+                    _blocks.combine_blocks,
+                    labels,
+                    *(self._call, None, totals, labels),
+                    token="gridjit-combine",
+                    adjust_chunks={d: 1},
+                    meta=totals._meta,
+                    stage=number,
+                    reduced=totals.ndim - kept,
+                )
+        return totals[(..., *(0,) * (totals.ndim - kept))]
+
+
+def _labels(dimensions: list[_core.Dimension], owner: str) -> tuple[str, ...]:
+    return tuple(
+        f"{owner} {i}" if dimension.loop is None else f"loop {dimension.loop}"
+        for i, dimension in enumerate(dimensions)
+    )
+
+
+def _chunks_by_name(chunks: Any, names: list[str]) -> dict[str | None, Any]:
+    """None stands for all."""
+    if isinstance(chunks, tuple | list):
+        if len(chunks) != len(names):
+            raise Error(f"chunks has {len(chunks)} entries, but the axes are {names}")
+        chunks = dict(enumerate(chunks))
+    if not isinstance(chunks, Mapping):
+        return {None: chunks}
+    by_name: dict[str | None, Any] = {}
+    for key, sizes in chunks.items():
+        name = names[key] if isinstance(key, int) and -len(names) <= key < len(names) else key
+        if name not in names:
+            raise Error(f"chunks has {key!r}, but the axes are {names}")
+        by_name[name] = -1 if sizes is None else sizes
+    return by_name

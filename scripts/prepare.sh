@@ -1,0 +1,6 @@
+#!/bin/bash
+# Installs the Debian packages that building the library, or `pip install`, needs.
+set -euo pipefail
+source "$(dirname "$(readlink -f "$0")")/common.sh"
+
+install_packages "${build_packages[@]}" python3-dev

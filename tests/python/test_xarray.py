@@ -1,0 +1,67 @@
+"""Results with named coordinates, and inputs that broadcast by name."""
+
+import numpy as np
+import pytest
+
+import gridjit as gj
+
+xr = pytest.importorskip("xarray")
+
+X = xr.DataArray(np.linspace(0, 1, 5), {"x": np.linspace(0, 1, 5)}, "x")
+Y = xr.DataArray([1.0, 2, 4], {"y": [1.0, 2, 4]}, "y")
+AXES = {"x": gj.linspace(0, 1, 5), "y": [1, 2, 4]}
+DAYS = np.arange("2026-01-01", "2026-01-05", dtype="datetime64[D]").astype("datetime64[ns]")
+U = xr.DataArray(np.arange(12.0).reshape(4, 3), {"time": DAYS, "y": Y, "run": 7}, ("time", "y"))
+
+
+def test_axes_become_coordinates(device):
+    xr.testing.assert_identical(gj.xarray.eval("x*y", AXES, device=device), X * Y)
+
+
+@pytest.mark.once
+def test_regions_reductions_vectors_and_indices():
+    xr.testing.assert_identical(gj.xarray.eval("x*y", AXES, region=np.s_[1:-1]), (X * Y)[1:-1])
+    xr.testing.assert_identical(gj.xarray.eval("f = sum(x*y for x)", AXES), (2.5 * Y).rename("f"))
+    assert gj.xarray.eval("coords", AXES, components="last").dims == ("x", "y", "component")
+    steps = gj.xarray.eval("d[i] = u[i] - u[i-1]", inputs={"u": [1, 2, 4]})
+    xr.testing.assert_identical(steps, xr.DataArray([1.0, 2], {"i": [1, 2]}, "i", "d"))
+    both = gj.xarray.eval("a = x*y; b = max(a)", AXES, results=["a", "b"])
+    xr.testing.assert_identical(both, xr.Dataset({"a": X * Y, "b": 4.0}))
+
+
+@pytest.mark.once
+def test_inputs_broadcast_by_name():
+    inputs = {"u": U, "t": U.T, "w": X, "unused": X.rename(x="q")}
+    xr.testing.assert_identical(gj.xarray.eval("u*t*w + y", inputs=inputs), U * U.T * X + Y)
+    mean = gj.xarray.eval("mean(u for time)", inputs=U.to_dataset(name="u"))
+    xr.testing.assert_identical(mean, U.mean("time"))
+    assert gj.xarray.eval("u + time", inputs={"u": U}).isnull().all()
+
+
+@pytest.mark.once
+def test_lazy_inputs_give_lazy_results():
+    result = gj.xarray.eval("u - mean(u for y)", inputs={"u": U.chunk(time=2)})
+    assert result.chunks == ((2, 2), (3,))
+    xr.testing.assert_identical(result.compute(), U - U.mean("y"))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("formula", "axes", "inputs", "cause"),
+    [
+        ("u*w", None, {"u": U, "w": Y[::-1]}, "other coordinates along y"),
+        ("u*y", {"y": [1, 2, 5]}, {"u": U}, "other coordinates along y"),
+        ("u*w", None, {"u": U, "w": Y[:1]}, "1 points along y"),
+        ("t[0,1]*u", None, {"u": U, "t": U.T}, "pass its .data"),
+        ("a[i] = u[i]; b[i] = u[i-1]", None, {"u": [1, 2]}, "differ in range"),
+    ],
+)
+def test_refused(formula, axes, inputs, cause):
+    with pytest.raises(gj.Error, match=cause):
+        gj.xarray.eval(formula, axes, inputs)
+
+
+@pytest.mark.once
+def test_plain_eval_refuses_labels():
+    with pytest.raises(gj.Error, match=r"gridjit\.xarray\.eval"):
+        gj.eval("u", inputs={"u": U})
