@@ -46,8 +46,12 @@ template <class Framework>
 nb::object exported(const Array& array) {
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   Strides strides = array.byte_strides();
-  for (std::int64_t& stride : strides)
-    stride /= static_cast<std::int64_t>(dtype_size(array.dtype()));
+  const auto element = static_cast<std::int64_t>(dtype_size(array.dtype()));
+  for (std::size_t d = 0; d < shape.size(); ++d) {
+    if (strides[d] % element != 0 && shape[d] > 1)
+      refuse("DLPack has no strides of part of an element");
+    strides[d] /= element;
+  }
   const nb::capsule owner(new Array(array),
                           [](void* held) noexcept { delete static_cast<Array*>(held); });
   return nb::cast(nb::ndarray<Framework>(

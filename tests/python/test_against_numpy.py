@@ -61,7 +61,8 @@ def test_any_view_is_copied_into_any_view(on, data, shape):
     source = data.draw(views(shape, [*INTEGERS, *REALS, "uint64", "complex64", "complex128"]))
     out = on.put(data.draw(views(shape, [source.dtype])))
     gj.eval("u", inputs={"u": on.put(source)}, out=out)
-    assert_array_equal(on.get(out), source, strict=True)
+    dense = gj.eval("u", inputs={"u": out}, dtype=source.dtype)
+    assert_array_equal(on.get(dense if on.device == "cuda" else out), source, strict=True)
 
 
 @given(st.data(), SHAPES)

@@ -24,7 +24,7 @@ TEST_CASE("axes have the coordinates that their rules give") {
       {range(4), {0, 1, 2, 3}},
       {Values{3, -0.0, 1e-310, INFINITY}, {3, -0.0, 1e-310, INFINITY}}};
   for (const auto& [axis, expected] : cases) {
-    CHECK_SAME(coordinates(axis), expected);
+    CHECK_SAME(axis.coordinates(), expected);
     CHECK_SAME(values("x", {{"x", axis}}), expected);
     Values rounded = expected;
     for (double& x : rounded) x = static_cast<float>(x);

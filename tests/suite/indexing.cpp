@@ -81,7 +81,7 @@ TEST_CASE("positions and intermediate integers stay exact in single precision") 
 TEST_CASE("axes take subscripts, and range axes are subscripts") {
   const Axis axis = GENERATE(linspace(0.1, 0.7, 6), cells(0, 1, 9).window(-1, 5),
                              geomspace(1, 9, 6), periodic(0, 4, 4).window(-1, 5));
-  CHECK_SAME(values("v[i] = x[i] + 0*u[i]", {{"x", axis}}, samples()), coordinates(axis));
+  CHECK_SAME(values("v[i] = x[i] + 0*u[i]", {{"x", axis}}, samples()), axis.coordinates());
   CHECK(values("v[i] = x[i+1] - x[i]", {{"x", axis}}).back() == axis[5] - axis[4]);
   CHECK(values("u[k+1] - u[k]", {{"k", range(5)}}, samples()) == Values{1, 3, 5, 7, 9});
   CHECK_THAT(complaint("u[k]*w[k]", {{"k", range(3)}}, samples()), Contains("extent 6 in u"));

@@ -11,7 +11,7 @@ TEST_CASE("a description has each result's type and dimensions") {
   const gridjit::Axes axes{{"x", gridjit::linspace(0, 1, 9)}, {"y", gridjit::range(30)}};
   const Values u(5);
   const gridjit::Description found =
-      engine().describe("d[i] = 1i*u[i-1]; f = [sum(x*y for y), 1]", axes, {{"u", u}},
+      engine().describe("d[i] = 1j*u[i-1]; f = [sum(x*y for y), 1]", axes, {{"u", u}},
                         {.region = {{2, {}}}, .results = {"f", "d"}});
   std::vector<std::string> lines;
   for (const gridjit::ResultInfo& result : found.results) {

@@ -55,10 +55,6 @@ Axes counting_axes(const Shape& extents) {
   return axes;
 }
 
-Values coordinates(const Axis& axis) {
-  return tabulate({axis.size()}, [&](const Point& at) { return axis[at[0]]; });
-}
-
 std::string difference(const Values& actual, const Values& expected, double tolerance) {
   if (actual.size() != expected.size()) {
     return fmt::format("{} values, not {}", actual.size(), expected.size());

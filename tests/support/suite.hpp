@@ -34,7 +34,6 @@ Values interpreted(std::string_view formula, const gridjit::Axes& axes = {},
 
 /// Axes named x0, x1 and so on, of the whole numbers from 0.
 gridjit::Axes counting_axes(const gridjit::Shape& extents);
-Values coordinates(const gridjit::Axis& axis);
 
 /// Empty if they agree, else the first difference. NaN matches NaN. With no `tolerance`, which is
 /// relative to 1 + |expected|, even the signs of zeros must match.
