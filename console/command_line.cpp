@@ -144,6 +144,11 @@ class CommandLine {
           options.precision = choose<Precision>(
               "precision", word, {{"double", Precision::Double}, {"single", Precision::Single}});
         });
+    add_option(job, "--math", "precise|fast", "Fast may fuse, reassociate and factor",
+               [&](const std::string& word) {
+                 options.math =
+                     choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
+               });
     return job;
   }
 

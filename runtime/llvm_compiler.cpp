@@ -34,6 +34,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
   const llvm::Target* native = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (native == nullptr) throw Error(ErrorKind::Compiler, "LLVM lacks this CPU: " + problem);
   llvm::TargetOptions options;
+  // It then fuses only the instructions that are marked for it.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       native->createTargetMachine(triple, target.llvm_cpu, "", options, llvm::Reloc::PIC_,

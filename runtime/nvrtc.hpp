@@ -23,7 +23,8 @@ class Nvrtc {
   /// One for `arch` that is no newer than the driver, if there is one. Throws if none is.
   static const Nvrtc& choose(int arch, std::optional<int> driver_version);
 
-  [[nodiscard]] std::string compile(const std::string& source, int arch, Output output) const;
+  [[nodiscard]] std::string compile(const std::string& source, int arch, Output output,
+                                    bool may_fuse) const;
   /// Its version and its file.
   [[nodiscard]] const std::string& description() const { return description_; }
 
@@ -32,7 +33,7 @@ class Nvrtc {
   /// The `position`th that could be opened. Each maps 100 MB, so they are opened only as needed.
   static const Nvrtc* at(std::size_t position);
   [[nodiscard]] bool knows(int arch) const;
-  [[nodiscard]] std::vector<std::string> options(int arch, Output output) const;
+  [[nodiscard]] std::vector<std::string> options(int arch, Output output, bool may_fuse) const;
 
   nvrtc::Api api_;
   void* library_ = nullptr;

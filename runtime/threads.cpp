@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <chrono>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include <fmt/core.h>
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <gridjit/error.hpp>
 
@@ -49,6 +50,64 @@ tbb::task_arena& arena_of(int threads) {
   return arenas->try_emplace(threads, threads).first->second;
 }
 
+/// Threads take ever smaller parts until none is left. Unlike in tbb::parallel_for, the calling
+/// thread stays awake to the end.
+class Sharing {
+ public:
+  Sharing(std::int64_t count, int threads, const Part& work)
+      : count_(count),
+        threads_(static_cast<int>(std::min<std::int64_t>(threads, count))),
+        work_(work) {}
+
+  void run(const std::function<void()>& while_waiting) {
+    // Isolated from the host's task group, whose cancellation would leave points unwritten.
+    tbb::task_group_context context(tbb::task_group_context::isolated);
+    tbb::task_group helpers(context);
+    for (int i = 1; i < threads_; ++i) helpers.run([&] { take_parts(); });
+    try {
+      take_parts();
+      for (int turn = 0; while_waiting && done_ < count_ && !has_failed_; ++turn) {
+        while_waiting();
+        if (turn < 10000) {
+          std::this_thread::yield();
+        } else {
+          std::this_thread::sleep_for(std::chrono::microseconds(100));
+        }
+      }
+    } catch (...) {
+      has_failed_ = true;
+      helpers.wait();
+      throw;
+    }
+    helpers.wait();
+  }
+
+ private:
+  void take_parts() {
+    // Workers keep the mode that their arena captured, which may be the host's.
+    const DefaultFloatMode mode;
+    for (std::int64_t begin = next_; begin < count_ && !has_failed_;) {
+      const std::int64_t size = (count_ - begin - 1) / (4 * threads_) + 1;
+      if (!next_.compare_exchange_weak(begin, begin + size)) continue;
+      try {
+        work_(begin, begin + size);
+      } catch (...) {
+        has_failed_ = true;
+        throw;
+      }
+      done_ += size;
+      begin = next_;
+    }
+  }
+
+  const std::int64_t count_;
+  const int threads_;
+  const Part& work_;
+  std::atomic<std::int64_t> next_ = 0;
+  std::atomic<std::int64_t> done_ = 0;
+  std::atomic<bool> has_failed_ = false;
+};
+
 }  // namespace
 
 int usable_threads(int requested) {
@@ -60,24 +119,15 @@ int usable_threads(int requested) {
   return std::min(limit, requested > 0 ? requested : tbb::this_task_arena::max_concurrency());
 }
 
-void parallel_for(std::int64_t count, int threads,
-                  const std::function<void(std::int64_t, std::int64_t)>& work) {
-  // Workers keep the mode that their arena captured, which may be the host's.
-  const auto task = [&](const tbb::blocked_range<std::int64_t>& part) {
-    const DefaultFloatMode mode;
-    work(part.begin(), part.end());
-  };
-  const tbb::blocked_range<std::int64_t> all(0, count);
+void parallel_for(std::int64_t count, int threads, const Part& work,
+                  const std::function<void()>& while_waiting) {
   if (threads == 1 || count == 1) {
-    task(all);
-    return;
-  }
-  // Isolated from the host's task group, whose cancellation would leave points unwritten.
-  tbb::task_group_context context(tbb::task_group_context::isolated);
-  if (threads == tbb::this_task_arena::max_concurrency()) {
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, task, context); });
+    const DefaultFloatMode mode;
+    work(0, count);
+  } else if (threads == tbb::this_task_arena::max_concurrency()) {
+    tbb::this_task_arena::isolate([&] { Sharing(count, threads, work).run(while_waiting); });
   } else {
-    arena_of(threads).execute([&] { tbb::parallel_for(all, task, context); });
+    arena_of(threads).execute([&] { Sharing(count, threads, work).run(while_waiting); });
   }
 }
 

@@ -10,9 +10,11 @@ namespace gridjit::runtime {
 /// or failing that for all that the process may use.
 int usable_threads(int requested);
 
-/// Calls `work(begin, end)` on parts of 0 to `count - 1`, each in the default floating-point mode.
-/// `threads` comes from `usable_threads`.
-void parallel_for(std::int64_t count, int threads,
-                  const std::function<void(std::int64_t, std::int64_t)>& work);
+using Part = std::function<void(std::int64_t begin, std::int64_t end)>;
+
+/// Calls `work` on parts of 0 to `count - 1`, each in the default floating-point mode. `threads`
+/// comes from `usable_threads`. Once this thread has no part, it calls `while_waiting` often.
+void parallel_for(std::int64_t count, int threads, const Part& work,
+                  const std::function<void()>& while_waiting = {});
 
 }  // namespace gridjit::runtime

@@ -20,7 +20,7 @@ row() {
     "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
 }
 
-bench_arguments=()
+bench_arguments=(--rounds 7)
 has_gpu=true
 gridjit info | grep -q '^cuda:0' || has_gpu=false
 if ! $has_gpu; then
@@ -50,7 +50,7 @@ build_binding() {
 }
 export -f build_binding
 # JAX would otherwise take most of the GPU's memory.
-export PYTHONPATH=$scratch/python/package${PYTHONPATH:+:$PYTHONPATH} XLA_PYTHON_CLIENT_PREALLOCATE=false
+export PYTHONPATH=$scratch/python/package:$bundle${PYTHONPATH:+:$PYTHONPATH} XLA_PYTHON_CLIENT_PREALLOCATE=false
 if [[ $parts =~ " "(python|bench)" " ]]; then
   row binding 90 bash -c 'build_binding "$@"' - "$bundle" "$scratch/python"
 fi
@@ -65,7 +65,7 @@ if [[ $parts == *" tests "* ]]; then
 fi
 for job in "${beside[@]}"; do wait "$job" || failed=1; done
 if [[ $parts == *" bench "* ]]; then
-  row bench 200 gridjit-bench-gpu "${bench_arguments[@]}"
+  row bench 200 python3 -m bench --device cuda "${bench_arguments[@]}"
   echo && cat "$logs/bench.log"
 fi
 exit "$failed"

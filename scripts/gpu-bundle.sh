@@ -13,7 +13,7 @@ most_megabytes=55
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,stand-in}
-cp "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu,example-*} "$bundle/bin"
+cp "$built"/bin/{gridjit,gridjit-tests,example-*} "$bundle/bin"
 cp "$built/stand-in/libcuda.so.1" "$bundle/stand-in"
 cp -r "$built/share" "$bundle"
 # The Python module is built on that machine, for its Python, against the headers and the library.
@@ -24,7 +24,7 @@ cp "$root/scripts/gpu-bundle-run.sh" "$bundle/run.sh"
 git -C "$root" describe --always --dirty >"$bundle/commit" || echo unknown >"$bundle/commit"
 
 # The C and C++ runtimes stay behind: the driver needs that machine's own.
-ldd "$built"/bin/{gridjit,gridjit-tests,gridjit-bench-gpu} "$built/stand-in/libcuda.so.1" |
+ldd "$built"/bin/{gridjit,gridjit-tests} "$built/stand-in/libcuda.so.1" |
   awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $3 }' | sort -u |
   while read -r library; do cp --no-clobber "$library" "$bundle/lib" || true; done
 for file in "$bundle"/{bin,stand-in}/* "$bundle"/lib/*.so*; do

@@ -23,6 +23,7 @@ class Call {
   [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
   [[nodiscard]] const plan::Passes& passes() const { return passes_->passes; }
   [[nodiscard]] const plan::Ranges& ranges() const { return ranges_; }
+  [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
   /// Each task and its first work, without allocating anything.

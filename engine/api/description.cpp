@@ -21,6 +21,29 @@ ResultInfo describe_result(const Call& call, const ir::Assignment& first) {
   return result;
 }
 
+/// Bit a stands for axis a.
+ir::IndexSet find_axes_read(const Call& call) {
+  ir::IndexSet axes = 0;
+  const auto add = [&](std::size_t variable) {
+    if (const std::optional<std::size_t> axis = call.program().variables[variable].axis)
+      axes |= ir::only(*axis);
+  };
+  for (const ir::Buffer& buffer : call.program().buffers) {
+    if (buffer.kind == ir::Buffer::Kind::Axis || buffer.kind == ir::Buffer::Kind::Weights)
+      axes |= ir::only(buffer.which);
+  }
+  for (const plan::Task& task : call.passes().tasks) {
+    for (const ir::NodeId id : task.step.graph.ids()) {
+      const ir::Node& node = task.step.graph[id];
+      if (node.op == ir::Op::Coordinate) add(task.variables[node.payload]);
+      if (node.op == ir::Op::Parameter &&
+          call.passes().parameters[node.payload].kind == ir::Parameter::Kind::Coordinate)
+        add(call.passes().parameters[node.payload].which);
+    }
+  }
+  return axes;
+}
+
 }  // namespace
 
 Description describe_call(const Call& call) {
@@ -38,6 +61,16 @@ Description describe_call(const Call& call) {
         std::ranges::count(description.subscripted, buffer.name) > 0)
       continue;
     description.subscripted.push_back(buffer.name);
+  }
+  const ir::IndexSet read = find_axes_read(call);
+  ir::IndexSet repeated = 0;
+  for (const ir::Scope& scope : program.scopes)
+    repeated |= scope.parent ? program.reductions[scope.reduction].repeated : 0;
+  const Axes& axes = call.axes();
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    if (ir::contains(read, a)) description.axes_read.push_back(axes[a].name);
+    if (ir::contains(repeated, axes.size() - 1 - a))
+      description.axes_repeated.push_back(axes[a].name);
   }
   return description;
 }

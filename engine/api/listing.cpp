@@ -58,7 +58,7 @@ std::string list_code(Listing listing, const ir::Step& step, const plan::Layout&
   if (listing == Listing::Cuda) return source;
   return Nvrtc::choose(gpu_arch, std::nullopt)
       .compile(source, gpu_arch,
-               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report);
+               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report, step.may_fuse);
 }
 
 }  // namespace

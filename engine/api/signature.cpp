@@ -79,7 +79,8 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
                               const std::vector<std::string>& results,
                               std::span<const View* const> outs, const Options& options,
                               bool has_colon) {
-  lower::Signature signature{.dtype = options.dtype, .components = options.components};
+  lower::Signature signature{
+      .dtype = options.dtype, .components = options.components, .math = options.math};
   signature.axes.reserve(axes.size());
   signature.inputs.reserve(inputs.size());
   for (const NamedAxis& named : axes) {
@@ -120,7 +121,7 @@ std::string key_of(const lower::Signature& signature) {
     for (const std::int64_t extent : *type.shape) add(',', extent, extent >> 8);
     add(';');
   };
-  add(signature.precision, signature.components, signature.dtype.has_value(),
+  add(signature.precision, signature.math, signature.components, signature.dtype.has_value(),
       signature.dtype.value_or(DType::Bool));
   for (const lower::AxisType& axis : signature.axes)
     add(axis.is_integer, axis.is_uniform, axis.wraps);

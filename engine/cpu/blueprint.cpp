@@ -17,12 +17,17 @@ bool uses_divider(const ir::Node& node) {
          (node.op == ir::Op::Call && ir::callee(node).name() == "sqrt");
 }
 
-std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target, bool is_large) {
-  bool has_singles = false;
+bool computes_singles(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
+    return graph[id].indices != 0 && graph[id].type == ir::Type::F32;
+  });
+}
+
+std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target, bool has_singles,
+                          bool is_large) {
   bool divides = false;
   for (const ir::NodeId id : step.graph.ids()) {
     const ir::Node& node = step.graph[id];
-    has_singles = has_singles || (node.indices != 0 && node.type == ir::Type::F32);
     divides = divides || (node.indices == step.all_indices() && uses_divider(node));
   }
   // A 512-bit division takes so long that the CPU must see the next block to keep busy.
@@ -66,7 +71,9 @@ std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
     text += ';';
     numbers.emplace(id, numbers.size());
   }
-  text += stage.first_component ? "store" : "keep";
+  text += stage.can_sum(step)                           ? "sum"
+          : stage.first_component && step.folds.empty() ? "store"
+                                                        : "keep";
   std::ranges::for_each(stage.outputs, mention);
   return text;
 }
@@ -78,11 +85,12 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool
       target(cpu),
       interleaved(interleaves),
       calls_out_of_line(plan::has_many_calls(step.graph)),
-
-      lanes(choose_lanes(step, target, calls_out_of_line || step.graph.size() > 1000)),
+      has_singles(computes_singles(step.graph)),
+      lanes(choose_lanes(step, target, has_singles, calls_out_of_line || step.graph.size() > 1000)),
       stages(plan::assign_stages(step, interleaved)),
-      identity(fmt::format("{} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
-                           dtype_name(step.dtype), interleaved, calls_out_of_line)) {
+      identity(fmt::format("{} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
+                           dtype_name(step.dtype), interleaved, calls_out_of_line, has_singles,
+                           step.may_fuse)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
     const auto [entry, is_new] = first_with_code.emplace(describe_code(step, stages[s]), s);

@@ -20,6 +20,7 @@ struct Blueprint {
   const runtime::CpuTarget& target;
   bool interleaved;
   bool calls_out_of_line;
+  bool has_singles;
   /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
   std::int64_t lanes;
   std::vector<plan::Stage> stages;

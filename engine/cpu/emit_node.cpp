@@ -51,6 +51,8 @@ Value* emit_node(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Value*> 
   Value* x = in.front();
   Value* y = in.back();
   const bool real = x->getType()->isFPOrFPVectorTy();
+  const llvm::IRBuilderBase::FastMathFlagGuard guard(b);
+  b.getFastMathFlags().setAllowContract(b.blueprint.step.may_fuse && node.op != Op::Call);
   switch (node.op) {
     case Op::Convert: return emit_conversion(b, x, node.type);
     case Op::ToUnsigned:

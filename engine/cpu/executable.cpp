@@ -43,7 +43,8 @@ class CpuExecutable : public plan::Executable {
     }
     runtime::parallel_for(
         schedule.tiling.tiles, threads,
-        [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); });
+        [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); },
+        work.check_interruption);
   }
 
  private:

@@ -37,15 +37,9 @@ GRIDJIT_MULTIVERSION void fold_all_rows(FoldKind kind, Terms rows, std::int64_t 
   });
 }
 
-/// Knuth's two-sum.
 GRIDJIT_MULTIVERSION void add_exactly(double* __restrict totals, const double* __restrict terms,
                                       std::int64_t width, double* __restrict errors) {
-  for (std::int64_t i = 0; i < width; ++i) {
-    const double sum = totals[i] + terms[i];
-    const double taken = sum - totals[i];
-    errors[i] += (totals[i] - (sum - taken)) + (terms[i] - taken);
-    totals[i] = sum;
-  }
+  for (std::int64_t i = 0; i < width; ++i) ir::add_exactly(totals[i], errors[i], terms[i]);
 }
 
 }  // namespace

@@ -51,12 +51,16 @@ class Totals {
 
   void add(const Tile& tile, bool is_first) {
     const Planes into = planes(is_first ? 0 : 1);
+    extents_.assign(tile.extents.begin(), tile.extents.end());
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      if (ir::contains(schedule_.tiling.summed, loops_[depth].index)) extents_[depth] = 1;
+    }
     for (const ir::FoldOf fold : step_.folds) {
       const std::size_t last = fold.first + ir::width_of(fold.fold) - 1;
       fold_tile(
           kind(fold),
           {tile.scratch + schedule_.terms[fold.first].at, tile.scratch + schedule_.terms[last].at},
-          tile.extents, loops_.size());
+          extents_, loops_.size());
     }
     for (std::size_t s = 0; s < step_.stores.size(); ++s) {
       copy_box(tile.scratch + schedule_.terms[s].at, into.of(s), kValueBytes,
@@ -148,7 +152,7 @@ class Totals {
                  std::size_t depths) const {
     const Strides& strides = schedule_.terms[0].strides;
     std::size_t innermost = 0;
-    while (innermost < depths && !is_reduced(innermost)) ++innermost;
+    while (innermost < depths && (!is_reduced(innermost) || strides[innermost] == 0)) ++innermost;
     if (innermost == depths) return;
     const std::size_t depth = depths - 1;
     if (is_reduced(depth)) {
@@ -170,6 +174,7 @@ class Totals {
   std::int64_t plane_bytes_;
   std::shared_ptr<void> memory_;
   std::int64_t points_ = 0;
+  std::vector<std::int64_t> extents_;  ///< Of the tables of terms.
   std::vector<CopyLoop> copy_loops_;
 };
 
@@ -206,20 +211,23 @@ void run_reduction(const ir::Step& step, const Schedule& schedule, const plan::W
     return task / chunks * reduced_tiles + task % chunks * reduced_tiles / chunks;
   };
 
-  runtime::parallel_for(kept_tiles * chunks, threads, [&](std::int64_t task, std::int64_t end) {
-    Totals totals(step, schedule, work);
-    run_tiles(schedule, work, first_tile(task), first_tile(end), [&](const Tile& tile) {
-      totals.add(tile, tile.number == first_tile(task));
-      if (tile.number + 1 < first_tile(task + 1)) return;
-      totals.add_errors();
-      if (chunks == 1) totals.deliver(task, totals.totals());
-      for (std::size_t s = 0; chunks > 1 && s < step.stores.size(); ++s) {
-        std::memcpy(partials_of(task / chunks, task % chunks).of(s), totals.totals().of(s),
-                    static_cast<std::size_t>(width * kValueBytes));
-      }
-      ++task;
-    });
-  });
+  runtime::parallel_for(
+      kept_tiles * chunks, threads,
+      [&](std::int64_t task, std::int64_t end) {
+        Totals totals(step, schedule, work);
+        run_tiles(schedule, work, first_tile(task), first_tile(end), [&](const Tile& tile) {
+          totals.add(tile, tile.number == first_tile(task));
+          if (tile.number + 1 < first_tile(task + 1)) return;
+          totals.add_errors();
+          if (chunks == 1) totals.deliver(task, totals.totals());
+          for (std::size_t s = 0; chunks > 1 && s < step.stores.size(); ++s) {
+            std::memcpy(partials_of(task / chunks, task % chunks).of(s), totals.totals().of(s),
+                        static_cast<std::size_t>(width * kValueBytes));
+          }
+          ++task;
+        });
+      },
+      work.check_interruption);
   if (chunks == 1) return;
   Totals totals(step, schedule, work);
   for (std::int64_t tile = 0; tile < kept_tiles; ++tile) {

@@ -25,6 +25,8 @@ class Scheduler {
     layout.interleaved = blueprint.interleaved;
     schedule_.step = &blueprint.step;
     schedule_.lanes = blueprint.lanes;
+    // A first block may begin before its table.
+    reserve(0, dtype_size(DType::Complex128));
     schedule_.tiling =
         plan::choose_tiling(blueprint.step, blueprint.stages, layout, work, blueprint.lanes);
   }
@@ -144,9 +146,15 @@ class Scheduler {
     const bool varies = !is_masked || std::ranges::any_of(compute.run, [&](std::size_t depth) {
       return place.strides[depth] != 0;
     });
+    const std::size_t element = blueprint_.step.size_in_memory(id);
+    compute.input_bytes.push_back(varies ? static_cast<std::int64_t>(element) : 0);
     if (varies && place.kind != Place::Kind::Table) {
-      const std::size_t element = blueprint_.step.size_in_memory(id);
-      compute.borrowed.push_back({compute.inputs.size(), element, reserve(0, element)});
+      Borrowed& borrowed =
+          compute.borrowed.emplace_back(Borrowed{compute.inputs.size(), reserve(0, element), 0, 0});
+      for (std::size_t depth = 0; depth < loops().size(); ++depth) {
+        const std::int64_t reach = place.strides[depth] * (loops()[depth].extent - 1);
+        (reach < 0 ? borrowed.lowest : borrowed.highest) += reach;
+      }
     }
     compute.inputs.push_back(place);
     compute.hints.push_back(is_masked && varies ? -1 : 0);
@@ -165,15 +173,16 @@ class Scheduler {
       (ir::contains(run, index) ? compute.run : compute.rows).push_back(depth);
     }
     for (const NodeId id : stage.inputs) add_input(id, stage, run, compute);
-    for (std::size_t depth = 0; depth < loops().size(); ++depth) {
-      for (const Place& input : compute.inputs) compute.input_steps.push_back(input.strides[depth]);
-    }
+    compute.gathers = std::ranges::any_of(
+        stage.nodes, [&](NodeId id) { return graph_[id].op == ir::Op::Gather; });
     if (stage.first_component && blueprint_.step.folds.empty()) {
       add_stores(stage, run, compute);
     } else {
+      const IndexSet summed = stage.first_component ? schedule_.tiling.summed : 0;
+      if (summed != 0) compute.delivery = Compute::Delivery::Summed;
       for (const NodeId id : stage.outputs) {
-        compute.output_bytes.push_back(ir::size_of(graph_[id].type));
-        compute.outputs.push_back(new_table(compute.output_bytes.back(), stage.indices));
+        compute.outputs.push_back(new_table(ir::size_of(graph_[id].type), stage.indices & ~summed));
+        compute.output_bytes.push_back(static_cast<std::int64_t>(ir::size_of(graph_[id].type)));
         if (!stage.first_component) places_[id] = compute.outputs.back();
       }
       if (stage.first_component) schedule_.terms = compute.outputs;
@@ -186,20 +195,18 @@ class Scheduler {
     for (std::size_t c = 0; c < (blueprint_.interleaved ? 1 : stage.outputs.size()); ++c) {
       compute.outputs.push_back(in_memory(Place::Kind::Store, stage.first_component.value_or(0) + c,
                                           work_.output.strides));
-      compute.output_bytes.push_back(point_bytes);
     }
+    compute.output_bytes.assign(compute.outputs.size(), static_cast<std::int64_t>(point_bytes));
     compute.delivery = choose_delivery(compute, compute.outputs[0].strides);
     schedule_.streams = schedule_.streams || compute.delivery == Compute::Delivery::Streaming;
-    const bool is_scattered = compute.delivery == Compute::Delivery::Scattered;
-    for (std::size_t c = 0; c < compute.outputs.size(); ++c) {
-      compute.buffers.push_back(
-          reserve(is_scattered ? schedule_.tiling.tile_points(run) : 0, point_bytes));
-    }
+    if (compute.delivery != Compute::Delivery::Scattered) return;
+    for (std::size_t c = 0; c < compute.outputs.size(); ++c)
+      compute.buffers.push_back(reserve(schedule_.tiling.tile_points(run), point_bytes));
   }
 
   [[nodiscard]] Compute::Delivery choose_delivery(const Compute& compute,
                                                   const Strides& strides) const {
-    auto dense = static_cast<std::int64_t>(compute.output_bytes[0]);
+    auto dense = compute.output_bytes[0];
     for (const std::size_t depth : compute.run) {
       if (strides[depth] != dense) return Compute::Delivery::Scattered;
       dense *= loops()[depth].tile;
@@ -211,7 +218,8 @@ class Scheduler {
     const bool fills_lines = static_cast<std::size_t>(schedule_.lanes) * scalar % kCacheLine == 0;
     const bool aligns_together =
         compute.outputs.size() == 1 ||
-        work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0;
+        (step.parts == 1 &&
+         work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0);
     return is_large && fills_lines && aligns_together ? Compute::Delivery::Streaming
                                                       : Compute::Delivery::Direct;
   }

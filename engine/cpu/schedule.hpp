@@ -39,11 +39,13 @@ struct Spread {
   std::size_t element = 0;
 };
 
-/// An input that lies in the caller's array, where a block must not read past the run.
+/// An input that lies in the caller's array, where a block must not read past the ends.
 struct Borrowed {
   std::size_t input;
-  std::size_t element;
-  std::size_t buffer;  ///< For a copy of a run that is shorter than a block.
+  std::size_t buffer;  ///< For a copy of a piece that is shorter than a block.
+  /// The offsets of its lowest and highest elements from the box's first point.
+  std::int64_t lowest;
+  std::int64_t highest;
 };
 
 /// Points an input's prefetch at the next tile of its array. If the input is a table, the tile has
@@ -51,7 +53,7 @@ struct Borrowed {
 struct Lookahead {
   std::size_t input;
   Place source;
-  std::int64_t tile_bytes;
+  std::int64_t bytes;
 };
 
 /// Calls a stage's function for each run of the tile.
@@ -61,6 +63,7 @@ struct Compute {
     Direct,     ///< Into the output, along which the run is contiguous.
     Streaming,  ///< The same, past the cache.
     Scattered,  ///< Into `buffers`, and from there into the output.
+    Summed,     ///< Into tables, with one value for all of `Tiling::summed`.
   };
 
   StageFunction* function = nullptr;
@@ -70,11 +73,10 @@ struct Compute {
   std::vector<std::int64_t> hints{};  ///< As in an Operand.
   std::vector<Place> outputs{};
   Delivery delivery = Delivery::Tables;
-  /// By output, for what cannot be stored directly.
-  std::vector<std::size_t> buffers{};
-  std::vector<std::size_t> output_bytes{};  ///< Of a point.
-  /// The strides of `inputs` by depth and then by input, which is the order that rows need them in.
-  Strides input_steps{};
+  std::vector<std::size_t> buffers{};        ///< By output.
+  std::vector<std::int64_t> output_bytes{};  ///< Of a point.
+  std::vector<std::int64_t> input_bytes{};   ///< Of a point; 0 if one value serves the run.
+  bool gathers = false;
   std::vector<Borrowed> borrowed{};
   std::vector<Lookahead> lookaheads{};
 };

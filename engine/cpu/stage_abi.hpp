@@ -7,17 +7,26 @@
 namespace gridjit::cpu {
 
 struct Operand {
-  const std::byte* data = nullptr;
+  std::byte* data = nullptr;  ///< At the first point of the first row.
+  std::int64_t row_stride = 0;
   /// For an input that needs a whole run, the bytes ahead to prefetch. For others, a mask: all ones
   /// if there is a value per point of the run, 0 if one value serves them all.
   std::int64_t hint = 0;
 };
 
-/// Computes blocks of a run from point `begin` until one reaches `end`. The outputs point at
-/// `begin`. Inputs are read to the end of the last block, but nothing past `end` is gathered.
-/// With `streams`, they are aligned to a cache line and are written past the cache.
-using StageFunction = void(const Operand* inputs, std::byte* const* outputs, std::int64_t begin,
-                           std::int64_t end, std::int64_t streams);
+enum class Writing : std::uint8_t {
+  Blocks,  ///< Into tables, which have room for the whole last block.
+  Exact,
+  /// Exact, and past the cache. Blocks then start at cache lines of the output, so the first of a
+  /// row may begin before it. The outputs must lie alike within their lines.
+  Streaming,
+  Sums,  ///< Each output gets one value, the sum over all rows.
+};
+
+/// Computes `rows` runs of `length` points, a block at a time. Inputs are read for whole blocks,
+/// but nothing past a run's end is gathered.
+using StageFunction = void(const Operand* inputs, const Operand* outputs, std::int64_t length,
+                           std::int64_t rows, Writing writing);
 
 /// Computes a row of the function table by its reference, for each lane that is set in `lanes`.
 void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,

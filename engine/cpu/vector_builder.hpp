@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,23 @@ class VectorBuilder : public llvm::IRBuilder<> {
   [[nodiscard]] unsigned native_lanes(llvm::Type* type) const {
     const auto bits = static_cast<unsigned>(8 * blueprint.target.vector_bytes);
     return std::min(lanes, bits / type->getScalarSizeInBits());
+  }
+
+  llvm::Value* word(std::int64_t value) {
+    return llvm::ConstantInt::getSigned(getInt64Ty(), value);
+  }
+  llvm::Value* offset(llvm::Value* address, llvm::Value* bytes) {
+    return CreateGEP(getInt8Ty(), address, bytes);
+  }
+  /// Of `count` lanes, those whose number is at least `begin` and below `end`.
+  llvm::Value* lanes_within(unsigned count, llvm::Value* begin, llvm::Value* end) {
+    std::vector<std::uint32_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    llvm::Value* all = llvm::ConstantDataVector::get(getContext(), numbers);
+    const auto spread = [&](llvm::Value* bound) {
+      return CreateVectorSplat(count, CreateTrunc(bound, getInt32Ty()));
+    };
+    return CreateAnd(CreateICmpSGE(all, spread(begin)), CreateICmpSLT(all, spread(end)));
   }
 
   static llvm::Value* real_like(llvm::Value* like, double value) {

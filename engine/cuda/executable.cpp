@@ -32,7 +32,7 @@ class CudaExecutable : public plan::Executable {
     const std::string identity =
         fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
     const auto compile = [&] {
-      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image);
+      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.may_fuse);
     };
     const auto load = [&](const std::string& image) {
       if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {

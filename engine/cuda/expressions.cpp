@@ -136,7 +136,11 @@ std::string Expressions::name(ir::NodeId id) const {
 }
 
 std::string Expressions::define(ir::NodeId id) {
-  return fmt::format("const {} {} = {};", type_name(graph_[id].type), name(id), value(graph_[id]));
+  return fmt::format("const {} {}", type_name(graph_[id].type), assign(id));
+}
+
+std::string Expressions::assign(ir::NodeId id) {
+  return fmt::format("{} = {};", name(id), value(graph_[id]));
 }
 
 std::string Expressions::helpers() const {

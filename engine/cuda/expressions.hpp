@@ -25,6 +25,8 @@ class Expressions {
   [[nodiscard]] std::string name(ir::NodeId id) const;
   /// Declares the node's variable. It may use `i0`, `i1` and so on, the indices of the loops.
   std::string define(ir::NodeId id);
+  /// The same for a variable that is declared already.
+  std::string assign(ir::NodeId id);
   /// The device functions that the definitions so far call.
   [[nodiscard]] std::string helpers() const;
 

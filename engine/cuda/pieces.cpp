@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/plan/branches.hpp"
+
 namespace gridjit::cuda {
 namespace {
 
@@ -111,7 +113,22 @@ PointCode emit_point_code(const ir::Step& step, std::span<const NodeId> nodes,
                           Expressions& spelling) {
   if (nodes.size() > kMostInKernel) return PieceWriter(step, nodes, spelling).run();
   PointCode code;
-  for (const NodeId id : nodes) code.lines.push_back(spelling.define(id));
+  std::set<NodeId> declared;
+  for (const auto& [kind, id, when, kept] :
+       plan::order_with_branches(step.graph, nodes, step.stores)) {
+    if (kind == plan::Instruction::Kind::Compute) {
+      code.lines.push_back(declared.contains(id) ? spelling.assign(id) : spelling.define(id));
+    } else if (kind == plan::Instruction::Kind::Enter) {
+      for (const NodeId later : kept) {
+        if (declared.insert(later).second)
+          code.lines.push_back(
+              fmt::format("{} {} = 0;", type_name(step.graph[later].type), spelling.name(later)));
+      }
+      code.lines.push_back(fmt::format("if ({}{}) {{", when ? "" : "!", spelling.name(id)));
+    } else {
+      code.lines.emplace_back("}");
+    }
+  }
   return code;
 }
 

@@ -42,6 +42,14 @@ inline Bits identity_of(Fold fold, Type type, std::size_t which) {
   return fold == Fold::Sum || which == 1 ? 0 : number(1, 1);
 }
 
+/// Knuth's two-sum: what the rounding loses goes into `error`.
+[[gnu::always_inline]] inline void add_exactly(double& total, double& error, double term) {
+  const double sum = total + term;
+  const double taken = sum - total;
+  error += (total - (sum - taken)) + (term - taken);
+  total = sum;
+}
+
 /// A fold on the host. `First` is double or std::int64_t.
 template <Fold kFold, class First>
 struct Folding {

@@ -130,6 +130,7 @@ struct Reduction {
   std::vector<NodeId> operands{};
   std::vector<FoldOf> folds{};
   std::optional<NodeId> fault{};
+  IndexSet repeated = 0;  ///< The axes that it counts its term along, unasked.
   bool needs_terms = false;
   std::size_t size = 0;  ///< The nodes of one term.
   frontend::Span span{};
@@ -208,6 +209,7 @@ struct WholeNumber {
 
 struct Program {
   Graph graph;
+  bool is_fast = false;
   std::vector<Parameter> parameters;
   std::vector<Buffer> buffers;
   std::vector<Read> reads;

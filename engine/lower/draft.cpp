@@ -79,6 +79,7 @@ std::vector<ir::NodeId> Draft::reals_in(ir::NodeId index) const {
 }
 
 ir::Program Draft::finish() && {
+  program.is_fast = signature.math == Math::Fast;
   std::vector<ir::NodeId> roots = program.quantities;
   for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);
   program.quantity_graph = ir::canonical(program.graph, roots);

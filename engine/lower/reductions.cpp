@@ -40,7 +40,14 @@ class ReductionBuilder {
     }
     const ir::IndexSet inner = bound_within(term);
     reduction_.bound_within = reduction_.bound | inner;
-    if (!names_indices_) refuse_repeating(inner & draft_.axes() & ~used);
+    if (!names_indices_ && counts_terms()) {
+      refuse_repeating(inner & draft_.axes() & ~used);
+      reduction_.repeated = draft_.axes();
+      for (Number component : term.components()) {
+        component.fault.reset();  // It also has the dimensions of extent 1.
+        reduction_.repeated &= ~algebra_.indices_of(component);
+      }
+    }
     reduction_.free = (used & ~reduction_.bound) | ir::kVarying;
     if ((reduction_.bound & draft_.dimensions()) != 0) reduction_.free |= ir::kData;
 
@@ -94,11 +101,14 @@ class ReductionBuilder {
     return bound;
   }
 
+  [[nodiscard]] bool counts_terms() const {
+    return function_.ends_with("sum") || function_ == "prod" || function_ == "integrate" ||
+           function_.starts_with("arg");
+  }
+
   /// Every axis counts, yet the term has dropped these.
   void refuse_repeating(ir::IndexSet dropped) const {
-    const bool counts = function_.ends_with("sum") || function_ == "prod" ||
-                        function_ == "integrate" || function_.starts_with("arg");
-    if (dropped == 0 || !counts) return;
+    if (dropped == 0) return;
     refuse(fmt::format(
         "the axis {1} is reduced already, so would {0} run over it again? Name the axes, as in "
         "{0}(... for a, b)",

@@ -39,6 +39,7 @@ struct Signature {
   Precision precision = Precision::Double;
   std::optional<DType> dtype{};
   Components components = Components::First;
+  Math math = Math::Precise;
 };
 
 }  // namespace gridjit::lower

@@ -21,6 +21,7 @@ std::string describe_dimension(const ir::Program& program, ir::Source source, st
 
 std::string describe_variable(const ir::Program& program, std::size_t variable,
                               const Ranges& ranges) {
+  if (program.variables[variable].written_name().empty()) return "";
   const Window positions = ranges.variables[variable].positions;
   return fmt::format("; {} has extent {}{}", program.variables[variable].name, positions.size(),
                      positions.begin == 0 ? "" : fmt::format(", from {}", positions.begin));

@@ -59,15 +59,15 @@ void add_tasks(Cutting& cutting, Pass& pass) {
   }
   Translator translator(cutting, variables);
   const std::vector<ir::NodeId> stores = translate_pass(program, pass, translator);
-  pass.task =
-      cutting.add(translator.step().store(stores, program.buffers[first.target.buffer].dtype));
+  pass.task = cutting.passes.add(
+      translator.step().store(stores, program.buffers[first.target.buffer].dtype));
   for (std::size_t a = pass.first; a <= pass.last; ++a) {
     if (!program.assignments[a].fault) continue;
     Translator checker(cutting, variables);
     const std::vector<ir::NodeId> fault = translate_pass(program, pass, checker, a);
     if (checker.step().is_zero(fault[0])) continue;
-    pass.checks[a] =
-        cutting.add(checker.step().reduce(fault, {{ir::Fold::Greatest, 0}}, variables.size()));
+    pass.checks[a] = cutting.passes.add(
+        checker.step().reduce(fault, {{ir::Fold::Greatest, 0}}, variables.size()));
   }
 }
 

@@ -76,6 +76,11 @@ struct Passes {
   std::vector<ir::Parameter> parameters;
   std::vector<Task> tasks;
   std::vector<Pass> passes;
+
+  std::size_t add(Task task) {
+    tasks.push_back(std::move(task));
+    return tasks.size() - 1;
+  }
 };
 
 Passes cut_into_passes(const ir::Program& program, const Structure& structure);

@@ -1,6 +1,7 @@
 // Groups nodes by the indices they depend on, so each is computed once per point of that set.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -22,6 +23,12 @@ struct Stage {
   std::optional<std::size_t> first_component{};
   double cost = 0;  ///< Per point.
 
+  /// Whether it can add up its terms in registers, and so need not store them.
+  [[nodiscard]] bool can_sum(const ir::Step& step) const {
+    return first_component && !step.folds.empty() && step.folds.size() <= 4 &&
+           std::ranges::count(step.folds, ir::Fold::Sum, &ir::FoldOf::fold) ==
+               std::ssize(step.folds);
+  }
   /// Whether the input must have a value for each point of a run. Others may have one for all.
   [[nodiscard]] bool needs_whole_run(const ir::Step& step, ir::NodeId input) const {
     return step.graph[input].indices == indices ||

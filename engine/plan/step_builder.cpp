@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "engine/ir/functions.hpp"
+#include "engine/plan/fast_math.hpp"
+
 namespace gridjit::plan {
 namespace {
 
@@ -23,11 +26,17 @@ NodeId StepBuilder::parameter(Type type, const ir::Parameter& source) {
   return graph.add(Op::Parameter, type, {}, ir::slot_of(parameters_, source));
 }
 
+NodeId StepBuilder::call(std::string_view function, NodeId argument) {
+  return graph.add(Op::Call, graph[argument].type, std::array{argument},
+                   ir::row_of(*ir::find_function(function)));
+}
+
 NodeId StepBuilder::apply(Op op, NodeId a, NodeId b) {
   return graph.add(op, op >= Op::Less && op <= Op::NotEqual ? Type::Bool : graph[a].type, {a, b});
 }
 
 NodeId StepBuilder::select(NodeId condition, NodeId a, NodeId b) {
+  if (graph[condition].op == Op::Constant) return is_zero(condition) ? b : a;
   return a == b ? a : graph.add(Op::Select, graph[a].type, {condition, a, b});
 }
 
@@ -78,12 +87,14 @@ NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
 }
 
 Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
+  if (is_fast_) rewrite_for_speed(*this, stores);
   // Depth first, every term of an unrolled sum would stay alive from one store to the next.
   const bool goes_by_terms = stores.size() > 1 && loads_.size() > 8;
   const ir::Graph needed = goes_by_terms ? ir::pruned(graph, stores) : ir::canonical(graph, stores);
   Task task;
   ir::Step& step = task.step;
   step.rank = variables_.size();
+  step.may_fuse = is_fast_;
   step.stores = std::move(stores);
   step.dtype = ir::part_dtype(dtype);
   step.parts = ir::parts_of(dtype);
@@ -123,6 +134,42 @@ Task StepBuilder::reduce(std::vector<NodeId> stores, std::vector<ir::FoldOf> fol
   task.step.folds = std::move(folds);
   task.step.reduced = ir::first_indices(count) << (variables_.size() - count);
   return task;
+}
+
+Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds,
+                              ir::IndexSet reduced) {
+  const auto variables_in = [&](ir::IndexSet indices) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      if (ir::contains(indices, i)) found.push_back(variables_[i]);
+    }
+    return found;
+  };
+  ir::IndexSet used = 0;
+  for (const NodeId id : stores) used |= graph[id].indices;
+  std::vector<std::size_t> own = variables_in(used & ~reduced);
+  std::ranges::copy(variables_in(reduced), std::back_inserter(own));
+  StepBuilder part(own, parameters_, is_fast_);
+
+  const ir::Graph needed = ir::canonical(graph, stores);
+  std::vector<NodeId> copies;
+  for (const NodeId id : needed.ids()) {
+    ir::Node node = needed[id];
+    for (NodeId& operand : std::span(node.slots).first(node.arity))
+      operand = copies[number(operand)];
+    if (node.op == Op::Load) {
+      const auto [access, dtype] = loads_[node.payload / 2];
+      copies.push_back(part.load(*access, dtype, node.payload % 2, variables_in(node.indices)));
+    } else if (node.is_source()) {
+      copies.push_back(part.source(node.op, node.type, variables_[node.payload]));
+    } else {
+      copies.push_back(part.graph.add(node.op, node.type, node.operands(), node.payload,
+                                      node.indices & ir::kVarying));
+    }
+  }
+  for (NodeId& id : stores) id = copies[number(id)];
+  return part.reduce(std::move(stores), std::move(folds),
+                     static_cast<std::size_t>(std::popcount(reduced)));
 }
 
 }  // namespace gridjit::plan

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "engine/plan/passes.hpp"
@@ -14,9 +15,16 @@ class StepBuilder {
   using NodeId = ir::NodeId;
 
   /// `variables` become the step's indices. `parameters` are shared by all steps.
-  StepBuilder(std::vector<std::size_t> variables, std::vector<ir::Parameter>& parameters)
-      : variables_(std::move(variables)), parameters_(parameters) {}
+  StepBuilder(std::vector<std::size_t> variables, std::vector<ir::Parameter>& parameters,
+              bool is_fast)
+      : variables_(std::move(variables)), parameters_(parameters), is_fast_(is_fast) {}
 
+  [[nodiscard]] const std::vector<std::size_t>& variables() const { return variables_; }
+
+  NodeId real(ir::Type type, double value) {
+    return graph.constant(type, ir::real_bits(type, value));
+  }
+  NodeId call(std::string_view function, NodeId argument);
   NodeId whole(std::int64_t value) {
     return graph.constant(ir::Type::Int, static_cast<ir::Bits>(value));
   }
@@ -42,6 +50,9 @@ class StepBuilder {
   /// Over its last `count` variables, in double precision.
   Task reduce(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds, std::size_t count);
 
+  /// The same over `reduced`, as a task that has only those indices and the ones that it uses.
+  Task reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds, ir::IndexSet reduced);
+
   ir::Graph graph;
 
  private:
@@ -49,6 +60,7 @@ class StepBuilder {
 
   std::vector<std::size_t> variables_;
   std::vector<ir::Parameter>& parameters_;
+  bool is_fast_;
   std::map<Access, std::size_t> load_numbers_;
   std::vector<std::pair<const Access*, DType>> loads_;
 };

@@ -19,7 +19,8 @@ constexpr double kScratchBytes = 256 << 10;
 constexpr double kScratchBytesForRun = 2 << 20;
 // In units of plan/cost.hpp.
 constexpr double kCostOfTask = 1500;
-constexpr double kCostOfRow = 300;
+constexpr double kCostOfRow = 120;
+constexpr double kCostOfSlab = 600;
 constexpr double kCostOfCopy = 4;
 constexpr double kCostOfJump = 400;  // To memory that the prefetcher has not fetched.
 constexpr double kCostOfFetch = 8;   // Of a value from beyond the nearest caches.
@@ -65,6 +66,7 @@ class Tiler {
       grow_where_it_pays();
     }
     for (const Stage& stage : stages_) tiling_.runs.push_back(run_of(stage));
+    tiling_.summed = summed_by(stages_.back());
     for (const TiledLoop& loop : tiling_.loops) tiling_.tiles *= loop.tiles();
     const double time = streams_.empty() ? 0 : price().time;
     return {std::move(tiling_), time};
@@ -141,6 +143,14 @@ class Tiler {
     return run;
   }
 
+  [[nodiscard]] IndexSet summed_by(const Stage& stage) const {
+    const IndexSet run = run_of(stage);
+    if (!stage.can_sum(step_) || run == 0 || !ir::is_subset(run, step_.reduced)) return 0;
+    const auto rows = std::ranges::find_if(
+        tiling_.loops, [&](const TiledLoop& loop) { return !ir::contains(run, loop.index); });
+    return rows == tiling_.loops.end() ? run : (run | ir::only(rows->index)) & step_.reduced;
+  }
+
   /// A table lasts until the tile moves along one of its indices.
   [[nodiscard]] double refills(IndexSet indices) const {
     double count = 1;
@@ -162,6 +172,13 @@ class Tiler {
     return count;
   }
 
+  /// One call of a stage covers the first loop of its `rows`.
+  [[nodiscard]] double count_slabs(IndexSet rows) const {
+    const auto first = std::ranges::find_if(
+        tiling_.loops, [&](const TiledLoop& loop) { return ir::contains(rows, loop.index); });
+    return first == tiling_.loops.end() ? 1 : mean_points(rows & ~ir::only(first->index));
+  }
+
   [[nodiscard]] Price price() const {
     Price total;
     const auto add_table = [&](IndexSet indices, ir::NodeId id, double weight = 1) {
@@ -172,13 +189,15 @@ class Tiler {
       const IndexSet run = run_of(stage);
       total.time +=
           refills(stage.indices) * (kCostOfTask + stage.cost * mean_points(stage.indices) +
-                                    kCostOfRow * mean_points(stage.indices & ~run));
+                                    kCostOfRow * mean_points(stage.indices & ~run) +
+                                    kCostOfSlab * count_slabs(stage.indices & ~run));
       const bool is_scattered = (gaps_ & run) != 0;
       for (const ir::NodeId id : stage.outputs) {
         const bool is_table = !stage.first_component || !step_.folds.empty();
         // Folding goes over its terms several times, so they should fit the first cache.
         if (is_table || is_scattered)
-          add_table(is_table ? stage.indices : run, id, stage.first_component && is_table ? 8 : 1);
+          add_table(is_table ? stage.indices & ~summed_by(stage) : run, id,
+                    stage.first_component && is_table ? 8 : 1);
         if (!is_table && is_scattered && !streams_.empty())
           total.time += kCostOfCopy * refills(kAll) * mean_points(kAll);
       }

@@ -28,6 +28,8 @@ struct Tiling {
   std::vector<ir::IndexSet> runs;
   /// The loops by depth, in the order in which tiles advance: the reduced ones first.
   std::vector<std::size_t> advance;
+  /// The reduced loops that the last stage adds up itself, if any: its run and its first rows.
+  ir::IndexSet summed = 0;
   std::int64_t tiles = 1;
   bool is_worth_threads = false;
 

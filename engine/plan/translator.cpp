@@ -2,6 +2,8 @@
 
 #include <gridjit/error.hpp>
 
+#include "engine/plan/factoring.hpp"
+
 namespace gridjit::plan {
 
 using ir::NodeId;
@@ -185,8 +187,10 @@ std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
     variables.insert(variables.end(), own.variables.begin(), own.variables.end());
     Translator inner(cutting_, variables);
     const std::vector<NodeId> terms = inner.translate(operands, scope);
-    if (!for_fault || !inner.step_.is_zero(terms[0])) {
-      task = cutting_.add(
+    if (program_.is_fast)
+      task = factor_reduction(cutting_.passes, inner.step_, terms, folds, own.variables.size());
+    if (!task && (!for_fault || !inner.step_.is_zero(terms[0]))) {
+      task = cutting_.passes.add(
           inner.step_.reduce(terms, {folds.begin(), folds.end()}, own.variables.size()));
     }
   }

@@ -22,11 +22,6 @@ struct Cutting {
   /// By scope, and by whether it is for the fault. A fault that is always 0 has no task.
   std::map<std::pair<std::size_t, bool>, std::optional<std::size_t>> reductions{};
   int depth = 0;
-
-  std::size_t add(Task task) {
-    passes.tasks.push_back(std::move(task));
-    return passes.tasks.size() - 1;
-  }
 };
 
 class Translator {
@@ -36,7 +31,7 @@ class Translator {
   Translator(Cutting& cutting, std::vector<std::size_t> variables)
       : cutting_(cutting),
         program_(cutting.program),
-        step_(std::move(variables), cutting.passes.parameters) {}
+        step_(std::move(variables), cutting.passes.parameters, cutting.program.is_fast) {}
 
   std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope);
   /// Makes reads of what `assignment` stores take `stores` instead.

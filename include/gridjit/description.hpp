@@ -28,6 +28,10 @@ struct ResultInfo {
 struct Description {
   std::vector<ResultInfo> results;
   std::vector<std::string> subscripted;  ///< The inputs that are read through subscripts.
+  std::vector<std::string> axes_read{};  ///< Those whose coordinates count, and not just positions.
+  /// The axes that a sum, a product or the like without `for` runs over, though its term does not
+  /// vary along them.
+  std::vector<std::string> axes_repeated{};
 };
 
 }  // namespace gridjit

@@ -37,6 +37,9 @@ enum class Components : std::uint8_t { First, Last };
 
 enum class Precision : std::uint8_t { Double, Single };
 
+/// Fast may fuse and reassociate, and factors exponentials and sums of products by axis.
+enum class Math : std::uint8_t { Precise, Fast };
+
 struct Options {
   /// Memory to write into, with the shape of the whole result or of the region.
   Outputs out{};
@@ -53,6 +56,7 @@ struct Options {
   /// By default that of a floating `dtype` or `out`; failing those, single if every floating
   /// input array is.
   std::optional<Precision> precision{};
+  Math math = Math::Precise;
   /// CPU threads; 0 means as many as the process may use.
   int threads = 0;
   /// The locals or assigned arrays to return in place of the formula's own results.

@@ -130,8 +130,14 @@ std::string name_from(nb::handle key) {
 }
 
 nb::object to_python(const Array& array) {
-  return array.device().is_cuda() ? nb::cast(array, nb::rv_policy::copy)
-                                  : exported<nb::numpy>(array);
+  if (!array.device().is_cuda()) return exported<nb::numpy>(array);
+  // Freeing it waits for the GPU.
+  const std::shared_ptr<Array> owner(new Array(array), [](Array* held) {
+    std::optional<nb::gil_scoped_release> released;
+    if (PyGILState_Check() != 0) released.emplace();
+    delete held;
+  });
+  return nb::cast(Array(array.view(), owner));
 }
 
 void bind_arrays(nb::module_& module) {

@@ -66,6 +66,7 @@ void bind_options(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
       .value("double", Precision::Double)
       .value("single", Precision::Single);
+  nb::enum_<Math>(module, "Math").value("precise", Math::Precise).value("fast", Math::Fast);
   nb::enum_<Listing>(module, "Listing")
       .value("plan", Listing::Plan)
       .value("cuda", Listing::Cuda)
@@ -82,6 +83,7 @@ void bind_options(nb::module_& module) {
       .def_rw("order", &Options::order)
       .def_rw("components", &Options::components)
       .def_rw("precision", &Options::precision)
+      .def_rw("math", &Options::math)
       .def_rw("threads", &Options::threads)
       .def_rw("results", &Options::results)
       .def("set_dtype",

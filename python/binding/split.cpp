@@ -22,7 +22,9 @@ void bind_description(nb::module_& module) {
       .def_ro("dimensions", &ResultInfo::dimensions);
   nb::class_<Description>(module, "Description")
       .def_ro("results", &Description::results)
-      .def_ro("subscripted", &Description::subscripted);
+      .def_ro("subscripted", &Description::subscripted)
+      .def_ro("axes_read", &Description::axes_read)
+      .def_ro("axes_repeated", &Description::axes_repeated);
 }
 
 void bind_stage(nb::module_& module) {

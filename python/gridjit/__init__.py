@@ -22,7 +22,7 @@ from ._engine import eval as eval
 from ._errors import Error, Span
 from ._kernel import Kernel
 from ._machine import info
-from ._operands import to_device
+from ._transfer import to_device
 
 # Without those that would hide Python's own compile, eval and range.
 __all__ = [
@@ -43,6 +43,11 @@ __all__ = [
     "to_device",
 ]
 __version__ = _core.version()
+
+# Pickles then name nothing private.
+for _public in (axis, cells, default_engine, geomspace, linspace, periodic, range, to_device, Span):
+    _public.__module__ = __name__
+Axis.window.__module__ = compile.__module__ = __name__
 
 _machine.add_nvrtc_wheels()
 

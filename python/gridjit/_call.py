@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from numpy import ndarray
 
 from . import _core, _operands, _streams
-from ._device_array import DeviceArray, from_core
+from ._device_array import DeviceArray
 from ._errors import Error, type_name
 from ._host_arrays import EXACT_INTEGERS, NATIVE_TYPES
 
@@ -52,12 +52,12 @@ def _unused(value: Any) -> Any:
 _NO_ELEMENTS = ndarray(0)
 
 
-def delivered(results: dict[str, Any], out: Any, last_use: _core.Event | None = None) -> Any:
+def delivered(results: dict[str, Any], out: Any) -> Any:
     for name, result in results.items():
         if result is None:
             result = out if type(out) is ndarray or not isinstance(out, Mapping) else out[name]
-        elif type(result) is not ndarray:
-            result = from_core(result, last_use)
+        elif type(result) is _core.Array:
+            result = DeviceArray(result)
         if len(results) == 1:
             return result
         results[name] = result
@@ -93,7 +93,6 @@ def run(
             values[name] = _core.copy_to(values[name], home)
 
     results: dict[str, Any] = {}
-    event = None
     try:
         results = launch(
             values, outs if isinstance(out, Mapping) else outs.get(""), handle, options
@@ -108,11 +107,15 @@ def run(
                 for name, array in taken.items():
                     if _operands.is_on_gpu(array):
                         _order_next_use(given[name], event, handle)
-    return delivered(results, out, event)
+            for name, result in results.items():
+                if result is not None:
+                    results[name] = DeviceArray(result)
+                    _order_next_use(results[name], event, handle)
+    return delivered(results, out)
 
 
 def _order_next_use(array: Any, event: _core.Event, stream: int) -> None:
     if isinstance(array, DeviceArray):
-        array._last_use = event
+        array._uses[stream] = event
     elif (theirs := _streams.current_stream_of(array)) is not None and theirs != stream:
         event.precede(theirs)

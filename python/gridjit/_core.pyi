@@ -53,6 +53,10 @@ class Precision(enum.Enum):
     double = 0
     single = 1
 
+class Math(enum.Enum):
+    precise = 0
+    fast = 1
+
 class Listing(enum.Enum):
     plan = 0
     cuda = 1
@@ -65,6 +69,7 @@ class Options:
     order: Order
     components: Components
     precision: Precision | None
+    math: Math
     threads: int
     results: list[str]
     def copy(self) -> Options: ...
@@ -132,6 +137,8 @@ class ResultInfo:
 class Description:
     results: list[ResultInfo]
     subscripted: list[str]
+    axes_read: list[str]
+    axes_repeated: list[str]
 
 class Loop:
     name: str

@@ -1,6 +1,7 @@
 """Results that stay on a GPU."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,12 @@ class DeviceArray:
     take it without a copy, and it can be an input or ``out`` of a later call."""
 
     __module__ = "gridjit"
-    __slots__ = ("__weakref__", "_array", "_last_use")
+    __slots__ = ("__weakref__", "_array", "_uses")
 
-    def __init__(self, array: _core.Array, last_use: _core.Event | None = None) -> None:
+    def __init__(self, array: _core.Array) -> None:
         self._array = array
-        self._last_use = last_use
+        # By stream: the end of the last call there that reads or writes it.
+        self._uses: dict[int, _core.Event] = {}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -56,8 +58,8 @@ class DeviceArray:
 
     def synchronize(self) -> None:
         """Waits for the calls that gridjit has queued on it."""
-        if self._last_use is not None:
-            self._last_use.wait()
+        for event in list(self._uses.values()):
+            event.wait()
 
     def to_numpy(self) -> NDArray[Any]:
         """A copy on the host, made once the GPU's queued work is done."""
@@ -69,6 +71,17 @@ class DeviceArray:
 
     def __float__(self) -> float:
         return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array of rank 0 has no length")
+        return self.shape[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return sys.modules["gridjit"].to_device, (self.to_numpy(), self.device)
 
     def __complex__(self) -> complex:
         return complex(self.item())
@@ -124,10 +137,7 @@ class DeviceArray:
         }
 
     def _before(self, stream: int) -> _core.Array:
-        if self._last_use is not None:
-            self._last_use.precede(stream)
+        """Makes `stream` wait for its uses."""
+        for event in list(self._uses.values()):
+            event.precede(stream)
         return self._array
-
-
-def from_core(array: Any, last_use: _core.Event | None = None) -> Any:
-    return DeviceArray(array, last_use) if type(array) is _core.Array else array

@@ -138,6 +138,7 @@ def eval(
         order: "C" or "F".
         components: Whether a vector's dimension is "first" or "last".
         precision: "double" or "single".
+        math: "precise", or "fast", which may fuse, reassociate and factor.
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is usable. By default that of
             the arrays given, and the CPU with none.
         stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
@@ -159,6 +160,6 @@ def compile(
     """Compiles `formula` into a Kernel, to call with its inputs as keywords.
 
     Any name that the formula leaves undefined is an input. Those listed in `inputs` also hide
-    constants such as ``e``; a dict gives them default values too. Options are as for ``eval``.
+    constants such as ``e``. The options are those of ``eval``.
     """
     return default_engine().compile(formula, axes, inputs, **options)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ._engine import Engine
 
 _OWN_KEYWORDS = _options.NAMES | {"axes", "inputs", "out", "stream"}
-_SAME_AXES: dict[str, Any] = {}
+_NOTHING: dict[str, Any] = {}
 
 
 class Kernel:
@@ -33,7 +33,8 @@ class Kernel:
         self._formula = formula
         self._axes = as_axes(axes)
         self._declared = [] if inputs is None else _options.names_in(inputs, "inputs")
-        self._defaults = dict(inputs) if isinstance(inputs, Mapping) else {}
+        if isinstance(inputs, Mapping):
+            raise Error("compile takes a list of the inputs' names, and the kernel their values")
         self._given = dict(options)
         self._out = self._given.pop("out", None)
         self._stream = self._given.pop("stream", None)
@@ -67,38 +68,42 @@ class Kernel:
         * ``axes``: a dict that replaces axes by name, without compiling again.
         * The options of ``eval``, which replace those given to ``compile``.
         """
-        axes, stream, given, options = _SAME_AXES, self._stream, self._given, self._options
+        axes, stream, given, options = _NOTHING, self._stream, self._given, self._options
+        named = _NOTHING
         if not _OWN_KEYWORDS.isdisjoint(keywords):
             own = {name: keywords.pop(name) for name in _OWN_KEYWORDS & keywords.keys()}
-            keywords = self._with_inputs(keywords, own)
+            named = _call.as_dict(own.pop("inputs", None))
+            self._refuse_clashes(keywords, named, own)
+            keywords |= named
             axes = core_axes(own.pop("axes", None) or {})
             stream = own.pop("stream", stream)
             if own:
                 given = given | own
                 options = _options.parse(given)
-        if self._defaults:
-            keywords = self._defaults | keywords
         if out is None:
             out = self._out
         if stream is None and _call.is_plain(keywords, out):
             return _call.delivered(self._kernel.run(axes, keywords, out, None, options), out)
+        for name, value in keywords.items():
+            if isinstance(value, str) and name not in self._inputs and name not in named:
+                raise _options.unknown(name)
         launch = functools.partial(self._kernel.run, axes)
         return _call.run(launch, keywords, self._inputs, out, stream, options, given.get("device"))
 
-    def _with_inputs(self, keywords: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-        inputs = _call.as_dict(own.pop("inputs", None))
+    def _refuse_clashes(
+        self, keywords: dict[str, Any], inputs: dict[str, Any], own: dict[str, Any]
+    ) -> None:
         for name in own:
-            if name in self._inputs and name not in inputs and name not in self._defaults:
+            if name in self._inputs and name not in inputs:
                 raise Error(f"{name} is an option; for the input, write inputs={{{name!r}: ...}}")
         for name in keywords.keys() & inputs.keys():
             raise Error(f"the input '{name}' is given twice")
-        return keywords | inputs
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._out is not None or self._stream is not None:
             raise Error("a kernel that has an out or a stream cannot leave its process")
-        inputs = self._defaults or self._declared
-        return Kernel, (self._engine, self._formula, self._axes, inputs, self._given)
+        again = functools.partial(self._engine.compile, **self._given)
+        return again, (self._formula, self._axes, self._declared)
 
     def __repr__(self) -> str:
         return f"Kernel({self._formula!r}, axes={list(self._axes)}, inputs={list(self._inputs)})"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _host_arrays
-from ._device_array import DeviceArray, from_core
+from ._device_array import DeviceArray
 from ._errors import Error, type_name
 from ._streams import DEFAULT_STREAM
 
@@ -34,15 +34,15 @@ def _through_dlpack(value: Any, role: str, stream: int, is_written: bool) -> _co
         if is_written:
             raise Error(f"{role} is a negated or conjugated view, which cannot be written")
         value = value.resolve_conj().resolve_neg()
-    torch = sys.modules.get("torch")
-    if (
-        is_written
-        and torch is not None
-        and isinstance(value, torch.Tensor)
-        and not value.is_inference()
-    ):
+    torch: Any = sys.modules.get("torch")
+    is_tensor = torch is not None and isinstance(value, torch.Tensor)
+    if is_tensor and is_written and not value.is_inference():
         # Or a gradient would quietly be taken from the new values.
         torch.autograd.graph.increment_version(value)
+    # It exports from its current GPU alone.
+    if is_tensor and value.is_cuda and value.device.index != torch.cuda.current_device():
+        with torch.cuda.device(value.device):
+            return _through_dlpack(value, role, stream, is_written)
     try:
         ordering = {"stream": stream} if value.__dlpack_device__()[0] in _DLPACK_GPUS else {}
         try:
@@ -107,20 +107,3 @@ def output_array(value: Any, role: str, stream: int) -> Array:
 def on_host(array: Array) -> NDArray[Any]:
     moved = _core.copy_to(array, "cpu")
     return np.asarray(moved.exported() if isinstance(moved, _core.Array) else moved)
-
-
-def to_device(array: Any, device: str) -> Any:
-    """`array` as a NumPy array for "cpu", or a DeviceArray for "cuda" or "cuda:N".
-
-    It is copied unless it is there already. Calls never move arrays between devices themselves.
-    """
-    if isinstance(array, DeviceArray) and array.device == {"cuda": "cuda:0"}.get(device, device):
-        return array
-    source = input_array(array, "the array")
-    if device == "cpu":
-        return on_host(source)
-    if isinstance(source, np.ndarray) and not source.flags.f_contiguous:
-        source = np.ascontiguousarray(source)
-    moved = _core.copy_to(source, str(device))
-    assert isinstance(moved, _core.Array)
-    return from_core(moved, _core.Event(moved.device, DEFAULT_STREAM))

@@ -14,7 +14,7 @@ from ._host_arrays import whole_number
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 
 NAMES = frozenset(
-    ("components", "device", "dtype", "order", "precision", "region", "results", "threads")
+    ("components", "device", "dtype", "math", "order", "precision", "region", "results", "threads")
 )
 DEFAULTS = _core.Options()
 
@@ -67,7 +67,7 @@ def _dtype_name(value: Any) -> str:
     return str(dtype.name if dtype.isnative else dtype.str)
 
 
-def _refuse_unknown(name: str) -> Error:
+def unknown(name: str) -> Error:
     if name in ("out", "stream"):
         return Error(f"this call takes no {name}")
     near = difflib.get_close_matches(name, [*NAMES, "out", "stream"], 1)
@@ -82,7 +82,7 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
     options = _core.Options()
     for name, value in given.items():
         if name not in NAMES:
-            raise _refuse_unknown(name)
+            raise unknown(name)
         if value is None:
             continue
         match name:
@@ -100,6 +100,8 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
                 options.components = choice(_core.Components, value, name)
             case "precision":
                 options.precision = choice(_core.Precision, value, name)
+            case "math":
+                options.math = choice(_core.Math, value, name)
             case "threads":
                 options.threads = whole_number(value, name, bits=32)
             case "results":

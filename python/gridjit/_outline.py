@@ -42,9 +42,10 @@ def is_lazy(value: object) -> bool:
 
 
 def used_inputs(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> dict[str, Any]:
+    """In the order of their first use."""
     _options.require_text(formula)
     used = default_engine()._engine.inputs_of(formula, core_axes(axes), inputs)
-    return {name: value for name, value in inputs.items() if name in used}
+    return {name: inputs[name] for name in used if name in inputs}
 
 
 def outline(

@@ -136,9 +136,8 @@ class _Graph:
         shape = tuple(loop.extent for loop in stage.loops)
         if 0 in shape:
             return [(extent,) for extent in shape]
-        widest = np.dtype(
-            (np.void, 8 * math.prod(d.extent for d in stage.output if d.loop is None))
-        )
+        values = math.prod(d.extent for d in stage.output if d.loop is None)
+        widest = np.dtype((np.void, 8 * max(values, 1)))
         try:
             chunks = da.core.normalize_chunks(tuple(wanted), shape, dtype=widest) if shape else ()
         except (TypeError, ValueError, ZeroDivisionError) as error:
@@ -219,6 +218,8 @@ def _labels(dimensions: list[_core.Dimension], owner: str) -> tuple[str, ...]:
 
 def _chunks_by_name(chunks: Any, names: list[str]) -> dict[str | None, Any]:
     """None stands for all."""
+    if not names and isinstance(chunks, tuple | list | Mapping) and chunks:
+        raise Error("there are no axes, so give one size for all, or rechunk the inputs")
     if isinstance(chunks, tuple | list):
         if len(chunks) != len(names):
             raise Error(f"chunks has {len(chunks)} entries, but the axes are {names}")

@@ -87,12 +87,14 @@ def test_a_kernel_takes_inputs_axes_and_options_without_compiling(on):
 
 
 def test_inputs_may_have_the_names_of_keywords_and_options():
-    kernel = gj.compile("lambda*order + self + e", inputs={"e": 1})
-    assert kernel(inputs={"lambda": 2, "order": 3}, self=10) == 17
+    kernel = gj.compile("lambda*order + self + e", inputs=["e"])
+    assert kernel(inputs={"lambda": 2, "order": 3}, self=10, e=1) == 17
     with pytest.raises(gj.Error, match="order is an option"):
         kernel(inputs={"lambda": 2}, order=3, self=1)
     with pytest.raises(gj.Error, match="given twice"):
         kernel(inputs={"lambda": 2, "order": 3, "self": 1}, self=1)
+    with pytest.raises(gj.Error, match="did you mean dtype"):
+        gj.compile("2*a")(a=1, dytpe="f4")
     with pytest.raises(gj.Error, match="constant"):
         gj.compile("e*a")(a=1, e=2)
 
@@ -130,6 +132,9 @@ def test_a_pickled_axis_stays_uniform_and_small():
 
 def test_kernels_pickle(on):
     kernel = gj.compile("e*x*y", AXES, ["e"], dtype="float32", region="1:", device=on.device)
+    assert b"gridjit._" not in pickle.dumps(
+        [kernel, *AXIS_KINDS, gj.Error("", span=gj.Span(1, 1, 0, 1))]
+    )
     again = pickle.loads(pickle.dumps(kernel))
     assert_array_equal(on.get(again(e=2)), on.get(kernel(e=2)), strict=True)
     assert again(e=2).shape == (36, 21)

@@ -58,6 +58,8 @@ def test_jax(where):
     u = jax.device_put(X, jax.devices(where)[0]) + 1
     assert gj._operands.input_array(u, "u").address == u.unsafe_buffer_pointer()
     assert_array_equal(jax.dlpack.from_dlpack(gj.eval("2*u", inputs={"u": u})), 2 * X + 2)
+    gj.eval("0*u", inputs={"u": u}, out=gj.to_device(u, where))
+    assert_array_equal(u, X + 1)
     with pytest.raises(gj.Error, match="must not change"):
         gj.eval("2*u", inputs={"u": u}, out=u)
 

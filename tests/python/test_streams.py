@@ -3,6 +3,7 @@ missing wait gives a wrong number."""
 
 import ctypes
 import gc
+import pickle
 import time
 import weakref
 
@@ -77,6 +78,9 @@ def test_arrays_move_only_when_asked():
     moved = gj.to_device(X[::-2], "cuda")
     assert gj.to_device(moved, "cuda") is moved
     assert_array_equal(gj.to_device(moved, "cpu"), X[::-2])
+    for copy in (pickle.loads(pickle.dumps(moved)), gj.to_device(Foreign(moved), "cuda")):
+        assert copy._array.address != moved._array.address
+        assert_array_equal(copy, X[::-2])
     with pytest.raises(gj.Error, match="one device"):
         gj.eval("a + b", inputs={"a": moved, "b": X[::2]})
     with pytest.raises(gj.Error, match="arrays are on cpu"):
@@ -149,7 +153,7 @@ def test_an_input_lives_until_its_work_is_done_and_no_longer(driver):
     result = gj.eval("u + 1", inputs={"u": producer}, stream=stream)
     del producer
     gc.collect()
-    assert watched() is not None or result._last_use.is_done()
+    assert watched() is not None or result._uses[stream].is_done()
     driver.wait_for(stream)
     for _ in range(6000):
         if watched() is not None:

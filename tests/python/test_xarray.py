@@ -35,7 +35,10 @@ def test_inputs_broadcast_by_name():
     xr.testing.assert_identical(gj.xarray.eval("u*t*w + y", inputs=inputs), U * U.T * X + Y)
     mean = gj.xarray.eval("mean(u for time)", inputs=U.to_dataset(name="u"))
     xr.testing.assert_identical(mean, U.mean("time"))
-    assert gj.xarray.eval("u + time", inputs={"u": U}).isnull().all()
+    weighted = gj.xarray.eval("sum(u*w)/sum(w for y)", inputs={"w": Y, "u": U})
+    xr.testing.assert_allclose(weighted, (U * Y).sum() / Y.sum())
+    odd = U.rename(time="the day").assign_coords(e=2 * U[0].drop_vars("time"))
+    xr.testing.assert_identical(gj.xarray.eval("u*e + run", inputs={"u": odd}), odd * odd.e + 7)
 
 
 @pytest.mark.once
@@ -52,6 +55,11 @@ def test_lazy_inputs_give_lazy_results():
         ("u*w", None, {"u": U, "w": Y[::-1]}, "other coordinates along y"),
         ("u*y", {"y": [1, 2, 5]}, {"u": U}, "other coordinates along y"),
         ("u*w", None, {"u": U, "w": Y[:1]}, "1 points along y"),
+        ("sum(u*w)/sum(w)", None, {"u": U, "w": Y}, "would run over time too"),
+        ("sum(time > 0 ? u : 0)", None, {"u": U}, "coordinates of time are no numbers"),
+        ("integrate(u for time)", None, {"u": U}, "coordinates of time are no numbers"),
+        ("u*a", None, {"u": U, "a": np.ones(3)}, "a has no names"),
+        ("u*w*run", None, {"u": U, "w": U.assign_coords(run=8)}, "disagree"),
         ("t[0,1]*u", None, {"u": U, "t": U.T}, "pass its .data"),
         ("a[i] = u[i]; b[i] = u[i-1]", None, {"u": [1, 2]}, "differ in range"),
     ],

@@ -1,15 +1,28 @@
-#include "array_loops.hpp"
-
-#include <immintrin.h>
-
+// The C++ peers that are no formula of a point. Complex arrays are pairs of doubles.
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
 
-namespace bench::loops {
 namespace {
 
 using Index = std::int64_t;
 constexpr Index kSide = 4;
+
+struct Bloch {
+  const double *u, *xi, *ueq, *w, *gamma;
+  double g1, g2_field;
+  Index points;
+};
+
+Bloch bloch_of(const double* const* arrays, const double* constants, Index points) {
+  return {arrays[0],
+          arrays[1],
+          arrays[2],
+          arrays[3],
+          arrays[4],
+          constants[0],
+          constants[1] * constants[2],
+          points};
+}
 
 /// `at(a, b)` is the number of the element [a,b,k] of a complex array.
 template <class At>
@@ -35,23 +48,11 @@ template <class At>
   result[1] = in.g2_field * re - in.g1 * shift * u[0] - gamma * u[1];
 }
 
-template <class Term>
-double sum_over_cube(const double* __restrict x, Index n, const Term& term) {
-  double sum = 0;
-#pragma omp parallel for collapse(2) reduction(+ : sum)
-  for (Index i = 0; i < n; ++i) {
-    for (Index j = 0; j < n; ++j) {
-      double row = 0;
-      for (Index k = 0; k < n; ++k) row += term(x[i], x[j], x[k]);
-      sum += row;
-    }
-  }
-  return sum;
-}
-
 }  // namespace
 
-void stencil(const double* __restrict u, Index n, double* __restrict out) {
+extern "C" void stencil(const double* const* arrays, const double* /*constants*/, Index n,
+                        double* __restrict out) {
+  const double* __restrict u = arrays[0];
 #pragma omp parallel for collapse(2)
   for (Index i = 1; i < n - 1; ++i) {
     for (Index j = 1; j < n - 1; ++j) {
@@ -65,9 +66,10 @@ void stencil(const double* __restrict u, Index n, double* __restrict out) {
 }
 
 /// In blocks of k, so that the 16 elements share what is in the cache.
-void commutator_c(const Bloch& in, double* __restrict out) {
+extern "C" void commutator_c(const double* const* arrays, const double* constants, Index points,
+                             double* __restrict out) {
   constexpr Index kBlock = 512;
-  const Bloch own = in;
+  const Bloch own = bloch_of(arrays, constants, points);
 #pragma omp parallel for firstprivate(own)
   for (Index first = 0; first < own.points; first += kBlock) {
     for (Index e = 0; e < kSide * kSide; ++e) {
@@ -82,8 +84,9 @@ void commutator_c(const Bloch& in, double* __restrict out) {
   }
 }
 
-void commutator_f(const Bloch& in, double* __restrict out) {
-  const Bloch own = in;
+extern "C" void commutator_f(const double* const* arrays, const double* constants, Index points,
+                             double* __restrict out) {
+  const Bloch own = bloch_of(arrays, constants, points);
 #pragma omp parallel for firstprivate(own)
   for (Index k = 0; k < own.points; ++k) {
 #pragma GCC unroll 4
@@ -97,32 +100,3 @@ void commutator_f(const Bloch& in, double* __restrict out) {
     }
   }
 }
-
-double integral(const double* x, Index n) {
-  return sum_over_cube(x, n, [](double a, double b, double c) {
-    return std::exp(-(a * a + b * b + c * c)) * std::cos(a * b * c);
-  });
-}
-
-double sum_of_squares(const double* x, Index n) {
-  return sum_over_cube(x, n, [](double a, double b, double c) { return a * a + b * b + c * c; });
-}
-
-void three_arrays(const double* __restrict a, const double* __restrict b,
-                  const double* __restrict c, Index n, double* __restrict out) {
-#pragma omp parallel for simd
-  for (Index i = 0; i < n; ++i) out[i] = 2 * a[i] + 3 * b[i] * c[i];
-}
-
-void copy(const void* from, void* to, std::size_t bytes) {
-#pragma omp parallel
-  {
-#pragma omp for nowait
-    for (std::size_t i = 0; i < bytes / 16; ++i) {
-      _mm_stream_si128(static_cast<__m128i*>(to) + i, static_cast<const __m128i*>(from)[i]);
-    }
-    _mm_sfence();
-  }
-}
-
-}  // namespace bench::loops

@@ -1,0 +1,59 @@
+"""The command line."""
+
+import argparse
+import pathlib
+from collections.abc import Callable, Iterator
+
+import gridjit as gj
+
+from . import cluster, latency, report, rows, workloads
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("bench", description="Runs gridjit and its peers.")
+    parser.add_argument("rows", nargs="*", help="the beginnings of their names; by default all")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--size", type=int, help="of each axis of the 3-D rows; the others scale")
+    parser.add_argument("--peers", help="with commas between: " + ", ".join(rows.PEERS))
+    parser.add_argument("--chart", type=pathlib.Path, help="a file to draw the ratios in")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    device, rounds, info = arguments.device, arguments.rounds, gj.info()
+    is_cpu = device == "cpu"
+    if not is_cpu and info["cuda_problem"]:
+        raise SystemExit(info["cuda_problem"])
+    size = arguments.size or (384 if is_cpu else 656)
+    peers = rows.default_peers(device) if arguments.peers is None else arguments.peers.split(",")
+    peers = [peer for peer in peers if peer]
+
+    def is_wanted(name: str) -> bool:
+        return not arguments.rows or name.startswith(tuple(arguments.rows))
+
+    machine = f"{info['cpu']}, {info['threads']} threads" if is_cpu else info["gpus"][0]["name"]
+    print(f"{machine}, size {size}, {rounds} rounds\n\n{report.heading(peers)}")
+    measured = []
+    for work in (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size):
+        if is_wanted(work.name):
+            measured.append(rows.measure(work, device, peers, rounds))
+            print(report.line(measured[-1], peers), flush=True)
+    if arguments.chart:
+        report.draw(measured, peers, arguments.chart)
+
+    others: dict[str, Callable[[], Iterator[str]]] = {
+        "first call": lambda: latency.first_call(device, peers, rounds),
+        "warm call": lambda: latency.warm_call(device, rounds),
+        "8-D integral": lambda: latency.factored_integral(device),
+        "cluster": lambda: cluster.reduce_grid(size) if is_cpu else iter(()),
+    }
+    print()
+    for name, lines in others.items():
+        for line in lines() if is_wanted(name) else ():
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

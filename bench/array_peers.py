@@ -1,0 +1,68 @@
+"""NumPy and numexpr."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from . import array_forms, dialects
+from .case import Case, aligned
+from .harness import Contender
+
+
+def _components(case: Case) -> list[Any]:
+    work = case.work
+    if work.components:
+        return list(np.moveaxis(case.out, 0 if work.components == "first" else -1, 0))
+    return [case.out[(*work.region, ...)]]
+
+
+def numpy_peer(case: Case) -> Iterator[Contender]:
+    work = case.work
+    if work.kind == "commutator":
+        given = case.arrays | work.constants
+        yield Contender("NumPy", lambda: array_forms.commutator(given), lambda result: result)
+        return
+    operands = array_forms.operands(work, case.coordinates | case.arrays)
+    names = vars(np) | array_forms.numpy_functions() | operands | work.constants
+    extents = tuple(map(len, work.ranges))
+    if work.components:
+        names["parts"] = _components(case)
+        lines = [f"parts[{c}][...] = {x}" for c, x in enumerate(work.axes)]
+    else:
+        varying = {x: set(np.flatnonzero(np.array(a.shape) > 1)) for x, a in operands.items()}
+        (*lines, result), count = dialects.in_place(work.python, varying, len(extents))
+        for name in (f"t{i}" for i in range(count)):
+            is_out = name == result and not work.is_sum
+            names[name] = _components(case)[0] if is_out else aligned(extents, work.dtype)
+        if work.is_fresh:
+            lines.insert(0, f"{result} = empty({extents})")
+        lines.append(f"return {result}.sum()" if work.is_sum else f"return {result}")
+    has_own = work.is_sum or work.is_fresh
+    yield Contender("NumPy", dialects.define("", lines, names), (lambda r: r) if has_own else None)
+
+
+def numexpr_peer(case: Case) -> Iterator[Contender]:
+    import numexpr
+
+    work = case.work
+    if work.kind == "commutator" or "erf" in work.python:
+        return
+    given = array_forms.operands(work, case.coordinates | case.arrays) | work.constants
+    texts = dialects.inlined(work.python, {"atan2": "arctan2({}, {})", "square": "({}**2)"})
+    if work.is_sum:
+        # Its own sum runs on one thread.
+        terms = aligned(work.shape, work.dtype)
+        yield Contender(
+            "numexpr", lambda: numexpr.evaluate(texts[0], given, out=terms).sum(), lambda r: r
+        )
+    elif work.is_fresh:
+        yield Contender("numexpr", lambda: numexpr.evaluate(texts[0], given), lambda r: r)
+    else:
+        pairs = list(zip(texts, _components(case), strict=True))
+        yield Contender(
+            "numexpr",
+            lambda: [
+                numexpr.evaluate(text, given, out=out, casting="unsafe") for text, out in pairs
+            ],
+        )

@@ -1,0 +1,105 @@
+"""The little of CUDA's driver and NVRTC that the hand-written kernels and the stopwatch need."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import pathlib
+import re
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+import gridjit as gj
+
+from .harness import Contender
+
+THREADS = 256
+
+
+def _caller(library: ctypes.CDLL) -> Callable[..., None]:
+    def call(name: str, *arguments: Any) -> None:
+        if status := getattr(library, name)(*arguments):
+            raise SystemExit(f"{name} failed with {status}")
+
+    return call
+
+
+@functools.cache
+def driver() -> Callable[..., None]:
+    """The first GPU's primary context stays current."""
+    call, context = _caller(ctypes.CDLL("libcuda.so.1")), c_void_p()
+    call("cuInit", 0)
+    call("cuDevicePrimaryCtxRetain", byref(context), 0)
+    call("cuCtxPushCurrent_v2", context)
+    return call
+
+
+def address(array: gj.DeviceArray) -> int:
+    return int(array.__cuda_array_interface__["data"][0])
+
+
+def _cubin(source: str) -> Any:
+    info = gj.info()
+    found = re.match(r"NVRTC (\d+)\S* \((.*), ", info["nvrtc"][0])
+    assert found
+    call, program, size = _caller(ctypes.CDLL(found[2])), c_void_p(), c_size_t()
+    options = [f"--gpu-architecture={info['gpus'][0]['arch']}".encode()]
+    if int(found[1]) > 12:
+        # NVRTC's cache reaches into private parts of the driver, which the stand-in lacks.
+        options.append(b"--no-cache")
+    call("nvrtcCreateProgram", byref(program), source.encode(), b"peer.cu", 0, None, None)
+    call("nvrtcCompileProgram", program, len(options), (ctypes.c_char_p * len(options))(*options))
+    call("nvrtcGetCUBINSize", program, byref(size))
+    image = ctypes.create_string_buffer(size.value)
+    call("nvrtcGetCUBIN", program, image)
+    call("nvrtcDestroyProgram", byref(program))
+    return image
+
+
+def kernel(
+    head: str, body: str, threads: int, arrays: Sequence[gj.DeviceArray]
+) -> Callable[[], None]:
+    """`body` sees its thread's number `i`, and the addresses `arrays.at`."""
+    name = "peer_" + hashlib.sha256((head + body).encode()).hexdigest()[:16]
+    source = f"""{head}
+struct Arrays {{ Real* __restrict__ at[{len(arrays)}]; }};
+extern "C" __global__ void {name}(const Arrays arrays) {{
+  const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
+{body}
+}}
+"""
+    # The stand-in driver runs a kernel from its source.
+    if folder := os.environ.get("GRIDJIT_DUMP_DIR"):
+        pathlib.Path(folder, f"{name}.cu").write_text(source)
+    module, function = c_void_p(), c_void_p()
+    driver()("cuModuleLoadData", byref(module), _cubin(source))
+    driver()("cuModuleGetFunction", byref(function), module, name.encode())
+    addresses = (c_uint64 * len(arrays))(*map(address, arrays))
+    parameters = ctypes.pointer(ctypes.pointer(addresses))
+    shared = 8 * THREADS if "__shared__" in body else 0
+    shape = -(-threads // THREADS), 1, 1, THREADS, 1, 1
+    return lambda: driver()("cuLaunchKernel", function, *shape, shared, None, parameters, None)
+
+
+class EventStopwatch:
+    """It times several runs, which are queued while one more keeps the GPU busy."""
+
+    def __init__(self, runs: int) -> None:
+        self._runs = runs
+        self._events = c_void_p(), c_void_p()
+        for event in self._events:
+            driver()("cuEventCreate", byref(event), 0)
+
+    def __call__(self, contender: Contender) -> float:
+        call, milliseconds = driver(), ctypes.c_float()
+        contender.run()
+        contender.finish()
+        call("cuEventRecord", self._events[0], None)
+        for _ in range(self._runs):
+            contender.run()
+        contender.finish()
+        call("cuEventRecord", self._events[1], None)
+        call("cuStreamSynchronize", None)
+        call("cuEventElapsedTime", byref(milliseconds), *self._events)
+        return milliseconds.value / 1000 / self._runs

@@ -1,0 +1,81 @@
+"""Runs contenders on the same work, interleaved, and checks each result before its time counts."""
+
+import dataclasses
+import pathlib
+import re
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from .case import Case
+
+Run: TypeAlias = Callable[[], Any]
+
+
+@dataclasses.dataclass
+class Contender:
+    """Several of one name are ways to write that peer, of which the fastest counts."""
+
+    name: str
+    run: Run
+    # Where its result is, if that is not the case's `out`.
+    result: Callable[[Any], Any] | None = None
+    finish: Run = lambda: None  # Waits for work on a stream of its own.
+    is_checked: bool = True
+
+
+Stopwatch: TypeAlias = Callable[[Contender], float]
+
+
+def host_seconds(contender: Contender) -> float:
+    # The pause lets the last contender's threads stop spinning.
+    time.sleep(0.02)
+    start = time.perf_counter()
+    contender.run()
+    contender.finish()
+    return time.perf_counter() - start
+
+
+def warm_seconds(contender: Contender) -> float:
+    """For work that is too short to time alone."""
+    time.sleep(0.02)
+    times = []
+    for _ in range(200):
+        start = time.perf_counter()
+        contender.run()
+        contender.finish()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def status_bytes(label: str) -> int:
+    found = re.search(rf"{label}:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
+def check(case: Case, contender: Contender) -> int:
+    """Returns how far the process's resident memory rose during the call."""
+    case.spoil()
+    pathlib.Path("/proc/self/clear_refs").write_text("5")
+    before = status_bytes("VmRSS")
+    returned = contender.run()
+    contender.finish()
+    peak = status_bytes("VmHWM") - before
+    result = case.out if contender.result is None else contender.result(returned)
+    if contender.is_checked and not case.is_right(result):
+        raise SystemExit(f"{contender.name} got {case.work.name} wrong")
+    return peak
+
+
+def medians(contenders: list[Contender], rounds: int, stopwatch: Stopwatch) -> dict[str, float]:
+    times: list[list[float]] = [[] for _ in contenders]
+    for _ in range(rounds):
+        for contender, own in zip(contenders, times, strict=True):
+            # Three rounds settle a ratio that is far from any target.
+            if len(own) < 3 or min(own) < min(4 * statistics.median(times[0]), 1.0):
+                own.append(stopwatch(contender))
+    best: dict[str, float] = {}
+    for contender, own in zip(contenders, times, strict=True):
+        best[contender.name] = min(statistics.median(own), best.get(contender.name, float("inf")))
+    return best

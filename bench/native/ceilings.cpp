@@ -1,0 +1,39 @@
+// What the memory allows: a fill and a copy with streaming stores, on cache lines.
+#include <immintrin.h>
+
+#include <cstddef>
+
+namespace {
+
+constexpr std::size_t kLineDoubles = 8;
+using Line [[gnu::vector_size(64)]] = double;
+
+template <class Value>
+void stream_lines(double* to, std::size_t bytes, const Value& value) {
+#pragma omp parallel
+  {
+#pragma omp for nowait
+    for (std::size_t line = 0; line < bytes / 64; ++line) {
+      double* at = to + kLineDoubles * line;
+      Line values;
+      value(line, values);
+#if defined(__AVX512F__)
+      _mm512_stream_pd(at, values);
+#else
+      for (std::size_t i = 0; i < kLineDoubles; i += 2)
+        _mm_stream_pd(at + i, __m128d{values[i], values[i + 1]});
+#endif
+    }
+    _mm_sfence();
+  }
+}
+
+}  // namespace
+
+extern "C" void fill(double* to, std::size_t bytes) {
+  stream_lines(to, bytes, [](std::size_t, Line& values) { values = Line{} + 1; });
+}
+
+extern "C" void copy(const Line* from, double* to, std::size_t bytes) {
+  stream_lines(to, bytes, [&](std::size_t line, Line& values) { values = from[line]; });
+}
