@@ -8,6 +8,8 @@
 #include <string_view>
 
 #if defined(__x86_64__)
+#include <emmintrin.h>
+
 /// Builds a function for wide vectors too, and picks the version when the library loads.
 /// clang clones no template, so a plain function must wrap one that is always inlined.
 #define GRIDJIT_MULTIVERSION [[gnu::target_clones("avx2", "default")]]
@@ -25,10 +27,15 @@ struct CpuTarget {
   /// SLEEF's name for the instruction set.
   std::string_view sleef_suffix;
   bool (*runs_here)();
+  /// LLVM's intrinsic for 1/sqrt of doubles to 14 bits, if there is one.
+  std::string_view root_estimator{};
 };
 
 /// Best first.
 std::span<const CpuTarget> all_cpu_targets();
+
+/// Whether a square root at full width takes longer than some 16 multiplications.
+bool has_slow_divider();
 
 using FloatFlags = std::uint64_t;
 
@@ -36,6 +43,11 @@ using FloatFlags = std::uint64_t;
 /// nothing else needs saving, which is ten times as quick.
 std::optional<FloatFlags> float_flags_in_default_mode();
 void restore_float_flags(FloatFlags flags);
+
+/// Copies 16 bytes to an address that is aligned to them, past the cache.
+inline void stream_16_bytes(const void* from, void* to) {
+  _mm_stream_si128(static_cast<__m128i*>(to), _mm_loadu_si128(static_cast<const __m128i*>(from)));
+}
 
 /// Makes this thread's streaming stores visible to the others.
 void finish_streaming_stores();

@@ -26,8 +26,10 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     // The scheduler would undo the interleaving of a block's vectors, which costs a tenth of the
-    // speed. The option belongs to our own hidden copy of LLVM, so no host's copy sees it.
+    // speed. The options belong to our own hidden copy of LLVM, so no host's copy sees them.
     llvm::cl::getRegisteredOptions().at("enable-misched")->addOccurrence(0, "", "false");
+    // Strength reduction takes a tenth of the time to compile, and these loops gain nothing by it.
+    llvm::cl::getRegisteredOptions().at("disable-lsr")->addOccurrence(0, "", "true");
   });
   const std::string triple = llvm::sys::getProcessTriple();
   std::string problem;

@@ -50,7 +50,7 @@ std::string list_code(Listing listing, const ir::Step& step, const plan::Layout&
                       const run::Toolchain& toolchain, std::string_view arch) {
   if (listing == Listing::Llvm || listing == Listing::Assembly) {
     return cpu::emit_module(
-        cpu::Blueprint(step, cpu_for(arch, toolchain), layout.interleaved),
+        cpu::Blueprint(step, cpu_for(arch, toolchain), layout),
         listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
   }
   const int gpu_arch = gpu_for(arch).arch;
@@ -75,8 +75,7 @@ std::string make_listing(Listing listing, const Call& call, const run::Toolchain
       return;
     }
     const bool names_gpu = arch.starts_with(kGpuPrefix);
-    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain),
-                                   layout.interleaved);
+    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
     text += plan::describe(
         call.program(), call.passes(), call.ranges(), task, work,
         {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").multiprocessors});

@@ -12,11 +12,6 @@
 namespace gridjit::cpu {
 namespace {
 
-bool uses_divider(const ir::Node& node) {
-  return node.op == ir::Op::Divide ||
-         (node.op == ir::Op::Call && ir::callee(node).name() == "sqrt");
-}
-
 bool computes_singles(const ir::Graph& graph) {
   return std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
     return graph[id].indices != 0 && graph[id].type == ir::Type::F32;
@@ -25,14 +20,7 @@ bool computes_singles(const ir::Graph& graph) {
 
 std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target, bool has_singles,
                           bool is_large) {
-  bool divides = false;
-  for (const ir::NodeId id : step.graph.ids()) {
-    const ir::Node& node = step.graph[id];
-    divides = divides || (node.indices == step.all_indices() && uses_divider(node));
-  }
-  // A 512-bit division takes so long that the CPU must see the next block to keep busy.
-  std::size_t bytes =
-      (is_large || (divides && target.vector_bytes == 64) ? 2 : 4) * target.vector_bytes;
+  std::size_t bytes = (is_large ? 2 : 4) * target.vector_bytes;
   // So many loads fill the registers, and each other's latency, as it is.
   if (step.loads.size() > 8)
     bytes = plan::is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
@@ -80,17 +68,21 @@ std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
 
 }  // namespace
 
-Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool interleaves)
-    : step(source),
+Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu,
+                     const plan::Layout& layout)
+    : step(plan::with_cheap_nodes_recomputed(source, layout.flattened)),
       target(cpu),
-      interleaved(interleaves),
+      interleaved(layout.interleaved),
       calls_out_of_line(plan::has_many_calls(step.graph)),
       has_singles(computes_singles(step.graph)),
+      root_estimator(runtime::has_slow_divider() && !calls_out_of_line && step.graph.size() < 1000
+                         ? target.root_estimator
+                         : ""),
       lanes(choose_lanes(step, target, has_singles, calls_out_of_line || step.graph.size() > 1000)),
       stages(plan::assign_stages(step, interleaved)),
-      identity(fmt::format("{} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name, lanes,
-                           dtype_name(step.dtype), interleaved, calls_out_of_line, has_singles,
-                           step.may_fuse)) {
+      identity(fmt::format("{} {} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name,
+                           lanes, dtype_name(step.dtype), interleaved, calls_out_of_line,
+                           has_singles, step.may_fuse, root_estimator)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
     const auto [entry, is_new] = first_with_code.emplace(describe_code(step, stages[s]), s);

@@ -7,20 +7,27 @@
 #include <vector>
 
 #include "engine/ir/step.hpp"
+#include "engine/plan/layout.hpp"
 #include "engine/plan/stages.hpp"
 #include "runtime/cpu_target.hpp"
 
 namespace gridjit::cpu {
 
 struct Blueprint {
-  /// `source` must outlive it.
-  Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, bool interleaves);
+  Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu, const plan::Layout& layout);
 
-  const ir::Step& step;
+  /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
+  [[nodiscard]] std::int64_t lanes_of(const plan::Stage& stage) const {
+    const bool is_cheap = !stage.first_component && stage.cost < 16;
+    return is_cheap ? std::min(lanes, static_cast<std::int64_t>(target.vector_bytes / (has_singles ? 4 : 8))) : lanes;
+  }
+
+  const ir::Step step;
   const runtime::CpuTarget& target;
   bool interleaved;
   bool calls_out_of_line;
   bool has_singles;
+  std::string_view root_estimator;  ///< The target's, if it is quicker than the divider.
   /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
   std::int64_t lanes;
   std::vector<plan::Stage> stages;

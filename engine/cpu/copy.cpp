@@ -116,6 +116,24 @@ void copy_box(const std::byte* from, std::byte* to, std::size_t element,
   copy_planes(from, to, element, simplified(loops), false);
 }
 
+void stream_box(const std::byte* from, std::byte* to, std::size_t element,
+                std::span<CopyLoop> loops) {
+  const std::span<CopyLoop> fewer = simplified(loops);
+  // As when a batch of small matrices goes back to Fortran order.
+  if (element != 16 || fewer.size() != 2 || fewer[1].to_stride != 16 ||
+      fewer[0].to_stride != 16 * fewer[1].extent ||
+      reinterpret_cast<std::uintptr_t>(to) % 16 != 0) {
+    copy_planes(from, to, element, fewer, false);
+    return;
+  }
+  const CopyLoop outer = fewer[0];
+  const CopyLoop inner = fewer[1];
+  for (std::int64_t i = 0; i < outer.extent; ++i, from += outer.from_stride) {
+    for (std::int64_t j = 0; j < inner.extent; ++j, to += 16)
+      runtime::stream_16_bytes(from + j * inner.from_stride, to);
+  }
+}
+
 void spread_box(const std::byte* from, std::byte* to, std::size_t element,
                 std::span<CopyLoop> loops) {
   const std::span<const CopyLoop> fewer = simplified(loops);

@@ -16,6 +16,10 @@ struct CopyLoop {
 /// `loops` are innermost first, and are used up.
 void copy_box(const std::byte* from, std::byte* to, std::size_t element, std::span<CopyLoop> loops);
 
+/// The same, past the cache if it fills a long stretch with aligned elements of 16 bytes.
+void stream_box(const std::byte* from, std::byte* to, std::size_t element,
+                std::span<CopyLoop> loops);
+
 /// The same into a dense table, after whose end `kSpreadSlack` bytes may be overwritten.
 void spread_box(const std::byte* from, std::byte* to, std::size_t element,
                 std::span<CopyLoop> loops);

@@ -19,7 +19,7 @@ using llvm::Value;
 class StageEmitter {
  public:
   StageEmitter(const Blueprint& blueprint, const plan::Stage& stage, llvm::Function& function)
-      : b_(blueprint, function), graph_(blueprint.step.graph), stage_(stage), function_(function) {}
+      : b_(blueprint, function, blueprint.lanes_of(stage)), graph_(blueprint.step.graph), stage_(stage), function_(function) {}
 
   void run() {
     OutputEmitter outputs(b_, stage_, function_);

@@ -20,9 +20,9 @@ using runtime::CpuModule;
 
 class CpuExecutable : public plan::Executable {
  public:
-  CpuExecutable(const ir::Step& step, bool interleaved, const runtime::CpuTarget& target,
+  CpuExecutable(const ir::Step& step, const plan::Layout& layout, const runtime::CpuTarget& target,
                 runtime::ModuleCache& modules)
-      : blueprint_(step, target, interleaved) {
+      : blueprint_(step, target, layout) {
     const auto compile = [&] { return emit_module(blueprint_, CodeFormat::Object); };
     module_ = modules.get<CpuModule>({blueprint_.identity, "cpu", compile},
                                      [&](const std::string& object) { return load(object); });
@@ -66,10 +66,10 @@ class CpuExecutable : public plan::Executable {
 
 }  // namespace
 
-std::unique_ptr<plan::Executable> make_executable(const ir::Step& step, bool interleaved,
+std::unique_ptr<plan::Executable> make_executable(const ir::Step& step, const plan::Layout& layout,
                                                   const runtime::CpuTarget& target,
                                                   runtime::ModuleCache& modules) {
-  return std::make_unique<CpuExecutable>(step, interleaved, target, modules);
+  return std::make_unique<CpuExecutable>(step, layout, target, modules);
 }
 
 }  // namespace gridjit::cpu

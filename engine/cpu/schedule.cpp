@@ -160,8 +160,15 @@ class Scheduler {
     compute.hints.push_back(is_masked && varies ? -1 : 0);
     if (prefetches(blueprint_.step, id) && !loops().empty()) {
       const Place& source = place_of(id);
-      compute.lookaheads.push_back(
-          {compute.inputs.size() - 1, source, loops()[0].tile * source.strides[0]});
+      Lookahead next{compute.inputs.size() - 1, source, loops()[0].tile * source.strides[0],
+                     Strides(loops().size())};
+      auto dense = static_cast<std::int64_t>(element);
+      for (std::size_t depth = 0; depth < loops().size() && place.kind == Place::Kind::Table;
+           ++depth) {
+        next.steps[depth] = dense < next.bytes ? dense - place.strides[depth] : 0;
+        dense *= loops()[depth].tile;
+      }
+      compute.lookaheads.push_back(std::move(next));
     }
   }
 
@@ -176,52 +183,59 @@ class Scheduler {
     compute.gathers = std::ranges::any_of(
         stage.nodes, [&](NodeId id) { return graph_[id].op == ir::Op::Gather; });
     if (stage.first_component && blueprint_.step.folds.empty()) {
-      add_stores(stage, run, compute);
-    } else {
-      const IndexSet summed = stage.first_component ? schedule_.tiling.summed : 0;
-      if (summed != 0) compute.delivery = Compute::Delivery::Summed;
-      for (const NodeId id : stage.outputs) {
-        compute.outputs.push_back(new_table(ir::size_of(graph_[id].type), stage.indices & ~summed));
-        compute.output_bytes.push_back(static_cast<std::int64_t>(ir::size_of(graph_[id].type)));
-        if (!stage.first_component) places_[id] = compute.outputs.back();
-      }
-      if (stage.first_component) schedule_.terms = compute.outputs;
+      add_stores(stage, std::move(compute));
+      return;
     }
+    const IndexSet summed = stage.first_component ? schedule_.tiling.summed : 0;
+    if (summed != 0) compute.delivery = Compute::Delivery::Summed;
+    for (const NodeId id : stage.outputs) {
+      compute.outputs.push_back(new_table(ir::size_of(graph_[id].type), stage.indices & ~summed));
+      compute.output_bytes.push_back(static_cast<std::int64_t>(ir::size_of(graph_[id].type)));
+      if (!stage.first_component) places_[id] = compute.outputs.back();
+    }
+    if (stage.first_component) schedule_.terms = compute.outputs;
     schedule_.tasks.push_back({stage.indices, std::move(compute)});
   }
 
-  void add_stores(const plan::Stage& stage, IndexSet run, Compute& compute) {
-    const std::size_t point_bytes = plan::point_bytes(blueprint_.step, blueprint_.interleaved);
-    for (std::size_t c = 0; c < (blueprint_.interleaved ? 1 : stage.outputs.size()); ++c) {
+  void add_stores(const plan::Stage& stage, Compute compute) {
+    const ir::Step& step = blueprint_.step;
+    const std::size_t point_bytes = plan::point_bytes(step, blueprint_.interleaved);
+    const std::size_t count = blueprint_.interleaved ? 1 : stage.outputs.size();
+    const bool is_large =
+        static_cast<std::size_t>(work_.points()) * step.stores.size() * dtype_size(step.dtype) >
+        runtime::streaming_threshold();
+    schedule_.streams = is_large;
+    std::vector<Scatter> scatters;
+    for (std::size_t c = 0; c < count; ++c) {
       compute.outputs.push_back(in_memory(Place::Kind::Store, stage.first_component.value_or(0) + c,
                                           work_.output.strides));
+      compute.output_bytes.push_back(static_cast<std::int64_t>(point_bytes));
+      if (is_contiguous(compute.run, compute.outputs[c], point_bytes)) continue;
+      scatters.push_back(
+          {new_table(point_bytes, stage.indices), compute.outputs[c], point_bytes, is_large});
+      compute.outputs[c] = scatters.back().table;
     }
-    compute.output_bytes.assign(compute.outputs.size(), static_cast<std::int64_t>(point_bytes));
-    compute.delivery = choose_delivery(compute, compute.outputs[0].strides);
-    schedule_.streams = schedule_.streams || compute.delivery == Compute::Delivery::Streaming;
-    if (compute.delivery != Compute::Delivery::Scattered) return;
-    for (std::size_t c = 0; c < compute.outputs.size(); ++c)
-      compute.buffers.push_back(reserve(schedule_.tiling.tile_points(run), point_bytes));
+    const bool fills_lines =
+        static_cast<std::size_t>(schedule_.lanes) * dtype_size(step.dtype) % kCacheLine == 0;
+    const bool aligns_together =
+        count == 1 || (step.parts == 1 &&
+                       work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0);
+    compute.delivery = is_large && scatters.empty() && fills_lines && aligns_together
+                           ? Compute::Delivery::Streaming
+                           : Compute::Delivery::Direct;
+    schedule_.tasks.push_back({stage.indices, std::move(compute)});
+    for (Scatter& scatter : scatters)
+      schedule_.tasks.push_back({stage.indices, std::move(scatter)});
   }
 
-  [[nodiscard]] Compute::Delivery choose_delivery(const Compute& compute,
-                                                  const Strides& strides) const {
-    auto dense = compute.output_bytes[0];
-    for (const std::size_t depth : compute.run) {
-      if (strides[depth] != dense) return Compute::Delivery::Scattered;
+  [[nodiscard]] bool is_contiguous(const Depths& run, const Place& place,
+                                   std::size_t element) const {
+    auto dense = static_cast<std::int64_t>(element);
+    for (const std::size_t depth : run) {
+      if (place.strides[depth] != dense) return false;
       dense *= loops()[depth].tile;
     }
-    const ir::Step& step = blueprint_.step;
-    const std::size_t scalar = dtype_size(step.dtype);
-    const bool is_large = static_cast<std::size_t>(work_.points()) * step.stores.size() * scalar >
-                          runtime::streaming_threshold();
-    const bool fills_lines = static_cast<std::size_t>(schedule_.lanes) * scalar % kCacheLine == 0;
-    const bool aligns_together =
-        compute.outputs.size() == 1 ||
-        (step.parts == 1 &&
-         work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0);
-    return is_large && fills_lines && aligns_together ? Compute::Delivery::Streaming
-                                                      : Compute::Delivery::Direct;
+    return true;
   }
 
   const Blueprint& blueprint_;

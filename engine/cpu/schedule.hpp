@@ -39,6 +39,14 @@ struct Spread {
   std::size_t element = 0;
 };
 
+/// Copies a table into an output along which the run is not contiguous.
+struct Scatter {
+  Place table;
+  Place output;
+  std::size_t element = 0;
+  bool streams = false;
+};
+
 /// An input that lies in the caller's array, where a block must not read past the ends.
 struct Borrowed {
   std::size_t input;
@@ -48,21 +56,22 @@ struct Borrowed {
   std::int64_t highest;
 };
 
-/// Points an input's prefetch at the next tile of its array. If the input is a table, the tile has
-/// as many bytes, so the stage covers them in some order.
+/// Points an input's prefetch at the next tile of its array.
 struct Lookahead {
   std::size_t input;
   Place source;
   std::int64_t bytes;
+  /// By depth: how much further than the input it moves, so that it covers all of a tile of which
+  /// the input is a part, as a diagonal is.
+  Strides steps{};
 };
 
 /// Calls a stage's function for each run of the tile.
 struct Compute {
   enum class Delivery : std::uint8_t {
     Tables,
-    Direct,     ///< Into the output, along which the run is contiguous.
+    Direct,     ///< Into the output, or the table that is scattered into it.
     Streaming,  ///< The same, past the cache.
-    Scattered,  ///< Into `buffers`, and from there into the output.
     Summed,     ///< Into tables, with one value for all of `Tiling::summed`.
   };
 
@@ -73,7 +82,7 @@ struct Compute {
   std::vector<std::int64_t> hints{};  ///< As in an Operand.
   std::vector<Place> outputs{};
   Delivery delivery = Delivery::Tables;
-  std::vector<std::size_t> buffers{};        ///< By output.
+
   std::vector<std::int64_t> output_bytes{};  ///< Of a point.
   std::vector<std::int64_t> input_bytes{};   ///< Of a point; 0 if one value serves the run.
   bool gathers = false;
@@ -83,7 +92,7 @@ struct Compute {
 
 struct Task {
   ir::IndexSet indices;  ///< It runs again when the tile moves along one of these.
-  std::variant<Fill, Spread, Compute> action;
+  std::variant<Fill, Spread, Compute, Scatter> action;
 };
 
 /// Two loads that share a table, since they are this many bytes apart.

@@ -34,15 +34,12 @@ SlabRunner::SlabRunner(const Schedule& schedule, std::byte* scratch,
       scratch_(scratch),
       inputs_(arena),
       outputs_(arena),
-      totals_(arena),
-      copy_loops_(arena) {}
+      totals_(arena) {}
 
-void SlabRunner::run(const Compute& compute, std::span<const std::int64_t> extents) {
+void SlabRunner::run(const Compute& compute) {
   compute_ = &compute;
   const Part all{0, slab.rows, 0, slab.length};
-  if (compute.delivery == Delivery::Scattered) {
-    scatter(extents);
-  } else if (compute.delivery == Delivery::Summed) {
+  if (compute.delivery == Delivery::Summed) {
     sum();
   } else if (compute.delivery == Delivery::Tables) {
     compute_safely(all, Writing::Blocks);
@@ -51,23 +48,6 @@ void SlabRunner::run(const Compute& compute, std::span<const std::int64_t> exten
         compute.delivery == Delivery::Streaming && slab.length >= 2 * schedule_.lanes &&
         reaches_lines(slab.outputs[0], static_cast<std::size_t>(compute.output_bytes[0]));
     compute_safely(all, streams ? Writing::Streaming : Writing::Exact);
-  }
-}
-
-void SlabRunner::scatter(std::span<const std::int64_t> extents) {
-  for (std::int64_t row = 0; row < slab.rows; ++row) {
-    compute_safely({row, 1, 0, slab.length}, Writing::Exact);
-    for (std::size_t i = 0; i < slab.outputs.size(); ++i) {
-      copy_loops_.clear();
-      auto dense = compute_->output_bytes[0];
-      for (const std::size_t depth : compute_->run) {
-        copy_loops_.push_back({extents[depth], dense, compute_->outputs[i].strides[depth]});
-        dense *= extents[depth];
-      }
-      copy_box(scratch_ + compute_->buffers[i],
-               slab.outputs[i].data + row * slab.outputs[i].row_stride,
-               static_cast<std::size_t>(compute_->output_bytes[0]), copy_loops_);
-    }
   }
 }
 
@@ -161,8 +141,6 @@ void SlabRunner::call(const Part& part, Writing writing, bool pads) {
     Operand& output = outputs_[i];
     if (writing == Writing::Sums) {
       output = {reinterpret_cast<std::byte*>(&totals_[i].latest)};
-    } else if (compute.delivery == Delivery::Scattered) {
-      output = {scratch_ + compute.buffers[i] + part.begin * compute.output_bytes[i]};
     } else {
       output.data += part.row * output.row_stride + part.begin * compute.output_bytes[i];
     }

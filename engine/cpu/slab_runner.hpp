@@ -2,10 +2,8 @@
 #pragma once
 
 #include <memory_resource>
-#include <span>
 #include <vector>
 
-#include "engine/cpu/copy.hpp"
 #include "engine/cpu/schedule.hpp"
 
 namespace gridjit::cpu {
@@ -23,8 +21,7 @@ class SlabRunner {
  public:
   SlabRunner(const Schedule& schedule, std::byte* scratch, std::pmr::memory_resource* arena);
 
-  /// `extents` are the tile's, by depth.
-  void run(const Compute& compute, std::span<const std::int64_t> extents);
+  void run(const Compute& compute);
 
   Slab slab;
 
@@ -44,7 +41,6 @@ class SlabRunner {
     std::uint64_t latest;  ///< What the function has just written.
   };
 
-  void scatter(std::span<const std::int64_t> extents);
   void sum();
   void compute_safely(Part part, Writing writing);
   [[nodiscard]] bool is_safe(const Part& part, std::int64_t row, Writing writing) const;
@@ -57,7 +53,6 @@ class SlabRunner {
   std::pmr::vector<Operand> inputs_;
   std::pmr::vector<Operand> outputs_;
   std::pmr::vector<Total> totals_;
-  std::pmr::vector<CopyLoop> copy_loops_;
 };
 
 }  // namespace gridjit::cpu

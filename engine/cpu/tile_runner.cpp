@@ -113,6 +113,15 @@ class TileRunner {
     spread_box(address_of(spread.from), address_of(spread.table), spread.element, copy_loops_);
   }
 
+  void perform(const Scatter& scatter) {
+    copy_loops_.clear();
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth)
+      copy_loops_.push_back(
+          {extents_[depth], scatter.table.strides[depth], scatter.output.strides[depth]});
+    (scatter.streams ? stream_box : copy_box)(address_of(scatter.table), address_of(scatter.output),
+                                              scatter.element, copy_loops_);
+  }
+
   void perform(const Compute& compute) {
     const auto row_stride = [&](const Place& place) {
       return compute.rows.empty() ? 0 : place.strides[compute.rows[0]];
@@ -137,7 +146,7 @@ class TileRunner {
     for (const std::size_t depth : compute.run) slab.length *= extents_[depth];
     slab.rows = compute.rows.empty() ? 1 : extents_[compute.rows[0]];
     do {
-      runner_.run(compute, extents_);
+      runner_.run(compute);
     } while (next_slab(compute));
   }
 
@@ -151,6 +160,8 @@ class TileRunner {
         slab.inputs[i].data += steps * compute.inputs[i].strides[depth];
       for (std::size_t i = 0; i < slab.outputs.size(); ++i)
         slab.outputs[i].data += steps * compute.outputs[i].strides[depth];
+      for (const Lookahead& next : compute.lookaheads)
+        slab.inputs[next.input].hint += steps * next.steps[depth];
       if (!carries) return true;
       row_[depth] = 0;
     }

@@ -17,10 +17,10 @@ namespace gridjit::cpu {
 /// Builds one function of a module.
 class VectorBuilder : public llvm::IRBuilder<> {
  public:
-  VectorBuilder(const Blueprint& plan, llvm::Function& function)
+  VectorBuilder(const Blueprint& plan, llvm::Function& function, std::int64_t points)
       : llvm::IRBuilder<>(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
         blueprint(plan),
-        lanes(static_cast<unsigned>(plan.lanes)),
+        lanes(static_cast<unsigned>(points)),
         function_(function) {
     // Left to itself, LLVM splits 512-bit vectors in two.
     const std::string bits = std::to_string(8 * plan.target.vector_bytes);
@@ -43,6 +43,9 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
   llvm::Type* block_type(ir::Type type) { return block_of(scalar_type(type)); }
 
+  static unsigned lanes_of(const llvm::Value* vector) {
+    return llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
+  }
   /// The lanes of one of the CPU's own vectors.
   [[nodiscard]] unsigned native_lanes(llvm::Type* type) const {
     const auto bits = static_cast<unsigned>(8 * blueprint.target.vector_bytes);
@@ -84,8 +87,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Value* join(std::vector<llvm::Value*> parts) {
     while (parts.size() > 1) {
       if (parts.size() % 2 != 0) parts.push_back(llvm::PoisonValue::get(parts[0]->getType()));
-      const unsigned count =
-          llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
+      const unsigned count = lanes_of(parts[0]);
       std::vector<int> mask(2 * std::size_t{count});
       for (unsigned i = 0; i < 2 * count; ++i) mask[i] = static_cast<int>(i);
       for (std::size_t i = 0; i < parts.size() / 2; ++i) {

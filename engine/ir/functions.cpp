@@ -14,8 +14,9 @@ using Binary = double (*)(double, double);
 
 constexpr CpuLowering intrinsic(std::string_view name) { return {Method::Intrinsic, name}; }
 constexpr CpuLowering library() { return {}; }
-constexpr CpuLowering inlined(std::string_view name, Domain doubles = {}, Domain singles = {}) {
-  return {Method::Inline, name, "u10", doubles, singles};
+constexpr CpuLowering inlined(std::string_view name, Domain doubles = {}, Domain singles = {},
+                              std::string_view accuracy = "u10") {
+  return {Method::Inline, name, accuracy, doubles, singles};
 }
 constexpr CpuLowering sleef(std::string_view name, std::string_view accuracy, Domain doubles = {},
                             Domain singles = {}) {
@@ -75,26 +76,26 @@ constexpr auto kTable = std::to_array<Function>({
   defined("csc", "x", "cosecant", "1/sin(x)"),
   unary<::asin>("asin arcsin", "inverse sine", "asin", sleef("asin", "u10")),
   unary<::acos>("acos arccos", "inverse cosine", "acos", sleef("acos", "u10")),
-  unary<::atan>("atan arctan", "inverse tangent", "atan", sleef("atan", "u10")),
-  primitive("atan2 arctan2", "y, x", "angle of the point (x, y)", ::atan2, "atan2", sleef("atan2", "u10", {0, 1e300}, {0, 1e36})),
-  unary<::sinh>("sinh", "hyperbolic sine", "sinh", sleef("sinh", "u10", {1e-300, 709}, {1e-36, 88})),
-  unary<::cosh>("cosh", "hyperbolic cosine", "cosh", sleef("cosh", "u10", {0, 709}, {0, 88})),
-  unary<::tanh>("tanh", "hyperbolic tangent", "tanh", sleef("tanh", "u10", {1e-300}, {1e-36})),
+  unary<::atan>("atan arctan", "inverse tangent", "atan", inlined("atan")),
+  primitive("atan2 arctan2", "y, x", "angle of the point (x, y)", ::atan2, "atan2", inlined("atan2", {0, 1e300}, {0, 1e36})),
+  unary<::sinh>("sinh", "hyperbolic sine", "sinh", inlined("sinh", {1e-300, 709}, {1e-36, 88})),
+  unary<::cosh>("cosh", "hyperbolic cosine", "cosh", inlined("cosh", {0, 709}, {0, 88})),
+  unary<::tanh>("tanh", "hyperbolic tangent", "tanh", inlined("tanh", {1e-300}, {1e-36})),
   unary<::asinh>("asinh arcsinh", "inverse hyperbolic sine", "asinh", sleef("asinh", "u10", {1e-300, 1e150}, {1e-36, 1e18})),
   unary<::acosh>("acosh arccosh", "inverse hyperbolic cosine", "acosh", sleef("acosh", "u10", {0, 1e150}, {0, 1e18})),
   unary<::atanh>("atanh arctanh", "inverse hyperbolic tangent", "atanh", sleef("atanh", "u10", {1e-300}, {1e-36})),
 
   unary<::exp>("exp", "exponential", "exp", inlined("exp", {0, 709}, {0, 88})),
-  unary<::exp2>("exp2", "2^x", "exp2", sleef("exp2", "u10")),
-  unary<::expm1>("expm1", "exp(x) - 1, accurate near 0", "expm1", sleef("expm1", "u10", {1e-300, 709}, {1e-36, 88})),
+  unary<::exp2>("exp2", "2^x", "exp2", inlined("exp2")),
+  unary<::expm1>("expm1", "exp(x) - 1, accurate near 0", "expm1", inlined("expm1", {1e-300, 709}, {1e-36, 88})),
   unary<::log>("log ln", "natural logarithm", "log", inlined("log")),
-  unary<::log2>("log2", "logarithm to base 2", "log2", sleef("log2", "u10")),
+  unary<::log2>("log2", "logarithm to base 2", "log2", inlined("log2")),
   unary<::log10>("log10", "logarithm to base 10", "log10", sleef("log10", "u10")),
   unary<::log1p>("log1p", "log(1 + x), accurate near 0", "log1p", sleef("log1p", "u10", {1e-300, 1e300}, {1e-36, 1e36})),
   unary<::sqrt>("sqrt", "square root", "sqrt", intrinsic("sqrt")),
   unary<::cbrt>("cbrt", "cube root", "cbrt", sleef("cbrt", "u10")),
-  primitive("pow", "x, y", "x^y", ::pow, "pow", sleef("pow", "u10", {0, 1e300}, {0, 1e36}), Form::Power),
-  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow", ::hypot, "hypot", sleef("hypot", "u05", {1e-300, 1e300}, {1e-36, 1e36})),
+  primitive("pow", "x, y", "x^y", ::pow, "pow", inlined("pow", {0, 1e300}, {0, 1e36}), Form::Power),
+  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow", ::hypot, "hypot", inlined("hypot", {1e-300, 1e300}, {1e-36, 1e36}, "u05")),
 
   unary<::fabs>("abs", "absolute value", "fabs", intrinsic("fabs")),
   defined("abs2", "x", "squared absolute value", "x*x"),
@@ -142,7 +143,7 @@ constexpr auto kTable = std::to_array<Function>({
   bitwise("bitor", "bitwise or of integers", Op::Or),
   bitwise("bitxor", "bitwise exclusive or of integers", Op::Xor),
 
-  unary<::erf>("erf", "error function", "erf", sleef("erf", "u10", {1e-300}, {1e-36})),
+  unary<::erf>("erf", "error function", "erf", inlined("erf", {1e-300}, {1e-36})),
   unary<::erfc>("erfc", "1 - erf(x)", "erfc", library()),
   unary<::tgamma>("gamma", "gamma function", "tgamma", library()),
   unary<log_gamma>("lgamma", "log(abs(gamma(x)))", "lgamma", library()),

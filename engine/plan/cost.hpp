@@ -16,8 +16,8 @@ inline double cost_of(const ir::Node& node) {
   if (node.op == ir::Op::Gather) return 12;
   if (node.op != ir::Op::Call) return 1;
   switch (ir::callee(node).cpu.method) {
-    case Method::Intrinsic: return 4;
-    case Method::Inline: return 20;
+    case Method::Intrinsic: return ir::callee(node).cpu.symbol == "sqrt" ? 16 : 2;
+    case Method::Inline: return node.arity == 1 ? 20 : 50;
     case Method::Sleef: return 100;
     case Method::Library: break;
   }

@@ -86,8 +86,9 @@ class Describer {
 
   [[nodiscard]] std::string cpu(const Machines& machines) const {
     if (step_.rank == 0) return "cpu: the interpreter computes the one point\n";
-    const std::vector<Stage> stages = assign_stages(step_, layout_.interleaved);
-    const Tiling tiling = choose_tiling(step_, stages, layout_, work_, machines.cpu_lanes);
+    const ir::Step step = with_cheap_nodes_recomputed(step_, layout_.flattened);
+    const std::vector<Stage> stages = assign_stages(step, layout_.interleaved);
+    const Tiling tiling = choose_tiling(step, stages, layout_, work_, machines.cpu_lanes);
     std::vector<std::string> tile;
     for (const TiledLoop& loop : tiling.loops | std::views::reverse) {
       tile.push_back(fmt::format("{} {}", loop.tile, names_[loop.index]));

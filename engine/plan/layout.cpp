@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 namespace gridjit::plan {
 namespace {
@@ -37,7 +38,34 @@ bool descends(const Layout& layout, const ir::Step& step, const Work& work) {
   return true;
 }
 
+/// Below this, a kernel of its own would not pay for its compiling.
+bool is_worth_flattening(const ir::Step& step, const Work& work) {
+  return step.loads.empty() && work.points() >= std::int64_t{1} << 22;
+}
+
+ir::IndexSet loops_to_flatten(const Layout& layout, const ir::Step& step, const Work& work) {
+  ir::IndexSet loops = 0;
+  std::int64_t length = 1;
+  auto dense = static_cast<std::int64_t>(point_bytes(step, layout.interleaved));
+  for (const std::size_t index : layout.order | std::views::reverse) {
+    const std::int64_t extent = work.box[index].extent;
+    if (extent == 1) continue;
+    const bool has_gap = step.folds.empty() && work.output.strides[index] != dense;
+    if (is_long_run(length, std::popcount(loops), has_gap, 32)) break;
+    loops |= ir::only(index);
+    length *= extent;
+    dense = work.output.strides[index] * extent;
+  }
+  return std::popcount(loops) > 1 ? loops : 0;
+}
+
 }  // namespace
+
+bool is_long_run(std::int64_t length, int loops, bool before_gap, std::int64_t lanes) {
+  return length >= (loops == 1 ? 8 : 16) * lanes ||
+         (length >= 4 * lanes && length % lanes == 0 && loops == 1) ||
+         (length >= 2 * lanes && before_gap);
+}
 
 Layout choose_layout(const ir::Step& step, const Work& work) {
   Layout layout{std::vector<std::size_t>(step.rank),
@@ -51,6 +79,7 @@ Layout choose_layout(const ir::Step& step, const Work& work) {
     std::ranges::stable_sort(layout.order, std::greater{},
                              [&](std::size_t i) { return pitch(step, work, i); });
   }
+  if (is_worth_flattening(step, work)) layout.flattened = loops_to_flatten(layout, step, work);
   return layout;
 }
 
@@ -59,6 +88,12 @@ bool suits_order(const Layout& layout, const ir::Step& step, const Work& work) {
   // The order of a sum must not depend on which kernels there happen to be.
   return step.folds.empty() ? descends(layout, step, work)
                             : layout.order == choose_layout(step, work).order;
+}
+
+bool suits_flattening(const Layout& layout, const ir::Step& step, const Work& work) {
+  // The order of a sum must not depend on which kernels there happen to be.
+  if (!is_worth_flattening(step, work)) return step.folds.empty() || layout.flattened == 0;
+  return layout.flattened == choose_layout(step, work).flattened;
 }
 
 bool suits_components(const Layout& layout, const ir::Step& step, const Work& work) {

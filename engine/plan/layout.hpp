@@ -14,14 +14,21 @@ struct Layout {
   /// Whether the components of a point are neighbours in memory, and are stored together.
   bool interleaved = false;
   bool is_unaligned = false;
+  /// The inner loops of a large box that a CPU runs as one, since the innermost is short.
+  ir::IndexSet flattened = 0;
 };
 
 /// Loops over the smallest stride innermost: the output's, or in a reduction, the inputs'.
 Layout choose_layout(const ir::Step& step, const Work& work);
 
+/// Whether a CPU's run of `loops` need not take in the next. Flattening costs copies, of inputs and
+/// of an output that has a gap, so it stops early.
+bool is_long_run(std::int64_t length, int loops, bool before_gap, std::int64_t lanes);
+
 /// Whether a kernel made for `layout` is as good for `work` as any. An extent of 1 has no say,
 /// so shrinking a grid compiles nothing.
 bool suits_order(const Layout& layout, const ir::Step& step, const Work& work);
+bool suits_flattening(const Layout& layout, const ir::Step& step, const Work& work);
 bool suits_components(const Layout& layout, const ir::Step& step, const Work& work);
 
 /// The bytes that one store covers at one point.

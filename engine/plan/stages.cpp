@@ -84,6 +84,41 @@ std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_
   return position;
 }
 
+ir::Step with_cheap_nodes_recomputed(const ir::Step& step, ir::IndexSet flattened) {
+  constexpr int kMostOperations = 8;
+  constexpr int kTooCostly = 1000;
+  const ir::Graph& graph = step.graph;
+  // By node: the operations that would spare it the copy.
+  std::vector<int> costs(graph.size());
+  for (const NodeId id : graph.ids()) {
+    const ir::Node& node = graph[id];
+    const bool is_copied = (node.indices & flattened) != 0 &&
+                           !ir::is_subset(flattened, node.indices) &&
+                           !ir::is_subset(node.indices, flattened | ir::kVarying);
+    if (!is_copied) continue;
+    int& cost = costs[number(id)] =
+        node.op >= ir::Op::Negate && node.op <= ir::Op::Multiply ? 1 : kTooCostly;
+    for (const NodeId operand : node.operands())
+      cost = std::min(cost + costs[number(operand)], kTooCostly);
+  }
+  std::vector<bool> stays(graph.size());
+  std::vector<bool> moves(graph.size());
+  for (std::size_t n = graph.size(); n-- > 0;) {
+    const ir::Node& node = graph[static_cast<NodeId>(n)];
+    moves[n] = !stays[n] && costs[n] > 0 && costs[n] <= kMostOperations;
+    if (moves[n] || node.indices == step.all_indices()) continue;
+    for (const NodeId operand : node.operands()) stays[number(operand)] = true;
+  }
+  ir::Step changed = step;
+  changed.graph = {};
+  for (const NodeId id : graph.ids()) {
+    const ir::Node& node = graph[id];
+    changed.graph.add(node.op, node.type, node.operands(), node.payload,
+                      moves[number(id)] ? step.all_indices() : node.indices);
+  }
+  return changed;
+}
+
 std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved) {
   std::vector<Stage> stages = group_nodes(step.graph);
   add_stores(step, interleaved, stages);

@@ -40,6 +40,11 @@ struct Stage {
 /// the other part of a complex element.
 std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_t position);
 
+/// A value that varies along only some of the `flattened` loops, and along others too, would have
+/// to be copied to every point of each run. If a few additions make it from values that need no
+/// such copy, this moves them into the last stage. Nodes keep their numbers.
+ir::Step with_cheap_nodes_recomputed(const ir::Step& step, ir::IndexSet flattened);
+
 /// Each stage comes after those it reads, and the last ones store. A stage with very many nodes
 /// is cut into several, which keeps the time to compile linear.
 std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved);

@@ -33,7 +33,12 @@ class Tiler {
  public:
   Tiler(const ir::Step& step, std::span<const Stage> stages, const Layout& layout, const Work& work,
         std::int64_t lanes)
-      : step_(step), graph_(step.graph), work_(work), stages_(stages), lanes_(lanes) {
+      : step_(step),
+        graph_(step.graph),
+        work_(work),
+        stages_(stages),
+        lanes_(lanes),
+        flattened_(layout.flattened) {
     auto dense = static_cast<std::int64_t>(point_bytes(step, layout.interleaved));
     for (const std::size_t index : layout.order | std::views::reverse) {
       const std::int64_t extent = work.box[index].extent;
@@ -47,6 +52,11 @@ class Tiler {
     std::ranges::stable_partition(tiling_.advance, [&](std::size_t depth) {
       return ir::contains(step.reduced, tiling_.loops[depth].index);
     });
+    if (flattened_ != 0) long_run_ = kLongRun / 2;
+    // A stencil's tile then finds two of its three planes in the cache.
+    if (step.folds.empty() && tiling_.loops.size() > 2 && step.loads.size() >= 3 * step.walks &&
+        step.walks > 0 && !is_matrix_like(step))
+      std::swap(tiling_.advance[1], tiling_.advance[2]);
     for (const Strides& walk : work.walks) add_stream(walk);
     if (!work.walks.empty() && step.folds.empty()) add_stream(work.output.strides);
   }
@@ -55,15 +65,20 @@ class Tiler {
   std::pair<Tiling, double> run() && {
     const Price whole = price();
     tiling_.is_worth_threads = whole.time > kCostOfWakingThreads;
-    if (tiling_.is_worth_threads || whole.scratch > kScratchBytes) {
+    if (!tiling_.loops.empty() && (tiling_.is_worth_threads || whole.scratch > kScratchBytes)) {
       const double tiles = std::clamp(4 * whole.time / kCostOfWakingThreads, 1.0, kTilesWanted);
       most_points_ = std::max(
           4 * lanes_,
           static_cast<std::int64_t>(static_cast<double>(tiling_.tile_points(kAll)) / tiles));
       for (TiledLoop& loop : tiling_.loops) loop.tile = 1;
       grow_run();
-      if (long_run_ < kLongRun) take_short_loops_whole();
+      if (long_run_ == kShortRun) take_short_loops_whole();
       grow_where_it_pays();
+      // Rows of a transposed table that lie a power of two apart would evict each other.
+      TiledLoop& inner = tiling_.loops[0];
+      if (transposes_ && is_matrix_like(step_) && inner.tile < inner.extent &&
+          inner.tile >= kShortRun)
+        inner.tile = kShortRun / 2 - lanes_;
     }
     for (const Stage& stage : stages_) tiling_.runs.push_back(run_of(stage));
     tiling_.summed = summed_by(stages_.back());
@@ -100,10 +115,11 @@ class Tiler {
         input_gaps_ |= ir::only(tiling_.loops[depth].index);
     }
     std::ranges::stable_sort(stream.depths, {}, stride_at);
-    if (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0) long_run_ = kShortRun;
+    transposes_ =
+        transposes_ || (!stream.depths.empty() && stream.depths[0] != 0 && stride_at(0) != 0);
     const bool is_read_again =
         stream.depths.size() < tiling_.loops.size() && !stream.depths.empty() && stride_at(0) != 0;
-    if (is_read_again) long_run_ = kShortRun;
+    if (transposes_ || is_read_again) long_run_ = kShortRun;
     streams_.push_back(std::move(stream));
   }
 
@@ -123,19 +139,17 @@ class Tiler {
     return refills(stream.indices) * std::max(mean_points(stream.indices) / points, 1.0);
   }
 
-  /// Flattening costs copies, of inputs and of an output that has a gap, so it stops early.
-  [[nodiscard]] bool is_long_enough(std::int64_t length, bool before_gap) const {
-    return length >= 16 * lanes_ || (length >= 4 * lanes_ && length % lanes_ == 0) ||
-           (length >= 2 * lanes_ && before_gap);
-  }
-
   [[nodiscard]] IndexSet run_of(const Stage& stage) const {
     const IndexSet gaps = input_gaps_ | (stage.first_component ? gaps_ : 0);
     IndexSet run = 0;
     std::int64_t length = 1;
     for (const TiledLoop& loop : tiling_.loops) {
       if (!ir::contains(stage.indices, loop.index)) continue;
-      if (is_long_enough(length, ir::contains(gaps, loop.index))) break;
+      const bool is_flattened =
+          ir::contains(flattened_, loop.index) && ir::is_subset(flattened_, stage.indices);
+      if (!is_flattened &&
+          is_long_run(length, std::popcount(run), ir::contains(gaps, loop.index), lanes_))
+        break;
       run |= ir::only(loop.index);
       length *= loop.tile;
       if (loop.tile < loop.extent) break;
@@ -196,7 +210,7 @@ class Tiler {
         const bool is_table = !stage.first_component || !step_.folds.empty();
         // Folding goes over its terms several times, so they should fit the first cache.
         if (is_table || is_scattered)
-          add_table(is_table ? stage.indices & ~summed_by(stage) : run, id,
+          add_table(stage.indices & ~summed_by(stage), id,
                     stage.first_component && is_table ? 8 : 1);
         if (!is_table && is_scattered && !streams_.empty())
           total.time += kCostOfCopy * refills(kAll) * mean_points(kAll);
@@ -255,7 +269,7 @@ class Tiler {
   void grow_where_it_pays() {
     constexpr double kWorthIt = 0.995;
     const double most_scratch =
-        std::max(kScratchBytes, (long_run_ < kLongRun ? 1 : 2) * price().scratch);
+        std::max(kScratchBytes, (long_run_ == kShortRun ? 1 : 2) * price().scratch);
     while (true) {
       double best_time = price().time;
       TiledLoop* best = nullptr;
@@ -278,10 +292,12 @@ class Tiler {
   const Work& work_;
   std::span<const Stage> stages_;
   std::int64_t lanes_;
+  IndexSet flattened_;
   IndexSet gaps_ = 0;  ///< The loops along which the output does not continue the loop inside.
   IndexSet input_gaps_ = 0;  ///< Likewise for some load.
   std::int64_t most_points_ = 0;
   std::int64_t long_run_ = kLongRun;
+  bool transposes_ = false;
   std::vector<Stream> streams_;
   Tiling tiling_;
 };

@@ -16,7 +16,7 @@ std::unique_ptr<plan::Executable> compile(const ir::Step& step, const plan::Layo
                                  *toolchain.modules);
   }
   if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
-  return cpu::make_executable(step, layout.interleaved, *toolchain.cpu_target, *toolchain.modules);
+  return cpu::make_executable(step, layout, *toolchain.cpu_target, *toolchain.modules);
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain
   const std::lock_guard lock(mutex_);
   for (const Variant& variant : variants_) {
     if (variant.device == device && plan::suits_components(variant.layout, step_, work) &&
-        (!device.is_cuda() || plan::suits_order(variant.layout, step_, work))) {
+        (device.is_cuda() ? plan::suits_order : plan::suits_flattening)(variant.layout, step_,
+                                                                        work)) {
       return variant.executable;
     }
   }
