@@ -10,12 +10,17 @@ target_compile_options(bench-peers PRIVATE ${GRIDJIT_WARNINGS} -Ofast -ffp-contr
                        -mprefer-vector-width=512 "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast;-Wno-unknown-pragmas>")
 target_link_libraries(bench-peers PRIVATE OpenMP::OpenMP_CXX PkgConfig::MUPARSER)
 
+add_executable(gridjit-warm-call native/warm_call.cpp)
+target_compile_options(gridjit-warm-call PRIVATE ${GRIDJIT_WARNINGS})
+target_link_libraries(gridjit-warm-call PRIVATE gridjit::gridjit)
+
 # These check every contender's result on small grids, and assert nothing about time.
 if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(bench ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/package:${PROJECT_SOURCE_DIR}
-      ${Python_EXECUTABLE} -m bench --size 24 --rounds 1)
+      --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin ${Python_EXECUTABLE} -m bench --size 24 --rounds 1)
   add_test(NAME bench-results COMMAND ${bench})
   add_test(NAME bench-results-torch COMMAND ${bench} --peers torch.compile interior "commutator F")
   add_stand_in_test(bench-results-stand-in ${bench} --device cuda)
+  add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss stencil)
 endif()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import gridjit as gj
 
-from . import cluster, latency, report, rows, workloads
+from . import cluster, instructions, latency, report, rows, sweep, workloads
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -17,6 +17,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", type=int, help="of each axis of the 3-D rows; the others scale")
     parser.add_argument("--peers", help="with commas between: " + ", ".join(rows.PEERS))
     parser.add_argument("--chart", type=pathlib.Path, help="a file to draw the ratios in")
+    parser.add_argument("--instructions", action="store_true", help="count a GPU's; needs no GPU")
+    parser.add_argument("--sweep", action="store_true", help="try other launch shapes on a GPU")
     return parser.parse_args()
 
 
@@ -26,12 +28,20 @@ def main() -> None:
     is_cpu = device == "cpu"
     if not is_cpu and info["cuda_problem"]:
         raise SystemExit(info["cuda_problem"])
-    size = arguments.size or (384 if is_cpu else 656)
+    size = arguments.size or (384 if is_cpu and not arguments.instructions else 656)
     peers = rows.default_peers(device) if arguments.peers is None else arguments.peers.split(",")
     peers = [peer for peer in peers if peer]
 
     def is_wanted(name: str) -> bool:
         return not arguments.rows or name.startswith(tuple(arguments.rows))
+
+    if arguments.instructions:
+        wanted = (work for work in workloads.gpu_rows(size) if is_wanted(work.name))
+        print(*instructions.table(wanted), sep="\n")
+        return
+    if arguments.sweep:
+        sweep.compare_shapes(size, rounds, arguments.rows)
+        return
 
     machine = f"{info['cpu']}, {info['threads']} threads" if is_cpu else info["gpus"][0]["name"]
     print(f"{machine}, size {size}, {rounds} rounds\n\n{report.heading(peers)}")

@@ -38,9 +38,7 @@ class Case:
         return {f"i{d}": gj.range(n) for d, n in enumerate(self.work.out_shape)}
 
     def _input(self, number: int, name: str) -> NDArray[Any]:
-        work = self.work
-        shape = {"W": work.shape[1:], "gamma": work.shape[:2]}.get(name)
-        array = aligned(shape or work.shape, "float64" if shape else work.dtype, work.order)
+        array = aligned(*self.work.array_type(name), self.work.order)
         reals = array.reshape(-1, order="A").view(np.float64)
         pattern = np.random.default_rng(number).random(100_003)
         for first in range(0, reals.size, pattern.size):
@@ -50,13 +48,6 @@ class Case:
     def spoil(self) -> None:
         """So that no stale result passes."""
         gj.eval("0", self._grid(), out=self.out)
-
-    def traffic(self) -> int:
-        """The bytes that must be read and written."""
-        work = self.work
-        written = work.points * np.dtype(work.dtype).itemsize
-        written *= len(work.shape) if work.components else 1
-        return written + sum(array.nbytes for array in self.host_arrays.values())
 
     def is_right(self, result: Any) -> bool:
         places, expected = self._sample

@@ -39,12 +39,11 @@ def address(array: gj.DeviceArray) -> int:
     return int(array.__cuda_array_interface__["data"][0])
 
 
-def _cubin(source: str) -> Any:
-    info = gj.info()
-    found = re.match(r"NVRTC (\d+)\S* \((.*), ", info["nvrtc"][0])
+def cubin(source: str, arch: str, *flags: str) -> Any:
+    found = re.match(r"NVRTC (\d+)\S* \((.*), ", gj.info()["nvrtc"][0])
     assert found
     call, program, size = _caller(ctypes.CDLL(found[2])), c_void_p(), c_size_t()
-    options = [f"--gpu-architecture={info['gpus'][0]['arch']}".encode()]
+    options = [flag.encode() for flag in (f"--gpu-architecture={arch}", *flags)]
     if int(found[1]) > 12:
         # NVRTC's cache reaches into private parts of the driver, which the stand-in lacks.
         options.append(b"--no-cache")
@@ -73,7 +72,7 @@ extern "C" __global__ void {name}(const Arrays arrays) {{
     if folder := os.environ.get("GRIDJIT_DUMP_DIR"):
         pathlib.Path(folder, f"{name}.cu").write_text(source)
     module, function = c_void_p(), c_void_p()
-    driver()("cuModuleLoadData", byref(module), _cubin(source))
+    driver()("cuModuleLoadData", byref(module), cubin(source, gj.info()["gpus"][0]["arch"]))
     driver()("cuModuleGetFunction", byref(function), module, name.encode())
     addresses = (c_uint64 * len(arrays))(*map(address, arrays))
     parameters = ctypes.pointer(ctypes.pointer(addresses))

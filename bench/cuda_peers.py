@@ -151,9 +151,9 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
 def ceiling(case: Case) -> Iterator[Contender]:
     """A fill of as many bytes as the row writes, or if it reads, a copy with as much traffic."""
     if not case.work.arrays:
-        yield Contender("ceiling", _clear(case.out, case.traffic()), is_checked=False)
+        yield Contender("ceiling", _clear(case.out, case.work.traffic), is_checked=False)
         return
-    half = case.traffic() // 512 * 256
+    half = case.work.traffic // 512 * 256
     spare = gj.eval("0", {"i": gj.range(2 * half)}, device=case.device, dtype=np.uint8)
     start = cuda_driver.address(spare)
     arguments = c_uint64(start + half), c_uint64(start), c_size_t(half), None

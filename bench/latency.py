@@ -4,6 +4,7 @@ import concurrent.futures
 import math
 import multiprocessing
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -58,7 +59,8 @@ def warm_call(device: str, rounds: int) -> Iterator[str]:
     seconds = statistics.median(harness.warm_seconds(contender) for _ in range(rounds))
     if not math.isclose(gj.to_device(out, "cpu")[-1, -1], math.sin(0.8)):
         raise SystemExit("gridjit got the warm call wrong")
-    yield f"warm call of a kernel on 4 x 4 points, from Python: {1e6 * seconds:.1f} µs"
+    native = float(subprocess.check_output(["gridjit-warm-call", device]))
+    yield f"warm call on 4 x 4 points: {1e6 * seconds:.1f} µs from Python, {native:.1f} from C++"
 
 
 def factored_integral(device: str) -> Iterator[str]:
@@ -73,4 +75,4 @@ def factored_integral(device: str) -> Iterator[str]:
         times.append(1000 * (time.perf_counter() - start))
         if not math.isclose(value, math.pi**4, rel_tol=1e-12):
             raise SystemExit("gridjit got the 8-D integral wrong")
-    yield f"8-D integral over 100^8 points, fast: {times[0]:.1f} ms with compiling, then {times[1]:.2f}"
+    yield f"8-D integral on 100^8 points: {times[0]:.1f} ms with compiling, then {times[1]:.2f}"

@@ -46,7 +46,7 @@ def _loop_source(work: Workload, is_eager: bool) -> str:
         "using namespace std;",
         f"using Real = {'float' if work.dtype == 'float32' else 'double'};",
         "static inline Real pick(bool c, Real a, Real b) { return c ? a : b; }",
-        'extern "C" void peer(Real** arrays, const double* constants, long, Real* __restrict out) {',
+        'extern "C" void peer(Real** arrays, double* constants, long, Real* __restrict out) {',
         *(f"const Real {name} = constants[{i}];" for i, name in enumerate(work.constants)),
         *(
             f"const Real* __restrict all_{name} = arrays[{i}];"
@@ -145,9 +145,11 @@ def muparser_peer(case: Case) -> Iterator[Contender]:
 def ceiling(case: Case) -> Iterator[Contender]:
     """A fill of as many bytes as the row writes, or if it reads, a copy with as much traffic."""
     if not case.work.arrays:
-        run = functools.partial(_library().fill, case.out.ctypes, ctypes.c_size_t(case.traffic()))
+        run = functools.partial(
+            _library().fill, case.out.ctypes, ctypes.c_size_t(case.work.traffic)
+        )
     else:
-        half = case.traffic() // 128 * 64
+        half = case.work.traffic // 128 * 64
         spare = aligned((2, half), "uint8")
         run = functools.partial(
             _library().copy, spare[0].ctypes, spare[1].ctypes, ctypes.c_size_t(half)

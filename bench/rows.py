@@ -53,7 +53,10 @@ class Measured:
 
     @property
     def speedup(self) -> float | None:
-        return min((self.ratio(peer) for peer in PEERS if peer in self.seconds), default=None)
+        return min(
+            (self.ratio(peer) for peer in self.target.among or PEERS if peer in self.seconds),
+            default=None,
+        )
 
 
 def _gridjit(case: Case, name: str, math: str) -> Contender:
@@ -79,7 +82,7 @@ def measure(work: Workload, device: str, peers: list[str], rounds: int) -> Measu
     gc.collect()
     case = Case(work, device)
     contenders = [_gridjit(case, "gridjit", "precise"), _gridjit(case, "fast", "fast")]
-    peak = harness.check(case, contenders[0]) - (case.traffic() if work.is_fresh else 0)
+    peak = harness.check(case, contenders[0]) - (case.work.traffic if work.is_fresh else 0)
     for peer in peers:
         if work.peers is None or peer in work.peers:
             contenders += PEERS[peer](case)

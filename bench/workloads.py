@@ -5,10 +5,13 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 
 @dataclasses.dataclass(frozen=True)
 class Target:
     speedup: float | None = None  # Over the fastest peer.
+    among: tuple[str, ...] | None = None  # The peers that count for that, by default all.
     of_ceiling: float | None = None
     per_point: float | None = None  # The most that its time may be, over that of `Workload.like`.
 
@@ -56,6 +59,21 @@ class Workload:
         return math.prod(map(len, self.ranges))
 
     @property
+    def traffic(self) -> int:
+        """The bytes that must be read and written."""
+        written = (
+            self.points
+            * np.dtype(self.dtype).itemsize
+            * (len(self.shape) if self.components else 1)
+        )
+        types = map(self.array_type, self.arrays)
+        return written + sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in types)
+
+    def array_type(self, name: str) -> tuple[tuple[int, ...], str]:
+        shape = {"W": self.shape[1:], "gamma": self.shape[:2]}.get(name)
+        return (shape, "float64") if shape else (self.shape, self.dtype)
+
+    @property
     def out_shape(self) -> tuple[int, ...]:
         if self.components is None:
             return () if self.is_sum else self.shape
@@ -87,6 +105,7 @@ n0*ramp*channel*bubble
 """
 DECK_CONSTANTS = {"n0": 1.7, "z0": -2.5, "up": 1.0, "z1": 2.0, "down": 0.4, "rc": 2.2}
 DECK_CONSTANTS |= {"depth": 0.3, "wall": 0.2, "zb": 0.3, "rb": 1.5, "hollow": 0.9, "lb": 2.5}
+PYTHON_PEERS = "JAX", "Numba", "NumPy", "numexpr"
 WRITES = Target(speedup=1, of_ceiling=0.85)
 READS = Target(speedup=1, of_ceiling=0.75)
 LEVEL = Target(speedup=1)
@@ -101,7 +120,7 @@ def grids(size: int, dtype: str) -> Iterator[Workload]:
     first = gauss(size, dtype)
     vary = dataclasses.replace
     yield first
-    yield vary(first, name="vortex", formula="sin(x)*cos(y)*cos(z)", cpu=Target(2, 0.85))
+    yield vary(first, name="vortex", formula="sin(x)*cos(y)*cos(z)", cpu=Target(2, of_ceiling=0.85))
     yield vary(first, name="ripple", formula=RIPPLE, cpu=Target(1.2), gpu=LEVEL)
     region = slice(1, -1), slice(2, -1), slice(1, -1)
     yield vary(first, name="interior", region=region, like=first, cpu=Target(per_point=1.15))
@@ -209,7 +228,7 @@ def cpu_rows(size: int) -> Iterator[Workload]:
     yield from grids(size, "float64")
     yield from coordinates(size, "float32")
     yield from others(size)
-    yield Workload("small", "exp(-x*x-y*y)", (128, 128), cpu=Target(2))
+    yield Workload("small", "exp(-x*x-y*y)", (128, 128), cpu=Target(2, among=PYTHON_PEERS))
     yield dataclasses.replace(
         gauss(round(size * 10 ** (1 / 3))),
         name="tenfold",

@@ -1,6 +1,7 @@
 #!/bin/bash
 # The bundle's run.sh. It runs the tests, compute-sanitizer and the benchmark, and prints a table.
-# Usage: run.sh [tests] [python] [sanitizer] [bench]. Logs go to $OUT, or else to the bundle's logs/.
+# Usage: run.sh [tests] [python] [sanitizer] [bench] [sweep]. All but the last run by default.
+# Logs go to $OUT, or else to the bundle's logs/.
 set -uo pipefail
 bundle=$(dirname "$(readlink -f "$0")")
 logs=${OUT:-$bundle/logs}
@@ -51,7 +52,7 @@ build_binding() {
 export -f build_binding
 # JAX would otherwise take most of the GPU's memory.
 export PYTHONPATH=$scratch/python/package:$bundle${PYTHONPATH:+:$PYTHONPATH} XLA_PYTHON_CLIENT_PREALLOCATE=false
-if [[ $parts =~ " "(python|bench)" " ]]; then
+if [[ $parts =~ " "(python|bench|sweep)" " ]]; then
   row binding 90 bash -c 'build_binding "$@"' - "$bundle" "$scratch/python"
 fi
 if [[ $parts == *" python "* ]]; then
@@ -67,5 +68,9 @@ for job in "${beside[@]}"; do wait "$job" || failed=1; done
 if [[ $parts == *" bench "* ]]; then
   row bench 200 python3 -m bench --device cuda "${bench_arguments[@]}"
   echo && cat "$logs/bench.log"
+fi
+if [[ $parts == *" sweep "* ]]; then
+  row sweep 480 python3 -m bench --device cuda --sweep "${bench_arguments[@]}"
+  echo && cat "$logs/sweep.log"
 fi
 exit "$failed"

@@ -71,7 +71,10 @@ std::string make_listing(Listing listing, const Call& call, const run::Toolchain
     const plan::Layout layout = plan::choose_layout(step, work);
     if (!text.empty()) text += "\n";
     if (listing != Listing::Plan) {
-      text += list_code(listing, step, layout, toolchain, arch);
+      const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
+      text +=
+          list_code(listing, step, is_for_cpu ? layout : plan::with_long_sweep(layout, step, work),
+                    toolchain, arch);
       return;
     }
     const bool names_gpu = arch.starts_with(kGpuPrefix);

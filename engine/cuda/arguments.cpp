@@ -10,20 +10,45 @@
 namespace gridjit::cuda {
 namespace {
 
+/// Steps are counted from the launch's first, in 32 bits, which spares a kernel half its work.
 struct Loop {
   plan::Divisor extent{};
-  std::int64_t stride = 0, first = 0, period = 0, last = 0;
-  double offset = 0, step = 0, start = 0, stop = 0;
+  std::int64_t stride = 0, first = 0, period = 0;
+  std::uint32_t wrap = 0, last = 0;  ///< The step that wraps round, and the one at `stop`.
+  double origin = 0, wrapped_origin = 0, step = 0, start = 0, stop = 0;
   const void* table = nullptr;
 };
+
+Loop loop_of(const plan::Interval& interval, std::int64_t stride, const void* table) {
+  const AxisDefinition& axis = *interval.axis;
+  const std::int64_t first = interval.position(0);
+  const auto steps_to = [&](std::int64_t position) {
+    const bool is_reached = position >= first && position < first + interval.extent;
+    return static_cast<std::uint32_t>(is_reached ? position - first : interval.extent);
+  };
+  const std::uint32_t wrap = steps_to(axis.period);
+  return {plan::divisor(interval.extent),
+          stride,
+          first,
+          axis.period,
+          wrap,
+          steps_to(axis.last),
+          static_cast<double>(first) + axis.offset,
+          axis.offset - wrap,
+          axis.step,
+          axis.start,
+          axis.stop,
+          table};
+}
 
 constexpr std::string_view kDeclarations =
     R"(struct Divisor { unsigned value, multiplier, shift, padding; };
 
 struct Loop {
   Divisor extent;
-  long long stride, first, period, last;
-  double offset, step, start, stop;
+  long long stride, first, period;
+  unsigned wrap, last;
+  double origin, wrapped_origin, step, start, stop;
   const double* table;
 };
 
@@ -36,6 +61,7 @@ constexpr std::string_view kMapHeader = R"(  Divisor column_blocks, padded_run;
 
 constexpr std::string_view kReductionHeader = R"(  Divisor point_blocks;
   unsigned points, terms, chunks, terms_per_chunk, point_lanes, term_lanes, point_shift, term_shift;
+  unsigned sweep, padding;
   const char* from_chunks;
   char* to_chunks;
   long long accumulates;
@@ -84,17 +110,14 @@ std::string declare_arguments(const ir::Step& step, const plan::Placement& place
 std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const plan::Layout& layout,
                                       const plan::Placement& placement, const plan::Work& work,
                                       std::span<const void* const> tables) {
-  std::vector<std::byte> bytes(header.begin(), header.end());
+  std::vector<std::byte> bytes;
+  bytes.reserve(1024);
+  bytes.assign(header.begin(), header.end());
   append(bytes, reinterpret_cast<std::uintptr_t>(work.output.data));
   append(bytes, work.output.component_stride);
   if (layout.order.empty()) append(bytes, Loop{});
-  for (const std::size_t index : layout.order) {
-    const plan::Interval& interval = work.box[index];
-    const AxisDefinition& axis = *interval.axis;
-    append(bytes, Loop{plan::divisor(interval.extent), work.output.strides[index],
-                       interval.position(0), axis.period, axis.last, axis.offset, axis.step,
-                       axis.start, axis.stop, tables[index]});
-  }
+  for (const std::size_t index : layout.order)
+    append(bytes, loop_of(work.box[index], work.output.strides[index], tables[index]));
   for (const std::byte* first : work.loads) append(bytes, reinterpret_cast<std::uintptr_t>(first));
   for (const Strides& walk : work.walks) {
     if (layout.order.empty()) append(bytes, std::int64_t{0});

@@ -68,9 +68,10 @@ class CudaExecutable : public plan::Executable {
       std::vector<std::byte> arguments =
           pack_arguments(std::as_bytes(std::span(&header, 1)), layout_, placement_, work, tables);
       void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
-      module_->launch(
-          {blocks, plan::kBlockThreads, static_cast<unsigned>(shared_values * sizeof(double))},
-          on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
+      module_->launch({blocks, plan::launch_shape().threads,
+                       static_cast<unsigned>(shared_values * sizeof(double))},
+                      on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(),
+                      work.stream);
     };
     if (step_.folds.empty()) {
       const plan::LaunchGrid grid =
@@ -78,7 +79,7 @@ class CudaExecutable : public plan::Executable {
       queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
       return;
     }
-    constexpr std::size_t kTwoValuesEach = std::size_t{2} * plan::kBlockThreads;
+    const std::size_t two_values_each = std::size_t{2} * plan::launch_shape().threads;
     ReductionHeader last{plan::choose_reduction_grid(step_, layout_, work, device_.multiprocessors),
                          nullptr, nullptr, work.output.accumulates ? 1 : 0};
     if (const plan::ReductionGrid first = last.grid; first.chunks > 1) {
@@ -87,11 +88,11 @@ class CudaExecutable : public plan::Executable {
               .emplace_back(device_.allocate_for(
                   work.stream, sizeof(double) * step_.stores.size() * first.chunks * first.points))
               .get();
-      queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), kTwoValuesEach);
+      queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), two_values_each);
       last.grid = plan::grid_for_chunks(first);
       last.from_chunks = chunks;
     }
-    queue(last, last.grid.blocks(), kTwoValuesEach);
+    queue(last, last.grid.blocks(), two_values_each);
   }
 
   const ir::Step& step_;

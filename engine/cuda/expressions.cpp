@@ -16,15 +16,16 @@ using ir::Type;
 
 constexpr std::string_view kPosition =
     R"(__device__ inline long long position(const Loop& loop, unsigned i) {
-  const long long p = loop.first + i;
-  return p < loop.period ? p : loop.period == 1 ? 0 : p - loop.period;
+  return i < loop.wrap ? loop.first + i : loop.period == 1 ? 0 : i - loop.wrap;
 }
 )";
 
+/// The intrinsics are never fused, even under fast maths.
 constexpr std::string_view kCoordinate =
-    R"(__device__ inline double coordinate(const Loop& loop, unsigned i, long long p) {
+    R"(__device__ inline double coordinate(const Loop& loop, unsigned i) {
   if (loop.table) return loop.table[i];
-  return p == loop.last ? loop.stop : ((double)p + loop.offset) * loop.step + loop.start;
+  const double steps = __dadd_rn(i, i < loop.wrap ? loop.origin : loop.wrapped_origin);
+  return i == loop.last ? loop.stop : __dadd_rn(__dmul_rn(steps, loop.step), loop.start);
 }
 )";
 
@@ -187,10 +188,9 @@ std::string Expressions::value(const ir::Node& node) {
 
 std::string Expressions::source(const ir::Node& node) {
   const std::string at = fmt::format("a.loop[{0}], i{0}", loop_of_[node.payload]);
-  std::string position = fmt::format("{}({})", helper("position", kPosition), at);
-  if (node.op == Op::Position) return position;
-  return fmt::format("{}{}({}, {})", node.type == Type::F32 ? "(float)" : "",
-                     helper("coordinate", kCoordinate), at, position);
+  if (node.op == Op::Position) return fmt::format("{}({})", helper("position", kPosition), at);
+  return fmt::format("{}{}({})", node.type == Type::F32 ? "(float)" : "",
+                     helper("coordinate", kCoordinate), at);
 }
 
 /// The inner loops come first, so that the compiler can take their part out of the sweep.

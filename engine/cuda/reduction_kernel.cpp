@@ -94,14 +94,14 @@ std::string type_of_fold(const ir::Step& step, ir::FoldOf of) {
                      wraps ? "unsigned long long" : type_name(type));
 }
 
-void write_identities(const ir::Step& step, SourceWriter& w) {
+void write_identities(const ir::Step& step, std::string_view name, SourceWriter& w) {
   for (const ir::FoldOf of : step.folds) {
-    w.line("{} total{}{{}};", type_of_fold(step, of), of.first);
+    w.line("{} {}{}{{}};", type_of_fold(step, of), name, of.first);
     for (std::size_t i = 0; i < ir::width_of(of.fold); ++i) {
       const ir::Type type = step.graph[step.stores[of.first + i]].type;
       // The sum of negative zeros is negative.
       const bool is_sum = of.fold == ir::Fold::Sum && ir::is_real(type);
-      w.line("total{}.{} = {};", of.first, i == 0 ? "first" : "second",
+      w.line("{}{}.{} = {};", name, of.first, i == 0 ? "first" : "second",
              literal({.type = type,
                       .payload =
                           is_sum ? ir::real_bits(type, -0.0) : ir::identity_of(of.fold, type, i)}));
@@ -111,7 +111,7 @@ void write_identities(const ir::Step& step, SourceWriter& w) {
 
 /// Splits `number` into the indices of the loops along `indices`.
 void write_indices(const plan::Layout& layout, ir::IndexSet indices, std::string_view number,
-                   SourceWriter& w) {
+                   SourceWriter& w, std::string_view outermost = "i") {
   std::vector<std::size_t> loops;
   for (std::size_t loop = layout.order.size(); loop-- > 0;) {
     if (ir::contains(indices, layout.order[loop])) loops.push_back(loop);
@@ -121,29 +121,52 @@ void write_indices(const plan::Layout& layout, ir::IndexSet indices, std::string
   for (const std::size_t loop : std::span(loops).first(loops.size() - 1)) {
     w.line("const unsigned i{0} = split({1}_rest, a.loop[{0}].extent);", loop, number);
   }
-  w.line("const unsigned i{} = {}_rest;", loops.back(), number);
+  w.line("const unsigned {}{} = {}_rest;", outermost, loops.back(), number);
 }
 
-void write_terms(const ir::Step& step, const plan::Layout& layout, const PointCode& points,
-                 Expressions& spelling, SourceWriter& w) {
+void write_term(const ir::Step& step, std::string_view name, const PointCode& points,
+                Expressions& spelling, SourceWriter& w) {
+  for (const std::string& line : points.lines) w.line("{}", line);
+  for (const ir::FoldOf of : step.folds) {
+    w.line("{}{}.first = {};", name, of.first, spelling.name(step.stores[of.first]));
+    if (ir::width_of(of.fold) == 2)
+      w.line("{}{}.second = {};", name, of.first, spelling.name(step.stores[of.first + 1]));
+  }
+}
+
+/// A term is then a few rows of that loop, which share what depends on the other loops alone.
+void write_sweep(const ir::Step& step, std::size_t loop, const plan::Placement& placement,
+                 const PointCode& points, Expressions& spelling, SourceWriter& w) {
+  for (const ir::NodeId id : placement.rows.nodes) w.line("{}", spelling.define(id));
+  w.line("const unsigned end_row = min((sweep{0} + 1) * a.sweep, a.loop[{0}].extent.value);", loop);
+  w.line("#pragma unroll 1");
+  w.line("for (unsigned i{0} = sweep{0} * a.sweep; i{0} < end_row; ++i{0}) {{", loop);
+  for (const ir::FoldOf of : step.folds) w.line("{} row{}{{}};", type_of_fold(step, of), of.first);
+  write_term(step, "row", points, spelling, w);
+  for (const ir::FoldOf of : step.folds) w.line("term{0}.take(row{0});", of.first);
+  w.close();
+}
+
+void write_terms(const ir::Step& step, const plan::Layout& layout, const plan::Placement& placement,
+                 const PointCode& points, Expressions& spelling, SourceWriter& w) {
   w.line("");
   w.line("const unsigned end = min((chunk + 1) * a.terms_per_chunk, a.terms);");
   w.line(
       "for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end; term += "
       "a.term_lanes) {{");
-  for (const ir::FoldOf of : step.folds) w.line("{} term{}{{}};", type_of_fold(step, of), of.first);
+  write_identities(step, "term", w);
   w.line("if (a.from_chunks) {{");
   w.line("const long long plane = 8LL * a.terms * a.points;");
   for (const ir::FoldOf of : step.folds)
     w.line("term{0}.load(a.from_chunks + {0} * plane + 8LL * (term * a.points + point), plane);",
            of.first);
   w.line("}} else {{");
-  write_indices(layout, step.reduced, "term", w);
-  for (const std::string& line : points.lines) w.line("{}", line);
-  for (const ir::FoldOf of : step.folds) {
-    w.line("term{}.first = {};", of.first, spelling.name(step.stores[of.first]));
-    if (ir::width_of(of.fold) == 2)
-      w.line("term{}.second = {};", of.first, spelling.name(step.stores[of.first + 1]));
+  const std::optional<std::size_t> sweep = plan::reduced_sweep(step, layout);
+  write_indices(layout, step.reduced, "term", w, sweep ? "sweep" : "i");
+  if (sweep) {
+    write_sweep(step, *sweep, placement, points, spelling, w);
+  } else {
+    write_term(step, "term", points, spelling, w);
   }
   w.close();
   for (const ir::FoldOf of : step.folds) w.line("add_term(total{0}, term{0});", of.first);
@@ -163,9 +186,9 @@ std::string write_reduction(const ir::Step& step, const plan::Layout& layout,
   w.line("const unsigned term_lane = threadIdx.x >> a.term_shift & (a.term_lanes - 1);");
   write_indices(layout, ~step.reduced, "point", w);
   for (const ir::NodeId id : placement.columns.nodes) w.line("{}", spelling.define(id));
-  write_identities(step, w);
+  write_identities(step, "total", w);
   const PointCode points = emit_point_code(step, placement.points, spelling);
-  write_terms(step, layout, points, spelling, w);
+  write_terms(step, layout, placement, points, spelling, w);
 
   w.line("");
   for (const ir::FoldOf of : step.folds) w.line("combine_lanes(a, total{}, term_lane);", of.first);

@@ -124,23 +124,24 @@ class Describer {
   }
 
   [[nodiscard]] std::string cuda(const Machines& machines) const {
-    const Placement placement = place_nodes(step_, layout_);
+    const Layout layout = with_long_sweep(layout_, step_, work_);
+    const Placement placement = place_nodes(step_, layout);
     if (!step_.folds.empty()) return cuda_reduction(machines, placement);
     std::size_t launches = 0;
     LaunchGrid grid;
-    for_each_launch(step_, layout_, work_, [&](const Work& part) {
+    for_each_launch(step_, layout, work_, [&](const Work& part) {
       if (launches++ == 0)
-        grid = choose_launch_grid(step_, layout_, placement, part, machines.multiprocessors);
+        grid = choose_launch_grid(step_, layout, placement, part, machines.multiprocessors);
     });
     const std::size_t store_bytes =
         dtype_size(step_.dtype) * (grid.lane_pitch == 1 ? placement.lanes : 1);
     std::string text = fmt::format(
         "cuda: {} launch{} of {} of {} threads; a thread takes {} of {}, in stores of {}\n",
-        launches, launches == 1 ? "" : "es", counted(grid.blocks, "block"), kBlockThreads,
+        launches, launches == 1 ? "" : "es", counted(grid.blocks, "block"), launch_shape().threads,
         counted(grid.rows_per_block / grid.rows_per_step, "step"),
         counted(placement.lanes, "point"), counted(store_bytes, "byte"));
     if (step_.rank > 1) {
-      text += fmt::format("  per {}, in shared memory: {}\n", names_[layout_.order.front()],
+      text += fmt::format("  per {}, in shared memory: {}\n", names_[layout.order.front()],
                           operations(placement.rows.nodes));
       text += fmt::format("  per thread, in registers: {}\n", operations(placement.columns.nodes));
     }
@@ -157,9 +158,14 @@ class Describer {
       launches += grid.chunks > 1 ? 2 : 1;
     });
     return fmt::format(
-        "cuda: {} launch{}; each result takes {} in each of {}\n  per result: {}\n  per term: {}\n",
+        "cuda: {} launch{}; each result takes {} in each of {}\n  per result: {}\n{}  per term: "
+        "{}\n",
         launches, launches == 1 ? "" : "es", counted(grid.term_lanes, "thread"),
         counted(grid.chunks, "block"), operations(placement.columns.nodes),
+        reduced_sweep(step_, layout_)
+            ? fmt::format("  per sweep of {}: {}\n", counted(grid.sweep, "term"),
+                          operations(placement.rows.nodes))
+            : "",
         operations(placement.points));
   }
 

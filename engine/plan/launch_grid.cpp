@@ -13,9 +13,7 @@ namespace {
 constexpr std::int64_t kMostColumns = std::int64_t{1} << 28;
 constexpr std::int64_t kMostRows = std::int64_t{1} << 30;
 constexpr std::int64_t kMostPoints = std::int64_t{1} << 36;
-constexpr std::int64_t kMostSteps = 32;
 constexpr std::int64_t kSharedValues = 4096;  // 32 kB, so several blocks fit a multiprocessor.
-constexpr std::int64_t kBlocksPerMultiprocessor = 16;
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -132,7 +130,7 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
 
   const auto row_values = static_cast<std::int64_t>(placement.rows.kept.size());
   const std::int64_t shared_rows = row_values == 0 ? kMostRows : kSharedValues / row_values;
-  const std::int64_t block_slots = kBlockThreads * lanes;
+  const std::int64_t block_slots = launch_shape().threads * lanes;
   const std::int64_t per_step =
       choose_rows_per_step(packing, columns, std::min(rows, shared_rows), block_slots);
   const std::int64_t slots = packing.slots(per_step, columns);
@@ -140,9 +138,9 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
 
   // Long sweeps spread a thread's set-up over more points, but a small grid needs the blocks more.
   const std::int64_t all_steps = divide_up(rows, per_step);
-  const std::int64_t longest =
-      std::clamp(all_steps * column_blocks / (kBlocksPerMultiprocessor * multiprocessors),
-                 std::int64_t{1}, std::min(kMostSteps, shared_rows / per_step));
+  const std::int64_t longest = std::clamp(
+      all_steps * column_blocks / (std::int64_t{launch_shape().blocks} * multiprocessors),
+      std::int64_t{1}, std::min<std::int64_t>(launch_shape().steps, shared_rows / per_step));
   const std::int64_t sweeps = divide_up(all_steps, longest);
 
   const auto narrow = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
@@ -153,7 +151,7 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
           .slots = narrow(slots),
           .rows_per_step = narrow(per_step),
           .rows_per_block = narrow(per_step * divide_up(all_steps, sweeps)),
-          .lane_pitch = wide ? 1 : kBlockThreads,
+          .lane_pitch = wide ? 1 : launch_shape().threads,
           .thread_pitch = narrow(wide ? lanes : 1),
           .blocks = narrow(column_blocks * sweeps)};
 }

@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <functional>
 
+#include "engine/plan/launch_shape.hpp"
 #include "engine/plan/layout.hpp"
 #include "engine/plan/placement.hpp"
 #include "engine/plan/work.hpp"
 
 namespace gridjit::plan {
-
-inline constexpr std::uint32_t kBlockThreads = 256;
 
 /// Divides a number below 2^31 as (mulhi(n, multiplier) + n) >> shift.
 struct Divisor {

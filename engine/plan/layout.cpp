@@ -39,8 +39,10 @@ bool descends(const Layout& layout, const ir::Step& step, const Work& work) {
 }
 
 /// Below this, a kernel of its own would not pay for its compiling.
+constexpr std::int64_t kManyPoints = std::int64_t{1} << 22;
+
 bool is_worth_flattening(const ir::Step& step, const Work& work) {
-  return step.loads.empty() && work.points() >= std::int64_t{1} << 22;
+  return step.loads.empty() && work.points() >= kManyPoints;
 }
 
 ir::IndexSet loops_to_flatten(const Layout& layout, const ir::Step& step, const Work& work) {
@@ -83,11 +85,29 @@ Layout choose_layout(const ir::Step& step, const Work& work) {
   return layout;
 }
 
+Layout with_long_sweep(Layout layout, const ir::Step& step, const Work& work) {
+  if (!step.folds.empty() || work.points() < kManyPoints) return layout;
+  const auto is_long = [&](std::size_t index) { return work.box[index].extent >= 16; };
+  const auto sweep = std::ranges::find_if(layout.order, is_long);
+  if (sweep == layout.order.end()) return layout;
+  // Enough must remain inside it to fill the stores of a warp.
+  ir::IndexSet inside = 0;
+  for (const std::size_t index : std::ranges::subrange(sweep + 1, layout.order.end()))
+    inside |= ir::only(index);
+  if (work.points(inside) >= 128) std::rotate(layout.order.begin(), sweep, sweep + 1);
+  return layout;
+}
+
 bool suits_order(const Layout& layout, const ir::Step& step, const Work& work) {
   if (layout.is_unaligned != work.is_unaligned) return false;
   // The order of a sum must not depend on which kernels there happen to be.
-  return step.folds.empty() ? descends(layout, step, work)
-                            : layout.order == choose_layout(step, work).order;
+  if (!step.folds.empty()) return layout.order == choose_layout(step, work).order;
+  if (work.points() >= kManyPoints) {
+    const Layout plain = choose_layout(step, work);
+    const Layout best = with_long_sweep(plain, step, work);
+    if (best.order != plain.order) return layout.order == best.order;
+  }
+  return descends(layout, step, work);
 }
 
 bool suits_flattening(const Layout& layout, const ir::Step& step, const Work& work) {

@@ -25,6 +25,10 @@ Layout choose_layout(const ir::Step& step, const Work& work);
 /// of an output that has a gap, so it stops early.
 bool is_long_run(std::int64_t length, int loops, bool before_gap, std::int64_t lanes);
 
+/// A GPU's thread sweeps along the outermost loop. If that is short in a large box, a longer one
+/// takes its place, so that the thread's set-up serves more points.
+Layout with_long_sweep(Layout layout, const ir::Step& step, const Work& work);
+
 /// Whether a kernel made for `layout` is as good for `work` as any. An extent of 1 has no say,
 /// so shrinking a grid compiles nothing.
 bool suits_order(const Layout& layout, const ir::Step& step, const Work& work);

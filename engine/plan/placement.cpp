@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/plan/launch_shape.hpp"
+
 namespace gridjit::plan {
 namespace {
 
@@ -45,6 +47,13 @@ Hoisted hoist(const ir::Step& step, ir::IndexSet indices) {
 
 }  // namespace
 
+std::optional<std::size_t> reduced_sweep(const ir::Step& step, const Layout& layout) {
+  if (std::popcount(step.reduced) < 2) return std::nullopt;
+  return std::ranges::find_if(layout.order,
+                              [&](std::size_t i) { return ir::contains(step.reduced, i); }) -
+         layout.order.begin();
+}
+
 Placement place_nodes(const ir::Step& step, const Layout& layout) {
   const ir::Graph& graph = step.graph;
   Placement placement;
@@ -52,6 +61,12 @@ Placement place_nodes(const ir::Step& step, const Layout& layout) {
       step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
   if (!step.folds.empty()) {
     placement.columns = hoist(step, ~step.reduced);
+    if (const std::optional<std::size_t> sweep = reduced_sweep(step, layout)) {
+      placement.rows.nodes = hoist(step, ~ir::only(layout.order[*sweep])).nodes;
+      std::erase_if(placement.rows.nodes, [&](NodeId id) {
+        return std::ranges::binary_search(placement.columns.nodes, id);
+      });
+    }
   } else if (step.rank > 1) {
     const ir::IndexSet sweep = ir::only(layout.order.front());
     placement.rows = hoist(step, sweep | ir::kVarying);
@@ -69,7 +84,7 @@ Placement place_nodes(const ir::Step& step, const Layout& layout) {
 
   const std::size_t held =
       placement.columns.kept.size() + step.stores.size() + step.walks + step.loads.size() / 2;
-  placement.lanes = dtype_size(step.dtype) == 8 ? 2 : 4;
+  placement.lanes = std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.dtype), 1, 4);
   while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
   if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;
   return placement;

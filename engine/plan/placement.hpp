@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "engine/ir/step.hpp"
@@ -18,12 +19,15 @@ struct Hoisted {
 
 struct Placement {
   std::vector<ir::NodeId> uniforms;  ///< Kernel arguments.
-  Hoisted rows;                      ///< Once per row and block, kept in shared memory.
-  Hoisted columns;                   ///< Once per column and thread, kept in registers.
+  Hoisted rows;  ///< Once per row and block, kept in shared memory. In a reduction, once per sweep.
+  Hoisted columns;  ///< Once per column and thread, kept in registers.
   std::vector<ir::NodeId> points;
   /// The columns of a thread: enough for a store of 16 bytes, if the registers allow.
   std::size_t lanes = 1;
 };
+
+/// The loop that a thread of a reduction sweeps along: the outermost of several that are reduced.
+std::optional<std::size_t> reduced_sweep(const ir::Step& step, const Layout& layout);
 
 Placement place_nodes(const ir::Step& step, const Layout& layout);
 

@@ -18,6 +18,9 @@ struct ReductionGrid {
   /// Where each lane lies among the bits of a thread's number.
   std::uint32_t point_shift = 0;
   std::uint32_t term_shift = 0;
+  /// The rows of the `reduced_sweep` that one of `terms` stands for.
+  std::uint32_t sweep = 1;
+  std::uint32_t padding = 0;
 
   [[nodiscard]] std::uint32_t blocks() const { return point_blocks.value * chunks; }
 };

@@ -32,7 +32,8 @@ std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain
       return variant.executable;
     }
   }
-  const plan::Layout layout = plan::choose_layout(step_, work);
+  plan::Layout layout = plan::choose_layout(step_, work);
+  if (device.is_cuda()) layout = plan::with_long_sweep(layout, step_, work);
   variants_.push_back({device, layout, compile(step_, layout, toolchain, device)});
   if (variants_.size() > kMostVariants) variants_.pop_front();
   return variants_.back().executable;

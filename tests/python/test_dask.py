@@ -66,6 +66,14 @@ def test_sums_agree_to_rounding(on, formula):
     assert_allclose(lazy.compute(), on.eval(formula, AXES, ARRAYS), rtol=1e-12, atol=1e-13)
 
 
+def test_a_factored_integral(on):
+    axes = dict.fromkeys("xyzu", gj.cells(-6, 6, 1000))
+    lazy = gj.dask.eval(
+        "integrate(exp(-sum(coords^2)))", axes, chunks=300, math="fast", device=on.device
+    )
+    assert_allclose(lazy.compute(), np.pi**2, rtol=1e-13)
+
+
 @pytest.mark.once
 @given(
     st.tuples(*[st.integers(4, 50)] * 3),

@@ -30,6 +30,10 @@ template <class T> static inline T __shfl_down_sync(unsigned mask, T value, unsi
 static inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 static inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+static inline double __dadd_rn(double a, double b) { return a + b; }
+static inline double __dmul_rn(double a, double b) { return a * b; }
+// Threads take turns, so nothing more is needed.
+static inline double atomicAdd(double* total, double term) { return (*total += term) - term; }
 static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 
 #define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);

@@ -175,3 +175,38 @@ TEMPLATE_TEST_CASE("functions are within their stated error", "[accuracy]", doub
     CHECK(worst <= subject.ulps);
   }
 }
+
+TEST_CASE("square roots are rounded correctly, even next to a tie") {
+  Values xs;
+  Random random(3);
+  for (int i = 0; i < 20000; ++i) {
+    // The root of 1 + k 2^-52 is just below a tie for odd k, and so are those of these squares.
+    const long double tie =
+        std::ldexp(static_cast<long double>(2 * random.whole(1LL << 52, (1LL << 53) - 1) + 1), -54);
+    const int scale = 2 * static_cast<int>(random.whole(-535, 510));
+    xs.push_back(
+        std::ldexp(i % 100 == 0 ? 1 + (i / 100) * 0x1p-52 : static_cast<double>(tie * tie), scale));
+  }
+  Values roots = xs;
+  for (double& root : roots) root = std::sqrt(root);
+  CHECK_SAME(values("sqrt(x)", {{"x", xs}}), roots);
+}
+
+TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double, float) {
+  if (backend().device.is_cuda()) return;
+  Values bases;
+  Values exponents;
+  Values powers;
+  for (double base = -300; base <= 300; base += 0.5) {
+    double power = 1;
+    for (int n = 0; n < 40 && std::abs(power) * std::exp2(n) <
+                                  std::exp2(std::numeric_limits<TestType>::digits);
+         ++n, power *= base) {
+      bases.insert(bases.end(), {base, base * base});
+      exponents.insert(exponents.end(), {1.0 * n, 0.5 * n});
+      powers.insert(powers.end(), {power, std::abs(power)});
+    }
+  }
+  CHECK_SAME(values("x^y", {}, {{"x", bases}, {"y", exponents}}, {.dtype = dtype_of<TestType>()}),
+             powers);
+}

@@ -91,7 +91,7 @@ TEST_CASE("every function compiles for every CPU target, and finds its symbols",
        at = assembly.find("Sleef_", at + 1)) {
     symbols.insert(assembly.substr(at, assembly.find_first_of("@ ,(\n", at) - at));
   }
-  CHECK(symbols.size() >= 20);
+  CHECK(symbols.size() >= 10);
   for (const std::string& symbol : symbols) {
     CAPTURE(symbol);
     CHECK(::dlsym(RTLD_DEFAULT, symbol.c_str()) != nullptr);

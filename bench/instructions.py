@@ -1,0 +1,108 @@
+"""What the GPU's assembler makes of each row, for where there is no GPU to time it on."""
+
+import collections
+import os
+import pathlib
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+import gridjit as gj
+
+from . import cuda_driver
+from .workloads import Workload
+
+# An H100 issues 30 instructions in the time that it writes 3 bytes.
+INSTRUCTIONS_PER_BYTE = 10
+
+
+def _disassembler() -> str:
+    wheels = pathlib.Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
+    folders = [str(wheels), f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
+    found = shutil.which("nvdisasm", path=os.pathsep.join([*folders, os.environ["PATH"]]))
+    if found is None:
+        raise SystemExit("counting instructions needs nvdisasm, from the CUDA toolkit")
+    return found
+
+
+class Assembly:
+    def __init__(self, source: str, has_arrays: bool) -> None:
+        self._has_arrays = has_arrays
+        with tempfile.NamedTemporaryFile() as image:
+            image.write(cuda_driver.cubin(source, "sm_90", "--fmad=false"))
+            image.flush()
+            listing = subprocess.check_output([_disassembler(), "-c", image.name], text=True)
+        self.code: list[str] = []
+        self._labels = {}
+        for label, text in re.findall(r"^(\.L\w+):|/\*[0-9a-f]{4,}\*/\s+(.*?)\s*;", listing, re.M):
+            if label:
+                self._labels[label] = len(self.code)
+            else:
+                self.code.append(text)
+
+    def _successors(self, at: int) -> list[int]:
+        text = self.code[at]
+        # The other loads are of axes that are given as tables.
+        if "LDG" in text and not text.startswith("@") and not self._has_arrays:
+            return []
+        jump = re.search(r"\bBRA\b(.*)`\((\S+)\)", text)
+        always = not text.startswith("@") and (
+            re.search(r"\b(EXIT|RET)\b", text) or (jump and "P" not in jump[1])
+        )
+        return ([self._labels[jump[2]]] if jump else []) + ([] if always else [at + 1])
+
+    def path(self, start: int, end: int) -> list[int]:
+        """The shortest, which takes no rare branch. It is empty if there is none."""
+        paths = collections.deque([[start]])
+        seen = set()
+        while paths:
+            path = paths.popleft()
+            for following in self._successors(path[-1]):
+                if following == end:
+                    return path
+                if following not in seen and following < len(self.code):
+                    seen.add(following)
+                    paths.append([*path, following])
+        return []
+
+
+def _row(work: Workload) -> str:
+    axes = {x: gj.linspace(-3, 3, n) for x, n in zip(work.axes, work.shape, strict=False)}
+    inputs: dict[str, object] = dict(work.constants)
+    for name in work.arrays:
+        # The pages are never touched.
+        inputs[name] = np.empty(*work.array_type(name), order=work.order)
+    options = {"region": work.region, "components": work.components, "order": work.order}
+
+    def show(listing: str) -> str:
+        engine = gj.default_engine()
+        return engine.show(
+            listing, work.formula, axes, inputs, arch="sm_90", dtype=work.dtype, **options
+        )
+
+    assembly = Assembly(show("cuda"), bool(work.arrays))
+    shape = re.search(r"(\d+) steps? of (\d+) points?, in stores of (\d+)", show("plan"))
+    assert shape
+    steps, lanes, width = map(int, shape.groups())
+    stores = [at for at, text in enumerate(assembly.code) if "STG" in text]
+    widest = [at for at in stores if ".128" in assembly.code[at] and width == 16] or stores
+    turn = assembly.path(widest[0], widest[0])
+    count = (len(turn) + len(assembly.path(0, min(turn))) / steps) / lanes
+    figures = [count, INSTRUCTIONS_PER_BYTE * work.traffic / work.points, steps, width]
+    report = show("resources")
+    figures += [int(re.findall(rf"(\d+) {x}", report)[0]) for x in ("registers", "bytes spill")]
+    cells = [work.name, *(f"{figure:.0f}" for figure in figures)]
+    return f"| {' | '.join(cells)} |"
+
+
+def table(rows: Iterable[Workload]) -> Iterator[str]:
+    yield "| row | instructions a point | budget | steps | store bytes | registers | spilt bytes |"
+    yield "| --- | --: | --: | --: | --: | --: | --: |"
+    for work in rows:
+        if not work.is_sum:
+            yield _row(work)

@@ -1,0 +1,39 @@
+"""Times gridjit on a GPU under each change of one figure in engine/plan/launch_shape.hpp."""
+
+import concurrent.futures
+import multiprocessing
+import os
+
+from . import report, rows, workloads
+
+CHANGES = ["threads=128", "threads=512", "steps=8", "steps=16", "steps=64", "steps=128"]
+CHANGES += ["blocks=4", "blocks=64", "bytes=8", "terms=32"]
+USUAL_ROWS = [
+    "gauss",
+    "vortex f32",
+    "rank 8",
+    "coords interleaved f32",
+    "stencil",
+    "arrays",
+    "integral",
+]
+
+
+def _seconds(shape: str, size: int, rounds: int, names: list[str]) -> dict[str, float]:
+    os.environ["GRIDJIT_LAUNCH_SHAPE"] = shape
+    wanted = [work for work in workloads.gpu_rows(size) if work.name.startswith(tuple(names))]
+    return {work.name: rows.measure(work, "cuda", [], rounds).seconds["gridjit"] for work in wanted}
+
+
+def compare_shapes(size: int, rounds: int, names: list[str]) -> None:
+    times = {}
+    for shape in ("", *CHANGES):
+        # A process reads its shape once.
+        with concurrent.futures.ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn")
+        ) as pool:
+            times[shape] = pool.submit(_seconds, shape, size, rounds, names or USUAL_ROWS).result()
+    print("Each time is over that of the default shape.\n")
+    print(f"| row | {' | '.join(CHANGES)} |\n| --- |{' --: |' * len(CHANGES)}")
+    for name, usual in times[""].items():
+        print(f"| {name} | {' | '.join(report.figure(times[x][name] / usual) for x in CHANGES)} |")

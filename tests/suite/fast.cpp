@@ -1,0 +1,77 @@
+// Fast maths: it factors, agrees with precise maths to rounding, and overflows no sooner.
+#include <cmath>
+#include <numbers>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+void check_agrees(const char* formula, const Axes& axes, const Inputs& inputs = {},
+                  DType dtype = DType::Float64) {
+  CAPTURE(formula, dtype);
+  const Values fast = values(formula, axes, inputs, {.dtype = dtype, .math = Math::Fast});
+  const Values precise = values(formula, axes, inputs, {.dtype = dtype});
+  // As ratios, so that tiny values count too.
+  Values ratios;
+  for (std::size_t i = 0; i < fast.size(); ++i) {
+    const bool are_alike =
+        fast[i] == precise[i] || (std::isnan(fast[i]) && std::isnan(precise[i])) ||
+        std::abs(fast[i]) + std::abs(precise[i]) < (dtype == DType::Float32 ? 1e-36 : 1e-300);
+    ratios.push_back(are_alike ? 1 : fast[i] / precise[i]);
+  }
+  CHECK_SAME(ratios, Values(precise.size(), 1), dtype == DType::Float32 ? 2e-5 : 1e-12);
+}
+
+}  // namespace
+
+TEST_CASE("fast maths takes exp once for each axis", "[once]") {
+  const Axes axes = counting_axes({20, 30, 40});
+  const std::string plan = engine().show(Listing::Plan, "exp(-(x0^2 + x1^2 + x2^2)/(2*s^2))", axes,
+                                         {}, {.math = Math::Fast});
+  for (const char* axis : {"x0", "x1", "x2"})
+    CHECK_THAT(plan, Catch::Matches(fmt::format(R"([^]*per \({}\): [^\n]*1 exp[^]*)", axis)));
+  CHECK_THAT(engine().show(Listing::Ptx, "x0*x1 + x2", axes, {}, {.math = Math::Fast}),
+             Contains("fma.rn.f64"));
+  CHECK_THAT(
+      engine().show(Listing::Assembly, "x0*x1*x2 + x2", axes, {}, {.math = Math::Fast}, "avx2"),
+      Contains("vfmadd"));
+}
+
+TEST_CASE("no factor of exp or of a division overflows") {
+  const DType dtype = GENERATE(DType::Float64, DType::Float32);
+  const Axis far = range(810).window(790, 810);
+  const Axis wild =
+      Values{-INFINITY, -1e30, -800, -400, -50, -0.0, 1, 2, 50, 400, 800, 1e30, INFINITY, NAN};
+  check_agrees("exp(x - y)", {{"x", cells(790, 810, 20)}, {"y", far}}, {}, dtype);
+  check_agrees("exp(x + y - z)", {{"x", wild}, {"y", wild}, {"z", wild}}, {}, dtype);
+  check_agrees("exp(-(x^2 + y^2)*a)", {{"x", linspace(-3, 3, 50)}, {"y", cells(-3, 3, 70)}},
+               {{"a", 0.7}}, dtype);
+  check_agrees("x*1e-20/(y*a)", {{"x", wild}, {"y", wild}},
+               {{"a", dtype == DType::Float32 ? 1e-41 : 1e-310}}, dtype);
+}
+
+TEST_CASE("an integral over 100^8 points factors") {
+  Axes axes;
+  for (int i = 0; i < 8; ++i) axes.push_back({fmt::format("x{}", i), cells(-6, 6, 100)});
+  const Options fast{.math = Math::Fast};
+  CHECK_SAME(values("integrate(exp(-sum(coords^2)))", axes, {}, fast),
+             {std::pow(std::numbers::pi, 4)}, 1e-13);
+  CHECK_SAME(values("mean(x0^2*cos(0*x1))", axes, {}, fast), {12 - 0.12 * 0.12 / 12}, 1e-13);
+}
+
+TEST_CASE("factored sums agree with plain ones, however large their factors") {
+  const Axes axes{{"x", linspace(790, 810, 21)}, {"y", geomspace(795, 805, 18)}, {"z", range(19)}};
+  const Inputs inputs{{"u", make_array({19}, scrambled(1))}};
+  for (const char* formula :
+       {"sum(exp(x - y) for x, y)", "integrate(-(x < 795)*exp(x - y*(1 + z/800))/y for x, y)",
+        "sum(1e-300*exp(x/2)*1e-40*exp(y/2)*(u^2 + 1))",
+        "sum(cosh(x - 100)*exp(-x - y + 900)*cosh(y - 100)*1e-300)",
+        "sum([x*y, exp(-1e300*(x + y)), x*z/(y - 790)])", "sum(x*exp(y + (z > 5 ? nan : -800)))",
+        "sum((x > 900)*exp(y - 800))"}) {
+    check_agrees(formula, axes, inputs);
+  }
+  check_agrees("sum(exp(x - y)*z)", axes, {}, DType::Float32);
+}
