@@ -30,7 +30,7 @@ def numpy_peer(case: Case) -> Iterator[Contender]:
         names["parts"] = _components(case)
         lines = [f"parts[{c}][...] = {x}" for c, x in enumerate(work.axes)]
     else:
-        varying = {x: set(np.flatnonzero(np.array(a.shape) > 1)) for x, a in operands.items()}
+        varying = {x: {d for d, n in enumerate(a.shape) if n > 1} for x, a in operands.items()}
         (*lines, result), count = dialects.in_place(work.python, varying, len(extents))
         for name in (f"t{i}" for i in range(count)):
             is_out = name == result and not work.is_sum

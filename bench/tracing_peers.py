@@ -48,6 +48,7 @@ def jax_peer(case: Case) -> Iterator[Contender]:
 
 def torch_peer(case: Case) -> Iterator[Contender]:
     import torch
+    import torch.utils.dlpack
 
     work = case.work
     torch.compiler.reset()
@@ -55,7 +56,7 @@ def torch_peer(case: Case) -> Iterator[Contender]:
     compute = array_forms.whole_result(work, torch, functions)
 
     def shared(array: Any) -> Any:
-        tensor = torch.from_dlpack(array)
+        tensor = torch.utils.dlpack.from_dlpack(array)
         return tensor.permute(*range(tensor.ndim)[::-1]) if work.order == "F" else tensor
 
     given: dict[str, Any] = {name: shared(array) for name, array in case.arrays.items()}

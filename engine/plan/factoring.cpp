@@ -1,7 +1,6 @@
 #include "engine/plan/factoring.hpp"
 
 #include <bit>
-#include <limits>
 #include <numbers>
 
 #include "engine/ir/functions.hpp"
@@ -15,10 +14,11 @@ using ir::NodeId;
 using ir::Op;
 constexpr ir::Type kDouble = ir::Type::F64;
 
-/// What varies along some of the reduced indices: a product, times exp of a sum.
+/// What varies along some of the reduced indices: a quotient of products, times exp of a sum.
 struct Group {
   IndexSet indices = 0;
   std::vector<NodeId> factors{};
+  std::vector<NodeId> divisors{};
   std::vector<NodeId> exponents{};
 };
 
@@ -37,8 +37,7 @@ class GroupFinder {
     const ir::Node node = step_.graph[id];
     const NodeId a = node.slots[0];
     const bool opens = ir::is_real(node.type) && visits_left_-- > 0;
-    if (opens && (node.op == Op::Multiply || node.op == Op::Divide) &&
-        (node.indices & reduced_) != 0) {
+    if (opens && (node.op == Op::Multiply || node.op == Op::Divide) && node.indices != 0) {
       add(a, divides);
       add(node.slots[1], divides != (node.op == Op::Divide));
     } else if (opens && node.op == Op::Negate) {
@@ -53,9 +52,8 @@ class GroupFinder {
                                                    : wide);
       }
     } else {
-      const NodeId wide = step_.convert(id, kDouble);
-      group_of(id).factors.push_back(divides ? step_.apply(Op::Divide, step_.real(kDouble, 1), wide)
-                                             : wide);
+      Group& group = group_of(id);
+      (divides ? group.divisors : group.factors).push_back(step_.convert(id, kDouble));
     }
   }
 
@@ -67,6 +65,7 @@ class GroupFinder {
       if ((group.indices & joined.indices) == 0) return false;
       joined.indices |= group.indices;
       std::ranges::copy(group.factors, std::back_inserter(joined.factors));
+      std::ranges::copy(group.divisors, std::back_inserter(joined.divisors));
       std::ranges::copy(group.exponents, std::back_inserter(joined.exponents));
       return true;
     });
@@ -79,8 +78,8 @@ class GroupFinder {
   std::vector<Group> groups_{1};
 };
 
-/// Each group is summed in units of a power of two near its largest term, and the powers are added
-/// apart. So no factor overflows, as exp(x) would in a sum of exp(x - y) near x = y = 800.
+/// Each value is kept as a number near 1 and a power of two, and the powers are added apart. So no
+/// factor overflows, as exp(x) would in a sum of exp(x - y) near x = y = 800.
 class Factorer {
  public:
   Factorer(Passes& passes, StepBuilder& step) : passes_(passes), step_(step) {}
@@ -90,16 +89,9 @@ class Factorer {
     NodeId power = real(0);
     for (const Group& group : groups) {
       reduced &= ~group.indices;
-      if (group.factors.empty() && group.exponents.empty()) continue;
-      const NodeId factor = joined(Op::Multiply, group.factors, 1);
-      const NodeId exponent = joined(Op::Add, group.exponents, 0);
-      const NodeId size =
-          step_.apply(Op::Add, exponent, step_.call("log", step_.call("abs", factor)));
-      const NodeId own = power_near(reduce(ir::Fold::Greatest, size, group.indices));
-      const NodeId term = group.exponents.empty() ? scaled(factor, times(own, real(-1)))
-                                                  : shifted(factor, exponent, own);
-      product = times(product, reduce(ir::Fold::Sum, term, group.indices));
-      power = step_.apply(Op::Add, power, own);
+      const Wide sum = group.indices == 0 ? term_of(group) : sum_of(term_of(group), group.indices);
+      product = times(product, sum.value);
+      power = step_.apply(Op::Add, power, sum.power);
     }
     for (std::size_t i = 0; i < step_.variables().size(); ++i) {
       if (!ir::contains(reduced, i)) continue;
@@ -111,41 +103,56 @@ class Factorer {
   }
 
  private:
+  struct Wide {
+    NodeId value;
+    NodeId power;
+  };
+
   NodeId real(double value) { return step_.real(kDouble, value); }
   NodeId times(NodeId a, NodeId b) { return step_.apply(Op::Multiply, a, b); }
-
-  NodeId joined(Op op, std::span<const NodeId> parts, double identity) {
-    NodeId whole = parts.empty() ? real(identity) : parts[0];
-    for (std::size_t i = 1; i < parts.size(); ++i) whole = step_.apply(op, whole, parts[i]);
-    return whole;
+  /// It is finite even for the logarithms of 0 and infinity.
+  NodeId whole_power(NodeId logarithm) {
+    return step_.clamp(step_.call("rint", logarithm), real(-1e300), real(1e300));
   }
 
-  NodeId reduce(ir::Fold fold, NodeId term, IndexSet indices) {
-    if (indices == 0) return term;
-    const std::size_t task = passes_.add(step_.reduce_part({term}, {{fold, 0}}, indices));
-    return step_.load({.task = task}, DType::Float64, 0, passes_.tasks[task].kept());
-  }
-
-  /// From a natural logarithm. An infinite term needs no scale.
-  NodeId power_near(NodeId logarithm) {
-    const NodeId power = step_.call("rint", times(logarithm, real(std::numbers::log2e)));
-    return step_.select(
-        step_.apply(Op::Equal, logarithm, real(std::numeric_limits<double>::infinity())), real(0),
-        step_.clamp(power, real(-0x1p40), real(0x1p40)));
-  }
-
-  /// factor * exp(exponent) / 2^power. In halves, since the factor may be tiny or 0.
-  NodeId shifted(NodeId factor, NodeId exponent, NodeId power) {
+  Wide term_of(const Group& group) {
+    Wide term{real(1), real(0)};
+    for (const bool divides : {false, true}) {
+      for (const NodeId factor : divides ? group.divisors : group.factors) {
+        // In halves, since 2 to the whole power may be past the format.
+        const NodeId half =
+            whole_power(times(step_.call("log2", step_.call("abs", factor)), real(0.5)));
+        const NodeId scale =
+            step_.call("exp2", step_.clamp(times(half, real(-1)), real(-600), real(600)));
+        term = {step_.apply(divides ? Op::Divide : Op::Multiply, term.value,
+                            times(times(factor, scale), scale)),
+                step_.apply(divides ? Op::Subtract : Op::Add, term.power, times(half, real(2)))};
+      }
+    }
+    if (group.exponents.empty()) return term;
+    NodeId exponent = real(0);
+    for (const NodeId part : group.exponents) exponent = step_.apply(Op::Add, exponent, part);
+    const NodeId power = whole_power(times(exponent, real(std::numbers::log2e)));
     const NodeId rest = step_.apply(Op::Subtract, exponent, times(power, real(std::numbers::ln2)));
-    const NodeId root =
-        step_.call("exp", step_.clamp(times(rest, real(0.5)), real(-800), real(400)));
-    return times(times(factor, root), root);
+    return {times(term.value, step_.call("exp", step_.clamp(rest, real(-1), real(1)))),
+            step_.apply(Op::Add, term.power, power)};
+  }
+
+  /// In units of its largest term.
+  Wide sum_of(Wide term, IndexSet indices) {
+    const auto reduce = [&](ir::Fold fold, NodeId value) {
+      const std::size_t task = passes_.add(step_.reduce_part({value}, {{fold, 0}}, indices));
+      return step_.load({.task = task}, DType::Float64, 0, passes_.tasks[task].kept());
+    };
+    const NodeId power = reduce(ir::Fold::Greatest, term.power);
+    const NodeId scale = step_.call("exp2", step_.apply(Op::Subtract, term.power, power));
+    return {reduce(ir::Fold::Sum, times(term.value, scale)), power};
   }
 
   /// value * 2^power, in three steps of one sign.
   NodeId scaled(NodeId value, NodeId power) {
     const NodeId whole = step_.clamp(power, real(-3000), real(3000));
-    const NodeId third = step_.call("trunc", step_.apply(Op::Divide, whole, real(3)));
+    const NodeId third = step_.call("trunc", times(whole, real(1.0 / 3)));
     const NodeId rest = step_.apply(Op::Subtract, whole, times(third, real(2)));
     return times(times(times(value, step_.call("exp2", third)), step_.call("exp2", third)),
                  step_.call("exp2", rest));

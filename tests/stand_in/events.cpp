@@ -74,7 +74,9 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   });
 }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+// The real driver has it under its first name too.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return in_context(__func__, [&](CUctx_st&) {
     if (start->mark == nullptr || end->mark == nullptr) return CUDA_ERROR_INVALID_HANDLE;
     const auto from = start->mark->reached;

@@ -193,7 +193,6 @@ TEST_CASE("square roots are rounded correctly, even next to a tie") {
 }
 
 TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double, float) {
-  if (backend().device.is_cuda()) return;
   Values bases;
   Values exponents;
   Values powers;
@@ -207,6 +206,7 @@ TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double
       powers.insert(powers.end(), {power, std::abs(power)});
     }
   }
-  CHECK_SAME(values("x^y", {}, {{"x", bases}, {"y", exponents}}, {.dtype = dtype_of<TestType>()}),
+  CHECK_SAME(flat(engine().eval("x^y", {}, {{"x", bases}, {"y", exponents}},
+                                {.dtype = dtype_of<TestType>(), .device = "cpu"})),
              powers);
 }

@@ -70,7 +70,7 @@ TEST_CASE("factored sums agree with plain ones, however large their factors") {
         "sum(1e-300*exp(x/2)*1e-40*exp(y/2)*(u^2 + 1))",
         "sum(cosh(x - 100)*exp(-x - y + 900)*cosh(y - 100)*1e-300)",
         "sum([x*y, exp(-1e300*(x + y)), x*z/(y - 790)])", "sum(x*exp(y + (z > 5 ? nan : -800)))",
-        "sum((x > 900)*exp(y - 800))"}) {
+        "sum(1e-300*x/(y*1e-310))", "sum((x > 900)*exp(y - 800))"}) {
     check_agrees(formula, axes, inputs);
   }
   check_agrees("sum(exp(x - y)*z)", axes, {}, DType::Float32);
