@@ -1,18 +1,23 @@
 # The native peers, which the benchmark loads. It finds them beside the Python package.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-pkg_check_modules(MUPARSER REQUIRED IMPORTED_TARGET muparser)
 
 add_library(bench-peers MODULE native/ceilings.cpp native/loops.cpp native/muparser.cpp)
 set_target_properties(bench-peers PROPERTIES CXX_VISIBILITY_PRESET default
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
 # These flags stay off the link line, where -Ofast would flush subnormals in the whole process.
-target_compile_options(bench-peers PRIVATE ${GRIDJIT_WARNINGS} -Ofast -ffp-contract=fast -march=native
-                       -mprefer-vector-width=512 "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast;-Wno-unknown-pragmas>")
+set(expert_flags -Ofast -ffp-contract=fast -march=native -mprefer-vector-width=512
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast> $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)
+target_compile_options(bench-peers PRIVATE ${GRIDJIT_WARNINGS} ${expert_flags})
 target_link_libraries(bench-peers PRIVATE OpenMP::OpenMP_CXX PkgConfig::MUPARSER)
 
 add_executable(gridjit-warm-call native/warm_call.cpp)
 target_compile_options(gridjit-warm-call PRIVATE ${GRIDJIT_WARNINGS})
 target_link_libraries(gridjit-warm-call PRIVATE gridjit::gridjit)
+
+add_executable(gridjit-embedding native/embedding.cpp native/points.cpp)
+set_source_files_properties(native/points.cpp PROPERTIES COMPILE_OPTIONS "${expert_flags}")
+target_compile_options(gridjit-embedding PRIVATE ${GRIDJIT_WARNINGS})
+target_link_libraries(gridjit-embedding PRIVATE gridjit::gridjit PkgConfig::MUPARSER)
 
 # These check every contender's result on small grids, and assert nothing about time.
 if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import gridjit as gj
 
-from . import cluster, instructions, latency, report, rows, sweep, workloads
+from . import cluster, embedding, instructions, latency, report, rows, sweep, workloads
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -57,8 +57,14 @@ def main() -> None:
         "first call": lambda: latency.first_call(device, peers, rounds),
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
-        "cluster": lambda: cluster.reduce_grid(size) if is_cpu else iter(()),
     }
+    if is_cpu:
+        others |= {
+            "cluster": lambda: cluster.reduce_grid(size),
+            "formulas": lambda: embedding.many_formulas(rounds),
+            "headers": lambda: embedding.headers(rounds),
+            "point": lambda: embedding.points(rounds),
+        }
     print()
     for name, lines in others.items():
         for line in lines() if is_wanted(name) else ():

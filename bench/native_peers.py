@@ -154,4 +154,5 @@ def ceiling(case: Case) -> Iterator[Contender]:
         run = functools.partial(
             _library().copy, spare[0].ctypes, spare[1].ctypes, ctypes.c_size_t(half)
         )
-    yield Contender("ceiling", run, is_checked=False)
+    for streams in (True, False):
+        yield Contender("ceiling", functools.partial(run, streams), is_checked=False)

@@ -2,11 +2,13 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gridjit)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(gridjit-console PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+if(GRIDJIT_BUILD_PROGRAM)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(gridjit-console PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS gridjit-console)
+endif()
 
 install(TARGETS gridjit EXPORT gridjit)
-install(TARGETS gridjit-console)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT gridjit NAMESPACE gridjit:: FILE gridjit-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(gridjit-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,5 +1,5 @@
 # libgridjit.so, with LLVM linked in statically and hidden: hosts such as Numba bring their own.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS frontend/*.cpp engine/*.cpp runtime/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS frontend/*.cpp engine/*.cpp runtime/*.cpp capi/*.cpp)
 add_library(gridjit SHARED ${sources})
 add_library(gridjit::gridjit ALIAS gridjit)
 set_target_properties(gridjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
@@ -7,7 +7,7 @@ set_target_properties(gridjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 
 target_compile_features(gridjit PUBLIC cxx_std_20)
 target_compile_options(gridjit PRIVATE ${GRIDJIT_WARNINGS})
-set_source_files_properties(engine/api/info.cpp PROPERTIES
+set_source_files_properties(engine/api/info.cpp capi/machine.cpp PROPERTIES
                             COMPILE_DEFINITIONS GRIDJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(gridjit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

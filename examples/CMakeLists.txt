@@ -1,16 +1,44 @@
 # Each example checks its own answer, and runs on a GPU if there is one.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(source ${sources})
-  get_filename_component(name ${source} NAME_WE)
+set(cache GRIDJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+function(add_example name source)
   add_executable(example-${name} ${source})
   target_compile_options(example-${name} PRIVATE ${GRIDJIT_WARNINGS})
-  target_link_libraries(example-${name} PRIVATE gridjit::gridjit)
-
-  set(cache GRIDJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  target_link_libraries(example-${name} PRIVATE gridjit::gridjit ${ARGN})
+endfunction()
+function(add_example_test name)
   add_test(NAME example-${name} COMMAND example-${name})
   set_tests_properties(example-${name} PROPERTIES ENVIRONMENT ${cache})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp muparser/*.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_example(${name} ${source})
+  add_example_test(${name})
   add_stand_in_test(example-${name}-stand-in example-${name})
 endforeach()
+target_link_libraries(example-profile PRIVATE PkgConfig::MUPARSER)
+
+add_example(c c/wave.c m)
+add_example_test(c)
+
+enable_language(Fortran)
+add_example(fortran fortran/stencil.f90)
+set_target_properties(example-fortran PROPERTIES COMPILE_OPTIONS "-std=f2018;-Wall;-Wextra")
+add_example_test(fortran)
+
+# These link CUDA as a host would. The stand-in only lends them the driver's name and symbols, and
+# stays off their search path.
+find_library(GRIDJIT_NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 REQUIRED
+             HINTS ${GRIDJIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
+foreach(name own_stream particles)
+  add_example(cuda-${name} cuda/${name}.cpp cuda-headers ${GRIDJIT_NVRTC_LIBRARY} $<TARGET_FILE:stand-in>)
+  add_dependencies(example-cuda-${name} stand-in)
+  add_stand_in_test(example-cuda-${name}-stand-in example-cuda-${name})
+endforeach()
+get_filename_component(nvrtc_folder ${GRIDJIT_NVRTC_LIBRARY} DIRECTORY)
+set_property(TEST example-cuda-particles-stand-in APPEND PROPERTY
+             ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_append:${nvrtc_folder})
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include <llvm/ExecutionEngine/JITLink/EHFrameSupport.h>
 #include <llvm/ExecutionEngine/JITLink/JITLinkMemoryManager.h>
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ExecutorProcessControl.h>
@@ -42,7 +43,7 @@ void* own_library() {
 
 class Imports : public orc::DefinitionGenerator {
  public:
-  explicit Imports(std::map<std::string, void*> helpers) : helpers_(std::move(helpers)) {}
+  explicit Imports(std::map<std::string, const void*> helpers) : helpers_(std::move(helpers)) {}
 
   llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/,
                             orc::JITDylib& library, orc::JITDylibLookupFlags /*flags*/,
@@ -51,7 +52,7 @@ class Imports : public orc::DefinitionGenerator {
     for (const auto& entry : wanted) {
       const std::string name = (*entry.first).str();
       const auto helper = helpers_.find(name);
-      void* address =
+      const void* address =
           helper != helpers_.end() ? helper->second : ::dlsym(own_library(), name.c_str());
       if (address == nullptr) continue;
       found[entry.first] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
@@ -60,7 +61,7 @@ class Imports : public orc::DefinitionGenerator {
   }
 
  private:
-  std::map<std::string, void*> helpers_;
+  std::map<std::string, const void*> helpers_;
 };
 
 }  // namespace
@@ -87,9 +88,14 @@ struct CpuModule::State {
   orc::JITDylib& library;
 };
 
-CpuModule::CpuModule(std::string_view object, const std::map<std::string, void*>& helpers)
+CpuModule::CpuModule(std::string_view object, std::map<std::string, const void*> helpers,
+                     bool unwinds)
     : state_(std::make_unique<State>()) {
-  state_->library.addGenerator(std::make_unique<Imports>(helpers));
+  state_->library.addGenerator(std::make_unique<Imports>(std::move(helpers)));
+  if (unwinds) {
+    state_->linker.addPlugin(std::make_unique<orc::EHFrameRegistrationPlugin>(
+        state_->session, std::make_unique<llvm::jitlink::InProcessEHFrameRegistrar>()));
+  }
   check(state_->linker.add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 

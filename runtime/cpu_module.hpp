@@ -10,9 +10,10 @@ namespace gridjit::runtime {
 
 class CpuModule {
  public:
-  /// `helpers` are functions of gridjit that the code may call. Other symbols come from the
-  /// libraries that gridjit itself links, never from a host's own copy of them.
-  CpuModule(std::string_view object, const std::map<std::string, void*>& helpers);
+  /// `helpers` are addresses that the code may use. Other symbols come from the
+  /// libraries that gridjit itself links, never from a host's own copy of them. Exceptions
+  /// pass through it only if it `unwinds`, which slows all that the process throws.
+  CpuModule(std::string_view object, std::map<std::string, const void*> helpers, bool unwinds);
   /// Frees the code.
   ~CpuModule();
   CpuModule(const CpuModule&) = delete;

@@ -1,5 +1,7 @@
 #include "runtime/cpu_target.hpp"
 
+#include <sched.h>
+
 #include <array>
 #include <cfenv>
 
@@ -43,6 +45,18 @@ constexpr auto kTargets = std::to_array<CpuTarget>({
 std::span<const CpuTarget> all_cpu_targets() { return kTargets; }
 
 bool has_slow_divider() { return __builtin_cpu_is("intel"); }
+
+/// There a core streams some 5 GB/s. Many cores would meet the memory's own limit, at which
+/// streaming wins by reading nothing.
+bool has_slow_streaming() {
+  static const bool is_slow = [] {
+    cpu_set_t allowed;
+    return (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+            __builtin_cpu_is("cooperlake")) &&
+           ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) <= 8;
+  }();
+  return is_slow;
+}
 
 std::optional<FloatFlags> float_flags_in_default_mode() {
   std::uint16_t control = 0;

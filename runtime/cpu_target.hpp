@@ -37,6 +37,9 @@ std::span<const CpuTarget> all_cpu_targets();
 /// Whether a square root at full width takes longer than some 16 multiplications.
 bool has_slow_divider();
 
+/// Whether ordinary stores that prefetch fill memory faster than streaming ones.
+bool has_slow_streaming();
+
 using FloatFlags = std::uint64_t;
 
 /// This thread's exception flags, unless it has left the default floating-point mode. With them

@@ -17,7 +17,7 @@ row() {
   local name=$1 limit=$2 start=$SECONDS verdict=passed
   shift 2
   timeout "$limit" "$@" >"$logs/$name.log" 2>&1 || { verdict="FAILED ($?)" && failed=1; }
-  printf '%-26s%-14s%4d s  %s\n' "$name" "$verdict" $((SECONDS - start)) \
+  printf '%-28s%-14s%4d s  %s\n' "$name" "$verdict" $((SECONDS - start)) \
     "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
 }
 
@@ -62,7 +62,11 @@ if [[ $parts == *" python "* ]]; then
 fi
 if [[ $parts == *" tests "* ]]; then
   row tests 270 gridjit-tests --backend cuda
-  for example in "$bundle"/bin/example-*; do row "${example##*/}" 20 "$example"; done
+  for example in "$bundle"/bin/example-*; do
+    # The examples that are CUDA hosts link the toolkit's NVRTC.
+    LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${CUDA_HOME:-/usr/local/cuda}/lib64 \
+      row "${example##*/}" 20 "$example"
+  done
 fi
 for job in "${beside[@]}"; do wait "$job" || failed=1; done
 if [[ $parts == *" bench "* ]]; then

@@ -14,6 +14,7 @@ most_megabytes=55
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,stand-in}
 cp "$built"/bin/{gridjit,gridjit-tests,gridjit-warm-call,example-*} "$bundle/bin"
+rm "$bundle"/bin/example-{c,fortran}  # They use no GPU.
 cp "$built/stand-in/libcuda.so.1" "$bundle/stand-in"
 cp -r "$built/share" "$bundle"
 # The Python module is built on that machine, for its Python, against the headers and the library.

@@ -8,8 +8,8 @@ install_packages "${build_packages[@]}" "${test_packages[@]}" \
 provide_cuda
 provide_python
 cd "$root"
-folders=(include frontend engine runtime console python bench examples tests)
-find "${folders[@]}" -name '*.[ch]pp' -print0 | xargs -0 clang-format-19 --dry-run --Werror
+folders=(include frontend engine runtime capi console python bench examples tests)
+find "${folders[@]}" \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print0 | xargs -0 clang-format-19 --dry-run --Werror
 find scripts tests .ci \( -name '*.sh' -o -path .ci/run \) -print0 |
   xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 ruff check --quiet
@@ -17,7 +17,7 @@ ruff format --check --quiet
 mypy --no-error-summary
 cmake --preset lint >/dev/null
 # The last sed drops the counts of what was suppressed in system headers.
-sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | grep -v nanobind |
+sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | grep -v -e nanobind -e '\.f90$' |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 -p build-lint --quiet 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
 echo "The linters found nothing."

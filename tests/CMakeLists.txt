@@ -14,7 +14,7 @@ target_compile_options(gridjit-tests PRIVATE -O0)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(gridjit-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gridjit-tests PRIVATE gridjit::gridjit Catch2::Catch2 cuda-headers fmt::fmt
-                      nlohmann_json::nlohmann_json PkgConfig::MPFR TBB::tbb ${CMAKE_DL_LIBS})
+                      nlohmann_json::nlohmann_json PkgConfig::MPFR PkgConfig::MUPARSER TBB::tbb ${CMAKE_DL_LIBS})
 add_dependencies(gridjit-tests stand-in gridjit-console)
 
 foreach(backend cuda interpreter avx512 avx2 sse2)
@@ -25,7 +25,8 @@ set_tests_properties(suite-cuda PROPERTIES COST 1000)
 add_test(NAME suite-once COMMAND gridjit-tests [once])
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+add_test(NAME subdirectory COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/subdirectory.sh ${PROJECT_BINARY_DIR}/subdirectory)
+set_tests_properties(install subdirectory PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 
 if(GRIDJIT_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)

@@ -1,4 +1,5 @@
-// What the memory allows: a fill and a copy with streaming stores, on cache lines.
+// What the memory allows: a fill and a copy on cache lines, with streaming stores or with
+// ordinary ones that prefetch. Which is faster depends on the CPU.
 #include <immintrin.h>
 
 #include <cstddef>
@@ -9,7 +10,7 @@ constexpr std::size_t kLineDoubles = 8;
 using Line [[gnu::vector_size(64)]] = double;
 
 template <class Value>
-void stream_lines(double* to, std::size_t bytes, const Value& value) {
+void write_lines(double* to, std::size_t bytes, bool streams, const Value& value) {
 #pragma omp parallel
   {
 #pragma omp for nowait
@@ -17,6 +18,11 @@ void stream_lines(double* to, std::size_t bytes, const Value& value) {
       double* at = to + kLineDoubles * line;
       Line values;
       value(line, values);
+      if (!streams) {
+        __builtin_prefetch(at + 32 * kLineDoubles, 1);
+        *reinterpret_cast<Line*>(at) = values;
+        continue;
+      }
 #if defined(__AVX512F__)
       _mm512_stream_pd(at, values);
 #else
@@ -30,10 +36,10 @@ void stream_lines(double* to, std::size_t bytes, const Value& value) {
 
 }  // namespace
 
-extern "C" void fill(double* to, std::size_t bytes) {
-  stream_lines(to, bytes, [](std::size_t, Line& values) { values = Line{} + 1; });
+extern "C" void fill(double* to, std::size_t bytes, bool streams) {
+  write_lines(to, bytes, streams, [](std::size_t, Line& values) { values = Line{} + 1; });
 }
 
-extern "C" void copy(const Line* from, double* to, std::size_t bytes) {
-  stream_lines(to, bytes, [&](std::size_t line, Line& values) { values = from[line]; });
+extern "C" void copy(const Line* from, double* to, std::size_t bytes, bool streams) {
+  write_lines(to, bytes, streams, [&](std::size_t line, Line& values) { values = from[line]; });
 }

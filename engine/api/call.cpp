@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/api/geometry.hpp"
+#include "engine/api/natives.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/signature.hpp"
 #include "engine/api/targets.hpp"
@@ -132,12 +133,26 @@ Device Call::device() const {
            role_of(*first), supplied(*first)->device().name(), role_of(buffer),
            supplied(buffer)->device().name());
   }
-  const Device chosen = choose_device(
-      options_.device, first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt,
-      !axes_.empty() || options_.stream);
+  const Device chosen =
+      device_for(first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt,
+                 !axes_.empty() || options_.stream);
   if (options_.stream && !chosen.is_cuda())
     refuse("a stream is given, but the call runs on the CPU");
   return chosen;
+}
+
+Device Call::device_for(std::optional<Device> of_arrays, bool has_grid) const {
+  const auto lacks = [&](Device device) {
+    return lacking_on(device, program(), passes()) != nullptr;
+  };
+  const Device chosen = choose_device(options_.device, of_arrays,
+                                      lacks(Device::cpu()) || (has_grid && !lacks(Device::cuda())));
+  require_natives_on(chosen);
+  return chosen;
+}
+
+void Call::require_natives_on(Device device) const {
+  api::require_natives_on(device, program(), passes(), formula_.text());
 }
 
 run::Job Call::job_on(Device device) const {
@@ -172,6 +187,16 @@ void Call::outline(Device device,
   run::outline_job(job, visit);
 }
 
+void Call::check() const {
+  if (const Device chosen = device(); chosen.is_cuda()) {
+    if (const std::string problem = gpu_problem(chosen.index()); !problem.empty())
+      throw Error(ErrorKind::Device, problem);
+  }
+  for (const ir::Parameter& parameter : passes().parameters) {
+    if (parameter.kind == ir::Parameter::Kind::Spacing) run::given_value(parameter, axes_, inputs_);
+  }
+}
+
 void Call::compile(const run::Toolchain& toolchain) const {
   // Which of two devices it will run on is not known until there is an `out`.
   if (options_.out.empty() && named_device(options_.device) == Device() && gpu_problem(0).empty())
@@ -185,8 +210,12 @@ void Call::compile(const run::Toolchain& toolchain) const {
 void Call::perform(Device device, std::span<std::optional<run::Footprint>> placed,
                    const std::function<void(run::Job&)>& work) const {
   run::Job job = job_on(device);
-  runtime::Interruption interruption(options_.should_stop);
-  if (options_.should_stop) job.interruption = &interruption;
+  runtime::Monitor monitor(options_.should_stop, options_.progress);
+  if (options_.should_stop || options_.progress) {
+    using Waits = plan::Work::Waits;
+    job.monitor = &monitor;
+    if (!options_.stream) job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
+  }
   job.arrays.reserve(placed.size());
   for (std::size_t b = 0; b < placed.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
@@ -213,6 +242,7 @@ void Call::perform(Device device, std::span<std::optional<run::Footprint>> place
   job.temporaries.clear();
   if (device.is_cuda() && !options_.stream)
     runtime::CudaDevice::get(device.index()).synchronize(nullptr);
+  if (options_.progress) options_.progress(1);
 }
 
 bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {

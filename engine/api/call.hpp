@@ -26,9 +26,16 @@ class Call {
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
+  /// Where it would run.
+  [[nodiscard]] Device device() const;
+  [[nodiscard]] Device device_for(std::optional<Device> of_arrays, bool has_grid) const;
+  void require_natives_on(Device device) const;
+
   /// Each task and its first work, without allocating anything.
   void outline(Device device,
                const std::function<void(std::size_t, const plan::Work&)>& visit) const;
+  /// What only a run would otherwise find, short of reading arrays.
+  void check() const;
   void compile(const run::Toolchain& toolchain) const;
   [[nodiscard]] std::vector<Result> run(const run::Toolchain& toolchain) const;
   /// Gives memory to the buffers that are not `placed`, does `work`, and waits for the device
@@ -41,7 +48,6 @@ class Call {
   [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
   [[nodiscard]] std::vector<std::int64_t> quantities() const;
   [[nodiscard]] plan::Ranges find_ranges() const;
-  [[nodiscard]] Device device() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job job_on(Device device) const;
 

@@ -4,7 +4,9 @@
 #include <gridjit/engine.hpp>
 
 #include "engine/api/call.hpp"
+#include "engine/api/definitions.hpp"
 #include "engine/api/description.hpp"
+#include "engine/api/function.hpp"
 #include "engine/api/listing.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/split.hpp"
@@ -53,18 +55,20 @@ struct Engine::State {
         formulas(options.memory_cache_entries) {}
 
   std::shared_ptr<const api::Formula> formula(std::string_view text, const Axes& axes,
-                                              const std::vector<std::string>& inputs) {
+                                              const std::vector<std::string>& inputs,
+                                              const Definitions& host) {
     std::vector<std::string> axis_names;
     for (const NamedAxis& axis : axes) axis_names.push_back(axis.name);
-    std::string key = std::to_string(axes.size());
+    std::string key = std::to_string(host.state_->version) + " " + std::to_string(axes.size());
     const auto add = [&](std::string_view part) {
       key.append(" " + std::to_string(part.size()) + ":").append(part);
     };
     std::ranges::for_each(axis_names, add);
     std::ranges::for_each(inputs, add);
     add(text);
-    return formulas.get(
-        key, [&] { return std::make_shared<const api::Formula>(text, axis_names, inputs); });
+    return formulas.get(key, [&] {
+      return std::make_shared<const api::Formula>(text, axis_names, inputs, host.state_);
+    });
   }
 
   run::Toolchain toolchain;
@@ -149,11 +153,17 @@ Engine::Engine() : Engine(EngineOptions{}) {}
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
 
+Engine Engine::with_definitions(Definitions definitions) const {
+  Engine changed = *this;
+  changed.definitions_ = std::move(definitions);
+  return changed;
+}
+
 Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
                    const Options& options) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs));
+      state_->formula(formula, axes, names_of(inputs), definitions_);
   require_one_result(parsed->results(options.results));
   return api::Call(*parsed, axes, parsed->bind(inputs, false), options)
       .run(state_->toolchain)
@@ -165,7 +175,7 @@ Results Engine::eval_all(std::string_view formula, const Axes& axes, const Input
                          const Options& options) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs));
+      state_->formula(formula, axes, names_of(inputs), definitions_);
   return Results(
       api::Call(*parsed, axes, parsed->bind(inputs, false), options).run(state_->toolchain));
 }
@@ -173,24 +183,55 @@ Results Engine::eval_all(std::string_view formula, const Axes& axes, const Input
 Kernel Engine::compile(std::string_view formula, const Axes& axes,
                        const std::vector<std::string>& inputs, const Options& options) const {
   const runtime::DefaultFloatMode mode;
-  const std::shared_ptr<const api::Formula> parsed = state_->formula(formula, axes, inputs);
+  const std::shared_ptr<const api::Formula> parsed =
+      state_->formula(formula, axes, inputs, definitions_);
   static_cast<void>(parsed->results(options.results));
   compile_ahead(*parsed, axes, options, state_->toolchain);
   return Kernel(std::make_shared<const Kernel::State>(
       Kernel::State{state_->toolchain, parsed, axes, options}));
 }
 
+Function Engine::function(std::string_view formula, const std::vector<std::string>& parameters,
+                          const FunctionOptions& options) const {
+  const runtime::DefaultFloatMode mode;
+  std::vector<std::string> names = parameters;
+  for (const Variable& variable : options.variables) names.push_back(variable.name);
+  return api::make_function(state_->formula(formula, {}, names, definitions_), names, options,
+                            state_->toolchain);
+}
+
+DeviceFunction Engine::device_function(const std::string& name, std::string_view formula,
+                                       const std::vector<std::string>& parameters,
+                                       const FunctionOptions& options) const {
+  const runtime::DefaultFloatMode mode;
+  return api::make_device_function(name, *state_->formula(formula, {}, parameters, definitions_),
+                                   parameters, options);
+}
+
+std::optional<Error> Engine::check(std::string_view formula, const Axes& axes, const Inputs& inputs,
+                                   const Options& options) const {
+  const runtime::DefaultFloatMode mode;
+  try {
+    const std::shared_ptr<const api::Formula> parsed =
+        state_->formula(formula, axes, names_of(inputs), definitions_);
+    api::Call(*parsed, axes, parsed->bind(inputs, false), options).check();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
 std::vector<std::string> Engine::inputs_of(std::string_view formula, const Axes& axes,
                                            const std::vector<std::string>& inputs) const {
   const runtime::DefaultFloatMode mode;
-  return state_->formula(formula, axes, inputs)->inputs();
+  return state_->formula(formula, axes, inputs, definitions_)->inputs();
 }
 
 Description Engine::describe(std::string_view formula, const Axes& axes, const Inputs& inputs,
                              const Options& options) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs));
+      state_->formula(formula, axes, names_of(inputs), definitions_);
   return api::describe_call(api::Call(*parsed, axes, parsed->bind(inputs, false), options));
 }
 
@@ -198,7 +239,8 @@ Split Engine::split(std::string_view formula, const Axes& axes, const Inputs& in
                     const Options& options) const {
   const runtime::DefaultFloatMode mode;
   return Split(std::make_shared<const Split::State>(
-      state_->toolchain, state_->formula(formula, axes, names_of(inputs)), axes, inputs, options));
+      state_->toolchain, state_->formula(formula, axes, names_of(inputs), definitions_), axes,
+      inputs, options));
 }
 
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
@@ -206,7 +248,7 @@ std::string Engine::show(Listing listing, std::string_view formula, const Axes& 
                          std::string_view arch) const {
   const runtime::DefaultFloatMode mode;
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs));
+      state_->formula(formula, axes, names_of(inputs), definitions_);
   return api::make_listing(listing, api::Call(*parsed, axes, parsed->bind(inputs, true), options),
                            state_->toolchain, arch);
 }

@@ -14,14 +14,6 @@
 namespace gridjit::api {
 namespace {
 
-void check_name(std::string_view role, std::string_view name) {
-  if (frontend::is_name(name)) return;
-  refuse(
-      "{} cannot name an {}: a name is a letter or '_', then letters and digits, and no reserved "
-      "word",
-      in_quotes(name), role);
-}
-
 /// It sorts them.
 template <class Name>
 void refuse_repeats(std::string_view role, std::vector<Name>& names) {
@@ -32,21 +24,30 @@ void refuse_repeats(std::string_view role, std::vector<Name>& names) {
 
 }  // namespace
 
+void check_name(std::string_view role, std::string_view name) {
+  if (frontend::is_name(name)) return;
+  refuse(
+      "{} cannot name {}: a name is a letter or '_', then letters and digits, and no reserved word",
+      in_quotes(name), role);
+}
+
 Formula::Formula(std::string_view text, std::vector<std::string> axes,
-                 std::vector<std::string> declared_inputs)
+                 std::vector<std::string> declared_inputs,
+                 std::shared_ptr<const lower::HostLibrary> host)
     : syntax_(frontend::parse(text)),
       axes_(std::move(axes)),
-      declared_(std::move(declared_inputs)) {
+      declared_(std::move(declared_inputs)),
+      host_(std::move(host)) {
   if (axes_.size() > frontend::kMaxRank) {
     throw Error(ErrorKind::Limit,
                 fmt::format("there are {} axes; the limit is rank 32", axes_.size()));
   }
-  for (const std::string& axis : axes_) check_name("axis", axis);
+  for (const std::string& axis : axes_) check_name("an axis", axis);
   std::vector<std::string> sorted_axes = axes_;
   refuse_repeats("axis", sorted_axes);
   for (const std::string& input : declared_) check_input_name(input);
   refuse_repeats("input", declared_);
-  names_ = lower::resolve_names(syntax_, axes_, declared_);
+  names_ = lower::resolve_names(syntax_, axes_, declared_, *host_);
   for (const std::string& input : names_.inputs)
     input_numbers_.emplace(input, input_numbers_.size());
   own_results_ = lower::default_results(syntax_);
@@ -55,7 +56,6 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
       defined_.emplace(syntax_.source.text(statement.name), statement.name);
   }
   for (const frontend::Expr& expr : syntax_.exprs) {
-    has_colon_ = has_colon_ || expr.kind == frontend::ExprKind::Colon;
     if (expr.kind != frontend::ExprKind::Subscript) continue;
     const lower::Binding::Kind base = names_.bindings[expr.children[0]].kind;
     has_subscripts_ = has_subscripts_ ||
@@ -65,7 +65,7 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
 }
 
 void Formula::check_input_name(const std::string& name) const {
-  check_name("input", name);
+  check_name("an input", name);
   if (std::ranges::count(axes_, name) > 0)
     refuse("{} is both an axis and an input", in_quotes(name));
 }
@@ -103,6 +103,7 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
   const auto missing = static_cast<std::size_t>(std::ranges::find(bound, nullptr) - bound.begin());
   if (missing == bound.size() || may_lack) return bound;
   known.insert(known.end(), axes_.begin(), axes_.end());
+  for (const auto& [name, constant] : host_->constants) known.push_back(name);
   lower::refuse_missing_input(syntax_, names_, missing, known);
 }
 

@@ -9,11 +9,15 @@
 
 #include <gridjit/options.hpp>
 
+#include "engine/lower/host_library.hpp"
 #include "engine/lower/lower.hpp"
 #include "engine/run/job.hpp"
 #include "runtime/memory_cache.hpp"
 
 namespace gridjit::api {
+
+/// `role` comes with its article.
+void check_name(std::string_view role, std::string_view name);
 
 class CompiledProgram {
  public:
@@ -30,14 +34,14 @@ class CompiledProgram {
 class Formula {
  public:
   Formula(std::string_view text, std::vector<std::string> axes,
-          std::vector<std::string> declared_inputs);
+          std::vector<std::string> declared_inputs, std::shared_ptr<const lower::HostLibrary> host);
 
   [[nodiscard]] const frontend::Source& text() const { return syntax_.source; }
   [[nodiscard]] const std::vector<std::string>& inputs() const { return names_.inputs; }
   /// `asked`, once it is checked, or else the formula's own.
   [[nodiscard]] const std::vector<std::string>& results(
       const std::vector<std::string>& asked) const;
-  [[nodiscard]] bool has_colon() const { return has_colon_; }
+  [[nodiscard]] bool has_colon() const { return names_.has_colon; }
   /// Whether it assigns to an array, or some input is plainly one.
   [[nodiscard]] bool has_subscripts() const { return has_subscripts_; }
   [[nodiscard]] std::shared_ptr<const CompiledProgram> program(
@@ -52,9 +56,9 @@ class Formula {
   frontend::Syntax syntax_;
   std::vector<std::string> axes_;
   std::vector<std::string> declared_;  ///< Sorted.
+  std::shared_ptr<const lower::HostLibrary> host_;
   lower::Names names_;
   std::vector<std::string> own_results_;
-  bool has_colon_ = false;
   bool has_subscripts_ = false;
   std::map<std::string_view, std::size_t> input_numbers_;
   std::map<std::string_view, frontend::Span> defined_;

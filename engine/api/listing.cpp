@@ -65,13 +65,14 @@ std::string list_code(Listing listing, const ir::Step& step, const plan::Layout&
 
 std::string make_listing(Listing listing, const Call& call, const run::Toolchain& toolchain,
                          std::string_view arch) {
+  const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
+  if (listing != Listing::Plan && !is_for_cpu) call.require_natives_on(Device::cuda());
   std::string text;
   call.outline(Device::cuda(), [&](std::size_t task, const plan::Work& work) {
     const ir::Step& step = call.passes().tasks[task].step;
     const plan::Layout layout = plan::choose_layout(step, work);
     if (!text.empty()) text += "\n";
     if (listing != Listing::Plan) {
-      const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
       text +=
           list_code(listing, step, is_for_cpu ? layout : plan::with_long_sweep(layout, step, work),
                     toolchain, arch);

@@ -4,7 +4,6 @@
 
 #include "engine/api/description.hpp"
 #include "engine/api/refuse.hpp"
-#include "engine/api/targets.hpp"
 #include "engine/cpu/folding.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/float_mode.hpp"
@@ -101,9 +100,8 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   const Windows steps = steps_of(loops, block);
   if (operands.size() != loops.operands.size())
     refuse("the stage has {} operands, not {}", loops.operands.size(), operands.size());
-  const Device device = api::choose_device(
-      state_->options.device, operands.empty() ? std::nullopt : std::optional(operands[0].device()),
-      true);
+  const Device device =
+      call.device_for(operands.empty() ? std::nullopt : std::optional(operands[0].device()), true);
 
   gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.pass};
   std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());

@@ -64,7 +64,7 @@ std::string gpu_problem(int ordinal) {
 
 Device named_device(Device asked) { return asked == Device() ? device_from_environment() : asked; }
 
-Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_grid) {
+Device choose_device(Device asked, std::optional<Device> of_arrays, bool suits_gpu) {
   if (of_arrays) {
     if (asked != Device() && asked != *of_arrays) {
       refuse("the device is {}, but the arrays are on {}", asked.name(), of_arrays->name());
@@ -72,7 +72,7 @@ Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_gri
     return *of_arrays;
   }
   if (const Device named = named_device(asked); named != Device()) return named;
-  if (!has_grid) return Device::cpu();
+  if (!suits_gpu) return Device::cpu();
   static const bool has_gpu = gpu_problem(0).empty();
   return has_gpu && has_context() ? Device::cuda() : Device::cpu();
 }

@@ -24,7 +24,7 @@ std::string gpu_problem(int ordinal);
 /// `asked`, or if that is `auto`, what the environment asks for.
 Device named_device(Device asked);
 
-/// Never `auto`. `has_grid` is false for a single point, which is not worth waking a GPU for.
-Device choose_device(Device asked, std::optional<Device> of_arrays, bool has_grid);
+/// Never `auto`. Unless the work `suits_gpu`, as a single point does not, `auto` is the CPU.
+Device choose_device(Device asked, std::optional<Device> of_arrays, bool suits_gpu);
 
 }  // namespace gridjit::api

@@ -28,7 +28,8 @@ std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target
 }
 
 /// Numbers values within the stage, so it leaves out which indices and nodes they are.
-std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
+std::string describe_code(const ir::Step& step, const ir::Natives& natives,
+                          const plan::Stage& stage) {
   const ir::Graph& graph = step.graph;
   std::string text;
   const auto out = std::back_inserter(text);
@@ -54,7 +55,7 @@ std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
   for (const ir::NodeId id : stage.nodes) {
     const ir::Node& node = graph[id];
     fmt::format_to(out, "{} {} {}", static_cast<int>(node.op), static_cast<int>(node.type),
-                   node.payload);
+                   node.op == ir::Op::Native ? natives.number_of(node) : node.payload);
     std::ranges::for_each(node.operands(), mention);
     text += ';';
     numbers.emplace(id, numbers.size());
@@ -71,6 +72,7 @@ std::string describe_code(const ir::Step& step, const plan::Stage& stage) {
 Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu,
                      const plan::Layout& layout)
     : step(plan::with_cheap_nodes_recomputed(source, layout.flattened)),
+      natives(step.graph),
       target(cpu),
       interleaved(layout.interleaved),
       calls_out_of_line(plan::has_many_calls(step.graph)),
@@ -80,12 +82,13 @@ Blueprint::Blueprint(const ir::Step& source, const runtime::CpuTarget& cpu,
                          : ""),
       lanes(choose_lanes(step, target, has_singles, calls_out_of_line || step.graph.size() > 1000)),
       stages(plan::assign_stages(step, interleaved)),
-      identity(fmt::format("{} {} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name,
+      identity(fmt::format("{} {} {} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name,
                            lanes, dtype_name(step.dtype), interleaved, calls_out_of_line,
-                           has_singles, step.may_fuse, root_estimator)) {
+                           has_singles, step.may_fuse, root_estimator, streams_by_prefetch)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
-    const auto [entry, is_new] = first_with_code.emplace(describe_code(step, stages[s]), s);
+    const auto [entry, is_new] =
+        first_with_code.emplace(describe_code(step, natives, stages[s]), s);
     twins.push_back(entry->second);
     if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
   }

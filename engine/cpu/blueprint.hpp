@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/ir/native.hpp"
 #include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 #include "engine/plan/stages.hpp"
@@ -19,14 +20,19 @@ struct Blueprint {
   /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
   [[nodiscard]] std::int64_t lanes_of(const plan::Stage& stage) const {
     const bool is_cheap = !stage.first_component && stage.cost < 16;
-    return is_cheap ? std::min(lanes, static_cast<std::int64_t>(target.vector_bytes / (has_singles ? 4 : 8))) : lanes;
+    return is_cheap
+               ? std::min(lanes,
+                          static_cast<std::int64_t>(target.vector_bytes / (has_singles ? 4 : 8)))
+               : lanes;
   }
 
   const ir::Step step;
+  const ir::Natives natives;
   const runtime::CpuTarget& target;
   bool interleaved;
   bool calls_out_of_line;
   bool has_singles;
+  bool streams_by_prefetch = runtime::has_slow_streaming();
   std::string_view root_estimator;  ///< The target's, if it is quicker than the divider.
   /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
   std::int64_t lanes;

@@ -24,10 +24,7 @@ Value* emit_block_load(VectorBuilder& b, DType dtype, Value* data, Value* offset
 void emit_block_prefetch(VectorBuilder& b, DType dtype, Value* data, Value* offset) {
   Value* block = b.CreateGEP(elements_of(b, dtype, 1), data, offset);
   for (std::size_t at = 0; at < b.lanes * dtype_size(dtype); at += runtime::kCacheLine) {
-    // A read, of moderate locality, of data.
-    b.CreateIntrinsic(llvm::Intrinsic::prefetch, {b.getPtrTy()},
-                      {b.CreateConstGEP1_64(b.getInt8Ty(), block, at), b.getInt32(0), b.getInt32(2),
-                       b.getInt32(1)});
+    b.prefetch(b.CreateConstGEP1_64(b.getInt8Ty(), block, at), false);
   }
 }
 

@@ -18,6 +18,14 @@ Value* load_field(VectorBuilder& b, llvm::Type* type, Value* operands, std::size
 }
 
 void store_past_cache(VectorBuilder& b, Value* vector, Value* address) {
+  if (b.blueprint.streams_by_prefetch) {
+    constexpr std::uint64_t kAhead = 2048;
+    for (std::uint64_t at = 0; 8 * at < vector->getType()->getPrimitiveSizeInBits();
+         at += runtime::kCacheLine)
+      b.prefetch(b.CreateConstGEP1_64(b.getInt8Ty(), address, kAhead + at), true);
+    b.CreateAlignedStore(vector, address, b.native_alignment());
+    return;
+  }
   b.CreateAlignedStore(vector, address, b.native_alignment())
       ->setMetadata(
           llvm::LLVMContext::MD_nontemporal,
@@ -106,9 +114,7 @@ void OutputEmitter::prefetch_edges() {
          {begin, b_.offset(begin, b_.CreateMul(length_, b_.getInt64(point_bytes_)))}) {
       Value* is_partial =
           b_.CreateIsNotNull(b_.CreateAnd(b_.CreatePtrToInt(edge, b_.getInt64Ty()), kLine - 1));
-      b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
-                         {b_.CreateSelect(is_partial, edge, operands_), b_.getInt32(1),
-                          b_.getInt32(3), b_.getInt32(1)});
+      b_.prefetch(b_.CreateSelect(is_partial, edge, operands_), true);
     }
   }
 }

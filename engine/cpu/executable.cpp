@@ -4,12 +4,10 @@
 
 #include "engine/cpu/blueprint.hpp"
 #include "engine/cpu/emit_module.hpp"
+#include "engine/cpu/load_module.hpp"
 #include "engine/cpu/reduction.hpp"
 #include "engine/cpu/schedule_cache.hpp"
 #include "engine/cpu/tile_runner.hpp"
-#include "runtime/cpu_module.hpp"
-#include "runtime/digest.hpp"
-#include "runtime/files.hpp"
 #include "runtime/threads.hpp"
 
 namespace gridjit::cpu {
@@ -23,9 +21,9 @@ class CpuExecutable : public plan::Executable {
   CpuExecutable(const ir::Step& step, const plan::Layout& layout, const runtime::CpuTarget& target,
                 runtime::ModuleCache& modules)
       : blueprint_(step, target, layout) {
-    const auto compile = [&] { return emit_module(blueprint_, CodeFormat::Object); };
-    module_ = modules.get<CpuModule>({blueprint_.identity, "cpu", compile},
-                                     [&](const std::string& object) { return load(object); });
+    module_ = load_module(blueprint_.identity, entries_of(blueprint_.natives),
+                          !blueprint_.natives.all().empty(), modules,
+                          [&](CodeFormat format) { return emit_module(blueprint_, format); });
     for (const std::size_t twin : blueprint_.twins) {
       functions_.push_back(
           reinterpret_cast<StageFunction*>(module_->function(function_name(twin))));
@@ -44,20 +42,10 @@ class CpuExecutable : public plan::Executable {
     runtime::parallel_for(
         schedule.tiling.tiles, threads,
         [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); },
-        work.check_interruption);
+        work.while_waiting());
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<CpuModule> load(const std::string& object) const {
-    if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
-      runtime::dump(folder, "gridjit_" + runtime::digest(blueprint_.identity) + ".ll",
-                    emit_module(blueprint_, CodeFormat::Source));
-    }
-    const std::map<std::string, void*> helpers{
-        {kComputeLanes, reinterpret_cast<void*>(compute_lanes)}};
-    return std::make_unique<CpuModule>(object, helpers);
-  }
-
   Blueprint blueprint_;
   std::shared_ptr<const CpuModule> module_;
   std::vector<StageFunction*> functions_;

@@ -49,8 +49,8 @@ Value* InlineMath::angle(Value* y, Value* x) {
               [&] { return b_.CreateFCmpUGT(add(across, up), real(format_.greatest)); });
 }
 
-/// Where the divider is slow, Newton's method is quicker, and leaves it free for a division. The true
-/// root lies between two last steps, so if they round alike, that is the instruction's result.
+/// Where the divider is slow, Newton's method is quicker, and leaves it free for a division. The
+/// true root lies between two last steps, so if they round alike, that is the instruction's result.
 Value* InlineMath::square_root(Value* value) {
   const auto by_instruction = [&] { return b_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, value); };
   if (format_.bits == 32 || b_.blueprint.root_estimator.empty()) return by_instruction();

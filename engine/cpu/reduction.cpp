@@ -227,7 +227,7 @@ void run_reduction(const ir::Step& step, const Schedule& schedule, const plan::W
           ++task;
         });
       },
-      work.check_interruption);
+      work.while_waiting());
   if (chunks == 1) return;
   Totals totals(step, schedule, work);
   for (std::int64_t tile = 0; tile < kept_tiles; ++tile) {

@@ -180,8 +180,9 @@ class Scheduler {
       (ir::contains(run, index) ? compute.run : compute.rows).push_back(depth);
     }
     for (const NodeId id : stage.inputs) add_input(id, stage, run, compute);
-    compute.gathers = std::ranges::any_of(
-        stage.nodes, [&](NodeId id) { return graph_[id].op == ir::Op::Gather; });
+    compute.needs_true_lanes = std::ranges::any_of(stage.nodes, [&](NodeId id) {
+      return graph_[id].op == ir::Op::Gather || graph_[id].op == ir::Op::Native;
+    });
     if (stage.first_component && blueprint_.step.folds.empty()) {
       add_stores(stage, std::move(compute));
       return;

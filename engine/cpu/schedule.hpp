@@ -85,7 +85,7 @@ struct Compute {
 
   std::vector<std::int64_t> output_bytes{};  ///< Of a point.
   std::vector<std::int64_t> input_bytes{};   ///< Of a point; 0 if one value serves the run.
-  bool gathers = false;
+  bool needs_true_lanes = false;  ///< It gathers or calls the host, so no block may start early.
   std::vector<Borrowed> borrowed{};
   std::vector<Lookahead> lookaheads{};
 };

@@ -78,7 +78,7 @@ void SlabRunner::sum() {
 bool SlabRunner::is_safe(const Part& part, std::int64_t row, Writing writing) const {
   const std::int64_t spare = schedule_.lanes - 1;
   const bool streams = writing == Writing::Streaming;
-  if (streams && compute_->gathers) return false;
+  if (streams && compute_->needs_true_lanes) return false;
   const std::int64_t first = part.begin - (streams ? spare : 0);
   const std::int64_t last =
       streams ? part.end - 1 + spare : part.begin + ((part.end - part.begin - 1) | spare);

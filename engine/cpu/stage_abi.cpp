@@ -1,8 +1,7 @@
 #include "engine/cpu/stage_abi.hpp"
 
+#include <array>
 #include <bit>
-
-#include "engine/ir/functions.hpp"
 
 namespace gridjit::cpu {
 
@@ -20,6 +19,16 @@ void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lan
     compute(static_cast<float*>(results));
   } else {
     compute(static_cast<double*>(results));
+  }
+}
+
+void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32_t width,
+                std::uint64_t lanes, const double* arguments, double* results) {
+  std::array<double, NativeFunction::kMostArguments> own{};
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
+    for (std::size_t i = 0; i < arity; ++i) own[i] = arguments[i * width + lane];
+    results[lane] = entry->callback(entry->data, own.data());
   }
 }
 

@@ -3,6 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+
+#include "engine/ir/functions.hpp"
+#include "engine/ir/native.hpp"
 
 namespace gridjit::cpu {
 
@@ -32,5 +36,18 @@ using StageFunction = void(const Operand* inputs, const Operand* outputs, std::i
 void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
                    const void* y, void* results);
 inline constexpr const char* kComputeLanes = "gridjit_compute_lanes";
+
+/// The same for a native function. `arguments` has a block of `width` values for each.
+void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32_t width,
+                std::uint64_t lanes, const double* arguments, double* results);
+inline constexpr const char* kCallLanes = "gridjit_call_lanes";
+
+/// Of one of the host's addresses that a module is linked to.
+inline std::string host_symbol(std::size_t number) {
+  return "gridjit_host_" + std::to_string(number);
+}
+inline std::string reference_symbol(const ir::Function& function) {
+  return "gridjit_" + std::string(function.name());
+}
 
 }  // namespace gridjit::cpu

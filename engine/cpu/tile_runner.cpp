@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <memory_resource>
+#include <numeric>
 
 #include "engine/cpu/copy.hpp"
 #include "engine/cpu/slab_runner.hpp"
@@ -24,7 +25,7 @@ std::shared_ptr<void> borrow_scratch(std::size_t bytes) {
   };
   thread_local std::shared_ptr<void> kept;
   thread_local std::size_t kept_bytes = 0;
-  // It is in use if the host's `should_stop` has called gridjit.
+  // It is in use if one of the host's functions has called gridjit.
   if (bytes > kKeptBytes || kept.use_count() > 1) return allocate(bytes);
   if (kept == nullptr || kept_bytes < bytes) {
     kept = allocate(bytes);
@@ -48,13 +49,15 @@ class TileRunner {
   void run(std::int64_t begin, std::int64_t end,
            const std::function<void(const Tile&)>& after_each) {
     for (std::int64_t tile = begin; tile < end; ++tile) {
-      if (work_.check_interruption) work_.check_interruption();
       const ir::IndexSet moved = move_to(tile);
       for (const Task& task : schedule_.tasks) {
         if (tile != begin && (task.indices & moved) == 0) continue;
         std::visit([&](const auto& action) { perform(action); }, task.action);
       }
       if (after_each) after_each({tile, extents_, in_scratch(0)});
+      if (work_.advance)
+        work_.advance(
+            std::reduce(extents_.begin(), extents_.end(), 1.0, std::multiplies<double>{}));
     }
     if (schedule_.streams) runtime::finish_streaming_stores();
   }

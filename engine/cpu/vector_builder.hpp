@@ -29,7 +29,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
     // Otherwise a spilled vector may straddle two cache lines.
     function.addFnAttr(
         llvm::Attribute::getWithStackAlignment(function.getContext(), native_alignment()));
-    function.setDoesNotThrow();
+    if (plan.natives.all().empty()) function.setDoesNotThrow();
   }
 
   [[nodiscard]] llvm::Module& module() const { return *function_.getParent(); }
@@ -57,6 +57,11 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
   llvm::Value* offset(llvm::Value* address, llvm::Value* bytes) {
     return CreateGEP(getInt8Ty(), address, bytes);
+  }
+  /// For a write, into the nearest cache, and otherwise into the next.
+  void prefetch(llvm::Value* address, bool is_write) {
+    CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                    {address, getInt32(is_write ? 1 : 0), getInt32(is_write ? 3 : 2), getInt32(1)});
   }
   /// Of `count` lanes, those whose number is at least `begin` and below `end`.
   llvm::Value* lanes_within(unsigned count, llvm::Value* begin, llvm::Value* end) {
@@ -146,6 +151,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
 
   const Blueprint& blueprint;
   unsigned lanes;
+  llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 
  private:
   llvm::Function& function_;

@@ -48,7 +48,14 @@ class CudaExecutable : public plan::Executable {
 
   void run(const plan::Work& work) const override {
     const CudaDevice::Scope scope(device_);
-    plan::for_each_launch(step_, layout_, work, [&](const plan::Work& part) { launch(part); });
+    plan::for_each_launch(step_, layout_, work, [&](const plan::Work& part) {
+      using Waits = plan::Work::Waits;
+      launch(part);
+      if (work.waits == Waits::AfterEach ||
+          (work.waits == Waits::AfterLong && plan::is_long_launch(step_, part)))
+        device_.synchronize(work.stream);
+      if (work.advance) work.advance(static_cast<double>(part.points()));
+    });
   }
 
  private:

@@ -120,12 +120,14 @@ std::string_view type_name(DType dtype) {
   }
 }
 
-Expressions::Expressions(const ir::Step& step, const plan::Layout& layout)
+Expressions::Expressions(const ir::Step& step, const plan::Layout& layout, bool is_guest)
     : step_(step),
       graph_(step.graph),
       layout_(layout),
       loop_of_(step.rank),
-      calls_out_of_line_(plan::has_many_calls(step.graph)) {
+      calls_out_of_line_(plan::has_many_calls(step.graph)),
+      spells_rounding_(is_guest && !step.may_fuse),
+      natives_(step.graph) {
   for (std::size_t loop = 0; loop < layout.order.size(); ++loop)
     loop_of_[layout.order[loop]] = loop;
 }
@@ -157,6 +159,7 @@ std::string Expressions::helper(const std::string& function, std::string_view de
 
 std::string Expressions::value(const ir::Node& node) {
   if (node.is_source()) return node.op == Op::Load ? load(node) : source(node);
+  if (node.op == Op::Native) return native(node);
   const std::string x = name(node.operands().front());
   const std::string y = name(node.operands().back());
   const auto infix = [&](std::string_view symbol) { return fmt::format("{} {} {}", x, symbol, y); };
@@ -166,10 +169,10 @@ std::string Expressions::value(const ir::Node& node) {
     case Op::ToUnsigned: return fmt::format("{}({})", helper("to_unsigned", kToUnsigned), x);
     case Op::Negate:
       return ir::is_real(node.type) ? "-" + x : fmt::format("(long long)(0ULL - {})", x);
-    case Op::Add: return arithmetic(node, "+");
-    case Op::Subtract: return arithmetic(node, "-");
-    case Op::Multiply: return arithmetic(node, "*");
-    case Op::Divide: return infix("/");
+    case Op::Add: return arithmetic(node, "+", "add");
+    case Op::Subtract: return arithmetic(node, "-", "sub");
+    case Op::Multiply: return arithmetic(node, "*", "mul");
+    case Op::Divide: return arithmetic(node, "/", "div");
     case Op::FloorDivide:
       return fmt::format("{}({}, {})", helper("floor_divide", kFloorDivide), x, y);
     case Op::Modulo: return fmt::format("{}({}, {})", helper("modulo", kModulo), x, y);
@@ -223,10 +226,27 @@ std::string Expressions::conversion(const ir::Node& node) {
 }
 
 /// Signed overflow is undefined in C++, and ours wraps.
-std::string Expressions::arithmetic(const ir::Node& node, std::string_view symbol) const {
+std::string Expressions::arithmetic(const ir::Node& node, std::string_view symbol,
+                                    std::string_view intrinsic) const {
+  if (spells_rounding_ && ir::is_real(node.type)) {
+    return fmt::format("__{}{}_rn({}, {})", node.type == Type::F32 ? 'f' : 'd', intrinsic,
+                       name(node.slots[0]), name(node.slots[1]));
+  }
   const std::string plain =
       fmt::format("{} {} {}", name(node.slots[0]), symbol, name(node.slots[1]));
   return ir::is_real(node.type) ? plain : fmt::format("(long long)((unsigned long long){})", plain);
+}
+
+/// A namespace keeps the host's names from ours, and from those of its other sources.
+std::string Expressions::native(const ir::Node& node) {
+  const NativeFunction& function = ir::native_of(node).function;
+  const std::string space = fmt::format("native{}", natives_.number_of(node));
+  helper(space, fmt::format("namespace {} {{\n{}\n\n}}\n", space, function.cuda_source));
+  std::string arguments;
+  for (const ir::NodeId id : node.operands().subspan(1))
+    arguments += (arguments.empty() ? "" : ", ") + name(id);
+  return fmt::format("{} ? (double){}::{}({}) : 0.0", name(node.slots[0]), space,
+                     function.cuda_name, arguments);
 }
 
 std::string Expressions::call(const ir::Node& node) {

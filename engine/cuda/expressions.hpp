@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/ir/native.hpp"
 #include "engine/ir/step.hpp"
 #include "engine/plan/layout.hpp"
 
@@ -19,7 +20,8 @@ std::string_view type_name(DType dtype);
 
 class Expressions {
  public:
-  Expressions(const ir::Step& step, const plan::Layout& layout);
+  /// Code that `is_guest` in a host's kernel cannot count on the compiler's flags.
+  Expressions(const ir::Step& step, const plan::Layout& layout, bool is_guest = false);
 
   /// A literal, a member of the arguments `a`, or the local variable that holds the node.
   [[nodiscard]] std::string name(ir::NodeId id) const;
@@ -36,8 +38,10 @@ class Expressions {
   std::string load(const ir::Node& node);
   std::string element(DType dtype, const std::string& address);
   std::string conversion(const ir::Node& node);
-  [[nodiscard]] std::string arithmetic(const ir::Node& node, std::string_view symbol) const;
+  [[nodiscard]] std::string arithmetic(const ir::Node& node, std::string_view symbol,
+                                       std::string_view intrinsic) const;
   std::string call(const ir::Node& node);
+  std::string native(const ir::Node& node);
   std::string helper(const std::string& function, std::string_view definition);
 
   const ir::Step& step_;
@@ -45,6 +49,8 @@ class Expressions {
   const plan::Layout& layout_;
   std::vector<std::size_t> loop_of_;  ///< By index.
   bool calls_out_of_line_;
+  bool spells_rounding_;
+  ir::Natives natives_;
   std::map<std::string, std::string> helpers_;
 };
 

@@ -20,6 +20,7 @@ std::size_t Graph::Hash::operator()(const Node& node) const noexcept {
 
 NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload,
                   IndexSet indices) {
+  if (op == Op::Native) indices |= kVarying;
   Node node{op, type, static_cast<std::uint8_t>(operands.size()), {}, payload, indices};
   std::ranges::copy(operands, node.slots.begin());
 

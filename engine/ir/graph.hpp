@@ -59,6 +59,9 @@ enum class Op : std::uint8_t {
   Xor,
   Select,
   Call,  ///< The payload is a row of the function table.
+  /// A host's function of doubles, or 0 where its first operand is false. The payload is the
+  /// address of an ir::Native. It always varies, so each device runs its own form.
+  Native,
 
   // A program has these, and its steps do not.
   Element,  ///< The payload is twice a read, plus 1 for an imaginary part.
@@ -95,11 +98,13 @@ inline constexpr IndexSet kData = only(62);
 constexpr bool contains(IndexSet set, std::size_t index) { return (set & only(index)) != 0; }
 constexpr bool is_subset(IndexSet part, IndexSet whole) { return (part & ~whole) == 0; }
 
+inline constexpr std::size_t kMostOperands = 13;
+
 struct Node {
   Op op = Op::Constant;
   Type type = Type::F64;
   std::uint8_t arity = 0;
-  std::array<NodeId, 3> slots{};
+  std::array<NodeId, kMostOperands> slots{};
   std::uint64_t payload = 0;
   IndexSet indices = 0;  ///< Those that its value depends on. With none, it is *uniform*.
 

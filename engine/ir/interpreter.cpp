@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "engine/ir/functions.hpp"
+#include "engine/ir/native.hpp"
 
 namespace gridjit::ir {
 namespace {
@@ -76,10 +77,18 @@ Bits apply_to_integers(Op op, Bits a, Bits b) {
   }
 }
 
+Bits call_native(const Node& node, const Operands& operands) {
+  if (operands[0] == 0) return 0;
+  const auto values = std::bit_cast<std::array<double, kMostOperands>>(operands);
+  const Native::Entry& entry = native_of(node).entry;
+  return std::bit_cast<Bits>(entry.callback(entry.data, &values[1]));
+}
+
 }  // namespace
 
 Bits apply(const Graph& graph, const Node& node, const Operands& operands) {
   if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
+  if (node.op == Op::Native) return call_native(node, operands);
   const Type from = graph[node.slots[0]].type;
   if (node.op == Op::Convert) return convert(from, node.type, operands[0]);
   if (!is_real(from)) return apply_to_integers(node.op, operands[0], operands[1]);

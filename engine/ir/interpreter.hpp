@@ -10,7 +10,7 @@
 
 namespace gridjit::ir {
 
-using Operands = std::array<Bits, 3>;
+using Operands = std::array<Bits, kMostOperands>;
 
 /// The value of a node that has operands.
 Bits apply(const Graph& graph, const Node& node, const Operands& operands);

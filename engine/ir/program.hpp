@@ -13,6 +13,7 @@
 #include "engine/ir/element.hpp"
 #include "engine/ir/fold.hpp"
 #include "engine/ir/graph.hpp"
+#include "engine/ir/native.hpp"
 #include "frontend/source.hpp"
 
 namespace gridjit::ir {
@@ -207,6 +208,11 @@ struct WholeNumber {
   frontend::Span span;
 };
 
+struct NativeUse {
+  const Native* native;  ///< The formula's names own it.
+  frontend::Span span;
+};
+
 struct Program {
   Graph graph;
   bool is_fast = false;
@@ -217,6 +223,7 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Scope> scopes;
   std::vector<Assignment> assignments;
+  std::vector<NativeUse> natives;
   /// By read, scope and dimension: the subscripts that are checked before any kernel runs.
   std::set<std::array<std::size_t, 3>> checked_early;
 

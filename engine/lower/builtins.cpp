@@ -40,9 +40,8 @@ void refuse_arity(std::string_view name, std::string_view parameters, std::size_
                      expected == 1 ? "" : "s", given, parameters));
 }
 
-Value Builtins::call(const ir::Function& function, frontend::Span name,
+Value Builtins::call(const ir::Function& function, std::string_view spelling, frontend::Span name,
                      std::span<const Value> arguments, std::vector<ir::Reduction::Index> indices) {
-  const std::string_view spelling = draft_.source.text(name);
   if (function.name() == "clamp" && arguments.size() == 1)
     return as_edge(arguments[0], Value::Role::Clamped);
   const bool can_reduce =
@@ -74,6 +73,31 @@ Value Builtins::call(const ir::Function& function, frontend::Span name,
       return for_each_component(arguments,
                                 [&](auto numbers) { return algebra_.apply(function, numbers); });
   }
+}
+
+Value Builtins::call(const ir::Native& native, frontend::Span name,
+                     std::span<const Value> arguments) {
+  if (const std::size_t arity = native.function.arity; arguments.size() != arity) {
+    refuse(fmt::format("{} takes {} argument{}, not {}", native.name, arity, arity == 1 ? "" : "s",
+                       arguments.size()));
+  }
+  std::vector<ir::NativeUse>& uses = draft_.program.natives;
+  if (std::ranges::count(uses, &native, &ir::NativeUse::native) == 0)
+    uses.push_back({&native, name});
+  return for_each_component(arguments, [&](std::span<const Number> numbers) {
+    std::vector operands{math_.truth(true).node};
+    Algebra::Fault fault;
+    for (const Number& argument : numbers) {
+      if (argument.imaginary)
+        refuse(fmt::format("{} takes real arguments, not complex ones", native.name));
+      operands.push_back(math_.as(ir::Type::F64, argument.real));
+      fault = algebra_.worse(fault, argument.fault);
+    }
+    Number result = math_.as_real({draft_.program.graph.add(
+        ir::Op::Native, ir::Type::F64, operands, reinterpret_cast<std::uintptr_t>(&native))});
+    result.fault = fault;
+    return result;
+  });
 }
 
 Value Builtins::constant(const NamedConstant& constant) {

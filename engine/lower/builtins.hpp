@@ -1,4 +1,4 @@
-// Lowers calls of the function table's rows.
+// Lowers calls of the function table's rows, and of a host's native functions.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +16,10 @@ class Builtins {
   Builtins(Draft& draft, Arrays& arrays)
       : draft_(draft), math_(draft.math), algebra_(draft.algebra), arrays_(arrays) {}
 
-  /// `name` is where it is written, and `indices` are those after `for`.
-  Value call(const ir::Function& function, frontend::Span name, std::span<const Value> arguments,
-             std::vector<ir::Reduction::Index> indices);
+  /// `indices` are those after `for`.
+  Value call(const ir::Function& function, std::string_view spelling, frontend::Span name,
+             std::span<const Value> arguments, std::vector<ir::Reduction::Index> indices);
+  Value call(const ir::Native& native, frontend::Span name, std::span<const Value> arguments);
   Value constant(const NamedConstant& constant);
 
  private:

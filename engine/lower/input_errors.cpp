@@ -53,7 +53,9 @@ void check_undeclared_input(const Syntax& syntax, const Names& names, std::strin
     if (syntax.source.text(expr.literal.doubtful_name) == input)
       refuse_doubtful_literal(syntax, expr);
     if (syntax.source.text(expr.mark) != input) continue;
-    if (names.bindings[id].kind == Binding::Kind::Constant) refuse_as(expr.mark, "a constant");
+    if (names.bindings[id].kind == Binding::Kind::Constant ||
+        (names.bindings[id].kind == Binding::Kind::Host && expr.kind == frontend::ExprKind::Name))
+      refuse_as(expr.mark, "a constant");
     if (names.bindings[id].kind == Binding::Kind::Index) refuse_as(expr.mark, "an index");
   }
 }

@@ -9,6 +9,7 @@
 
 #include "engine/lower/assignments.hpp"
 #include "engine/lower/builtins.hpp"
+#include "engine/lower/host_library.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::lower {
@@ -21,10 +22,24 @@ using frontend::StatementKind;
 
 /// A statement under way. A call of a user's function pushes one, so nothing recurses.
 struct Frame {
+  const frontend::Syntax* syntax;
+  const Names* names;
   const Statement* statement;
   std::vector<Value> arguments{};
+  /// In a host's function: the call in the formula that led here, and what its indices count from.
+  std::optional<frontend::Span> call{};
+  std::size_t first_index = 0;
   std::vector<Value> values{};  ///< Of its expressions so far.
 
+  [[nodiscard]] const Expr& expr(frontend::ExprId id) const { return syntax->exprs[id]; }
+  /// What stands for `span` in the formula's own text.
+  [[nodiscard]] frontend::Span shown(frontend::Span span) const { return call.value_or(span); }
+  [[nodiscard]] std::size_t index_of(Binding name) const {
+    return Draft::index_of_name(first_index + name.which);
+  }
+  [[nodiscard]] const auto& host(Binding name) const {
+    return names->hosts[name.which].definition->meaning;
+  }
   [[nodiscard]] frontend::ExprId next() const {
     return statement->first + static_cast<frontend::ExprId>(values.size());
   }
@@ -47,6 +62,36 @@ void require_plain(const Value& value) {
   refuse(
       "':', wrap(i) and clamp(i) stand only as a whole subscript, as in u[wrap(i+1)]; elsewhere "
       "write clamp(x, lo, hi)");
+}
+
+/// The frame for a call of a function that is written as a formula, without its arguments.
+std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& caller) {
+  if (call.kind != ExprKind::Call) return std::nullopt;
+  if (binding.kind == Binding::Kind::Definition) {
+    return Frame{caller.syntax, caller.names,      &caller.syntax->statements[binding.which], {},
+                 caller.call,   caller.first_index};
+  }
+  const auto* formula = binding.kind == Binding::Kind::Host
+                            ? std::get_if<HostFormula>(&caller.host(binding))
+                            : nullptr;
+  if (formula == nullptr) return std::nullopt;
+  const auto& [syntax, names] = *formula->text;
+  return Frame{&syntax,
+               &names,
+               &syntax.statements[formula->statement],
+               {},
+               caller.shown(call.mark),
+               caller.first_index + caller.names->hosts[binding.which].first_index};
+}
+
+void check_arguments(const Frame& callee) {
+  const frontend::Source& source = callee.syntax->source;
+  const std::vector<frontend::Span>& parameters = callee.statement->parameters;
+  if (callee.arguments.size() == parameters.size()) return;
+  const std::string listed =
+      parameters.empty() ? "" : source.excerpt({parameters.front().begin, parameters.back().end});
+  refuse_arity(source.excerpt(callee.statement->name), listed, parameters.size(),
+               callee.arguments.size());
 }
 
 class Lowering {
@@ -83,7 +128,17 @@ class Lowering {
 
  private:
   Frame evaluate(const Statement& statement) {
-    std::vector<Frame> frames{{&statement}};
+    std::vector<Frame> frames{{&syntax_, &names_, &statement}};
+    try {
+      return evaluate(frames);
+    } catch (const Error& error) {
+      if (error.span() || !frames.back().call) throw;
+      refuse(fmt::format("in the function {}: {}", syntax_.source.excerpt(place_), error.what()),
+             error.kind());
+    }
+  }
+
+  Frame evaluate(std::vector<Frame>& frames) {
     while (true) {
       Frame& frame = frames.back();
       if (frame.next() > frame.statement->root) {
@@ -93,20 +148,21 @@ class Lowering {
         frames.back().values.push_back(std::move(returned));
         continue;
       }
-      const Expr& expr = syntax_.exprs[frame.next()];
-      const Binding binding = names_.bindings[frame.next()];
-      place_ = expr.kind == ExprKind::Subscript ? expr.span : expr.mark;
+      const Expr& expr = frame.expr(frame.next());
+      const Binding binding = frame.names->bindings[frame.next()];
+      place_ = frame.shown(expr.kind == ExprKind::Subscript ? expr.span : expr.mark);
       std::vector<Value> operands;
       for (const frontend::ExprId child : expr.children) {
-        if (syntax_.exprs[child].kind != ExprKind::For) operands.push_back(frame.value_of(child));
+        if (frame.expr(child).kind != ExprKind::For) operands.push_back(frame.value_of(child));
       }
       if (expr.kind != ExprKind::Subscript) std::ranges::for_each(operands, require_plain);
       count_operations(expr, operands);
-      if (expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Definition) {
-        const Statement& function = syntax_.statements[binding.which];
-        if (operands.size() < expr.children.size()) refuse("only a built-in reduction takes 'for'");
-        check_arity(function, operands.size());
-        frames.push_back({&function, std::move(operands)});
+      if (operands.size() < expr.children.size() && binding.kind != Binding::Kind::Builtin)
+        refuse("only a built-in reduction takes 'for'");
+      if (std::optional<Frame> callee = frame_for(expr, binding, frame)) {
+        callee->arguments = std::move(operands);
+        check_arguments(*callee);
+        frames.push_back(std::move(*callee));
       } else if (frame.statement->kind == StatementKind::Assignment &&
                  frame.next() == frame.statement->target) {
         frame.values.emplace_back();
@@ -133,16 +189,6 @@ class Lowering {
     }
   }
 
-  void check_arity(const Statement& function, std::size_t given) const {
-    const std::vector<frontend::Span>& parameters = function.parameters;
-    if (given == parameters.size()) return;
-    const std::string listed =
-        parameters.empty()
-            ? ""
-            : syntax_.source.excerpt({parameters.front().begin, parameters.back().end});
-    refuse_arity(syntax_.source.excerpt(function.name), listed, parameters.size(), given);
-  }
-
   Value look_up(const Expr& name, Binding binding, const Frame& frame) {
     switch (binding.kind) {
       case Binding::Kind::Parameter: return frame.arguments[binding.which];
@@ -151,9 +197,13 @@ class Lowering {
         return value.array ? arrays_.named(*value.array, name.mark) : value;
       }
       case Binding::Kind::Axis: return draft_.axis(binding.which);
-      case Binding::Kind::Index: return draft_.position(Draft::index_of_name(binding.which));
+      case Binding::Kind::Index: return draft_.position(frame.index_of(binding));
       case Binding::Kind::Input: return arrays_.input(binding.which, name.mark);
       case Binding::Kind::Output: return {};
+      case Binding::Kind::Host:
+        if (const auto* value = std::get_if<std::complex<double>>(&frame.host(binding)))
+          return algebra_.complex(draft_.math.real(value->real()), draft_.math.real(value->imag()));
+        return draft_.math.real(std::get<double>(frame.host(binding)));
       default: return builtins_.constant(constant_table()[binding.which]);
     }
   }
@@ -179,7 +229,10 @@ class Lowering {
         return for_each_component(operands,
                                   [&](auto n) { return algebra_.select(n[0], n[1], n[2]); });
       case ExprKind::Call:
-        return builtins_.call(ir::function_table()[binding.which], expr.mark, operands,
+        if (binding.kind == Binding::Kind::Host)
+          return builtins_.call(std::get<ir::Native>(frame.host(binding)), place_, operands);
+        return builtins_.call(ir::function_table()[binding.which],
+                              frame.syntax->source.text(expr.mark), place_, operands,
                               reduced_indices(expr, frame));
       case ExprKind::Vector: return make_vector(operands);
       case ExprKind::Subscript:
@@ -191,10 +244,10 @@ class Lowering {
     return mark;
   }
 
-  [[nodiscard]] std::vector<Written> subscripts_of(const Expr& expr, const Frame& frame) const {
+  static std::vector<Written> subscripts_of(const Expr& expr, const Frame& frame) {
     std::vector<Written> subscripts;
     for (const frontend::ExprId id : std::span(expr.children).subspan(1)) {
-      subscripts.push_back({frame.value_of(id), syntax_.exprs[id].span});
+      subscripts.push_back({frame.value_of(id), frame.shown(frame.expr(id).span)});
     }
     return subscripts;
   }
@@ -202,12 +255,11 @@ class Lowering {
   std::vector<ir::Reduction::Index> reduced_indices(const Expr& call, const Frame& frame) {
     std::vector<ir::Reduction::Index> indices;
     for (const frontend::ExprId id : call.children) {
-      const Expr& expr = syntax_.exprs[id];
+      const Expr& expr = frame.expr(id);
       if (expr.kind != ExprKind::For) continue;
-      const Binding name = names_.bindings[id];
+      const Binding name = frame.names->bindings[id];
       const bool is_axis = name.kind == Binding::Kind::Axis;
-      indices.push_back(
-          {is_axis ? draft_.index_of_axis(name.which) : Draft::index_of_name(name.which), {}});
+      indices.push_back({is_axis ? draft_.index_of_axis(name.which) : frame.index_of(name), {}});
       if (!is_axis) refuse_capture(indices.back().index, frame);
       if (expr.children.empty()) continue;
       indices.back().range = {
@@ -221,18 +273,19 @@ class Lowering {
     for (const Value& argument : frame.arguments) {
       for (const Number& component : argument.components()) {
         if (!ir::contains(algebra_.indices_of(component), index)) continue;
-        refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
-                           "over; is it the same "
-                           "index? Rename one, or reduce outside the function",
-                           syntax_.source.excerpt(frame.statement->name), draft_.name_of(index)),
-               ErrorKind::Name);
+        refuse(
+            fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                        "over; is it the same "
+                        "index? Rename one, or reduce outside the function",
+                        frame.syntax->source.excerpt(frame.statement->name), draft_.name_of(index)),
+            ErrorKind::Name);
       }
     }
   }
 
   ir::Quantity bound(frontend::ExprId id, const Frame& frame) {
     const Value& value = frame.value_of(id);
-    const frontend::Span span = syntax_.exprs[id].span;
+    const frontend::Span span = frame.shown(frame.expr(id).span);
     const bool is_uniform =
         !value.is_vector() && !value.number().imaginary && algebra_.indices_of(value.number()) == 0;
     const std::optional<ir::NodeId> whole =

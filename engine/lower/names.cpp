@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/lower/host_library.hpp"
 #include "engine/lower/input_errors.hpp"
 #include "engine/lower/statement_order.hpp"
 #include "engine/lower/surroundings.hpp"
@@ -50,8 +51,9 @@ class Definitions {
 class Resolver {
  public:
   Resolver(const Syntax& syntax, std::span<const std::string> axes,
-           std::span<const std::string> declared)
+           std::span<const std::string> declared, const HostLibrary& host)
       : syntax_(syntax),
+        host_(host),
         axes_(axes),
         declared_(declared.begin(), declared.end()),
         surroundings_(find_surroundings(syntax)) {}
@@ -71,6 +73,7 @@ class Resolver {
         if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(id);
         if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
         if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);
+        names_.has_colon = names_.has_colon || expr.kind == ExprKind::Colon;
         if (parameters_.contains(text(expr.literal.doubtful_name))) {
           refuse_doubtful_literal(syntax_, expr);
         }
@@ -92,9 +95,10 @@ class Resolver {
   }
 
   [[nodiscard]] bool is_value_in_use(std::string_view name) const {
-    return !name.empty() && (locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
-                             inputs_.contains(name) || arrays_.defines(name) ||
-                             std::ranges::count(names_.indices, name) > 0);
+    return !name.empty() &&
+           (locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
+            inputs_.contains(name) || arrays_.defines(name) || host_.constants.contains(name) ||
+            std::ranges::count(names_.indices, name) > 0);
   }
 
   void collect_definitions() {
@@ -121,22 +125,26 @@ class Resolver {
       if (expr.kind == ExprKind::For) bind_reduced(expr);
     }
     for (const Statement& statement : syntax_.statements) {
-      for (const std::string_view name : left_names(statement)) {
-        if (!locals_.defines(name) && !arrays_.defines(name) && !find_axis(name) &&
-            !declared_.contains(name))
-          bind_index(name);
+      if (statement.kind != StatementKind::Assignment) continue;
+      for (const frontend::ExprId id :
+           std::span(syntax_.exprs[statement.target].children).subspan(1)) {
+        if (syntax_.exprs[id].kind == ExprKind::Name) bind_left_name(syntax_.exprs[id].mark);
       }
     }
   }
 
-  [[nodiscard]] std::vector<std::string_view> left_names(const Statement& statement) const {
-    std::vector<std::string_view> names;
-    if (statement.kind != StatementKind::Assignment) return names;
-    for (const frontend::ExprId id :
-         std::span(syntax_.exprs[statement.target].children).subspan(1)) {
-      if (syntax_.exprs[id].kind == ExprKind::Name) names.push_back(text(syntax_.exprs[id].mark));
+  void bind_left_name(Span span) {
+    const std::string_view name = text(span);
+    if (locals_.defines(name) || arrays_.defines(name) || find_axis(name) ||
+        declared_.contains(name))
+      return;
+    if (host_.constants.contains(name)) {
+      syntax_.source.fail(ErrorKind::Name, span,
+                          fmt::format("'{0}' is a constant here, but could be meant as an index; "
+                                      "choose another name for an index, or write {0}+0",
+                                      syntax_.source.excerpt(span)));
     }
-    return names;
+    bind_index(name);
   }
 
   Binding bind_index(std::string_view name) {
@@ -156,13 +164,32 @@ class Resolver {
                                           : bind_index(text(index.mark));
   }
 
+  [[nodiscard]] bool is_constant(std::string_view name) const {
+    return find_constant(name) != nullptr || host_.constants.contains(name);
+  }
+
+  /// A function's indices get names that no text can spell, so they capture none of its caller's.
+  Binding bind_host(const HostLibrary::ByName::value_type& named) {
+    const auto& [name, definition] = named;
+    const auto which = static_cast<std::size_t>(
+        std::ranges::find(names_.hosts, definition, &HostUse::definition) - names_.hosts.begin());
+    if (which < names_.hosts.size()) return {Kind::Host, which};
+    names_.hosts.push_back({definition, names_.indices.size()});
+    if (const auto* formula = std::get_if<HostFormula>(&definition->meaning)) {
+      for (const std::string& index : formula->text->names.indices)
+        bind_index(fmt::format("{} of {}", index, name));
+      names_.has_colon = names_.has_colon || formula->text->names.has_colon;
+    }
+    return {Kind::Host, which};
+  }
+
   /// For a name that no `for` encloses, and that is not defined or declared.
   [[nodiscard]] bool is_free_index(std::string_view name) const {
     if (std::ranges::count(names_.indices, name) == 0) return false;
     const Statement& statement = syntax_.statements[current_];
     const bool binds_later =
         statement.kind == StatementKind::Local || statement.kind == StatementKind::Function;
-    if (binds_later && find_constant(name) == nullptr) return true;
+    if (binds_later && !is_constant(name)) return true;
     for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
       const Surroundings& round = surroundings_[id];
       if (round.is_in_subscript && !round.reducer && text(syntax_.exprs[id].mark) == name)
@@ -192,6 +219,8 @@ class Resolver {
     if (const auto axis = find_axis(name)) return {Kind::Axis, *axis};
     if (!is_declared) {
       if (is_free_index(name)) return bind_index(name);
+      if (const auto found = host_.constants.find(name); found != host_.constants.end())
+        return bind_host(*found);
       if (const NamedConstant* constant = find_constant(name)) {
         return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
       }
@@ -209,11 +238,13 @@ class Resolver {
     return {Kind::Input, input->second};
   }
 
-  [[nodiscard]] Binding bind_function(Span span) const {
+  Binding bind_function(Span span) {
     const std::string_view name = text(span);
     if (functions_.defines(name)) {
       return {Kind::Definition, functions_.nearest(name, current_).value_or(current_)};
     }
+    if (const auto found = host_.functions.find(name); found != host_.functions.end())
+      return bind_host(*found);
     if (const ir::Function* builtin = find_builtin(name)) {
       return {Kind::Builtin, ir::row_of(*builtin)};
     }
@@ -229,7 +260,7 @@ class Resolver {
   [[nodiscard]] std::string hint_for_function(Span span) const {
     const std::string_view name = text(span);
     if (!advice_for(name).empty()) return fmt::format(": {}", advice_for(name));
-    if (is_value_in_use(name) || parameters_.contains(name) || find_constant(name) != nullptr) {
+    if (is_value_in_use(name) || parameters_.contains(name) || is_constant(name)) {
       return fmt::format("; for a product, write {}*(...)", syntax_.source.excerpt(span));
     }
     if (is_prefixed(name)) return "; no built-in has that library's meaning of it";
@@ -237,6 +268,7 @@ class Resolver {
     for (const Statement& statement : syntax_.statements) {
       if (statement.kind == StatementKind::Function) known.push_back(text(statement.name));
     }
+    for (const auto& [own, definition] : host_.functions) known.push_back(own);
     for (const ir::Function& function : ir::function_table()) {
       for (const std::string_view alias : ir::words(function.names)) known.push_back(alias);
     }
@@ -244,6 +276,7 @@ class Resolver {
   }
 
   const Syntax& syntax_;
+  const HostLibrary& host_;
   std::span<const std::string> axes_;
   std::unordered_set<std::string_view> declared_;
   std::vector<Surroundings> surroundings_;
@@ -259,8 +292,8 @@ class Resolver {
 }  // namespace
 
 Names resolve_names(const Syntax& syntax, std::span<const std::string> axes,
-                    std::span<const std::string> declared_inputs) {
-  return Resolver(syntax, axes, declared_inputs).run();
+                    std::span<const std::string> declared_inputs, const HostLibrary& host) {
+  return Resolver(syntax, axes, declared_inputs, host).run();
 }
 
 }  // namespace gridjit::lower

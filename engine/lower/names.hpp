@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,9 @@
 #include "frontend/syntax.hpp"
 
 namespace gridjit::lower {
+
+struct HostDefinition;
+struct HostLibrary;
 
 struct Binding {
   enum class Kind : std::uint8_t {
@@ -23,10 +27,16 @@ struct Binding {
     Output,    ///< The left side of an assignment that follows no value of that name.
     Constant,  ///< A row of the constant table.
     Builtin,   ///< A row of the function table.
+    Host,      ///< One of `Names::hosts`: a constant, or for a call, a function.
   };
 
   Kind kind = Kind::None;
   std::size_t which = 0;
+};
+
+struct HostUse {
+  std::shared_ptr<const HostDefinition> definition;
+  std::size_t first_index;  ///< Where the indices of its own text start among `Names::indices`.
 };
 
 struct Names {
@@ -38,9 +48,11 @@ struct Names {
   std::vector<frontend::Span> input_spans;
   std::vector<std::string> indices;
   std::vector<std::string> axes;
+  std::vector<HostUse> hosts;
+  bool has_colon = false;  ///< In the text, or in a function of the host's that it calls.
 };
 
 Names resolve_names(const frontend::Syntax& syntax, std::span<const std::string> axes,
-                    std::span<const std::string> declared_inputs);
+                    std::span<const std::string> declared_inputs, const HostLibrary& host);
 
 }  // namespace gridjit::lower

@@ -14,6 +14,7 @@ inline double cost_of(const ir::Node& node) {
   if (node.op == ir::Op::Divide) return 8;
   if (node.op == ir::Op::FloorDivide || node.op == ir::Op::Modulo) return 40;
   if (node.op == ir::Op::Gather) return 12;
+  if (node.op == ir::Op::Native) return 400;
   if (node.op != ir::Op::Call) return 1;
   switch (ir::callee(node).cpu.method) {
     case Method::Intrinsic: return ir::callee(node).cpu.symbol == "sqrt" ? 16 : 2;

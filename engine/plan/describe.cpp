@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "engine/ir/functions.hpp"
+#include "engine/ir/native.hpp"
 #include "engine/plan/reduction_grid.hpp"
 #include "engine/plan/tiling.hpp"
 
@@ -188,6 +189,7 @@ class Describer {
       const ir::Node& node = step_.graph[id];
       if (!node.is_source()) ++count;
       if (node.op == ir::Op::Call) ++calls[ir::callee(node).name()];
+      if (node.op == ir::Op::Native) ++calls[ir::native_of(node).name];
     }
     std::vector<std::string> parts;
     for (const auto& [name, times] : calls) parts.push_back(fmt::format("{} {}", times, name));

@@ -6,6 +6,8 @@
 #include <optional>
 #include <ranges>
 
+#include "engine/plan/cost.hpp"
+
 namespace gridjit::plan {
 namespace {
 
@@ -14,6 +16,19 @@ constexpr std::int64_t kMostColumns = std::int64_t{1} << 28;
 constexpr std::int64_t kMostRows = std::int64_t{1} << 30;
 constexpr std::int64_t kMostPoints = std::int64_t{1} << 36;
 constexpr std::int64_t kSharedValues = 4096;  // 32 kB, so several blocks fit a multiprocessor.
+
+/// Some tens of milliseconds on an H100, by its data sheet. A call can stop between launches.
+constexpr double kMostOperations = 0x1p38;
+
+double operations_of(const ir::Step& step, const Work& work) {
+  double per_point = 0;
+  for (std::size_t n = 0; n < step.graph.size(); ++n) {
+    const ir::Node& node = step.graph[static_cast<ir::NodeId>(n)];
+    if (node.indices == step.all_indices()) per_point += cost_of(node);
+  }
+  // However costly its points, a launch must have enough of them to fill a GPU.
+  return std::min(per_point, 0x1p16) * static_cast<double>(work.points());
+}
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -95,6 +110,10 @@ std::optional<std::size_t> index_to_split(const ir::Step& step, const Layout& la
     const std::int64_t period = work.box[index].axis->period;
     if (work.box[index].extent > period && period > 1) return index;
   }
+  if (operations_of(step, work) > kMostOperations) {
+    return *std::ranges::find_if(layout.order,
+                                 [&](std::size_t index) { return work.box[index].extent > 1; });
+  }
   if (!step.folds.empty()) {
     for (const std::size_t index : layout.order) {
       const ir::IndexSet alike = ir::contains(step.reduced, index) ? step.reduced : ~step.reduced;
@@ -154,6 +173,10 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
           .lane_pitch = wide ? 1 : launch_shape().threads,
           .thread_pitch = narrow(wide ? lanes : 1),
           .blocks = narrow(column_blocks * sweeps)};
+}
+
+bool is_long_launch(const ir::Step& step, const Work& work) {
+  return operations_of(step, work) > kMostOperations / 256;
 }
 
 void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,

@@ -47,4 +47,7 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
 void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
                      const std::function<void(const Work&)>& launch);
 
+/// Whether waiting for its end costs next to nothing beside it.
+bool is_long_launch(const ir::Step& step, const Work& work);
+
 }  // namespace gridjit::plan

@@ -3,13 +3,14 @@
 #include <numeric>
 
 #include "engine/plan/translator.hpp"
+#include "frontend/limits.hpp"
 
 namespace gridjit::plan {
 namespace {
 
 /// Unless it is empty, a reduction stays a loop if it would be large, or has a loop inside it.
-std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& structure) {
-  constexpr std::size_t kMostNodes = 2048;
+std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& structure,
+                                  std::size_t most_nodes) {
   std::vector<bool> is_unrolled(program.scopes.size());
   std::vector<std::size_t> nodes(program.scopes.size());
   for (std::size_t s = program.scopes.size(); s-- > 0;) {
@@ -27,7 +28,7 @@ std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& s
       nodes[s] += nodes[child];
     }
     nodes[s] *= terms;
-    is_unrolled[s] = terms == 0 || scope.variables.empty() || (fits && nodes[s] <= kMostNodes);
+    is_unrolled[s] = terms == 0 || scope.variables.empty() || (fits && nodes[s] <= most_nodes);
   }
   return is_unrolled;
 }
@@ -71,25 +72,15 @@ void add_tasks(Cutting& cutting, Pass& pass) {
   }
 }
 
-}  // namespace
-
-std::string Structure::key() const {
-  std::string text;
-  for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
-  for (std::size_t a = 0; a < fuses.size(); ++a)
-    text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
-  return text;
-}
-
-Structure structure_of(const ir::Program& program, const Ranges& ranges) {
+Structure structure_for(const ir::Program& program, const Ranges& ranges, std::int64_t most_terms) {
   Structure structure{
       std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far};
   const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
   for (const ir::Scope& scope : program.scopes) {
     std::int64_t terms = 1;
     for (const std::size_t v : scope.variables)
-      terms = std::min(terms * positions(v).size(), ir::kShortSum + 1);
-    if (!scope.parent || terms > ir::kShortSum) continue;
+      terms = std::min(terms * std::min(positions(v).size(), most_terms + 1), most_terms + 1);
+    if (!scope.parent || terms > most_terms) continue;
     for (const std::size_t v : scope.variables)
       structure.short_extents[v] = terms == 0 ? 0 : positions(v).size();
   }
@@ -104,10 +95,10 @@ Structure structure_of(const ir::Program& program, const Ranges& ranges) {
   return structure;
 }
 
-Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
+Passes cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
   Cutting cutting{program,
                   structure,
-                  choose_unrolled(program, structure),
+                  std::move(is_unrolled),
                   std::vector<std::size_t>(program.variables.size()),
                   {program.parameters, {}, {}}};
   std::iota(cutting.aliases.begin(), cutting.aliases.end(), 0);
@@ -118,6 +109,38 @@ Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
   }
   for (Pass& pass : passes) add_tasks(cutting, pass);
   return std::move(cutting.passes);
+}
+
+}  // namespace
+
+std::string Structure::key() const {
+  std::string text;
+  for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
+  for (std::size_t a = 0; a < fuses.size(); ++a)
+    text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
+  return text;
+}
+
+Structure structure_of(const ir::Program& program, const Ranges& ranges) {
+  return structure_for(program, ranges, ir::kShortSum);
+}
+
+Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
+  constexpr std::size_t kMostNodes = 2048;
+  return cut(program, structure, choose_unrolled(program, structure, kMostNodes));
+}
+
+Passes unroll_into_passes(const ir::Program& program, const Ranges& ranges,
+                          const frontend::Source& text) {
+  const Structure structure = structure_for(program, ranges, frontend::kMaxOperations);
+  std::vector<bool> is_unrolled = choose_unrolled(program, structure, frontend::kMaxOperations);
+  for (std::size_t s = 0; s < is_unrolled.size(); ++s) {
+    if (is_unrolled[s] || !program.scopes[s].parent) continue;
+    text.fail(
+        ErrorKind::Limit, program.reductions[program.scopes[s].reduction].span,
+        "a function of one point unrolls its reductions, and the limit is 100,000 operations");
+  }
+  return cut(program, structure, std::move(is_unrolled));
 }
 
 }  // namespace gridjit::plan

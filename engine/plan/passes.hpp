@@ -85,4 +85,8 @@ struct Passes {
 
 Passes cut_into_passes(const ir::Program& program, const Structure& structure);
 
+/// The same with every reduction unrolled, however long.
+Passes unroll_into_passes(const ir::Program& program, const Ranges& ranges,
+                          const frontend::Source& text);
+
 }  // namespace gridjit::plan

@@ -4,6 +4,7 @@
 
 #include "engine/ir/functions.hpp"
 #include "engine/plan/fast_math.hpp"
+#include "engine/plan/guards.hpp"
 
 namespace gridjit::plan {
 namespace {
@@ -88,6 +89,7 @@ NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
 
 Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
   if (is_fast_) rewrite_for_speed(*this, stores);
+  guard_natives(graph, stores);
   // Depth first, every term of an unrolled sum would stay alive from one store to the next.
   const bool goes_by_terms = stores.size() > 1 && loads_.size() > 8;
   const ir::Graph needed = goes_by_terms ? ir::pruned(graph, stores) : ir::canonical(graph, stores);

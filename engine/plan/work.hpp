@@ -46,8 +46,18 @@ struct Work {
   Order order = Order::C;
   int threads = 0;
   void* stream = nullptr;
-  /// Throws if the caller wants to stop. Long loops call it between their parts, on any thread.
-  std::function<void()> check_interruption{};
+  /// Counts points as done, and throws if the caller wants to stop. Long loops call it between
+  /// their parts, on any thread.
+  std::function<void(double points)> advance{};
+  /// After which launches a GPU is waited for, so that `advance` comes in time.
+  enum class Waits : std::uint8_t { Never, AfterLong, AfterEach };
+  Waits waits = Waits::Never;
+
+  /// For a thread that has no points left. It is empty if `advance` is.
+  [[nodiscard]] std::function<void()> while_waiting() const {
+    if (!advance) return {};
+    return [this] { advance(0); };
+  }
 
   /// The first or the second half along `index`.
   [[nodiscard]] Work half(const ir::Step& step, std::size_t index, bool is_second) const {

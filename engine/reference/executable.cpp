@@ -53,7 +53,7 @@ class Interpreter : public plan::Executable {
   }
 
   void compute(const plan::Work& work, Point& point) const {
-    if (work.check_interruption) work.check_interruption();
+    if (work.advance) work.advance(1);
     for (const ir::NodeId id : varying_)
       point.values[number(id)] = evaluate(step_.graph[id], work, point);
     for (std::size_t s = 0; s < point.stores.size(); ++s)

@@ -9,7 +9,7 @@
 #include "engine/run/compiled_step.hpp"
 #include "engine/run/footprint.hpp"
 #include "engine/run/workspace.hpp"
-#include "runtime/interruption.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::run {
 
@@ -31,7 +31,8 @@ struct Job {
   const std::vector<const Input*>& inputs;
   Workspace workspace;
   Order order;
-  runtime::Interruption* interruption = nullptr;
+  runtime::Monitor* monitor = nullptr;
+  plan::Work::Waits waits = plan::Work::Waits::Never;
   /// False if no statement reads the memory that it writes.
   bool may_overwrite_inputs = false;
   /// By buffer: the elements that it holds.

@@ -14,15 +14,6 @@ ir::Bits bits_of(T value) {
   return std::bit_cast<ir::Bits>(value);
 }
 
-ir::Bits of_variable(const ir::Parameter& parameter, const plan::Range& range) {
-  if (parameter.kind == ParameterKind::Lowest) return bits_of(range.positions.begin);
-  if (parameter.kind == ParameterKind::Extent) return bits_of(range.positions.size());
-  const std::int64_t position =
-      range.axis->wrapped(range.positions.begin + static_cast<std::int64_t>(parameter.at));
-  return parameter.kind == ParameterKind::Position ? bits_of(position)
-                                                   : bits_of(range.axis->coordinate(position));
-}
-
 ir::Bits of_buffer(const ir::Parameter& parameter, const Job& job) {
   const ir::Source source{parameter.which, parameter.version};
   const std::vector<plan::Dimension>& dimensions = job.ranges.buffers[source.buffer];
@@ -70,6 +61,15 @@ ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
   return bits_of(axis.spacing.value_or(0));
 }
 
+ir::Bits range_value(const ir::Parameter& parameter, const plan::Range& range) {
+  if (parameter.kind == ParameterKind::Lowest) return bits_of(range.positions.begin);
+  if (parameter.kind == ParameterKind::Extent) return bits_of(range.positions.size());
+  const std::int64_t position =
+      range.axis->wrapped(range.positions.begin + static_cast<std::int64_t>(parameter.at));
+  return parameter.kind == ParameterKind::Position ? bits_of(position)
+                                                   : bits_of(range.axis->coordinate(position));
+}
+
 std::vector<ir::Bits> parameter_values(const Job& job) {
   std::vector<ir::Bits> values;
   values.reserve(job.compiled.passes.parameters.size());
@@ -77,7 +77,7 @@ std::vector<ir::Bits> parameter_values(const Job& job) {
     if (parameter.kind < ParameterKind::Lowest) {
       values.push_back(given_value(parameter, job.axes, job.inputs));
     } else if (parameter.kind < ParameterKind::Address) {
-      values.push_back(of_variable(parameter, job.ranges.variables[parameter.which]));
+      values.push_back(range_value(parameter, job.ranges.variables[parameter.which]));
     } else {
       values.push_back(of_buffer(parameter, job));
     }

@@ -1,6 +1,7 @@
 #include "engine/run/runner.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "engine/ir/interpreter.hpp"
 #include "engine/plan/bounds.hpp"
@@ -15,6 +16,9 @@ using Perform = std::function<void(std::size_t, plan::Work&)>;
 
 /// A task is cut into slabs until the reductions that it needs fit in this.
 constexpr double kMostReducedBytes = 16 << 20;
+
+/// Of a point, in a call's progress.
+double weight_of(const plan::Task& task) { return static_cast<double>(task.step.graph.size()); }
 
 class Runner {
  public:
@@ -34,12 +38,24 @@ class Runner {
   }
 
   void run() {
+    if (job_.monitor != nullptr && job_.monitor->reports_progress()) {
+      double cost = 0;
+      for (const plan::Pass& pass : job_.compiled.passes.passes) {
+        if (job_.ranges.is_empty[pass.first]) continue;
+        std::set<std::size_t> counted;
+        cost += cost_of(pass.task, counted);
+        for (const auto& [assignment, check] : pass.checks) cost += cost_of(check, counted);
+      }
+      job_.monitor->expect(cost);
+    }
     for (std::size_t p = 0; p < job_.compiled.passes.passes.size(); ++p) run_pass(p);
   }
 
   void run(const Block& block) {
     box_ = block.box;
     for (const auto& [task, totals] : block.totals) reduced_[task].given = &totals;
+    if (std::set<std::size_t> counted; job_.monitor != nullptr)
+      job_.monitor->expect(cost_of(block.task, counted));
     if (block.pass) {
       run_pass(*block.pass);
     } else {
@@ -57,6 +73,21 @@ class Runner {
     plan::Destination layout;
     const plan::Destination* given = nullptr;  ///< As in a Block.
   };
+
+  [[nodiscard]] double points_of(const plan::Task& task) const {
+    double points = 1;
+    for (const std::size_t variable : task.variables)
+      points *= static_cast<double>(box_[variable].size());
+    return points;
+  }
+
+  /// With the reductions that it needs, unless they are `counted` already.
+  double cost_of(std::size_t id, std::set<std::size_t>& counted) const {
+    if (reduced_[id].given != nullptr || !counted.insert(id).second) return 0;
+    double cost = points_of(tasks_[id]) * weight_of(tasks_[id]);
+    for (const std::size_t need : tasks_[id].needs) cost += cost_of(need, counted);
+    return cost;
+  }
 
   void run_pass(std::size_t p) {
     const plan::Pass& pass = job_.compiled.passes.passes[p];
@@ -206,17 +237,19 @@ class Runner {
                     .order = job_.order,
                     .threads = job_.workspace.threads,
                     .stream = job_.workspace.stream};
-    if (runtime::Interruption* interruption = job_.interruption)
-      work.check_interruption = [interruption] { interruption->check(); };
+    if (runtime::Monitor* monitor = job_.monitor) {
+      work.advance = [monitor, weight = weight_of(task)](double points) {
+        monitor->advance(points * weight);
+      };
+      work.waits = job_.waits;
+    }
     work.box.reserve(task.variables.size());
     work.loads.reserve(task.accesses.size());
-    double points = 1;
     for (const std::size_t variable : task.variables) {
       work.box.push_back(
           {box_[variable].begin, box_[variable].size(), job_.ranges.variables[variable].axis});
-      points *= static_cast<double>(box_[variable].size());
     }
-    if (points >= 0x1p62 && !is_outline_)
+    if (points_of(task) >= 0x1p62 && !is_outline_)
       throw Error(ErrorKind::Limit, "a reduction has too many terms; the limit is 2^62");
     for (std::size_t i = 0; i < task.accesses.size(); ++i) {
       const plan::Access& access = task.accesses[i];
@@ -242,7 +275,7 @@ class Runner {
 
 Runner runner_for(Job& job, const Toolchain& toolchain) {
   return {job, false, [&](std::size_t task, const plan::Work& work) {
-            if (work.check_interruption) work.check_interruption();
+            if (work.advance) work.advance(0);
             job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
           }};
 }

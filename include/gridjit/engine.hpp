@@ -11,8 +11,11 @@
 
 #include <gridjit/array.hpp>
 #include <gridjit/axis.hpp>
+#include <gridjit/definitions.hpp>
 #include <gridjit/description.hpp>
+#include <gridjit/error.hpp>
 #include <gridjit/export.hpp>
+#include <gridjit/function.hpp>
 #include <gridjit/options.hpp>
 #include <gridjit/split.hpp>
 #include <gridjit/view.hpp>
@@ -100,6 +103,9 @@ class GRIDJIT_API Engine {
   Engine();
   explicit Engine(const EngineOptions& options);
 
+  /// An engine that shares this one's caches, and knows `definitions` in place of its own.
+  [[nodiscard]] Engine with_definitions(Definitions definitions) const;
+
   /// Evaluates `formula` at every point of the grid. With `options.out`, the array returned
   /// refers to that memory.
   // NOLINTNEXTLINE(modernize-use-nodiscard): with `out`, the result may well be dropped.
@@ -117,6 +123,24 @@ class GRIDJIT_API Engine {
   [[nodiscard]] Kernel compile(std::string_view formula, const Axes& axes = {},
                                const std::vector<std::string>& inputs = {},
                                const Options& options = {}) const;
+
+  /// Compiles `formula` for one point at a time, on the CPU.
+  [[nodiscard]] Function function(std::string_view formula,
+                                  const std::vector<std::string>& parameters,
+                                  const FunctionOptions& options = {}) const;
+
+  /// The same as CUDA source that needs nothing else, for a kernel of the host's. It defines
+  /// `__device__ double NAME(double, ...)`, or for several results `void NAME(double, ..., double*
+  /// results)`. In single precision those are floats.
+  [[nodiscard]] DeviceFunction device_function(const std::string& name, std::string_view formula,
+                                               const std::vector<std::string>& parameters,
+                                               const FunctionOptions& options = {}) const;
+
+  /// The error with which `eval` would refuse these arguments, if any. It compiles nothing, and
+  /// reads no element of any array.
+  [[nodiscard]] std::optional<Error> check(std::string_view formula, const Axes& axes = {},
+                                           const Inputs& inputs = {},
+                                           const Options& options = {}) const;
 
   /// What `compile` would list as the kernel's inputs. It compiles nothing.
   [[nodiscard]] std::vector<std::string> inputs_of(
@@ -148,6 +172,7 @@ class GRIDJIT_API Engine {
  private:
   struct State;
   std::shared_ptr<State> state_;
+  Definitions definitions_;
 };
 
 }  // namespace gridjit

@@ -62,8 +62,11 @@ struct Options {
   /// The locals or assigned arrays to return in place of the formula's own results.
   std::vector<std::string> results{};
   /// Asked about every 50 ms of a long call, on the calling thread. If it returns true, the call
-  /// throws an error of the kind Cancelled. Work that is queued on a GPU runs to its end.
+  /// throws an error of the kind Cancelled. With a stream, what is queued runs to its end.
   std::function<bool()> should_stop{};
+  /// Told as often what share of the work is done, and lastly 1. With a stream, what is queued
+  /// counts as done.
+  std::function<void(double)> progress{};
 };
 
 }  // namespace gridjit

@@ -11,16 +11,29 @@ mv "$work/first" "$work/prefix"
 [[ $("$work/prefix/bin/gridjit" eval '-a^2' a=3) == -9 ]]
 [[ -z $(find "$work/prefix" -name 'libcuda*') ]]
 
-cmake -S "$here" -B "$work/user" -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
-cmake --build "$work/user"
-"$work/user/user"
+cp "$here/CMakeLists.txt" "$here"/../../examples/{scripting.cpp,c/wave.c,muparser/profile.cpp} "$work"
+cd "$work"
+cmake -S . -B both -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
+cmake -S . -B only_c -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" -DONLY_C=ON
+cmake --build both
+cmake --build only_c
+both/in_cpp
+only_c/in_c
 
 library=$(find "$work/prefix" -name libgridjit.so)
-read -ra flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs gridjit)
-"${CXX:-c++}" -std=c++20 "$here/../../examples/any_rank.cpp" "${flags[@]}" -o "$work/plain"
-LD_LIBRARY_PATH=${library%/*} "$work/plain"
+export PKG_CONFIG_PATH=${library%/*}/pkgconfig LD_LIBRARY_PATH=${library%/*}
+read -ra flags < <(pkg-config --cflags --libs gridjit)
+"${CC:-cc}" -std=c99 -pedantic-errors wave.c "${flags[@]}" -lm -o plain
+./plain
+read -ra flags < <(pkg-config --cflags --libs gridjit muparser)
+"${CXX:-c++}" -std=c++20 profile.cpp "${flags[@]}" -o plain
+./plain
+readelf -d "$library" | grep 'SONAME.*libgridjit\.so\.[0-9]'
 
 # A host may bring its own LLVM, so the library exports nothing but its interface.
 nm -DC --defined-only "$library" >"$work/symbols"
 grep -q 'gridjit::Engine::eval' "$work/symbols"
-if grep -v 'gridjit::' "$work/symbols"; then exit 1; fi
+if grep -v -e 'gridjit::' -e ' T gridjit_' "$work/symbols"; then exit 1; fi
+# It has each function that the C header declares, and no other.
+diff <(grep -oP '\bgridjit_\w+(?=\()' "$work/prefix/include/gridjit/gridjit.h" | sort -u) \
+  <(grep -oP ' T \Kgridjit_\w+$' "$work/symbols" | sort)

@@ -16,6 +16,7 @@ extern "C" { StandInThread* stand_in_thread; }
 #define threadIdx (stand_in_thread->thread)
 #define blockIdx (stand_in_thread->block)
 
+static inline void __trap() { __builtin_trap(); }
 static inline void __syncthreads() { stand_in_thread->barrier(); }
 template <class T> static inline T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
   if (mask != ~0U) __builtin_trap();
@@ -30,8 +31,10 @@ template <class T> static inline T __shfl_down_sync(unsigned mask, T value, unsi
 static inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 static inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
-static inline double __dadd_rn(double a, double b) { return a + b; }
-static inline double __dmul_rn(double a, double b) { return a * b; }
+#define ROUNDED(name, op) \
+  static inline double __d##name##_rn(double a, double b) { return a op b; } \
+  static inline float __f##name##_rn(float a, float b) { return a op b; }
+ROUNDED(add, +) ROUNDED(sub, -) ROUNDED(mul, *) ROUNDED(div, /)
 // Threads take turns, so nothing more is needed.
 static inline double atomicAdd(double* total, double term) { return (*total += term) - term; }
 static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }

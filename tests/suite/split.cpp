@@ -45,14 +45,3 @@ TEST_CASE("blocks of a split combine to a single call's result") {
   CHECK_THAT(cause([&] { return split.run(2, {}, {}); }), Contains("no stage 2"));
   CHECK_THAT(cause([&] { return split.combine(1, wrong.view()); }), Contains("no totals"));
 }
-
-TEST_CASE("should_stop ends a long call on the CPU, and what it throws comes through") {
-  const gridjit::Axes axes{{"x", gridjit::range(100'000'000)}, {"y", gridjit::range(10'000'000)}};
-  int asked = 0;
-  gridjit::Options options{.device = "cpu", .should_stop = [&] { return ++asked == 2; }};
-  CHECK(refusal([&] { engine().eval("sum(x*y)", axes, {}, options); }).kind() ==
-        gridjit::ErrorKind::Cancelled);
-  CHECK(asked == 2);
-  options.should_stop = []() -> bool { throw std::domain_error("the host's own"); };
-  CHECK_THROWS_AS(engine().eval("sum(x*y)", axes, {}, options), std::domain_error);
-}

@@ -1,0 +1,108 @@
+#include "capi/handles.hpp"
+
+namespace gridjit::capi {
+namespace {
+
+static_assert(static_cast<int>(DType::Complex128) == GRIDJIT_COMPLEX128);
+
+bool is_dtype(int dtype) { return dtype >= GRIDJIT_BOOL && dtype <= GRIDJIT_COMPLEX128; }
+
+DType checked_dtype(int dtype) {
+  if (!is_dtype(dtype)) refuse(std::to_string(dtype) + " is no gridjit_dtype");
+  return static_cast<DType>(dtype);
+}
+
+Order order_of(const gridjit_view& view) {
+  const int order = view.order;
+  if (order != GRIDJIT_ORDER_C && order != GRIDJIT_ORDER_F)
+    refuse(std::to_string(order) + " is no gridjit_order");
+  return order == GRIDJIT_ORDER_C ? Order::C : Order::F;
+}
+
+Device device_of(const gridjit_view& view) {
+  return view.device == nullptr ? Device::cpu() : Device(view.device);
+}
+
+Shape by_dimension(const gridjit_view& view, const std::int64_t* values) {
+  const std::span all = span_of(values, view.rank, "the shape");
+  return {all.begin(), all.end()};
+}
+
+}  // namespace
+
+View view_of(const gridjit_view* view) {
+  const gridjit_view& own = given(view, "the view");
+  const DType dtype = checked_dtype(own.dtype);
+  const Shape shape = by_dimension(own, own.shape);
+  if (own.byte_strides == nullptr)
+    return View::dense(own.data, dtype, shape, order_of(own), device_of(own));
+  return {own.data, dtype, shape, by_dimension(own, own.byte_strides), device_of(own)};
+}
+
+gridjit_array handle_of(Array array, Parcel& parcel) {
+  const gridjit_view view{array.data(),
+                          static_cast<gridjit_dtype>(array.dtype()),
+                          static_cast<int>(array.shape().size()),
+                          parcel.keep(array.shape()).data(),
+                          GRIDJIT_ORDER_C,
+                          parcel.keep(array.byte_strides()).data(),
+                          parcel.text(array.device().name())};
+  return {std::move(array), view};
+}
+
+}  // namespace gridjit::capi
+
+using namespace gridjit;
+using namespace gridjit::capi;
+
+gridjit_status gridjit_parse_dtype(const char* name, gridjit_dtype* dtype) {
+  return guarded([&] {
+    given(dtype, "dtype") = static_cast<gridjit_dtype>(parse_dtype(text_of(name, "the name")));
+  });
+}
+
+const char* gridjit_dtype_name(gridjit_dtype dtype) {
+  return is_dtype(dtype) ? dtype_name(static_cast<DType>(dtype)).data() : nullptr;
+}
+
+size_t gridjit_dtype_size(gridjit_dtype dtype) {
+  return is_dtype(dtype) ? dtype_size(static_cast<DType>(dtype)) : 0;
+}
+
+gridjit_status gridjit_array_empty(const gridjit_view* like, gridjit_array** array) {
+  return create(array, [&](Parcel& parcel) {
+    const gridjit_view& own = given(like, "the view");
+    return handle_of(Array::empty(by_dimension(own, own.shape), checked_dtype(own.dtype),
+                                  order_of(own), device_of(own)),
+                     parcel);
+  });
+}
+
+gridjit_status gridjit_array_wrap(const gridjit_view* view, gridjit_array** array) {
+  return create(array, [&](Parcel& parcel) { return handle_of(Array(view_of(view)), parcel); });
+}
+
+gridjit_status gridjit_array_to(const gridjit_array* array, const char* device,
+                                gridjit_array** moved) {
+  return create(moved, [&](Parcel& parcel) {
+    return handle_of(opened(array).array.to(text_of(device, "the device")), parcel);
+  });
+}
+
+const gridjit_view* gridjit_array_view(const gridjit_array* array) {
+  return is_handle(array) ? &array->view : nullptr;
+}
+
+gridjit_status gridjit_array_read(const gridjit_array* array, gridjit_dtype dtype, int64_t count,
+                                  void* elements) {
+  return guarded([&] {
+    const Array& own = opened(array).array;
+    if (count != own.size())
+      refuse("the array has " + std::to_string(own.size()) + " elements, not " +
+             std::to_string(count));
+    visit_dtype(checked_dtype(dtype), [&]<class T>(T) {
+      std::ranges::copy(own.to_vector<T>(),
+                        span_of(static_cast<T*>(elements), count, "elements").begin());
+    });
+  });
+}

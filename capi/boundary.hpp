@@ -1,0 +1,86 @@
+// Checks what comes in from C, and turns exceptions into statuses on the way out.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <gridjit/error.hpp>
+
+#include "capi/parcel.hpp"
+
+namespace gridjit::capi {
+
+/// Keeps the exception that is being handled as this thread's latest failure.
+gridjit_status record_failure() noexcept;
+
+template <class Action>
+gridjit_status guarded(const Action& action) noexcept {
+  try {
+    action();
+    return GRIDJIT_OK;
+  } catch (...) {
+    return record_failure();
+  }
+}
+
+[[noreturn]] inline void refuse(const std::string& cause) {
+  throw Error(ErrorKind::Argument, cause);
+}
+
+template <class T>
+T& given(T* pointer, std::string_view role) {
+  if (pointer == nullptr) refuse(std::string(role) + " is NULL");
+  return *pointer;
+}
+
+inline std::string text_of(const char* text, std::string_view role) { return &given(text, role); }
+inline std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+template <class T, class Count>
+std::span<T> span_of(T* first, Count count, std::string_view role) {
+  if (std::cmp_less(count, 0)) refuse("the length of " + std::string(role) + " is negative");
+  return {count == 0 ? first : &given(first, role), static_cast<std::size_t>(count)};
+}
+
+/// To Fortran all handles are alike, so their types are checked.
+template <class Handle>
+bool is_handle(Handle* handle) {
+  return handle != nullptr && Parcel::type_of(handle) == typeid(Handle);
+}
+
+template <class Handle>
+Handle& opened(Handle* handle) {
+  if (!is_handle(&given(handle, Handle::kRole)))
+    refuse(std::string(Handle::kRole) + " is some other object");
+  return *handle;
+}
+
+/// `make` takes a Parcel, and returns what to ship in it.
+template <class T, class Make>
+gridjit_status create(T** made, const Make& make) noexcept {
+  return guarded([&] {
+    given(made, "the place for the result") = nullptr;
+    Parcel parcel;
+    if constexpr (std::is_same_v<T, char>) {
+      *made = parcel.ship_text(make(parcel));
+    } else {
+      *made = parcel.ship(T{make(parcel)});
+    }
+  });
+}
+
+/// The enumerator whose place among `names` is that of `name`.
+template <class Enum>
+Enum choice_of(const std::string& name, std::initializer_list<std::string_view> names,
+               std::string_view role) {
+  const auto* found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  std::string known;
+  for (const std::string_view each : names) known.append(known.empty() ? "" : ", ").append(each);
+  refuse(std::string(role) + " is '" + name + "', which is none of " + known);
+}
+
+}  // namespace gridjit::capi

@@ -1,0 +1,57 @@
+// Each thread's latest failure.
+#include <optional>
+
+#include "capi/boundary.hpp"
+
+namespace gridjit::capi {
+namespace {
+
+constexpr gridjit_status status_of(ErrorKind kind) {
+  return static_cast<gridjit_status>(GRIDJIT_ERROR_SYNTAX + static_cast<int>(kind));
+}
+static_assert(status_of(ErrorKind::Cancelled) == GRIDJIT_ERROR_CANCELLED);
+
+/// It keeps the exception, and points into that, so recording a failure allocates nothing.
+struct Failure {
+  std::exception_ptr thrown{};
+  const char* message = "";
+  const char* cause = "";
+  std::optional<gridjit_span> span{};
+};
+
+thread_local Failure latest;
+
+gridjit_status record(gridjit_status status, const char* message) {
+  latest = {std::current_exception(), message, message};
+  return status;
+}
+
+}  // namespace
+
+gridjit_status record_failure() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    latest = {std::current_exception(), error.what(), error.cause().data()};
+    if (const std::optional<SourceSpan>& at = error.span())
+      latest.span = {at->offset, at->length, at->line, at->column};
+    return status_of(error.kind());
+  } catch (const std::bad_alloc&) {
+    return record(GRIDJIT_ERROR_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return record(GRIDJIT_ERROR_OTHER, error.what());
+  } catch (...) {
+    return record(GRIDJIT_ERROR_OTHER, "a callback threw something that is no std::exception");
+  }
+}
+
+}  // namespace gridjit::capi
+
+using gridjit::capi::latest;
+
+const char* gridjit_error_message() { return latest.message; }
+const char* gridjit_error_cause() { return latest.cause; }
+const gridjit_span* gridjit_error_span() {
+  const std::optional<gridjit_span>& span = latest.span;
+  return span ? &*span : nullptr;
+}

@@ -1,0 +1,69 @@
+// What a host asks about a formula without running it.
+#include "capi/handles.hpp"
+
+namespace gridjit::capi {
+
+gridjit_description description_of(const Description& description, Parcel& parcel) {
+  const auto dimension = [&](const DimensionInfo& info) {
+    return gridjit_dimension_info{parcel.text(info.name), info.first, info.extent,
+                                  info.holds_components ? 1 : 0};
+  };
+  const auto result = [&](const ResultInfo& info) {
+    return gridjit_result_info{parcel.text(info.name), static_cast<gridjit_dtype>(info.dtype),
+                               static_cast<int>(info.dimensions.size()),
+                               parcel.list(info.dimensions, dimension)};
+  };
+  return {description.results.size(), parcel.list(description.results, result),
+          parcel.names(description.subscripted), parcel.names(description.axes_read),
+          parcel.names(description.axes_repeated)};
+}
+
+}  // namespace gridjit::capi
+
+using namespace gridjit;
+using namespace gridjit::capi;
+
+gridjit_status gridjit_check(const gridjit_engine* engine, const char* formula,
+                             const gridjit_arguments* arguments) {
+  return guarded([&] {
+    if (const std::optional<Error> error = call_engine<&Engine::check>(engine, formula, arguments))
+      throw Error(*error);
+  });
+}
+
+gridjit_status gridjit_inputs_of(const gridjit_engine* engine, const char* formula,
+                                 const gridjit_arguments* arguments, gridjit_names** inputs) {
+  return create(inputs, [&](Parcel& parcel) {
+    const gridjit_arguments& with = arguments_or_none(arguments);
+    return parcel.names(
+        opened(engine).engine.inputs_of(text_of(formula, "the formula"), with.axes, with.declared));
+  });
+}
+
+gridjit_status gridjit_result_names(const char* formula, const gridjit_arguments* arguments,
+                                    gridjit_names** results) {
+  return create(results, [&](Parcel& parcel) {
+    return parcel.names(
+        result_names(text_of(formula, "the formula"), arguments_or_none(arguments).options()));
+  });
+}
+
+gridjit_status gridjit_describe(const gridjit_engine* engine, const char* formula,
+                                const gridjit_arguments* arguments,
+                                gridjit_description** description) {
+  return create(description, [&](Parcel& parcel) {
+    return description_of(call_engine<&Engine::describe>(engine, formula, arguments), parcel);
+  });
+}
+
+gridjit_status gridjit_show(const gridjit_engine* engine, const char* listing, const char* formula,
+                            const gridjit_arguments* arguments, const char* arch, char** text) {
+  return create(text, [&](Parcel&) {
+    const gridjit_arguments& with = arguments_or_none(arguments);
+    const auto kind =
+        choice_of<Listing>(text_of(listing, "the listing"),
+                           {"plan", "cuda", "ptx", "resources", "llvm", "asm"}, "the listing");
+    return opened(engine).engine.show(kind, text_of(formula, "the formula"), with.axes, with.inputs,
+                                      with.options(), text_or_empty(arch));
+  });
+}

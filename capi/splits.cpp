@@ -1,0 +1,76 @@
+#include "capi/handles.hpp"
+
+namespace gridjit::capi {
+namespace {
+
+std::int64_t or_none(std::optional<std::size_t> place) {
+  return place ? static_cast<std::int64_t>(*place) : -1;
+}
+
+gridjit_split_stage stage_of(const SplitStage& stage, Parcel& parcel) {
+  const auto loop = [&](const SplitStage::Loop& own) {
+    return gridjit_split_loop{parcel.text(own.name), own.extent, own.is_reduced ? 1 : 0};
+  };
+  const auto dimension = [](const SplitStage::Dimension& own) {
+    return gridjit_split_dimension{or_none(own.loop), own.first, own.extent};
+  };
+  const auto operand = [&](const SplitStage::Operand& own) {
+    return gridjit_split_operand{parcel.text(own.input), or_none(own.stage),
+                                 static_cast<int>(own.dimensions.size()),
+                                 parcel.list(own.dimensions, dimension)};
+  };
+  return {stage.loops.size(),
+          parcel.list(stage.loops, loop),
+          stage.operands.size(),
+          parcel.list(stage.operands, operand),
+          static_cast<int>(stage.output.size()),
+          parcel.list(stage.output, dimension),
+          or_none(stage.result)};
+}
+
+}  // namespace
+}  // namespace gridjit::capi
+
+using namespace gridjit;
+using namespace gridjit::capi;
+
+gridjit_status gridjit_split_create(const gridjit_engine* engine, const char* formula,
+                                    const gridjit_arguments* arguments, gridjit_split** split) {
+  return create(split,
+                [&](Parcel&) { return call_engine<&Engine::split>(engine, formula, arguments); });
+}
+
+gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_plan** plan) {
+  return create(plan, [&](Parcel& parcel) {
+    const Split& own = opened(split).split;
+    return gridjit_split_plan{description_of(own.description(), parcel), own.stages().size(),
+                              parcel.list(own.stages(), [&](const SplitStage& stage) {
+                                return stage_of(stage, parcel);
+                              })};
+  });
+}
+
+gridjit_status gridjit_split_run(const gridjit_split* split, size_t stage, const int64_t* begins,
+                                 const int64_t* ends, const gridjit_view* operands,
+                                 gridjit_array** block) {
+  return create(block, [&](Parcel& parcel) {
+    const Split& own = opened(split).split;
+    if (stage >= own.stages().size()) refuse("there is no stage " + std::to_string(stage));
+    const std::size_t loops = own.stages()[stage].loops.size();
+    Region region;
+    for (const std::int64_t begin : span_of(begins, loops, "begins"))
+      region.emplace_back(begin, span_of(ends, loops, "ends")[region.size()]);
+    std::vector<View> views;
+    for (const gridjit_view& view :
+         span_of(operands, own.stages()[stage].operands.size(), "operands"))
+      views.push_back(view_of(&view));
+    return handle_of(own.run(stage, region, views), parcel);
+  });
+}
+
+gridjit_status gridjit_split_combine(const gridjit_split* split, size_t stage,
+                                     const gridjit_view* parts, gridjit_array** totals) {
+  return create(totals, [&](Parcel& parcel) {
+    return handle_of(opened(split).split.combine(stage, view_of(parts)), parcel);
+  });
+}

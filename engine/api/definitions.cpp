@@ -1,0 +1,93 @@
+#include "engine/api/definitions.hpp"
+
+#include <atomic>
+
+#include "engine/api/formula.hpp"
+#include "engine/api/refuse.hpp"
+#include "engine/cuda/identifier.hpp"
+#include "frontend/parser.hpp"
+#include "frontend/suggest.hpp"
+
+namespace gridjit {
+namespace {
+
+template <class Meaning>
+std::shared_ptr<const lower::HostDefinition> definition_of(Meaning meaning) {
+  return std::make_shared<const lower::HostDefinition>(lower::HostDefinition{std::move(meaning)});
+}
+
+lower::HostText parse_functions(std::string_view text, const lower::HostLibrary& library) {
+  frontend::Syntax syntax = frontend::parse(text);
+  for (const frontend::Statement& statement : syntax.statements) {
+    if (statement.kind == frontend::StatementKind::Function) continue;
+    syntax.source.fail(
+        ErrorKind::Syntax,
+        statement.kind == frontend::StatementKind::Result ? syntax.exprs[statement.root].span
+                                                          : statement.name,
+        "only functions can be added as text, as in f(x) = 2*x; add a constant by its value");
+  }
+  lower::Names names = lower::resolve_names(syntax, {}, {}, library);
+  if (!names.inputs.empty()) {
+    std::vector<std::string_view> known;
+    for (const auto& [name, constant] : library.constants) known.push_back(name);
+    const std::string hint = frontend::did_you_mean(names.inputs[0], known);
+    syntax.source.fail(
+        ErrorKind::Name, names.input_spans[0],
+        fmt::format("unknown name '{}'{}", syntax.source.excerpt(names.input_spans[0]),
+                    hint.empty() ? "; make it a parameter, or add it as a constant first" : hint));
+  }
+  return {std::move(syntax), std::move(names)};
+}
+
+}  // namespace
+
+Definitions::Definitions() : state_(std::make_shared<State>()) {}
+
+Definitions::State& Definitions::changed() {
+  static std::atomic<std::uint64_t> versions = 0;
+  if (state_.use_count() > 1) state_ = std::make_shared<State>(*state_);
+  state_->version = ++versions;
+  return *state_;
+}
+
+Definitions& Definitions::add_constant(const std::string& name, double value) {
+  api::check_name("a constant", name);
+  changed().constants[name] = definition_of(value);
+  return *this;
+}
+
+Definitions& Definitions::add_constant(const std::string& name, std::complex<double> value) {
+  api::check_name("a constant", name);
+  changed().constants[name] = definition_of(value);
+  return *this;
+}
+
+Definitions& Definitions::add_functions(std::string_view text) {
+  const auto parsed = std::make_shared<const lower::HostText>(parse_functions(text, *state_));
+  const frontend::Syntax& syntax = parsed->syntax;
+  for (std::size_t s = 0; s < syntax.statements.size(); ++s) {
+    changed().functions[std::string(syntax.source.text(syntax.statements[s].name))] =
+        definition_of(lower::HostFormula{parsed, s});
+  }
+  return *this;
+}
+
+Definitions& Definitions::add_native(const std::string& name, NativeFunction function) {
+  api::check_name("a function", name);
+  if (function.arity > NativeFunction::kMostArguments) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("{} has {} arguments; the limit for a native function is {}", name,
+                            function.arity, NativeFunction::kMostArguments));
+  }
+  if (function.callback == nullptr && function.cuda_source.empty())
+    api::refuse("{} has neither a callback nor CUDA source", name);
+  if (function.cuda_name.empty()) function.cuda_name = name;
+  if (!function.cuda_source.empty() && !cuda::is_identifier(function.cuda_name))
+    api::refuse("{} is no name in CUDA C++; give the function a cuda_name",
+                api::in_quotes(function.cuda_name));
+  const ir::Native::Entry entry{function.callback, function.data.get()};
+  changed().functions[name] = definition_of(ir::Native{entry, name, std::move(function)});
+  return *this;
+}
+
+}  // namespace gridjit

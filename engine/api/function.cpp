@@ -1,0 +1,64 @@
+#include "engine/api/function.hpp"
+
+#include "engine/api/point.hpp"
+#include "engine/api/refuse.hpp"
+#include "engine/cpu/emit_point.hpp"
+#include "engine/cpu/load_module.hpp"
+#include "engine/cuda/device_function.hpp"
+#include "engine/cuda/identifier.hpp"
+
+namespace gridjit {
+
+void Function::refuse_counts(std::size_t parameters, std::size_t results) const {
+  if (parameters != parameters_)
+    api::refuse("the function takes {} argument{}, not {}", parameters_,
+                parameters_ == 1 ? "" : "s", parameters);
+  api::refuse("the function has {} result{}, not {}; call it through values or array_pointer",
+              results_, results_ == 1 ? "" : "s", results);
+}
+
+namespace api {
+
+Function make_function(const std::shared_ptr<const Formula>& formula,
+                       const std::vector<std::string>& names, const FunctionOptions& options,
+                       const run::Toolchain& toolchain) {
+  ir::Point point = lower_point(*formula, names, options, DType::Float64, Device::cpu());
+  point.variables = options.variables.size();
+  // The interpreter has no address to call, so its engines get the plainest machine code.
+  const runtime::CpuTarget& target =
+      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::all_cpu_targets().back();
+  const ir::Natives natives(point.step.graph);
+  std::vector<const void*> addresses = cpu::entries_of(natives);
+  for (const auto& [name, address] : options.variables) {
+    if (address == nullptr) refuse("the variable {} has no address", in_quotes(name));
+    addresses.push_back(address);
+  }
+  const std::shared_ptr<const runtime::CpuModule> module = cpu::load_module(
+      cpu::identity_of(point, target), addresses, !natives.all().empty(), *toolchain.modules,
+      [&](runtime::CodeFormat format) { return cpu::emit_point(point, target, format); });
+  const std::size_t results = point.step.stores.size();
+  using Code = std::pair<std::shared_ptr<const void>, std::shared_ptr<const Formula>>;
+  // The formula owns the native functions.
+  return {std::make_shared<const Code>(module, natives.all().empty() ? nullptr : formula),
+          reinterpret_cast<Function::ArrayPointer>(module->function(cpu::kOfArrays)),
+          results == 1
+              ? reinterpret_cast<Function::ErasedPointer>(module->function(cpu::kOfScalars))
+              : nullptr,
+          point.parameters(), results};
+}
+
+DeviceFunction make_device_function(const std::string& name, const Formula& formula,
+                                    const std::vector<std::string>& parameters,
+                                    const FunctionOptions& options) {
+  if (!cuda::is_identifier(name))
+    refuse("{} cannot name a device function: it takes ASCII letters, digits and '_'",
+           in_quotes(name));
+  if (!options.variables.empty())
+    refuse("a device function cannot read the host's variables; make them parameters");
+  const DType dtype = options.precision == Precision::Single ? DType::Float32 : DType::Float64;
+  const ir::Point point = lower_point(formula, parameters, options, dtype, Device::cuda());
+  return {cuda::emit_device_function(name, point), point.step.stores.size()};
+}
+
+}  // namespace api
+}  // namespace gridjit

@@ -1,0 +1,89 @@
+#include "engine/api/point.hpp"
+
+#include "engine/api/call.hpp"
+#include "engine/api/natives.hpp"
+#include "engine/run/parameters.hpp"
+
+namespace gridjit::api {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+
+void require_scalars(const Call& call, const frontend::Source& text) {
+  for (const ir::Assignment& assignment : call.program().assignments) {
+    if (call.program().buffers[assignment.target.buffer].kind == ir::Buffer::Kind::Assigned)
+      text.fail(ErrorKind::Type, assignment.span,
+                "a function of one point has no arrays; for several results, write [a, b]");
+  }
+}
+
+/// Adds the stores of a task that has no loops to those of `step`.
+void merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
+           std::span<const std::size_t> parameter_of_input, ir::Step& step) {
+  ir::Graph& graph = step.graph;
+  std::vector<NodeId> copies;
+  for (const NodeId id : task.step.graph.ids()) {
+    ir::Node node = task.step.graph[id];
+    for (NodeId& operand : std::span(node.slots).first(node.arity))
+      operand = copies[number(operand)];
+    if (node.op == Op::Load) {
+      const ir::Buffer& input =
+          call.program().buffers[task.accesses[node.payload / 2].source.buffer];
+      node.payload = 2 * parameter_of_input[input.which];
+    } else if (node.op == Op::Parameter) {
+      const ir::Parameter& parameter = passes.parameters[node.payload];
+      node.op = Op::Constant;
+      node.payload = run::range_value(parameter, call.ranges().variables[parameter.which]);
+    }
+    copies.push_back(graph.add(node.op, node.type, node.operands(), node.payload, node.indices));
+  }
+  const ir::Type type = ir::type_of(step.dtype);
+  for (const NodeId id : task.step.stores) {
+    const NodeId value = copies[number(id)];
+    step.stores.push_back(graph[value].type == type ? value
+                                                    : graph.add(Op::Convert, type, {value}));
+  }
+}
+
+}  // namespace
+
+ir::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
+                      const FunctionOptions& options, DType dtype, Device device) {
+  Inputs scalars;
+  Inputs arrays;
+  double unread = 0;
+  for (const std::string& name : parameters) {
+    scalars.emplace_back(name, 0);
+    arrays.emplace_back(name, View::dense(&unread, dtype, {}));
+  }
+  std::vector<std::size_t> parameter_of_input;
+  for (const Input* input : formula.bind(scalars, false))
+    parameter_of_input.push_back(static_cast<std::size_t>(input - scalars.data()));
+
+  const Axes no_axes;
+  const Options as_call{
+      .precision = options.precision, .math = options.math, .results = options.results};
+  const Call call(formula, no_axes, formula.bind(arrays, false), as_call);
+  require_scalars(call, formula.text());
+  const plan::Passes passes =
+      plan::unroll_into_passes(call.program(), call.ranges(), formula.text());
+  require_natives_on(device, call.program(), passes, formula.text());
+
+  ir::Step step;
+  step.may_fuse = options.math == Math::Fast;
+  step.dtype = dtype;
+  step.loads.assign(parameters.size(), {dtype, 0});
+  for (const plan::Pass& pass : passes.passes) {
+    if (!pass.checks.empty()) {
+      formula.text().fail(
+          ErrorKind::Type, call.program().assignments[pass.first].span,
+          "a function of one point cannot check subscripts or empty ranges as it runs");
+    }
+    merge(passes.tasks[pass.task], passes, call, parameter_of_input, step);
+  }
+  step.graph = ir::canonical(step.graph, step.stores);
+  return {std::move(step)};
+}
+
+}  // namespace gridjit::api

@@ -1,0 +1,62 @@
+#include "engine/cpu/emit_nodes.hpp"
+
+#include "engine/cpu/emit_node.hpp"
+#include "engine/plan/branches.hpp"
+
+namespace gridjit::cpu {
+
+using ir::NodeId;
+using llvm::Value;
+
+std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
+                                      std::span<const NodeId> outputs) {
+  struct Outside {
+    llvm::BasicBlock* before;
+    llvm::BasicBlock* after;
+    Known known;
+  };
+  std::vector<Outside> branches;
+  const auto values_of = [&](std::span<const NodeId> ids) {
+    std::vector<Value*> values;
+    for (const NodeId id : ids) values.push_back(value_of(id));
+    return values;
+  };
+  for (const auto& [kind, id, when, kept] : plan::order_with_branches(graph_, nodes, outputs)) {
+    if (kind == plan::Instruction::Kind::Compute) {
+      Value* value = compute(graph_[id], values_of(graph_[id].operands()));
+      known_.values[id] = value;
+    } else if (kind == plan::Instruction::Kind::Enter) {
+      // A block skips the branch if none of its lanes takes it.
+      Value* is_taken =
+          b_.any(when ? value_of(id) : b_.CreateNot(value_of(id)),
+                 b_.native_lanes(b_.blueprint.has_singles ? b_.getFloatTy() : b_.getDoubleTy()));
+      llvm::BasicBlock* taken = b_.new_block("taken");
+      branches.push_back({b_.GetInsertBlock(), b_.new_block("joined"), known_});
+      b_.CreateCondBr(is_taken, taken, branches.back().after);
+      b_.SetInsertPoint(taken);
+    } else {
+      Outside& outside = branches.back();
+      llvm::BasicBlock* last = b_.GetInsertBlock();
+      b_.CreateBr(outside.after);
+      b_.SetInsertPoint(outside.after);
+      for (const NodeId later : kept) {
+        llvm::PHINode* merged = b_.CreatePHI(known_.values.at(later)->getType(), 2);
+        merged->addIncoming(known_.values.at(later), last);
+        merged->addIncoming(llvm::UndefValue::get(merged->getType()), outside.before);
+        outside.known.values[later] = merged;
+      }
+      known_ = std::move(outside.known);
+      branches.pop_back();
+    }
+  }
+  return values_of(outputs);
+}
+
+Value* NodeEmitter::value_of(NodeId id) {
+  if (graph_[id].op == ir::Op::Constant) return emit_node(b_, graph_[id], {});
+  Value*& value = known_.values[id];
+  if (value == nullptr) value = input(id);
+  return value;
+}
+
+}  // namespace gridjit::cpu

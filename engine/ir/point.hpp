@@ -1,0 +1,23 @@
+// What a function of one point computes.
+#pragma once
+
+#include "engine/ir/step.hpp"
+
+namespace gridjit::ir {
+
+struct Point {
+  /// Of rank 0, with nothing uniform but constants. Load i is parameter i, and each store is a
+  /// result; all have the step's dtype.
+  Step step;
+  std::size_t variables = 0;  ///< The last loads read so many of the host's, and are no parameters.
+
+  [[nodiscard]] std::size_t parameters() const { return step.loads.size() - variables; }
+  /// The nodes that are neither constants nor loads.
+  [[nodiscard]] std::vector<NodeId> operations() const {
+    std::vector<NodeId> ids = step.graph.ids();
+    std::erase_if(ids, [&](NodeId id) { return step.graph[id].arity == 0; });
+    return ids;
+  }
+};
+
+}  // namespace gridjit::ir

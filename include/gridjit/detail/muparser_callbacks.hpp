@@ -1,0 +1,48 @@
+// Makes native functions of muparser's callbacks. It is part of gridjit/muparser.hpp, and no
+// interface of its own.
+#pragma once
+
+#include <gridjit/definitions.hpp>
+#include <gridjit/detail/muparser_bytecode.hpp>
+
+namespace gridjit::detail {
+
+using MuCall = MuTranslation::Call;
+
+template <std::size_t... kPlaces>
+auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
+    -> decltype(NativeFunction::callback) {
+  constexpr std::size_t kCount = sizeof...(kPlaces);
+  constexpr std::size_t kMostFixed = 10;
+  if (std::cmp_equal(count, kCount)) {
+    return [](void* data, [[maybe_unused]] const double* arguments) {
+      return static_cast<const MuCall*>(data)->callable.call_fun<kCount>(arguments[kPlaces]...);
+    };
+  }
+  if constexpr (kCount < kMostFixed) {
+    return callback_for(count, std::make_index_sequence<kCount + 1>{});
+  } else {
+    return [](void* data, const double* arguments) {
+      const auto* call = static_cast<const MuCall*>(data);
+      return call->callable.call_multfun(arguments, -call->count);
+    };
+  }
+}
+
+/// `cuda_sources` are by the host's names.
+inline Definitions definitions_for(const MuTranslation& translation,
+                                   const std::map<std::string, std::string>& cuda_sources) {
+  Definitions definitions;
+  for (std::size_t n = 0; n < translation.calls.size(); ++n) {
+    const MuCall& call = translation.calls[n];
+    const auto source = cuda_sources.find(call.name);
+    definitions.add_native(
+        "f" + std::to_string(n),
+        {static_cast<std::size_t>(std::abs(call.count)),
+         callback_for(call.count, std::index_sequence<>{}), std::make_shared<MuCall>(call),
+         source == cuda_sources.end() ? "" : source->second, call.name});
+  }
+  return definitions;
+}
+
+}  // namespace gridjit::detail

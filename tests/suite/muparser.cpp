@@ -1,0 +1,295 @@
+// gridjit::MuParser against the real mu::Parser.
+#include <cfenv>
+#include <cmath>
+#include <thread>
+
+#include <gridjit/muparser.hpp>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+constexpr int kPoints = 24;
+
+/// A parser with variables of its own, each an array for bulk mode.
+template <class Parser>
+struct Host {
+  explicit Host(const std::string& formula) {
+    parser.DefineConst("k", 2.5);
+    for (std::size_t v = 0; v < variables.size(); ++v)
+      parser.DefineVar(std::string(1, "xyzw"[v]), variables.at(v).data());
+    parser.SetExpr(formula);
+  }
+
+  void place(int point) {
+    for (Values& variable : variables) variable[0] = variable[static_cast<std::size_t>(point)];
+  }
+
+  /// Every result and every variable, after each evaluation.
+  Values at_each_point() {
+    Values all;
+    for (int point = 0; point < kPoints; ++point) {
+      place(point);
+      int count = 0;
+      const double* results = parser.Eval(count);
+      all.insert(all.end(), results, results + count);
+      all.push_back(parser.Eval());
+      for (const Values& variable : variables) all.push_back(variable[0]);
+    }
+    return all;
+  }
+
+  Values in_bulk() {
+    Values all(kPoints);
+    parser.Eval(all.data(), kPoints);
+    for (const Values& variable : variables)
+      all.insert(all.end(), variable.begin(), variable.end());
+    return all;
+  }
+
+  static Values awkward(std::uint64_t seed) {
+    Random random(seed);
+    Values values(kPoints);
+    for (double& value : values)
+      value = random.one_in(3) ? random.pick<double>({0, -0.0, 1, -1, 0.5, -2.5, NAN, INFINITY})
+                               : random.real(-3, 3);
+    return values;
+  }
+
+  std::array<Values, 4> variables{awkward(1), awkward(2), awkward(3), awkward(4)};
+  Parser parser;
+};
+
+/// Unless it `rounds`, it has only operations whose bits are fixed. If it does, it has no jump that
+/// a last bit could tip.
+std::string random_term(Random& random, int depth, bool rounds) {
+  if (depth == 0)
+    return random.pick(
+        {"x", "y", "z", "w", "k", "_pi", "2", "0.5", "0", "x^2", "y^3", "z^4", "3*x"});
+  const auto part = [&] {
+    return random_term(random, static_cast<int>(random.whole(depth / 2, depth - 1)), rounds);
+  };
+  const std::string a = part();
+  const std::string b = part();
+  const std::string c = part();
+  const char* pattern =
+      rounds ? random.pick({"({0}+{1})",
+                            "({0}*{1})",
+                            "sin({0})",
+                            "cos({0})",
+                            "atan({0})",
+                            "tanh({0})",
+                            "exp(-abs({0}))",
+                            "ln(2+abs({0}))",
+                            "log2(2+abs({0}))",
+                            "log10(2+abs({0}))",
+                            "atan2({0},2+abs({1}))",
+                            "asinh(abs({0}))",
+                            "acosh(2+abs({0}))",
+                            "atanh(sin({0})/2)",
+                            "asin(sin({0})/2)",
+                            "acos(sin({0})/2)",
+                            "tan(sin({0}))",
+                            "sinh(sin({0}))",
+                            "cosh(sin({0}))",
+                            "(2+abs({0}))^sin({1})",
+                            "(x<y?{0}:{1})"})
+             : random.pick({"{0}+{1}",      "{0}-({1})",        "({0})*({1})",   "({0})/({1})",
+                            "(-({0}))",     "(+({0}))",         "{0}<{1}<{2}",   "({0}>={1})",
+                            "{0}=={1}",     "({0}!={1})",       "{0}<={1}",      "{0}>{1}",
+                            "({0}&&{1})",   "{0}||{1}",         "({0}?{1}:{2})", "min({0},{1},{2})",
+                            "max({0},{1})", "sum({0},{1},{2})", "avg({0},{1})",  "rint({0})",
+                            "sign({0})",    "abs({0})",         "sqrt({0})",     "(w={0})",
+                            "(z={0})"});
+  return fmt::format(fmt::runtime(pattern), a, b, c);
+}
+
+std::string random_formula(Random& random, bool rounds) {
+  std::string formula = "x*y+" + random_term(random, 3, rounds);
+  while (random.one_in(3)) formula += "," + random_term(random, 2, rounds);
+  return formula;
+}
+
+double half(double x) { return x / 2; }
+double length_of(const char* text) { return static_cast<double>(std::string_view(text).size()); }
+double last_of(const double* values, int count) { return values[count - 1]; }
+double counted(void* calls, double x) { return x + ++*static_cast<int*>(calls); }
+double positive(double x) { return x > 0 ? x : throw mu::ParserError("not positive"); }
+
+/// What muparser gives on a grid of x and y, with the other variables as they were each time.
+Values on_grid(mu::Parser& parser, const Axes& axes) {
+  Values all;
+  const mu::varmap_type& variables = parser.GetVar();
+  for (const double x : axes[0].axis.coordinates()) {
+    for (const double y : axes[1].axis.coordinates()) {
+      for (const auto& [name, value] : {std::pair("x", x), {"y", y}, {"z", 0.75}, {"w", -2}})
+        *variables.at(name) = value;
+      all.push_back(parser.Eval());
+    }
+  }
+  *variables.at("z") = 0.75;
+  *variables.at("w") = -2;
+  return all;
+}
+
+}  // namespace
+
+TEST_CASE("MuParser agrees with muparser on random formulas") {
+  Random random(6);
+  const bool is_cuda = backend().device.is_cuda();
+  const Axes axes{{"x", linspace(-2, 2, 5)}, {"y", range(3)}};
+  for (int round = 0; round < (is_cuda ? 16 : 160); ++round) {
+    const bool rounds = round % 3 == 0;
+    const std::string formula = random_formula(random, rounds);
+    CAPTURE(formula);
+    const double tolerance = rounds ? 1e-11 : 0;
+    Host<mu::Parser> theirs(formula);
+    Host<MuParser> ours(formula);
+    theirs.parser.EnableOptimizer(round % 6 != 0);
+    ours.parser.EnableOptimizer(round % 6 != 0);
+    ours.parser.SetCompileAfter(1);
+    CHECK_SAME(ours.at_each_point(), theirs.at_each_point(), tolerance);
+    CHECK(ours.parser.WhyNotCompiled().empty());
+    if (round % 2 == 0 && !is_cuda) continue;
+    CHECK_SAME(ours.in_bulk(), theirs.in_bulk(), tolerance);
+    CHECK(ours.parser.IsBulkCompiled());
+    const Values expected = on_grid(ours.parser, axes);
+    const Array grid = ours.parser.EvalGrid(axes);
+    CHECK(grid.device() == backend().device);
+    CHECK_SAME(flat(grid), expected, tolerance);
+  }
+}
+
+TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") {
+  Host<MuParser> host("sin(x)*y + z");
+  CHECK_THAT(host.parser.WhyNotCompiled(), Contains("not been evaluated yet"));
+  for (int i = 0; i < 1000; ++i) host.parser.Eval();
+  CHECK_THAT(host.parser.WhyNotCompiled(), Contains("often enough"));
+  for (int i = 0; i < 2'000'000; ++i) host.parser.Eval();
+  CHECK(host.parser.IsCompiled());
+
+  Values x(2'000'000UL * std::thread::hardware_concurrency(), 3);
+  MuParser bulk;
+  bulk.DefineVar("x", x.data());
+  bulk.SetExpr("x*x + sqrt(x + 1)/x*x");
+  bulk.Eval(x.data(), 1);
+  CHECK(!bulk.IsBulkCompiled());
+  bulk.Eval(x.data(), static_cast<int>(x.size()));
+  CHECK(bulk.IsBulkCompiled());
+  CHECK(x.back() == 11);
+}
+
+TEST_CASE("MuParser notices every change, even through a mu::Parser", "[once]") {
+  double x = 3;
+  double other = 10;
+  MuParser parser;
+  mu::Parser& base = parser;
+  parser.DefineVar("x", &x);
+  parser.DefineConst("c", 1);
+  parser.SetExpr("x*x + c");
+  const std::vector<std::pair<std::function<void()>, double>> changes{
+      {[&] { base.DefineConst("c", 2); }, 11},
+      {[&] { base.SetExpr("x*x - c"); }, 7},
+      {[&] { base.DefineVar("x", &other); }, 98},
+      {[&] { base.SetExpr("x + half(x)"), base.DefineFun("half", half); }, 15},
+      {[&] { base.DefineFun("half", positive); }, 20},
+      {[&] { base.SetExpr("c"); }, 2}};
+  for (const auto& [change, expected] : changes) {
+    REQUIRE(parser.Compile());
+    change();
+    CHECK(base.Eval() == expected);
+    CHECK(!parser.IsCompiled());
+    CHECK(parser.Eval() == expected);
+  }
+  parser.SetExpr("x/4 + x*x");
+  REQUIRE(parser.Compile());
+  MuParser copy = parser;
+  copy.DefineVar("x", &x);
+  CHECK(copy.Eval() == 9.75);
+  CHECK(parser.Eval() == 102.5);
+  parser = copy;
+  CHECK(parser.Eval() == 9.75);
+  CHECK(parser.GetUsedVar() == mu::varmap_type{{"x", &x}});
+  parser.RemoveVar("x");
+  CHECK_THROWS_AS(parser.Eval(), mu::ParserError);
+  CHECK_THROWS_AS(parser.Compile(), mu::ParserError);
+}
+
+TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
+  const auto observe = []<class Parser>(const std::string& formula, Host<Parser>&& host) {
+    int calls = 0;
+    host.parser.DefineFun("sin", half);
+    host.parser.DefineFun("last", last_of);
+    host.parser.DefineFun("positive", positive);
+    host.parser.DefineFunUserData("counted", counted, &calls, false);
+    host.parser.SetExpr(formula);
+    if constexpr (std::is_same_v<Parser, MuParser>) CHECK(host.parser.Compile());
+    Values all = host.at_each_point();
+    all.push_back(calls);
+    return all;
+  };
+  for (const std::string formula :
+       {"sin(x) + last(x, y, z) + last(w)", "x > 0 ? positive(x) : counted(y)",
+        "x < 0 && counted(1)", "x || counted(1), y"}) {
+    CAPTURE(formula);
+    CHECK_SAME(observe(formula, Host<MuParser>("1")), observe(formula, Host<mu::Parser>("1")));
+  }
+  Host<MuParser> host("positive(x - x) + y");
+  host.parser.DefineFun("positive", positive);
+  REQUIRE(host.parser.Compile());
+  CHECK_THROWS_AS(host.parser.Eval(), mu::ParserError);
+}
+
+TEST_CASE("MuParser leaves to muparser what it cannot compile, and says so", "[once]") {
+  for (const auto& [formula, why, expected] : {std::tuple("length(\"abc\") + x", "string", 7.0),
+                                               {"x! + 1", "custom operator", 3},
+                                               {"y = half(x)", "assigns", 2},
+                                               {"counted(x) > counted(x)", "order", 0},
+                                               {"1 + 2", "no variable", 3}}) {
+    int calls = 0;
+    Host<MuParser> host(formula);
+    host.variables[0][0] = 4;
+    host.parser.DefineFun("length", length_of);
+    host.parser.DefineFun("half", half);
+    host.parser.DefineFunUserData("counted", counted, &calls, false);
+    host.parser.DefinePostfixOprt("!", +[](double x) { return std::sqrt(x); });
+    CHECK(!host.parser.Compile());
+    CHECK_THAT(host.parser.WhyNotCompiled(), Contains(why));
+    CHECK(host.parser.Eval() == expected);
+  }
+  Host<MuParser> trapping("x + y");
+  ::feenableexcept(FE_INVALID);
+  const bool is_compiled = trapping.parser.Compile();
+  ::fedisableexcept(FE_ALL_EXCEPT);
+  CHECK(!is_compiled);
+}
+
+TEST_CASE("MuParser takes callbacks onto a grid") {
+  const Axes axes{{"x", linspace(-2, 2, 5)}, {"y", cells(0, 1, 3)}};
+  const Options options{.device = backend().device};
+  Host<MuParser> host("half(x*y) + z");
+  host.parser.DefineFun("half", half);
+  host.parser.DefineFun("length", length_of);
+  const Values expected = on_grid(host.parser, axes);
+  if (backend().device.is_cuda())
+    CHECK_THAT(refusal([&] { host.parser.EvalGrid(axes, options); }).what(),
+               Contains("half has no CUDA source"));
+  host.parser.DefineCudaFun("half", "__device__ double half(double x) { return x / 2; }");
+  host.variables[0][0] = 42;
+  CHECK_SAME(flat(host.parser.EvalGrid(axes, options)), expected);
+  CHECK(host.variables[0][0] == 42);
+  CHECK_THAT(refusal([&] { host.parser.EvalGrid({{"t", range(2)}}); }).what(),
+             Contains("no variable"));
+
+  host.parser.SetExpr("w = w + length(\"ab\")*x");
+  if (backend().device.is_cuda()) {
+    CHECK_THAT(refusal([&] { host.parser.EvalGrid(axes, options); }).what(),
+               Contains("it has a string"));
+  } else {
+    const Values with_string = on_grid(host.parser, axes);
+    CHECK_SAME(flat(host.parser.EvalGrid(axes, options)), with_string);
+  }
+}

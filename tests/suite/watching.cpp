@@ -1,0 +1,70 @@
+// Checking a call without running it, following one, and stopping one.
+#include <thread>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+/// Three passes, which take long enough on each back end for the host to be asked.
+Results run_long(Options options) {
+  const std::int64_t n = backend().is_fast() ? (backend().device.is_cuda() ? 60000 : 1500) : 900;
+  options.results = {"a", "b", "c"};
+  return engine().eval_all("g = gamma(x*y) + jn(30, x*y); a = sum(g); b = max(g); c = min(g)",
+                           {{"x", linspace(1, 3, n)}, {"y", linspace(1, 3, n)}}, {}, options);
+}
+
+}  // namespace
+
+TEST_CASE("check finds what eval would refuse, and compiles nothing") {
+  const Engine own({.disk_cache_bytes = 0});
+  const Axes axes{{"x", linspace(0, 1, 4)}, {"y", Axis({1, 2, 4})}};
+  const Inputs inputs{{"speed", 1}, {"u", on_device<double>({1, 2})}};
+  CHECK(!own.check("speed*sin(x)", axes, inputs));
+  for (const char* formula : {"sin(x", "1 +\n  sped", "x < 1i", "u*y", "u[2]", "spacing(y)"}) {
+    CHECK(own.check(formula, axes, inputs).value_or(Error(ErrorKind::Syntax, "")).what() ==
+          complaint(formula, axes, inputs));
+  }
+  const SourceSpan span = own.check("1 +\n  sped", axes, inputs)
+                              .value_or(Error(ErrorKind::Syntax, ""))
+                              .span()
+                              .value_or(SourceSpan{});
+  CHECK(std::tuple(span.offset, span.length, span.line, span.column) == std::tuple(6U, 4U, 2, 3));
+  CHECK(own.check("x", axes, {}, {.device = "cuda:99"}));
+  CHECK(own.statistics().compiled == 0);
+}
+
+TEST_CASE("progress rises to 1, on the calling thread", "[heavy]") {
+  Values shares;
+  bool is_elsewhere = false;
+  run_long({.progress = [&, caller = std::this_thread::get_id()](double share) {
+    is_elsewhere = is_elsewhere || std::this_thread::get_id() != caller;
+    shares.push_back(share);
+  }});
+  CHECK(!is_elsewhere);
+  REQUIRE(shares.size() > 1);
+  CHECK(std::ranges::is_sorted(shares));
+  CHECK(shares[shares.size() - 2] > 0.3);
+  CHECK(std::ranges::find(shares, 1.0) == shares.end() - 1);
+}
+
+TEST_CASE("should_stop ends a long call, and what it throws comes through", "[heavy]") {
+  double reached = 0;
+  CHECK(refusal([&] {
+          run_long({.should_stop = [] { return true; },
+                    .progress = [&](double share) { reached = share; }});
+        }).kind() == ErrorKind::Cancelled);
+  CHECK(reached < 0.9);
+  CHECK_THROWS_AS(
+      run_long({.should_stop = []() -> bool { throw std::domain_error("the host's own"); }}),
+      std::domain_error);
+  CHECK_SAME(values("2*x", {{"x", range(2)}}), {0, 2});
+}
+
+TEST_CASE("a GPU's long work is cut into launches, between which it can stop", "[once]") {
+  const Axes axes{{"x", linspace(1, 3, 30000)}, {"y", linspace(1, 3, 30000)}};
+  CHECK_THAT(engine().show(Listing::Plan, "x*y", axes), Contains("cuda: 1 launch"));
+  CHECK_THAT(engine().show(Listing::Plan, "gamma(x*y)", axes), Contains("cuda: 4 launches"));
+}
