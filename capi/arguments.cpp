@@ -21,7 +21,7 @@ enum class Option : std::uint8_t {
 };
 
 template <class Member, class Value>
-Setting setting(Member Options::* member, Value value) {
+Setting setting(Member Options::* member, const Value& value) {
   return [=](Options& options) { options.*member = value; };
 }
 

@@ -32,6 +32,7 @@ gridjit_status record_failure() noexcept {
   try {
     throw;
   } catch (const Error& error) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a C string.
     latest = {std::current_exception(), error.what(), error.cause().data()};
     if (const std::optional<SourceSpan>& at = error.span())
       latest.span = {at->offset, at->length, at->line, at->column};

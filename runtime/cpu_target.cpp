@@ -48,14 +48,14 @@ bool has_slow_divider() { return __builtin_cpu_is("intel"); }
 
 /// There a core streams some 5 GB/s. Many cores would meet the memory's own limit, at which
 /// streaming wins by reading nothing.
-bool has_slow_streaming() {
+bool has_slow_streaming(const CpuTarget& target) {
   static const bool is_slow = [] {
     cpu_set_t allowed;
     return (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
             __builtin_cpu_is("cooperlake")) &&
            ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) <= 8;
   }();
-  return is_slow;
+  return is_slow && &target == kTargets.data();
 }
 
 std::optional<FloatFlags> float_flags_in_default_mode() {

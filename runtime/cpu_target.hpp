@@ -38,7 +38,7 @@ std::span<const CpuTarget> all_cpu_targets();
 bool has_slow_divider();
 
 /// Whether ordinary stores that prefetch fill memory faster than streaming ones.
-bool has_slow_streaming();
+bool has_slow_streaming(const CpuTarget& target);
 
 using FloatFlags = std::uint64_t;
 

@@ -87,7 +87,7 @@ class Sharing {
     // Workers keep the mode that their arena captured, which may be the host's.
     const DefaultFloatMode mode;
     for (std::int64_t begin = next_; begin < count_ && !has_failed_;) {
-      const std::int64_t size = (count_ - begin - 1) / (4 * threads_) + 1;
+      const std::int64_t size = (count_ - begin - 1) / (std::int64_t{4} * threads_) + 1;
       if (!next_.compare_exchange_weak(begin, begin + size)) continue;
       try {
         work_(begin, begin + size);

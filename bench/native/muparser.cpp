@@ -5,16 +5,16 @@
 
 #include <muParser.h>
 
-using Index = std::int64_t;
+using Count = std::int64_t;
 
 /// `names` are the axes, then the locals, then the constants. The strides of `out` count doubles;
 /// without any, it gets the sum.
 extern "C" void run_muparser(const char* formula, const char* const* names, std::size_t rank,
                              std::size_t locals, std::size_t constant_count,
                              const double* constants, const double* const* axes,
-                             const Index* extents, const Index* strides, double* out) {
+                             const Count* extents, const Count* strides, double* out) {
   const std::size_t last = rank - 1;
-  Index rows = 1;
+  Count rows = 1;
   for (std::size_t d = 0; d < last; ++d) rows *= extents[d];
   double sum = 0;
 #pragma omp parallel reduction(+ : sum)
@@ -26,14 +26,14 @@ extern "C" void run_muparser(const char* formula, const char* const* names, std:
       parser.DefineConst(names[rank + locals + i], constants[i]);
     parser.SetExpr(formula);
 #pragma omp for
-    for (Index row = 0; row < rows; ++row) {
-      Index at = 0;
-      Index rest = row;
+    for (Count row = 0; row < rows; ++row) {
+      Count at = 0;
+      Count rest = row;
       for (std::size_t d = last; d-- > 0; rest /= extents[d]) {
         values[d] = axes[d][rest % extents[d]];
         if (strides != nullptr) at += rest % extents[d] * strides[d];
       }
-      for (Index k = 0; k < extents[last]; ++k) {
+      for (Count k = 0; k < extents[last]; ++k) {
         values[last] = axes[last][k];
         if (strides != nullptr) {
           out[at + k] = parser.Eval();

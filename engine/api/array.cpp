@@ -60,9 +60,10 @@ void Array::copy_elements(void* destination, DType dtype) const {
   const bool widens =
       dtype == DType::Complex128 || (dtype == DType::Float64 && !is_complex(this->dtype()));
   if (dtype != this->dtype() && !widens) {
-    api::refuse("the array holds {0}, so it reads as {0}{1} or complex128, not as {2}",
-                dtype_name(this->dtype()), is_complex(this->dtype()) ? "" : ", float64",
-                dtype_name(dtype));
+    api::refuse(
+        "the array holds {}, which does not read as {}; ask for its own type, for complex128, or "
+        "if it is real for float64",
+        dtype_name(this->dtype()), dtype_name(dtype));
   }
   if (size() == 0) return;
   copy_in_c_order(to_host().view(), destination);

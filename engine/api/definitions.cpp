@@ -5,6 +5,7 @@
 #include "engine/api/formula.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/cuda/identifier.hpp"
+#include "engine/lower/surroundings.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/suggest.hpp"
 
@@ -14,6 +15,17 @@ namespace {
 template <class Meaning>
 std::shared_ptr<const lower::HostDefinition> definition_of(Meaning meaning) {
   return std::make_shared<const lower::HostDefinition>(lower::HostDefinition{std::move(meaning)});
+}
+
+[[noreturn]] void refuse_free_name(const frontend::Source& source, frontend::Span name,
+                                   const lower::HostLibrary& library) {
+  std::vector<std::string_view> known;
+  for (const auto& [own, constant] : library.constants) known.push_back(own);
+  const std::string hint = frontend::did_you_mean(source.text(name), known);
+  source.fail(
+      ErrorKind::Name, name,
+      fmt::format("unknown name '{}'{}", source.excerpt(name),
+                  hint.empty() ? "; make it a parameter, or add it as a constant first" : hint));
 }
 
 lower::HostText parse_functions(std::string_view text, const lower::HostLibrary& library) {
@@ -27,14 +39,13 @@ lower::HostText parse_functions(std::string_view text, const lower::HostLibrary&
         "only functions can be added as text, as in f(x) = 2*x; add a constant by its value");
   }
   lower::Names names = lower::resolve_names(syntax, {}, {}, library);
-  if (!names.inputs.empty()) {
-    std::vector<std::string_view> known;
-    for (const auto& [name, constant] : library.constants) known.push_back(name);
-    const std::string hint = frontend::did_you_mean(names.inputs[0], known);
-    syntax.source.fail(
-        ErrorKind::Name, names.input_spans[0],
-        fmt::format("unknown name '{}'{}", syntax.source.excerpt(names.input_spans[0]),
-                    hint.empty() ? "; make it a parameter, or add it as a constant first" : hint));
+  const std::vector<lower::Surroundings> surroundings = lower::find_surroundings(syntax);
+  for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
+    const lower::Binding::Kind kind = names.bindings[id].kind;
+    const bool is_free = kind == lower::Binding::Kind::Input ||
+                         (kind == lower::Binding::Kind::Index && !surroundings[id].reducer);
+    if (is_free && syntax.exprs[id].kind == frontend::ExprKind::Name)
+      refuse_free_name(syntax.source, syntax.exprs[id].mark, library);
   }
   return {std::move(syntax), std::move(names)};
 }

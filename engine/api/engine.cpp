@@ -153,9 +153,9 @@ Engine::Engine() : Engine(EngineOptions{}) {}
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_shared<State>(options)) {}
 
-Engine Engine::with_definitions(Definitions definitions) const {
+Engine Engine::with_definitions(const Definitions& definitions) const {
   Engine changed = *this;
-  changed.definitions_ = std::move(definitions);
+  changed.definitions_ = definitions;
   return changed;
 }
 

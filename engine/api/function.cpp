@@ -9,6 +9,23 @@
 
 namespace gridjit {
 
+struct Function::Parts {
+  std::shared_ptr<const runtime::CpuModule> module;
+  std::shared_ptr<const api::Formula> owner_of_natives;
+  std::size_t parameters;
+  std::size_t results;
+};
+
+Function::Function(Parts parts)
+    : of_arrays_(reinterpret_cast<ArrayPointer>(parts.module->function(cpu::kOfArrays))),
+      of_scalars_(parts.results == 1
+                      ? reinterpret_cast<ErasedPointer>(parts.module->function(cpu::kOfScalars))
+                      : nullptr),
+      parameters_(parts.parameters),
+      results_(parts.results) {
+  code_ = std::make_shared<const Parts>(std::move(parts));
+}
+
 void Function::refuse_counts(std::size_t parameters, std::size_t results) const {
   if (parameters != parameters_)
     api::refuse("the function takes {} argument{}, not {}", parameters_,
@@ -22,6 +39,8 @@ namespace api {
 Function make_function(const std::shared_ptr<const Formula>& formula,
                        const std::vector<std::string>& names, const FunctionOptions& options,
                        const run::Toolchain& toolchain) {
+  if (!options.variables.empty() && options.precision == Precision::Single)
+    refuse("variables need double precision; in single, make them parameters, which are rounded");
   ir::Point point = lower_point(*formula, names, options, DType::Float64, Device::cpu());
   point.variables = options.variables.size();
   // The interpreter has no address to call, so its engines get the plainest machine code.
@@ -36,15 +55,8 @@ Function make_function(const std::shared_ptr<const Formula>& formula,
   const std::shared_ptr<const runtime::CpuModule> module = cpu::load_module(
       cpu::identity_of(point, target), addresses, !natives.all().empty(), *toolchain.modules,
       [&](runtime::CodeFormat format) { return cpu::emit_point(point, target, format); });
-  const std::size_t results = point.step.stores.size();
-  using Code = std::pair<std::shared_ptr<const void>, std::shared_ptr<const Formula>>;
-  // The formula owns the native functions.
-  return {std::make_shared<const Code>(module, natives.all().empty() ? nullptr : formula),
-          reinterpret_cast<Function::ArrayPointer>(module->function(cpu::kOfArrays)),
-          results == 1
-              ? reinterpret_cast<Function::ErasedPointer>(module->function(cpu::kOfScalars))
-              : nullptr,
-          point.parameters(), results};
+  return Function({module, natives.all().empty() ? nullptr : formula, point.parameters(),
+                   point.step.stores.size()});
 }
 
 DeviceFunction make_device_function(const std::string& name, const Formula& formula,

@@ -82,6 +82,9 @@ ir::Point lower_point(const Formula& formula, const std::vector<std::string>& pa
     }
     merge(passes.tasks[pass.task], passes, call, parameter_of_input, step);
   }
+  if (step.stores.empty())
+    throw Error(ErrorKind::Type,
+                "the result has no components, since a function of one point has no axes");
   step.graph = ir::canonical(step.graph, step.stores);
   return {std::move(step)};
 }

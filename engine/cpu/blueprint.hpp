@@ -32,7 +32,7 @@ struct Blueprint {
   bool interleaved;
   bool calls_out_of_line;
   bool has_singles;
-  bool streams_by_prefetch = runtime::has_slow_streaming();
+  bool streams_by_prefetch = runtime::has_slow_streaming(target);
   std::string_view root_estimator;  ///< The target's, if it is quicker than the divider.
   /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
   std::int64_t lanes;

@@ -46,8 +46,12 @@ Value* by_sleef(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<V
   const ir::Domain domain =
       scalar->isFloatTy() ? function.cpu.single_domain : function.cpu.double_domain;
   if (domain.is_everything()) return b.join(parts);
-  return InlineMath(b, function, arguments).mend(b.join(parts), [&] {
-    return is_outside(b, arguments, domain);
+  // Its pow overflows a little early.
+  Value* result = b.join(parts);
+  return InlineMath(b, function, arguments).mend(result, [&] {
+    return b.CreateOr(
+        is_outside(b, arguments, domain),
+        b.CreateFCmpOEQ(b.magnitude(result), VectorBuilder::real_like(result, HUGE_VAL)));
   });
 }
 

@@ -32,7 +32,8 @@ class StageEmitter : NodeEmitter {
       if (graph_[stage_.inputs[i]].indices != 0) prepare_input(i, row);
     }
     point_ = outputs.open_blocks();
-    outputs.write_and_close(emit(stage_.nodes, stage_.outputs));
+    outputs.write_and_close(
+        emit(plan::order_with_branches(graph_, stage_.nodes, stage_.outputs), stage_.outputs));
     b_.CreateRetVoid();
   }
 

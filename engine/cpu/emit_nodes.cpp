@@ -1,14 +1,13 @@
 #include "engine/cpu/emit_nodes.hpp"
 
 #include "engine/cpu/emit_node.hpp"
-#include "engine/plan/branches.hpp"
 
 namespace gridjit::cpu {
 
 using ir::NodeId;
 using llvm::Value;
 
-std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
+std::vector<Value*> NodeEmitter::emit(std::span<const plan::Instruction> code,
                                       std::span<const NodeId> outputs) {
   struct Outside {
     llvm::BasicBlock* before;
@@ -21,7 +20,7 @@ std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
     for (const NodeId id : ids) values.push_back(value_of(id));
     return values;
   };
-  for (const auto& [kind, id, when, kept] : plan::order_with_branches(graph_, nodes, outputs)) {
+  for (const auto& [kind, id, when, kept] : code) {
     if (kind == plan::Instruction::Kind::Compute) {
       Value* value = compute(graph_[id], values_of(graph_[id].operands()));
       known_.values[id] = value;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/cpu/vector_builder.hpp"
+#include "engine/plan/branches.hpp"
 
 namespace gridjit::cpu {
 
@@ -20,7 +21,7 @@ class NodeEmitter {
 
  protected:
   /// Returns the values of `outputs`.
-  std::vector<llvm::Value*> emit(std::span<const ir::NodeId> nodes,
+  std::vector<llvm::Value*> emit(std::span<const plan::Instruction> code,
                                  std::span<const ir::NodeId> outputs);
 
   /// A node that is not among those emitted, at its first use.

@@ -6,6 +6,7 @@
 #include "engine/cpu/emit_node.hpp"
 #include "engine/cpu/emit_nodes.hpp"
 #include "engine/cpu/stage_abi.hpp"
+#include "engine/plan/lazy_order.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -31,7 +32,10 @@ class PointEmitter : NodeEmitter {
           real,
           b_.module().getOrInsertGlobal(host_symbol(b_.blueprint.natives.all().size() + v), real)));
     }
-    std::vector<Value*> results = emit(point.operations(), point.step.stores);
+    const std::vector<ir::NodeId>& stores = point.step.stores;
+    const auto lazy = plan::order_lazily(graph_, stores);
+    std::vector<Value*> results =
+        emit(lazy ? *lazy : plan::order_with_branches(graph_, point.operations(), stores), stores);
     for (Value*& result : results) result = b_.CreateBitCast(result, real);
     return results;
   }

@@ -37,9 +37,7 @@ struct Frame {
   [[nodiscard]] std::size_t index_of(Binding name) const {
     return Draft::index_of_name(first_index + name.which);
   }
-  [[nodiscard]] const auto& host(Binding name) const {
-    return names->hosts[name.which].definition->meaning;
-  }
+  [[nodiscard]] const auto& host(Binding name) const { return names->hosts[name.which]->meaning; }
   [[nodiscard]] frontend::ExprId next() const {
     return statement->first + static_cast<frontend::ExprId>(values.size());
   }
@@ -81,7 +79,7 @@ std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& c
                &syntax.statements[formula->statement],
                {},
                caller.shown(call.mark),
-               caller.first_index + caller.names->hosts[binding.which].first_index};
+               caller.first_index + caller.names->own_indices};
 }
 
 void check_arguments(const Frame& callee) {

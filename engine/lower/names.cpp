@@ -62,6 +62,7 @@ class Resolver {
     names_.axes.assign(axes_.begin(), axes_.end());
     collect_definitions();
     collect_indices();
+    names_.own_indices = names_.indices.size();
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
@@ -168,16 +169,17 @@ class Resolver {
     return find_constant(name) != nullptr || host_.constants.contains(name);
   }
 
-  /// A function's indices get names that no text can spell, so they capture none of its caller's.
-  Binding bind_host(const HostLibrary::ByName::value_type& named) {
-    const auto& [name, definition] = named;
-    const auto which = static_cast<std::size_t>(
-        std::ranges::find(names_.hosts, definition, &HostUse::definition) - names_.hosts.begin());
+  /// The indices of the host's functions come after the text's own, so they capture none of those.
+  /// One call ends before the next begins, so all of them share these places.
+  Binding bind_host(const std::shared_ptr<const HostDefinition>& definition) {
+    const auto which = static_cast<std::size_t>(std::ranges::find(names_.hosts, definition) -
+                                                names_.hosts.begin());
     if (which < names_.hosts.size()) return {Kind::Host, which};
-    names_.hosts.push_back({definition, names_.indices.size()});
+    names_.hosts.push_back(definition);
     if (const auto* formula = std::get_if<HostFormula>(&definition->meaning)) {
-      for (const std::string& index : formula->text->names.indices)
-        bind_index(fmt::format("{} of {}", index, name));
+      const std::vector<std::string>& inner = formula->text->names.indices;
+      for (std::size_t i = names_.indices.size() - names_.own_indices; i < inner.size(); ++i)
+        bind_index(fmt::format("index {} of a function", i + 1));
       names_.has_colon = names_.has_colon || formula->text->names.has_colon;
     }
     return {Kind::Host, which};
@@ -220,7 +222,7 @@ class Resolver {
     if (!is_declared) {
       if (is_free_index(name)) return bind_index(name);
       if (const auto found = host_.constants.find(name); found != host_.constants.end())
-        return bind_host(*found);
+        return bind_host(found->second);
       if (const NamedConstant* constant = find_constant(name)) {
         return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
       }
@@ -244,7 +246,7 @@ class Resolver {
       return {Kind::Definition, functions_.nearest(name, current_).value_or(current_)};
     }
     if (const auto found = host_.functions.find(name); found != host_.functions.end())
-      return bind_host(*found);
+      return bind_host(found->second);
     if (const ir::Function* builtin = find_builtin(name)) {
       return {Kind::Builtin, ir::row_of(*builtin)};
     }

@@ -34,11 +34,6 @@ struct Binding {
   std::size_t which = 0;
 };
 
-struct HostUse {
-  std::shared_ptr<const HostDefinition> definition;
-  std::size_t first_index;  ///< Where the indices of its own text start among `Names::indices`.
-};
-
 struct Names {
   std::vector<Binding> bindings;  ///< By expression; set for names, calls and `for`.
   /// The statements, each after those that it uses.
@@ -48,8 +43,9 @@ struct Names {
   std::vector<frontend::Span> input_spans;
   std::vector<std::string> indices;
   std::vector<std::string> axes;
-  std::vector<HostUse> hosts;
-  bool has_colon = false;  ///< In the text, or in a function of the host's that it calls.
+  std::vector<std::shared_ptr<const HostDefinition>> hosts;
+  std::size_t own_indices = 0;  ///< The later ones are for the host's functions.
+  bool has_colon = false;       ///< In the text, or in a function of the host's that it calls.
 };
 
 Names resolve_names(const frontend::Syntax& syntax, std::span<const std::string> axes,

@@ -1,6 +1,7 @@
 #include "engine/plan/factoring.hpp"
 
 #include <bit>
+#include <cmath>
 #include <numbers>
 
 #include "engine/ir/functions.hpp"
@@ -13,6 +14,8 @@ using ir::IndexSet;
 using ir::NodeId;
 using ir::Op;
 constexpr ir::Type kDouble = ir::Type::F64;
+/// It leaves room to add the powers of all groups.
+constexpr double kMostPower = 0x1p1014;
 
 /// What varies along some of the reduced indices: a quotient of products, times exp of a sum.
 struct Group {
@@ -46,11 +49,9 @@ class GroupFinder {
     } else if (opens && node.op == Op::Convert && ir::is_real(step_.graph[a].type)) {
       add(a, divides);
     } else if (node.op == Op::Call && ir::callee(node).name() == "exp") {
-      for (const NodeId term : split_into_terms(step_, a, reduced_)) {
-        const NodeId wide = step_.convert(term, kDouble);
-        group_of(term).exponents.push_back(divides ? step_.graph.add(Op::Negate, kDouble, {wide})
-                                                   : wide);
-      }
+      for (const NodeId term : split_into_wide_terms(step_, a, reduced_))
+        group_of(term).exponents.push_back(divides ? step_.graph.add(Op::Negate, kDouble, {term})
+                                                   : term);
     } else {
       Group& group = group_of(id);
       (divides ? group.divisors : group.factors).push_back(step_.convert(id, kDouble));
@@ -87,12 +88,19 @@ class Factorer {
   NodeId total_of(std::span<const Group> groups, IndexSet reduced) {
     NodeId product = real(1);
     NodeId power = real(0);
+    NodeId greatest = real(0);
     for (const Group& group : groups) {
       reduced &= ~group.indices;
       const Wide sum = group.indices == 0 ? term_of(group) : sum_of(term_of(group), group.indices);
       product = times(product, sum.value);
       power = step_.apply(Op::Add, power, sum.power);
+      greatest = step_.select(step_.apply(Op::Less, greatest, sum.power), sum.power, greatest);
     }
+    // Powers that were cut off, and then cancel, would give a plausible number.
+    const NodeId is_lost =
+        step_.apply(Op::And, step_.apply(Op::LessEqual, real(kMostPower), greatest),
+                    step_.apply(Op::Less, power, real(kMostPower / 2)));
+    product = step_.select(is_lost, real(std::nan("")), product);
     for (std::size_t i = 0; i < step_.variables().size(); ++i) {
       if (!ir::contains(reduced, i)) continue;
       const NodeId extent =
@@ -112,7 +120,7 @@ class Factorer {
   NodeId times(NodeId a, NodeId b) { return step_.apply(Op::Multiply, a, b); }
   /// It is finite even for the logarithms of 0 and infinity.
   NodeId whole_power(NodeId logarithm) {
-    return step_.clamp(step_.call("rint", logarithm), real(-1e300), real(1e300));
+    return step_.clamp(step_.call("rint", logarithm), real(-kMostPower), real(kMostPower));
   }
 
   Wide term_of(const Group& group) {

@@ -8,11 +8,13 @@
 
 namespace gridjit::plan {
 
-/// Terms that add up to `sum`, each depending on as few of `indices` as it can.
-std::vector<ir::NodeId> split_into_terms(StepBuilder& step, ir::NodeId sum, ir::IndexSet indices);
+/// Terms that add up to `sum`, each depending on as few of `indices` as it can. They are doubles,
+/// and a scale of 0 or infinity is replaced by a merely extreme one.
+std::vector<ir::NodeId> split_into_wide_terms(StepBuilder& step, ir::NodeId sum,
+                                              ir::IndexSet indices);
 
-/// Turns exp of a sum into a product of factors, and division by what varies less into a product.
-/// Where a factor is too large or small for that to be safe, a point takes the precise way.
+/// Turns exp of a sum into a product of factors. Where one is too large or small for that to be
+/// safe, a point takes the precise way.
 void rewrite_for_speed(StepBuilder& step, std::span<ir::NodeId> stores);
 
 }  // namespace gridjit::plan

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <map>
 #include <utility>
 
+#include "engine/plan/branches.hpp"
 #include "engine/plan/cost.hpp"
 
 namespace gridjit::plan {
@@ -13,24 +15,53 @@ namespace {
 using ir::NodeId;
 
 constexpr std::size_t kMostNodes = 128;
+constexpr std::size_t kMostWithBranches = 1024;
 constexpr std::size_t kMostStores = 32;
 constexpr std::size_t kNoStage = std::numeric_limits<std::size_t>::max();
 
-std::vector<Stage> group_nodes(const ir::Graph& graph) {
-  std::vector<NodeId> computed = graph.ids();
-  std::erase_if(computed,
-                [&](NodeId id) { return graph[id].indices == 0 || graph[id].is_source(); });
-  std::ranges::stable_sort(computed, {}, [&](NodeId id) {
-    return std::pair(std::popcount(graph[id].indices), graph[id].indices);
-  });
+/// Cuts a stage outside its branches where it can, since a side that is cut off is never skipped.
+void add_pieces(const ir::Step& step, const Stage& whole, std::vector<Stage>& stages) {
+  const ir::Graph& graph = step.graph;
+  std::vector<NodeId> needed = step.stores;
+  for (const NodeId id : graph.ids()) {
+    if (graph[id].indices != whole.indices)
+      std::ranges::copy(graph[id].operands(), std::back_inserter(needed));
+  }
+  const std::size_t first = stages.size();
+  int depth = 0;
+  bool may_cut = false;
+  for (const Instruction& next : order_with_branches(graph, whole.nodes, needed)) {
+    const std::size_t room = may_cut ? kMostNodes : kMostWithBranches;
+    if (stages.size() == first || stages.back().nodes.size() >= room)
+      stages.push_back({.indices = whole.indices});
+    if (next.kind == Instruction::Kind::Compute) stages.back().nodes.push_back(next.node);
+    depth += next.kind == Instruction::Kind::Enter   ? 1
+             : next.kind == Instruction::Kind::Leave ? -1
+                                                     : 0;
+    may_cut = depth == 0 && next.kind == Instruction::Kind::Compute;
+  }
+  for (Stage& piece : std::span(stages).subspan(first)) std::ranges::sort(piece.nodes);
+}
+
+std::vector<Stage> group_nodes(const ir::Step& step) {
+  const ir::Graph& graph = step.graph;
+  std::map<std::pair<int, ir::IndexSet>, std::vector<NodeId>> by_indices;
+  for (const NodeId id : graph.ids()) {
+    const ir::Node& node = graph[id];
+    if (node.indices != 0 && !node.is_source())
+      by_indices[{std::popcount(node.indices), node.indices}].push_back(id);
+  }
   std::vector<Stage> stages;
-  for (const NodeId id : computed) {
-    if (stages.empty() || stages.back().indices != graph[id].indices ||
-        stages.back().nodes.size() == kMostNodes) {
-      stages.push_back({.indices = graph[id].indices});
+  for (auto& [key, nodes] : by_indices) {
+    Stage whole{.indices = key.second, .nodes = std::move(nodes)};
+    if (whole.nodes.size() <= kMostNodes) {
+      stages.push_back(std::move(whole));
+    } else {
+      add_pieces(step, whole, stages);
     }
-    stages.back().nodes.push_back(id);
-    stages.back().cost += cost_of(graph[id]);
+  }
+  for (Stage& stage : stages) {
+    for (const NodeId id : stage.nodes) stage.cost += cost_of(graph[id]);
   }
   return stages;
 }
@@ -120,7 +151,7 @@ ir::Step with_cheap_nodes_recomputed(const ir::Step& step, ir::IndexSet flattene
 }
 
 std::vector<Stage> assign_stages(const ir::Step& step, bool interleaved) {
-  std::vector<Stage> stages = group_nodes(step.graph);
+  std::vector<Stage> stages = group_nodes(step);
   add_stores(step, interleaved, stages);
   connect(step.graph, stages);
   return stages;

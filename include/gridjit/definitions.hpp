@@ -32,6 +32,10 @@ struct NativeFunction {
 class GRIDJIT_API Definitions {
  public:
   Definitions();
+  /// A copy is cheap, so there is no move, and no object is ever left empty.
+  Definitions(const Definitions&) = default;
+  Definitions& operator=(const Definitions&) = default;
+  ~Definitions() = default;
 
   Definitions& add_constant(const std::string& name, double value);
   Definitions& add_constant(const std::string& name, std::complex<double> value);
@@ -42,12 +46,17 @@ class GRIDJIT_API Definitions {
 
   Definitions& add_native(const std::string& name, NativeFunction function);
 
-  /// The same for anything that can be called with a fixed number of doubles.
+  /// The same for anything that can be called with a fixed number of doubles, of which it takes
+  /// the fewest. A null pointer has no form on the CPU.
   template <class Callable>
     requires(!std::is_same_v<Callable, NativeFunction>)
   Definitions& add_native(const std::string& name, Callable callable,
                           const std::string& cuda_source = {}) {
+    bool is_null = false;
+    if constexpr (std::is_constructible_v<bool, Callable> && requires { callable = nullptr; })
+      is_null = !callable;
     NativeFunction function = wrap(std::move(callable), std::index_sequence<>{});
+    if (is_null) function.callback = nullptr;
     function.cuda_source = cuda_source;
     return add_native(name, std::move(function));
   }

@@ -104,7 +104,7 @@ class GRIDJIT_API Engine {
   explicit Engine(const EngineOptions& options);
 
   /// An engine that shares this one's caches, and knows `definitions` in place of its own.
-  [[nodiscard]] Engine with_definitions(Definitions definitions) const;
+  [[nodiscard]] Engine with_definitions(const Definitions& definitions) const;
 
   /// Evaluates `formula` at every point of the grid. With `options.out`, the array returned
   /// refers to that memory.

@@ -24,7 +24,7 @@ struct FunctionOptions {
   Math math = Math::Precise;
   /// The locals to return in place of the formula's own result.
   std::vector<std::string> results{};
-  /// Beside the parameters, and only on the CPU.
+  /// Beside the parameters, and only on the CPU in double precision.
   std::vector<Variable> variables{};
 };
 
@@ -36,14 +36,9 @@ class GRIDJIT_API Function {
   using ArrayPointer = void (*)(const double* arguments, double* results);
   using ErasedPointer = void (*)();
 
-  /// For the engine, which alone has such code.
-  Function(std::shared_ptr<const void> code, ArrayPointer of_arrays, ErasedPointer of_scalars,
-           std::size_t parameters, std::size_t results)
-      : code_(std::move(code)),
-        of_arrays_(of_arrays),
-        of_scalars_(of_scalars),
-        parameters_(parameters),
-        results_(results) {}
+  /// Only the engine can make these.
+  struct Parts;
+  explicit Function(Parts parts);
 
   [[nodiscard]] std::size_t parameter_count() const { return parameters_; }
   /// The doubles that it gives: each component of each result, with two for a complex one.
@@ -74,6 +69,7 @@ class GRIDJIT_API Function {
   [[nodiscard]] Signature* pointer() const {
     return reinterpret_cast<Signature*>(erased_pointer(arity_of(static_cast<Signature*>(nullptr))));
   }
+  /// The same for a count that is known only at run time.
   [[nodiscard]] ErasedPointer erased_pointer(std::size_t parameters) const {
     require(parameters, 1);
     return of_scalars_;

@@ -32,7 +32,8 @@ const char* name_of(ErrorKind kind) {
 
 /// A message may quote a path that is not UTF-8.
 nb::object decoded(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {

@@ -42,6 +42,11 @@ CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuin
                                             : CU_GET_PROC_ADDRESS_SUCCESS);
 }
 
+/// NVRTC asks for this to reach its own cache, and crashes if there is no such function.
+CUresult cuGetExportTable(const void** /*table*/, const CUuuid* /*id*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuGetErrorName(CUresult error, const char** name) {
   switch (error) {
     case CUDA_ERROR_INVALID_VALUE: return answer(name, "CUDA_ERROR_INVALID_VALUE");

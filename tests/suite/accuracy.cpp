@@ -185,7 +185,7 @@ TEST_CASE("square roots are rounded correctly, even next to a tie") {
         std::ldexp(static_cast<long double>(2 * random.whole(1LL << 52, (1LL << 53) - 1) + 1), -54);
     const int scale = 2 * static_cast<int>(random.whole(-535, 510));
     xs.push_back(
-        std::ldexp(i % 100 == 0 ? 1 + (i / 100) * 0x1p-52 : static_cast<double>(tie * tie), scale));
+        std::ldexp(i % 100 == 0 ? 1 + i / 100.0 * 0x1p-52 : static_cast<double>(tie * tie), scale));
   }
   Values roots = xs;
   for (double& root : roots) root = std::sqrt(root);
@@ -209,4 +209,9 @@ TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double
   CHECK_SAME(flat(engine().eval("x^y", {}, {{"x", bases}, {"y", exponents}},
                                 {.dtype = dtype_of<TestType>(), .device = "cpu"})),
              powers);
+}
+
+TEST_CASE("a power just below overflow is finite") {
+  CHECK_SAME(values("b^y", {{"y", Axis({1023.999999})}}, {{"b", 2}}), {std::pow(2, 1023.999999)},
+             1e-15);
 }

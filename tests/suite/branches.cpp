@@ -43,6 +43,18 @@ TEST_CASE("nested and shared branches give the interpreter's bits") {
   }
 }
 
+TEST_CASE("a side that is larger than a stage is still behind its branch") {
+  const Axes axes{{"x", linspace(-1, 1, 3)}, {"y", linspace(0, 1, 301)}};
+  const std::string formula = "v = " + repeated("x*y*@", 70, "+") + "; v + (v > 9 ? " +
+                              repeated("(v + @)/(y + @)", 70, "+") + " : 0)";
+  CHECK_SAME(values(formula, axes), interpreted(formula, axes));
+  // Every division lies in the function that has the branch.
+  const std::string code = engine().show(Listing::Llvm, formula, axes);
+  const std::size_t branch = code.find("taken:");
+  CHECK(code.rfind("define", code.find("fdiv")) == code.rfind("define", branch));
+  CHECK(code.rfind("define", code.rfind("fdiv")) == code.rfind("define", branch));
+}
+
 TEST_CASE("a costly side of a choice is behind a branch", "[once]") {
   const Axes axes = counting_axes({9, 9});
   for (const auto& [formula, is_costly] :

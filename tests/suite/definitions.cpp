@@ -9,12 +9,12 @@ using namespace support;
 
 namespace {
 
-const Axes& plane() {
+const Axes& sheet() {
   static const Axes axes{{"x", linspace(-2, 2, 7)}, {"y", linspace(0.5, 3, 37)}};
   return axes;
 }
 
-Values with(const Definitions& host, std::string_view formula, const Axes& axes = plane(),
+Values with(const Definitions& host, std::string_view formula, const Axes& axes = sheet(),
             const Inputs& inputs = {}, const Options& options = {}) {
   return flat(engine().with_definitions(host).eval(formula, axes, inputs, options));
 }
@@ -30,18 +30,18 @@ Definitions with_mix(double weight = 3) {
 TEST_CASE("a host's constants hide built-ins, and a formula's own names hide them") {
   Definitions host;
   host.add_constant("e", 1.5).add_constant("x", 9).add_constant("n", 2).add_constant("z0", {0, 2});
-  CHECK_SAME(with(host, "e*x*y"), values("1.5*x*y", plane()));
-  CHECK_SAME(with(host, "n = 4; e*n*y", plane(), {{"e", 3}}), values("12*y", plane()));
-  CHECK_SAME(with(host, "z0*y"), values("2i*y", plane()));
+  CHECK_SAME(with(host, "e*x*y"), values("1.5*x*y", sheet()));
+  CHECK_SAME(with(host, "n = 4; e*n*y", sheet(), {{"e", 3}}), values("12*y", sheet()));
+  CHECK_SAME(with(host, "z0*y"), values("2i*y", sheet()));
   CHECK_SAME(
-      with(host, "u[n] + sum(n for n in range(2))", {}, {{"u", on_device<double>({5, 6, 7})}}),
+      with(host, "u[n] + sum(m for m in range(n))", {}, {{"u", on_device<double>({5, 6, 7})}}),
       {8});
   CHECK(engine().eval("e").item() == std::exp(1.0));
 
   const Engine own = engine().with_definitions(host);
   CHECK(own.inputs_of("e*q") == std::vector<std::string>{"q"});
   CHECK_THAT(refusal([&] {
-               own.compile("e*y", plane()).run(make_array({7, 37}, scrambled(1)), {{"e", 1}});
+               own.compile("e*y", sheet()).run(make_array({7, 37}, scrambled(1)), {{"e", 1}});
              }).what(),
              Contains("compiled as a constant"));
   CHECK_THAT(
@@ -55,8 +55,8 @@ TEST_CASE("an engine keeps the definitions that it was given") {
   host.add_constant("g", 2).add_functions("fall(t) = g*t");
   const Engine earlier = engine().with_definitions(host);
   host.add_constant("g", 5);
-  CHECK_SAME(flat(earlier.eval("g*y", plane())), values("2*y", plane()));
-  CHECK_SAME(with(host, "g*y + fall(x)"), values("5*y + 2*x", plane()));
+  CHECK_SAME(flat(earlier.eval("g*y", sheet())), values("2*y", sheet()));
+  CHECK_SAME(with(host, "g*y + fall(x)"), values("5*y + 2*x", sheet()));
 }
 
 TEST_CASE("a host's functions see none of the formula's names") {
@@ -64,14 +64,22 @@ TEST_CASE("a host's functions see none of the formula's names") {
   host.add_constant("k", 2).add_functions("series(x) = sum(x*n for n in range(4)); sin(x) = k*x");
   host.add_functions("nested(x) = sum(series(x + n) for n in range(30))\nrow(u, j) = sum(u[j, :])");
   CHECK_SAME(
-      with(host, "k = 7; series(x) = 0; q = n; k*sin(y) + q + np.sin(0)", plane(), {{"n", 1}}),
-      values("7*(2*y) + 1", plane()));
-  CHECK_SAME(with(host, "sum(nested(n*y) for n in range(3))"), values("540*y + 7830", plane()),
+      with(host, "k = 7; series(x) = 0; q = n; k*sin(y) + q + np.sin(0)", sheet(), {{"n", 1}}),
+      values("7*(2*y) + 1", sheet()));
+  CHECK_SAME(with(host, "sum(nested(n*y) for n in range(3))"), values("540*y + 7830", sheet()),
              1e-14);
-  CHECK_SAME(with(host, "sin([x, 1i*y])"), values("2*[x, 1i*y]", plane()));
+  CHECK_SAME(with(host, "sin([x, 1i*y])"), values("2*[x, 1i*y]", sheet()));
   const Array u =
       make_array({3, 2}, [](const Point& p) { return static_cast<double>(p[0] + p[1]); });
   CHECK_SAME(with(host, "v[i] = row(u, i)", {}, {{"u", u}}), {1, 3, 5});
+}
+
+TEST_CASE("a host's functions share their indices, so a library may have many") {
+  Definitions host;
+  for (int i = 1; i <= 70; ++i)
+    host.add_functions(fmt::format("f{0}(s) = sum(s*n for n in range(3)) + {0}", i));
+  CHECK_SAME(with(host, "f1(f2(y)) + " + repeated("f@(1)", 70, "+")),
+             values("9*y + 7 + 2695", sheet()), 1e-15);
 }
 
 TEST_CASE("an error in a host's function points at its call", "[once]") {
@@ -88,6 +96,12 @@ TEST_CASE("bad definitions are refused, and change nothing", "[once]") {
   Definitions host;
   CHECK_THAT(refusal([&] { host.add_functions("f(x) = 1; g(x) = x*t"); }).what(),
              Contains("unknown name 't'"));
+  CHECK_THAT(
+      refusal([&] { host.add_functions("f(x) = sum(k for k in range(3)); g(x) = k"); }).what(),
+      Contains("unknown name 'k'"));
+  CHECK_THAT(
+      refusal([&] { host.add_native("f", static_cast<double (*)(double)>(nullptr)); }).what(),
+      Contains("neither"));
   CHECK_THAT(refusal([&] { host.add_functions("k = 3"); }).what(), Contains("only functions"));
   CHECK_THAT(refusal([&] { host.add_functions("f(x) = f(x)"); }).what(), Contains("recursion"));
   CHECK_THAT(refusal([&] { host.add_constant("a b", 1); }).what(),
@@ -108,11 +122,11 @@ TEST_CASE("a native function works wherever a built-in does") {
         "v[i,j] = mix(u[i,j+1], i)", "x > 0 and mix(x, y) > 4 ? mix(y, x) : mix(mix(x, y), 1)"}) {
     CAPTURE(formula);
     const auto by_formula = "mix(a, b) = a + 3*b; " + formula;
-    CHECK_SAME(with(with_mix(), formula, plane(), {{"u", u}}),
-               values(by_formula, plane(), {{"u", u}}), 1e-14);
-    CHECK_SAME(with(with_mix(), formula, plane(), {{"u", u}},
+    CHECK_SAME(with(with_mix(), formula, sheet(), {{"u", u}}),
+               values(by_formula, sheet(), {{"u", u}}), 1e-14);
+    CHECK_SAME(with(with_mix(), formula, sheet(), {{"u", u}},
                     {.precision = Precision::Single, .math = Math::Fast}),
-               values(by_formula, plane(), {{"u", u}}), 1e-5);
+               values(by_formula, sheet(), {{"u", u}}), 1e-5);
   }
   CHECK_THAT(refusal([&] { with(with_mix(), "mix(x)"); }).what(), Contains("takes 2 arguments"));
   CHECK_THAT(refusal([&] { with(with_mix(), "mix(x, 1i)"); }).what(), Contains("real arguments"));
@@ -133,7 +147,7 @@ TEST_CASE("native functions take from no argument to twelve") {
                                         repeated("double a@", 12, ","), repeated("@*a@", 12, "+")),
                             "seven"});
   CHECK_SAME(with(host, "seven() + größe(" + repeated("@ + y", 12, ",") + ")"),
-             values("7 + (" + repeated("@*(@ + y)", 12, "+") + ")", plane()));
+             values("7 + (" + repeated("@*(@ + y)", 12, "+") + ")", sheet()));
 }
 
 TEST_CASE("a native function is called only where its branch is taken, and only inside the grid") {
@@ -176,7 +190,7 @@ TEST_CASE("code from the disk cache calls the callback of its own engine") {
   for (const auto& [own, weight] :
        {std::pair(&first, 3.0), std::pair(&first, 4.0), std::pair(&second, 5.0)}) {
     const Engine host = own->with_definitions(with_mix(weight));
-    CHECK_SAME(flat(host.eval("mix(x, y)", plane())), values("x + w*y", plane(), {{"w", weight}}));
+    CHECK_SAME(flat(host.eval("mix(x, y)", sheet())), values("x + w*y", sheet(), {{"w", weight}}));
     CHECK(host.function("mix(x, 1)", {"x"})(1) == 1 + weight);
   }
   // On a GPU the source is part of the kernel, so that differs.
@@ -193,11 +207,11 @@ TEST_CASE("a function with no form for the device is refused") {
   const std::string present = is_cuda ? "on_gpu" : "on_cpu";
   const std::string absent = is_cuda ? "on_cpu" : "on_gpu";
   const Error error = refusal(
-      [&] { with(host, "1 + " + absent + "(x)", plane(), {}, {.device = backend().device}); });
+      [&] { with(host, "1 + " + absent + "(x)", sheet(), {}, {.device = backend().device}); });
   CHECK(error.kind() == ErrorKind::Device);
   CHECK(error.span().value_or(SourceSpan{}).column == 5);
   CHECK_THAT(error.what(), Contains(absent) && Contains("CUDA source"));
-  CHECK_SAME(with(host, "unused = " + absent + "(x); " + present + "(y)"), values("y", plane()));
+  CHECK_SAME(with(host, "unused = " + absent + "(x); " + present + "(y)"), values("y", sheet()));
   const Engine own = engine().with_definitions(host);
   CHECK(refusal([&] { std::ignore = own.function("on_gpu(x)", {"x"}); }).kind() ==
         ErrorKind::Device);

@@ -111,7 +111,7 @@ TEST_CASE("a function of one point takes a host's definitions") {
 
 TEST_CASE("a function is a plain pointer, serves many threads and outlives its engine") {
   const Function f = Engine().function("a*x + 1", {"a", "unused", "x"});
-  double (*const plain)(double, double, double) = f.pointer<double(double, double, double)>();
+  auto* const plain = f.pointer<double(double, double, double)>();
   std::array<double, 4> sums{};
   {
     std::vector<std::jthread> threads;
@@ -143,12 +143,18 @@ TEST_CASE("a function reads the host's variables at each call") {
              Contains("variables"));
 }
 
-TEST_CASE("a function skips a side that would trap") {
-  const Function f = engine().function("x > 0 ? log(x)/x : 5", {"x"});
-  ::feenableexcept(FE_DIVBYZERO | FE_INVALID);
-  const double value = f(0);
-  ::fedisableexcept(FE_ALL_EXCEPT);
-  CHECK(value == 5);
+TEST_CASE("a function computes nothing for a side that it does not take") {
+  for (const char* formula : {"x > 0 ? log(x)/x : 5", "(x > 0 ? 1/x : 2) + (x < 0 ? 1/x : 3)",
+                              "5*(x == 0 or 1/x > 1)", "x == 0 ? 5 : x*inf"}) {
+    const Function f = engine().function(formula, {"x"});
+    ::feenableexcept(FE_DIVBYZERO | FE_INVALID);
+    const double value = f(0);
+    ::fedisableexcept(FE_ALL_EXCEPT);
+    CHECK(value == 5);
+  }
+  // Here each side would need its own copy of all the choices before it.
+  const std::string chain = "v = x; " + repeated("v = y > @/10 ? v/2 + 1 : v*v/9", 40, "; ");
+  CHECK_SAME(by_function(engine(), chain), values(chain, points()));
 }
 
 TEST_CASE("what a function of one point cannot be is refused", "[once]") {

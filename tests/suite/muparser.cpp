@@ -150,7 +150,7 @@ TEST_CASE("MuParser agrees with muparser on random formulas") {
     Host<MuParser> ours(formula);
     theirs.parser.EnableOptimizer(round % 6 != 0);
     ours.parser.EnableOptimizer(round % 6 != 0);
-    ours.parser.SetCompileAfter(1);
+    ours.parser.SetCompileAfter(round % 5);
     CHECK_SAME(ours.at_each_point(), theirs.at_each_point(), tolerance);
     CHECK(ours.parser.WhyNotCompiled().empty());
     if (round % 2 == 0 && !is_cuda) continue;
@@ -165,7 +165,7 @@ TEST_CASE("MuParser agrees with muparser on random formulas") {
 
 TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") {
   Host<MuParser> host("sin(x)*y + z");
-  CHECK_THAT(host.parser.WhyNotCompiled(), Contains("not been evaluated yet"));
+  CHECK_THAT(host.parser.WhyNotCompiled(), Contains("not been evaluated since"));
   for (int i = 0; i < 1000; ++i) host.parser.Eval();
   CHECK_THAT(host.parser.WhyNotCompiled(), Contains("often enough"));
   for (int i = 0; i < 2'000'000; ++i) host.parser.Eval();
@@ -203,6 +203,7 @@ TEST_CASE("MuParser notices every change, even through a mu::Parser", "[once]") 
     CHECK(base.Eval() == expected);
     CHECK(!parser.IsCompiled());
     CHECK(parser.Eval() == expected);
+    CHECK(parser.Eval() == expected);
   }
   parser.SetExpr("x/4 + x*x");
   REQUIRE(parser.Compile());
@@ -216,6 +217,50 @@ TEST_CASE("MuParser notices every change, even through a mu::Parser", "[once]") 
   parser.RemoveVar("x");
   CHECK_THROWS_AS(parser.Eval(), mu::ParserError);
   CHECK_THROWS_AS(parser.Compile(), mu::ParserError);
+}
+
+TEST_CASE("MuParser notices a change among variables that a factory makes", "[once]") {
+  std::map<std::string, double> store{{"x", 5}, {"y", 3}};
+  MuParser parser;
+  mu::Parser& base = parser;
+  parser.SetVarFactory(
+      [](const char* name, void* all) { return &(*static_cast<decltype(store)*>(all))[name]; },
+      &store);
+  parser.SetExpr("x + y");
+  REQUIRE(parser.Compile());
+  base.ClearVar();
+  base.SetExpr("x - y");
+  CHECK(base.Eval() == 2);
+  CHECK(parser.Eval() == 2);
+  CHECK(parser.Eval() == 2);
+}
+
+TEST_CASE("MuParser keeps its count and its code while the formula means the same", "[once]") {
+  Host<MuParser> host("x + 1, x*y");
+  host.parser.SetCompileAfter(30);
+  int count = 0;
+  for (int i = 0; i < 8; ++i) {
+    host.parser.Eval(Values(1).data(), 1);
+    for (int call = 0; call < 3; ++call) host.parser.Eval();
+  }
+  host.parser.Eval();
+  CHECK(!host.parser.IsCompiled());
+
+  // muparser's own results stay up to date for a host that has kept their address.
+  const double* results = host.parser.Eval(count);
+  for (int i = 0; i < 20; ++i) host.parser.Eval();
+  host.variables[0][0] = 41;
+  host.parser.Eval();
+  CHECK(host.parser.IsCompiled());
+  CHECK(results[0] == 42);
+  host.parser.GetUsedVar();
+  CHECK(host.parser.Eval(count)[0] == 42);
+  CHECK(host.parser.IsCompiled());
+
+  host.parser.SetCompileAfter(0);
+  const MuParser copy = host.parser;
+  copy.Eval();
+  CHECK(copy.IsCompiled());
 }
 
 TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
@@ -233,7 +278,9 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
   };
   for (const std::string formula :
        {"sin(x) + last(x, y, z) + last(w)", "x > 0 ? positive(x) : counted(y)",
-        "x < 0 && counted(1)", "x || counted(1), y"}) {
+        "x < 0 && counted(1)", "x || counted(1), y", "counted(0) > counted(0)/2",
+        "min(counted(x), counted(y)) + counted(x)^0", "counted(x) ? 1 : 1",
+        "counted(x) >= (y > 0 ? (z > 0 ? 1 : counted(z)) : counted(w))"}) {
     CAPTURE(formula);
     CHECK_SAME(observe(formula, Host<MuParser>("1")), observe(formula, Host<mu::Parser>("1")));
   }
@@ -246,15 +293,11 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
 TEST_CASE("MuParser leaves to muparser what it cannot compile, and says so", "[once]") {
   for (const auto& [formula, why, expected] : {std::tuple("length(\"abc\") + x", "string", 7.0),
                                                {"x! + 1", "custom operator", 3},
-                                               {"y = half(x)", "assigns", 2},
-                                               {"counted(x) > counted(x)", "order", 0},
-                                               {"1 + 2", "no variable", 3}}) {
-    int calls = 0;
+                                               {"y = half(x)", "assigns", 2}}) {
     Host<MuParser> host(formula);
     host.variables[0][0] = 4;
     host.parser.DefineFun("length", length_of);
     host.parser.DefineFun("half", half);
-    host.parser.DefineFunUserData("counted", counted, &calls, false);
     host.parser.DefinePostfixOprt("!", +[](double x) { return std::sqrt(x); });
     CHECK(!host.parser.Compile());
     CHECK_THAT(host.parser.WhyNotCompiled(), Contains(why));

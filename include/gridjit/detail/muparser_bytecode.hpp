@@ -30,11 +30,15 @@ struct MuTranslation {
   std::vector<std::string> results{};
   std::map<double*, std::string> assigned{};
 
-  /// One that gives `values` as the locals r0, r1, ...
-  [[nodiscard]] std::string formula(const std::vector<std::string>& values) const {
-    std::string text = statements;
-    for (std::size_t r = 0; r < values.size(); ++r)
-      text += "r" + std::to_string(r) + "=" + values[r] + ";";
+  std::string last_call = "0";
+
+  /// The last callback, if there is one, then the results, and then the assigned values.
+  [[nodiscard]] std::string as_vector() const {
+    std::string text = statements + "[";
+    if (!calls.empty()) text += last_call + ",";
+    for (const std::string& result : results) text += result + ",";
+    for (const auto& [variable, value] : assigned) text += value + ",";
+    text.back() = ']';
     return text;
   }
 };
@@ -48,8 +52,10 @@ inline std::vector<std::string> numbered(const char* prefix, std::size_t count) 
 /// Every value gets a local of its own, so nothing nests, and no name of the host's appears.
 class MuTranslator {
  public:
-  /// `parser` has just parsed its formula.
-  explicit MuTranslator(const mu::Parser& parser) : parser_(parser) {}
+  /// `parser` has parsed its formula. If it `orders_calls`, each callback takes two more arguments:
+  /// whether its branch is taken, and the callback before. So none is moved, merged or dropped.
+  MuTranslator(const mu::Parser& parser, bool orders_calls)
+      : parser_(parser), orders_calls_(orders_calls) {}
 
   MuTranslation run() && {
     for (const mu::SToken* token = parser_.GetByteCode().GetBase();
@@ -61,7 +67,6 @@ class MuTranslator {
       give_up(kIrregular);
     if (!made_.calls.empty() && !made_.assigned.empty())
       give_up("it assigns to variables that a callback might read");
-    if (volatile_calls_ > 1) give_up("the order of its callbacks might matter");
     return std::move(made_);
   }
 
@@ -182,9 +187,8 @@ class MuTranslator {
       case mu::cmMUL: return binary("@*$");
       case mu::cmDIV: return binary("@/$");
       case mu::cmPOW: return binary("pow(@,$)");
-      // In muparser, a callback on the right is called whatever the left is.
-      case mu::cmLAND: return binary(made_.calls.empty() ? "@&&$" : "(@!=0)*($!=0)");
-      case mu::cmLOR: return binary(made_.calls.empty() ? "@||$" : "(@!=0)+($!=0)>0");
+      case mu::cmLAND: return binary("@&&$");
+      case mu::cmLOR: return binary("@||$");
       case mu::cmASSIGN:
         if (token.Oprt.ptr == nullptr) give_up("a variable is not defined");
         return stack_.push_back(made_.assigned[token.Oprt.ptr] = pop(2)[1]);
@@ -237,7 +241,6 @@ class MuTranslator {
     stack_.push_back(meaning == "avg" ? define("@/$", total, literal(-count)) : total);
   }
 
-  /// Each call gets a function of its own, so that no two are merged.
   void call_host(const mu::generic_callable_type& callable, int count,
                  const std::vector<std::string>& arguments) {
     const mu::funmap_type& defined = parser_.GetFunDef();
@@ -246,19 +249,25 @@ class MuTranslator {
              entry.second.GetUserData() == callable._pUserData;
     });
     if (found == defined.end()) return give_up("it has a custom operator");
-    if (count == 0 || !found->second.IsOptimizable()) ++volatile_calls_;
+    std::string is_taken = "1";
+    for (const Choice& choice : choices_)
+      is_taken = define(choice.first.empty() ? "@&&$" : "@&&!$", is_taken, choice.condition);
     std::string list;
-    for (const std::string& argument : arguments) list += (list.empty() ? "" : ",") + argument;
-    stack_.push_back(define("f" + std::to_string(made_.calls.size()) + "(@)", list));
+    for (const std::string& argument : arguments)
+      list += (orders_calls_ ? is_taken + "?" + argument + ":0" : argument) + ",";
+    if (orders_calls_) list += is_taken + "," + made_.last_call + ",";
+    list = list.substr(0, list.size() - 1);
+    stack_.push_back(made_.last_call =
+                         define("f" + std::to_string(made_.calls.size()) + "(@)", list));
     made_.calls.push_back({found->first, callable, count});
   }
 
   const mu::Parser& parser_;
+  bool orders_calls_;
   MuTranslation made_;
   std::vector<std::string> stack_;
   std::vector<Choice> choices_;
   std::size_t locals_ = 0;
-  std::size_t volatile_calls_ = 0;
 };
 
 }  // namespace gridjit::detail

@@ -15,7 +15,8 @@ auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
   constexpr std::size_t kCount = sizeof...(kPlaces);
   constexpr std::size_t kMostFixed = 10;
   if (std::cmp_equal(count, kCount)) {
-    return [](void* data, [[maybe_unused]] const double* arguments) {
+    return [](void* data, const double* arguments) {
+      if (arguments[kCount] == 0) return 0.0;
       return static_cast<const MuCall*>(data)->callable.call_fun<kCount>(arguments[kPlaces]...);
     };
   }
@@ -24,23 +25,21 @@ auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
   } else {
     return [](void* data, const double* arguments) {
       const auto* call = static_cast<const MuCall*>(data);
-      return call->callable.call_multfun(arguments, -call->count);
+      return arguments[-call->count] == 0 ? 0
+                                          : call->callable.call_multfun(arguments, -call->count);
     };
   }
 }
 
-/// `cuda_sources` are by the host's names.
-inline Definitions definitions_for(const MuTranslation& translation,
-                                   const std::map<std::string, std::string>& cuda_sources) {
+/// For a translation that orders its calls.
+inline Definitions callbacks_of(const MuTranslation& translation) {
   Definitions definitions;
   for (std::size_t n = 0; n < translation.calls.size(); ++n) {
     const MuCall& call = translation.calls[n];
-    const auto source = cuda_sources.find(call.name);
     definitions.add_native(
         "f" + std::to_string(n),
-        {static_cast<std::size_t>(std::abs(call.count)),
-         callback_for(call.count, std::index_sequence<>{}), std::make_shared<MuCall>(call),
-         source == cuda_sources.end() ? "" : source->second, call.name});
+        {static_cast<std::size_t>(std::abs(call.count)) + 2,
+         callback_for(call.count, std::index_sequence<>{}), std::make_shared<MuCall>(call)});
   }
   return definitions;
 }
