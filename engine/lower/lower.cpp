@@ -258,7 +258,7 @@ class Lowering {
       const Binding name = frame.names->bindings[id];
       const bool is_axis = name.kind == Binding::Kind::Axis;
       indices.push_back({is_axis ? draft_.index_of_axis(name.which) : frame.index_of(name), {}});
-      if (!is_axis) refuse_capture(indices.back().index, frame);
+      if (!is_axis) refuse_capture(name, frame);
       if (expr.children.empty()) continue;
       indices.back().range = {
           expr.children.size() == 1 ? draft_.quantity_of(0) : bound(expr.children[0], frame),
@@ -267,16 +267,17 @@ class Lowering {
     return indices;
   }
 
-  void refuse_capture(std::size_t index, const Frame& frame) const {
+  void refuse_capture(Binding name, const Frame& frame) const {
+    const std::size_t index = frame.index_of(name);
     for (const Value& argument : frame.arguments) {
       for (const Number& component : argument.components()) {
         if (!ir::contains(algebra_.indices_of(component), index)) continue;
-        refuse(
-            fmt::format("an argument of {} has the index '{}', which the function also reduces "
-                        "over; is it the same "
-                        "index? Rename one, or reduce outside the function",
-                        frame.syntax->source.excerpt(frame.statement->name), draft_.name_of(index)),
-            ErrorKind::Name);
+        refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                           "over; is it the same "
+                           "index? Rename one, or reduce outside the function",
+                           frame.syntax->source.excerpt(frame.statement->name),
+                           frame.names->indices[name.which]),
+               ErrorKind::Name);
       }
     }
   }
