@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,7 @@ def reduce_grid(size: int) -> Iterator[str]:
     axes = dict.fromkeys("xyz", gj.linspace(-3, 3, n))
     chunks = (max(n // 10, 1), max(n // 25, 1), n)
     line = np.linspace(-3, 3, n)
+    warnings.simplefilter("ignore", da.PerformanceWarning)  # It doubts the chunks of a broadcast.
     x, y, z = (da.from_array(line, own) for own in chunks)
     sums: dict[str, Any] = {
         "summed by gridjit": gj.dask.eval("sum(exp(-sum(coords^2)))", axes, chunks=chunks),

@@ -57,13 +57,14 @@ def headers(rounds: int) -> Iterator[str]:
 
     def seconds(header: str) -> float:
         start = time.perf_counter()
-        text = f"#include <{header}>"
+        text = "".join(f"#include <{name}>\n" for name in header.split("+"))
         subprocess.run(
             [*command, "-xc++", "-c", "-", "-o", os.devnull], input=text, text=True, check=True
         )
         return time.perf_counter() - start
 
-    names = "gridjit/gridjit.h", "gridjit/gridjit.hpp", "muParser.h", "gridjit/muparser.hpp"
+    names = ["string+vector+memory", "muParser.h"]
+    names += ["gridjit/gridjit.h", "gridjit/gridjit.hpp", "gridjit/muparser.hpp"]
     times = zip(*([seconds(name) for name in names] for _ in range(min(rounds, 5))), strict=True)
     figures = (
         f"{name} {statistics.median(own):.2f}" for name, own in zip(names, times, strict=True)

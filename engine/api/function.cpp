@@ -22,7 +22,8 @@ Function::Function(Parts parts)
                       ? reinterpret_cast<ErasedPointer>(parts.module->function(cpu::kOfScalars))
                       : nullptr),
       parameters_(parts.parameters),
-      results_(parts.results) {
+      results_(parts.results),
+      scalar_parameters_(parts.results == 1 ? parts.parameters : SIZE_MAX) {
   code_ = std::make_shared<const Parts>(std::move(parts));
 }
 

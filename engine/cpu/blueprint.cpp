@@ -24,6 +24,7 @@ std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target
   // So many loads fill the registers, and each other's latency, as it is.
   if (step.loads.size() > 8)
     bytes = plan::is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
+  if (step.is_slight) bytes = std::min<std::size_t>(bytes, 64);
   return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
 }
 

@@ -19,7 +19,8 @@ struct Load {
 struct Step {
   Graph graph;
   std::size_t rank = 0;
-  bool may_fuse = false;  ///< A product and a sum, into one rounding.
+  bool may_fuse = false;   ///< A product and a sum, into one rounding.
+  bool is_slight = false;  ///< As one factor of a sum is: compiling takes longer than running.
   /// By component, and within one by part. Each is within the range of `dtype`, so an Int is
   /// stored by dropping its high bytes.
   std::vector<NodeId> stores;

@@ -170,8 +170,10 @@ Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf
     }
   }
   for (NodeId& id : stores) id = copies[number(id)];
-  return part.reduce(std::move(stores), std::move(folds),
-                     static_cast<std::size_t>(std::popcount(reduced)));
+  Task task = part.reduce(std::move(stores), std::move(folds),
+                          static_cast<std::size_t>(std::popcount(reduced)));
+  task.step.is_slight = true;
+  return task;
 }
 
 }  // namespace gridjit::plan

@@ -56,7 +56,8 @@ class GRIDJIT_API Function {
   template <std::size_t kResults, class... Numbers>
     requires(std::is_arithmetic_v<Numbers> && ...)
   [[nodiscard]] std::array<double, kResults> values(Numbers... arguments) const {
-    require(sizeof...(Numbers), kResults);
+    if (sizeof...(Numbers) != parameters_ || kResults != results_)
+      refuse_counts(sizeof...(Numbers), kResults);
     const std::array<double, sizeof...(Numbers)> given{static_cast<double>(arguments)...};
     std::array<double, kResults> results;
     of_arrays_(given.data(), results.data());
@@ -71,7 +72,7 @@ class GRIDJIT_API Function {
   }
   /// The same for a count that is known only at run time.
   [[nodiscard]] ErasedPointer erased_pointer(std::size_t parameters) const {
-    require(parameters, 1);
+    if (parameters != scalar_parameters_) refuse_counts(parameters, 1);
     return of_scalars_;
   }
   [[nodiscard]] ArrayPointer array_pointer() const { return of_arrays_; }
@@ -83,9 +84,6 @@ class GRIDJIT_API Function {
     return sizeof...(Parameters);
   }
 
-  void require(std::size_t parameters, std::size_t results) const {
-    if (parameters != parameters_ || results != results_) refuse_counts(parameters, results);
-  }
   [[noreturn]] void refuse_counts(std::size_t parameters, std::size_t results) const;
 
   std::shared_ptr<const void> code_;
@@ -93,6 +91,7 @@ class GRIDJIT_API Function {
   ErasedPointer of_scalars_;
   std::size_t parameters_;
   std::size_t results_;
+  std::size_t scalar_parameters_;  ///< No count at all for several results, so a call checks once.
 };
 
 struct DeviceFunction {

@@ -12,6 +12,7 @@ namespace {
 Results run_long(Options options) {
   const std::int64_t n = backend().is_fast() ? (backend().device.is_cuda() ? 60000 : 1500) : 900;
   options.results = {"a", "b", "c"};
+  options.threads = 2;
   return engine().eval_all("g = gamma(x*y) + jn(30, x*y); a = sum(g); b = max(g); c = min(g)",
                            {{"x", linspace(1, 3, n)}, {"y", linspace(1, 3, n)}}, {}, options);
 }

@@ -102,7 +102,7 @@ class MuCode {
   void start_counting() {
     // In nanoseconds: the most that compiling takes, and the least that a call of muparser does. So
     // by the time it compiles, that at most doubles the time so far.
-    std::int64_t compiling = 8'000'000;
+    std::int64_t compiling = 10'000'000;
     std::int64_t call = 2;
     int depth = 0;
     const mu::SToken* token = bytecode_.GetBase();
