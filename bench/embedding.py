@@ -19,15 +19,16 @@ def _run(*arguments: object) -> list[str]:
 
 
 def _calls_ratio(formula: int, count: int, rounds: int) -> float:
-    """Each run is a new process, so it pays for LLVM's start too."""
-    ratios = []
-    for _ in range(min(rounds, 5)):
+    """Each run is a new process, so it pays for LLVM's start too. The best times count, since
+    the worst of many noisy medians would show the noise."""
+    times = []
+    for _ in range(min(rounds, 7)):
         theirs, expected = map(float, _run("calls", formula, count, "muparser")[0].split())
         ours, total = map(float, _run("calls", formula, count, "gridjit")[0].split())
         if not math.isclose(total, expected, rel_tol=1e-9, abs_tol=1e-9):
             raise SystemExit("MuParser got a sum wrong")
-        ratios.append(theirs / ours)
-    return statistics.median(ratios)
+        times.append((theirs, ours))
+    return min(theirs for theirs, _ in times) / min(ours for _, ours in times)
 
 
 def points(rounds: int) -> Iterator[str]:

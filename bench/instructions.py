@@ -32,7 +32,7 @@ def _disassembler() -> str:
 
 class Assembly:
     def __init__(self, source: str, has_arrays: bool) -> None:
-        self._has_arrays = has_arrays
+        self.takes_loads = has_arrays
         with tempfile.NamedTemporaryFile() as image:
             image.write(cuda_driver.cubin(source, "sm_90", "--fmad=false"))
             image.flush()
@@ -48,7 +48,7 @@ class Assembly:
     def _successors(self, at: int) -> list[int]:
         text = self.code[at]
         # The other loads are of axes that are given as tables.
-        if "LDG" in text and not text.startswith("@") and not self._has_arrays:
+        if "LDG" in text and not text.startswith("@") and not self.takes_loads:
             return []
         jump = re.search(r"\bBRA\b(.*)`\((\S+)\)", text)
         always = not text.startswith("@") and (
@@ -91,6 +91,8 @@ def _row(work: Workload) -> str:
     steps, lanes, width = map(int, shape.groups())
     stores = [at for at, text in enumerate(assembly.code) if "STG" in text]
     widest = [at for at in stores if ".128" in assembly.code[at] and width == 16] or stores
+    # In double precision, sin and cos load their coefficients.
+    assembly.takes_loads |= not assembly.path(widest[0], widest[0])
     turn = assembly.path(widest[0], widest[0])
     count = (len(turn) + len(assembly.path(0, min(turn))) / steps) / lanes
     figures = [count, INSTRUCTIONS_PER_BYTE * work.traffic / work.points, steps, width]

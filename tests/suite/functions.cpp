@@ -147,6 +147,7 @@ TEST_CASE("a function computes nothing for a side that it does not take") {
   for (const char* formula : {"x > 0 ? log(x)/x : 5", "(x > 0 ? 1/x : 2) + (x < 0 ? 1/x : 3)",
                               "5*(x == 0 or 1/x > 1)", "x == 0 ? 5 : x*inf"}) {
     const Function f = engine().function(formula, {"x"});
+    std::feclearexcept(FE_ALL_EXCEPT);
     ::feenableexcept(FE_DIVBYZERO | FE_INVALID);
     const double value = f(0);
     ::fedisableexcept(FE_ALL_EXCEPT);

@@ -304,6 +304,7 @@ TEST_CASE("MuParser leaves to muparser what it cannot compile, and says so", "[o
     CHECK(host.parser.Eval() == expected);
   }
   Host<MuParser> trapping("x + y");
+  std::feclearexcept(FE_ALL_EXCEPT);
   ::feenableexcept(FE_INVALID);
   const bool is_compiled = trapping.parser.Compile();
   ::fedisableexcept(FE_ALL_EXCEPT);
