@@ -171,7 +171,7 @@ TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") 
   for (int i = 0; i < 2'000'000; ++i) host.parser.Eval();
   CHECK(host.parser.IsCompiled());
 
-  Values x(2'000'000UL * std::thread::hardware_concurrency(), 3);
+  Values x(4'000'000UL * std::thread::hardware_concurrency(), 3);
   MuParser bulk;
   bulk.DefineVar("x", x.data());
   bulk.SetExpr("x*x + sqrt(x + 1)/x*x");
