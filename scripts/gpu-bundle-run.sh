@@ -16,6 +16,7 @@ failed=0
 row() {
   local name=$1 limit=$2 start=$SECONDS verdict=passed
   shift 2
+  $has_gpu || limit=0  # No limit, since the stand-in is far slower.
   timeout "$limit" "$@" >"$logs/$name.log" 2>&1 || { verdict="FAILED ($?)" && failed=1; }
   printf '%-28s%-14s%4d s  %s\n' "$name" "$verdict" $((SECONDS - start)) \
     "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"

@@ -254,7 +254,7 @@ class MuTranslator {
       is_taken = define(choice.first.empty() ? "@&&$" : "@&&!$", is_taken, choice.condition);
     std::string list;
     for (const std::string& argument : arguments)
-      list += (orders_calls_ ? is_taken + "?" + argument + ":0" : argument) + ",";
+      list += (orders_calls_ ? define("@?$:0", is_taken, argument) : argument) + ",";
     if (orders_calls_) list += is_taken + "," + made_.last_call + ",";
     list = list.substr(0, list.size() - 1);
     stack_.push_back(made_.last_call =
