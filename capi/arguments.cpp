@@ -16,6 +16,7 @@ enum class Option : std::uint8_t {
   Precision,
   Math,
   Threads,
+  Seed,
   Results,
   Stream
 };
@@ -31,6 +32,15 @@ int count_of_threads(const std::string& text) {
   if (std::from_chars(text.data(), end, threads).ptr != end || threads < 0)
     refuse("threads is '" + text + "'; give a positive number, or 0 for all");
   return threads;
+}
+
+std::uint64_t seed_of(const std::string& text) {
+  std::uint64_t seed = 0;
+  const char* end = text.data() + text.size();
+  if (const auto read = std::from_chars(text.data(), end, seed);
+      read.ptr != end || read.ec != std::errc())
+    refuse("seed is '" + text + "'; give a whole number from 0 to 2^64 - 1");
+  return seed;
 }
 
 std::vector<std::string> words_of(const std::string& list) {
@@ -56,6 +66,7 @@ Setting parse_setting(Option option, const std::string& name, const std::string&
     case Option::Math:
       return setting(&Options::math, choice_of<Math>(value, {"precise", "fast"}, name));
     case Option::Threads: return setting(&Options::threads, count_of_threads(value));
+    case Option::Seed: return setting(&Options::seed, seed_of(value));
     case Option::Results: return setting(&Options::results, words_of(value));
     case Option::Stream: break;
   }
@@ -163,10 +174,11 @@ gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name
                                   const char* value) {
   return guarded([&] {
     const std::string own = text_of(name, "the name");
-    const auto option = choice_of<Option>(own,
-                                          {"region", "dtype", "order", "components", "device",
-                                           "precision", "math", "threads", "results", "stream"},
-                                          "the option");
+    const auto option =
+        choice_of<Option>(own,
+                          {"region", "dtype", "order", "components", "device", "precision", "math",
+                           "threads", "seed", "results", "stream"},
+                          "the option");
     if (value != nullptr) {
       opened(arguments).settings.insert_or_assign(own, parse_setting(option, own, value));
     } else {

@@ -132,7 +132,8 @@ class ExpressionParser {
       case TokenKind::Comma: return take_comma();
       case TokenKind::Semicolon:
       case TokenKind::End: return Expect::Nothing;
-      case TokenKind::Keyword: return take_for();
+      case TokenKind::Brace: return Expect::Nothing;
+      case TokenKind::Keyword: return at_word("while") ? Expect::Nothing : take_for();
       case TokenKind::Assign:
       case TokenKind::Update:
         if (tree_.inside_brackets()) refuse_assignment(source_, token);
@@ -264,14 +265,10 @@ class ExpressionParser {
   }
 
   [[noreturn]] void refuse_keyword() const {
-    const Span span = peek().span;
-    const std::string_view word = source_.text(span);
     const bool is_defined = tokens_[next_ + 1].kind == TokenKind::Assign;
-    if (word == "repeat" && !is_defined) {
-      source_.fail(ErrorKind::Unsupported, span,
-                   "'repeat' starts a loop, which this version lacks");
-    }
-    fail(span, fmt::format("'{}' is a reserved word", word));
+    if (at_word("repeat") && !is_defined)
+      fail(peek().span, "a loop is a statement of its own; put ';' or a line break before it");
+    fail(peek().span, fmt::format("'{}' is a reserved word", source_.text(peek().span)));
   }
 
   [[noreturn]] void refuse_range() const {
@@ -289,7 +286,7 @@ class ExpressionParser {
   [[noreturn]] void refuse_missing_operator() const {
     const std::string found = source_.excerpt(peek().span);
     if (found == "if") fail(peek().span, "a choice is written c ? a : b, or if(c, a, b)");
-    if (peek().kind == TokenKind::Brace || peek().kind == TokenKind::Operator) {
+    if (peek().kind == TokenKind::Operator) {
       fail(peek().span, fmt::format("'{}' cannot follow an operand", found));
     }
     fail(peek().span,

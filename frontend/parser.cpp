@@ -1,5 +1,7 @@
 #include "frontend/parser.hpp"
 
+#include <algorithm>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -7,6 +9,7 @@
 
 #include "frontend/expression_parser.hpp"
 #include "frontend/lexer.hpp"
+#include "frontend/limits.hpp"
 
 namespace gridjit::frontend {
 namespace {
@@ -18,21 +21,29 @@ class StatementParser {
 
   Syntax run() && {
     for (skip_semicolons(); peek().kind != TokenKind::End; skip_semicolons()) {
-      Statement statement;
-      const Span indentation = peek().indentation;
-      parse_head(statement);
-      statement.first = static_cast<ExprId>(syntax_.exprs.size());
-      parse_expression(syntax_, tokens_, next_, indentation);
-      if (at_assignment()) parse_right_side(statement, indentation);
-      statement.root = static_cast<ExprId>(syntax_.exprs.size() - 1);
-      parse_end(statement);
-      syntax_.statements.push_back(std::move(statement));
+      if (at("repeat") && peek(1).kind != TokenKind::Assign) {
+        open_loop();
+      } else if (at("}")) {
+        close_loop();
+      } else {
+        parse_statement();
+      }
     }
+    if (!loops_.empty()) fail(loops_.back().brace, "the bracket '{' is never closed");
     if (syntax_.statements.empty()) fail(peek().span, "there is no formula: the text is empty");
     return std::move(syntax_);
   }
 
  private:
+  struct OpenLoop {
+    std::size_t repeat;  ///< Its first statement.
+    Span brace;
+  };
+
+  [[nodiscard]] bool at(std::string_view word) const {
+    return syntax_.source.text(peek().span) == word;
+  }
+
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const {
     return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
   }
@@ -43,6 +54,98 @@ class StatementParser {
 
   void skip_semicolons() {
     while (peek().kind == TokenKind::Semicolon) ++next_;
+  }
+
+  [[nodiscard]] ExprId next_expr() const { return static_cast<ExprId>(syntax_.exprs.size()); }
+
+  void parse_statement() {
+    Statement statement;
+    statement.depth = loops_.size();
+    const Token& start = peek();
+    parse_head(statement);
+    statement.first = next_expr();
+    parse_expression(syntax_, tokens_, next_, start.indentation);
+    if (at_assignment()) parse_right_side(statement, start.indentation);
+    statement.root = next_expr() - 1;
+    if (at("while") || at("{"))
+      fail(peek().span, "a loop is written repeat 100 while condition { a = ...; b = ... }");
+    if (!loops_.empty() && statement.kind != StatementKind::Local) {
+      fail(start.span,
+           "a loop only redefines locals, as in n = n + 1; put functions before it, and results "
+           "and assignments to arrays after it");
+    }
+    parse_end(statement);
+    syntax_.statements.push_back(std::move(statement));
+  }
+
+  /// Takes `repeat` or `while`, and its expression.
+  void parse_loop_part(StatementKind kind, Span indentation) {
+    ++next_;
+    Statement part;
+    part.kind = kind;
+    part.depth = loops_.size() + 1;
+    part.first = next_expr();
+    parse_expression(syntax_, tokens_, next_, indentation);
+    if (at_assignment()) refuse_assignment(syntax_.source, peek());
+    part.root = next_expr() - 1;
+    syntax_.statements.push_back(part);
+  }
+
+  void open_loop() {
+    const Token& keyword = peek();
+    if (loops_.size() == kMaxLoopNesting) {
+      syntax_.source.fail(ErrorKind::Limit, keyword.span,
+                          fmt::format("loops nest too deeply; the limit is {}", kMaxLoopNesting));
+    }
+    if (peek(1).kind == TokenKind::Brace || syntax_.source.text(peek(1).span) == "while")
+      fail(keyword.span,
+           "a loop needs the most turns that it may take, as in repeat 100 while ...");
+    const std::size_t repeat = syntax_.statements.size();
+    parse_loop_part(StatementKind::Repeat, keyword.indentation);
+    if (at("while")) parse_loop_part(StatementKind::While, keyword.indentation);
+    if (!at("{"))
+      fail(peek().span, "the body of a loop is missing here; write { a = ...; b = ... }");
+    loops_.push_back({repeat, peek().span});
+    ++next_;
+  }
+
+  /// Adds a statement of `kind` for each name, before statement `place`.
+  void add_state(StatementKind kind, const std::vector<Span>& names, std::size_t place) {
+    std::vector<Statement> added(names.size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      added[i].kind = kind;
+      added[i].name = names[i];
+      added[i].depth = loops_.size();
+      added[i].first = added[i].root = next_expr();
+      syntax_.exprs.push_back({.kind = ExprKind::Name, .span = names[i], .mark = names[i]});
+    }
+    syntax_.statements.insert(syntax_.statements.begin() + static_cast<std::ptrdiff_t>(place),
+                              added.begin(), added.end());
+  }
+
+  void close_loop() {
+    if (loops_.empty()) fail(peek().span, "'}' closes no bracket");
+    const std::size_t repeat = loops_.back().repeat;
+    // In the order of their last definitions, so that the last local stays the last.
+    std::vector<Span> names;
+    std::unordered_set<std::string_view> seen;
+    for (const Statement& inner :
+         syntax_.statements | std::views::drop(repeat) | std::views::reverse) {
+      if (inner.kind == StatementKind::Local && seen.insert(syntax_.source.text(inner.name)).second)
+        names.push_back(inner.name);
+    }
+    std::ranges::reverse(names);
+    if (names.empty()) fail(loops_.back().brace, "the loop is empty");
+    if (syntax_.statements.size() + 2 * names.size() > 4 * kMaxOperations) {
+      syntax_.source.fail(ErrorKind::Limit, loops_.back().brace,
+                          "the loop is too large; the limit is 100,000 operations");
+    }
+    add_state(StatementKind::Carried, names, repeat + 1);
+    add_state(StatementKind::Final, names, syntax_.statements.size());
+    loops_.pop_back();
+    ++next_;
+    if (peek().kind == TokenKind::Comma) ++next_;
+    if (is_sign(peek())) refuse_leading_sign(syntax_.source, peek());
   }
 
   /// Takes `name =` or `name(a, b) =` if the statement starts with one.
@@ -137,6 +240,7 @@ class StatementParser {
   Syntax syntax_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
+  std::vector<OpenLoop> loops_;
   bool result_lacks_semicolon_ = false;
 };
 

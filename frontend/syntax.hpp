@@ -74,7 +74,18 @@ struct Expr {
   std::vector<ExprId> children{};
 };
 
-enum class StatementKind : std::uint8_t { Result, Local, Function, Assignment };
+enum class StatementKind : std::uint8_t {
+  Result,
+  Local,
+  Function,
+  Assignment,
+  // A loop is a Repeat, a Carried for each name that its body defines, perhaps a While, the body,
+  // and a Final for each of those names.
+  Repeat,   ///< Its expression is the count.
+  Carried,  ///< It defines the name at the start of a turn. Its expression is that name.
+  While,
+  Final,  ///< It defines the name after the loop. Its expression is that name.
+};
 
 struct Statement {
   StatementKind kind = StatementKind::Result;
@@ -86,6 +97,12 @@ struct Statement {
   /// Of an assignment: its left side, which is among them, and the operator of `+=` and its like.
   ExprId target = 0;
   std::optional<Operator> update;
+  std::size_t depth = 0;  ///< How many loops it is part of.
+
+  /// Whether it defines a local outside every loop.
+  [[nodiscard]] bool is_outer_local() const {
+    return kind == StatementKind::Local ? depth == 0 : kind == StatementKind::Final && depth == 1;
+  }
 };
 
 /// Children come before their parents, so a walk is a loop however deep the tree is.

@@ -72,17 +72,17 @@ const View* Call::supplied(const ir::Buffer& buffer) const {
 std::vector<std::int64_t> Call::quantities() const {
   if (program().quantities.empty() && program().must_be_whole.empty()) return {};
   std::vector<ir::Bits> parameters;
+  // No quantity depends on the seed or on a range.
   for (const ir::Parameter& parameter : program().parameters)
-    parameters.push_back(run::given_value(parameter, axes_, inputs_));
+    parameters.push_back(parameter.is_given() ? run::given_value(parameter, axes_, inputs_) : 0);
   const std::vector<ir::Bits> values = ir::evaluate_uniforms(program().quantity_graph, parameters);
   for (const ir::WholeNumber& whole : program().must_be_whole) {
     const double value = ir::real_value(ir::Type::F64, values[number(whole.real)]);
     if (value == std::trunc(value) && std::abs(value) <= 0x1p53) continue;
-    formula_.text().fail(
-        ErrorKind::Argument, whole.span,
-        fmt::format(
-            "scalars in a subscript or a range must be whole, and at most 2^53, but one here is {}",
-            value));
+    formula_.text().fail(ErrorKind::Argument, whole.span,
+                         fmt::format("scalars in a subscript, a range or a count must be whole, "
+                                     "and at most 2^53, but one here is {}",
+                                     value));
   }
   std::vector<std::int64_t> found;
   found.reserve(program().quantities.size());
@@ -163,7 +163,8 @@ run::Job Call::job_on(Device device) const {
           axes_,
           inputs_,
           {device, options_.stream.value_or(nullptr), options_.threads},
-          options_.order};
+          options_.order,
+          options_.seed};
 }
 
 void Call::outline(Device device,

@@ -101,12 +101,14 @@ struct Kernel::State {
   [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
                                         const RunOptions& changes) const {
     const runtime::DefaultFloatMode mode;
-    if (out == nullptr && changes.region.empty() && !changes.stream && changes.axes.empty())
+    if (out == nullptr && changes.region.empty() && !changes.stream && !changes.seed &&
+        changes.axes.empty())
       return api::Call(*formula, axes, formula->bind(inputs, false), options).run(toolchain);
     Options changed = options;
     if (out != nullptr) changed.out = *out;
     if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
+    if (changes.seed) changed.seed = *changes.seed;
     const Axes replaced = axes_with(changes.axes);
     return api::Call(*formula, replaced, formula->bind(inputs, false), changed).run(toolchain);
   }

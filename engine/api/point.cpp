@@ -25,14 +25,18 @@ void merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
   std::vector<NodeId> copies;
   for (const NodeId id : task.step.graph.ids()) {
     ir::Node node = task.step.graph[id];
-    for (NodeId& operand : std::span(node.slots).first(node.arity))
-      operand = copies[number(operand)];
+    for (NodeId& operand : node.slots) operand = copies[number(operand)];
     if (node.op == Op::Load) {
       const ir::Buffer& input =
           call.program().buffers[task.accesses[node.payload / 2].source.buffer];
       node.payload = 2 * parameter_of_input[input.which];
     } else if (node.op == Op::Parameter) {
       const ir::Parameter& parameter = passes.parameters[node.payload];
+      if (parameter.kind == ir::Parameter::Kind::Seed) {
+        throw Error(ErrorKind::Type,
+                    "rand and randn draw by the indices of a point, which a function of one point "
+                    "lacks; pass the random number as a parameter");
+      }
       node.op = Op::Constant;
       node.payload = run::range_value(parameter, call.ranges().variables[parameter.which]);
     }

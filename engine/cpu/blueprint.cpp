@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/cpu/operation_speller.hpp"
 #include "engine/plan/cost.hpp"
 #include "runtime/llvm_compiler.hpp"
 
@@ -13,9 +14,11 @@ namespace gridjit::cpu {
 namespace {
 
 bool computes_singles(const ir::Graph& graph) {
-  return std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
-    return graph[id].indices != 0 && graph[id].type == ir::Type::F32;
+  bool found = false;
+  ir::for_each_node(graph, [&](const ir::Node& node) {
+    found = found || (node.indices != 0 && node.type == ir::Type::F32);
   });
+  return found;
 }
 
 std::int64_t choose_lanes(const ir::Step& step, const runtime::CpuTarget& target, bool has_singles,
@@ -53,10 +56,10 @@ std::string describe_code(const ir::Step& step, const ir::Natives& natives,
     }
     numbers.emplace(id, numbers.size());
   }
+  OperationSpeller speller(natives);
   for (const ir::NodeId id : stage.nodes) {
     const ir::Node& node = graph[id];
-    fmt::format_to(out, "{} {} {}", static_cast<int>(node.op), static_cast<int>(node.type),
-                   node.op == ir::Op::Native ? natives.number_of(node) : node.payload);
+    text += speller.spell(node);
     std::ranges::for_each(node.operands(), mention);
     text += ';';
     numbers.emplace(id, numbers.size());

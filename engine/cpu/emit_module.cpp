@@ -20,7 +20,7 @@ using llvm::Value;
 class StageEmitter : NodeEmitter {
  public:
   StageEmitter(VectorBuilder& builder, const plan::Stage& stage, llvm::Function& function)
-      : NodeEmitter(builder), stage_(stage), function_(function) {}
+      : NodeEmitter(builder, builder.blueprint.step.graph), stage_(stage), function_(function) {}
 
   void run() {
     OutputEmitter outputs(b_, stage_, function_);
@@ -32,8 +32,7 @@ class StageEmitter : NodeEmitter {
       if (graph_[stage_.inputs[i]].indices != 0) prepare_input(i, row);
     }
     point_ = outputs.open_blocks();
-    outputs.write_and_close(
-        emit(plan::order_with_branches(graph_, stage_.nodes, stage_.outputs), stage_.outputs));
+    outputs.write_and_close(emit(stage_.nodes, stage_.outputs));
     b_.CreateRetVoid();
   }
 
@@ -45,15 +44,35 @@ class StageEmitter : NodeEmitter {
   };
 
   Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
-    if (node.op != ir::Op::Gather && node.op != ir::Op::Native)
-      return emit_node(b_, node, operands);
-    Value* left = b_.CreateSub(function_.getArg(2), point_);
     if (node.op == ir::Op::Gather)
-      return emit_gather(b_, static_cast<DType>(node.payload), operands[0], left);
-    Value* in_run =
-        b_.lanes_within(b_.lanes, b_.word(0),
-                        b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, left, b_.word(b_.lanes)));
-    return emit_native(b_, node, b_.CreateAnd(operands[0], in_run), operands.drop_front());
+      return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
+    if (node.op != ir::Op::Native) return emit_node(b_, node, operands);
+    return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
+  }
+
+  Value* points_left() { return b_.CreateSub(function_.getArg(2), point_); }
+
+  Value* true_lanes() override {
+    return b_.lanes_within(
+        b_.lanes, b_.word(0),
+        b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, points_left(), b_.word(b_.lanes)));
+  }
+
+  /// All loops of the function count down together, so that short ones which nest also ask. After
+  /// a no, each turn asks again.
+  Value* may_go_on() override {
+    constexpr std::int64_t kTurnsBetween = 1 << 14;
+    if (countdown_ == nullptr) {
+      countdown_ = b_.stack_slot(b_.getInt64Ty());
+      llvm::IRBuilder<>(countdown_->getNextNode()).CreateStore(b_.word(kTurnsBetween), countdown_);
+    }
+    Value* left = b_.CreateSub(b_.CreateLoad(b_.getInt64Ty(), countdown_), b_.word(1));
+    left = b_.rarely(b_.CreateICmpSLE(left, b_.word(0)), left, [&] {
+      Value* answer = b_.CreateCall(b_.module().getOrInsertFunction(kMayGoOn, b_.getInt64Ty()));
+      return b_.CreateMul(answer, b_.word(kTurnsBetween));
+    });
+    b_.CreateStore(left, countdown_);
+    return b_.CreateIsNotNull(left);
   }
 
   [[nodiscard]] DType dtype_in_memory(NodeId id) const {
@@ -103,6 +122,7 @@ class StageEmitter : NodeEmitter {
   const plan::Stage& stage_;
   llvm::Function& function_;
   Value* point_ = nullptr;
+  llvm::AllocaInst* countdown_ = nullptr;
   std::unordered_map<NodeId, NodeId> owners_;  ///< By input: the one whose table it reads.
   std::unordered_map<NodeId, Table> tables_;
 };

@@ -72,6 +72,7 @@ Value* emit_node(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Value*> 
     case Op::And: return b.CreateAnd(x, y);
     case Op::Or: return b.CreateOr(x, y);
     case Op::Xor: return b.CreateXor(x, y);
+    case Op::ShiftRight: return b.CreateLShr(x, y);
     case Op::Select: return b.CreateSelect(in[0], in[1], in[2]);
     case Op::Call: return emit_call(b, ir::callee(node), in);
     default: throw std::logic_error("gridjit: this node is an input of its stage");

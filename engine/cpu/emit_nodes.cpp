@@ -7,7 +7,7 @@ namespace gridjit::cpu {
 using ir::NodeId;
 using llvm::Value;
 
-std::vector<Value*> NodeEmitter::emit(std::span<const plan::Instruction> code,
+std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
                                       std::span<const NodeId> outputs) {
   struct Outside {
     llvm::BasicBlock* before;
@@ -20,15 +20,15 @@ std::vector<Value*> NodeEmitter::emit(std::span<const plan::Instruction> code,
     for (const NodeId id : ids) values.push_back(value_of(id));
     return values;
   };
-  for (const auto& [kind, id, when, kept] : code) {
+  for (const auto& [kind, id, when, kept] : order(graph_, nodes, outputs)) {
     if (kind == plan::Instruction::Kind::Compute) {
-      Value* value = compute(graph_[id], values_of(graph_[id].operands()));
+      const ir::Node& node = graph_[id];
+      Value* value = node.op == ir::Op::Repeat ? final_state(node, values_of(node.operands()))
+                                               : compute(node, values_of(node.operands()));
       known_.values[id] = value;
     } else if (kind == plan::Instruction::Kind::Enter) {
       // A block skips the branch if none of its lanes takes it.
-      Value* is_taken =
-          b_.any(when ? value_of(id) : b_.CreateNot(value_of(id)),
-                 b_.native_lanes(b_.blueprint.has_singles ? b_.getFloatTy() : b_.getDoubleTy()));
+      Value* is_taken = b_.any(when ? value_of(id) : b_.CreateNot(value_of(id)));
       llvm::BasicBlock* taken = b_.new_block("taken");
       branches.push_back({b_.GetInsertBlock(), b_.new_block("joined"), known_});
       b_.CreateCondBr(is_taken, taken, branches.back().after);

@@ -5,6 +5,7 @@
 #include "engine/cpu/emit_native.hpp"
 #include "engine/cpu/emit_node.hpp"
 #include "engine/cpu/emit_nodes.hpp"
+#include "engine/cpu/operation_speller.hpp"
 #include "engine/cpu/stage_abi.hpp"
 #include "engine/plan/lazy_order.hpp"
 
@@ -23,7 +24,7 @@ bool is_quicker_inline(const ir::Function& function) {
 class PointEmitter : NodeEmitter {
  public:
   PointEmitter(VectorBuilder& builder, std::vector<Value*> arguments)
-      : NodeEmitter(builder), arguments_(std::move(arguments)) {}
+      : NodeEmitter(builder, builder.blueprint.step.graph), arguments_(std::move(arguments)) {}
 
   std::vector<Value*> run(const ir::Point& point) {
     llvm::Type* real = b_.getDoubleTy();
@@ -32,15 +33,21 @@ class PointEmitter : NodeEmitter {
           real,
           b_.module().getOrInsertGlobal(host_symbol(b_.blueprint.natives.all().size() + v), real)));
     }
-    const std::vector<ir::NodeId>& stores = point.step.stores;
-    const auto lazy = plan::order_lazily(graph_, stores);
-    std::vector<Value*> results =
-        emit(lazy ? *lazy : plan::order_with_branches(graph_, point.operations(), stores), stores);
+    std::vector<Value*> results = emit(point.operations(), point.step.stores);
     for (Value*& result : results) result = b_.CreateBitCast(result, real);
     return results;
   }
 
  private:
+  [[nodiscard]] std::vector<plan::Instruction> order(
+      const ir::Graph& graph, std::span<const ir::NodeId> nodes,
+      std::span<const ir::NodeId> outputs) const override {
+    auto lazy = plan::order_lazily(graph, outputs);
+    return lazy ? std::move(*lazy) : NodeEmitter::order(graph, nodes, outputs);
+  }
+  Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
+  Value* may_go_on() override { return b_.getTrue(); }
+
   Value* input(ir::NodeId id) override {
     return b_.CreateBitCast(arguments_[graph_[id].payload / 2], b_.block_type(ir::Type::F64));
   }
@@ -125,17 +132,9 @@ std::string emit_point(const ir::Point& point, const runtime::CpuTarget& target,
 std::string identity_of(const ir::Point& point, const runtime::CpuTarget& target) {
   const ir::Step& step = point.step;
   const ir::Natives natives(step.graph);
-  std::string text = fmt::format("point {} {} {} {} {}", runtime::llvm_version(), target.name,
-                                 step.may_fuse, point.parameters(), point.variables);
-  const auto out = std::back_inserter(text);
-  for (const ir::NodeId id : step.graph.ids()) {
-    const ir::Node& node = step.graph[id];
-    fmt::format_to(out, ";{} {} {:x}", static_cast<int>(node.op), static_cast<int>(node.type),
-                   node.op == ir::Op::Native ? natives.number_of(node) : node.payload);
-    for (const ir::NodeId operand : node.operands()) fmt::format_to(out, " {}", number(operand));
-  }
-  for (const ir::NodeId id : step.stores) fmt::format_to(out, "={}", number(id));
-  return text;
+  const std::string text = fmt::format("point {} {} {} {} {}", runtime::llvm_version(), target.name,
+                                       step.may_fuse, point.parameters(), point.variables);
+  return text + OperationSpeller(natives).spell(step.graph, step.stores);
 }
 
 }  // namespace gridjit::cpu

@@ -31,7 +31,8 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
                     emit(CodeFormat::Source));
     std::map<std::string, const void*> symbols{
         {kComputeLanes, reinterpret_cast<void*>(compute_lanes)},
-        {kCallLanes, reinterpret_cast<void*>(call_lanes)}};
+        {kCallLanes, reinterpret_cast<void*>(call_lanes)},
+        {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};
     for (const ir::Function& function : ir::function_table()) {
       if (function.reference != nullptr)
         symbols[reference_symbol(function)] = reinterpret_cast<void*>(function.reference);

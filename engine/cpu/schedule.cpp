@@ -181,7 +181,8 @@ class Scheduler {
     }
     for (const NodeId id : stage.inputs) add_input(id, stage, run, compute);
     compute.needs_true_lanes = std::ranges::any_of(stage.nodes, [&](NodeId id) {
-      return graph_[id].op == ir::Op::Gather || graph_[id].op == ir::Op::Native;
+      const ir::Op op = graph_[id].op;
+      return op == ir::Op::Gather || op == ir::Op::Native || op == ir::Op::Repeat;
     });
     if (stage.first_component && blueprint_.step.folds.empty()) {
       add_stores(stage, std::move(compute));

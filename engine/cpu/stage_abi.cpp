@@ -2,8 +2,14 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace gridjit::cpu {
+namespace {
+
+thread_local const std::function<void(double)>* watched_advance = nullptr;
+
+}  // namespace
 
 void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
                    const void* y, void* results) {
@@ -29,6 +35,20 @@ void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32
     const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
     for (std::size_t i = 0; i < arity; ++i) own[i] = arguments[i * width + lane];
     results[lane] = entry->callback(entry->data, own.data());
+  }
+}
+
+LoopWatch::LoopWatch(const std::function<void(double)>& advance)
+    : outer_(std::exchange(watched_advance, &advance)) {}
+
+LoopWatch::~LoopWatch() { watched_advance = outer_; }
+
+std::int64_t may_go_on() noexcept {
+  try {
+    if (watched_advance != nullptr && *watched_advance) (*watched_advance)(0);
+    return 1;
+  } catch (...) {
+    return 0;
   }
 }
 

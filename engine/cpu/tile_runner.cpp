@@ -190,6 +190,7 @@ class TileRunner {
 
 void run_tiles(const Schedule& schedule, const plan::Work& work, std::int64_t begin,
                std::int64_t end, const std::function<void(const Tile&)>& after_each) {
+  const LoopWatch watch(work.advance);
   TileRunner(schedule, work).run(begin, end, after_each);
 }
 

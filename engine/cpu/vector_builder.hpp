@@ -107,7 +107,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return llvm::BasicBlock::Create(getContext(), name, &function_);
   }
 
-  llvm::Value* stack_slot(llvm::Type* type) {
+  llvm::AllocaInst* stack_slot(llvm::Type* type) {
     llvm::IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
     llvm::AllocaInst* slot = entry.CreateAlloca(type);
     slot->setAlignment(native_alignment());
@@ -124,10 +124,16 @@ class VectorBuilder : public llvm::IRBuilder<> {
   /// `usual`, or what `mend` builds if any lane of `mask` is set, which is rare.
   template <class Mend>
   llvm::Value* if_any(llvm::Value* mask, llvm::Value* usual, const Mend& mend) {
+    return rarely(any(mask, native_lanes(usual->getType())), usual, mend);
+  }
+
+  /// The same for one condition.
+  template <class Mend>
+  llvm::Value* rarely(llvm::Value* condition, llvm::Value* usual, const Mend& mend) {
     llvm::BasicBlock* before = GetInsertBlock();
     llvm::BasicBlock* rare = new_block("rare");
     llvm::BasicBlock* after = new_block("usual");
-    CreateCondBr(any(mask, native_lanes(usual->getType())), rare, after,
+    CreateCondBr(condition, rare, after,
                  llvm::MDBuilder(getContext()).createUnlikelyBranchWeights());
     SetInsertPoint(rare);
     llvm::Value* mended = mend();
@@ -147,6 +153,10 @@ class VectorBuilder : public llvm::IRBuilder<> {
       combined = CreateOr(combined, slice(mask, first, width));
     }
     return CreateIsNotNull(CreateBitCast(combined, getIntNTy(width)));
+  }
+
+  llvm::Value* any(llvm::Value* mask) {
+    return any(mask, native_lanes(blueprint.has_singles ? getFloatTy() : getDoubleTy()));
   }
 
   const Blueprint& blueprint;

@@ -37,7 +37,7 @@ std::string emit_device_function(const std::string& name, const ir::Point& point
     if (step.graph[id].op == ir::Op::Load)
       w.line("const {} {} = p{};", real, spelling.name(id), step.graph[id].payload / 2);
   }
-  for (const std::string& line : code.lines) w.line("{}", line);
+  w.lines(code.lines);
   for (std::size_t r = 0; r < step.stores.size(); ++r)
     w.line("{} {};", returns ? "return" : fmt::format("results[{}] =", r),
            spelling.name(step.stores[r]));

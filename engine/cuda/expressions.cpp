@@ -122,7 +122,7 @@ std::string_view type_name(DType dtype) {
 
 Expressions::Expressions(const ir::Step& step, const plan::Layout& layout, bool is_guest)
     : step_(step),
-      graph_(step.graph),
+      graph_(&step.graph),
       layout_(layout),
       loop_of_(step.rank),
       calls_out_of_line_(plan::has_many_calls(step.graph)),
@@ -133,23 +133,15 @@ Expressions::Expressions(const ir::Step& step, const plan::Layout& layout, bool 
 }
 
 std::string Expressions::name(ir::NodeId id) const {
-  const ir::Node& node = graph_[id];
+  const ir::Node& node = (*graph_)[id];
   if (node.op == Op::Constant) return literal(node);
   return fmt::format("{}v{}", node.indices == 0 ? "a." : "", number(id));
-}
-
-std::string Expressions::define(ir::NodeId id) {
-  return fmt::format("const {} {}", type_name(graph_[id].type), assign(id));
-}
-
-std::string Expressions::assign(ir::NodeId id) {
-  return fmt::format("{} = {};", name(id), value(graph_[id]));
 }
 
 std::string Expressions::helpers() const {
   std::string text;
   for (const auto& [function, definition] : helpers_) text += "\n" + definition;
-  return text;
+  return text + loop_functions_;
 }
 
 std::string Expressions::helper(const std::string& function, std::string_view definition) {
@@ -183,6 +175,7 @@ std::string Expressions::value(const ir::Node& node) {
     case Op::And: return infix("&");
     case Op::Or: return infix("|");
     case Op::Xor: return infix("^");
+    case Op::ShiftRight: return fmt::format("(long long)((unsigned long long){} >> {})", x, y);
     case Op::Select: return fmt::format("{} ? {} : {}", x, name(node.slots[1]), y);
     case Op::Call: return call(node);
     default: throw std::logic_error("gridjit: this node is an argument of its kernel");
@@ -219,7 +212,7 @@ std::string Expressions::element(DType dtype, const std::string& address) {
 
 std::string Expressions::conversion(const ir::Node& node) {
   const std::string x = name(node.slots[0]);
-  if (node.type == Type::Int && ir::is_real(graph_[node.slots[0]].type)) {
+  if (node.type == Type::Int && ir::is_real((*graph_)[node.slots[0]].type)) {
     return fmt::format("{}({})", helper("to_integer", kToInteger), x);
   }
   return fmt::format("({}){}", type_name(node.type), x);
@@ -257,7 +250,7 @@ std::string Expressions::call(const ir::Node& node) {
     return spell_call(function, node.type, x, y);
   const std::string_view type = type_name(node.type);
   const std::string wrapper = fmt::format("{}_of_{}", function.name(), type);
-  const bool is_binary = node.arity == 2;
+  const bool is_binary = node.arity() == 2;
   helper(wrapper, fmt::format("__device__ __noinline__ {0} {1}({0} x{2}) {{ return {3}; }}\n", type,
                               wrapper, is_binary ? fmt::format(", {} y", type) : "",
                               spell_call(function, node.type, "x", "y")));

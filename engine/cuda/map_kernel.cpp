@@ -65,7 +65,7 @@ class MapWriter {
     w_.line("#pragma unroll 1");
     w_.line("for (unsigned row = threadIdx.x; row < rows; row += kThreads) {{");
     w_.line("const unsigned i0 = first_row + row;");
-    for (const NodeId id : rows.nodes) w_.line("{}", spelling_.define(id));
+    w_.lines(spelling_.define_all(rows.nodes));
     for (const NodeId id : rows.kept) w_.line("row{0}[row] = v{0};", number(id));
     w_.close();
   }
@@ -95,7 +95,7 @@ class MapWriter {
     }
     w_.line("lane_row[lane] = is_padding ? rows : rest;");
     w_.line("out[lane] = a.out + ({});", offset);
-    for (const NodeId id : placement_.columns.nodes) w_.line("{}", spelling_.define(id));
+    w_.lines(spelling_.define_all(placement_.columns.nodes));
     for (const NodeId id : placement_.columns.kept) w_.line("column{0}[lane] = v{0};", number(id));
     w_.close();
     if (!placement_.rows.kept.empty()) w_.line("__syncthreads();");
@@ -121,7 +121,7 @@ class MapWriter {
     for (const NodeId id : placement_.columns.kept) {
       w_.line("const {0} v{1} = column{1}[lane];", type_of(id), number(id));
     }
-    for (const std::string& line : points.lines) w_.line("{}", line);
+    w_.lines(points.lines);
     for (std::size_t c = 0; c < components; ++c) {
       w_.line("result[lane][{}] = (Element){};", c, spelling_.name(step_.stores[c]));
     }

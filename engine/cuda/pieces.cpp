@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/plan/branches.hpp"
-
 namespace gridjit::cuda {
 namespace {
 
@@ -23,7 +21,7 @@ class PieceWriter {
       : step_(step), graph_(step.graph), spelling_(spelling), last_reader_(graph_.size()) {
     for (const NodeId id : nodes) {
       if (graph_[id].is_source()) {
-        code_.lines.push_back(spelling.define(id));
+        code_.lines.push_back(spelling.define_all({&id, 1}).front());
         continue;
       }
       if (pieces_.empty() || pieces_.back().size() == kPieceNodes) pieces_.emplace_back();
@@ -89,8 +87,9 @@ class PieceWriter {
       text += fmt::format("  {}\n", read(id));
       if (last_reader_[number(id)] == p) free_slots_.push_back(slots_.at(id));
     }
+    Expressions::Finals finals;
     for (const NodeId id : pieces_[p]) {
-      text += fmt::format("  {}\n", spelling_.define(id));
+      text += fmt::format("  {}\n", spelling_.define(id, finals));
       if (last_reader_[number(id)] > p) text += fmt::format("  {}\n", write(id));
     }
     text += "}\n";
@@ -112,24 +111,7 @@ class PieceWriter {
 PointCode emit_point_code(const ir::Step& step, std::span<const NodeId> nodes,
                           Expressions& spelling) {
   if (nodes.size() > kMostInKernel) return PieceWriter(step, nodes, spelling).run();
-  PointCode code;
-  std::set<NodeId> declared;
-  for (const auto& [kind, id, when, kept] :
-       plan::order_with_branches(step.graph, nodes, step.stores)) {
-    if (kind == plan::Instruction::Kind::Compute) {
-      code.lines.push_back(declared.contains(id) ? spelling.assign(id) : spelling.define(id));
-    } else if (kind == plan::Instruction::Kind::Enter) {
-      for (const NodeId later : kept) {
-        if (declared.insert(later).second)
-          code.lines.push_back(
-              fmt::format("{} {} = 0;", type_name(step.graph[later].type), spelling.name(later)));
-      }
-      code.lines.push_back(fmt::format("if ({}{}) {{", when ? "" : "!", spelling.name(id)));
-    } else {
-      code.lines.emplace_back("}");
-    }
-  }
-  return code;
+  return {{}, spelling.define_with_branches(nodes, step.stores)};
 }
 
 }  // namespace gridjit::cuda

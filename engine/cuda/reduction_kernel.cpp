@@ -126,7 +126,7 @@ void write_indices(const plan::Layout& layout, ir::IndexSet indices, std::string
 
 void write_term(const ir::Step& step, std::string_view name, const PointCode& points,
                 Expressions& spelling, SourceWriter& w) {
-  for (const std::string& line : points.lines) w.line("{}", line);
+  w.lines(points.lines);
   for (const ir::FoldOf of : step.folds) {
     w.line("{}{}.first = {};", name, of.first, spelling.name(step.stores[of.first]));
     if (ir::width_of(of.fold) == 2)
@@ -137,7 +137,7 @@ void write_term(const ir::Step& step, std::string_view name, const PointCode& po
 /// A term is then a few rows of that loop, which share what depends on the other loops alone.
 void write_sweep(const ir::Step& step, std::size_t loop, const plan::Placement& placement,
                  const PointCode& points, Expressions& spelling, SourceWriter& w) {
-  for (const ir::NodeId id : placement.rows.nodes) w.line("{}", spelling.define(id));
+  w.lines(spelling.define_all(placement.rows.nodes));
   w.line("const unsigned end_row = min((sweep{0} + 1) * a.sweep, a.loop[{0}].extent.value);", loop);
   w.line("#pragma unroll 1");
   w.line("for (unsigned i{0} = sweep{0} * a.sweep; i{0} < end_row; ++i{0}) {{", loop);
@@ -185,7 +185,7 @@ std::string write_reduction(const ir::Step& step, const plan::Layout& layout,
   w.line("const unsigned point = min(own_point, a.points - 1);");
   w.line("const unsigned term_lane = threadIdx.x >> a.term_shift & (a.term_lanes - 1);");
   write_indices(layout, ~step.reduced, "point", w);
-  for (const ir::NodeId id : placement.columns.nodes) w.line("{}", spelling.define(id));
+  w.lines(spelling.define_all(placement.columns.nodes));
   write_identities(step, "total", w);
   const PointCode points = emit_point_code(step, placement.points, spelling);
   write_terms(step, layout, placement, points, spelling, w);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -19,6 +20,10 @@ class SourceWriter {
     if (!content.empty()) text_.append(2 * depth_, ' ').append(content);
     text_ += '\n';
     if (content.ends_with('{')) ++depth_;
+  }
+
+  void lines(const std::vector<std::string>& all) {
+    for (const std::string& each : all) line("{}", each);
   }
 
   void open_lane_loop() {

@@ -1,6 +1,7 @@
 // The table of built-in functions. Names, lowering, both emitters and the help text read it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -29,6 +30,9 @@ enum class Form : std::uint8_t {
   Norm,
   Index,
   Spacing,
+  Derivative,  ///< `diff`, and those that are made of it.
+  Interpolation,
+  Noise,
 };
 
 /// The magnitudes that an implementation is right for. The C library computes the rest.
@@ -71,6 +75,16 @@ struct Function {
   /// A name, which takes an `f` in single precision, or a pattern in {0}, {1} and {f}.
   std::string_view cuda{};
   CpuLowering cpu{};
+  /// The derivative by each parameter: a formula in them, in the value `f`, and in `psi`, the
+  /// digamma function of x. A row that has none is differentiated through its `definition`.
+  std::array<std::string_view, 2> slopes{};
+
+  [[nodiscard]] constexpr Function with_slopes(std::string_view by_first,
+                                               std::string_view by_second = {}) const {
+    Function row = *this;
+    row.slopes = {by_first, by_second};
+    return row;
+  }
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
   [[nodiscard]] bool is_variadic() const { return parameters.ends_with("..."); }

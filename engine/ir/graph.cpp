@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/ir/interpreter.hpp"
+#include "engine/ir/loop.hpp"
 
 namespace gridjit::ir {
 
@@ -20,22 +21,19 @@ std::size_t Graph::Hash::operator()(const Node& node) const noexcept {
 
 NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload,
                   IndexSet indices) {
-  if (op == Op::Native) indices |= kVarying;
-  Node node{op, type, static_cast<std::uint8_t>(operands.size()), {}, payload, indices};
-  std::ranges::copy(operands, node.slots.begin());
-
-  bool foldable = !operands.empty() && indices == 0;
-  Operands values{};
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const Node& operand = (*this)[operands[i]];
-    node.indices |= operand.indices;
-    foldable = foldable && operand.op == Op::Constant;
-    values[i] = operand.payload;
+  if (op == Op::Native || op == Op::Repeat) indices |= kVarying;
+  Node node{op, type, {operands.begin(), operands.end()}, payload, indices};
+  for (const NodeId operand : operands) node.indices |= (*this)[operand].indices;
+  const auto is_constant = [&](NodeId id) { return (*this)[id].op == Op::Constant; };
+  if (!operands.empty() && indices == 0 && std::ranges::all_of(operands, is_constant)) {
+    Operands values{};
+    for (std::size_t i = 0; i < operands.size(); ++i) values[i] = (*this)[operands[i]].payload;
+    node = Node{.type = type, .payload = apply(*this, node, values)};
   }
-  if (foldable) node = Node{.type = type, .payload = apply(*this, node, values)};
 
   const auto [entry, added] = known_.try_emplace(node, static_cast<NodeId>(nodes_.size()));
-  if (added) nodes_.push_back(node);
+  if (added && op == Op::Repeat) loops_.push_back(loop_of(node).shared_from_this());
+  if (added) nodes_.push_back(std::move(node));
   return entry->second;
 }
 
@@ -52,15 +50,16 @@ Graph canonical(const Graph& graph, std::span<NodeId> roots) {
   for (NodeId& root : roots) {
     std::vector<NodeId> path{root};
     while (!path.empty()) {
-      Node node = graph[path.back()];
-      const auto operands = node.operands();
+      const Node& original = graph[path.back()];
+      const auto operands = original.operands();
       const auto missing =
           std::ranges::find_if(operands, [&](NodeId id) { return !copied[number(id)]; });
       if (missing != operands.end()) {
         path.push_back(*missing);
         continue;
       }
-      for (std::size_t i = 0; i < node.arity; ++i) node.slots[i] = copies[number(node.slots[i])];
+      Node node = original;
+      for (NodeId& operand : node.slots) operand = copies[number(operand)];
       copies[number(path.back())] =
           result.add(node.op, node.type, node.operands(), node.payload, node.indices);
       copied[number(path.back())] = true;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -57,21 +58,29 @@ enum class Op : std::uint8_t {
   And,  ///< Of truths or, bit by bit, of integers.
   Or,
   Xor,
+  ShiftRight,  ///< Of an integer's bits, by a constant below 64, with zeros coming in.
   Select,
   Call,  ///< The payload is a row of the function table.
   /// A host's function of doubles, or 0 where its first operand is false. The payload is the
   /// address of an ir::Native. It always varies, so each device runs its own form.
   Native,
+  Repeat,   ///< One value of a loop's state after its last turn. See loop.hpp.
+  Carried,  ///< What a loop's body is given at the start of a turn. The payload numbers it.
 
   // A program has these, and its steps do not.
   Element,  ///< The payload is twice a read, plus 1 for an imaginary part.
   Reduce,   ///< The payload pairs a reduction with one of its operands.
   Extent,   ///< Of one of the indices of a reduction, which the payload pairs.
   Lowest,   ///< Likewise, its lowest position.
+  Final,    ///< The payload pairs a recurrence with one value of its state.
   // A *fault* is positive where a subscript is out of bounds. It follows the selects of its value,
   // and so also tells what that reads, and under which conditions.
-  ReadFault,       ///< The payload is a read.
-  ReductionFault,  ///< The payload is a reduction.
+  ReadFault,        ///< The payload is a read.
+  ReductionFault,   ///< The payload is a reduction.
+  RecurrenceFault,  ///< The payload is a recurrence.
+  TableFault,       ///< The payload is an unsorted table. It is always positive.
+  DrawMark,         ///< It is 0, and tells where a random number is used. The payload is the draw.
+  ShapeMark,        ///< It is 0, and keeps indices that its value no longer depends on.
   WorseFault,
 };
 
@@ -98,24 +107,32 @@ inline constexpr IndexSet kData = only(62);
 constexpr bool contains(IndexSet set, std::size_t index) { return (set & only(index)) != 0; }
 constexpr bool is_subset(IndexSet part, IndexSet whole) { return (part & ~whole) == 0; }
 
-inline constexpr std::size_t kMostOperands = 13;
-
 struct Node {
   Op op = Op::Constant;
   Type type = Type::F64;
-  std::uint8_t arity = 0;
-  std::array<NodeId, kMostOperands> slots{};
+  std::vector<NodeId> slots{};
   std::uint64_t payload = 0;
   IndexSet indices = 0;  ///< Those that its value depends on. With none, it is *uniform*.
 
-  [[nodiscard]] std::span<const NodeId> operands() const { return {slots.data(), arity}; }
+  [[nodiscard]] std::span<const NodeId> operands() const { return slots; }
+  [[nodiscard]] std::size_t arity() const { return slots.size(); }
   /// Whether the launch, rather than a computation, gives it a value at each point.
   [[nodiscard]] bool is_source() const {
     return op == Op::Position || op == Op::Coordinate || op == Op::Load;
   }
+  /// Whether its first operand decides which of the others are needed.
+  [[nodiscard]] bool is_choice() const {
+    return op == Op::Select || (type == Type::Bool && (op == Op::And || op == Op::Or));
+  }
+  /// Of a choice: what the first operand is where operand `i` is needed.
+  [[nodiscard]] bool condition_for(std::size_t i) const {
+    return op == Op::Select ? i == 1 : op == Op::And;
+  }
 
   friend bool operator==(const Node&, const Node&) = default;
 };
+
+struct Loop;
 
 /// An arena in which equal nodes are one node. Operands come before their users.
 class Graph {
@@ -140,6 +157,7 @@ class Graph {
 
   std::vector<Node> nodes_;
   std::unordered_map<Node, NodeId, Hash> known_;
+  std::vector<std::shared_ptr<const Loop>> loops_;  ///< Those that its nodes point to.
 };
 
 /// What `roots` need, depth first, which keeps few values alive at once. It renumbers `roots`.

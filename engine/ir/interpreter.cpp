@@ -1,11 +1,12 @@
 #include "engine/ir/interpreter.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <stdexcept>
 
+#include "engine/ir/element.hpp"
 #include "engine/ir/functions.hpp"
-#include "engine/ir/native.hpp"
 
 namespace gridjit::ir {
 namespace {
@@ -73,6 +74,7 @@ Bits apply_to_integers(Op op, Bits a, Bits b) {
     case Op::And: return a & b;
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
+    case Op::ShiftRight: return a >> b;
     default: throw std::logic_error("gridjit: not an operation on integers");
   }
 }
@@ -84,20 +86,55 @@ Bits call_native(const Node& node, const Operands& operands) {
   return std::bit_cast<Bits>(entry.callback(entry.data, &values[1]));
 }
 
+Bits run_loop(const Node& repeat, std::span<const Bits> outside,
+              const std::function<void()>& each_turn) {
+  const Loop& loop = loop_of(repeat);
+  std::vector<Bits> given;
+  for (const NodeId operand : repeat.operands()) given.push_back(outside[number(operand)]);
+  std::vector<Bits> values(loop.body.size());
+  for (auto left = static_cast<std::int64_t>(given[Loop::kTurns]); left > 0; --left) {
+    if (each_turn) each_turn();
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      const Node& node = loop.body[static_cast<NodeId>(n)];
+      values[n] = node.op == Op::Constant  ? node.payload
+                  : node.op == Op::Carried ? given[node.payload]
+                                           : evaluate(loop.body, node, values, each_turn);
+    }
+    if (values[number(loop.outputs.back())] == 0) break;
+    for (std::size_t slot = 0; slot < loop.exits.size(); ++slot)
+      given[Loop::kFirstState + slot] = values[number(loop.outputs[slot])];
+  }
+  return given[Loop::kFirstState + exit_of(repeat).slot];
+}
+
 }  // namespace
+
+Bits read_element(const std::byte* address, DType dtype) {
+  Bits bits = 0;
+  std::memcpy(&bits, address, dtype_size(dtype));
+  if (dtype == DType::Bool) return bits != 0 ? 1 : 0;
+  const std::size_t spare = is_signed_integer(dtype) ? 64 - 8 * dtype_size(dtype) : 0;
+  return static_cast<Bits>(static_cast<std::int64_t>(bits << spare) >> spare);
+}
 
 Bits apply(const Graph& graph, const Node& node, const Operands& operands) {
   if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
   if (node.op == Op::Native) return call_native(node, operands);
+  if (node.op == Op::Gather) {
+    return read_element(reinterpret_cast<const std::byte*>(operands[0]),
+                        static_cast<DType>(node.payload));
+  }
   const Type from = graph[node.slots[0]].type;
   if (node.op == Op::Convert) return convert(from, node.type, operands[0]);
   if (!is_real(from)) return apply_to_integers(node.op, operands[0], operands[1]);
   return apply_to_reals(node, from, real_value(from, operands[0]), real_value(from, operands[1]));
 }
 
-Bits evaluate(const Graph& graph, const Node& node, std::span<const Bits> values) {
+Bits evaluate(const Graph& graph, const Node& node, std::span<const Bits> values,
+              const std::function<void()>& each_turn) {
+  if (node.op == Op::Repeat) return run_loop(node, values, each_turn);
   Operands operands{};
-  for (std::size_t i = 0; i < node.arity; ++i) operands[i] = values[number(node.slots[i])];
+  for (std::size_t i = 0; i < node.arity(); ++i) operands[i] = values[number(node.slots[i])];
   return apply(graph, node, operands);
 }
 

@@ -7,11 +7,12 @@
 
 #include <gridjit/definitions.hpp>
 
-#include "engine/ir/graph.hpp"
+#include "engine/ir/loop.hpp"
 
 namespace gridjit::ir {
 
-static_assert(kMostOperands == NativeFunction::kMostArguments + 1);
+/// Of any node but a Repeat. A Native's first is its guard.
+inline constexpr std::size_t kMostOperands = NativeFunction::kMostArguments + 1;
 
 struct Native {
   /// Generated code reads this through a symbol, so no address is ever part of it.
@@ -33,10 +34,9 @@ inline const Native& native_of(const Node& call) {
 class Natives {
  public:
   explicit Natives(const Graph& graph) {
-    for (const NodeId id : graph.ids()) {
-      if (graph[id].op == Op::Native && number_of(graph[id]) == all_.size())
-        all_.push_back(&native_of(graph[id]));
-    }
+    for_each_node(graph, [&](const Node& node) {
+      if (node.op == Op::Native && number_of(node) == all_.size()) all_.push_back(&native_of(node));
+    });
   }
 
   [[nodiscard]] const std::vector<const Native*>& all() const { return all_; }

@@ -15,7 +15,7 @@ struct Point {
   /// The nodes that are neither constants nor loads.
   [[nodiscard]] std::vector<NodeId> operations() const {
     std::vector<NodeId> ids = step.graph.ids();
-    std::erase_if(ids, [&](NodeId id) { return step.graph[id].arity == 0; });
+    std::erase_if(ids, [&](NodeId id) { return step.graph[id].arity() == 0; });
     return ids;
   }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <unordered_set>
 
 namespace gridjit::ir {
 
@@ -26,6 +27,33 @@ std::size_t Program::child_scope(std::size_t parent, std::size_t reduction) cons
     if (scopes[child].reduction == reduction) return child;
   }
   throw std::logic_error("gridjit: this reduction has no scope here");
+}
+
+std::vector<NodeId> Program::parts_of_fault(const Node& fault) const {
+  if (fault.arity() > 0) return {fault.slots.end() - 2, fault.slots.end()};
+  if (fault.op != Op::RecurrenceFault) return {};
+  std::vector<NodeId> parts;
+  const Recurrence& loop = recurrences[fault.payload];
+  for (const std::optional<NodeId> part : {loop.condition_fault, loop.body_fault}) {
+    if (part) parts.push_back(*part);
+  }
+  return parts;
+}
+
+std::size_t Program::count_nodes(std::vector<NodeId> roots, IndexSet indices) const {
+  std::unordered_set<NodeId> seen;
+  std::unordered_set<std::size_t> loops;
+  std::size_t in_loops = 0;
+  while (!roots.empty()) {
+    const NodeId id = roots.back();
+    roots.pop_back();
+    const Node& node = graph[id];
+    if ((node.indices & indices) == 0 || !seen.insert(id).second) continue;
+    if (node.op == Op::Final && loops.insert(high_of(node.payload)).second)
+      in_loops += recurrences[high_of(node.payload)].size;
+    roots.insert(roots.end(), node.slots.begin(), node.slots.end());
+  }
+  return seen.size() + in_loops;
 }
 
 std::size_t slot_of(std::vector<Parameter>& parameters, const Parameter& parameter) {

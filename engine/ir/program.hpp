@@ -48,6 +48,7 @@ struct Source {
 /// Where a Parameter node gets its value.
 struct Parameter {
   enum class Kind : std::uint8_t {
+    Seed,
     // Of the input `which`.
     RealPart,
     ImaginaryPart,
@@ -78,6 +79,9 @@ struct Parameter {
   std::size_t which;
   std::size_t at = 0;
   std::size_t version = 0;
+
+  /// Whether the inputs and the axes alone decide it.
+  [[nodiscard]] bool is_given() const { return kind >= Kind::RealPart && kind <= Kind::EndWeight; }
 
   friend auto operator<=>(const Parameter&, const Parameter&) = default;
 };
@@ -133,8 +137,26 @@ struct Reduction {
   std::optional<NodeId> fault{};
   IndexSet repeated = 0;  ///< The axes that it counts its term along, unasked.
   bool needs_terms = false;
-  std::size_t size = 0;  ///< The nodes of one term.
+  bool takes_all = false;  ///< Whether it has no `for`, and so runs over every dimension.
+  bool has_state = false;  ///< Whether its term changes from one turn of a loop to the next.
+  std::size_t size = 0;    ///< The nodes of one term.
   frontend::Span span{};
+};
+
+/// A loop at each point. Its Carried nodes stand for the state at the start of a turn.
+struct Recurrence {
+  struct State {
+    NodeId carried;
+    NodeId first;
+    NodeId next;
+  };
+
+  NodeId turns;  ///< The most; a uniform Int.
+  NodeId condition;
+  std::vector<State> state{};
+  std::optional<NodeId> condition_fault{};
+  std::optional<NodeId> body_fault{};
+  std::size_t size = 0;  ///< The nodes of one turn.
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.
@@ -220,6 +242,8 @@ struct Program {
   std::vector<Buffer> buffers;
   std::vector<Read> reads;
   std::vector<Reduction> reductions;
+  std::vector<Recurrence> recurrences;
+  std::vector<frontend::Span> tables;  ///< The calls of interp whose knots a kernel checks.
   std::vector<Variable> variables;
   std::vector<Scope> scopes;
   std::vector<Assignment> assignments;
@@ -237,6 +261,10 @@ struct Program {
                                                          std::size_t index) const;
   /// The scope of a reduction whose free indices `parent` binds.
   [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const;
+  /// The faults that `fault` is made of, short of those in the term of a reduction.
+  [[nodiscard]] std::vector<NodeId> parts_of_fault(const Node& fault) const;
+  /// How many nodes of `roots` depend on one of `indices`.
+  [[nodiscard]] std::size_t count_nodes(std::vector<NodeId> roots, IndexSet indices) const;
 };
 
 /// The slot of `parameter`, which is added if it is new.

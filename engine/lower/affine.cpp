@@ -23,8 +23,8 @@ std::optional<ir::Affine> find_affine(Draft& draft, ir::NodeId node) {
     const auto [id, scale] = pending.back();
     pending.pop_back();
     const ir::Node part = graph[id];
-    const NodeId a = part.slots[0];
-    const NodeId b = part.slots[1];
+    const NodeId a = part.slots.empty() ? id : part.slots.front();
+    const NodeId b = part.slots.empty() ? id : part.slots.back();
     if (part.indices == 0) {
       offset = make(Op::Add, {offset, make(Op::Multiply, {scale, id})});
     } else if (part.op == Op::Position) {

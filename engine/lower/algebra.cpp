@@ -61,7 +61,8 @@ Number Algebra::unary(Operator op, const Number& a) {
   Number result = math_.unary(op, a.imaginary && op != Operator::Negate ? truth_of(a) : a.real);
   if (a.imaginary && op == Operator::Negate) result.imaginary = math_.unary(op, *a.imaginary);
   result.fault = a.fault;
-  return result;
+  if (op != Operator::Negate) return result;
+  return tape_.record({.kind = Origin::Kind::Operator, .op = op}, {&a, 1}, result);
 }
 
 Number Algebra::binary(Operator op, const Number& a, const Number& b) {
@@ -73,7 +74,8 @@ Number Algebra::binary(Operator op, const Number& a, const Number& b) {
   if (of_right && (op == Operator::Or || op == Operator::BarOr))
     of_right = choose(truth_of(a), {}, of_right);
   result.fault = worse(a.fault, of_right);
-  return result;
+  if (op < Operator::Add || op == Operator::FloorDivide) return result;
+  return tape_.record({.kind = Origin::Kind::Operator, .op = op}, std::array{a, b}, result);
 }
 
 /// As in C, a real operand has no imaginary part, rather than one of +0.
@@ -164,11 +166,26 @@ Number Algebra::select(const Number& condition, const Number& a, const Number& b
     result = complex(result.real, math_.select(test, imaginary_of(a), imaginary_of(b)));
   }
   result.fault = worse(condition.fault, choose(test, a.fault, b.fault));
-  return result;
+  Number plain_condition = condition;
+  plain_condition.trace = 0;
+  return tape_.record({Origin::Kind::Choice}, std::array{plain_condition, a, b}, result);
 }
 
 Number Algebra::apply(const ir::Function& function, std::span<const Number> arguments) {
   if (function.form == Form::Choice) return select(arguments[0], arguments[1], arguments[2]);
+  const Number result = apply_untraced(function, arguments);
+  if (function.form == Form::Power)
+    return tape_.record({.kind = Origin::Kind::Operator, .op = Operator::Power}, arguments, result);
+  if (function.form == Form::Bitwise ||
+      (function.form == Form::Defined && function.slopes[0].empty()))
+    return result;
+  const bool is_flat =
+      arguments.size() == 1 && !arguments[0].imaginary && function.slopes[0] == "0";
+  return tape_.record({.kind = Origin::Kind::Call, .function = &function},
+                      is_flat ? std::span<const Number>() : arguments, result);
+}
+
+Number Algebra::apply_untraced(const ir::Function& function, std::span<const Number> arguments) {
   const bool is_complex =
       std::ranges::any_of(arguments, [](const Number& n) { return n.imaginary.has_value(); });
   if (is_complex && function.form == Form::Power)

@@ -1,5 +1,5 @@
 // The language's operators and elementwise functions on numbers, which may be complex. It takes
-// them apart for Arithmetic, and passes their faults on.
+// them apart for Arithmetic, passes their faults on, and records them for derivatives.
 #pragma once
 
 #include <map>
@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "engine/lower/arithmetic.hpp"
-#include "engine/lower/value.hpp"
+#include "engine/lower/tape.hpp"
 
 namespace gridjit::lower {
 
@@ -15,7 +15,8 @@ class Algebra {
  public:
   using Fault = std::optional<ir::NodeId>;
 
-  Algebra(ir::Graph& graph, Arithmetic& math) : graph_(graph), math_(math) {}
+  Algebra(ir::Graph& graph, Arithmetic& math, Tape& tape)
+      : graph_(graph), math_(math), tape_(tape) {}
 
   Number literal(const frontend::Literal& literal);
   Number complex(Scalar real, Scalar imaginary);
@@ -31,6 +32,8 @@ class Algebra {
   Scalar truth_of(const Number& value);
 
   Fault worse(Fault a, Fault b);
+  /// `value`, with the faults of `operands` in place of its own.
+  Number reading(Number value, std::span<const Number> operands);
   /// All that its parts and its fault depend on.
   [[nodiscard]] ir::IndexSet indices_of(const Number& value) const;
 
@@ -38,7 +41,7 @@ class Algebra {
   using Environment = std::map<std::string_view, Number>;
 
   Fault choose(Scalar condition, Fault a, Fault b);
-  Number reading(Number value, std::span<const Number> operands);
+  Number apply_untraced(const ir::Function& function, std::span<const Number> arguments);
   Scalar imaginary_of(const Number& value);
   Number complex_binary(frontend::Operator op, const Number& a, const Number& b);
   Number multiply(const Number& a, const Number& b);
@@ -49,6 +52,7 @@ class Algebra {
 
   ir::Graph& graph_;
   Arithmetic& math_;
+  Tape& tape_;
 };
 
 }  // namespace gridjit::lower

@@ -40,13 +40,31 @@ Value Arrays::input(std::size_t which, frontend::Span span) {
     return named({buffer_for(buffer, *type.shape)}, span);
   }
   const Scalar real = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::RealPart, which});
-  if (!is_complex(type.dtype)) return real;
-  return draft_.algebra.complex(
-      real, draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::ImaginaryPart, which}));
+  Number value = real;
+  if (is_complex(type.dtype))
+    value.imaginary = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::ImaginaryPart, which});
+  return draft_.tape.record({Origin::Kind::Input, which}, {}, value);
+}
+
+Number Arrays::traced(const Origin& origin, const Number& element) {
+  const auto found = contents_.find(origin.which);
+  if (found == contents_.end()) return draft_.tape.record(origin, {}, element);
+  return draft_.tape.record(origin, {&found->second, 1}, element);
+}
+
+void Arrays::note_assigned(std::size_t buffer, const Value& value) {
+  std::vector<Number> operands(value.components().begin(), value.components().end());
+  operands.push_back(contents_[buffer]);
+  contents_[buffer] = draft_.tape.record(
+      {.kind = Origin::Kind::Opaque, .name = "an array that the formula assigns"}, operands, {});
 }
 
 Value Arrays::named(ir::Source source, frontend::Span span) {
-  Value value = broadcast(source, 0, span);
+  const Number read = broadcast(source, 0, span);
+  Value value = traced({.kind = Origin::Kind::Array,
+                        .which = source.buffer,
+                        .indices = draft_.math.node(read.real).indices},
+                       read);
   value.array = source;
   return value;
 }
@@ -168,11 +186,21 @@ std::int64_t Arrays::colon_extent(std::size_t buffer, std::size_t dimension) con
                   dimension, draft_.program.buffers[buffer].name, kLongestColon));
 }
 
+std::optional<ir::Source> Arrays::source_of(const Value& value) {
+  const std::optional<std::size_t> axis = draft_.axis_named(value);
+  if (axis && value.number().real.node == draft_.axis(*axis).node) return coordinates_of(*axis);
+  return value.array;
+}
+
+Number Arrays::table_entry(ir::Source table, Scalar position, frontend::Span span) {
+  Number entry = element({table, {{Subscript::Kind::Clamped, position.node, {}, span}}});
+  entry.fault.reset();
+  return traced({Origin::Kind::Element, table.buffer}, entry);
+}
+
 Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) {
   if (base.is_vector()) return component(base, subscripts);
-  std::optional<ir::Source> source = base.array;
-  const std::optional<std::size_t> axis = draft_.axis_named(base);
-  if (axis && base.number().real.node == draft_.axis(*axis).node) source = coordinates_of(*axis);
+  const std::optional<ir::Source> source = source_of(base);
   if (!source)
     refuse(
         "only an array, an axis or a vector takes a subscript; to make an array, write v[i] = ...");
@@ -188,8 +216,12 @@ Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) 
           read_subscript(is_colon ? Written{draft_.math.whole(c), written.span} : written));
       within = draft_.algebra.worse(within, written.value.number().fault);
     }
-    components.push_back(element(std::move(read)));
-    components.back().fault = draft_.algebra.worse(within, components.back().fault);
+    Number found = element(std::move(read));
+    found.fault = draft_.algebra.worse(within, found.fault);
+    components.push_back(traced({.kind = Origin::Kind::Element,
+                                 .which = source->buffer,
+                                 .indices = draft_.math.node(found.real).indices},
+                                found));
   }
   return colon ? Value(components) : Value(components.front());
 }

@@ -28,6 +28,13 @@ class Arrays {
   Value named(ir::Source source, frontend::Span span);
   /// Of an array, an axis or a vector.
   Value subscript(const Value& base, std::span<const Written> subscripts);
+  /// The array or the axis that `value` names.
+  std::optional<ir::Source> source_of(const Value& value);
+  /// An element of a table that is checked already, at a position that is clamped. Derivatives take
+  /// that position as constant.
+  Number table_entry(ir::Source table, Scalar position, frontend::Span span);
+  /// So that derivatives know what the array depends on.
+  void note_assigned(std::size_t buffer, const Value& value);
   /// The weights of an axis that is not uniform.
   Number weights(std::size_t axis, frontend::Span span);
 
@@ -44,11 +51,14 @@ class Arrays {
   Number broadcast(ir::Source source, std::size_t lowest, frontend::Span span);
   /// `shape_indices` count for the shape of a result, even though the value does not vary on them.
   Number element(ir::Read read, ir::IndexSet shape_indices = 0);
+  Number traced(const Origin& origin, const Number& element);
   [[nodiscard]] Number component(const Value& vector, std::span<const Written> subscripts) const;
 
   Draft& draft_;
   std::vector<Shape> extents_;  ///< By buffer.
   std::map<std::vector<std::size_t>, std::size_t> reads_;
+  std::map<std::size_t, Number>
+      contents_;  ///< By buffer: it has the trace of all that was assigned.
 };
 
 }  // namespace gridjit::lower

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/lower/noise.hpp"
+
 namespace gridjit::lower {
 
 DType Assignments::dtype_for(std::optional<std::size_t> result) const {
@@ -44,7 +46,8 @@ void Assignments::choose_dtype(ir::Source target, const Written& value) {
   const auto is_integer = [&](const Number& n) {
     return draft_.math.node(n.real).type == ir::Type::Int;
   };
-  if (!buffer.result && target.version == 0 && !real_buffers_.contains(target.buffer)) {
+  if (!buffer.result && target.version == 0 &&
+      !draft_.findings.real_buffers.contains(target.buffer)) {
     // Nobody sees its type, and as a real it would make a poor table of subscripts.
     if (std::ranges::all_of(components, is_integer))
       buffer.dtype =
@@ -55,8 +58,10 @@ void Assignments::choose_dtype(ir::Source target, const Written& value) {
            n.real.is_unsigned == (buffer.dtype == DType::UInt64);
   };
   if (!buffer.result && ir::type_of(buffer.dtype) == ir::Type::Int &&
-      !std::ranges::all_of(components, fits))
-    throw NotIntegers(target.buffer);
+      !std::ranges::all_of(components, fits)) {
+    draft_.findings.real_buffers.insert(target.buffer);
+    draft_.findings.is_new = true;
+  }
   for (const Number& component : components) {
     // A float32 would round a position or a count past 2^24.
     if (!is_typed && target.version == 0 && buffer.dtype == DType::Float32 &&
@@ -164,6 +169,7 @@ ir::Source Assignments::assign(ir::Source array, std::span<const Written> subscr
     }
   }
   read_right_side(assignment, right.value);
+  arrays_.note_assigned(array.buffer, right.value);
   end(std::move(assignment));
   return latest_[program_.buffers[array.buffer].name] = program_.assignments.back().target;
 }
@@ -208,6 +214,7 @@ void Assignments::finish() {
     ir::Assignment& assignment = program_.assignments[a];
     const DType dtype = program_.buffers[assignment.target.buffer].dtype;
     const Value& value = stored_[a].value;
+    spread_draws(draft_, value, program_.scopes[assignment.scope].bound);
     for (std::size_t c = 0; c < assignment.components; ++c) {
       const Number& component = value.components()[value.is_vector() ? c : 0];
       const std::array parts{component.real, component.imaginary.value_or(draft_.math.real(0))};

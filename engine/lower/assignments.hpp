@@ -1,9 +1,7 @@
 // Lowers what a program stores: subscripted assignments, and results over the grid.
 #pragma once
 
-#include <exception>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,17 +10,10 @@
 
 namespace gridjit::lower {
 
-/// Thrown when an array that was taken to hold integers is assigned something else.
-struct NotIntegers : std::exception {
-  explicit NotIntegers(std::size_t which) : buffer(which) {}
-  std::size_t buffer;
-};
-
 class Assignments {
  public:
-  /// `real_buffers` have been found not to hold integers.
-  Assignments(Draft& draft, Arrays& arrays, const std::set<std::size_t>& real_buffers)
-      : draft_(draft), program_(draft.program), arrays_(arrays), real_buffers_(real_buffers) {}
+  Assignments(Draft& draft, Arrays& arrays)
+      : draft_(draft), program_(draft.program), arrays_(arrays) {}
 
   /// The array as it is so far. It is made at its first mention, with `rank` dimensions.
   ir::Source array_named(const std::string& name, std::size_t rank);
@@ -55,7 +46,6 @@ class Assignments {
   Draft& draft_;
   ir::Program& program_;
   Arrays& arrays_;
-  const std::set<std::size_t>& real_buffers_;
   std::map<std::string, ir::Source> latest_;
   std::vector<Stored> stored_;  ///< By assignment.
 };

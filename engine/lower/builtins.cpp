@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/lower/interpolation.hpp"
 #include "engine/lower/reductions.hpp"
 
 namespace gridjit::lower {
@@ -40,8 +41,9 @@ void refuse_arity(std::string_view name, std::string_view parameters, std::size_
                      expected == 1 ? "" : "s", given, parameters));
 }
 
-Value Builtins::call(const ir::Function& function, std::string_view spelling, frontend::Span name,
-                     std::span<const Value> arguments, std::vector<ir::Reduction::Index> indices) {
+Value Builtins::call(const ir::Function& function, std::span<const Value> arguments,
+                     const Site& site) {
+  const auto& [spelling, name, indices, table_index, first_draw] = site;
   if (function.name() == "clamp" && arguments.size() == 1)
     return as_edge(arguments[0], Value::Role::Clamped);
   const bool can_reduce =
@@ -53,7 +55,9 @@ Value Builtins::call(const ir::Function& function, std::string_view spelling, fr
   }
   check_arity(function, spelling, arguments.size());
   if (!indices.empty() || (can_reduce && reduces(function, arguments))) {
-    return lower_reduction(draft_, arrays_, function, arguments[0], std::move(indices), name);
+    for (const ir::Reduction::Index& index : indices)
+      noise_.spread(first_draw, ir::only(index.index));
+    return lower_reduction(draft_, arrays_, function, arguments[0], indices, name);
   }
   switch (function.form) {
     case Form::Fold:
@@ -69,6 +73,10 @@ Value Builtins::call(const ir::Function& function, std::string_view spelling, fr
     case Form::Spacing:
       return draft_.parameter(ir::Type::F64,
                               {ir::Parameter::Kind::Spacing, axis_named(arguments[0], spelling)});
+    case Form::Derivative: return calculus_.call(function.name(), arguments, name);
+    case Form::Interpolation:
+      return lower_interpolation(draft_, arrays_, arguments, table_index, name);
+    case Form::Noise: return noise_.draw(function.name() == "randn", loops_.turn_counts());
     default:
       return for_each_component(arguments,
                                 [&](auto numbers) { return algebra_.apply(function, numbers); });
@@ -86,17 +94,15 @@ Value Builtins::call(const ir::Native& native, frontend::Span name,
     uses.push_back({&native, name});
   return for_each_component(arguments, [&](std::span<const Number> numbers) {
     std::vector operands{math_.truth(true).node};
-    Algebra::Fault fault;
     for (const Number& argument : numbers) {
       if (argument.imaginary)
         refuse(fmt::format("{} takes real arguments, not complex ones", native.name));
       operands.push_back(math_.as(ir::Type::F64, argument.real));
-      fault = algebra_.worse(fault, argument.fault);
     }
-    Number result = math_.as_real({draft_.program.graph.add(
+    const Number result = math_.as_real({draft_.program.graph.add(
         ir::Op::Native, ir::Type::F64, operands, reinterpret_cast<std::uintptr_t>(&native))});
-    result.fault = fault;
-    return result;
+    return draft_.tape.record({.kind = Origin::Kind::Opaque, .name = native.name}, numbers,
+                              algebra_.reading(result, numbers));
   });
 }
 
@@ -106,8 +112,8 @@ Value Builtins::constant(const NamedConstant& constant) {
   std::vector<Number> components(draft_.signature.axes.size());
   for (std::size_t i = 0; i < components.size(); ++i) {
     components[i] = constant.kind == NamedConstant::Kind::Coordinates
-                        ? draft_.axis(i)
-                        : draft_.position(draft_.index_of_axis(i));
+                        ? draft_.axis_variable(i)
+                        : Number(draft_.position(draft_.index_of_axis(i)));
   }
   return Value(components);
 }
@@ -213,7 +219,7 @@ Number Builtins::norm(const Value& v) {
   const Scalar root = math_.call("sqrt", {squares_scaled_by(choose(1 / far))});
   Number length = math_.binary(Operator::Multiply, root, choose(far));
   length.fault = fault;
-  return length;
+  return draft_.tape.record({Origin::Kind::Norm}, v.components(), length);
 }
 
 std::size_t Builtins::axis_named(const Value& argument, std::string_view function) const {

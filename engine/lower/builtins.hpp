@@ -7,18 +7,34 @@
 #include <vector>
 
 #include "engine/lower/arrays.hpp"
+#include "engine/lower/calculus.hpp"
+#include "engine/lower/loops.hpp"
+#include "engine/lower/noise.hpp"
 #include "engine/lower/vocabulary.hpp"
 
 namespace gridjit::lower {
 
 class Builtins {
  public:
-  Builtins(Draft& draft, Arrays& arrays)
-      : draft_(draft), math_(draft.math), algebra_(draft.algebra), arrays_(arrays) {}
+  /// Where a call stands.
+  struct Site {
+    std::string_view spelling;
+    frontend::Span name;
+    std::vector<ir::Reduction::Index> indices;  ///< Those after `for`.
+    std::size_t table_index;                    ///< For interp.
+    std::size_t first_draw;                     ///< In its arguments.
+  };
 
-  /// `indices` are those after `for`.
-  Value call(const ir::Function& function, std::string_view spelling, frontend::Span name,
-             std::span<const Value> arguments, std::vector<ir::Reduction::Index> indices);
+  Builtins(Draft& draft, Arrays& arrays, Loops& loops, Noise& noise, Calculus& calculus)
+      : draft_(draft),
+        math_(draft.math),
+        algebra_(draft.algebra),
+        arrays_(arrays),
+        loops_(loops),
+        noise_(noise),
+        calculus_(calculus) {}
+
+  Value call(const ir::Function& function, std::span<const Value> arguments, const Site& site);
   Value call(const ir::Native& native, frontend::Span name, std::span<const Value> arguments);
   Value constant(const NamedConstant& constant);
 
@@ -36,6 +52,9 @@ class Builtins {
   Arithmetic& math_;
   Algebra& algebra_;
   Arrays& arrays_;
+  Loops& loops_;
+  Noise& noise_;
+  Calculus& calculus_;
 };
 
 /// Refuses a call that has `given` arguments where `parameters` has `expected`.

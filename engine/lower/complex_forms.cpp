@@ -107,6 +107,17 @@ constexpr auto kForms = std::to_array<ComplexForm>({
   {"acosh", "p = acos(z); complex(abs(imag(p)), copysign(real(p), y))"},
   {"atan", "p = atanh(complex(-y, x)); complex(imag(p), -real(p))"},
 });
+
+// These have no complex derivative, so each is the change of its value as z changes by w.
+constexpr auto kTangents = std::to_array<ComplexForm>({
+  {"real", "real(w)"},
+  {"imag", "imag(w)"},
+  {"conj", "conj(w)"},
+  {"arg", "z == 0 and w == 0 ? 0 : imag(w/z)"},
+  {"abs", "z == 0 ? 0 : real(conj(sign(z))*w)"},
+  {"abs2", "2*real(conj(z)*w)"},
+  {"sign", "z == 0 ? 0 : 1i*sign(z)*imag(w/z)"},
+});
 // clang-format on
 
 }  // namespace
@@ -114,6 +125,11 @@ constexpr auto kForms = std::to_array<ComplexForm>({
 std::string_view complex_form_of(std::string_view name) {
   const auto* found = std::ranges::find(kForms, name, &ComplexForm::name);
   return found == kForms.end() ? std::string_view() : found->definition;
+}
+
+std::string_view tangent_form_of(std::string_view name) {
+  const auto* found = std::ranges::find(kTangents, name, &ComplexForm::name);
+  return found == kTangents.end() ? std::string_view() : found->definition;
 }
 
 std::optional<double> find_threshold(std::string_view name, ir::Type type) {

@@ -12,6 +12,9 @@ namespace gridjit::lower {
 /// Its first argument is z = x + iy, and its second w = u + iv.
 std::string_view complex_form_of(std::string_view name);
 
+/// For a function that is not analytic: how it changes as z does by w. Otherwise it is empty.
+std::string_view tangent_form_of(std::string_view name);
+
 /// A threshold that the forms name, for reals of `type`.
 std::optional<double> find_threshold(std::string_view name, ir::Type type);
 

@@ -2,14 +2,19 @@
 
 #include <unordered_set>
 
+#include "frontend/limits.hpp"
+
 namespace gridjit::lower {
 
-Draft::Draft(const frontend::Source& text, const Names& resolved, const Signature& types)
+Draft::Draft(const frontend::Source& text, const Names& resolved, const Signature& types,
+             Findings& so_far)
     : source(text),
       names(resolved),
       signature(types),
+      findings(so_far),
       math(program.graph, types.precision == Precision::Single ? ir::Type::F32 : ir::Type::F64),
-      algebra(program.graph, math) {}
+      tape(resolved.has_derivatives),
+      algebra(program.graph, math, tape) {}
 
 std::optional<std::size_t> Draft::axis_of(std::size_t index) const {
   return index < signature.axes.size() ? std::optional(index_of_axis(index)) : std::nullopt;
@@ -37,6 +42,10 @@ Scalar Draft::axis(std::size_t which) {
   if (signature.axes[which].is_integer) return at;
   return math.leaf(ir::Op::Coordinate, math.working_type(), index_of_axis(which),
                    math.node(at).indices);
+}
+
+Number Draft::axis_variable(std::size_t which) {
+  return tape.record({Origin::Kind::Axis, which}, {}, axis(which));
 }
 
 std::optional<std::size_t> Draft::axis_named(const Value& value) const {
@@ -76,6 +85,17 @@ std::vector<ir::NodeId> Draft::reals_in(ir::NodeId index) const {
     }
   }
   return reals;
+}
+
+void Draft::check_size(std::size_t operations) const {
+  // The graph and the tape also hold constants and conversions, but count what built-ins expand to.
+  if (operations <= frontend::kMaxOperations &&
+      std::max(program.graph.size(), tape.size()) <= 4 * frontend::kMaxOperations)
+    return;
+  refuse(
+      "the formula is too large; the limit is 100,000 operations once functions and derivatives "
+      "are expanded",
+      ErrorKind::Limit);
 }
 
 ir::Program Draft::finish() && {

@@ -6,6 +6,7 @@
 
 #include "engine/ir/program.hpp"
 #include "engine/lower/algebra.hpp"
+#include "engine/lower/findings.hpp"
 #include "engine/lower/names.hpp"
 #include "engine/lower/signature.hpp"
 
@@ -15,7 +16,8 @@ namespace gridjit::lower {
 /// Named indices count down from the highest.
 class Draft {
  public:
-  Draft(const frontend::Source& text, const Names& resolved, const Signature& types);
+  Draft(const frontend::Source& text, const Names& resolved, const Signature& types,
+        Findings& so_far);
 
   /// Its own inverse.
   [[nodiscard]] std::size_t index_of_axis(std::size_t axis) const {
@@ -27,12 +29,21 @@ class Draft {
   [[nodiscard]] ir::IndexSet dimensions() const {
     return ir::first_indices(ir::kMostIndices - names.indices.size());
   }
+  /// The index that marks the state of a loop. The outermost has depth 1.
+  [[nodiscard]] ir::IndexSet turn(std::size_t depth) const {
+    return ir::only(index_of_name(names.first_turn + depth - 1));
+  }
+  [[nodiscard]] ir::IndexSet turns() const {
+    return names.loop_depth == 0 ? 0 : ir::first_indices(names.loop_depth) * turn(names.loop_depth);
+  }
   [[nodiscard]] std::string name_of(std::size_t index) const;
   /// Without a range of its own.
   [[nodiscard]] ir::Variable variable_for(std::size_t index, frontend::Span span) const;
 
   Scalar position(std::size_t index);
   Scalar axis(std::size_t which);
+  /// The same, as derivatives can be taken by it.
+  Number axis_variable(std::size_t which);
   /// The axis that `value` is the coordinate or the position of.
   [[nodiscard]] std::optional<std::size_t> axis_named(const Value& value) const;
   Scalar parameter(ir::Type type, const ir::Parameter& source_of_value);
@@ -44,13 +55,18 @@ class Draft {
   /// Has each call check them.
   void require_whole(std::span<const ir::NodeId> reals, frontend::Span span);
 
+  /// Refuses a formula that is too large, given a count of `operations` as they are written.
+  void check_size(std::size_t operations = 0) const;
+
   ir::Program finish() &&;
 
   const frontend::Source& source;
   const Names& names;
   const Signature& signature;
+  Findings& findings;
   ir::Program program;
   Arithmetic math;
+  Tape tape;
   Algebra algebra;
 
  private:

@@ -21,6 +21,14 @@ void refuse_definition(const Syntax& syntax, Span name, std::string_view role) {
                                  syntax.source.excerpt(name), role));
 }
 
+void refuse_valueless(const Syntax& syntax, Span name) {
+  syntax.source.fail(
+      ErrorKind::Name, name,
+      fmt::format("'{0}' is defined only inside a loop, so it has no value here; give "
+                  "it one before the loop, as in {0} = 0",
+                  syntax.source.excerpt(name)));
+}
+
 void refuse_doubtful_literal(const Syntax& syntax, const Expr& number) {
   const frontend::Source& source = syntax.source;
   const Span name = number.literal.doubtful_name;

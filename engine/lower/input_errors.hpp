@@ -22,4 +22,7 @@ void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
 [[noreturn]] void refuse_doubtful_literal(const frontend::Syntax& syntax,
                                           const frontend::Expr& number);
 
+/// For a local of a loop's body, where it is used outside the loop or above its definition.
+[[noreturn]] void refuse_valueless(const frontend::Syntax& syntax, frontend::Span name);
+
 }  // namespace gridjit::lower

@@ -10,6 +10,7 @@
 #include "engine/lower/assignments.hpp"
 #include "engine/lower/builtins.hpp"
 #include "engine/lower/host_library.hpp"
+#include "engine/lower/input_errors.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::lower {
@@ -29,7 +30,8 @@ struct Frame {
   /// In a host's function: the call in the formula that led here, and what its indices count from.
   std::optional<frontend::Span> call{};
   std::size_t first_index = 0;
-  std::vector<Value> values{};  ///< Of its expressions so far.
+  std::vector<Value> values{};             ///< Of its expressions so far.
+  std::vector<std::size_t> first_draws{};  ///< By those too: the first random number in each.
 
   [[nodiscard]] const Expr& expr(frontend::ExprId id) const { return syntax->exprs[id]; }
   /// What stands for `span` in the formula's own text.
@@ -95,36 +97,82 @@ void check_arguments(const Frame& callee) {
 class Lowering {
  public:
   Lowering(const frontend::Syntax& syntax, const Names& names, const Signature& signature,
-           const std::set<std::size_t>& real_buffers)
+           Findings& findings)
       : syntax_(syntax),
         names_(names),
-        draft_(syntax.source, names, signature),
+        draft_(syntax.source, names, signature, findings),
         algebra_(draft_.algebra),
         arrays_(draft_),
-        builtins_(draft_, arrays_),
-        assignments_(draft_, arrays_, real_buffers),
+        loops_(draft_),
+        noise_(draft_),
+        calculus_(draft_, arrays_),
+        builtins_(draft_, arrays_, loops_, noise_, calculus_),
+        assignments_(draft_, arrays_),
         statement_values_(syntax.statements.size()) {}
 
-  ir::Program run() && {
+  /// Nothing if it has found what it needed to know before.
+  std::optional<ir::Program> run() {
     try {
-      for (const std::size_t i : names_.order) {
-        const Statement& statement = syntax_.statements[i];
-        if (statement.kind == StatementKind::Function) continue;
-        const Frame done = evaluate(statement);
-        require_plain(done.values.back());
-        statement_values_[i] =
-            statement.kind == StatementKind::Assignment ? assign(done) : done.values.back();
-      }
+      for (const std::size_t i : names_.order) lower_statement(i);
       for (std::size_t r = 0; r < draft_.signature.results.size(); ++r) add_result(r);
       assignments_.finish();
+      calculus_.finish();
     } catch (const Error& error) {
+      if (draft_.findings.is_new && error.kind() != ErrorKind::Limit) return std::nullopt;
       if (error.span()) throw;
       syntax_.source.fail(error.kind(), place_, error.what());
     }
+    if (draft_.findings.is_new) return std::nullopt;
     return std::move(draft_).finish();
   }
 
+  [[nodiscard]] std::size_t effort() const {
+    return operations_ + syntax_.statements.size() + draft_.program.graph.size();
+  }
+
  private:
+  void lower_statement(std::size_t i) {
+    const Statement& statement = syntax_.statements[i];
+    if (statement.kind != StatementKind::Function && !names_.lacks_value[i]) {
+      const Frame done = evaluate(statement);
+      require_plain(done.values.back());
+      statement_values_[i] = value_of_statement(i, done);
+    }
+    const auto is_final = [&](std::size_t s) {
+      return s < syntax_.statements.size() && syntax_.statements[s].kind == StatementKind::Final &&
+             syntax_.statements[s].depth == statement.depth;
+    };
+    if (!is_final(i) || is_final(i + 1)) return;
+    std::vector<Value> finals = loops_.close();
+    for (std::size_t s = i; !finals.empty(); --s) {
+      if (names_.lacks_value[s]) continue;
+      statement_values_[s] = finals.back();
+      finals.pop_back();
+    }
+  }
+
+  Value value_of_statement(std::size_t i, const Frame& done) {
+    const Value& value = done.values.back();
+    switch (done.statement->kind) {
+      case StatementKind::Assignment: return assign(done);
+      case StatementKind::Local:
+        for (const Number& component : value.components())
+          noise_.spread(done.first_draws.back(), algebra_.indices_of(component));
+        return draft_.tape.alias(value);
+      case StatementKind::Repeat:
+        loops_.open(
+            whole_uniform(done.statement->root, done,
+                          "the count of a loop is a whole number made of literals and scalar "
+                          "inputs; to stop where each point needs to, add a while"));
+        break;
+      case StatementKind::Carried: return loops_.carry(i, value);
+      case StatementKind::While: loops_.set_condition(value); break;
+      case StatementKind::Final: loops_.pass_on(value); break;
+      default: break;
+    }
+    return value;
+  }
+
   Frame evaluate(const Statement& statement) {
     std::vector<Frame> frames{{&syntax_, &names_, &statement}};
     try {
@@ -149,6 +197,9 @@ class Lowering {
       const Expr& expr = frame.expr(frame.next());
       const Binding binding = frame.names->bindings[frame.next()];
       place_ = frame.shown(expr.kind == ExprKind::Subscript ? expr.span : expr.mark);
+      frame.first_draws.push_back(
+          expr.children.empty() ? noise_.draws()
+                                : frame.first_draws[expr.children[0] - frame.statement->first]);
       std::vector<Value> operands;
       for (const frontend::ExprId child : expr.children) {
         if (frame.expr(child).kind != ExprKind::For) operands.push_back(frame.value_of(child));
@@ -158,7 +209,8 @@ class Lowering {
       if (operands.size() < expr.children.size() && binding.kind != Binding::Kind::Builtin)
         refuse("only a built-in reduction takes 'for'");
       if (std::optional<Frame> callee = frame_for(expr, binding, frame)) {
-        callee->arguments = std::move(operands);
+        for (const Value& operand : operands)
+          callee->arguments.push_back(draft_.tape.alias(operand));
         check_arguments(*callee);
         frames.push_back(std::move(*callee));
       } else if (frame.statement->kind == StatementKind::Assignment &&
@@ -178,13 +230,7 @@ class Lowering {
     const bool lists = expr.kind == ExprKind::Call || expr.kind == ExprKind::Vector;
     const std::size_t count = lists ? std::max<std::size_t>(operands.size(), 2) - 1 : 1;
     operations_ += expr.kind == ExprKind::Subscript ? 1 : count * length;
-    // The graph also holds constants and conversions, but counts what built-ins expand to.
-    if (operations_ > frontend::kMaxOperations ||
-        draft_.program.graph.size() > 4 * frontend::kMaxOperations) {
-      refuse(
-          "the formula is too large; the limit is 100,000 operations once functions are expanded",
-          ErrorKind::Limit);
-    }
+    draft_.check_size(operations_);
   }
 
   Value look_up(const Expr& name, Binding binding, const Frame& frame) {
@@ -192,9 +238,15 @@ class Lowering {
       case Binding::Kind::Parameter: return frame.arguments[binding.which];
       case Binding::Kind::Definition: {
         const Value& value = statement_values_[binding.which];
-        return value.array ? arrays_.named(*value.array, name.mark) : value;
+        if (!value.array) return value;
+        // It is read anew, so that errors point here.
+        Number read = arrays_.named(*value.array, name.mark).number();
+        read.trace = value.number().trace;
+        Value array = read;
+        array.array = value.array;
+        return array;
       }
-      case Binding::Kind::Axis: return draft_.axis(binding.which);
+      case Binding::Kind::Axis: return draft_.axis_variable(binding.which);
       case Binding::Kind::Index: return draft_.position(frame.index_of(binding));
       case Binding::Kind::Input: return arrays_.input(binding.which, name.mark);
       case Binding::Kind::Output: return {};
@@ -229,9 +281,11 @@ class Lowering {
       case ExprKind::Call:
         if (binding.kind == Binding::Kind::Host)
           return builtins_.call(std::get<ir::Native>(frame.host(binding)), place_, operands);
-        return builtins_.call(ir::function_table()[binding.which],
-                              frame.syntax->source.text(expr.mark), place_, operands,
-                              reduced_indices(expr, frame));
+        return builtins_.call(
+            ir::function_table()[binding.which], operands,
+            {frame.syntax->source.text(expr.mark), place_, reduced_indices(expr, frame),
+             frame.index_of({Binding::Kind::Index, frame.names->table_index}),
+             frame.first_draws.back()});
       case ExprKind::Vector: return make_vector(operands);
       case ExprKind::Subscript:
         require_plain(operands[0]);
@@ -283,17 +337,22 @@ class Lowering {
   }
 
   ir::Quantity bound(frontend::ExprId id, const Frame& frame) {
+    return draft_.quantity(
+        whole_uniform(id, frame,
+                      "a bound of range is a whole number made of literals and scalar inputs; to "
+                      "stop at an index, write sum(j < i ? a[j] : 0 for j)"));
+  }
+
+  ir::NodeId whole_uniform(frontend::ExprId id, const Frame& frame, const std::string& complaint) {
     const Value& value = frame.value_of(id);
     const frontend::Span span = frame.shown(frame.expr(id).span);
     const bool is_uniform =
         !value.is_vector() && !value.number().imaginary && algebra_.indices_of(value.number()) == 0;
     const std::optional<ir::NodeId> whole =
         is_uniform ? draft_.math.as_index(value.number().real) : std::nullopt;
-    if (whole) draft_.require_whole(draft_.reals_in(*whole), span);
-    if (whole) return draft_.quantity(*whole);
-    syntax_.source.fail(ErrorKind::Type, span,
-                        "a bound of range is a whole number made of literals and scalar inputs; to "
-                        "stop at an index, write sum(j < i ? a[j] : 0 for j)");
+    if (!whole) syntax_.source.fail(ErrorKind::Type, span, complaint);
+    draft_.require_whole(draft_.reals_in(*whole), span);
+    return *whole;
   }
 
   Value assign(const Frame& frame) {
@@ -327,16 +386,19 @@ class Lowering {
   void add_result(std::size_t result) {
     const std::string& name = draft_.signature.results[result].name;
     std::vector<Value> values;
+    const Statement* valueless = nullptr;
     for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
       const Statement& statement = syntax_.statements[i];
-      if (statement.kind == StatementKind::Function || syntax_.source.text(statement.name) != name)
-        continue;
+      if (syntax_.source.text(statement.name) != name) continue;
       if (statement.kind == StatementKind::Assignment) return;
-      if (statement.kind == StatementKind::Local) values.clear();
+      if (statement.kind != StatementKind::Result && !statement.is_outer_local()) continue;
+      if (statement.is_outer_local()) values.clear();
+      valueless = names_.lacks_value[i] ? &statement : nullptr;
       if (values.empty() || statement_values_[i].is_vector())
         place_ = syntax_.exprs[statement.root].span;
       values.push_back(statement_values_[i]);
     }
+    if (valueless != nullptr) refuse_valueless(syntax_, valueless->name);
     assignments_.add_grid_result(
         result, {values.size() == 1 ? values.front() : make_vector(values), place_});
   }
@@ -346,6 +408,9 @@ class Lowering {
   Draft draft_;
   Algebra& algebra_;
   Arrays arrays_;
+  Loops loops_;
+  Noise noise_;
+  Calculus calculus_;
   Builtins builtins_;
   Assignments assignments_;
   std::vector<Value> statement_values_;
@@ -356,13 +421,16 @@ class Lowering {
 }  // namespace
 
 ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature) {
-  for (std::set<std::size_t> real_buffers;;) {
-    try {
-      return Lowering(syntax, names, signature, real_buffers).run();
-    } catch (const NotIntegers& found) {
-      real_buffers.insert(found.buffer);
-    }
+  Findings findings;
+  for (std::size_t effort = 0; effort < 20 * frontend::kMaxOperations; findings.is_new = false) {
+    Lowering lowering(syntax, names, signature, findings);
+    if (std::optional<ir::Program> program = lowering.run()) return std::move(*program);
+    effort += lowering.effort();
   }
+  throw Error(
+      ErrorKind::Limit,
+      "the types in this formula take too many passes to settle; start each local of a loop "
+      "with a value of its final type, as in z = 0i");
 }
 
 }  // namespace gridjit::lower

@@ -29,7 +29,11 @@ using Kind = Binding::Kind;
 /// The statements that define each name, in order.
 class Definitions {
  public:
-  void add(std::string_view name, std::size_t statement) { by_name_[name].push_back(statement); }
+  /// What is defined in a loop cannot be used above it.
+  void add(std::string_view name, std::size_t statement, bool is_in_loop = false) {
+    by_name_[name].all.push_back(statement);
+    if (!is_in_loop) by_name_[name].outside_loops.push_back(statement);
+  }
   [[nodiscard]] bool defines(std::string_view name) const { return by_name_.contains(name); }
 
   /// The nearest above `statement`, else the nearest below.
@@ -37,15 +41,20 @@ class Definitions {
                                                    std::size_t statement) const {
     const auto found = by_name_.find(name);
     if (found == by_name_.end()) return std::nullopt;
-    const std::vector<std::size_t>& all = found->second;
+    const auto& [all, outside_loops] = found->second;
     const auto here = std::ranges::lower_bound(all, statement);
     if (here != all.begin()) return *std::prev(here);
-    const auto below = std::ranges::upper_bound(all, statement);
-    return below == all.end() ? std::nullopt : std::optional(*below);
+    const auto below = std::ranges::upper_bound(outside_loops, statement);
+    return below == outside_loops.end() ? std::nullopt : std::optional(*below);
   }
 
  private:
-  std::unordered_map<std::string_view, std::vector<std::size_t>> by_name_;
+  struct Places {
+    std::vector<std::size_t> all;
+    std::vector<std::size_t> outside_loops;
+  };
+
+  std::unordered_map<std::string_view, Places> by_name_;
 };
 
 class Resolver {
@@ -62,11 +71,14 @@ class Resolver {
     names_.axes.assign(axes_.begin(), axes_.end());
     collect_definitions();
     collect_indices();
+    add_hidden_indices();
     names_.own_indices = names_.indices.size();
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
       parameters_ = {};
+      names_.lacks_value.push_back(lacks_value(statement));
+      if (names_.lacks_value.back()) continue;
       for (const Span name : statement.parameters)
         parameters_.emplace(text(name), parameters_.size());
       for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
@@ -107,7 +119,9 @@ class Resolver {
       const Statement& statement = syntax_.statements[i];
       const std::string_view name = text(statement.name);
       if (statement.kind == StatementKind::Function) functions_.add(name, i);
-      const bool is_local = statement.kind == StatementKind::Local;
+      const bool is_local = statement.kind == StatementKind::Local ||
+                            statement.kind == StatementKind::Carried ||
+                            statement.kind == StatementKind::Final;
       if (!is_local && statement.kind != StatementKind::Assignment) continue;
       if (find_axis(name)) refuse_definition(syntax_, statement.name, "an axis");
       if ((is_local ? arrays_ : locals_).defines(name)) {
@@ -116,7 +130,7 @@ class Resolver {
             fmt::format("'{}' is defined both with and without subscripts; choose another name",
                         syntax_.source.excerpt(statement.name)));
       }
-      (is_local ? locals_ : arrays_).add(name, i);
+      (is_local ? locals_ : arrays_).add(name, i, statement.depth > 0);
     }
   }
 
@@ -132,6 +146,35 @@ class Resolver {
         if (syntax_.exprs[id].kind == ExprKind::Name) bind_left_name(syntax_.exprs[id].mark);
       }
     }
+  }
+
+  void add_hidden_indices() {
+    names_.first_turn = names_.indices.size();
+    for (const Statement& statement : syntax_.statements) {
+      if (statement.depth > names_.loop_depth)
+        bind_index(fmt::format("the turn of a loop at depth {}", ++names_.loop_depth));
+    }
+    for (const Expr& expr : syntax_.exprs) {
+      const ir::Function* builtin =
+          expr.kind == ExprKind::Call ? find_builtin(text(expr.mark)) : nullptr;
+      if (builtin == nullptr) continue;
+      names_.has_derivatives = names_.has_derivatives || builtin->form == ir::Form::Derivative;
+      if (builtin->form == ir::Form::Interpolation)
+        names_.table_index = bind_index("along the table").which;
+    }
+  }
+
+  bool lacks_value(const Statement& statement) {
+    const std::string_view name = text(statement.name);
+    if (statement.kind == StatementKind::Final) {
+      const std::size_t carried = open_state_[name].back();
+      open_state_[name].pop_back();
+      return names_.lacks_value[carried];
+    }
+    if (statement.kind != StatementKind::Carried) return false;
+    open_state_[name].push_back(current_);
+    const std::size_t above = locals_.nearest(name, current_).value_or(current_);
+    return above < current_ ? names_.lacks_value[above] : !declared_.contains(name);
   }
 
   void bind_left_name(Span span) {
@@ -181,6 +224,7 @@ class Resolver {
       for (std::size_t i = names_.indices.size() - names_.own_indices; i < inner.size(); ++i)
         bind_index(fmt::format("index {} of a function", i + 1));
       names_.has_colon = names_.has_colon || formula->text->names.has_colon;
+      names_.has_derivatives = names_.has_derivatives || formula->text->names.has_derivatives;
     }
     return {Kind::Host, which};
   }
@@ -190,7 +234,7 @@ class Resolver {
     if (std::ranges::count(names_.indices, name) == 0) return false;
     const Statement& statement = syntax_.statements[current_];
     const bool binds_later =
-        statement.kind == StatementKind::Local || statement.kind == StatementKind::Function;
+        statement.kind != StatementKind::Result && statement.kind != StatementKind::Assignment;
     if (binds_later && !is_constant(name)) return true;
     for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
       const Surroundings& round = surroundings_[id];
@@ -211,6 +255,7 @@ class Resolver {
     }
     const bool is_declared = declared_.contains(name);
     const std::optional<std::size_t> local = locals_.nearest(name, current_);
+    if (local && *local < current_ && names_.lacks_value[*local]) refuse_valueless(syntax_, span);
     if (local && (*local < current_ || !is_declared)) return {Kind::Definition, *local};
     const std::size_t array = arrays_.nearest(name, current_).value_or(current_);
     if (array < current_) return {Kind::Definition, array};
@@ -226,6 +271,7 @@ class Resolver {
       if (const NamedConstant* constant = find_constant(name)) {
         return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
       }
+      if (locals_.defines(name) && text(statement.name) != name) refuse_valueless(syntax_, span);
       if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
     }
     if (is_prefixed(name)) {
@@ -251,10 +297,6 @@ class Resolver {
       return {Kind::Builtin, ir::row_of(*builtin)};
     }
     const std::string shown = syntax_.source.excerpt(span);
-    if (is_reserved_function(name)) {
-      syntax_.source.fail(ErrorKind::Unsupported, span,
-                          fmt::format("this version lacks the function '{}'", shown));
-    }
     syntax_.source.fail(ErrorKind::Name, span,
                         fmt::format("unknown function '{}'{}", shown, hint_for_function(span)));
   }
@@ -287,6 +329,8 @@ class Resolver {
   Definitions functions_;
   std::unordered_map<std::string_view, std::size_t> inputs_;
   std::unordered_map<std::string_view, std::size_t> parameters_;
+  /// By name: its Carried statements in the loops round the current one.
+  std::unordered_map<std::string_view, std::vector<std::size_t>> open_state_;
   std::size_t current_ = 0;
   Names names_;
 };

@@ -16,12 +16,13 @@ using ir::Type;
 /// Every function comes down to folds of its term, and elementwise work before and after.
 class ReductionBuilder {
  public:
-  ReductionBuilder(Draft& draft, Arrays& arrays, std::string_view function, frontend::Span span)
+  ReductionBuilder(Draft& draft, Arrays& arrays, const ir::Function& function, frontend::Span span)
       : draft_(draft),
         math_(draft.math),
         algebra_(draft.algebra),
         arrays_(arrays),
-        function_(function),
+        row_(function),
+        function_(function.name()),
         id_(draft.program.reductions.size()) {
     reduction_.span = span;
   }
@@ -29,8 +30,10 @@ class ReductionBuilder {
   Value run(const Value& term, std::vector<ir::Reduction::Index> indices) && {
     ir::IndexSet used = 0;
     for (const Number& component : term.components()) used |= algebra_.indices_of(component);
-    names_indices_ = !indices.empty();
-    reduction_.indices = names_indices_ ? std::move(indices) : every_dimension(used);
+    reduction_.takes_all = indices.empty();
+    reduction_.has_state = (used & draft_.turns()) != 0;
+    if (reduction_.has_state) require_named(indices);
+    reduction_.indices = reduction_.takes_all ? every_dimension(used) : std::move(indices);
     for (const ir::Reduction::Index& index : reduction_.indices) {
       if (ir::contains(reduction_.bound, index.index)) {
         refuse(fmt::format("'{}' follows 'for' twice", draft_.name_of(index.index)),
@@ -40,7 +43,7 @@ class ReductionBuilder {
     }
     const ir::IndexSet inner = bound_within(term);
     reduction_.bound_within = reduction_.bound | inner;
-    if (!names_indices_ && counts_terms()) {
+    if (reduction_.takes_all && counts_terms()) {
       refuse_repeating(inner & draft_.axes() & ~used);
       reduction_.repeated = draft_.axes();
       for (Number component : term.components()) {
@@ -53,22 +56,40 @@ class ReductionBuilder {
 
     std::vector<Number> results;
     const bool lists_positions =
-        function_.starts_with("arg") && names_indices_ && reduction_.indices.size() > 1;
+        function_.starts_with("arg") && !reduction_.takes_all && reduction_.indices.size() > 1;
     if (lists_positions && term.is_vector())
       refuse("vectors do not nest, so the term must be a scalar");
     for (const Number& component : term.components()) {
       reduction_.fault = algebra_.worse(reduction_.fault, component.fault);
       results.push_back(reduce(component));
     }
-    if (function_.starts_with("arg") && names_indices_) results = positions(results);
+    if (function_.starts_with("arg") && !reduction_.takes_all) results = positions(results);
     const Scalar fault = math_.leaf(Op::ReductionFault, Type::Int, id_, reduction_.free);
     for (Number& result : results) result.fault = fault.node;
-    reduction_.size = count_nodes();
+    const bool is_flat = function_.starts_with("arg") || function_ == "any" || function_ == "all";
+    for (std::size_t c = 0; c < results.size() && !is_flat; ++c) {
+      results[c] =
+          draft_.tape.record({.kind = Origin::Kind::Reduction, .which = id_, .function = &row_},
+                             term.components().subspan(c, 1), results[c]);
+    }
+    reduction_.size = draft_.program.count_nodes(reduction_.operands, reduction_.bound) +
+                      reduction_.operands.size();
     draft_.program.reductions.push_back(std::move(reduction_));
     return term.is_vector() || lists_positions ? Value(results) : Value(results.front());
   }
 
  private:
+  void require_named(std::span<const ir::Reduction::Index> indices) const {
+    const auto is_dimension = [&](auto index) {
+      return ir::contains(draft_.dimensions(), index.index);
+    };
+    if (!indices.empty() && std::ranges::none_of(indices, is_dimension)) return;
+    refuse(
+        fmt::format("a loop runs at each point on its own, so {} cannot gather its state from "
+                    "the whole grid; call the formula once for each turn",
+                    function_));
+  }
+
   [[nodiscard]] std::vector<ir::Reduction::Index> every_dimension(ir::IndexSet used) const {
     const ir::IndexSet named = used & ir::first_indices(ir::kMostIndices) & ~draft_.dimensions();
     if (named != 0 && (used & draft_.dimensions()) == 0) {
@@ -95,8 +116,7 @@ class ReductionBuilder {
       const bool is_new = seen.insert(pending.back()).second;
       pending.pop_back();
       if (node.op == Op::ReductionFault) bound |= program.reductions[node.payload].bound_within;
-      if (is_new && node.arity > 0)
-        pending.insert(pending.end(), node.operands().end() - 2, node.operands().end());
+      if (is_new) std::ranges::copy(program.parts_of_fault(node), std::back_inserter(pending));
     }
     return bound;
   }
@@ -276,25 +296,13 @@ class ReductionBuilder {
     return algebra_.binary(Operator::Multiply, term, weight);
   }
 
-  [[nodiscard]] std::size_t count_nodes() const {
-    const ir::Graph& graph = draft_.program.graph;
-    std::unordered_set<ir::NodeId> seen;
-    for (std::vector<ir::NodeId> pending = reduction_.operands; !pending.empty();) {
-      const ir::NodeId id = pending.back();
-      pending.pop_back();
-      if ((graph[id].indices & reduction_.bound) == 0 || !seen.insert(id).second) continue;
-      pending.insert(pending.end(), graph[id].operands().begin(), graph[id].operands().end());
-    }
-    return seen.size() + reduction_.operands.size();
-  }
-
   Draft& draft_;
   Arithmetic& math_;
   Algebra& algebra_;
   Arrays& arrays_;
+  const ir::Function& row_;
   std::string_view function_;
   std::size_t id_;
-  bool names_indices_ = false;
   ir::Reduction reduction_;
 };
 
@@ -302,7 +310,7 @@ class ReductionBuilder {
 
 Value lower_reduction(Draft& draft, Arrays& arrays, const ir::Function& function, const Value& term,
                       std::vector<ir::Reduction::Index> indices, frontend::Span span) {
-  return ReductionBuilder(draft, arrays, function.name(), span).run(term, std::move(indices));
+  return ReductionBuilder(draft, arrays, function, span).run(term, std::move(indices));
 }
 
 }  // namespace gridjit::lower

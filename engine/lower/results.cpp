@@ -17,7 +17,7 @@ std::vector<std::string> default_results(const frontend::Syntax& syntax) {
   for (const frontend::Statement& statement : syntax.statements) {
     const std::string name(syntax.source.text(statement.name));
     if (statement.kind == StatementKind::Result) return {""};
-    if (statement.kind == StatementKind::Local) last_local = {name};
+    if (statement.is_outer_local()) last_local = {name};
     if (statement.kind == StatementKind::Assignment && std::ranges::count(arrays, name) == 0)
       arrays.push_back(name);
   }
@@ -31,7 +31,7 @@ std::vector<std::string> default_results(const frontend::Syntax& syntax) {
 void check_results(const frontend::Syntax& syntax, const std::vector<std::string>& names) {
   std::vector<std::string_view> defined;
   for (const frontend::Statement& statement : syntax.statements) {
-    if (statement.kind == StatementKind::Local || statement.kind == StatementKind::Assignment) {
+    if (statement.is_outer_local() || statement.kind == StatementKind::Assignment) {
       defined.push_back(syntax.source.text(statement.name));
     }
   }

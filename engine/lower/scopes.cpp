@@ -1,6 +1,7 @@
 #include "engine/lower/scopes.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -22,7 +23,7 @@ class ScopeBinder {
     const auto is_early = [&](const auto& subscript) {
       return program_.checked_early.contains(subscript);
     };
-    if (std::ranges::all_of(subscripts_, is_early) && !may_lack_terms_) assignment_.fault.reset();
+    if (std::ranges::all_of(subscripts_, is_early) && !needs_check_) assignment_.fault.reset();
     return std::move(sightings_);
   }
 
@@ -52,13 +53,14 @@ class ScopeBinder {
       const ir::Reduction& reduction = program_.reductions[node.payload];
       const std::size_t scope = enter(at.scope, node.payload);
       if (at.guarded == 0) program_.scopes[scope].is_guarded = false;
-      may_lack_terms_ = may_lack_terms_ || (at.guarded != 0 && reduction.needs_terms);
+      needs_check_ = needs_check_ || (at.guarded != 0 && reduction.needs_terms);
       visit(reduction.fault, {{}, scope, at.guarded & ~reduction.bound, true});
-    } else if (node.op != ir::Op::Constant) {
+    } else {
+      needs_check_ = needs_check_ || node.op == ir::Op::TableFault;
       if (node.op == ir::Op::Select) at.guarded = ~ir::IndexSet{0};
       // The last first, so that uses come in the order written.
-      visit(node.slots[node.arity - 1U], at);
-      visit(node.slots[node.arity - 2U], at);
+      const std::vector<ir::NodeId> parts = program_.parts_of_fault(node);
+      for (const ir::NodeId part : parts | std::views::reverse) visit(part, at);
     }
   }
 
@@ -161,7 +163,7 @@ class ScopeBinder {
   std::set<Visit> seen_;
   std::vector<std::array<std::size_t, 3>> subscripts_;
   std::vector<Sighting> sightings_;
-  bool may_lack_terms_ = false;
+  bool needs_check_ = false;  ///< Whatever its subscripts are.
 };
 
 }  // namespace

@@ -11,7 +11,19 @@ namespace {
 struct Visit {
   std::size_t statement;
   frontend::ExprId next;
+  std::size_t last;  ///< A loop is visited whole, and this is its last statement.
 };
+
+/// By statement: itself, or the first statement of the outermost loop that it is part of.
+std::vector<std::size_t> find_heads(const frontend::Syntax& syntax) {
+  std::vector<std::size_t> heads;
+  for (const frontend::Statement& statement : syntax.statements) {
+    const bool starts =
+        statement.depth == (statement.kind == frontend::StatementKind::Repeat ? 1 : 0);
+    heads.push_back(starts ? heads.size() : heads.back());
+  }
+  return heads;
+}
 
 [[noreturn]] void refuse_cycle(const frontend::Syntax& syntax, std::span<const Visit> path,
                                std::size_t start, frontend::Span use) {
@@ -19,7 +31,9 @@ struct Visit {
   const std::span<const Visit> cycle(std::ranges::find(path, start, &Visit::statement), path.end());
   std::string chain;
   for (const Visit& visit : cycle.first(std::min(cycle.size(), kMostShown))) {
-    chain += syntax.source.excerpt(syntax.statements[visit.statement].name) + " -> ";
+    const frontend::Statement& statement = syntax.statements[visit.statement];
+    chain += statement.depth > 0 ? "a loop" : syntax.source.excerpt(statement.name);
+    chain += " -> ";
   }
   if (cycle.size() > kMostShown) chain += "... -> ";
   chain += syntax.source.excerpt(use);
@@ -39,27 +53,30 @@ std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
   std::vector<State> states(syntax.statements.size(), State::Unseen);
   std::vector<std::size_t> order;
   std::vector<Visit> path;
-  const auto enter = [&](std::size_t statement) {
-    if (states[statement] != State::Unseen) return;
-    states[statement] = State::Open;
-    path.push_back({statement, syntax.statements[statement].first});
+  const std::vector<std::size_t> heads = find_heads(syntax);
+  const auto enter = [&](std::size_t head) {
+    if (states[head] != State::Unseen) return;
+    states[head] = State::Open;
+    const auto end = std::ranges::upper_bound(heads, head) - heads.begin();
+    path.push_back({head, syntax.statements[head].first, static_cast<std::size_t>(end - 1)});
   };
-  for (std::size_t start = 0; start < states.size(); ++start) {
+  for (const std::size_t start : heads) {
     for (enter(start); !path.empty();) {
       const Visit visit = path.back();
-      if (visit.next > syntax.statements[visit.statement].root) {
+      if (visit.next > syntax.statements[visit.last].root) {
         states[visit.statement] = State::Done;
-        order.push_back(visit.statement);
+        for (std::size_t i = visit.statement; i <= visit.last; ++i) order.push_back(i);
         path.pop_back();
         continue;
       }
       ++path.back().next;
       const Binding binding = bindings[visit.next];
       if (binding.kind != Binding::Kind::Definition) continue;
-      if (states[binding.which] == State::Open) {
-        refuse_cycle(syntax, path, binding.which, syntax.exprs[visit.next].mark);
-      }
-      enter(binding.which);
+      const std::size_t head = heads[binding.which];
+      if (head == visit.statement && visit.last > head) continue;
+      if (states[head] == State::Open)
+        refuse_cycle(syntax, path, head, syntax.exprs[visit.next].mark);
+      enter(head);
     }
   }
   std::size_t last_assignment = 0;

@@ -10,7 +10,8 @@
 
 namespace gridjit::lower {
 
-/// Each statement after the definitions that it uses. Refuses cycles and recursion.
+/// Each statement after the definitions that it uses. Those of a loop stay together. Refuses
+/// cycles and recursion.
 std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
                                           std::span<const Binding> bindings);
 

@@ -15,6 +15,9 @@
 
 namespace gridjit::lower {
 
+/// The entry of the Tape that made a number; 0 if it has no derivative but 0.
+using Trace = std::size_t;
+
 struct Number {
   Number() = default;
   Number(Scalar value) : real(value) {}
@@ -22,6 +25,7 @@ struct Number {
   Scalar real;
   std::optional<Scalar> imaginary;
   std::optional<ir::NodeId> fault;  ///< Unset if it reads no array and reduces nothing.
+  Trace trace = 0;
 };
 
 class Value {

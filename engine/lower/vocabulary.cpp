@@ -34,10 +34,8 @@ constexpr std::string_view kInNumpy =
     "sign rint round=rint around=rint mod remainder=mod min max amin=min amax=max minimum maximum "
     "fmin fmax sum mean any all where clip=clamp heaviside logical_and logical_or logical_not "
     "bitwise_and=bitand bitwise_or=bitor bitwise_xor=bitxor real imag conj conjugate=conj angle "
-    "argmin argmax nansum nanmean nanmin nanmax dot cross linalg.norm=norm";
+    "argmin argmax nansum nanmean nanmin nanmax dot cross interp linalg.norm=norm";
 constexpr std::string_view kInMath = "erf erfc gamma lgamma";
-
-constexpr std::string_view kReservedFunctions = "diff grad div curl laplacian interp rand randn";
 
 constexpr auto kAdvice = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"int", "it truncates in some languages and rounds in others; write trunc(x) or round(x)"},
@@ -79,10 +77,6 @@ const NamedConstant* find_constant(std::string_view name) {
 
 const ir::Function* find_builtin(std::string_view name) {
   return ir::find_function(without_prefix(name));
-}
-
-bool is_reserved_function(std::string_view name) {
-  return !translate(name, kReservedFunctions).empty();
 }
 
 std::string_view advice_for(std::string_view name) {

@@ -26,9 +26,6 @@ const ir::Function* find_builtin(std::string_view name);
 
 inline bool is_prefixed(std::string_view name) { return name.find('.') != std::string_view::npos; }
 
-/// Whether the language defines this function, but this version does not have it.
-bool is_reserved_function(std::string_view name);
-
 /// What to write instead of a function that other languages have; empty if there is no advice.
 std::string_view advice_for(std::string_view name);
 

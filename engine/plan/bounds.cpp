@@ -78,6 +78,11 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
 
 void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t fault,
                   const Ranges& ranges, const frontend::Source& text) {
+  if (fault >= kFirstTableFault && fault < fault_site(0, 0)) {
+    text.fail(ErrorKind::Argument,
+              program.tables[static_cast<std::size_t>(fault - kFirstTableFault)],
+              "the second argument of interp must not decrease or be NaN; sort the table by it");
+  }
   if (fault < fault_site(0, 0))
     check_terms(program, program.scopes[static_cast<std::size_t>(fault)], ranges, text);
   const auto site = static_cast<std::size_t>(fault / (2 * kFaultBias) - 1);

@@ -22,7 +22,7 @@ class Brancher {
     for (const NodeId id : nodes | std::views::reverse) {
       const std::size_t own = needs_[id].side;
       sides_[own].cost += cost_of(graph[id]);
-      for (std::size_t i = 0; i < graph[id].arity; ++i) {
+      for (std::size_t i = 0; i < graph[id].arity(); ++i) {
         const bool is_chosen =
             graph[id].op == ir::Op::Select && i > 0 && sides_[own].depth < kMostDepth;
         use(graph[id].slots[i], is_chosen ? side_of(own, graph[id].slots[0], i == 1) : own);

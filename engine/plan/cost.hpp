@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "engine/ir/functions.hpp"
-#include "engine/ir/graph.hpp"
+#include "engine/ir/loop.hpp"
 
 namespace gridjit::plan {
 
@@ -15,10 +15,11 @@ inline double cost_of(const ir::Node& node) {
   if (node.op == ir::Op::FloorDivide || node.op == ir::Op::Modulo) return 40;
   if (node.op == ir::Op::Gather) return 12;
   if (node.op == ir::Op::Native) return 400;
+  if (node.op == ir::Op::Repeat) return ir::loop_of(node).cost;
   if (node.op != ir::Op::Call) return 1;
   switch (ir::callee(node).cpu.method) {
     case Method::Intrinsic: return ir::callee(node).cpu.symbol == "sqrt" ? 16 : 2;
-    case Method::Inline: return node.arity == 1 ? 20 : 50;
+    case Method::Inline: return node.arity() == 1 ? 20 : 50;
     case Method::Sleef: return 100;
     case Method::Library: break;
   }
@@ -29,9 +30,11 @@ inline double cost_of(const ir::Node& node) {
 /// inlining them all would take the compilers ten times as long.
 inline bool has_many_calls(const ir::Graph& graph) {
   constexpr std::ptrdiff_t kMostInlined = 16;
-  return std::ranges::count_if(graph.ids(), [&](ir::NodeId id) {
-           return graph[id].indices != 0 && ir::is_transcendental(graph[id]);
-         }) > kMostInlined;
+  std::ptrdiff_t calls = 0;
+  ir::for_each_node(graph, [&](const ir::Node& node) {
+    if (node.indices != 0 && ir::is_transcendental(node)) ++calls;
+  });
+  return calls > kMostInlined;
 }
 
 }  // namespace gridjit::plan

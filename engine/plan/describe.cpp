@@ -185,11 +185,13 @@ class Describer {
   [[nodiscard]] std::string operations(std::span<const ir::NodeId> nodes) const {
     std::size_t count = 0;
     std::map<std::string_view, int> calls;
+    std::set<ir::LoopRun> runs;
     for (const ir::NodeId id : nodes) {
       const ir::Node& node = step_.graph[id];
       if (!node.is_source()) ++count;
       if (node.op == ir::Op::Call) ++calls[ir::callee(node).name()];
       if (node.op == ir::Op::Native) ++calls[ir::native_of(node).name];
+      if (node.op == ir::Op::Repeat && runs.insert(ir::run_of(node)).second) ++calls["repeat"];
     }
     std::vector<std::string> parts;
     for (const auto& [name, times] : calls) parts.push_back(fmt::format("{} {}", times, name));

@@ -38,7 +38,7 @@ class GroupFinder {
  private:
   void add(NodeId id, bool divides) {
     const ir::Node node = step_.graph[id];
-    const NodeId a = node.slots[0];
+    const NodeId a = node.slots.empty() ? id : node.slots[0];
     const bool opens = ir::is_real(node.type) && visits_left_-- > 0;
     if (opens && (node.op == Op::Multiply || node.op == Op::Divide) && node.indices != 0) {
       add(a, divides);

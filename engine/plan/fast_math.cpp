@@ -20,7 +20,7 @@ class TermFinder {
 
   std::vector<NodeId> terms_of(NodeId id) {
     const ir::Node node = step_.graph[id];
-    if (!ir::is_real(node.type) || count_indices(id) < 2 || node.arity == 0 || visits_left_ == 0)
+    if (!ir::is_real(node.type) || count_indices(id) < 2 || node.arity() == 0 || visits_left_ == 0)
       return {widened(id)};
     --visits_left_;
     const NodeId a = node.operands().front();
@@ -117,9 +117,8 @@ void rewrite_for_speed(StepBuilder& step, std::span<NodeId> stores) {
   std::vector<NodeId> rewritten = step.graph.ids();
   for (NodeId& id : rewritten) {
     ir::Node node = step.graph[id];
-    if (node.arity == 0 || node.indices == 0) continue;
-    for (NodeId& operand : std::span(node.slots).first(node.arity))
-      operand = rewritten[number(operand)];
+    if (node.arity() == 0 || node.indices == 0) continue;
+    for (NodeId& operand : node.slots) operand = rewritten[number(operand)];
     id = step.graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
     if (node.op == Op::Call && ir::callee(node).name() == "exp") id = factored_exp(step, id);
   }

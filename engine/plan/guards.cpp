@@ -8,6 +8,8 @@
 
 #include <gridjit/error.hpp>
 
+#include "engine/ir/loop.hpp"
+
 namespace gridjit::plan {
 namespace {
 
@@ -28,7 +30,7 @@ class Guarder {
     NodeId made = root;
     for (std::vector<Visit> path{{root, 0, graph_[root]}}; !path.empty();) {
       Visit& visit = path.back();
-      if (visit.next == visit.copy.arity) {
+      if (visit.next == visit.copy.arity()) {
         made = finish(visit);
         path.pop_back();
         continue;
@@ -68,9 +70,8 @@ class Guarder {
 
   std::size_t side_of_next(const Visit& visit) {
     const ir::Node& node = visit.copy;
-    const bool is_logic = node.type == Type::Bool && (node.op == Op::And || node.op == Op::Or);
-    if (visit.next == 0 || (node.op != Op::Select && !is_logic)) return visit.side;
-    const bool when = node.op == Op::Select ? visit.next == 1 : node.op == Op::And;
+    if (visit.next == 0 || !node.is_choice()) return visit.side;
+    const bool when = node.condition_for(visit.next);
     const auto [entry, is_new] =
         side_numbers_.try_emplace({visit.side, node.slots[0], when}, sides_.size());
     if (is_new) {
@@ -93,7 +94,7 @@ class Guarder {
                   "functions; the limit is 100,000 operations");
     }
     ir::Node& node = visit.copy;
-    if (node.op == Op::Native) node.slots[0] = sides_[visit.side].is_taken;
+    if (calls_native(node)) node.slots[0] = sides_[visit.side].is_taken;
     return copies_[{visit.id, visit.side}] =
                graph_.add(node.op, node.type, node.operands(), node.payload, node.indices);
   }
@@ -107,14 +108,19 @@ class Guarder {
 
 }  // namespace
 
+bool calls_native(const ir::Node& node) {
+  return node.op == Op::Native || (node.op == Op::Repeat && ir::loop_of(node).calls_natives);
+}
+
 void guard_natives(ir::Graph& graph, std::span<NodeId> roots) {
   std::vector<bool> leads_to_call(graph.size());
   for (const NodeId id : graph.ids()) {
     leads_to_call[number(id)] =
-        graph[id].op == Op::Native ||
+        calls_native(graph[id]) ||
         std::ranges::any_of(graph[id].operands(),
                             [&](NodeId operand) -> bool { return leads_to_call[number(operand)]; });
   }
+  if (std::ranges::count(leads_to_call, true) == 0) return;
   Guarder guarder(graph, std::move(leads_to_call));
   for (NodeId& root : roots) root = guarder.guard(root);
 }

@@ -11,7 +11,7 @@ using ir::Op;
 class LazyOrder {
  public:
   explicit LazyOrder(const ir::Graph& graph) : graph_(graph), is_at_hand_(graph.size()) {
-    for (const NodeId id : graph.ids()) is_at_hand_[number(id)] = graph[id].arity == 0;
+    for (const NodeId id : graph.ids()) is_at_hand_[number(id)] = graph[id].arity() == 0;
   }
 
   bool add_scope(std::span<const NodeId> roots, int depth) {
@@ -20,8 +20,8 @@ class LazyOrder {
     const std::vector<NodeId> own = claim_always_needed(roots);
     for (const NodeId id : own) {
       const ir::Node& node = graph_[id];
-      for (std::size_t i = 1; is_choice(node) && i < node.arity; ++i) {
-        const bool when = node.op == Op::Select ? i == 1 : node.op == Op::And;
+      for (std::size_t i = 1; node.is_choice() && i < node.arity(); ++i) {
+        const bool when = node.condition_for(i);
         if (!is_at_hand_[number(node.slots[i])] &&
             !add_side(node.slots[0], when, node.slots[i], depth))
           return false;
@@ -35,11 +35,6 @@ class LazyOrder {
   std::vector<Instruction> code;
 
  private:
-  static bool is_choice(const ir::Node& node) {
-    return node.op == Op::Select ||
-           (node.type == ir::Type::Bool && (node.op == Op::And || node.op == Op::Or));
-  }
-
   /// In the graph's order, so each is computed before any side that could use it.
   std::vector<NodeId> claim_always_needed(std::span<const NodeId> roots) {
     std::vector<NodeId> found;
@@ -50,7 +45,7 @@ class LazyOrder {
       is_at_hand_[number(id)] = true;
       found.push_back(id);
       const ir::Node& node = graph_[id];
-      std::ranges::copy(node.operands().first(is_choice(node) ? 1 : node.arity),
+      std::ranges::copy(node.operands().first(node.is_choice() ? 1 : node.arity()),
                         std::back_inserter(pending));
     }
     std::ranges::sort(found);

@@ -157,8 +157,7 @@ Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf
   std::vector<NodeId> copies;
   for (const NodeId id : needed.ids()) {
     ir::Node node = needed[id];
-    for (NodeId& operand : std::span(node.slots).first(node.arity))
-      operand = copies[number(operand)];
+    for (NodeId& operand : node.slots) operand = copies[number(operand)];
     if (node.op == Op::Load) {
       const auto [access, dtype] = loads_[node.payload / 2];
       copies.push_back(part.load(*access, dtype, node.payload % 2, variables_in(node.indices)));

@@ -13,6 +13,21 @@ NodeId Translator::of_dimension(ir::Parameter::Kind kind, ir::Source source,
   return step_.parameter(Type::Int, {kind, source.buffer, dimension, source.version});
 }
 
+bool Translator::is_linear(std::size_t read, Context& context) const {
+  const std::vector<ir::Subscript>& subscripts = program_.reads[read].subscripts;
+  for (std::size_t d = 0; d < subscripts.size(); ++d) {
+    const ir::Subscript& subscript = subscripts[d];
+    if (subscript.kind == ir::Subscript::Kind::Broadcast) continue;
+    if (subscript.kind >= ir::Subscript::Kind::Wrapped || !subscript.affine ||
+        !program_.checked_early.contains({read, context.scope, d}))
+      return false;
+    for (const ir::Term& term : subscript.affine->terms) {
+      if (find(context, term.index).looped) return false;
+    }
+  }
+  return true;
+}
+
 NodeId Translator::element(const ir::Node& node, Context& context) {
   const std::size_t id = node.payload / 2;
   const std::size_t part = node.payload % 2;
@@ -29,14 +44,7 @@ NodeId Translator::element(const ir::Node& node, Context& context) {
   if (!buffer.has_memory)
     return coordinate_at(buffer.which, safe_subscript(id, 0, context), node.type);
 
-  bool is_linear = true;
-  for (std::size_t d = 0; d < buffer.rank; ++d) {
-    const ir::Subscript& subscript = read.subscripts[d];
-    is_linear = is_linear && (subscript.kind == ir::Subscript::Kind::Broadcast ||
-                              (subscript.kind < ir::Subscript::Kind::Wrapped &&
-                               program_.checked_early.contains({id, context.scope, d})));
-  }
-  if (is_linear) return load(read, part, context);
+  if (is_linear(id, context)) return load(read, part, context);
   const DType dtype = ir::part_dtype(buffer.dtype);
   NodeId address = step_.apply(Op::Add, of_dimension(ir::Parameter::Kind::Address, read.source, 0),
                                step_.whole(static_cast<std::int64_t>(part * dtype_size(dtype))));
@@ -56,7 +64,7 @@ NodeId Translator::load(const ir::Read& read, std::size_t part, Context& context
     const ir::Affine affine = subscript.affine.value_or(ir::Affine{});
     access.broadcasts = subscript.kind == ir::Subscript::Kind::Broadcast;
     for (const ir::Term& term : affine.terms) {
-      const auto [variable, unrolled] = find(context, term.index);
+      const auto [variable, unrolled, looped] = find(context, term.index);
       access.moves.push_back({access.offsets.size(), variable, term.factor, unrolled});
       if (!unrolled) along.push_back(variable);
     }

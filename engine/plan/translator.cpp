@@ -2,6 +2,7 @@
 
 #include <gridjit/error.hpp>
 
+#include "engine/plan/bounds.hpp"
 #include "engine/plan/factoring.hpp"
 
 namespace gridjit::plan {
@@ -39,16 +40,17 @@ Translator::Bound Translator::find(Context& context, std::size_t index) const {
   std::size_t i = 0;
   while (program_.variables[variables.at(i)].index != index) ++i;
   return {cutting_.aliases[variables[i]],
-          owner.unrolled.empty() ? std::nullopt : std::optional(owner.unrolled[i])};
+          owner.unrolled.empty() ? std::nullopt : std::optional(owner.unrolled[i]),
+          owner.looped.empty() ? std::nullopt : std::optional(owner.looped[i])};
 }
 
 NodeId Translator::translate(NodeId root, Context& context) {
   // Only leaves recurse, so this bounds the stack.
   constexpr int kMostDepth = 100;
   if (++cutting_.depth > kMostDepth) {
-    throw Error(
-        ErrorKind::Limit,
-        "reductions and computed subscripts depend on each other too deeply; the limit is 100");
+    throw Error(ErrorKind::Limit,
+                "reductions, loops and computed subscripts depend on each other too deeply; the "
+                "limit is 100");
   }
   const ir::Graph& graph = program_.graph;
   const auto owner = [&](NodeId id) -> Context& { return binding(context, graph[id].indices); };
@@ -64,10 +66,9 @@ NodeId Translator::translate(NodeId root, Context& context) {
     }
     path.pop_back();
     if (owner(id).done.contains(id)) continue;
-    for (NodeId& operand : std::span(node.slots).first(node.arity))
-      operand = owner(operand).done.at(operand);
+    for (NodeId& operand : node.slots) operand = owner(operand).done.at(operand);
     NodeId made{};
-    if (node.arity == 0) {
+    if (node.arity() == 0) {
       made = translate_leaf(node, owner(id));
     } else if (node.op == Op::WorseFault) {
       made = worse(node.slots[0], node.slots[1]);
@@ -92,7 +93,8 @@ NodeId Translator::translate_leaf(const ir::Node& node, Context& context) {
   switch (node.op) {
     case Op::Position:
     case Op::Coordinate: {
-      const auto [variable, unrolled] = find(context, node.payload);
+      const auto [variable, unrolled, looped] = find(context, node.payload);
+      if (looped) return *looped;
       if (!unrolled) return step_.source(node.op, node.type, variable);
       const auto at = static_cast<std::size_t>(*unrolled);
       if (node.op == Op::Position)
@@ -112,6 +114,13 @@ NodeId Translator::translate_leaf(const ir::Node& node, Context& context) {
     case Op::Reduce:
       return reduce(context, ir::high_of(node.payload), false)[ir::low_of(node.payload)];
     case Op::ReductionFault: return reduce(context, node.payload, true)[0];
+    case Op::Carried: return new_carried(node.type);
+    case Op::Final: return final_state(node, context);
+    case Op::RecurrenceFault: return recurrence_fault(node.payload, context);
+    case Op::TableFault:
+      return step_.whole(kFirstTableFault + static_cast<std::int64_t>(node.payload));
+    case Op::DrawMark:
+    case Op::ShapeMark: return step_.whole(0);
     default: return step_.graph.add(node.op, node.type, {}, node.payload);
   }
 }
@@ -132,8 +141,9 @@ const std::vector<NodeId>& Translator::reduce(Context& context, std::size_t redu
   const auto operands =
       for_fault && found.fault ? std::span(&*found.fault, 1) : std::span(found.operands);
   const auto folds = for_fault ? std::span(&kWorst, 1) : std::span(found.folds);
-  return results = cutting_.is_unrolled[scope]
-                       ? unroll(context, scope, operands, folds)
+  if (cutting_.is_unrolled[scope]) return results = unroll(context, scope, operands, folds);
+  return results = is_in_loop(found, context)
+                       ? reduce_in_loop(context, scope, operands, folds)
                        : load_reduced(context, scope, operands, folds, for_fault);
 }
 

@@ -39,18 +39,21 @@ class Translator {
   StepBuilder& step() { return step_; }
 
  private:
-  /// A scope, or one term of a scope that is unrolled.
+  /// A scope, one term of a scope that is unrolled, or the turn of one that is a loop.
   struct Context {
     std::size_t scope;
     Context* parent;
     std::vector<std::int64_t> unrolled{};  ///< By variable of the scope.
+    std::vector<NodeId> looped{};          ///< Likewise: its position.
     std::unordered_map<NodeId, NodeId> done{};
+    std::map<std::size_t, std::vector<NodeId>> finals{};  ///< By recurrence.
     std::map<std::pair<std::size_t, bool>, std::vector<NodeId>> reduced{};
   };
 
   struct Bound {
     std::size_t variable;
     std::optional<std::int64_t> unrolled;
+    std::optional<NodeId> looped;
   };
 
   Context& context_of(std::size_t scope);
@@ -67,7 +70,18 @@ class Translator {
                                    std::span<const NodeId> operands,
                                    std::span<const ir::FoldOf> folds, bool for_fault);
 
+  // In translate_loops.cpp.
+  NodeId new_carried(ir::Type type);
+  ir::Recurrence translate_recurrence(std::size_t recurrence, Context& context);
+  NodeId final_state(const ir::Node& node, Context& context);
+  NodeId recurrence_fault(std::size_t recurrence, Context& context);
+  bool is_in_loop(const ir::Reduction& reduction, Context& context) const;
+  std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
+                                     std::span<const NodeId> operands,
+                                     std::span<const ir::FoldOf> folds);
+
   // In translate_reads.cpp.
+  bool is_linear(std::size_t read, Context& context) const;
   NodeId element(const ir::Node& node, Context& context);
   NodeId load(const ir::Read& read, std::size_t part, Context& context);
   NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);

@@ -9,15 +9,6 @@
 namespace gridjit::reference {
 namespace {
 
-/// `dtype` is real.
-ir::Bits read_element(const std::byte* address, DType dtype) {
-  ir::Bits bits = 0;
-  std::memcpy(&bits, address, dtype_size(dtype));
-  if (dtype == DType::Bool) return bits != 0 ? 1 : 0;
-  const std::size_t spare = ir::is_signed_integer(dtype) ? 64 - 8 * dtype_size(dtype) : 0;
-  return static_cast<ir::Bits>(static_cast<std::int64_t>(bits << spare) >> spare);
-}
-
 class Interpreter : public plan::Executable {
  public:
   explicit Interpreter(const ir::Step& step) : step_(step), varying_(step.graph.ids()) {
@@ -62,16 +53,15 @@ class Interpreter : public plan::Executable {
 
   [[nodiscard]] ir::Bits evaluate(const ir::Node& node, const plan::Work& work,
                                   const Point& point) const {
-    if (node.op == ir::Op::Gather) {
-      return read_element(reinterpret_cast<const std::byte*>(point.values[number(node.slots[0])]),
-                          static_cast<DType>(node.payload));
-    }
+    if (node.op == ir::Op::Repeat)
+      return ir::evaluate(step_.graph, node, point.values, work.while_waiting());
     if (node.op == ir::Op::Load) {
       const ir::Load& load = step_.load_of(node);
       const DType dtype = ir::part_dtype(load.dtype);
-      return read_element(work.loads[node.payload / 2] + offset_of(point, work.walks[load.walk]) +
-                              node.payload % 2 * dtype_size(dtype),
-                          dtype);
+      return ir::read_element(work.loads[node.payload / 2] +
+                                  offset_of(point, work.walks[load.walk]) +
+                                  node.payload % 2 * dtype_size(dtype),
+                              dtype);
     }
     if (!node.is_source()) return ir::evaluate(step_.graph, node, point.values);
     const plan::Interval& interval = work.box[node.payload];
@@ -111,7 +101,7 @@ class Interpreter : public plan::Executable {
     }
     if (work.output.accumulates) {
       for (std::size_t s = 0; s < point.stores.size(); ++s)
-        point.stores[s] = read_element(work.output.of_store(step_, s) + offset, DType::Int64);
+        point.stores[s] = ir::read_element(work.output.of_store(step_, s) + offset, DType::Int64);
       add_term();
     }
     return point.totals;

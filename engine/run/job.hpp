@@ -31,6 +31,7 @@ struct Job {
   const std::vector<const Input*>& inputs;
   Workspace workspace;
   Order order;
+  std::uint64_t seed;
   runtime::Monitor* monitor = nullptr;
   plan::Work::Waits waits = plan::Work::Waits::Never;
   /// False if no statement reads the memory that it writes.

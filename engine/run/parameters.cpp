@@ -74,7 +74,9 @@ std::vector<ir::Bits> parameter_values(const Job& job) {
   std::vector<ir::Bits> values;
   values.reserve(job.compiled.passes.parameters.size());
   for (const ir::Parameter& parameter : job.compiled.passes.parameters) {
-    if (parameter.kind < ParameterKind::Lowest) {
+    if (parameter.kind == ParameterKind::Seed) {
+      values.push_back(job.seed);
+    } else if (parameter.is_given()) {
       values.push_back(given_value(parameter, job.axes, job.inputs));
     } else if (parameter.kind < ParameterKind::Address) {
       values.push_back(range_value(parameter, job.ranges.variables[parameter.which]));

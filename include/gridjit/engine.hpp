@@ -29,6 +29,7 @@ struct RunOptions {
   /// Unless empty, it replaces the kernel's.
   Region region{};
   std::optional<void*> stream{};
+  std::optional<std::uint64_t> seed{};
 };
 
 /// A compiled formula. It is cheap to copy, safe to use from many threads and outlives its engine.

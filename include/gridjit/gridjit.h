@@ -149,7 +149,7 @@ gridjit_status gridjit_set_out(gridjit_arguments* arguments, const char* name,
                                const gridjit_view* view);
 /* One of region ("1:-1, 2:"), dtype ("float32"), order ("C", "F"), components ("first", "last"),
  * device ("auto", "cpu", "cuda:1"), precision ("double", "single"), math ("precise", "fast"),
- * threads ("4") and results ("a, b"). A NULL value unsets it. */
+ * threads ("4"), seed ("7") and results ("a, b"). A NULL value unsets it. */
 gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name,
                                   const char* value);
 /* A CUstream or cudaStream_t, with NULL for the default stream. Unset the option "stream" for none.

@@ -59,6 +59,8 @@ struct Options {
   Math math = Math::Precise;
   /// CPU threads; 0 means as many as the process may use.
   int threads = 0;
+  /// Chooses the numbers of `rand` and `randn`. Another seed compiles nothing.
+  std::uint64_t seed = 0;
   /// The locals or assigned arrays to return in place of the formula's own results.
   std::vector<std::string> results{};
   /// Asked about every 50 ms of a long call, on the calling thread. If it returns true, the call

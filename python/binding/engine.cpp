@@ -85,6 +85,7 @@ void bind_options(nb::module_& module) {
       .def_rw("precision", &Options::precision)
       .def_rw("math", &Options::math)
       .def_rw("threads", &Options::threads)
+      .def_rw("seed", &Options::seed)
       .def_rw("results", &Options::results)
       .def("set_dtype",
            [](Options& options, std::string_view name) { options.dtype = parse_dtype(name); })

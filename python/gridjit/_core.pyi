@@ -71,6 +71,7 @@ class Options:
     precision: Precision | None
     math: Math
     threads: int
+    seed: int
     results: list[str]
     def copy(self) -> Options: ...
     def set_dtype(self, name: str, /) -> None: ...

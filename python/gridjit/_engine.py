@@ -144,6 +144,7 @@ def eval(
         stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
         results: The locals or assigned arrays to return.
         threads: By default all that the process may use.
+        seed: Chooses the numbers of ``rand`` and ``randn``; 0 by default.
 
     Returns:
         `out`, a NumPy array, or on a GPU a DeviceArray. Several results come as a dict of those.

@@ -14,7 +14,18 @@ from ._host_arrays import whole_number
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 
 NAMES = frozenset(
-    ("components", "device", "dtype", "math", "order", "precision", "region", "results", "threads")
+    (
+        "components",
+        "device",
+        "dtype",
+        "math",
+        "order",
+        "precision",
+        "region",
+        "results",
+        "seed",
+        "threads",
+    )
 )
 DEFAULTS = _core.Options()
 
@@ -67,6 +78,13 @@ def _dtype_name(value: Any) -> str:
     return str(dtype.name if dtype.isnative else dtype.str)
 
 
+def _seed(value: Any) -> int:
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not is_whole or not 0 <= int(value) < 2**64:
+        raise Error(f"seed is a whole number from 0 to 2**64 - 1, not {value!r}")
+    return int(value)
+
+
 def unknown(name: str) -> Error:
     if name in ("out", "stream"):
         return Error(f"this call takes no {name}")
@@ -104,6 +122,8 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
                 options.math = choice(_core.Math, value, name)
             case "threads":
                 options.threads = whole_number(value, name, bits=32)
+            case "seed":
+                options.seed = _seed(value)
             case "results":
                 options.results = names_in(value, name)
     return options

@@ -1,6 +1,7 @@
 """Random shapes, strides and types give NumPy's bits."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -83,3 +84,26 @@ def test_regions_of_grids(on, data, shape, order):
     expected = np.stack(np.meshgrid(*(np.linspace(*span) for span in spans), indexing="ij"))
     actual = on.eval("coords", axes, region=region, order=order)
     assert_array_equal(actual, expected[(slice(None), *region)], strict=True)
+
+
+SPECIAL = st.sampled_from([0.0, 1.0, -2.5, np.inf, -np.inf])
+
+
+@given(st.data(), st.integers(1, 40))
+def test_interp(on, data, count):
+    numbers = SPECIAL | st.floats(-9, 9)
+    xs = np.sort(data.draw(hnp.arrays(float, count, elements=numbers)))
+    ys = data.draw(hnp.arrays(float, count, elements=numbers | st.just(np.nan)))
+    x = np.concatenate([xs, np.linspace(-10, 10, 31), [np.nan, np.inf, -np.inf]])
+    found = on.eval("interp(x, xs, ys)", inputs={"x": x, "xs": xs, "ys": ys})
+    assert_array_equal(found, np.interp(x, xs, ys))
+
+
+def test_a_seed_chooses_the_numbers(on):
+    axes = {"x": gj.range(5)}
+    kernel = gj.compile("rand()", axes, device=on.device)
+    assert_array_equal(on.get(kernel(seed=2**64 - 1)), gj.eval("rand()", axes, seed=2**64 - 1))
+    assert not np.any(on.get(kernel(seed=np.int8(1))) == on.get(kernel()))
+    for wrong in (-1, 2**64, 0.5, "1"):
+        with pytest.raises(gj.Error, match="seed is a whole number"):
+            kernel(seed=wrong)

@@ -32,6 +32,8 @@ LAZY = ARRAYS | {
         "coords",
         "u*w + 1i*x",
         "c[id] + u",
+        "r = rand(); u*r/max(r) + diff(interp(x*y, y, y)^2, a)",
+        "v = u; n = 0; repeat 9 while v < x { v = v + rand(); n = n + 1 }; n",
         "sum(u*z for z)",
         "u/max(abs(u))",
         "[min(u*x), argmax(u), all(u < 9)]",

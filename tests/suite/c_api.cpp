@@ -111,6 +111,7 @@ TEST_CASE_METHOD(InC, "C: inputs, outs and options") {
                                     {"precision", "double"},
                                     {"math", "fast"},
                                     {"threads", "1"},
+                                    {"seed", "18446744073709551615"},
                                     {"device", "auto"}})
     OK(gridjit_set_option(arguments, name, value));
   CHECK(evaluated("[x, u]") == Values{1, 3, 2, 2, 3, 1});
@@ -273,6 +274,7 @@ TEST_CASE_METHOD(InC, "C: failures are statuses with their causes", "[once]") {
         "the engine is some other object");
   CHECK_THAT(cause(gridjit_set_option(arguments, "oder", "F")), Contains("order"));
   CHECK_THAT(cause(gridjit_set_option(arguments, "threads", "2x")), Contains("threads"));
+  CHECK_THAT(cause(gridjit_set_option(arguments, "seed", "-1")), Contains("seed is '-1'"));
   CHECK_THAT(cause(gridjit_set_array(
                  arguments, "u",
                  &static_cast<const gridjit_view&>(gridjit_view{

@@ -36,10 +36,6 @@ Values read_value(std::string text) {
   return numbers;
 }
 
-bool needs_missing_feature(const std::string& formula) {
-  return formula.find("diff(") != std::string::npos || formula.find("repeat ") != std::string::npos;
-}
-
 }  // namespace
 
 TEST_CASE("the language's cases, with inputs as scalars, axes and arrays") {
@@ -64,8 +60,6 @@ TEST_CASE("the language's cases, with inputs as scalars, axes and arrays") {
     }
     if (line.contains("refused")) {
       CHECK(refusal([&] { eval(formula, axes, inputs); }).span().has_value());
-    } else if (needs_missing_feature(formula)) {
-      CHECK(refusal([&] { eval(formula, axes, inputs); }).kind() == ErrorKind::Unsupported);
     } else {
       CHECK_SAME(values(formula, axes, inputs), read_value(line["value"]), 5e-16);
     }

@@ -57,7 +57,9 @@ Values by_function(const Engine& own, const std::string& formula,
 TEST_CASE("a function of one point has a grid's bits for exact operations") {
   for (const std::string formula :
        {"x*y + 1/3", "y", "2", "x^3/y - sqrt(y)", "x < y < 1 ? x/y : max(x, y) // 2", "[x, x*y, 5]",
-        "r = abs(x); round(r) % y", "sum(x*n + m for n in range(3), m in range(1, 3))",
+        "r = abs(x); round(r) % y", "diff(x^3*y, x) + interp(x, [-2, 0, y + 2], [1, y, 5])",
+        "v = x; n = 0; repeat 50 while v > 1 { repeat 2 { v = v/2 }; n = n + y }; [n, v]",
+        "sum(x*n + m for n in range(3), m in range(1, 3))",
         "argmin(abs(n - y) for n in range(40))"}) {
     CAPTURE(formula);
     CHECK_SAME(by_function(engine(), formula), values(formula, points()));

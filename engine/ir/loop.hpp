@@ -1,0 +1,67 @@
+// A loop of a step. Its body is a graph of its own, so to the planner it is one costly operation.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/ir/graph.hpp"
+
+namespace gridjit::ir {
+
+/// A Repeat node's operands are a guard as a Native has, the most turns, which is uniform, the
+/// first state, and what else the body uses. In the body, a Carried's payload is a place among
+/// them. Where the condition fails the body keeps the state, so lanes that are done may go on with
+/// others.
+struct Loop : std::enable_shared_from_this<Loop> {
+  static constexpr std::size_t kGuard = 0;
+  static constexpr std::size_t kTurns = 1;
+  static constexpr std::size_t kFirstState = 2;
+
+  /// A Repeat's payload is the address of one.
+  struct Exit {
+    const Loop* loop;
+    std::size_t slot;
+  };
+
+  Graph body;
+  std::vector<NodeId> outputs;  ///< The next state, and lastly the condition.
+  std::vector<Exit> exits;      ///< By value of the state.
+  bool calls_natives = false;
+  double cost = 0;  ///< Of a run of typical length.
+
+  /// The nodes of the body that are neither constants nor given.
+  [[nodiscard]] std::vector<NodeId> operations() const {
+    std::vector<NodeId> ids = body.ids();
+    std::erase_if(ids, [&](NodeId id) { return body[id].arity() == 0; });
+    return ids;
+  }
+};
+
+inline const Loop::Exit& exit_of(const Node& repeat) {
+  return *reinterpret_cast<const Loop::Exit*>(repeat.payload);
+}
+inline const Loop& loop_of(const Node& repeat) { return *exit_of(repeat).loop; }
+
+/// Repeat nodes that share this take their values from one run.
+using LoopRun = std::pair<const Loop*, std::vector<NodeId>>;
+inline LoopRun run_of(const Node& repeat) { return {&loop_of(repeat), repeat.slots}; }
+
+/// Also those in the bodies of its loops.
+template <class Visit>
+void for_each_node(const Graph& graph, const Visit& visit) {
+  std::unordered_set<const Loop*> seen;
+  for (std::vector pending{&graph}; !pending.empty();) {
+    const Graph& next = *pending.back();
+    pending.pop_back();
+    for (std::size_t n = 0; n < next.size(); ++n) {
+      const Node& node = next[static_cast<NodeId>(n)];
+      visit(node);
+      if (node.op == Op::Repeat && seen.insert(&loop_of(node)).second)
+        pending.push_back(&loop_of(node).body);
+    }
+  }
+}
+
+}  // namespace gridjit::ir

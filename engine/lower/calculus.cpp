@@ -1,0 +1,173 @@
+#include "engine/lower/calculus.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "engine/lower/tangents.hpp"
+
+namespace gridjit::lower {
+
+using frontend::Operator;
+
+/// Whether it is an array that may change with the variable, in a way that no formula tells.
+bool Calculus::hides(const Tape::Entry& entry, Trace variable) const {
+  if (entry.kind != Origin::Kind::Array && entry.kind != Origin::Kind::Element) return false;
+  const Tape::Entry& by = tape_[variable];
+  if (by.kind == Origin::Kind::Array) return entry.which == by.which;
+  if (by.kind != Origin::Kind::Axis) return false;
+  const ir::Buffer& buffer = draft_.program.buffers[entry.which];
+  return ir::contains(entry.indices, draft_.index_of_axis(by.which)) ||
+         (buffer.kind == ir::Buffer::Kind::Axis && buffer.which == by.which);
+}
+
+/// Whether it is a reduction over the very axis, and so constant along it.
+bool Calculus::binds(const Tape::Entry& entry, Trace variable) const {
+  return entry.kind == Origin::Kind::Reduction && tape_[variable].kind == Origin::Kind::Axis &&
+         ir::contains(draft_.program.reductions[entry.which].bound,
+                      draft_.index_of_axis(tape_[variable].which));
+}
+
+Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable) {
+  constexpr std::size_t kMostVisits = 2'000'000;
+  Survey found;
+  std::unordered_map<Trace, std::vector<Trace>> users;
+  std::vector<Trace> sources;
+  std::vector<Trace> pending;
+  for (const Number& root : roots) pending.push_back(root.trace);
+  while (!pending.empty()) {
+    const Trace trace = pending.back();
+    pending.pop_back();
+    if (trace == 0 || !found.reached.insert(trace).second) continue;
+    if (++visits_ > kMostVisits) draft_.check_size(visits_);
+    const Tape::Entry& entry = tape_[trace];
+    if (trace == variable || hides(entry, variable)) {
+      sources.push_back(trace);
+    } else if (!binds(entry, variable)) {
+      for (const Number& operand : entry.operands) {
+        users[operand.trace].push_back(trace);
+        pending.push_back(operand.trace);
+      }
+    }
+  }
+  for (pending = sources; !pending.empty();) {
+    const Trace trace = pending.back();
+    pending.pop_back();
+    if (found.dependent.insert(trace).second)
+      pending.insert(pending.end(), users[trace].begin(), users[trace].end());
+  }
+  return found;
+}
+
+/// It reads what `f` reads, so it has the same shape, ranges and checks.
+Number Calculus::shaped_like(const Number& f, Number slope) {
+  Algebra& algebra = draft_.algebra;
+  if (f.imaginary && !slope.imaginary) slope.imaginary = draft_.math.real(0);
+  slope.real = draft_.math.as_real(slope.real);
+  slope.fault = algebra.worse(f.fault, slope.fault);
+  if (f.fault && !ir::is_subset(algebra.indices_of(f), algebra.indices_of(slope))) {
+    slope.fault = algebra.worse(
+        slope.fault,
+        draft_.math.leaf(ir::Op::ShapeMark, ir::Type::Int, 0, algebra.indices_of(f)).node);
+  }
+  return slope;
+}
+
+Value Calculus::derivative(const Value& f, Trace variable) {
+  const Survey found = survey(f.components(), variable);
+  const Tape::Entry& by = tape_[variable];
+  if (by.kind == Origin::Kind::Alias && found.dependent.empty() &&
+      found.reached.contains(by.operands[0].trace) && tape_[by.operands[0].trace].is_variable()) {
+    refuse(
+        "the first argument of diff is not made from this name, but from the variable that the "
+        "name is a copy of; differentiate by that variable itself");
+  }
+  for (const Trace trace : found.reached) {
+    const Tape::Entry& entry = tape_[trace];
+    if (entry.kind != Origin::Kind::Carried || !entry.operands.empty()) continue;
+    const ir::IndexSet turn = draft_.math.node(entry.value.real).indices & draft_.turns();
+    const ir::IndexSet own = draft_.algebra.indices_of(by.value) & draft_.turns();
+    // An inner loop's turn is a lower index.
+    if ((own & (2 * turn - 1)) == 0) assumptions_.push_back({trace, variable, span_});
+  }
+  const Tangents tangents(draft_, arrays_, variable, found.dependent);
+  return for_each_component({&f, 1},
+                            [&](auto n) { return shaped_like(n[0], tangents.or_zero(n[0])); });
+}
+
+Value Calculus::by_axis(const Value& f, std::size_t axis) {
+  return derivative(f, draft_.axis_variable(axis).trace);
+}
+
+Value Calculus::divergence(const Value& v) {
+  const std::size_t rank = draft_.signature.axes.size();
+  if (!v.is_vector() || v.components().size() != rank)
+    refuse(fmt::format("div takes a vector with a component for each axis, of which there are {}",
+                       rank));
+  Number total = by_axis(v.components()[0], 0).number();
+  for (std::size_t axis = 1; axis < rank; ++axis)
+    total =
+        draft_.algebra.binary(Operator::Add, total, by_axis(v.components()[axis], axis).number());
+  return total;
+}
+
+Value Calculus::curl(const Value& v) {
+  if (draft_.signature.axes.size() != 3 || v.components().size() != 3) {
+    refuse(
+        "curl takes a vector of three components on three axes; in a plane, write "
+        "diff(v[1], x) - diff(v[0], y)");
+  }
+  const auto part = [&](std::size_t component, std::size_t axis) {
+    return by_axis(v.components()[component % 3], axis % 3).number();
+  };
+  std::vector<Number> components;
+  for (std::size_t i = 0; i < 3; ++i)
+    components.push_back(
+        draft_.algebra.binary(Operator::Subtract, part(i + 2, i + 1), part(i + 1, i + 2)));
+  return Value(components);
+}
+
+Value Calculus::call(std::string_view function, std::span<const Value> arguments,
+                     frontend::Span span) {
+  span_ = span;
+  const Value& f = arguments[0];
+  if (function == "diff") {
+    const Trace variable = arguments[1].is_vector() ? 0 : arguments[1].number().trace;
+    if (variable == 0 || !tape_[variable].is_variable()) {
+      refuse(
+          "the second argument of diff names an axis, an input, a local or a parameter, and no "
+          "vector; to differentiate by something else, define a local as it first");
+    }
+    return derivative(f, variable);
+  }
+  const std::size_t rank = draft_.signature.axes.size();
+  if (rank == 0)
+    refuse(
+        fmt::format("{} is taken over the axes, and there are none; write diff(f, x)", function));
+  if (function == "div") return divergence(f);
+  if (function == "curl") return curl(f);
+  if (function == "grad") {
+    if (f.is_vector()) refuse("vectors do not nest, so grad takes a scalar; write grad(v[0])");
+    std::vector<Number> components;
+    for (std::size_t axis = 0; axis < rank; ++axis) components.push_back(by_axis(f, axis).number());
+    return Value(components);
+  }
+  Value total = by_axis(by_axis(f, 0), 0);
+  for (std::size_t axis = 1; axis < rank; ++axis) {
+    total = for_each_component(std::array{total, by_axis(by_axis(f, axis), axis)}, [&](auto n) {
+      return draft_.algebra.binary(Operator::Add, n[0], n[1]);
+    });
+  }
+  return total;
+}
+
+void Calculus::finish() {
+  for (const auto& [carried, variable, span] : assumptions_) {
+    if (survey({&tape_[carried].value, 1}, variable).dependent.empty()) continue;
+    draft_.source.fail(ErrorKind::Unsupported, span,
+                       "this derivative passes through the state of its loop, which earlier turns "
+                       "made from the variable; take it after the loop, or by the state itself");
+  }
+}
+
+}  // namespace gridjit::lower

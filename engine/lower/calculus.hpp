@@ -1,0 +1,51 @@
+// Lowers diff, grad, div, curl and laplacian: it finds what on the tape depends on the variable,
+// and carries the derivative forward along that.
+#pragma once
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "engine/lower/arrays.hpp"
+
+namespace gridjit::lower {
+
+class Calculus {
+ public:
+  Calculus(Draft& draft, Arrays& arrays) : draft_(draft), tape_(draft.tape), arrays_(arrays) {}
+
+  Value call(std::string_view function, std::span<const Value> arguments, frontend::Span span);
+  /// Checks, once all loops have ended, what derivatives inside them took their state to be.
+  void finish();
+
+ private:
+  /// A derivative inside a loop has taken its state not to depend on a variable from outside.
+  struct Assumption {
+    Trace carried;
+    Trace variable;
+    frontend::Span span;
+  };
+
+  struct Survey {
+    std::set<Trace> reached;
+    std::set<Trace> dependent;
+  };
+
+  [[nodiscard]] bool hides(const Tape::Entry& entry, Trace variable) const;
+  [[nodiscard]] bool binds(const Tape::Entry& entry, Trace variable) const;
+  Survey survey(std::span<const Number> roots, Trace variable);
+  Value derivative(const Value& f, Trace variable);
+  Value by_axis(const Value& f, std::size_t axis);
+  Value divergence(const Value& v);
+  Value curl(const Value& v);
+  Number shaped_like(const Number& f, Number slope);
+
+  Draft& draft_;
+  const Tape& tape_;
+  Arrays& arrays_;
+  frontend::Span span_;
+  std::vector<Assumption> assumptions_;
+  std::size_t visits_ = 0;
+};
+
+}  // namespace gridjit::lower

@@ -1,0 +1,113 @@
+#include "engine/lower/loops.hpp"
+
+#include <array>
+#include <bit>
+
+namespace gridjit::lower {
+
+void Loops::open(ir::NodeId turns) {
+  open_.push_back({{turns, draft_.math.truth(true).node}, draft_.program.reductions.size()});
+}
+
+Value Loops::carried_as(const StateShape& shape) {
+  std::vector<Number> components;
+  for (const StateType& type : shape.components)
+    components.push_back(new_carried(draft_, type, draft_.turn(open_.size())));
+  return shape.is_vector ? Value(components) : Value(components.front());
+}
+
+/// Until its type is known, the first turn stands for all.
+Value Loops::carry(std::size_t statement, const Value& first) {
+  const auto known = draft_.findings.state.find(statement);
+  const Value carried = known == draft_.findings.state.end() ? first : carried_as(known->second);
+  open_.back().names.push_back({statement, first, carried});
+  return carried;
+}
+
+void Loops::set_condition(const Value& condition) {
+  if (condition.is_vector())
+    refuse("the condition of a loop is one value, not a vector; write any(...) or all(...)");
+  open_.back().recurrence.condition = draft_.algebra.truth_of(condition.number()).node;
+  open_.back().recurrence.condition_fault = condition.number().fault;
+}
+
+void Loops::pass_on(const Value& next) { open_.back().nexts.push_back(next); }
+
+std::vector<Scalar> Loops::turn_counts() {
+  std::vector<Scalar> counts;
+  for (Open& loop : open_) {
+    const Number count = loop.turn_count ? *loop.turn_count
+                                         : new_carried(draft_, {ir::Type::Int, false, false, false},
+                                                       draft_.turn(counts.size() + 1));
+    loop.turn_count = count;
+    counts.push_back(count.real);
+  }
+  return counts;
+}
+
+/// The type that a choice between all of its values would have.
+StateShape Loops::shape_for(const Name& name, const Value& next) {
+  Arithmetic& math = draft_.math;
+  const Value joined = for_each_component(std::array{name.first, name.carried, next}, [&](auto n) {
+    const Number either = math.truth(true);
+    return draft_.algebra.select(either, n[0], draft_.algebra.select(either, n[1], n[2]));
+  });
+  StateShape shape{joined.is_vector(), {}};
+  for (const Number& component : joined.components()) {
+    const std::array parts{component.real, component.imaginary.value_or(component.real)};
+    const ir::Type real = math.real_type(parts);
+    const ir::Type type = math.node(component.real).type;
+    shape.components.push_back({ir::is_real(type) ? real : type, real == math.working_type(),
+                                component.real.is_unsigned, component.imaginary.has_value()});
+  }
+  return shape;
+}
+
+void Loops::refuse_capture(ir::IndexSet free) const {
+  for (const ir::Reduction& reduction :
+       std::span(draft_.program.reductions).subspan(open_.back().first_reduction)) {
+    const ir::IndexSet shared = reduction.bound & free;
+    if (shared == 0 || (reduction.free & draft_.turn(open_.size())) == 0) continue;
+    draft_.source.fail(
+        ErrorKind::Name, reduction.span,
+        fmt::format("the loop runs for each '{}' on its own, so this cannot reduce its state over "
+                    "that index; if another index is meant, rename one",
+                    draft_.name_of(static_cast<std::size_t>(std::countr_zero(shared)))));
+  }
+}
+
+std::vector<Value> Loops::close() {
+  Open& loop = open_.back();
+  std::vector<Cell> cells;
+  for (std::size_t n = 0; n < loop.names.size(); ++n) {
+    Name& name = loop.names[n];
+    const StateShape shape = shape_for(name, loop.nexts[n]);
+    const auto [known, is_first] = draft_.findings.state.try_emplace(name.statement, shape);
+    if (is_first || known->second != shape) {
+      known->second = shape;
+      draft_.findings.is_new = true;
+      name.carried = carried_as(shape);
+    }
+    for_each_component(std::array{name.carried, name.first, loop.nexts[n]}, [&](auto numbers) {
+      return cells.emplace_back(Cell{numbers[0], numbers[1], numbers[2]}).carried;
+    });
+  }
+  if (const std::optional<Number> count = loop.turn_count) {
+    Arithmetic& math = draft_.math;
+    cells.push_back(
+        {*count, math.whole(0), math.binary(frontend::Operator::Add, count->real, math.whole(1))});
+  }
+  std::vector<Number> finals;
+  if (!cells.empty()) {
+    finals = add_recurrence(draft_, loop.recurrence, cells);
+    refuse_capture(draft_.algebra.indices_of(finals.front()));
+  }
+  std::vector<Value> values;
+  auto next = finals.begin();
+  for (const Name& name : loop.names)
+    values.push_back(for_each_component({&name.carried, 1}, [&](auto) { return *next++; }));
+  open_.pop_back();
+  return values;
+}
+
+}  // namespace gridjit::lower

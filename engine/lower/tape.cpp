@@ -1,0 +1,49 @@
+#include "engine/lower/tape.hpp"
+
+#include <algorithm>
+
+namespace gridjit::lower {
+
+Number Tape::record(const Origin& origin, std::span<const Number> operands, Number value) {
+  value.trace = 0;
+  const bool is_constant =
+      origin.kind > Origin::Kind::Element &&
+      std::ranges::all_of(operands, [](const Number& n) { return n.trace == 0; });
+  if (!is_on_ || is_constant) return value;
+  value.trace = entries_.size() + 1;
+  if (origin.kind != Origin::Kind::Alias) {
+    std::vector<std::uint64_t> key{static_cast<std::uint64_t>(origin.kind), origin.which,
+                                   static_cast<std::uint64_t>(origin.op),
+                                   reinterpret_cast<std::uintptr_t>(origin.function),
+                                   origin.indices};
+    const auto add = [&](const Number& n) {
+      key.insert(key.end(), {number(n.real.node), n.imaginary ? number(n.imaginary->node) + 1 : 0,
+                             n.fault ? number(*n.fault) + 1 : 0});
+    };
+    add(value);
+    for (const Number& operand : operands) {
+      add(operand);
+      key.push_back(operand.trace);
+    }
+    value.trace = known_.try_emplace(std::move(key), value.trace).first->second;
+  }
+  if (value.trace > entries_.size())
+    entries_.push_back({origin, {operands.begin(), operands.end()}, value});
+  return value;
+}
+
+Value Tape::alias(const Value& value) {
+  if (!is_on_) return value;
+  Value named = for_each_component({&value, 1}, [&](std::span<const Number> operand) {
+    return record({Origin::Kind::Alias}, operand, operand[0]);
+  });
+  named.role = value.role;
+  named.array = value.array;
+  return named;
+}
+
+void Tape::feed(const Number& carried, const Number& first, const Number& next) {
+  if (is_on_) entries_[carried.trace - 1].operands = {first, next};
+}
+
+}  // namespace gridjit::lower

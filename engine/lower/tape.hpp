@@ -1,0 +1,69 @@
+// Records how numbers came about, so that they can be differentiated. The graph will not do: it has
+// folded constants, merged equal locals and taken complex functions apart.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "engine/lower/value.hpp"
+
+namespace gridjit::lower {
+
+struct Origin {
+  enum class Kind : std::uint8_t {
+    // Derivatives can be taken by these.
+    Axis,     ///< `which`.
+    Input,    ///< A scalar.
+    Array,    ///< The buffer `which`, without subscripts. Its operands were assigned to it.
+    Alias,    ///< A local or a parameter.
+    Carried,  ///< Once its loop has ended, its operands are its first value and its next.
+    Final,    ///< Of the recurrence `which`. Its operand is its Carried.
+
+    Element,  ///< As Array, with subscripts that depend on `indices`.
+    Operator,
+    Choice,
+    Call,
+    Chain,  ///< An outer factor times an inner derivative, and 0 where that is.
+    Norm,
+    Reduction,  ///< `which`.
+    Opaque,     ///< What `name` makes of its operands has no known derivative.
+  };
+
+  Kind kind;
+  std::size_t which = 0;
+  frontend::Operator op = frontend::Operator::Add;
+  const ir::Function* function = nullptr;
+  ir::IndexSet indices = 0;
+  std::string_view name{};
+
+  [[nodiscard]] bool is_variable() const { return kind <= Kind::Final; }
+};
+
+class Tape {
+ public:
+  struct Entry : Origin {
+    std::vector<Number> operands;
+    Number value;
+  };
+
+  /// For a program without derivatives it stays empty.
+  explicit Tape(bool is_on) : is_on_(is_on) {}
+
+  /// Returns `value` with its trace. Equal entries are one, aliases aside.
+  Number record(const Origin& origin, std::span<const Number> operands, Number value);
+  Value alias(const Value& value);
+  void feed(const Number& carried, const Number& first, const Number& next);
+
+  [[nodiscard]] const Entry& operator[](Trace trace) const { return entries_[trace - 1]; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+ private:
+  bool is_on_;
+  std::deque<Entry> entries_;
+  std::map<std::vector<std::uint64_t>, Trace> known_;
+};
+
+}  // namespace gridjit::lower

@@ -1,0 +1,89 @@
+// rand and randn.
+#include <set>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+/// The generator as the manual describes it.
+double documented_draw(std::uint64_t seed, std::initializer_list<std::int64_t> counters) {
+  const auto mix = [](std::uint64_t z) {
+    z = (z ^ z >> 30U) * 0xBF58476D1CE4E5B9;
+    z = (z ^ z >> 27U) * 0x94D049BB133111EB;
+    return z ^ z >> 31U;
+  };
+  std::uint64_t hash = mix(seed ^ 0x243F6A8885A308D3);
+  for (const std::int64_t counter : counters)
+    hash = mix(hash ^ mix(static_cast<std::uint64_t>(counter + 1) * 0x9E3779B97F4A7C15));
+  return static_cast<double>(hash >> 11U) * 0x1p-53;
+}
+
+std::size_t count_distinct(const Values& all) { return std::set(all.begin(), all.end()).size(); }
+
+}  // namespace
+
+TEST_CASE("rand depends on the seed, the call and the indices alone") {
+  const Engine own({.disk_cache_bytes = 0});
+  const Axes axes{{"x", cells(0, 1, 9).window(-2, 3)}, {"y", linspace(5, 6, 70)}};
+  const Kernel kernel = own.compile("[rand(), rand()]", axes);
+  for (const std::uint64_t seed : {0ULL, 1ULL, ~0ULL}) {
+    CHECK_SAME(flat(kernel.eval({}, {.seed = seed})), tabulate({2, 5, 70}, [&](const Point& p) {
+                 return documented_draw(seed, {p[0], p[1] - 2, p[2]});
+               }));
+  }
+  CHECK(own.statistics().compiled <= 1);
+  CHECK_SAME(values("rand()", axes, {},
+                    {.region = {{1, 3}, {60, {}}}, .order = Order::F, .threads = 1, .seed = 7}),
+             tabulate({2, 10},
+                      [](const Point& p) { return documented_draw(7, {0, p[0] - 1, p[1] + 60}); }));
+  CHECK_SAME(values("rand()"), {documented_draw(0, {0})});
+  CHECK_SAME(values("rand()", axes, {}, {.dtype = DType::Float32}),
+             values("floor(rand()*2^24)/2^24", axes));
+  CHECK_SAME(values("randn()", axes), interpreted("randn()", axes), 1e-14);
+}
+
+TEST_CASE("each element, term, turn and call has a number of its own") {
+  const Inputs zeros{{"u", make_array({3, 20}, [](const Point&) { return 0.0; })}};
+  const Axes line{{"x", linspace(0, 1, 20)}};
+  CHECK(count_distinct(values("r = rand(); u + r", {}, zeros)) == 60);
+  CHECK(count_distinct(values("u + rand()", line, zeros)) == 60);
+  CHECK(count_distinct(values("v[i,j] = u[i,j] + 0*x[j] + randn()", line, zeros)) == 60);
+  CHECK(count_distinct(values("f() = rand(); [f(), f()]", line)) == 40);
+  CHECK_SAME(values("r = rand(); r - r", line), Values(20));
+  CHECK_SAME(values("r = rand(); u + r - mean(u + r)", {}, zeros),
+             values("v = u + rand(); v - mean(v)", {}, zeros));
+  CHECK_SAME(values("max(u + rand()) > min(u + rand()) + 0.5", {}, zeros), {1});
+  CHECK_SAME(values("r = rand(); sum(r for n in range(4)) - 4*r", line), Values(20), 1e-15);
+  CHECK_SAME(values("sum(u) + rand()", {}, zeros), {documented_draw(0, {0})});
+  const Values two = {documented_draw(0, {0, 0}) + documented_draw(0, {0, 1})};
+  CHECK_SAME(values("sum(rand() for n in range(2))"), two);
+  CHECK_SAME(values("t = rand() + 0*n; sum(t for n in range(2))"), two);
+  CHECK_SAME(values("s = 0; repeat 2 { s = s + rand() }"), two);
+}
+
+TEST_CASE("random numbers have their moments, and do not correlate") {
+  const Axes sheet{{"x", range(200)}, {"y", range(300)}};
+  const double bound = 4.5 / std::sqrt(60000);
+  // Each has the mean 0 and the variance 1.
+  for (const double mean : values(R"(
+      a = (rand() - 0.5)*sqrt(12); b = (rand() - 0.5)*sqrt(12); g = randn()
+      mean([a, (a^2 - 1)/sqrt(0.8), a*b, a*g, g, (g^2 - 1)/sqrt(2), g^3/sqrt(15), (g^4 - 3)/sqrt(96)] for x, y))",
+                                  sheet))
+    CHECK(std::abs(mean) < bound);
+  const Inputs field{{"u", eval("(rand() - 0.5)*sqrt(12)", sheet)},
+                     {"w", eval("(rand() - 0.5)*sqrt(12)", sheet, {}, {.seed = 1})}};
+  for (const double mean :
+       values("mean(u[i,j]*[u[i+1,j], u[i,j+1], u[i+1,j+1], w[i,j], w[i+1,j], w[i,j+1]] for i, j)",
+              {}, field))
+    CHECK(std::abs(mean) < bound);
+}
+
+TEST_CASE("rand is refused where it would not vary") {
+  CHECK_THAT(refusal([] { (void)engine().function("x + rand()", {"x"}); }).what(),
+             Contains("one point"));
+  CHECK_THAT(complaint("rand(3)"), Contains("takes 0 arguments"));
+  CHECK_THAT(complaint("sum(n for n in range(floor(9*rand())))"), Contains("bound of range"));
+}
