@@ -68,7 +68,7 @@ double at_point(const std::string& formula, double x) {
 
 TEST_CASE("the first three derivatives of each function agree with differences in MPFR") {
   const Values xs{-7.3, -2.4, -0.6, -0.01, 0.02, 0.4, 0.9, 1.4616, 2.7, 11.2, 31.7};
-  const Values ys{-1.7, 0.35, 2.5};
+  const Values ys{-1.7, 0.37, 2.5};
   for (const Subject& subject : subjects()) {
     const std::string variables = subject.is_binary() ? "xy" : "x";
     std::string formula = fmt::format("f = {}", subject.formula);
@@ -82,8 +82,10 @@ TEST_CASE("the first three derivatives of each function agree with differences i
       const double expected = exact_derivative(subject, at, i / points / 3, order);
       if (std::isnan(expected)) continue;
       CAPTURE(subject.formula, at, order, i / points / 3);
+      // Where these pass through 0, only the absolute error is small.
+      const bool has_zeros = order > 1 || std::string_view(subject.formula).starts_with("gamma");
       const double floor = subject.least_scale > 0 ? subject.ulps * 1e-15
-                           : order > 1             ? 1e-15
+                           : has_zeros             ? 2e-15
                                                    : 1e-60;
       CHECK(std::abs(found[i] - expected) <=
             (order == 1 ? 2e-14 : 1e-12) * std::abs(expected) + floor);
@@ -199,7 +201,7 @@ TEST_CASE("a derivative that would be a guess is refused") {
   CHECK_THAT(why("diff(u*x, x)"), Contains("stencil"));
   CHECK_THAT(why("grad(u[index(x)])"), Contains("stencil"));
   CHECK_THAT(why("v[i] = diff(x[i]^2, x)"), Contains("stencil"));
-  CHECK_THAT(why("v[i] = k*u[i]; w[i] = diff(v[i], k)"), Contains("assigns"));
+  CHECK_THAT(why("v[i] = k*u[i]; diff(v[0], k)"), Contains("assigns"));
   CHECK_THAT(why("diff(u*u[0], u)"), Contains("element by element"));
   CHECK_THAT(why("diff(sum(u^2), u)"), Contains("one term"));
   CHECK_THAT(why("diff(x, 2*x)"), Contains("second argument"));

@@ -111,7 +111,7 @@ TEST_CASE("loops and reductions stand in each other") {
     for (const char* step :
          {"s = s/2 + mean(sin(s*c[j]) for j)", "s = max(c[j] - abs(s - j) for j)/9",
           "s = x + argmin(abs(m[j,k] - s) for j, k)[1]/50",
-          "s = mean(c[j]*mean(m[j,k] for k)*cos(s) for j) + mean(c)",
+          "s = mean(c[j]*mean(m[j,k] for k)*cos(s) for j) + mean(c[j] for j)",
           "s = abs(prod(1 + s*1i/(j + 9) for j in range(2, 20)))/9"}) {
       CAPTURE(n, step);
       CHECK_SAME(values(fmt::format("s = x; repeat 2 {{ {} }}; s", step), axes, inputs),
