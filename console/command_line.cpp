@@ -87,7 +87,7 @@ class CommandLine {
     }
     if (request_.command == Command::Eval || request_.command == Command::Show) {
       request_.formula = formula_file_
-                             ? std::string(open_input(*formula_file_).bytes)
+                             ? read_formula_file(*formula_file_)
                              : next_operand("give a formula, or -f and a file that holds one");
     }
     request_.bindings = operands_;

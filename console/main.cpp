@@ -5,8 +5,8 @@
 #include <new>
 
 #include "command_line.hpp"
+#include "commands.hpp"
 #include "failure.hpp"
-#include "jobs.hpp"
 #include "reports.hpp"
 
 namespace gridjit::console {

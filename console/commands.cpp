@@ -1,4 +1,4 @@
-#include "jobs.hpp"
+#include "commands.hpp"
 
 #include <chrono>
 #include <cstdlib>
@@ -14,8 +14,8 @@
 namespace gridjit::console {
 namespace {
 
-struct Job {
-  Job(const Engine& engine, const Request& request)
+struct Call {
+  Call(const Engine& engine, const Request& request)
       : bindings(read_bindings(engine, request.bindings)), options(request.options) {
     for (const std::string& argument : request.starts) starts.push_back(read_start(argument));
     point_at_starts();
@@ -80,7 +80,7 @@ std::list<Delivery> open_outputs(const std::vector<std::string>& arguments,
 }  // namespace
 
 void evaluate(const Engine& engine, const Request& request) {
-  Job job(engine, request);
+  Call job(engine, request);
   std::list<Delivery> deliveries =
       open_outputs(request.outputs, result_names(request.formula, job.options));
   job.move_to_device();
@@ -106,7 +106,7 @@ void evaluate(const Engine& engine, const Request& request) {
 }
 
 void show(const Engine& engine, const Request& request) {
-  const Job job(engine, request);
+  const Call job(engine, request);
   fmt::print("{}", engine.show(request.listing, request.formula, job.bindings.axes,
                                job.bindings.inputs, job.options, request.arch));
 }

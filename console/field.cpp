@@ -1,0 +1,84 @@
+#include "field.hpp"
+
+#include <algorithm>
+
+#include "progress_bar.hpp"
+#include "running_job.hpp"
+
+namespace gridjit::console {
+namespace {
+
+Outline outline_of(const ResultInfo& result, const Axes& axes) {
+  Outline made{result.name, result.dtype};
+  for (const DimensionInfo& info : result.dimensions) {
+    Dimension dimension{info.name, info.extent, info.holds_components, info.first};
+    if (const auto named = std::ranges::find(axes, info.name, &NamedAxis::name);
+        named != axes.end())
+      dimension.axis = named->axis;
+    if (info.name.empty()) {
+      dimension.name =
+          info.holds_components ? "component" : "dim_" + std::to_string(made.dimensions.size());
+    }
+    while (std::ranges::count(made.dimensions, dimension.name, &Dimension::name) > 0)
+      dimension.name += '_';
+    made.dimensions.push_back(std::move(dimension));
+  }
+  return made;
+}
+
+}  // namespace
+
+double Dimension::coordinate(std::int64_t element) const {
+  return axis ? (*axis)[first + element] : static_cast<double>(first + element);
+}
+
+std::vector<double> Dimension::coordinates() const {
+  std::vector<double> all;
+  for (std::int64_t i = 0; i < extent; ++i) all.push_back(coordinate(i));
+  return all;
+}
+
+Shape Outline::shape() const {
+  Shape extents;
+  for (const Dimension& dimension : dimensions) extents.push_back(dimension.extent);
+  return extents;
+}
+
+std::vector<std::size_t> Outline::grid() const {
+  std::vector<std::size_t> places;
+  for (std::size_t d = 0; d < dimensions.size(); ++d) {
+    if (d != components()) places.push_back(d);
+  }
+  return places;
+}
+
+std::optional<std::size_t> Outline::components() const {
+  for (std::size_t d = 0; d < dimensions.size(); ++d) {
+    if (dimensions[d].holds_components) return d;
+  }
+  return std::nullopt;
+}
+
+std::vector<Outline> outline(const Engine& engine, const Job& job) {
+  // Arrays are still on the host, wherever the job is to run.
+  Options options = job.options;
+  options.device = {};
+  std::vector<Outline> outlines;
+  const Description description = engine.describe(job.formula, job.axes, job.inputs, options);
+  for (const ResultInfo& result : description.results)
+    outlines.push_back(outline_of(result, job.axes));
+  return outlines;
+}
+
+std::vector<Field> compute(const Engine& engine, const Job& job) {
+  const std::vector<Outline> outlines = outline(engine, job);
+  ProgressBar bar;
+  const RunningJob running(job, [&](double share) { bar.update(share); });
+  const Results results = running.run(engine);
+  std::vector<Field> fields;
+  for (const Result& result : results)
+    fields.push_back({outlines[fields.size()], result.array.to_host(), result.array.device()});
+  return fields;
+}
+
+}  // namespace gridjit::console

@@ -1,0 +1,49 @@
+// A result together with where its elements lie.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job.hpp"
+
+namespace gridjit::console {
+
+struct Dimension {
+  std::string name;  ///< Never empty, and unlike the others of its result.
+  std::int64_t extent = 0;
+  bool holds_components = false;
+  std::int64_t first = 0;      ///< The position of its first element.
+  std::optional<Axis> axis{};  ///< Without one, positions are the coordinates.
+
+  [[nodiscard]] double coordinate(std::int64_t element) const;
+  [[nodiscard]] std::vector<double> coordinates() const;
+};
+
+/// What is known of a result before it is computed.
+struct Outline {
+  std::string name;  ///< Empty for a bare expression.
+  DType dtype = DType::Float64;
+  std::vector<Dimension> dimensions{};
+
+  [[nodiscard]] Shape shape() const;
+  /// The places of the dimensions that do not hold components.
+  [[nodiscard]] std::vector<std::size_t> grid() const;
+  /// The place of the one that does.
+  [[nodiscard]] std::optional<std::size_t> components() const;
+};
+
+struct Field : Outline {
+  Array array;      ///< On the host, and dense in either order.
+  Device device{};  ///< Where it was computed.
+};
+
+/// Checks the job, and computes nothing.
+std::vector<Outline> outline(const Engine& engine, const Job& job);
+
+/// Copies arrays to a GPU that is asked for. Unless the job's options have their own ways, it
+/// shows progress and stops once `is_interrupted`.
+std::vector<Field> compute(const Engine& engine, const Job& job);
+
+}  // namespace gridjit::console

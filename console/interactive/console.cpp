@@ -1,0 +1,3 @@
+#include "interactive/console.hpp"
+
+int gridjit::console::run_console() { return 0; }

@@ -1,0 +1,34 @@
+#include "interrupt.hpp"
+
+#include <atomic>
+
+#include <gridjit/error.hpp>
+
+namespace gridjit::console {
+namespace {
+
+/// Atomic, since any thread may be the one to get the signal.
+std::atomic<bool> interrupt_flag = false;
+
+}  // namespace
+
+InterruptScope::InterruptScope() {
+  interrupt_flag = false;
+  ::sigaction(SIGINT, nullptr, &earlier_);
+  // A shell has its background jobs ignore Ctrl-C.
+  if (earlier_.sa_handler == SIG_IGN) return;
+  // Without SA_RESTART, so that it also ends a wait for a pipe.
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupt_flag = true; };
+  ::sigaction(SIGINT, &action, nullptr);
+}
+
+InterruptScope::~InterruptScope() { ::sigaction(SIGINT, &earlier_, nullptr); }
+
+bool is_interrupted() { return interrupt_flag; }
+
+void stop_if_interrupted() {
+  if (is_interrupted()) throw Error(ErrorKind::Cancelled, "interrupted");
+}
+
+}  // namespace gridjit::console

@@ -1,0 +1,27 @@
+#include "running_job.hpp"
+
+#include <cstdlib>
+
+#include "interrupt.hpp"
+
+namespace gridjit::console {
+
+RunningJob::RunningJob(const Job& job, const std::function<void(double)>& progress) : Job(job) {
+  if (!options.should_stop) options.should_stop = is_interrupted;
+  if (!options.progress) options.progress = progress;
+
+  const char* preset = std::getenv("GRIDJIT_DEVICE");
+  const bool is_preset = options.device == Device() && preset != nullptr &&
+                         std::string_view(preset).starts_with("cuda");
+  const Device device = is_preset ? Device(preset) : options.device;
+  if (!device.is_cuda()) return;
+  for (Input& input : inputs) {
+    if (input.array() != nullptr) input = {input.name(), input.array()->to(device)};
+  }
+  std::vector<Output> outs;
+  for (const Output& out : options.out)
+    outs.push_back({out.name, outs_.emplace_back(Array(out.view).to(device)).view()});
+  options.out = outs;
+}
+
+}  // namespace gridjit::console
