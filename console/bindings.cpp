@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "failure.hpp"
-#include "npy.hpp"
+#include "files/npy.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -9,7 +9,7 @@
 #include <gridjit/info.hpp>
 
 #include "failure.hpp"
-#include "input_file.hpp"
+#include "files/formula_file.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -65,7 +65,7 @@ class CommandLine {
   }
 
   std::optional<Request> read(const Words& arguments) {
-    Words flags = arguments.empty() ? Words{"--help"} : take_operands(arguments);
+    Words flags = take_operands(arguments);
     std::ranges::reverse(flags);
     try {
       app_.parse(flags);

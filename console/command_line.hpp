@@ -24,7 +24,7 @@ struct Request {
   std::string arch;
 };
 
-/// Nothing if it has printed the help or the version.
+/// `arguments` is not empty. Nothing if it has printed the help or the version.
 std::optional<Request> read_command_line(const std::vector<std::string>& arguments);
 
 }  // namespace gridjit::console

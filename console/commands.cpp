@@ -8,7 +8,7 @@
 
 #include "bindings.hpp"
 #include "failure.hpp"
-#include "npy.hpp"
+#include "files/npy.hpp"
 #include "summary.hpp"
 
 namespace gridjit::console {

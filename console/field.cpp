@@ -13,7 +13,7 @@ Outline outline_of(const ResultInfo& result, const Axes& axes) {
   for (const DimensionInfo& info : result.dimensions) {
     Dimension dimension{info.name, info.extent, info.holds_components, info.first};
     if (const auto named = std::ranges::find(axes, info.name, &NamedAxis::name);
-        named != axes.end())
+        named != axes.end() && info.first >= 0 && info.first + info.extent <= named->axis.size())
       dimension.axis = named->axis;
     if (info.name.empty()) {
       dimension.name =

@@ -7,6 +7,7 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
+#include "interactive/console.hpp"
 #include "reports.hpp"
 
 namespace gridjit::console {
@@ -36,6 +37,7 @@ int main(int argc, char** argv) {
   namespace console = gridjit::console;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit gets a message, like a full disk.
   try {
+    if (argc < 2) return console::run_console();
     if (const auto request = console::read_command_line({argv + 1, argv + argc}))
       console::serve(*request);
     if (std::fflush(stdout) != 0) console::fail_on_file("write", "the standard output", errno);

@@ -1,4 +1,4 @@
-#include "npy.hpp"
+#include "files/npy.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "failure.hpp"
-#include "input_file.hpp"
+#include "files/input_file.hpp"
 
 namespace gridjit::console {
 namespace {

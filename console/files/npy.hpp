@@ -5,7 +5,7 @@
 
 #include <gridjit/array.hpp>
 
-#include "output_file.hpp"
+#include "files/output_file.hpp"
 
 namespace gridjit::console {
 
