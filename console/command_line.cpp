@@ -39,13 +39,15 @@ Value choose(std::string_view what, const std::string& word,
 class CommandLine {
  public:
   CommandLine() {
+    app_.footer("Without arguments, it opens the console.");
     app_.set_version_flag("--version", "gridjit " + version());
     CLI::App* eval =
         add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
     eval->add_option("-o,--output", request_.outputs,
-                     "Write the result to this file; with several, give one for each")
-        ->type_name("[NAME=]FILE.npy")
+                     "Save the results, or the one named, as .npy, .npz, .csv, .png, .vti or .vtr")
+        ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
+    eval->add_flag("--plot", request_.plot, "Draw each result in the terminal");
     add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
                [this](const std::string& name) { request_.options.device = name; });
     eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");

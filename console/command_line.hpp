@@ -17,8 +17,9 @@ struct Request {
   std::string formula;
   std::vector<std::string> bindings;
   Options options;
-  std::vector<std::string> outputs;  ///< Each is [name=]file.npy
+  std::vector<std::string> outputs;  ///< Each is [name=]file
   std::vector<std::string> starts;   ///< Each is [name=]@file.npy
+  bool plot = false;
   bool verbose = false;
   Listing listing = Listing::Plan;
   std::string arch;

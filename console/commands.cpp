@@ -1,114 +1,124 @@
 #include "commands.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
-#include <cstdlib>
-#include <list>
+#include <numeric>
 
 #include <fmt/format.h>
 
 #include "bindings.hpp"
 #include "failure.hpp"
-#include "files/npy.hpp"
+#include "files/save.hpp"
+#include "interrupt.hpp"
+#include "pictures/picture.hpp"
+#include "pictures/plane.hpp"
 #include "summary.hpp"
 
 namespace gridjit::console {
 namespace {
 
-struct Call {
-  Call(const Engine& engine, const Request& request)
-      : bindings(read_bindings(engine, request.bindings)), options(request.options) {
-    for (const std::string& argument : request.starts) starts.push_back(read_start(argument));
-    point_at_starts();
-  }
-
-  /// Files are read on the host, so a GPU that is asked for gets copies.
-  void move_to_device() {
-    const char* preset = std::getenv("GRIDJIT_DEVICE");
-    const bool is_preset = options.device == Device() && preset != nullptr &&
-                           std::string_view(preset).starts_with("cuda");
-    const Device device = is_preset ? Device(preset) : options.device;
-    if (!device.is_cuda()) return;
-    for (Input& input : bindings.inputs) {
-      if (input.array() != nullptr) input = {input.name(), input.array()->to(device)};
-    }
-    for (Result& start : starts) start.array = start.array.to(device);
-    point_at_starts();
-  }
-
-  void point_at_starts() {
+struct RequestedJob : Job {
+  RequestedJob(const Engine& engine, const Request& request)
+      : Job{request.formula, {}, {}, request.options} {
+    Bindings bindings = read_bindings(engine, request.bindings);
+    axes = std::move(bindings.axes);
+    inputs = std::move(bindings.inputs);
     std::vector<Output> outs;
-    for (const Result& start : starts) outs.push_back({start.name, start.array.view()});
+    for (const std::string& argument : request.starts) {
+      const Result& start = starts.emplace_back(read_start(argument));
+      outs.push_back({start.name, start.array.view()});
+    }
     options.out = outs;
   }
 
-  Bindings bindings;
-  Options options;
-  std::vector<Result> starts;
+  std::vector<Result> starts;  ///< Owns what `options.out` refers to.
 };
 
-struct Delivery {
-  Delivery(std::string name, const std::string& path) : result(std::move(name)), file(path) {}
-
-  std::string result;
-  OutputFile file;
-};
-
-/// Opens the files before the work is done, so that a wrong path costs nothing.
-std::list<Delivery> open_outputs(const std::vector<std::string>& arguments,
-                                 const std::vector<std::string>& results) {
-  std::list<Delivery> deliveries;
-  std::vector<std::filesystem::path> paths;
-  for (const std::string& argument : arguments) {
-    const std::string prefix = argument.substr(0, argument.find('='));
-    const bool is_named =
-        prefix != argument && !prefix.empty() && std::ranges::count(results, prefix) > 0;
-    if (!is_named && results.size() > 1) {
-      refuse("the results are {}, so say which goes to a file, as in -o {}=file.npy",
-             fmt::join(results, ", "), results[0]);
-    }
-    const std::string path = is_named ? argument.substr(prefix.size() + 1) : argument;
-    if (!path.ends_with(".npy"))
-      refuse("the output {} must end in .npy, the one format that gridjit writes", in_quotes(path));
-    paths.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(path)));
-    if (std::ranges::count(paths, paths.back()) > 1)
-      refuse("the output {} is given twice", in_quotes(path));
-    deliveries.emplace_back(is_named ? prefix : results[0], path);
+/// Reads [name=]file.
+Delivery read_delivery(const std::string& argument, const std::vector<std::string>& results) {
+  const std::string prefix = argument.substr(0, argument.find('='));
+  const auto named = std::ranges::find(results, prefix);
+  if (prefix != argument && !prefix.empty() && named != results.end())
+    return {argument.substr(prefix.size() + 1),
+            {static_cast<std::size_t>(named - results.begin())}};
+  if (const FileFormat& format = file_format_of(argument);
+      results.size() > 1 && !format.holds_several) {
+    refuse(
+        "the results are {}, so say which goes to a file, as in -o {}=file{}, or save all as .npz",
+        fmt::join(results, ", "), results[0], format.extension);
   }
-  return deliveries;
+  Delivery delivery{argument, std::vector<std::size_t>(results.size())};
+  std::iota(delivery.results.begin(), delivery.results.end(), 0);
+  return delivery;
+}
+
+struct Finished {
+  Device device;
+  std::string text{};
+};
+
+std::string printed_form(const Field& field, const Job& job, bool is_one_of_several) {
+  const Array& array = field.array;
+  const bool is_list = array.shape().empty() ||
+                       (array.shape().size() == 1 && job.axes.empty() && array.size() <= 64);
+  return fmt::format("{}{}\n", is_one_of_several ? field.name + " = " : "",
+                     is_list ? format_values(array) : summarise(array, field.device));
+}
+
+Finished compute_to_print(const Engine& engine, const Job& job, const Request& request) {
+  const std::vector<Field> fields = compute(engine, job);
+  Finished finished{fields.front().device};
+  for (const Field& field : fields) {
+    finished.text += printed_form(field, job, fields.size() > 1);
+    if (request.plot) finished.text += draw(field, terminal_of(STDOUT_FILENO));
+  }
+  return finished;
+}
+
+Finished compute_to_files(const Engine& engine, const Job& job, const Request& request) {
+  const std::vector<std::string> names = result_names(job.formula, job.options);
+  std::vector<Delivery> deliveries;
+  std::vector<bool> is_saved(names.size());
+  for (const std::string& argument : request.outputs) {
+    for (const std::size_t result : deliveries.emplace_back(read_delivery(argument, names)).results)
+      is_saved[result] = true;
+  }
+  Evaluation evaluation(engine, job);
+  std::string text;
+  const InterruptScope scope;
+  save(evaluation, deliveries, [&] {
+    for (std::size_t r = 0; r < names.size(); ++r) {
+      const Outline& result = evaluation.outlines()[r];
+      if (!is_saved[r])
+        text += printed_form(evaluation.field(r, Box::whole(result.shape())), job, true);
+      if (request.plot && !shown_dimensions(result).empty())
+        text += draw(evaluation.field(r, shown_box(result)), terminal_of(STDOUT_FILENO));
+    }
+  });
+  return {evaluation.device(), text};
 }
 
 }  // namespace
 
 void evaluate(const Engine& engine, const Request& request) {
-  Call job(engine, request);
-  std::list<Delivery> deliveries =
-      open_outputs(request.outputs, result_names(request.formula, job.options));
-  job.move_to_device();
+  const RequestedJob job(engine, request);
   const auto start = std::chrono::steady_clock::now();
-  const Results results =
-      engine.eval_all(request.formula, job.bindings.axes, job.bindings.inputs, job.options);
+  const Finished finished = request.outputs.empty() ? compute_to_print(engine, job, request)
+                                                    : compute_to_files(engine, job, request);
   if (request.verbose) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     const Statistics statistics = engine.statistics();
     fmt::print(stderr, "ran on {} in {:.1f} ms; kernels compiled: {}, from the disk cache: {}\n",
-               results.begin()->array.device().name(), time.count(), statistics.compiled,
-               statistics.from_disk);
+               finished.device.name(), time.count(), statistics.compiled, statistics.from_disk);
   }
-  for (Delivery& delivery : deliveries) write_npy(results[delivery.result], delivery.file);
-  for (Delivery& delivery : deliveries) delivery.file.commit();
-  for (const auto& [name, array] : results) {
-    if (std::ranges::count(deliveries, name, &Delivery::result) > 0) continue;
-    const bool is_list = array.shape().empty() || (array.shape().size() == 1 &&
-                                                   job.bindings.axes.empty() && array.size() <= 64);
-    fmt::print("{}{}\n", results.size() > 1 ? name + " = " : "",
-               is_list ? format_values(array) : summarise(array));
-  }
+  fmt::print("{}", finished.text);
 }
 
 void show(const Engine& engine, const Request& request) {
-  const Call job(engine, request);
-  fmt::print("{}", engine.show(request.listing, request.formula, job.bindings.axes,
-                               job.bindings.inputs, job.options, request.arch));
+  const RequestedJob job(engine, request);
+  fmt::print("{}", engine.show(request.listing, job.formula, job.axes, job.inputs, job.options,
+                               request.arch));
 }
 
 }  // namespace gridjit::console

@@ -1,9 +1,11 @@
 #include "field.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "progress_bar.hpp"
 #include "running_job.hpp"
+#include "slabs.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -38,6 +40,21 @@ std::vector<double> Dimension::coordinates() const {
   return all;
 }
 
+std::optional<double> Dimension::even_step() const {
+  if (!axis || extent < 2) return 1;
+  const double begin = coordinate(0);
+  const double end = coordinate(extent - 1);
+  const double step = (end - begin) / static_cast<double>(extent - 1);
+  if (step == 0 || !std::isfinite(step)) return std::nullopt;
+  const double rounding = 0x1p-50 * std::max(std::abs(begin), std::abs(end));
+  const double tolerance = 1e-9 * std::abs(step) + std::min(rounding, std::abs(step) / 4);
+  for (std::int64_t i = 1; i < extent; ++i) {
+    if (!(std::abs(coordinate(i) - (begin + static_cast<double>(i) * step)) <= tolerance))
+      return std::nullopt;
+  }
+  return step;
+}
+
 Shape Outline::shape() const {
   Shape extents;
   for (const Dimension& dimension : dimensions) extents.push_back(dimension.extent);
@@ -52,11 +69,29 @@ std::vector<std::size_t> Outline::grid() const {
   return places;
 }
 
+Shape Outline::grid_shape() const {
+  Shape extents;
+  for (const std::size_t d : grid()) extents.push_back(dimensions[d].extent);
+  return extents;
+}
+
+std::int64_t Outline::count_components() const {
+  const std::optional<std::size_t> place = components();
+  return place ? dimensions[*place].extent : 1;
+}
+
 std::optional<std::size_t> Outline::components() const {
   for (std::size_t d = 0; d < dimensions.size(); ++d) {
     if (dimensions[d].holds_components) return d;
   }
   return std::nullopt;
+}
+
+double bytes_in(const std::vector<Outline>& results) {
+  double bytes = 0;
+  for (const Outline& result : results)
+    bytes += count_points(result.shape()) * static_cast<double>(dtype_size(result.dtype));
+  return bytes;
 }
 
 std::vector<Outline> outline(const Engine& engine, const Job& job) {

@@ -19,6 +19,8 @@ struct Dimension {
 
   [[nodiscard]] double coordinate(std::int64_t element) const;
   [[nodiscard]] std::vector<double> coordinates() const;
+  /// The step from each coordinate to the next, if it is one and the same, to rounding.
+  [[nodiscard]] std::optional<double> even_step() const;
 };
 
 /// What is known of a result before it is computed.
@@ -30,14 +32,20 @@ struct Outline {
   [[nodiscard]] Shape shape() const;
   /// The places of the dimensions that do not hold components.
   [[nodiscard]] std::vector<std::size_t> grid() const;
+  [[nodiscard]] Shape grid_shape() const;
   /// The place of the one that does.
   [[nodiscard]] std::optional<std::size_t> components() const;
+  /// 1 if it is no vector.
+  [[nodiscard]] std::int64_t count_components() const;
 };
 
 struct Field : Outline {
-  Array array;      ///< On the host, and dense in either order.
+  Array array;      ///< On the host.
   Device device{};  ///< Where it was computed.
 };
+
+/// What the elements take in memory.
+double bytes_in(const std::vector<Outline>& results);
 
 /// Checks the job, and computes nothing.
 std::vector<Outline> outline(const Engine& engine, const Job& job);

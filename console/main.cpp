@@ -43,6 +43,8 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0) console::fail_on_file("write", "the standard output", errno);
     return 0;
   } catch (const gridjit::Error& error) {
+    // A shell ends a loop or a script only if the program dies of the signal.
+    if (error.kind() == gridjit::ErrorKind::Cancelled) std::raise(SIGINT);
     return console::report(error.what(), console::exit_status(error));
   } catch (const std::bad_alloc&) {
     return console::report("there is not enough memory", console::kFailedJob);

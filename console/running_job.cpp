@@ -1,5 +1,7 @@
 #include "running_job.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "interrupt.hpp"
@@ -8,7 +10,8 @@ namespace gridjit::console {
 
 RunningJob::RunningJob(const Job& job, const std::function<void(double)>& progress) : Job(job) {
   if (!options.should_stop) options.should_stop = is_interrupted;
-  if (!options.progress) options.progress = progress;
+  // Reports cost a GPU a wait after each launch.
+  if (!options.progress && ::isatty(STDERR_FILENO) == 1) options.progress = progress;
 
   const char* preset = std::getenv("GRIDJIT_DEVICE");
   const bool is_preset = options.device == Device() && preset != nullptr &&

@@ -11,7 +11,7 @@ namespace gridjit::console {
 /// A job whose arrays are on the GPU if one is asked for, and which stops at Ctrl-C.
 class RunningJob : public Job {
  public:
-  /// `progress` serves unless the job has its own.
+  /// `progress` serves on a terminal, unless the job has its own.
   RunningJob(const Job& job, const std::function<void(double)>& progress);
 
   [[nodiscard]] Results run(const Engine& engine) const {

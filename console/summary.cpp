@@ -94,9 +94,11 @@ std::string format_values(const Array& array) {
   });
 }
 
-std::string summarise(const Array& array) {
+std::string summarise(const Array& array) { return summarise(array, array.device()); }
+
+std::string summarise(const Array& array, Device device) {
   std::string text = fmt::format("{} array of shape ({}) on {}", dtype_name(array.dtype()),
-                                 fmt::join(array.shape(), ", "), array.device().name());
+                                 fmt::join(array.shape(), ", "), device.name());
   if (array.size() == 0) return text;
   const Array host = array.to_host();
   text += "\n" + visit_dtype(host.dtype(), [&]<class T>(T) {

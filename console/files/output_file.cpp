@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <random>
 
 #include "failure.hpp"
+#include "interrupt.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -29,6 +31,16 @@ fs::path follow_links(fs::path path) {
 std::string temporary_name(const fs::path& path) {
   std::random_device random;
   return path.parent_path() / fmt::format(".gridjit-{:08x}{:08x}.tmp", random(), random());
+}
+
+std::string size_in_words(double bytes) {
+  const char* unit = "bytes";
+  for (const char* larger : {"kB", "MB", "GB", "TB", "PB", "EB"}) {
+    if (bytes < 999.5) break;
+    bytes /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", bytes, unit);
 }
 
 }  // namespace
@@ -66,22 +78,48 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::require(bool succeeded) const {
-  if (!succeeded) fail_on_file("write", shown_, errno);
+  if (succeeded) return;
+  if (errno == EINTR) stop_if_interrupted();
+  fail_on_file("write", shown_, errno);
 }
 
-void OutputFile::write(std::span<const std::byte> bytes) {
+void OutputFile::require_room(double bytes) const {
+  // Even a pipe's offsets must not overflow.
+  if (bytes >= 0x1p63) fail_on_file("write", shown_, EFBIG);
+  struct statvfs disk{};
+  // Some file systems report no size at all.
+  if (is_stream_ || ::fstatvfs(file_, &disk) != 0 || disk.f_blocks == 0) return;
+  const double room = static_cast<double>(disk.f_bfree) * static_cast<double>(disk.f_frsize);
+  if (bytes <= room) return;
+  throw std::runtime_error(fmt::format("cannot write {}: it needs {}, but the disk has {} free",
+                                       in_quotes(shown_), size_in_words(bytes),
+                                       size_in_words(room)));
+}
+
+void OutputFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+  // A pipe refuses pwrite, and so any bytes that are out of sequence.
+  const bool appends = is_stream_ && offset == size_;
   while (!bytes.empty()) {
-    const ssize_t count = ::write(file_, bytes.data(), bytes.size());
+    stop_if_interrupted();
+    const ssize_t count =
+        appends ? ::write(file_, bytes.data(), bytes.size())
+                : ::pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
     require(count > 0);
     bytes = bytes.subspan(static_cast<std::size_t>(count));
+    offset += static_cast<std::uint64_t>(count);
+    size_ = std::max(size_, offset);
   }
+}
+
+void OutputFile::finish() {
+  if (is_stream_) return;
+  // A network file system reports a full disk only here, and a crash must not cost an old file.
+  if (!temporary_.empty() || ::access(path_.c_str(), F_OK) == 0) require(::fdatasync(file_) == 0);
 }
 
 void OutputFile::commit() {
   if (is_stream_) return;
-  // A network file system reports a full disk only here, and a crash must not cost an old file.
-  if (!temporary_.empty() || ::access(path_.c_str(), F_OK) == 0) require(::fdatasync(file_) == 0);
   if (temporary_.empty()) {
     const std::string name = temporary_name(path_);
     const std::string self = fmt::format("/proc/self/fd/{}", file_);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace gridjit::console {
 
@@ -17,8 +19,18 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  void write(std::span<const std::byte> bytes);
-  /// Puts the file in place of any earlier one.
+  /// A pipe or a device, which takes its bytes in sequence.
+  [[nodiscard]] bool is_stream() const { return is_stream_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  /// Fails unless the disk has that much free.
+  void require_room(double bytes) const;
+
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
+  void write(std::span<const std::byte> bytes) { write_at(size_, bytes); }
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// Waits for the disk, where a failure would otherwise go unseen or cost an earlier file.
+  void finish();
+  /// Puts the finished file in place of any earlier one.
   void commit();
 
  private:
@@ -30,6 +42,7 @@ class OutputFile {
   std::string temporary_;  ///< Empty while the file has no name.
   bool is_stream_ = false;
   int file_ = -1;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace gridjit::console

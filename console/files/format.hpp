@@ -1,0 +1,35 @@
+// What the writers of all formats have in common.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "evaluation.hpp"
+#include "files/output_file.hpp"
+
+namespace gridjit::console {
+
+/// A file, and the results that go into it.
+struct Delivery {
+  std::string path;
+  std::vector<std::size_t> results;
+};
+
+struct FileFormat {
+  const char* extension;
+  bool holds_several;
+  /// Refuses what the format cannot hold, and returns the fewest bytes that the file will take.
+  double (*check)(const std::vector<Outline>& results, const std::string& path);
+  void (*write)(Evaluation& evaluation, const std::vector<std::size_t>& results, OutputFile& file);
+};
+
+std::vector<Outline> outlines_of(const Evaluation& evaluation,
+                                 const std::vector<std::size_t>& results);
+
+/// A result's name, or for a bare expression "value".
+std::string name_in_file(const Outline& result);
+
+void require_one_grid(const std::vector<Outline>& results, const std::string& path);
+
+}  // namespace gridjit::console
