@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import gridjit as gj
 
-from . import cluster, embedding, instructions, latency, report, rows, sweep, workloads
+from . import cluster, embedding, instructions, latency, report, rows, streaming, sweep, workloads
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -61,6 +61,7 @@ def main() -> None:
     if is_cpu:
         others |= {
             "cluster": lambda: cluster.reduce_grid(size),
+            "large file": lambda: streaming.large_files(size),
             "formulas": lambda: embedding.many_formulas(rounds),
             "headers": lambda: embedding.headers(rounds),
             "point": lambda: embedding.points(rounds),

@@ -49,8 +49,8 @@ def warm_seconds(contender: Contender) -> float:
     return statistics.median(times)
 
 
-def status_bytes(label: str) -> int:
-    found = re.search(rf"{label}:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())
+def status_bytes(label: str, process: int | str = "self") -> int:
+    found = re.search(rf"{label}:\s*(\d+)", pathlib.Path(f"/proc/{process}/status").read_text())
     return int(found[1]) * 1024 if found else 0
 
 

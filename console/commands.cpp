@@ -58,21 +58,26 @@ struct Finished {
   std::string text{};
 };
 
-std::string printed_form(const Field& field, const Job& job, bool is_one_of_several) {
+std::string picture_if_asked(const Field& field, const Request& request) {
+  return request.plot ? draw(field, terminal_of(STDOUT_FILENO)) : "";
+}
+
+std::string printed_form(const Field& field, const Job& job, const Request& request,
+                         bool is_one_of_several) {
   const Array& array = field.array;
   const bool is_list = array.shape().empty() ||
                        (array.shape().size() == 1 && job.axes.empty() && array.size() <= 64);
-  return fmt::format("{}{}\n", is_one_of_several ? field.name + " = " : "",
-                     is_list ? format_values(array) : summarise(array, field.device));
+  const std::string picture = picture_if_asked(field, request);
+  return fmt::format(
+      "{}{}\n{}", is_one_of_several ? field.name + " = " : "",
+      is_list ? format_values(array) : summarise(array, field.device, picture.empty()), picture);
 }
 
 Finished compute_to_print(const Engine& engine, const Job& job, const Request& request) {
   const std::vector<Field> fields = compute(engine, job);
   Finished finished{fields.front().device};
-  for (const Field& field : fields) {
-    finished.text += printed_form(field, job, fields.size() > 1);
-    if (request.plot) finished.text += draw(field, terminal_of(STDOUT_FILENO));
-  }
+  for (const Field& field : fields)
+    finished.text += printed_form(field, job, request, fields.size() > 1);
   return finished;
 }
 
@@ -90,10 +95,11 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
   save(evaluation, deliveries, [&] {
     for (std::size_t r = 0; r < names.size(); ++r) {
       const Outline& result = evaluation.outlines()[r];
-      if (!is_saved[r])
-        text += printed_form(evaluation.field(r, Box::whole(result.shape())), job, true);
-      if (request.plot && !shown_dimensions(result).empty())
-        text += draw(evaluation.field(r, shown_box(result)), terminal_of(STDOUT_FILENO));
+      if (!is_saved[r]) {
+        text += printed_form(evaluation.field(r, Box::whole(result.shape())), job, request, true);
+      } else if (request.plot && !shown_dimensions(result).empty()) {
+        text += picture_if_asked(evaluation.field(r, shown_box(result)), request);
+      }
     }
   });
   return {evaluation.device(), text};

@@ -85,27 +85,28 @@ void Evaluation::start() {
       work_ += count_points(all_loops(stage).extents);
     return;
   }
-  work_in_step_ = work_;
   work_ *= 2;
+  begin_step(work_ / 2);
   for (const Result& result : running_->run(engine_)) {
     device_ = result.array.device();
     whole_.push_back(result.array.to_host());
   }
-  work_done_ = work_in_step_;
 }
 
 Array Evaluation::part(std::size_t result, const Box& box) {
   stop_if_interrupted();
   start();
-  show_progress(0);
-  work_done_ += count_points(box.extents);
-  if (!split_) return cut(whole_[result], box);
+  if (!split_) {
+    begin_step(count_points(box.extents));
+    return cut(whole_[result], box);
+  }
   const Split& split = *split_;
   const auto stage = std::ranges::find(split.stages(), result, &SplitStage::result);
   const Box loops = loops_giving(*stage, box);
   const Array block =
       run_stage(split, static_cast<std::size_t>(stage - split.stages().begin()), loops);
   device_ = block.device();
+  begin_step(count_points(box.extents));
   return cut_from(block.to_host(), elements_reached(stage->output, loops), box);
 }
 
@@ -131,10 +132,8 @@ Array Evaluation::run_stage(const Split& split, std::size_t stage, const Box& lo
   Region block;
   for (std::size_t i = 0; i < loops.first.size(); ++i)
     block.emplace_back(loops.first[i], loops.first[i] + loops.extents[i]);
-  work_in_step_ = count_points(loops.extents);
-  Array output = split.run(stage, block, views);
-  work_done_ += work_in_step_;
-  return output;
+  begin_step(count_points(loops.extents));
+  return split.run(stage, block, views);
 }
 
 /// The sum in f/sum(f) is computed once, and not for each slab.
@@ -150,6 +149,11 @@ Array Evaluation::totals(const Split& split, std::size_t stage, const Box& wante
     totals_.try_emplace(stage, held, computed);
   }
   return cut_from(totals_.at(stage).second, held, wanted);
+}
+
+void Evaluation::begin_step(double work) {
+  work_done_ += std::exchange(work_in_step_, work);
+  show_progress(0);
 }
 
 void Evaluation::show_progress(double share_of_step) {

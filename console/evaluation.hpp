@@ -32,12 +32,14 @@ class Evaluation {
   Array part(std::size_t result, const Box& box);
   /// The same, with its coordinates.
   Field field(std::size_t result, const Box& box);
+  /// For one who takes long over the latest part, and is this far through it.
+  void show_progress(double share_of_step);
 
  private:
   [[nodiscard]] std::optional<Split> split(RunningJob& running) const;
   Array run_stage(const Split& split, std::size_t stage, const Box& loops);
   Array totals(const Split& split, std::size_t stage, const Box& wanted);
-  void show_progress(double share_of_step);
+  void begin_step(double work);
 
   Engine engine_;
   Job job_;

@@ -96,7 +96,7 @@ std::string format_values(const Array& array) {
 
 std::string summarise(const Array& array) { return summarise(array, array.device()); }
 
-std::string summarise(const Array& array, Device device) {
+std::string summarise(const Array& array, Device device, bool may_list_values) {
   std::string text = fmt::format("{} array of shape ({}) on {}", dtype_name(array.dtype()),
                                  fmt::join(array.shape(), ", "), device.name());
   if (array.size() == 0) return text;
@@ -105,7 +105,7 @@ std::string summarise(const Array& array, Device device) {
             return format_statistics(std::span(static_cast<const T*>(host.data()),
                                                static_cast<std::size_t>(host.size())));
           });
-  return host.size() <= kMostListed ? text + "\n" + format_values(host) : text;
+  return may_list_values && host.size() <= kMostListed ? text + "\n" + format_values(host) : text;
 }
 
 }  // namespace gridjit::console

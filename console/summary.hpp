@@ -13,6 +13,6 @@ std::string format_values(const Array& array);
 /// The shape, type, range and mean of a dense array, and its values if they are few.
 std::string summarise(const Array& array);
 /// The same for a copy of one that was computed on `device`.
-std::string summarise(const Array& array, Device device);
+std::string summarise(const Array& array, Device device, bool may_list_values = true);
 
 }  // namespace gridjit::console

@@ -96,7 +96,7 @@ std::string describe_png(const Plane& plane) {
 Rgb png_pixel(const Plane& plane, Ruler::Run across, Ruler::Run up) {
   const Layer& layer = plane.layers.front();
   const double value = layer.blend(across, up);
-  if (plane.layers.size() == 1 || !std::isfinite(value)) return layer.colour(value);
+  if (plane.layers.size() == 1 || !std::isfinite(value)) return layer.colour(value, true);
   const Layer& phase = plane.layers.back();
   return colour_of_complex(value == 0 ? 0 : layer.range.share(value),
                            phase.range.share(phase.blend(across, up)));
@@ -128,6 +128,7 @@ void write_png(Evaluation& evaluation, const std::vector<std::size_t>& results, 
   std::vector<Rgb> row(across.size());
   for (std::size_t j = up.size(); j-- > 0;) {
     stop_if_interrupted();
+    evaluation.show_progress(1 - static_cast<double>(j) / static_cast<double>(up.size()));
     for (std::size_t i = 0; i < across.size(); ++i) row[i] = png_pixel(plane, across[i], up[j]);
     file.write(encoder.add_row(row));
   }

@@ -32,9 +32,11 @@ void draw_map_cells(Canvas& canvas, const Frame& frame, const Plane& plane, cons
       plane.rulers[1].runs(static_cast<std::size_t>(frame.rows) * (has_halves ? 2 : 1));
   for (std::size_t j = 0; j < static_cast<std::size_t>(frame.rows); ++j) {
     for (std::size_t i = 0; i < across.size(); ++i) {
-      Canvas::Cell cell =
-          colour_map_cell(canvas, layer, layer.blend(across[i], up[has_halves ? 2 * j : j]));
-      if (has_halves) cell = {"▀", layer.colour(layer.blend(across[i], up[2 * j + 1])), cell.paper};
+      const auto pixel = [&](std::size_t row) {
+        return colour_map_cell(canvas, layer, layer.blend(across[i], up[row]));
+      };
+      const Canvas::Cell cell =
+          has_halves ? Canvas::Cell{"▀", pixel(2 * j + 1).paper, pixel(2 * j).paper} : pixel(j);
       canvas.put(frame.left + static_cast<int>(i), frame.top + frame.rows - 1 - static_cast<int>(j),
                  cell);
     }
@@ -71,7 +73,8 @@ std::string draw_colour_bar(Canvas& canvas, const Frame& frame, const Layer& lay
 }  // namespace
 
 Canvas::Cell colour_map_cell(const Canvas& canvas, const Layer& layer, double value) {
-  if (canvas.terminal().has_colour) return {" ", std::nullopt, layer.colour(value)};
+  if (canvas.terminal().has_colour)
+    return {" ", std::nullopt, layer.colour(value, canvas.terminal().has_true_colour)};
   if (std::isnan(value)) return {"?"};
   if (std::isinf(value)) return {value > 0 ? "^" : "v"};
   // By the ink that they take. Signed values fade to a blank at zero from both sides.
@@ -87,7 +90,9 @@ bool draw_colour_maps(Canvas& canvas, const Plane& plane) {
   const int count = static_cast<int>(plane.layers.size());
   const int most_rows = std::clamp(terminal.rows - 8 - canvas.rows(), 6, 32);
   // Fewer rows may have other labels, so the margin is one that suits them all.
-  const auto ticks_for = [&](int rows) { return up.scale().ticks(std::clamp(rows / 2, 1, 8)); };
+  const auto ticks_for = [&](int rows) {
+    return up.scale().ticks(std::clamp((rows + 1) / 3, 1, 8));
+  };
   int margin = std::min(columns_of(up.title()), terminal.columns / 4) + 2;
   for (int rows = 1; rows <= most_rows; ++rows)
     margin = std::max(margin, left_margin(ticks_for(rows)));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <string_view>
 #include <vector>
 
 namespace gridjit::console {
@@ -43,16 +44,6 @@ Triple product_of(const Matrix3& m, const Triple& v) {
   return product;
 }
 
-Triple oklab_of(Rgb colour) {
-  const auto light = [](double level) {
-    level /= 255;
-    return level <= 0.04045 ? level / 12.92 : std::pow((level + 0.055) / 1.055, 2.4);
-  };
-  Triple cones = product_of(kToCones, {light(colour.red), light(colour.green), light(colour.blue)});
-  for (double& cone : cones) cone = std::cbrt(cone);
-  return product_of(kToOklab, cones);
-}
-
 Rgb rgb_of(const Triple& oklab) {
   constexpr Matrix3 kFromOklab = inverse_of(kToOklab);
   constexpr Matrix3 kFromCones = inverse_of(kToCones);
@@ -85,9 +76,10 @@ Triple point_on_path(Palette palette, double t) {
     const double away = std::abs(2 * t - 1);
     return oklch(0.92 - 0.48 * away, 0.17 * away, t < 0.5 ? 262 : kRedHue);
   }
+  // The hue slows where the chroma grows, so that equal steps are nearly equal in lightness too.
   const double past_teal = t - 0.42;
-  return oklch(0.27 + 0.65 * t, 0.095 + (past_teal < 0 ? 0.17 : 0.27) * past_teal * past_teal,
-               305 - 200 * t);
+  return oklch(0.27 + 0.65 * t, 0.09 + (past_teal < 0 ? 0.19 : 0.27) * past_teal * past_teal,
+               305 - 200 * (t + 0.5 * t * t * (1 - t)));
 }
 
 /// Colours at equal distances along the path. Their number is odd, so that one is in the middle.
@@ -106,29 +98,36 @@ std::vector<Rgb> equal_steps(Palette palette) {
   return colours;
 }
 
-constexpr int kFirstXtermColour = 16;
+/// Levels of red, green and blue in xterm's cube of colours.
+constexpr std::array<std::uint8_t, 6> kXtermLevels{0, 95, 135, 175, 215, 255};
 
-/// A cube of six levels, and then 24 greys.
-std::vector<Triple> xterm_colours() {
-  const auto level = [](int i) { return static_cast<std::uint8_t>(i == 0 ? 0 : 55 + 40 * i); };
-  std::vector<Triple> colours;
-  for (int i = 0; i < 216; ++i)
-    colours.push_back(oklab_of({level(i / 36), level(i / 6 % 6), level(i % 6)}));
-  for (int i = 0; i < 24; ++i) {
-    const auto grey = static_cast<std::uint8_t>(8 + 10 * i);
-    colours.push_back(oklab_of({grey, grey, grey}));
-  }
+/// The cube's nearest colours would draw false rings, so each map has a walk of its own through it,
+/// given as digits of levels.
+std::vector<Rgb> xterm_walk(std::string_view digits) {
+  const auto level = [&](std::size_t at) {
+    return kXtermLevels[static_cast<std::size_t>(digits[at] - '0')];
+  };
+  std::vector<Rgb> colours;
+  for (std::size_t at = 0; at < digits.size(); at += 4)
+    colours.push_back({level(at), level(at + 1), level(at + 2)});
   return colours;
+}
+
+const std::vector<Rgb>& colour_table(Palette palette, bool has_true_colour) {
+  static const std::array kMaps{equal_steps(Palette::Sequential), equal_steps(Palette::Diverging),
+                                equal_steps(Palette::Cyclic)};
+  static const std::array kWalks{xterm_walk("001 002 003 004 013 023 033 143 242 341 441 551"),
+                                 xterm_walk("002 003 014 124 235 345 444 543 532 421 410 300 200"),
+                                 xterm_walk("144 134 235 335 435 524 522 521 431 331 242 143 144")};
+  return (has_true_colour ? kMaps : kWalks)[static_cast<std::size_t>(palette)];
 }
 
 }  // namespace
 
-Rgb colour_at(Palette palette, double share) {
-  static const std::array kMaps{equal_steps(Palette::Sequential), equal_steps(Palette::Diverging),
-                                equal_steps(Palette::Cyclic)};
-  const std::vector<Rgb>& map = kMaps[static_cast<std::size_t>(palette)];
-  return map[static_cast<std::size_t>(
-      std::lround(std::clamp(share, 0.0, 1.0) * static_cast<double>(map.size() - 1)))];
+Rgb colour_at(Palette palette, double share, bool has_true_colour) {
+  const std::vector<Rgb>& table = colour_table(palette, has_true_colour);
+  return table[static_cast<std::size_t>(
+      std::lround(std::clamp(share, 0.0, 1.0) * static_cast<double>(table.size() - 1)))];
 }
 
 Rgb colour_of_complex(double share_of_modulus, double share_of_phase) {
@@ -138,11 +137,13 @@ Rgb colour_of_complex(double share_of_modulus, double share_of_phase) {
 }
 
 int nearest_xterm_colour(Rgb colour) {
-  static const std::vector<Triple> kColours = xterm_colours();
-  const Triple wanted = oklab_of(colour);
-  const auto nearest = std::ranges::min_element(
-      kColours, {}, [&](const Triple& other) { return colour_distance(wanted, other); });
-  return kFirstXtermColour + static_cast<int>(nearest - kColours.begin());
+  constexpr int kFirstOfCube = 16;
+  const auto digit = [](int level) {
+    const auto distance = [&](int other) { return std::abs(other - level); };
+    return static_cast<int>(std::ranges::min_element(kXtermLevels, {}, distance) -
+                            kXtermLevels.begin());
+  };
+  return kFirstOfCube + 36 * digit(colour.red) + 6 * digit(colour.green) + digit(colour.blue);
 }
 
 }  // namespace gridjit::console

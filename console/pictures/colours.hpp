@@ -24,13 +24,13 @@ enum class Palette : std::uint8_t {
   Cyclic,      ///< All hues at one lightness, with red in the middle.
 };
 
-/// `share` runs from 0 to 1.
-Rgb colour_at(Palette palette, double share);
+/// `share` runs from 0 to 1. Without true colour, it gives one of xterm's 256.
+Rgb colour_at(Palette palette, double share, bool has_true_colour);
 
 /// The hue of the cyclic palette, from nearly black at a share of 0 to bright at 1.
 Rgb colour_of_complex(double share_of_modulus, double share_of_phase);
 
-/// The number of the nearest among xterm's 256, but for the first 16, which users redefine.
+/// The number among xterm's 256 of the nearest in its cube of colours.
 int nearest_xterm_colour(Rgb colour);
 
 }  // namespace gridjit::console

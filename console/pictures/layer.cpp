@@ -56,10 +56,10 @@ Scale Layer::colour_scale() const {
   return {-reach, reach};
 }
 
-Rgb Layer::colour(double value) const {
+Rgb Layer::colour(double value, bool has_true_colour) const {
   if (std::isnan(value)) return kNanColour;
   if (std::isinf(value)) return value > 0 ? kInfinityColour : kMinusInfinityColour;
-  return colour_at(palette, colour_scale().share(value));
+  return colour_at(palette, colour_scale().share(value), has_true_colour);
 }
 
 bool Layer::has_finite_values() const {

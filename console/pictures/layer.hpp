@@ -19,7 +19,7 @@ struct Layer {
   [[nodiscard]] double blend(Ruler::Run across, Ruler::Run up) const;
   /// `range`, widened for signed values to have zero in the middle.
   [[nodiscard]] Scale colour_scale() const;
-  [[nodiscard]] Rgb colour(double value) const;
+  [[nodiscard]] Rgb colour(double value, bool has_true_colour) const;
   [[nodiscard]] bool has_finite_values() const;
 
   std::string title;

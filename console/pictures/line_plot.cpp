@@ -24,8 +24,10 @@ class Dots {
     int row = 0;
   };
 
+  /// Heights run between the middles of the end rows, where their ticks are.
   [[nodiscard]] Place place(double across, double up) const {
-    return {part_at(across, 2 * frame_.columns), part_at(up, 4 * frame_.rows)};
+    return {part_at(across, 2 * frame_.columns),
+            part_at((up * (frame_.rows - 1) + 0.5) / frame_.rows, 4 * frame_.rows)};
   }
 
   void join(Place from, Place to) {
@@ -106,18 +108,17 @@ bool draw_line_plots(Canvas& canvas, const Plane& plane) {
   const Terminal& terminal = canvas.terminal();
   const Ruler& ruler = plane.rulers.front();
   Frame frame;
-  frame.rows =
+  const int most_rows =
       std::clamp((terminal.rows - 4) / static_cast<int>(plane.layers.size()) - kRowsAround, 5, 17);
-  const int steps = std::max(frame.rows / 3, 2);
   std::vector<Scale> scales;
   std::vector<std::vector<Tick>> ticks;
   for (const Layer& layer : plane.layers) {
+    Scale& scale = scales.emplace_back(layer.range);
     if (layer.palette == Palette::Cyclic) {
-      scales.push_back(layer.range);
       ticks.push_back({{0, canvas.glyph("-π", "-pi")}, {0.5, "0"}, {1, canvas.glyph("π", "pi")}});
     } else {
-      scales.push_back(layer.range.rounded_out(2 * steps));
-      ticks.push_back(layer.has_finite_values() ? scales.back().ticks(steps) : std::vector<Tick>());
+      ticks.push_back(layer.has_finite_values() ? scale.round_out(std::max(most_rows / 2 - 1, 3))
+                                                : std::vector<Tick>());
     }
     frame.left = std::max(frame.left, left_margin(ticks.back()));
   }
@@ -128,6 +129,9 @@ bool draw_line_plots(Canvas& canvas, const Plane& plane) {
   for (std::size_t i = 0; i < plane.layers.size(); ++i) {
     canvas.write(frame.left - 1, canvas.rows(), plane.layers[i].title, terminal.columns);
     frame.top = canvas.rows();
+    // A whole number of rows between ticks puts each label at its very height.
+    const int steps = static_cast<int>(ticks[i].size()) - 1;
+    frame.rows = steps > 0 ? std::max((most_rows - 1) / steps, 1) * steps + 1 : 3;
     draw_left_axis(canvas, frame, ticks[i], true);
     draw_bottom_axis(canvas, frame, ruler.scale(), ruler.title());
     draw_curve(canvas, frame, ruler, plane.layers[i], scales[i]);

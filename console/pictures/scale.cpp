@@ -8,6 +8,9 @@
 namespace gridjit::console {
 namespace {
 
+/// An end that misses a tick by this share of a step has been rounded, and counts as on it.
+constexpr long double kSlack = 1e-6L;
+
 /// 1, 2 or 5 times a power of ten.
 long double round_step(const Scale& scale, int steps) {
   const long double least = (scale.high - scale.low) / std::max(steps, 1);
@@ -29,6 +32,17 @@ std::string label_to_step(long double value, long double step) {
   const int plain_digits = place(value) < 6 ? place(value) + 1 : 1;
   const int digits = std::max({place(value) - place(step) + 1, plain_digits, 1});
   return fmt::format("{:.{}g}", value, std::min(digits, 18));
+}
+
+/// At the multiples of `step` from `first` to `last` times it.
+std::vector<Tick> ticks_at_multiples(const Scale& scale, long double step, long double first,
+                                     long double last) {
+  std::vector<Tick> ticks;
+  for (int i = 0; i <= last - first; ++i) {
+    const long double value = (first + i) * step;
+    ticks.push_back({scale.share(value), label_to_step(value, step)});
+  }
+  return ticks;
 }
 
 std::vector<Tick> decade_ticks(const Scale& scale, int steps) {
@@ -57,21 +71,22 @@ std::vector<Tick> Scale::ticks(int steps) const {
   std::vector<Tick> found = is_logarithmic ? decade_ticks(*this, steps) : std::vector<Tick>();
   // One label alone would give no scale.
   for (steps = std::max(steps, 1); found.size() < 2; ++steps) {
-    found.clear();
     const long double step = round_step(*this, steps);
-    const long double first = std::ceil(low / step - 1e-6L);
-    for (int i = 0; i <= steps && first + i <= high / step + 1e-6L; ++i)
-      found.push_back({share((first + i) * step), label_to_step((first + i) * step, step)});
+    found = ticks_at_multiples(*this, step, std::ceil(low / step - kSlack),
+                               std::floor(high / step + kSlack));
     if (is_whole && step == 1) break;
   }
   return found;
 }
 
-Scale Scale::rounded_out(int steps) const {
-  if (low == high) return *this;
+std::vector<Tick> Scale::round_out(int steps) {
+  if (low == high) return ticks(steps);
   const long double step = round_step(*this, steps);
-  return {std::floor(low / step + 1e-6L) * step, std::ceil(high / step - 1e-6L) * step, false,
-          is_whole};
+  const long double first = std::floor(low / step + kSlack);
+  const long double last = std::ceil(high / step - kSlack);
+  low = first * step;
+  high = last * step;
+  return ticks_at_multiples(*this, step, first, last);
 }
 
 std::string Scale::label(long double value) const {

@@ -22,8 +22,8 @@ struct Scale {
   [[nodiscard]] double share(long double value) const;
   /// In rising order, with at most about `steps` between them.
   [[nodiscard]] std::vector<Tick> ticks(int steps) const;
-  /// With its ends moved out to round numbers.
-  [[nodiscard]] Scale rounded_out(int steps) const;
+  /// Moves its ends out to round numbers, and returns ticks that begin and end there.
+  std::vector<Tick> round_out(int steps);
   /// With enough digits to tell apart a hundredth of the scale.
   [[nodiscard]] std::string label(long double value) const;
 };

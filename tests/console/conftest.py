@@ -1,6 +1,7 @@
 """The gridjit program as a user runs it. GRIDJIT_PROGRAM names it, and --device the back end."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,24 @@ def device(request):
 @pytest.fixture(scope="session")
 def program():
     return str(Path(os.environ["GRIDJIT_PROGRAM"]).resolve())
+
+
+@pytest.fixture
+def gridjit_eval(program, device, tmp_path):
+    """Runs `gridjit eval` in `tmp_path`. Returns its output, or with a `status`, its error."""
+
+    def run(*arguments, status=0, env=None, **options):
+        done = subprocess.run(
+            [program, "eval", "--device", device, *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        assert (done.stderr if status == 0 else done.stdout) == ""
+        return done.stdout if status == 0 else done.stderr
+
+    return run

@@ -94,7 +94,7 @@ TEST_CASE("a wrong call or a failed job names its cause and keeps the old file",
       {{"x", "x=0..1:4", "--dtype", "half"}, 2, "unknown dtype"},
       {{"x", "x=0..1:4", "--regoin", "1:"}, 2, "unknown option"},
       {{"x", "x=0..1:4", "--device", "cuda:77"}, 1, "CUDA|cuda:77"},
-      {{"x", "x,y,z=0..1:100000"}, 1, "memory"},
+      {{"x", "x,y,z=0..1:100000"}, 1, "needs 8 PB, but the disk has"},
   }));
   CAPTURE(arguments);
   const TemporaryFolder folder;
@@ -106,6 +106,12 @@ TEST_CASE("a wrong call or a failed job names its cause and keeps the old file",
   CHECK_THAT(outcome.err, Catch::Matches(std::string("gridjit: [^]*(") + cause + ")[^]*"));
   CHECK(read_file(folder / "old.npy") == "old");
   CHECK(files_in(folder) == 1);
+}
+
+TEST_CASE("a result that is not saved must fit in memory", "[once]") {
+  const Outcome outcome = run_gridjit({"eval", "x", "x,y,z=0..1:100000"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Contains("memory"));
 }
 
 TEST_CASE("a write that fails halfway keeps the old file", "[once]") {
