@@ -40,7 +40,8 @@ def large_files(size: int) -> Iterator[str]:
             for along_x, written in zip(line, np.load(path, mmap_mode="r"), strict=True):
                 if not np.allclose(written, along_x * plane, rtol=1e-12, atol=0):
                     raise SystemExit("gridjit got the large file wrong")
+            verdict = "within" if peak <= LIMIT else "past"
             yield (
                 f"large file of {formula}: {path.stat().st_size / 1e9:.1f} GB in {seconds:.1f} s, "
-                f"with a peak of {peak / 1e6:.0f} MB{'' if peak <= LIMIT else ', which is too much'}"
+                f"with a peak of {peak / 1e6:.0f} MB, {verdict} {LIMIT / 1e6:.0f}"
             )

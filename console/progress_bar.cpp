@@ -32,8 +32,9 @@ void ProgressBar::update(double share) {
   if (now < next_) return;
   next_ = now + std::chrono::milliseconds(100);
   const Terminal terminal = terminal_of(STDERR_FILENO);
+  constexpr int kEchoColumns = 2;  // A terminal shows Ctrl-C as ^C, which is erased too.
   // Reaching the last column would wrap the line.
-  const int length = std::min(terminal.columns - kTextColumns - 1, kLongestBar);
+  const int length = std::min(terminal.columns - kTextColumns - kEchoColumns - 1, kLongestBar);
   if (!terminal.is_tty || length < 0) return;
 
   share = std::clamp(share, 0.0, 1.0);
@@ -46,7 +47,7 @@ void ProgressBar::update(double share) {
   const std::string left = share > 0 && share < 1 ? time_left(elapsed * (1 - share) / share) : "";
   std::fprintf(stderr, "\r%s %3d%% %-12s", bar.c_str(), static_cast<int>(share * 100),
                left.c_str());
-  drawn_columns_ = length + kTextColumns;
+  drawn_columns_ = length + kTextColumns + kEchoColumns;
 }
 
 }  // namespace gridjit::console

@@ -22,6 +22,8 @@ class Dots {
   struct Place {
     int column = 0;
     int row = 0;
+
+    friend bool operator==(const Place&, const Place&) = default;
   };
 
   /// Heights run between the middles of the end rows, where their ticks are.
@@ -73,11 +75,12 @@ class Dots {
 void draw_curve(Canvas& canvas, const Frame& frame, const Ruler& ruler, const Layer& layer,
                 const Scale& scale) {
   Dots dots(frame);
-  Dots::Place latest;
+  Dots::Place latest{-1, -1};
   for (std::size_t i = 0; i < ruler.size(); ++i) {
     const double value = layer.values[i];
     if (!std::isfinite(value)) continue;
     const Dots::Place place = dots.place(ruler.share(i), scale.share(value));
+    if (place == latest) continue;
     const bool is_joined = i > 0 && std::isfinite(layer.values[i - 1]) &&
                            (layer.palette != Palette::Cyclic ||
                             std::abs(value - layer.values[i - 1]) <= std::numbers::pi);

@@ -14,7 +14,7 @@ std::string slice_label(const Dimension& dimension, std::int64_t element) {
   const std::int64_t position = dimension.first + element;
   if (coordinate == static_cast<double>(position))
     return fmt::format("{} = {}", dimension.name, position);
-  return fmt::format("{} = {:.6g} (index {})", dimension.name, coordinate, position);
+  return fmt::format("{} = {:.6g} (position {})", dimension.name, coordinate, position);
 }
 
 /// Unlike std::hypot, it keeps a NaN beside an infinity.

@@ -23,7 +23,7 @@ struct Plane {
   std::vector<Ruler> rulers;
   /// The values, each component, or the modulus and the phase.
   std::vector<Layer> layers;
-  std::string slice;  ///< As in "z = 0.5 (index 32)"; empty if there are no other dimensions.
+  std::string slice;  ///< As in "z = 0.5 (position 32)"; empty if there are no other dimensions.
 };
 
 /// The field has a dimension to show. A vector that is complex, or longer than `most_components`,

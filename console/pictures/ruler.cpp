@@ -28,17 +28,17 @@ Ruler::Ruler(const Dimension& dimension, bool has_cells)
   const bool rises = std::ranges::all_of(at, [](double value) { return std::isfinite(value); }) &&
                      std::ranges::adjacent_find(at, std::greater_equal()) == at.end();
   if (!rises) {
-    title_ = "index(" + title_ + ")";
+    title_ = "position on " + title_;
     at = Dimension{title_, dimension.extent, false, dimension.first}.coordinates();
     is_reversed_ = false;
   }
   scale_ = {at.front(), at.back()};
   is_even_ = looks_even(at, false);
+  scale_.is_whole = is_even_ && at[1] - at[0] == 1 && at[0] == std::trunc(at[0]);
   if (!is_even_ && at.front() > 0 && looks_even(at, true)) {
     is_even_ = scale_.is_logarithmic = true;
     title_ += " (log)";
   }
-  scale_.is_whole = at[1] - at[0] == 1 && at[0] == std::trunc(at[0]) && looks_even(at, false);
   if (!has_cells) return;
   const auto past = [&](long double end, long double neighbour) {
     return scale_.is_logarithmic ? end * std::sqrt(end / neighbour) : end + (end - neighbour) / 2;

@@ -118,13 +118,13 @@ def test_results_without_points_keep_their_shape(saved):
     ],
 )
 def test_vtk_puts_each_value_at_its_point(saved, name, options):
-    formula = "ρ = x + y*z; v = [x, y, z]; flat = [z, x]; w = x + 1i*z"
-    arguments = [*GRID, *options, "--region", "1:,:,1:", "--results", "ρ,v,flat,w"]
+    formula = "φ = x + y*z; v = [x, y, z]; flat = [z, x]; w = x + 1i*z"
+    arguments = [*GRID, *options, "--region", "1:,:,1:", "--results", "φ,v,flat,w"]
     grid, (x, y, z) = read_vtk(saved(name, formula, *arguments))
     assert (x.min(), x.max(), y.min(), y.max()) == (0.25, 1, 10, 20)
-    assert grid.GetPointData().GetScalars().GetName() == "ρ"
+    assert grid.GetPointData().GetScalars().GetName() == "φ"
     assert grid.GetPointData().GetVectors().GetName() == "v"
-    expected = {"ρ": x + y * z, "v": [x, y, z], "flat": [z, x, 0 * x], "w": [x, z]}
+    expected = {"φ": x + y * z, "v": [x, y, z], "flat": [z, x, 0 * x], "w": [x, z]}
     for array, values in expected.items():
         np.testing.assert_allclose(point_array(grid, array).T, values, atol=1e-13)
     assert grid.GetPointData().GetArray("w").GetComponentName(1) == "im"

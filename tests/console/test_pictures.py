@@ -106,7 +106,7 @@ def test_uneven_axes_keep_their_distances(plot, tmp_path):
     np.save(tmp_path / "x.npy", [10, 2, 1, 0])
     picture = plot("x == 2", "x=axis(@x.npy)")
     assert (picture.ticks_up()[1], picture.ticks_across()[2]) in picture.cells(is_braille)
-    assert "index(x)" in plot("x", "x=periodic(0,1,8).window(-2,8)").text
+    assert "position on x" in plot("x", "x=periodic(0,1,8).window(-2,8)").text
 
 
 def test_a_map_puts_a_peak_at_its_labels(plot):
@@ -145,9 +145,9 @@ def test_one_nan_among_many_points_shows(plot):
 
 def test_a_slice_says_where_it_is(plot):
     picture = plot("z + t*y", "x,y=0..1:4", "z=0..8:5", "t=range(3)", "--order", "F")
-    assert picture.lines[0] == "slice at z = 4 (index 2), t = 1"
+    assert picture.lines[0] == "slice at z = 4 (position 2), t = 1"
     assert picture.lines[-2].split() == ["4", "5"]
-    assert plot("z", "x,y,z=0..8:5", "--region", "3:4").lines[0] == "slice at x = 6 (index 3)"
+    assert plot("z", "x,y,z=0..8:5", "--region", "3:4").lines[0] == "slice at x = 6 (position 3)"
 
 
 def test_complex_values_and_vectors_get_panels(plot):
