@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include <fmt/format.h>
@@ -34,6 +35,15 @@ Value choose(std::string_view what, const std::string& word,
   Words names;
   for (const auto& choice : choices) names.push_back(choice.first);
   refuse("unknown {} {}; the choices are {}", what, in_quotes(word), fmt::join(names, ", "));
+}
+
+/// CLI11 would wrap a negative number, clip a large one, and read 010 as 8.
+std::uint64_t read_seed(std::string_view word) {
+  std::uint64_t seed = 0;
+  const auto [stop, error] = std::from_chars(word.begin(), word.end(), seed);
+  if (error != std::errc() || stop != word.end())
+    refuse("a seed is a whole number from 0 to 2^64 - 1, not {}", in_quotes(word));
+  return seed;
 }
 
 class CommandLine {
@@ -151,6 +161,8 @@ class CommandLine {
                  options.math =
                      choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
                });
+    add_option(job, "--seed", "N", "Of rand and randn; by default 0",
+               [&](const std::string& word) { options.seed = read_seed(word); });
     return job;
   }
 

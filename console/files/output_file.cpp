@@ -89,7 +89,7 @@ void OutputFile::require_room(double bytes) const {
   struct statvfs disk{};
   // Some file systems report no size at all.
   if (is_stream_ || ::fstatvfs(file_, &disk) != 0 || disk.f_blocks == 0) return;
-  const double room = static_cast<double>(disk.f_bfree) * static_cast<double>(disk.f_frsize);
+  const double room = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize);
   if (bytes <= room) return;
   throw std::runtime_error(fmt::format("cannot write {}: it needs {}, but the disk has {} free",
                                        in_quotes(shown_), size_in_words(bytes),

@@ -203,6 +203,7 @@ CUBE = ["x=0..1:7", "y=1..2:33", "z=2..3:19"]
         ("a.npy", ["u/sum(x) + y", "u=@u.npy", "x=0..1:40", "y=0..1:50"]),
         ("a.npy", ["w[i,j] = 2*u[i,j]; v[i,j] = w[i+1,j]", "u=@u.npy", "--results", "v"]),
         ("a.npy", ["v[i,j] += u[i,j]", "u=@u.npy", "--out", "@u.npy"]),
+        ("a.npy", ["[rand(), randn()]", *CUBE, "--seed", "7", "--order", "F"]),
         ("a.npz", ["v = [x, y, z]; s = sum(x*y); c = 1i*z", *CUBE, "--results", "v,s,c"]),
         ("a.csv", ["v = [x, y, z]; c = 1i*z", *CUBE, "--results", "v,c"]),
         ("a.vti", ["v = [x, y]; c = 1i*z", *CUBE, "--results", "v,c"]),

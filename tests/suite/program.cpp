@@ -35,6 +35,14 @@ TEST_CASE("eval prints scalars exactly, and a summary of arrays") {
              Contains("[[4.25],\n [4.75]]"));
 }
 
+TEST_CASE("eval draws the numbers of its seed") {
+  const auto drawn = [](const char* seed) {
+    return printed({"eval", "rand()", "x=0..1:4", "--seed", seed});
+  };
+  CHECK(drawn("0") == printed({"eval", "rand()", "x=0..1:4"}));
+  CHECK(drawn("18446744073709551615") != drawn("18446744073709551614"));
+}
+
 TEST_CASE("eval writes a .npy file, which reads back as an axis") {
   const TemporaryFolder folder;
   write_file(folder / "f.gj", "s = 10*x\ns + y\n");
@@ -92,6 +100,7 @@ TEST_CASE("a wrong call or a failed job names its cause and keeps the old file",
       {{"x", "x=0..1:2.5"}, 2, "whole number"},
       {{"x", "x=axis(@absent.npy)"}, 1, "absent.npy"},
       {{"x", "x=0..1:4", "--dtype", "half"}, 2, "unknown dtype"},
+      {{"rand()", "x=0..1:4", "--seed", "-1"}, 2, "a seed is a whole number"},
       {{"x", "x=0..1:4", "--regoin", "1:"}, 2, "unknown option"},
       {{"x", "x=0..1:4", "--device", "cuda:77"}, 1, "CUDA|cuda:77"},
       {{"x", "x,y,z=0..1:100000"}, 1, "needs 8 PB, but the disk has"},
