@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 #include <gridjit/info.hpp>
 
 #include "failure.hpp"
-#include "input_file.hpp"
+#include "files/formula_file.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -36,16 +37,27 @@ Value choose(std::string_view what, const std::string& word,
   refuse("unknown {} {}; the choices are {}", what, in_quotes(word), fmt::join(names, ", "));
 }
 
+/// CLI11 would wrap a negative number, clip a large one, and read 010 as 8.
+std::uint64_t read_seed(std::string_view word) {
+  std::uint64_t seed = 0;
+  const auto [stop, error] = std::from_chars(word.begin(), word.end(), seed);
+  if (error != std::errc() || stop != word.end())
+    refuse("a seed is a whole number from 0 to 2^64 - 1, not {}", in_quotes(word));
+  return seed;
+}
+
 class CommandLine {
  public:
   CommandLine() {
+    app_.footer("Without arguments, it opens the console.");
     app_.set_version_flag("--version", "gridjit " + version());
     CLI::App* eval =
         add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
     eval->add_option("-o,--output", request_.outputs,
-                     "Write the result to this file; with several, give one for each")
-        ->type_name("[NAME=]FILE.npy")
+                     "Save the results, or the one named, as .npy, .npz, .csv, .png, .vti or .vtr")
+        ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
+    eval->add_flag("--plot", request_.plot, "Draw each result in the terminal");
     add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
                [this](const std::string& name) { request_.options.device = name; });
     eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");
@@ -65,7 +77,7 @@ class CommandLine {
   }
 
   std::optional<Request> read(const Words& arguments) {
-    Words flags = arguments.empty() ? Words{"--help"} : take_operands(arguments);
+    Words flags = take_operands(arguments);
     std::ranges::reverse(flags);
     try {
       app_.parse(flags);
@@ -87,7 +99,7 @@ class CommandLine {
     }
     if (request_.command == Command::Eval || request_.command == Command::Show) {
       request_.formula = formula_file_
-                             ? std::string(open_input(*formula_file_).bytes)
+                             ? read_formula_file(*formula_file_)
                              : next_operand("give a formula, or -f and a file that holds one");
     }
     request_.bindings = operands_;
@@ -149,6 +161,8 @@ class CommandLine {
                  options.math =
                      choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
                });
+    add_option(job, "--seed", "N", "Of rand and randn; by default 0",
+               [&](const std::string& word) { options.seed = read_seed(word); });
     return job;
   }
 

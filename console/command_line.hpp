@@ -17,14 +17,15 @@ struct Request {
   std::string formula;
   std::vector<std::string> bindings;
   Options options;
-  std::vector<std::string> outputs;  ///< Each is [name=]file.npy
+  std::vector<std::string> outputs;  ///< Each is [name=]file
   std::vector<std::string> starts;   ///< Each is [name=]@file.npy
+  bool plot = false;
   bool verbose = false;
   Listing listing = Listing::Plan;
   std::string arch;
 };
 
-/// Nothing if it has printed the help or the version.
+/// `arguments` is not empty. Nothing if it has printed the help or the version.
 std::optional<Request> read_command_line(const std::vector<std::string>& arguments);
 
 }  // namespace gridjit::console

@@ -5,8 +5,9 @@
 #include <new>
 
 #include "command_line.hpp"
+#include "commands.hpp"
 #include "failure.hpp"
-#include "jobs.hpp"
+#include "interactive/console.hpp"
 #include "reports.hpp"
 
 namespace gridjit::console {
@@ -36,11 +37,14 @@ int main(int argc, char** argv) {
   namespace console = gridjit::console;
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file size limit gets a message, like a full disk.
   try {
+    if (argc < 2) return console::run_console();
     if (const auto request = console::read_command_line({argv + 1, argv + argc}))
       console::serve(*request);
     if (std::fflush(stdout) != 0) console::fail_on_file("write", "the standard output", errno);
     return 0;
   } catch (const gridjit::Error& error) {
+    // A shell ends a loop or a script only if the program dies of the signal.
+    if (error.kind() == gridjit::ErrorKind::Cancelled) std::raise(SIGINT);
     return console::report(error.what(), console::exit_status(error));
   } catch (const std::bad_alloc&) {
     return console::report("there is not enough memory", console::kFailedJob);
