@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -40,64 +41,37 @@ std::optional<std::string_view> inside_call(std::string_view text, std::string_v
   return trimmed(text.substr(1, text.size() - 2));
 }
 
-Axis axis_from_file(std::string_view argument) {
-  if (!argument.starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
-  const std::string path(argument.substr(1));
-  const Array values = read_npy(path);
-  if (values.shape().size() != 1) {
-    refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
-  }
-  return values.to_vector<double>();
-}
+using AxisMaker = Axis (*)(double, double, std::int64_t);
+constexpr auto kAxisMakers = std::to_array<std::pair<std::string_view, AxisMaker>>(
+    {{"linspace", linspace}, {"cells", cells}, {"periodic", periodic}, {"geomspace", geomspace}});
 
-class BindingReader {
+class AxisReader {
  public:
-  explicit BindingReader(const Engine& engine) : engine_(engine) {}
+  explicit AxisReader(const AxisSources& sources) : sources_(sources) {}
 
-  void add(std::string_view argument) {
-    const std::size_t equals = argument.find('=');
-    if (equals == std::string_view::npos) {
-      refuse(
-          "it has no '='. Write x=0..1:64 for an axis or c=2 for a scalar, and put the formula in "
-          "quotes");
+  [[nodiscard]] std::optional<Axis> read(std::string_view text) const {
+    const Parts windows = split(text, ".window");
+    std::optional<Axis> axis = read_whole_axis(windows.front());
+    for (std::size_t i = 1; axis && i < windows.size(); ++i) {
+      const Parts ends = arguments(inside_call(windows[i], "").value_or(""), 2, ".window(lo, hi)");
+      axis = axis->window(whole(ends[0]), whole(ends[1]));
     }
-    const Parts names = split(argument.substr(0, equals), ",");
-    const std::string_view value = trimmed(argument.substr(equals + 1));
-    if (value.empty()) refuse("nothing follows '='");
-    const bool is_file = value.starts_with('@');
-    const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value);
-    std::optional<Array> array;
-    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : constant(value);
-    for (const std::string_view name : names) {
-      if (axis) bindings_.axes.push_back({std::string(name), *axis});
-      if (array) bindings_.inputs.push_back(as_input(std::string(name), *array, is_file));
-    }
-    // This checks the names, so that a bad one is not blamed on a later binding.
-    static_cast<void>(number("0"));
+    return axis;
   }
-
-  Bindings take() && { return std::move(bindings_); }
 
  private:
-  static Input as_input(const std::string& name, const Array& value, bool is_file) {
-    if (is_file || !value.shape().empty()) return {name, value};
-    if (is_complex(value.dtype())) return {name, value.item<std::complex<double>>()};
-    return {name, value.item()};
-  }
-
-  [[nodiscard]] Array constant(std::string_view formula) const {
-    return engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
-  }
-
-  [[nodiscard]] double number(std::string_view formula) const {
-    const Array value = constant(formula);
-    if (!value.shape().empty() || is_complex(value.dtype()))
-      refuse("{} is not one real number", in_quotes(formula));
-    return value.item();
+  [[nodiscard]] Axis axis_from_file(std::string_view argument) const {
+    if (!argument.starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
+    const std::string_view path = argument.substr(1);
+    const Array values = sources_.array(path);
+    if (values.shape().size() != 1) {
+      refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
+    }
+    return values.to_vector<double>();
   }
 
   [[nodiscard]] std::int64_t whole(std::string_view formula) const {
-    const double value = number(formula);
+    const double value = sources_.number(formula);
     if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
       refuse("a count of points or a position must be a whole number below 2^52, not {}", value);
     }
@@ -110,26 +84,11 @@ class BindingReader {
     return parts;
   }
 
-  [[nodiscard]] std::optional<Axis> read_axis(std::string_view text) const {
-    const Parts windows = split(text, ".window");
-    std::optional<Axis> axis = read_whole_axis(windows.front());
-    for (std::size_t i = 1; axis && i < windows.size(); ++i) {
-      const Parts ends = arguments(inside_call(windows[i], "").value_or(""), 2, ".window(lo, hi)");
-      axis = axis->window(whole(ends[0]), whole(ends[1]));
-    }
-    return axis;
-  }
-
   [[nodiscard]] std::optional<Axis> read_whole_axis(std::string_view text) const {
-    using Maker = Axis (*)(double, double, std::int64_t);
-    for (const auto& [name, make] :
-         std::initializer_list<std::pair<std::string_view, Maker>>{{"linspace", linspace},
-                                                                   {"cells", cells},
-                                                                   {"periodic", periodic},
-                                                                   {"geomspace", geomspace}}) {
+    for (const auto& [name, make] : kAxisMakers) {
       if (const auto inside = inside_call(text, name)) {
         const Parts parts = arguments(*inside, 3, fmt::format("{}(a, b, n)", name));
-        return make(number(parts[0]), number(parts[1]), whole(parts[2]));
+        return make(sources_.number(parts[0]), sources_.number(parts[1]), whole(parts[2]));
       }
     }
     if (const auto inside = inside_call(text, "range")) {
@@ -158,7 +117,57 @@ class BindingReader {
     if (text.find("...") != std::string_view::npos) {
       refuse("three points have two readings; write 0..0.5 or 0..5");
     }
-    return linspace(number(ends[0]), number(ends[1]), whole(parts[1]));
+    return linspace(sources_.number(ends[0]), sources_.number(ends[1]), whole(parts[1]));
+  }
+
+  const AxisSources& sources_;
+};
+
+class BindingReader {
+ public:
+  explicit BindingReader(const Engine& engine) : engine_(engine) {}
+
+  void add(std::string_view argument) {
+    const std::size_t equals = argument.find('=');
+    if (equals == std::string_view::npos) {
+      refuse(
+          "it has no '='. Write x=0..1:64 for an axis or c=2 for a scalar, and put the formula in "
+          "quotes");
+    }
+    const Parts names = split(argument.substr(0, equals), ",");
+    const std::string_view value = trimmed(argument.substr(equals + 1));
+    if (value.empty()) refuse("nothing follows '='");
+    const bool is_file = value.starts_with('@');
+    const AxisSources sources{[this](std::string_view formula) { return number(formula); },
+ [](std::string_view path) { return read_npy(std::string(path)); }};
+    const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value, sources);
+    std::optional<Array> array;
+    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : constant(value);
+    for (const std::string_view name : names) {
+      if (axis) bindings_.axes.push_back({std::string(name), *axis});
+      if (array) bindings_.inputs.push_back(as_input(std::string(name), *array, is_file));
+    }
+    // This checks the names, so that a bad one is not blamed on a later binding.
+    static_cast<void>(number("0"));
+  }
+
+  Bindings take() && { return std::move(bindings_); }
+
+ private:
+  static Input as_input(const std::string& name, const Array& value, bool is_file) {
+    if (is_file || !value.shape().empty()) return {name, value};
+    return as_scalar_input(name, value);
+  }
+
+  [[nodiscard]] Array constant(std::string_view formula) const {
+    return engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
+  }
+
+  [[nodiscard]] double number(std::string_view formula) const {
+    const Array value = constant(formula);
+    if (!value.shape().empty() || is_complex(value.dtype()))
+      refuse("{} is not one real number", in_quotes(formula));
+    return value.item();
   }
 
   const Engine& engine_;
@@ -166,6 +175,20 @@ class BindingReader {
 };
 
 }  // namespace
+
+bool is_axis_kind(std::string_view name) {
+  return name == "range" || name == "axis" ||
+         std::ranges::any_of(kAxisMakers, [&](const auto& maker) { return maker.first == name; });
+}
+
+std::optional<Axis> read_axis(std::string_view text, const AxisSources& sources) {
+  return AxisReader(sources).read(text);
+}
+
+Input as_scalar_input(const std::string& name, const Array& value) {
+  if (is_complex(value.dtype())) return {name, value.item<std::complex<double>>()};
+  return {name, value.item()};
+}
 
 Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arguments) {
   BindingReader reader(engine);

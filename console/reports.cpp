@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <gridjit/info.hpp>
-
 namespace gridjit::console {
 namespace {
 
@@ -46,13 +44,15 @@ void print_cache(const Engine& engine) {
                   usage.problem.empty() ? "" : "; not used, since " + usage.problem));
 }
 
+std::string describe_function(const FunctionInfo& function) {
+  const std::string aliases =
+      fmt::to_string(fmt::join(function.names.begin() + 1, function.names.end(), ", "));
+  return fmt::format("{:<21} {}{}", fmt::format("{}({})", function.names.front(), function.parameters),
+                     function.summary, aliases.empty() ? "" : "; also " + aliases);
+}
+
 void print_functions() {
-  for (const FunctionInfo& function : functions()) {
-    const std::string aliases =
-        fmt::to_string(fmt::join(function.names.begin() + 1, function.names.end(), ", "));
-    fmt::print("{:<22}{}{}\n", fmt::format("{}({})", function.names.front(), function.parameters),
-               function.summary, aliases.empty() ? "" : "; also " + aliases);
-  }
+  for (const FunctionInfo& function : functions()) fmt::print("{}\n", describe_function(function));
 }
 
 }  // namespace gridjit::console

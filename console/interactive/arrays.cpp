@@ -1,0 +1,44 @@
+#include "interactive/arrays.hpp"
+
+#include <algorithm>
+#include <complex>
+#include <cstdlib>
+
+#include "failure.hpp"
+#include "files/npy.hpp"
+
+namespace gridjit::console {
+
+std::string path_named(std::string_view typed) {
+  if (typed.starts_with('"') || typed.starts_with('\'')) {
+    if (typed.size() < 2 || typed.back() != typed.front())
+      refuse("the quote before the file's name is never closed");
+    typed = typed.substr(1, typed.size() - 2);
+  }
+  if (typed.empty()) refuse("the name of a file is missing");
+  if (typed == "-") refuse("the console's own input cannot serve as a file");
+  const char* home = std::getenv("HOME");
+  if (!typed.starts_with("~/") || home == nullptr) return std::string(typed);
+  return home + std::string(typed.substr(1));
+}
+
+Array read_array_named(std::string_view typed_path) {
+  return copy_of(read_npy(path_named(typed_path)));
+}
+
+Array copy_of(const Array& array) {
+  const bool is_c = array.byte_strides() ==
+                    View::dense(array.data(), array.dtype(), array.shape()).byte_strides();
+  Array copy = Array::empty(array.shape(), array.dtype(), is_c ? Order::C : Order::F);
+  std::copy_n(static_cast<const char*>(array.data()),
+              static_cast<std::size_t>(array.size()) * dtype_size(array.dtype()),
+              static_cast<char*>(copy.data()));
+  return copy;
+}
+
+Array shape_alone(const Shape& shape, DType dtype) {
+  static std::complex<double> zero;
+  return Array(View::dense(&zero, dtype, shape));
+}
+
+}  // namespace gridjit::console

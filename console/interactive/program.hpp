@@ -1,0 +1,37 @@
+// The statements of one entry, taken together.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <gridjit/engine.hpp>
+
+#include "interactive/workspace.hpp"
+
+namespace gridjit::console {
+
+/// Whether `gridjit eval -f` would take the entry as one formula.
+bool is_formula(const SharedEntry& entry);
+
+/// The statements in the order written, but each after any below it that it needs.
+std::vector<Statement> in_running_order(std::vector<Statement> statements, const Workspace& workspace);
+
+/// The names that are indices somewhere in `statements`.
+std::set<std::string> indices_in(const std::vector<Statement>& statements);
+
+struct LoadedFormula {
+  std::vector<SharedDefinition> definitions{};
+  std::optional<Statement> result{};
+  /// The names whose earlier values some statements keep, where typed lines would follow them.
+  std::set<std::string> kept{};
+};
+
+/// Adds the definitions of a formula with the meaning that the language gives them, or throws and
+/// changes nothing.
+LoadedFormula load_formula(const Engine& engine, Workspace& workspace, const SharedEntry& entry);
+
+}  // namespace gridjit::console
