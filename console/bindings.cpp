@@ -139,7 +139,7 @@ class BindingReader {
     if (value.empty()) refuse("nothing follows '='");
     const bool is_file = value.starts_with('@');
     const AxisSources sources{[this](std::string_view formula) { return number(formula); },
- [](std::string_view path) { return read_npy(std::string(path)); }};
+                              [](std::string_view path) { return read_npy(std::string(path)); }};
     const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value, sources);
     std::optional<Array> array;
     if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : constant(value);

@@ -47,7 +47,8 @@ void print_cache(const Engine& engine) {
 std::string describe_function(const FunctionInfo& function) {
   const std::string aliases =
       fmt::to_string(fmt::join(function.names.begin() + 1, function.names.end(), ", "));
-  return fmt::format("{:<21} {}{}", fmt::format("{}({})", function.names.front(), function.parameters),
+  return fmt::format("{:<21} {}{}",
+                     fmt::format("{}({})", function.names.front(), function.parameters),
                      function.summary, aliases.empty() ? "" : "; also " + aliases);
 }
 

@@ -59,7 +59,7 @@ std::string printable_text(std::string_view text) {
   return shown;
 }
 
-std::size_t columns_of(std::string_view text) {
+std::size_t width_in_terminal(std::string_view text) {
   std::size_t columns = 0;
   for (std::size_t at = 0; at < text.size(); at += character_at(text, at).bytes) {
     const std::int32_t code = std::max(character_at(text, at).code, std::int32_t{' '});

@@ -25,6 +25,6 @@ std::string_view without_spaces(std::string_view text);
 /// With nothing in it that a terminal would act on.
 std::string printable_text(std::string_view text);
 
-std::size_t columns_of(std::string_view text);
+std::size_t width_in_terminal(std::string_view text);
 
 }  // namespace gridjit::console

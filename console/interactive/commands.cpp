@@ -74,7 +74,8 @@ class CommandArguments {
 
  private:
   [[nodiscard]] std::size_t offset_of(std::string_view part) const {
-    return part.empty() ? entry_->text.size() : static_cast<std::size_t>(part.data() - entry_->text.data());
+    return part.empty() ? entry_->text.size()
+                        : static_cast<std::size_t>(part.data() - entry_->text.data());
   }
 
   SharedEntry entry_;
@@ -96,7 +97,8 @@ void help_command(Session& /*session*/, CommandArguments& arguments) {
 
 void vars_command(Session& session, CommandArguments& arguments) {
   arguments.require_end();
-  if (session.workspace.keys().empty() && session.is_interactive) fmt::print("nothing is defined\n");
+  if (session.workspace.keys().empty() && session.is_interactive)
+    fmt::print("nothing is defined\n");
   print_definitions(session);
 }
 
@@ -125,6 +127,8 @@ std::string dtype_setting(const Session& session) {
 }
 
 void save_journal(const Session& session, const std::string& path) {
+  if (std::ranges::count(session.loaded_formulas, std::filesystem::weakly_canonical(path)) > 0)
+    refuse("the script would load the formula in {}, so choose another name", in_quotes(path));
   // The command also keeps :load from reading it as one formula.
   std::string script = fmt::format(":dtype {}\n", dtype_setting(session));
   for (const std::string& line : session.journal) script += line + "\n";
@@ -136,7 +140,8 @@ void save_journal(const Session& session, const std::string& path) {
 void save_command(Session& session, CommandArguments& arguments) {
   const std::string path = path_named(arguments.take());
   const std::filesystem::path extension = std::filesystem::path(path).extension();
-  if (extension.empty()) arguments.fail("the file comes first, with its extension, as in :save f.npy f");
+  if (extension.empty())
+    arguments.fail("the file comes first, with its extension, as in :save f.npy f");
   if (extension == ".gj") {
     arguments.require_end();
     save_journal(session, path);
@@ -174,7 +179,8 @@ void device_command(Session& session, CommandArguments& arguments) {
 void dtype_command(Session& session, CommandArguments& arguments) {
   const std::string_view name = arguments.take();
   arguments.require_end();
-  if (!name.empty()) session.dtype = name == "auto" ? std::nullopt : std::optional(parse_dtype(name));
+  if (!name.empty())
+    session.dtype = name == "auto" ? std::nullopt : std::optional(parse_dtype(name));
   if (name.empty() || session.is_interactive) fmt::print("dtype {}\n", dtype_setting(session));
 }
 
@@ -183,7 +189,8 @@ void show_command(Session& session, CommandArguments& arguments) {
       {"plan", Listing::Plan},           {"cuda", Listing::Cuda}, {"ptx", Listing::Ptx},
       {"resources", Listing::Resources}, {"llvm", Listing::Llvm}, {"asm", Listing::Assembly}};
   const auto listing = listings.find(arguments.take());
-  if (listing == listings.end()) arguments.fail("say what to show: plan, cuda, ptx, resources, llvm or asm");
+  if (listing == listings.end())
+    arguments.fail("say what to show: plan, cuda, ptx, resources, llvm or asm");
   std::string_view arch;
   if (arguments.peek() == "--arch") {
     arguments.take();
@@ -192,7 +199,8 @@ void show_command(Session& session, CommandArguments& arguments) {
   }
   Query(session, arguments.take_expression(session)).prepare().with_job([&](const Job& given) {
     const RunningJob job(given, {});
-    fmt::print("{}", session.engine.show(listing->second, job.formula, job.axes, job.inputs, job.options, arch));
+    fmt::print("{}", session.engine.show(listing->second, job.formula, job.axes, job.inputs,
+                                         job.options, arch));
   });
 }
 
@@ -207,7 +215,8 @@ void time_command(Session& session, CommandArguments& arguments) {
   }();
   std::vector<double> runs;
   if (!first.run_includes_compiling) runs.push_back(first.run);
-  for (double spent = runs.empty() ? 0 : first.run; spent < kEnoughSeconds && runs.size() < kMostRuns;) {
+  for (double spent = runs.empty() ? 0 : first.run;
+       spent < kEnoughSeconds && runs.size() < kMostRuns;) {
     stop_if_interrupted();
     spent += runs.emplace_back(query.run().timing.run);
   }
@@ -230,11 +239,13 @@ constexpr auto kConsoleCommands = std::to_array<ConsoleCommand>({
     {"vars", "", "list the definitions", vars_command},
     {"clear", "[NAME...]", "forget these definitions, or all", clear_command},
     {"load", "FILE", "read a formula, a script or a .npy array", load_command},
-    {"save", "FILE [EXPR]", "write a result to a file, or the definitions to FILE.gj", save_command},
+    {"save", "FILE [EXPR]", "write a result to a file, or the definitions to FILE.gj",
+     save_command},
     {"plot", "[EXPR|on|off]", "draw a result, or turn automatic pictures on or off", plot_command},
     {"device", "[DEVICE]", "auto, cpu, cuda or cuda:N", device_command, "auto cpu cuda"},
     {"dtype", "[TYPE]", "auto, float64, float32, complex128, int32, bool and so on", dtype_command,
-     "auto float64 float32 complex128 complex64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool"},
+     "auto float64 float32 complex128 complex64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
+     "bool"},
     {"show", "WHAT [EXPR]", "list the plan, cuda, ptx, resources, llvm or asm", show_command,
      "plan cuda ptx resources llvm asm"},
     {"time", "[EXPR]", "run it several times, and report how long it takes", time_command},

@@ -36,7 +36,9 @@ Completions complete_path(std::string_view typed) {
   const std::size_t leaf = typed.rfind('/') + 1;
   std::set<std::string> names;
   std::error_code error;
-  for (std::filesystem::directory_iterator file(leaf == 0 ? "." : path_named(typed.substr(0, leaf)), error), end;
+  for (std::filesystem::directory_iterator
+           file(leaf == 0 ? "." : path_named(typed.substr(0, leaf)), error),
+       end;
        !error && file != end; file.increment(error)) {
     const std::string name = file->path().filename();
     std::error_code unreadable;
@@ -49,7 +51,8 @@ Completions complete_path(std::string_view typed) {
 std::optional<Completions> complete_command(std::string_view line) {
   line.remove_prefix(line.find(':') + 1);
   const std::string_view name = line.substr(0, line.find(' '));
-  const std::string_view argument = line.substr(std::min(line.find_first_not_of(' ', name.size()), line.size()));
+  const std::string_view argument =
+      line.substr(std::min(line.find_first_not_of(' ', name.size()), line.size()));
   const bool is_first = argument.find(' ') == std::string_view::npos ||
                         (argument.starts_with('"') && argument.rfind('"') == 0);
   std::set<std::string> names;

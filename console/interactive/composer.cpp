@@ -59,7 +59,10 @@ std::optional<ResultInfo> Composer::try_describe(const Symbol& root) {
 
 const Field& Composer::field_of(const Symbol& root) {
   if (const auto found = fields_.find(root); found != fields_.end()) return found->second;
-  return fields_.emplace(root, find_field(root)).first->second;
+  Field field = find_field(root);
+  // Otherwise a long run of updates would hold every one of its arrays.
+  for (const auto& [key, start] : root.definition->earlier) fields_.erase({start.get(), key});
+  return fields_.emplace(root, std::move(field)).first->second;
 }
 
 Field Composer::find_field(const Symbol& root) {

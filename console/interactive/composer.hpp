@@ -20,6 +20,7 @@ struct Composition {
   std::optional<Array> start{};  ///< What the job's `out` refers to.
   /// The use of a definition that may reduce, in a line whose axes are not the definition's own.
   std::optional<Place> doubtful_use{};
+  bool names_axes = false;  ///< Otherwise it has none, or all of them for want of any.
 
   /// Calls `use` with the job, and points any error of the library at what was typed.
   template <class Use>

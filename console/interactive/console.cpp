@@ -37,9 +37,12 @@ void flush_results() {
 int serve_terminal(Session& session) {
   // Ctrl-C must not end the console even between the scopes below.
   const InterruptScope throughout;
-  LineEditor editor([&](std::string_view line) { return find_completions(session.workspace, line); });
-  EntryReader reader([&](bool is_continuation) { return editor.read(is_continuation ? "... " : "> "); }, {}, true);
-  fmt::print(stderr, "gridjit {}. Try x = -3..3:200 and then sin(x^2), or :help. Ctrl-D quits.\n", version());
+  LineEditor editor(
+      [&](std::string_view line) { return find_completions(session.workspace, line); });
+  EntryReader reader(
+      [&](bool is_continuation) { return editor.read(is_continuation ? "... " : "> "); }, {}, true);
+  fmt::print(stderr, "gridjit {}. Try x = -3..3:200 and then sin(x^2), or :help. Ctrl-D quits.\n",
+             version());
   while (!session.has_ended) {
     const InterruptScope scope;
     SharedEntry entry;
@@ -51,7 +54,8 @@ int serve_terminal(Session& session) {
     }
     if (!entry) break;
     const bool is_one_line = entry->text.find('\n') == std::string::npos;
-    editor.remember(is_one_line ? std::string(without_spaces(entry->text)) : on_one_line(entry->text));
+    editor.remember(is_one_line ? std::string(without_spaces(entry->text))
+                                : on_one_line(entry->text));
     const bool has_succeeded = try_entry(session, entry);
     flush_results();
     if (!has_succeeded && is_interrupted()) fmt::print(stderr, "\rinterrupted\n");

@@ -20,7 +20,8 @@ void refuse_doubtful_number(const Engine& engine, const Workspace& workspace,
   const std::string_view rest = number.text.substr(letter);
   const std::string name(rest.substr(0, rest.find_first_not_of("ijmdD0123456789")));
   if (!workspace.find(name)) return;
-  if (const std::optional<Error> error = engine.check(number.text, {}, {{name, 0}}, {.device = Device::cpu()}))
+  if (const std::optional<Error> error =
+          engine.check(number.text, {}, {{name, 0}}, {.device = Device::cpu()}))
     throw PlacedError(error->kind(), std::string(error->cause()), statement.place_of(number));
 }
 
@@ -46,7 +47,8 @@ class Definer {
       return std::move(made_);
     }
     if (made_.form == Statement::Form::Value && made_.keys.size() > 1)
-      fail("only axes can be defined together; separate other definitions with ';'", made_.words[1]);
+      fail("only axes can be defined together; separate other definitions with ';'",
+           made_.words[1]);
     if (made_.form == Statement::Form::Value && made_.body < made_.words.size() &&
         made_.words[made_.body].kind == Token::Kind::Path) {
       read_file();
@@ -96,7 +98,8 @@ class Definer {
   /// `x = 1` puts a number in the place of an axis, but `x = 2*x` would need both.
   void refuse_use_of_own_axis() const {
     for (const Word& word : made_.words) {
-      const bool replaces = made_.form == Statement::Form::Value && word.role == Word::Role::Defined;
+      const bool replaces =
+          made_.form == Statement::Form::Value && word.role == Word::Role::Defined;
       if (!replaces && word.role != Word::Role::Hidden && word.role != Word::Role::None &&
           std::ranges::count(made_.keys, word.key()) > 0 && is_an_axis(workspace_.find(word.key())))
         fail(fmt::format("'{}' is an axis; choose another name", word.text), word);
@@ -130,7 +133,8 @@ class Definer {
     std::erase_if(made_.keys, [&](const std::string& key) { return !workspace_.find(key); });
     for (const std::string& key : made_.keys) made_.earlier[key] = workspace_.find(key);
     if (made_.keys.empty())
-      fail("the loop changes nothing that is defined; give its state a start, as in n = 0", made_.words[0]);
+      fail("the loop changes nothing that is defined; give its state a start, as in n = 0",
+           made_.words[0]);
   }
 
   /// It goes on with the earlier array, unless it sets all of that anew.
@@ -179,7 +183,8 @@ void check_definition(Composer& composer, const Definition& definition,
       static_cast<void>(composer.describe(composer.compose({&definition, definition.keys[0]})));
       return;
     } catch (const Error& error) {
-      const bool may_be_free_index = error.kind() == ErrorKind::Name || error.kind() == ErrorKind::Type;
+      const bool may_be_free_index =
+          error.kind() == ErrorKind::Name || error.kind() == ErrorKind::Type;
       if (definition.assigns() || !may_be_free_index) throw;
     }
   }
@@ -191,7 +196,8 @@ void check_definition(Composer& composer, const Definition& definition,
 Definition link(const Engine& engine, const Workspace& workspace, Statement statement) {
   const std::vector<std::string> targets = statement.targets();
   for (Word& word : statement.words) {
-    if (word.kind == Token::Kind::Number) refuse_doubtful_number(engine, workspace, statement, word);
+    if (word.kind == Token::Kind::Number)
+      refuse_doubtful_number(engine, workspace, statement, word);
     const SharedDefinition found = workspace.find(word.key());
     if (word.role == Word::Role::Reduced) word.is_linked = is_an_axis(found);
     if (word.role == Word::Role::Read) word.is_linked = word.kept || found;

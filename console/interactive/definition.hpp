@@ -40,9 +40,9 @@ struct Definition : Statement {
   std::size_t first_draw = 0;
 
   [[nodiscard]] std::size_t draws(Stretch stretch) const {
-    return static_cast<std::size_t>(
-        std::count_if(words.data() + stretch.begin, words.data() + stretch.end,
-                      [](const Word& word) { return word.draws(); }));
+    return static_cast<std::size_t>(std::count_if(words.data() + stretch.begin,
+                                                  words.data() + stretch.end,
+                                                  [](const Word& word) { return word.draws(); }));
   }
   [[nodiscard]] Stretch whole() const { return {0, words.size()}; }
   [[nodiscard]] bool assigns() const { return kind == Kind::Assignment || kind == Kind::Update; }

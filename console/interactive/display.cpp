@@ -50,7 +50,7 @@ std::string format_timing(const Timing& timing) {
 
 void display(const Session& session, const Statement& expression, Picture picture) {
   Query query(session, expression);
-  const auto [field, timing] = session.is_interactive ? query.run_timed() : query.run();
+  auto [field, timing] = session.is_interactive ? query.run_timed() : query.run();
   if (field.dimensions.empty() || (is_short_list(field) && picture != Picture::Always)) {
     fmt::print("{}\n", format_values(field.array));
     return;
@@ -58,7 +58,8 @@ void display(const Session& session, const Statement& expression, Picture pictur
   Terminal terminal = terminal_of(STDOUT_FILENO);
   const bool has_picture = picture != Picture::Never && session.is_interactive && terminal.is_tty;
   constexpr std::int64_t kMostListedBesidePicture = 16;
-  std::string text = summarise(field.array, field.device, !has_picture || field.array.size() <= kMostListedBesidePicture);
+  std::string text = summarise(field.array, field.device,
+                               !has_picture || field.array.size() <= kMostListedBesidePicture);
   text.insert(std::min(text.find('\n'), text.size()), format_dimensions(field));
   if (session.is_interactive) text += "\n" + format_timing(timing);
   fmt::print("{}\n", text);
@@ -67,6 +68,8 @@ void display(const Session& session, const Statement& expression, Picture pictur
   constexpr int kSummaryRows = 4;
   constexpr int kFewestRows = 12;
   terminal.rows = std::max(terminal.rows - kSummaryRows, std::min(terminal.rows, kFewestRows));
+  // The components of a lone vector are drawn as a curve.
+  if (field.dimensions.size() == 1) field.dimensions.front().holds_components = false;
   fmt::print("{}", draw(field, terminal));
 }
 

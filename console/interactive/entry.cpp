@@ -32,9 +32,10 @@ std::string underline(std::string_view before, std::string_view rest, std::size_
                                ? "..." + printable_text(before.substr(left[left.size() - kContext]))
                                : printable_text(before);
   if (right.size() > kContext) rest = rest.substr(0, right[kContext]);
-  const std::size_t width = columns_of(printable_text(rest.substr(0, marked)));
+  const std::size_t width = width_in_terminal(printable_text(rest.substr(0, marked)));
   return fmt::format("  {}{}{}\n  {}^{}", head, printable_text(rest),
-                     right.size() > kContext ? "..." : "", std::string(columns_of(head), ' '),
+                     right.size() > kContext ? "..." : "",
+                     std::string(width_in_terminal(head), ' '),
                      std::string(std::max<std::size_t>(width, 1) - 1, '~'));
 }
 

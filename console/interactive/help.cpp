@@ -26,7 +26,8 @@ an open bracket continues a line, and Ctrl-C stops a job.
 )";
 
 void print_command_row(const ConsoleCommand& command) {
-  fmt::print("{:<22}{}\n", fmt::format(":{} {}", command.name, command.parameters), command.summary);
+  fmt::print("{:<22}{}\n", fmt::format(":{} {}", command.name, command.parameters),
+             command.summary);
 }
 
 std::string describe_axis(const Session& session, const Definition& definition) {
@@ -34,7 +35,8 @@ std::string describe_axis(const Session& session, const Definition& definition) 
     Composer composer(session.engine, session.workspace, {}, Composer::Purpose::Check);
     const Axis& axis = composer.axis_of(definition);
     if (axis.size() == 0) return "axis without points";
-    return fmt::format("axis of {} from {:.6g} to {:.6g}", axis.size(), axis[0], axis[axis.size() - 1]);
+    return fmt::format("axis of {} from {:.6g} to {:.6g}", axis.size(), axis[0],
+                       axis[axis.size() - 1]);
   } catch (const Error& error) {
     return std::string(error.cause());
   }
@@ -57,9 +59,11 @@ std::string remark_on(const Session& session, const Definition& definition) {
   if (definition.kind == Definition::Kind::Axis) return describe_axis(session, definition);
   if (const std::optional<Array>& value = definition.value) {
     if (definition.kind == Definition::Kind::Array)
-      return fmt::format("{} array of shape ({})", dtype_name(value->dtype()), fmt::join(value->shape(), ", "));
+      return fmt::format("{} array of shape ({})", dtype_name(value->dtype()),
+                         fmt::join(value->shape(), ", "));
     const std::string number = format_values(*value);
-    return number == definition.part({definition.body, definition.words.size()}).text() ? "" : number;
+    return number == definition.part({definition.body, definition.words.size()}).text() ? ""
+                                                                                        : number;
   }
   std::set<std::string_view> kept;
   for (const Word& word : definition.words) {
@@ -73,7 +77,8 @@ std::string remark_on(const Session& session, const Definition& definition) {
 void print_console_help() {
   // What a newcomer needs most comes last, where it stays in view.
   fmt::print("Functions\n");
-  for (const FunctionInfo& function : functions()) fmt::print("  {}\n", describe_function(function));
+  for (const FunctionInfo& function : functions())
+    fmt::print("  {}\n", describe_function(function));
   fmt::print("\nCommands\n");
   for (const ConsoleCommand& command : console_commands()) {
     fmt::print("  ");
@@ -104,7 +109,8 @@ void print_definitions(const Session& session) {
     if (!listed.insert(definition.get()).second) continue;
     std::string remark = remark_on(session, *definition);
     std::vector<std::string> left = definition->keys;
-    std::erase_if(left, [&](const std::string& own) { return session.workspace.find(own) != definition; });
+    std::erase_if(
+        left, [&](const std::string& own) { return session.workspace.find(own) != definition; });
     if (left.size() < definition->keys.size())
       remark += fmt::format("{}now only for {}", remark.empty() ? "" : "; ", fmt::join(left, ", "));
     const std::string text = text_with_earlier(*definition);

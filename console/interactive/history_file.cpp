@@ -53,12 +53,14 @@ std::string append_to_history(const std::string& line) {
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
   const std::string text = line + "\n";
-  const int file = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  const int file =
+      ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   const bool is_written = file >= 0 && ::write(file, text.data(), text.size()) >= 0;
   const int code = errno;
   if (file >= 0) ::close(file);
   if (is_written) return {};
-  return fmt::format("cannot write {}: {}", in_quotes(path.string()), std::generic_category().message(code));
+  return fmt::format("cannot write {}: {}", in_quotes(path.string()),
+                     std::generic_category().message(code));
 }
 
 }  // namespace gridjit::console

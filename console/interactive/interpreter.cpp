@@ -55,7 +55,8 @@ void load_array(Session& session, const std::string& path) {
 
 void load_formula_text(Session& session, const SharedEntry& entry) {
   const LoadedFormula loaded = load_formula(session.engine, session.workspace, entry);
-  session.journal.push_back(":load " + in_file_quotes(std::filesystem::absolute(entry->file)));
+  session.loaded_formulas.push_back(std::filesystem::weakly_canonical(entry->file));
+  session.journal.push_back(":load " + in_file_quotes(session.loaded_formulas.back()));
   std::vector<std::string> names;
   for (const SharedDefinition& definition : loaded.definitions) {
     for (const std::string& key : definition->keys) {
@@ -65,8 +66,9 @@ void load_formula_text(Session& session, const SharedEntry& entry) {
   }
   if (session.is_interactive && !names.empty()) fmt::print("defined {}\n", fmt::join(names, ", "));
   if (!loaded.kept.empty()) {
-    print_note(fmt::format("{} is read as one formula, so its statements keep the earlier values of {}",
-                           in_quotes(entry->file), fmt::join(loaded.kept, ", ")));
+    print_note(
+        fmt::format("{} is read as one formula, so its statements keep the earlier values of {}",
+                    in_quotes(entry->file), fmt::join(loaded.kept, ", ")));
   }
   if (loaded.result) show_expression(session, *loaded.result);
 }
@@ -94,7 +96,8 @@ void load_script(Session& session, const Entry& whole) {
 }  // namespace
 
 SharedEntry EntryReader::next() {
-  std::optional<std::string> line = waiting_ ? std::exchange(waiting_, std::nullopt) : source_(false);
+  std::optional<std::string> line =
+      waiting_ ? std::exchange(waiting_, std::nullopt) : source_(false);
   if (!line) return nullptr;
   ++lines_;
   Entry entry{std::move(*line), file_, is_typed_ ? 0 : lines_};
@@ -144,7 +147,8 @@ void load_file(Session& session, const std::string& path) {
     return;
   }
   const std::string identity = std::filesystem::weakly_canonical(path);
-  if (std::ranges::count(session.open_files, identity) > 0) refuse("{} loads itself", in_quotes(path));
+  if (std::ranges::count(session.open_files, identity) > 0)
+    refuse("{} loads itself", in_quotes(path));
   session.open_files.push_back(identity);
   try {
     load_script(session, *entry);

@@ -1,6 +1,5 @@
 #include "interactive/job_builder.hpp"
 
-
 #include <fmt/format.h>
 
 #include "bindings.hpp"
@@ -27,7 +26,8 @@ Composition JobBuilder::build_unused(const std::set<std::string>& indices) && {
   for (const Definition* definition : collected_) {
     for (const Word& word : definition->words) {
       const bool is_unknown = word.is_builtin(word.text);
-      if (is_unknown && (word.is_in_subscript || indices.contains(word.key()))) free.insert(word.text);
+      if (is_unknown && (word.is_in_subscript || indices.contains(word.key())))
+        free.insert(word.text);
     }
   }
   // A name is an index if it follows `for` anywhere, even in a function that is never called.
@@ -43,6 +43,7 @@ void JobBuilder::collect(const Definition& definition, const Place& use) {
   const auto [found, is_new] = parts_.try_emplace(&definition);
   if (!is_new) return;
   Part& part = found->second;
+  made_.names_axes = made_.names_axes || definition.kind == Definition::Kind::Axis;
   if (!definition.has_text()) return;
   made_.program.reserve_names(definition);
   part.has_other_axes = survey_.grid_of(definition) != grid_;
@@ -63,8 +64,9 @@ void JobBuilder::collect(const Definition& definition, const Place& use) {
     if (const Total* total = total_at(part.totals, w)) {
       w = total->call.end - 1;
     } else {
-      collect_word(definition, w,
-                   &definition == root_.definition ? definition.place_of(definition.words[w]) : use);
+      collect_word(
+          definition, w,
+          &definition == root_.definition ? definition.place_of(definition.words[w]) : use);
     }
   }
   collected_.push_back(&definition);
@@ -91,7 +93,8 @@ void JobBuilder::collect_word(const Definition& user, std::size_t w, const Place
 /// An array lines up with the last axes of the line, whichever those are.
 void JobBuilder::refuse_other_broadcast(const Definition& definition, const Place& use) {
   const Needs& needs = survey_.needs_of(definition);
-  if (!needs.broadcasts || needs.grid.empty() || definition.kind == Definition::Kind::Function) return;
+  if (!needs.broadcasts || needs.grid.empty() || definition.kind == Definition::Kind::Function)
+    return;
   const Grid& own = survey_.grid_of(definition);
   if (std::mismatch(own.rbegin(), own.rend(), grid_.rbegin(), grid_.rend()).first == own.rend())
     return;

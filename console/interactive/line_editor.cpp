@@ -39,12 +39,12 @@ std::string common_start(const std::vector<std::string>& sorted) {
 
 std::string in_columns(const std::vector<std::string>& words, int columns) {
   std::size_t width = 0;
-  for (const std::string& word : words) width = std::max(width, columns_of(word) + 2);
+  for (const std::string& word : words) width = std::max(width, width_in_terminal(word) + 2);
   const std::size_t across = std::max<std::size_t>(static_cast<std::size_t>(columns) / width, 1);
   std::string text;
   for (std::size_t w = 0; w < words.size(); ++w) {
     const bool ends_row = (w + 1) % across == 0 || w + 1 == words.size();
-    text += words[w] + (ends_row ? "\n" : std::string(width - columns_of(words[w]), ' '));
+    text += words[w] + (ends_row ? "\n" : std::string(width - width_in_terminal(words[w]), ' '));
   }
   return text;
 }
@@ -58,15 +58,19 @@ LineEditor::LineEditor(Completer completer)
   if (!editor_ || !history_) throw std::bad_alloc();
   HistEvent event;
   history(history_.get(), &event, H_SETSIZE, static_cast<int>(kLinesOfHistory));
-  for (const std::string& line : read_history()) history(history_.get(), &event, H_ENTER, line.c_str());
+  for (const std::string& line : read_history())
+    history(history_.get(), &event, H_ENTER, line.c_str());
 
   EditLine* editor = editor_.get();
   el_set(editor, EL_CLIENTDATA, this);
   el_set(editor, EL_EDITOR, "emacs");
   el_set(editor, EL_HIST, history, history_.get());
   el_set(editor, EL_PROMPT, +[](EditLine* own) { return owner_of(own).prompt_.data(); });
-  el_set(editor, EL_GETCFN, +[](EditLine* own, wchar_t* key) { return owner_of(own).read_key(*key); });
-  el_set(editor, EL_ADDFN, "complete", "Complete a name", +[](EditLine* own, int) { return owner_of(own).complete(); });
+  el_set(
+      editor, EL_GETCFN, +[](EditLine* own, wchar_t* key) { return owner_of(own).read_key(*key); });
+  el_set(
+      editor, EL_ADDFN, "complete", "Complete a name",
+      +[](EditLine* own, int) { return owner_of(own).complete(); });
   for (const auto& [key, action] : {std::pair("^I", "complete"),
                                     {"^R", "em-inc-search-prev"},
                                     {"^W", "ed-delete-prev-word"},
@@ -87,6 +91,8 @@ LineEditor& LineEditor::owner_of(EditLine* editor) {
 
 std::optional<std::string> LineEditor::read(std::string prompt) {
   prompt_ = std::move(prompt);
+  // Otherwise the terminal echoes what is typed just as the prompt appears.
+  el_set(editor_.get(), EL_PREP_TERM, 1);
   int count = 0;
   const char* line = el_gets(editor_.get(), &count);
   if (line == nullptr || is_interrupted()) {
@@ -153,7 +159,8 @@ unsigned char LineEditor::complete() try {
   const LineInfo& line = *el_line(editor_.get());
   const auto [typed, words] = completer_({line.buffer, line.cursor});
   // With nothing to complete it is a space, as in pasted text.
-  if (words.empty()) return typed.empty() && el_insertstr(editor_.get(), " ") == 0 ? CC_REFRESH : CC_REFRESH_BEEP;
+  if (words.empty())
+    return typed.empty() && el_insertstr(editor_.get(), " ") == 0 ? CC_REFRESH : CC_REFRESH_BEEP;
   if (const std::string start = common_start(words); start.size() > typed.size()) {
     el_insertstr(editor_.get(), start.substr(typed.size()).c_str());
     return CC_REFRESH;

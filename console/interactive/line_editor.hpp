@@ -21,7 +21,8 @@ class LineEditor {
   LineEditor(const LineEditor&) = delete;
   LineEditor& operator=(const LineEditor&) = delete;
 
-  /// Nothing at Ctrl-D. At Ctrl-C within an InterruptScope, it throws an error of the kind Cancelled.
+  /// Nothing at Ctrl-D. At Ctrl-C within an InterruptScope, it throws an error of the kind
+  /// Cancelled.
   std::optional<std::string> read(std::string prompt);
   void remember(const std::string& line);
 

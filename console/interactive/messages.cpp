@@ -32,7 +32,8 @@ std::string cause_among_all_names(const Session& session, const std::string& use
       values.emplace_back(key, 0);
     }
   }
-  const std::optional<Error> error = session.engine.check(formula, {}, values, {.device = Device::cpu()});
+  const std::optional<Error> error =
+      session.engine.check(formula, {}, values, {.device = Device::cpu()});
   return error && error->kind() == ErrorKind::Name ? std::string(error->cause()) : "";
 }
 
@@ -55,7 +56,8 @@ std::string cause_for_console(const Session& session, const PlacedError& error) 
   if (better.empty() || cause.find("first assignment") != std::string::npos) return cause;
   constexpr std::string_view kAdvice = "define it, or give it as an axis or an input";
   if (const std::size_t at = better.find(kAdvice); at != std::string::npos)
-    better.replace(at, kAdvice.size(), fmt::format("define it first, as in {0} = 2 or {0} = 0..1:64", name));
+    better.replace(at, kAdvice.size(),
+                   fmt::format("define it first, as in {0} = 2 or {0} = 0..1:64", name));
   return better;
 }
 

@@ -80,7 +80,8 @@ class Providers {
 void refuse_axis_names(const Statement& statement, const Workspace& workspace) {
   for (const Word& word : statement.words) {
     const SharedDefinition outer = workspace.find(word.key());
-    if (word.role != Word::Role::Defined || !outer || outer->kind != Definition::Kind::Axis) continue;
+    if (word.role != Word::Role::Defined || !outer || outer->kind != Definition::Kind::Axis)
+      continue;
     throw PlacedError(ErrorKind::Name,
                       fmt::format("'{}' is an axis, so the formula cannot define it", word.text),
                       statement.place_of(word));
@@ -110,7 +111,8 @@ std::set<std::string> indices_in(const std::vector<Statement>& statements) {
   std::set<std::string> indices;
   for (const Statement& statement : statements) {
     for (const Word& word : statement.words) {
-      if (word.is_in_subscript || word.role == Word::Role::Reduced || word.role == Word::Role::Hidden)
+      if (word.is_in_subscript || word.role == Word::Role::Reduced ||
+          word.role == Word::Role::Hidden)
         indices.insert(word.key());
     }
   }

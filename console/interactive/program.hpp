@@ -18,7 +18,8 @@ namespace gridjit::console {
 bool is_formula(const SharedEntry& entry);
 
 /// The statements in the order written, but each after any below it that it needs.
-std::vector<Statement> in_running_order(std::vector<Statement> statements, const Workspace& workspace);
+std::vector<Statement> in_running_order(std::vector<Statement> statements,
+                                        const Workspace& workspace);
 
 /// The names that are indices somewhere in `statements`.
 std::set<std::string> indices_in(const std::vector<Statement>& statements);

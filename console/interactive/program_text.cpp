@@ -40,7 +40,8 @@ std::string ProgramText::with_typed_names(std::string_view cause) const {
   for (std::size_t at = 0; at < cause.size();) {
     std::size_t end = at;
     while (character_at(cause, end).continues_name()) end += character_at(cause, end).bytes;
-    const std::string_view word = cause.substr(at, std::max(end - at, character_at(cause, at).bytes));
+    const std::string_view word =
+        cause.substr(at, std::max(end - at, character_at(cause, at).bytes));
     const auto found = typed_names_.find(word);
     typed += found == typed_names_.end() ? word : found->second;
     at += word.size();
@@ -55,7 +56,8 @@ void ProgramText::blame(const Error& error) const {
   const auto first = std::ranges::upper_bound(origins_, span->offset, {}, &Origin::end);
   if (first == origins_.end()) throw Error(error.kind(), cause);
   Place place = first->place;
-  for (auto next = first; next != origins_.end() && next->begin < span->offset + span->length; ++next) {
+  for (auto next = first; next != origins_.end() && next->begin < span->offset + span->length;
+       ++next) {
     if (next->place.entry == place.entry) place.end = std::max(place.end, next->place.end);
   }
   throw PlacedError(error.kind(), cause, place, first->owner);

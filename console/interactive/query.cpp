@@ -48,19 +48,23 @@ Composition Query::prepare() {
   const Word& first = expression_.words.front();
   const Definition* named =
       expression_.words.size() == 1 ? session_.workspace.meaning(expression_, first) : nullptr;
-  const bool is_root = named != nullptr && named->has_text() && named->kind != Definition::Kind::Update;
-  Composer composer(session_.engine, session_.workspace, session_.options(), Composer::Purpose::Run);
-  Composition composition = composer.compose(is_root ? Symbol{named, first.key()} : Symbol{&expression_});
+  const bool is_root =
+      named != nullptr && named->has_text() && named->kind != Definition::Kind::Update;
+  Composer composer(session_.engine, session_.workspace, session_.options(),
+                    Composer::Purpose::Run);
+  Composition composition =
+      composer.compose(is_root ? Symbol{named, first.key()} : Symbol{&expression_});
   Job& job = composition.job;
   if (named != nullptr && !is_root && !session_.dtype && job.inputs.size() == 1)
     job.options.dtype = job.inputs.front().dtype();
 
   const Description description = composer.describe(composition);
-  if (!description.axes_repeated.empty() && description.axes_repeated.size() < job.axes.size() &&
+  if (!description.axes_repeated.empty() && composition.names_axes &&
       !std::exchange(has_warned_, true)) {
-    print_note(fmt::format("a sum without 'for' runs over every axis of its line, here also over {}, "
-                           "along which its term does not vary",
-                           fmt::join(description.axes_repeated, ", ")));
+    print_note(
+        fmt::format("a sum without 'for' runs over every axis of its line, here also over {}, "
+                    "along which its term does not vary",
+                    fmt::join(description.axes_repeated, ", ")));
   }
   return composition;
 }
@@ -85,7 +89,8 @@ Answer Query::run() {
       timing.run = seconds_since(start) - timing.compile;
     };
     Field computed = compute(engine, job).front();
-    timing.run_includes_compiling = kernels_made(engine) > before.compiled + before.from_disk + ahead;
+    timing.run_includes_compiling =
+        kernels_made(engine) > before.compiled + before.from_disk + ahead;
     return computed;
   });
   const Statistics after = engine.statistics();

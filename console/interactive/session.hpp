@@ -22,7 +22,8 @@ struct Session {
   std::optional<Statement> last{};
   /// Lines that would make the workspace again.
   std::vector<std::string> journal{};
-  std::vector<std::string> open_files{};  ///< Those that `:load` is in the middle of.
+  std::vector<std::string> loaded_formulas{};  ///< The files that the journal loads.
+  std::vector<std::string> open_files{};       ///< Those that `:load` is in the middle of.
   bool has_ended = false;
 
   [[nodiscard]] Options options() const {

@@ -74,14 +74,16 @@ void mark_head(Statement& statement) {
     }
     return;
   }
-  const auto sign = static_cast<std::size_t>(std::ranges::find_if(words, is_assigning) - words.begin());
+  const auto sign =
+      static_cast<std::size_t>(std::ranges::find_if(words, is_assigning) - words.begin());
   if (sign == words.size() || words[0].kind != Token::Kind::Name) return;
   const std::span<Word> head = std::span(words).first(sign);
   if (words[0].is_subscripted) {
     statement.form = Statement::Form::Assignment;
   } else if (words[0].is_called) {
     statement.form = Statement::Form::Function;
-    for (const Word& parameter : head.subspan(1)) mark_uses(words, parameter.text, Word::Role::Hidden);
+    for (const Word& parameter : head.subspan(1))
+      mark_uses(words, parameter.text, Word::Role::Hidden);
   } else if (lists_names(head) && words[sign].text == "=") {
     statement.form = Statement::Form::Value;
     for (std::size_t w = 0; w < sign; w += 2) words[w].role = Word::Role::Defined;
@@ -114,7 +116,8 @@ std::vector<std::string> Statement::targets() const {
 
 bool Statement::defines_axis() const {
   if (form != Form::Value || body == words.size()) return false;
-  if (words[body].is_called && !words[body].is_linked && is_axis_kind(words[body].text)) return true;
+  if (words[body].is_called && !words[body].is_linked && is_axis_kind(words[body].text))
+    return true;
   const auto has = [&](std::string_view symbol) {
     return std::ranges::any_of(
         words, [&](const Word& word) { return word.depth == 0 && word.text == symbol; });

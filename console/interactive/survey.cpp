@@ -9,8 +9,8 @@ namespace gridjit::console {
 namespace {
 
 constexpr auto kGridReductions = std::to_array<std::string_view>(
-    {"sum", "prod", "min", "max", "amin", "amax", "mean", "any", "all", "argmin", "argmax", "nansum",
-     "nanmean", "nanmin", "nanmax", "integrate"});
+    {"sum", "prod", "min", "max", "amin", "amax", "mean", "any", "all", "argmin", "argmax",
+     "nansum", "nanmean", "nanmin", "nanmax", "integrate"});
 
 constexpr auto kBuiltinsOfAxes = std::to_array<std::string_view>(
     {"coords", "indices", "integrate(", "grad(", "div(", "curl(", "laplacian("});
@@ -24,7 +24,9 @@ bool is_interpolated(const Statement& statement, std::size_t w) {
 
 /// Whether some words mean anything without the rest of their statement.
 bool stands_alone(const Definition& definition, std::span<const Word> words) {
-  const auto has = [&](Word::Role role) { return std::ranges::count(words, role, &Word::role) > 0; };
+  const auto has = [&](Word::Role role) {
+    return std::ranges::count(words, role, &Word::role) > 0;
+  };
   const bool hides_its_own = definition.kind != Definition::Kind::Function &&
                              std::ranges::count(words, "for", &Word::text) > 0;
   return !has(Word::Role::Defined) && (hides_its_own || !has(Word::Role::Hidden));
@@ -99,7 +101,8 @@ bool Survey::is_stored(const Definition& user, std::size_t w, const Definition& 
   // In the same program, its axes would become those of the line's result.
   if (used.kind == Definition::Kind::Assignment)
     return word.kept || (!user.assigns() && !grid_of(used).empty());
-  const bool is_local = used.kind == Definition::Kind::Formula || used.kind == Definition::Kind::Loop;
+  const bool is_local =
+      used.kind == Definition::Kind::Formula || used.kind == Definition::Kind::Loop;
   if (!is_local || !word.is_subscripted) return false;
   const std::optional<ResultInfo> result = composer_.try_describe({&used, word.key()});
   if (!result || result->dimensions.empty()) return false;
