@@ -127,7 +127,8 @@ std::string dtype_setting(const Session& session) {
 }
 
 void save_journal(const Session& session, const std::string& path) {
-  if (std::ranges::count(session.loaded_formulas, std::filesystem::weakly_canonical(path)) > 0)
+  if (std::ranges::count(session.loaded_formulas,
+                         std::filesystem::weakly_canonical(path).string()) > 0)
     refuse("the script would load the formula in {}, so choose another name", in_quotes(path));
   // The command also keeps :load from reading it as one formula.
   std::string script = fmt::format(":dtype {}\n", dtype_setting(session));

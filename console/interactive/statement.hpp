@@ -34,13 +34,14 @@ struct Word : Token {
   bool is_linked = false;
   /// That definition, unless it is whichever has the name at the time of use.
   SharedDefinition kept{};
+  /// Of a call: how many calls of `rand` and `randn` it comes to.
+  std::size_t draws = 0;
 
   /// Its name, with '(' after a function's, since functions and values have separate names.
   [[nodiscard]] std::string key() const { return std::string(text) + (is_called ? "(" : ""); }
   [[nodiscard]] bool is_builtin(std::string_view name) const {
     return role == Role::Read && !is_linked && key() == name;
   }
-  [[nodiscard]] bool draws() const { return is_builtin("rand(") || is_builtin("randn("); }
 };
 
 /// Positions of words, of which `end` is left out.
