@@ -111,7 +111,7 @@ class Definer {
     const bool needs_others = std::ranges::any_of(made_.words, [&](const Word& word) {
       const bool is_old_number = word.kept && word.key() == made_.keys.front() &&
                                  word.kept->kind == Definition::Kind::Scalar;
-      return (word.is_linked && !is_old_number) || word.draws() || word.is_builtin("coords") ||
+      return (word.is_linked && !is_old_number) || word.draws > 0 || word.is_builtin("coords") ||
              word.is_builtin("indices");
     });
     if (needs_others) return;
@@ -202,6 +202,11 @@ Definition link(const Engine& engine, const Workspace& workspace, Statement stat
     if (word.role == Word::Role::Reduced) word.is_linked = is_an_axis(found);
     if (word.role == Word::Role::Read) word.is_linked = word.kept || found;
     if (word.is_linked && std::ranges::count(targets, word.key()) > 0) word.kept = found;
+    if (word.is_builtin("rand(") || word.is_builtin("randn(")) word.draws = 1;
+    if (word.is_called && word.is_linked) {
+      const Definition& called = word.kept ? *word.kept : *found;
+      word.draws = called.draws(called.whole());
+    }
   }
   Definition linked{std::move(statement)};
   linked.first_draw = workspace.draws();

@@ -40,9 +40,13 @@ struct Definition : Statement {
   std::size_t first_draw = 0;
 
   [[nodiscard]] std::size_t draws(Stretch stretch) const {
-    return static_cast<std::size_t>(std::count_if(words.data() + stretch.begin,
-                                                  words.data() + stretch.end,
-                                                  [](const Word& word) { return word.draws(); }));
+    std::size_t count = 0;
+    for (std::size_t w = stretch.begin; w < stretch.end; ++w) count += words[w].draws;
+    return count;
+  }
+  /// A function's draws count where it is called.
+  [[nodiscard]] std::size_t own_draws() const {
+    return kind == Kind::Function ? 0 : draws(whole());
   }
   [[nodiscard]] Stretch whole() const { return {0, words.size()}; }
   [[nodiscard]] bool assigns() const { return kind == Kind::Assignment || kind == Kind::Update; }

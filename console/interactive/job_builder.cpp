@@ -1,5 +1,7 @@
 #include "interactive/job_builder.hpp"
 
+#include <span>
+
 #include <fmt/format.h>
 
 #include "bindings.hpp"
@@ -96,8 +98,7 @@ void JobBuilder::refuse_other_broadcast(const Definition& definition, const Plac
   if (!needs.broadcasts || needs.grid.empty() || definition.kind == Definition::Kind::Function)
     return;
   const Grid& own = survey_.grid_of(definition);
-  if (std::mismatch(own.rbegin(), own.rend(), grid_.rbegin(), grid_.rend()).first == own.rend())
-    return;
+  if (std::ranges::equal(own, std::span(grid_).last(std::min(own.size(), grid_.size())))) return;
   throw PlacedError(ErrorKind::Extent,
                     fmt::format("an array in '{}' would line up with other axes here than it does "
                                 "alone; give it subscripts, as in u[index({})]",
@@ -148,8 +149,8 @@ void JobBuilder::write_all() {
     if (!stored_names_.contains(symbol)) write_stored(symbol, composer_.field_of(symbol));
   }
   std::vector<const Definition*> drawing = collected_;
-  std::erase_if(drawing, [](const Definition* d) { return d->draws(d->whole()) == 0; });
-  std::ranges::stable_sort(drawing, {}, &Definition::first_draw);
+  std::erase_if(drawing, [](const Definition* d) { return d->own_draws() == 0; });
+  std::ranges::sort(drawing, {}, &Definition::first_draw);
   for (const Definition* definition : drawing) write(*definition);
   write(root);
 }
@@ -180,7 +181,7 @@ void JobBuilder::write(const Definition& definition) {
   if (std::exchange(part.is_written, true) || !definition.has_text()) return;
   for (const Definition* used : part.uses) write(*used);
   ProgramText& program = made_.program;
-  if (const std::size_t draws = definition.draws(definition.whole()); draws > 0) {
+  if (const std::size_t draws = definition.own_draws(); draws > 0) {
     // A call draws by its place among the program's calls, so others stand in for those left out.
     for (; draws_ < definition.first_draw; ++draws_)
       program.append(program.new_key("unused") + " = rand();\n");

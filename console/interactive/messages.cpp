@@ -41,7 +41,7 @@ std::string cause_among_all_names(const Session& session, const std::string& use
 std::string cause_for_console(const Session& session, const PlacedError& error) {
   const auto& [entry, begin, end] = error.place;
   const std::string name = entry->text.substr(begin, end - begin);
-  const std::string cause(error.cause());
+  std::string cause(error.cause());
   if (const std::size_t out = cause.find(" needs an out"); out != std::string::npos)
     return cause.substr(0, out) + " must first be set whole, from subscript 0 on";
   const bool is_call = cause.starts_with("unknown function");

@@ -137,8 +137,9 @@ Needs Survey::find_needs(const Definition& definition, const std::vector<Total>&
       add_needs(needs, needs_of(*start));
     }
   }
-  // Arrays and indices give random numbers points enough.
-  const bool has_points = needs.broadcasts || definition.assigns() ||
+  // Arrays and indices give random numbers points enough, and a function has its caller's.
+  const bool has_points = needs.broadcasts || definition.kind == Definition::Kind::Function ||
+                          definition.assigns() ||
                           std::ranges::count(definition.words, "for", &Word::text) > 0;
   std::size_t draws = definition.draws(definition.whole());
   for (const Total& total : left_out) draws -= definition.draws(total.call);

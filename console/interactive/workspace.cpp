@@ -65,7 +65,7 @@ void Workspace::add(const SharedDefinition& definition) {
   for (std::string& key : keys_) {
     if (std::ranges::count(added, key) > 0) key = *next++;
   }
-  draws_ += definition->draws(definition->whole());
+  draws_ += definition->own_draws();
 
   Search search{*this, *definition};
   const auto refuse_cycle = [&](const Place& place) {
