@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -130,8 +131,8 @@ void save_journal(const Session& session, const std::string& path) {
   if (std::ranges::count(session.loaded_formulas,
                          std::filesystem::weakly_canonical(path).string()) > 0)
     refuse("the script would load the formula in {}, so choose another name", in_quotes(path));
-  // The command also keeps :load from reading it as one formula.
-  std::string script = fmt::format(":dtype {}\n", dtype_setting(session));
+  // The commands also keep :load from reading it as one formula.
+  std::string script = fmt::format(":dtype {}\n:seed {}\n", dtype_setting(session), session.seed);
   for (const std::string& line : session.journal) script += line + "\n";
   OutputFile file(path);
   file.write(std::as_bytes(std::span(script)));
@@ -183,6 +184,17 @@ void dtype_command(Session& session, CommandArguments& arguments) {
   if (!name.empty())
     session.dtype = name == "auto" ? std::nullopt : std::optional(parse_dtype(name));
   if (name.empty() || session.is_interactive) fmt::print("dtype {}\n", dtype_setting(session));
+}
+
+void seed_command(Session& session, CommandArguments& arguments) {
+  const std::string_view digits = arguments.take();
+  std::uint64_t seed = session.seed;
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), seed);
+  if (!digits.empty() && (error != std::errc() || stop != digits.end()))
+    arguments.fail("a seed is a whole number from 0 to 2^64 - 1");
+  arguments.require_end();
+  session.seed = seed;
+  if (digits.empty() || session.is_interactive) fmt::print("seed {}\n", seed);
 }
 
 void show_command(Session& session, CommandArguments& arguments) {
@@ -247,6 +259,7 @@ constexpr auto kConsoleCommands = std::to_array<ConsoleCommand>({
     {"dtype", "[TYPE]", "auto, float64, float32, complex128, int32, bool and so on", dtype_command,
      "auto float64 float32 complex128 complex64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
      "bool"},
+    {"seed", "[N]", "choose the numbers of rand and randn", seed_command},
     {"show", "WHAT [EXPR]", "list the plan, cuda, ptx, resources, llvm or asm", show_command,
      "plan cuda ptx resources llvm asm"},
     {"time", "[EXPR]", "run it several times, and report how long it takes", time_command},

@@ -1,6 +1,7 @@
 // All that the console remembers from line to line.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct Session {
   Workspace workspace{};
   Device device{};
   std::optional<DType> dtype{};
+  std::uint64_t seed = 0;
   bool draws_results = true;
   /// The expression shown last, for the commands that are given none.
   std::optional<Statement> last{};
@@ -28,6 +30,7 @@ struct Session {
 
   [[nodiscard]] Options options() const {
     Options made{.device = device};
+    made.seed = seed;
     // As a precision, it suits complex results too.
     if (dtype == DType::Float32 || dtype == DType::Float64) {
       made.precision = dtype == DType::Float32 ? Precision::Single : Precision::Double;

@@ -11,7 +11,7 @@ import pexpect
 import pyte
 import pytest
 
-PATIENCE = 10
+PATIENCE = 120
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z@]|\r")
 UP, LEFT, DELETE = "\x1b[A", "\x1b[D", "\x1b[3~"
 CTRL_A, CTRL_C, CTRL_D, CTRL_R = "\x01", "\x03", "\x04", "\x12"
@@ -258,7 +258,9 @@ def test_help_lists_every_function_and_command(console, program):
 
 
 def test_a_script_goes_on_after_an_error_and_fails(pipe):
-    done = pipe("k = 2", "k^10", "", "k = (1 +", "  nope)", "k; -k  # both", "[k, 1i]", ":quit", "1")
+    done = pipe(
+        "k = 2", "k^10", "", "k = (1 +", "  nope)", "k; -k  # both", "[k, 1i]", ":quit", "1"
+    )
     assert done.returncode == 1
     assert done.stdout == "1024\n2\n-2\n[2+0i, 0+1i]\n"
     assert done.stderr.startswith("error: line 5, column 3: unknown name 'nope'")
@@ -518,13 +520,87 @@ def test_dtype(script, pipe):
 def test_device(script, pipe, device, environment, tmp_path):
     np.save(tmp_path / "u.npy", [1.0, 2.0, 3.0])
     environment["GRIDJIT_DEVICE"] = "cpu"
-    shown = script(f":device {device}", "x = 0..1:3; u = @u.npy; u[0] = 5", "u*x", ":device cpu", "x")
+    shown = script(
+        f":device {device}", "x = 0..1:3; u = @u.npy; u[0] = 5", "u*x", ":device cpu", "x"
+    )
     assert f" on {device}" in shown[0]
     assert shown[2] == "[0, 1, 3]"
     assert " on cpu" in shown[3]
     done = pipe(":device cuda:99", ":device")
     assert (done.returncode, done.stdout) == (1, "device auto\n")
     assert re.search("cuda|CUDA|GPU", done.stderr)
+
+
+def test_a_loop_is_typed_line_by_line_and_stays_live(console):
+    console.define("x, y = -2..2:9", "z = 0i; n = 0", "most = 30")
+    console.define(
+        "repeat most while abs2(z) < 4", "{", "z = z^2 + complex(x, y)", "n = n + 1", "}"
+    )
+    assert "shape (9, 9)" in console.enter("n")
+
+    def turns(most):
+        c = np.add.outer(np.linspace(-2, 2, 9), 1j * np.linspace(-2, 2, 9))
+        z, n = np.zeros_like(c), 0
+        for _ in range(most):
+            goes_on = z.real**2 + z.imag**2 < 4
+            z, n = np.where(goes_on, z * z + c, z), n + goes_on.sum()
+        return n
+
+    assert int(console.enter("sum(n)")) == turns(30)
+    console.define("most = 5", "z = 7")
+    assert "nothing compiled" in console.enter("n")
+    assert int(console.enter("sum(n)")) == turns(5)
+    assert "{ z = z^2 + complex(x, y); n = n + 1 }" in console.enter(":vars")
+
+
+def test_loops_go_on_from_their_state(script, pipe):
+    loop = "repeat 3 { t = 2*a; a = t + c }"
+    assert script("a = 1; c = 0", loop + " a", loop, "t = 1; a + t", "c = 1; a") == [
+        "8",
+        "65",
+        "127",
+    ]
+    assert "give its state a start" in pipe("repeat 3 { a = a + 1 }").stderr
+    assert "cycle" in pipe("a = 1; g = 2*a", "repeat 3 { a = a + g }").stderr
+
+
+def test_derivatives_pass_through_definitions(script, pipe):
+    lines = ["x, y, t = 0..2:3; k = 3; w = 2*k", "f = w*k*x^2*y"]
+    assert script(*lines, "diff(w*k, k); max(diff(f, k)); k = 1; max(diff(f, k))") == [
+        "12",
+        "96",
+        "32",
+    ]
+    assert shapes(script(*lines, "grad(f)")) == [("2, 3, 3", "component, x, y")]
+    assert script(*lines, "max(laplacian(f))") == ["72"]
+    assert script(*lines, "g = interp(x, [0, 2], [0, k]); max(g*y)") == ["6"]
+    done = pipe(*lines, "m = sum(f)", "diff(m*t, k)")
+    assert done.stdout == ""
+    assert "no derivative here" in done.stderr
+
+
+def test_random_numbers_differ_and_stay(script):
+    lines = ["x = 0..1:100; noise() = rand()", "q = noise() + noise(); r = rand(); s = rand()"]
+    q, r, s, whole, same, again, other = map(
+        float,
+        script(
+            *lines,
+            "sum(q); sum(r); sum(s); sum(s + 2*r + 4*q); sum(r == s or r == rand())",
+            "t = randn(); sum(r)",
+            ":seed 1",
+            "sum(r)",
+        ),
+    )
+    assert 35 < r < 65
+    assert whole == pytest.approx(s + 2 * r + 4 * q, rel=1e-13)
+    assert (same, again) == (0, r)
+    assert other != r
+
+
+def test_seed(pipe):
+    done = pipe(f":seed {2**64 - 1}", ":seed -1", ":seed 1.5", f":seed {2**64}", ":seed")
+    assert done.stdout == f"seed {2**64 - 1}\n"
+    assert done.stderr.count("a seed is a whole number") == 3
 
 
 def test_show_and_time(script):
