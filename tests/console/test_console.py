@@ -172,8 +172,8 @@ def test_lines_can_be_edited(console):
 
 def test_tab_completes_names_commands_and_files(console, tmp_path):
     np.save(tmp_path / "pressure.npy", [1.0, 2.0])
-    console.define("wavelength = 5", "wavenumber = 7", "αβγ = 2")
-    assert console.enter("hyp\twavel\t, 12)*α\t") == "26"
+    console.define("wavelength = 5", "wavenumber = 7", "λμξ = 2")
+    assert console.enter("hyp\twavel\t, 12)*λ\t") == "26"
     console.child.send("wa\t\t")
     assert console.enter("n\t").splitlines() == ["wavelength  wavenumber", "> wavenumber", "7"]
     assert console.enter(":dt\tfloat3\t") == "dtype float32"
@@ -230,7 +230,7 @@ def test_quit_gets_past_an_open_bracket(console):
 def test_unicode_names_and_numbers_in_any_locale(start, locale):
     console = start(LC_ALL=locale)
     console.define("ω = 1.5", "aω = 4", "a = 0")
-    assert console.enter("aω − ω²") == "1.75"
+    assert console.enter("aω \N{MINUS SIGN} ω²") == "1.75"
 
 
 def test_plot_turns_pictures_off_and_draws_on_demand(console):
