@@ -5,6 +5,7 @@ option(GRIDJIT_BUILD_PROGRAM "Build the gridjit program" ${PROJECT_IS_TOP_LEVEL}
 option(GRIDJIT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(GRIDJIT_BUILD_PYTHON "Build the Python package into package/ of the build folder" OFF)
 option(GRIDJIT_BUILD_BENCH "Build the benchmarks" OFF)
+set(GRIDJIT_SANITIZERS "" CACHE STRING "What to pass to clang's -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -27,6 +28,9 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # clang warns of deprecations inside libstdc++ 12's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
+if(GRIDJIT_SANITIZERS)
+  include(cmake/sanitizers.cmake)
+endif()
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)

@@ -6,7 +6,18 @@ from collections.abc import Callable, Iterator
 
 import gridjit as gj
 
-from . import cluster, embedding, instructions, latency, report, rows, streaming, sweep, workloads
+from . import (
+    cluster,
+    embedding,
+    instructions,
+    latency,
+    limits,
+    report,
+    rows,
+    streaming,
+    sweep,
+    workloads,
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -57,12 +68,14 @@ def main() -> None:
         "first call": lambda: latency.first_call(device, peers, rounds),
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
+        "terms": lambda: limits.growth(device),
     }
     if is_cpu:
         others |= {
             "cluster": lambda: cluster.reduce_grid(size),
             "large file": lambda: streaming.large_files(size),
             "formulas": lambda: embedding.many_formulas(rounds),
+            "refusals": limits.refusals,
             "headers": lambda: embedding.headers(rounds),
             "point": lambda: embedding.points(rounds),
         }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "failure.hpp"
-#include "files/npy.hpp"
+#include "files/read_npy.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -20,6 +20,11 @@
 #include "runtime/environment.hpp"
 #include "runtime/float_mode.hpp"
 
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's own.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void*);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void*);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace gridjit::runtime {
 namespace {
 
@@ -50,6 +55,24 @@ tbb::task_arena& arena_of(int threads) {
   return arenas->try_emplace(threads, threads).first->second;
 }
 
+/// Tells ThreadSanitizer, at its start and its end, of an ordering that TBB makes out of its sight.
+class Handover {
+ public:
+  explicit Handover(void* shared) : shared_(shared) { tell(); }
+  ~Handover() { tell(); }
+  Handover(const Handover&) = delete;
+  Handover& operator=(const Handover&) = delete;
+
+ private:
+  void tell() const {
+    if (__tsan_acquire == nullptr) return;
+    __tsan_acquire(shared_);
+    __tsan_release(shared_);
+  }
+
+  void* shared_;
+};
+
 /// Threads take ever smaller parts until none is left. Unlike in tbb::parallel_for, the calling
 /// thread stays awake to the end.
 class Sharing {
@@ -63,7 +86,13 @@ class Sharing {
     // Isolated from the host's task group, whose cancellation would leave points unwritten.
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::task_group helpers(context);
-    for (int i = 1; i < threads_; ++i) helpers.run([&] { take_parts(); });
+    const Handover handover(this);
+    for (int i = 1; i < threads_; ++i) {
+      helpers.run([this] {
+        const Handover own(this);
+        take_parts();
+      });
+    }
     try {
       take_parts();
       for (int turn = 0; while_waiting && done_ < count_ && !has_failed_; ++turn) {

@@ -7,7 +7,7 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libsleef-dev libtbb-dev libfmt-dev
   libcli11-dev libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev libedit-dev libpng-dev)
 test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev
-  libopenmpi-dev openmpi-bin gfortran python3-dev python3-venv git)
+  libopenmpi-dev openmpi-bin gfortran python3-dev python3-venv git locales)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -65,12 +65,13 @@ provide_python() {
   export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
 }
 
-# Builds the preset $1 into build-$1. It says nothing when there is nothing to do.
+# Builds the preset $1 into build-$1: all of it, or the targets that follow.
+# It says nothing when there is nothing to do.
 build() {
   local folder=$root/build-$1
   [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$1" >&2
   # Ninja's default of two jobs more than cores can exhaust a small machine's memory.
-  cmake --build "$folder" --parallel "$(nproc)" |
+  cmake --build "$folder" --parallel "$(nproc)" ${2:+--target} "${@:2}" |
     sed -u -e '/Re-checking globbed directories/d' -e '/^ninja: no work to do/d' >&2
 }
 

@@ -23,12 +23,14 @@ row() {
 }
 
 bench_arguments=(--rounds 7)
+samples=300000
 has_gpu=true
 gridjit info | grep -q '^cuda:0' || has_gpu=false
 if ! $has_gpu; then
   echo "THERE IS NO GPU. This is the stand-in driver, which shows nothing about hardware or speed."
   export LD_LIBRARY_PATH=$bundle/stand-in${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export GRIDJIT_DUMP_DIR=$scratch/kernels
+  samples=3000
   bench_arguments=(--size 24 --rounds 1)
 fi
 echo "commit   $(cat "$bundle/commit")"
@@ -41,7 +43,7 @@ if [[ $parts == *" sanitizer "* ]] && $has_gpu; then
   for tool in memcheck racecheck synccheck; do
     (row "$tool" 270 compute-sanitizer --tool "$tool" --error-exitcode 1 \
       --report-api-errors no --target-processes application-only \
-      gridjit-tests --backend cuda '~[once] ~[decks] ~[heavy]' && exit "$failed") &
+      gridjit-tests --backend cuda '~[once] ~[heavy]' && exit "$failed") &
     beside+=($!)
   done
 fi
@@ -62,7 +64,9 @@ if [[ $parts == *" python "* ]]; then
   beside+=($!)
 fi
 if [[ $parts == *" tests "* ]]; then
-  row tests 270 gridjit-tests --backend cuda
+  (GRIDJIT_TEST_SAMPLES=$samples row accuracy 400 gridjit-tests --backend cuda '[accuracy]' && exit "$failed") &
+  beside+=($!)
+  row tests 400 gridjit-tests --backend cuda
   for example in "$bundle"/bin/example-*; do
     # The examples that are CUDA hosts link the toolkit's NVRTC.
     LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${CUDA_HOME:-/usr/local/cuda}/lib64 \

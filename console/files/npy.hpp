@@ -1,4 +1,4 @@
-// NumPy's .npy files.
+// Writes NumPy's .npy files.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,6 @@
 namespace gridjit::console {
 
 extern const FileFormat kNpyFormat;
-
-/// Reads versions 1 to 3, in either order and either byte order. It maps the file unless it has to
-/// swap bytes.
-Array read_npy(const std::string& path);
 
 using PlacedWrite = std::function<void(std::uint64_t offset, std::span<const std::byte> bytes)>;
 

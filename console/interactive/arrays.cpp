@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "failure.hpp"
-#include "files/npy.hpp"
+#include "files/read_npy.hpp"
 
 namespace gridjit::console {
 

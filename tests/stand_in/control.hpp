@@ -7,6 +7,10 @@ extern "C" {
 
 /// Makes the next call of that name return `result` and do nothing. A `result` of 0 disarms it.
 [[gnu::visibility("default")]] void stand_in_fail_next(const char* call, int result);
+/// Lets `calls` pass, whatever their names, and has the next return `result`; one that releases
+/// something still does. Returns how many were yet to pass for the last such order, or -1 if it was
+/// carried out. In a new process, $STAND_IN_FAILS_AFTER gives `calls`.
+[[gnu::visibility("default")]] long stand_in_fail_after(long calls, int result);
 [[gnu::visibility("default")]] std::size_t stand_in_calls(const char* call);
 /// The allocations, modules and events that have not been freed.
 [[gnu::visibility("default")]] std::size_t stand_in_resources();

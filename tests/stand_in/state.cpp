@@ -1,5 +1,6 @@
 #include "state.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "control.hpp"
@@ -50,7 +51,12 @@ void CUctx_st::synchronise(CUstream_st& stream) const {
 namespace stand_in {
 
 State& state() {
-  static auto* const kept = new State;
+  static State* const kept = [] {
+    auto* made = new State;
+    if (const char* calls = std::getenv("STAND_IN_FAILS_AFTER"))
+      made->calls_to_failure = std::stol(calls);
+    return made;
+  }();
   return *kept;
 }
 
@@ -64,6 +70,12 @@ CUresult enter(std::string call, const std::function<CUresult()>& body) {
   const std::lock_guard lock(state().mutex);
   ++state().calls[call];
   if (const CUresult failure = std::exchange(state().failures[call], CUDA_SUCCESS)) return failure;
+  if (state().calls_to_failure >= 0 && state().calls_to_failure-- == 0) {
+    for (const char* word : {"Free", "Unload", "Destroy", "Pop"}) {
+      if (call.find(word) != std::string::npos) body();
+    }
+    return state().coming_failure;
+  }
   if (!state().is_initialised && call != "cuInit") return CUDA_ERROR_NOT_INITIALIZED;
   return body();
 }
@@ -81,6 +93,12 @@ using stand_in::state;
 void stand_in_fail_next(const char* call, int result) {
   const std::lock_guard lock(state().mutex);
   state().failures[call] = static_cast<CUresult>(result);
+}
+
+long stand_in_fail_after(long calls, int result) {
+  const std::lock_guard lock(state().mutex);
+  state().coming_failure = static_cast<CUresult>(result);
+  return std::exchange(state().calls_to_failure, calls);
 }
 
 std::size_t stand_in_calls(const char* call) {

@@ -62,6 +62,8 @@ struct State {
   std::array<CUctx_st, 2> contexts{{{90, true}, {75, false}}};
   std::map<std::string, std::size_t> calls;
   std::map<std::string, CUresult> failures;
+  long calls_to_failure = -1;
+  CUresult coming_failure = CUDA_ERROR_UNKNOWN;
 };
 
 State& state();

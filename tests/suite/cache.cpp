@@ -91,7 +91,7 @@ TEST_CASE("the caches are bounded, and kernels outlive them") {
   CHECK(first.eval().to_vector<double>().back() == 12);
 }
 
-TEST_CASE("threads that ask for one kernel compile it once") {
+TEST_CASE("threads that ask for one kernel compile it once", "[threads]") {
   const Engine fresh({.disk_cache_bytes = 0});
   Values answers(8);
   {
@@ -108,4 +108,64 @@ TEST_CASE("threads that ask for one kernel compile it once") {
   }
   CHECK(answers == tabulate({8}, [](auto at) { return 20 * (4 * at[0] - 8); }));
   CHECK(fresh.statistics().compiled == one());
+}
+
+TEST_CASE("the cache's key leaves out nothing that shapes a kernel") {
+  const TemporaryFolder folder;
+  const Axes axes{{"x", linspace(0.1, 1, 5)}, {"y", linspace(1, 3, 9)}};
+  const auto array = [](DType dtype, Order order = Order::C) {
+    return Inputs{{"u", make_array({5, 9}, scrambled(1), dtype, order)}};
+  };
+  struct Variant {
+    const char* formula;
+    Inputs inputs{};
+    Options options{};
+    Axes own_axes{};
+  };
+  // Neighbours differ in one thing.
+  const std::vector<Variant> variants{{"x*y + 0.1"},
+                                      {"x*y + 0.1", {}, {.math = Math::Fast}},
+                                      {"x*y + 0.1", {}, {.dtype = DType::Float32}},
+                                      {"x*y + 0.1", {}, {.precision = Precision::Single}},
+                                      {"x*y + 0.10000000000000002"},
+                                      {"x*y + 0.1", {}, {}, {axes[1], axes[0]}},
+                                      {"x*y + 0.1", {}, {}, {{"x", range(5)}, axes[1]}},
+                                      {"0.0*x"},
+                                      {"-0.0*x"},
+                                      {"sin(x*y)"},
+                                      {"cos(x*y)"},
+                                      {"[x, y]"},
+                                      {"[x, y]", {}, {.components = Components::Last}},
+                                      {"complex(x, y)"},
+                                      {"u*x", {{"u", 2}}},
+                                      {"u*x", {{"u", std::complex(2.0, 1.0)}}},
+                                      {"u*x", array(DType::Float64)},
+                                      {"u*x", array(DType::Float64, Order::F)},
+                                      {"u*x", array(DType::Int64)},
+                                      {"u*x", array(DType::UInt64)},
+                                      {"u*x", array(DType::Int8)},
+                                      {"u*x", array(DType::UInt8)},
+                                      {"sum(x*y)"},
+                                      {"max(x*y)"},
+                                      {"min(x*y)"},
+                                      {"s = x; repeat 2 { s = s*y }"},
+                                      {"s = x; repeat 3 { s = s*y }"},
+                                      {"s = x; repeat 3 { s = s + y }"},
+                                      {"s = x; t = y; repeat 3 { s = s*t; t = t + 1 }; s"},
+                                      {"s = x; t = y; repeat 3 { s = s*t; t = t + 1 }; t"}};
+  const Engine shared({.cache_dir = folder / "cache"});
+  for (const auto& [formula, inputs, options, own_axes] : variants) {
+    CAPTURE(formula);
+    const auto by = [&](const Engine& own) {
+      return flat(own.eval(formula, own_axes.empty() ? axes : own_axes, inputs, options));
+    };
+    const Values alone = by(Engine({.disk_cache_bytes = 0}));
+    CHECK_SAME(by(Engine({.cache_dir = folder / "cache"})), alone);
+    CHECK_SAME(by(shared), alone);
+  }
+  for (const std::string& target : cpu_targets()) {
+    const Engine other({.cache_dir = folder / "targets", .cpu_target = target});
+    other.eval("x*y", axes, {}, {.device = "cpu"});
+    CHECK(other.statistics().from_disk == 0);
+  }
 }

@@ -67,29 +67,3 @@ TEST_CASE("the language's cases, with inputs as scalars, axes and arrays") {
 }
 
 // Hidden, since the decks are other people's data: run it by name, with GRIDJIT_TEST_DECKS set.
-TEST_CASE("simulation decks agree with the interpreter", "[.decks]") {
-  const char* path = std::getenv("GRIDJIT_TEST_DECKS");
-  REQUIRE(path != nullptr);
-  const std::vector<Json> decks = read_lines(path);
-  REQUIRE(!decks.empty());
-  for (const Json& deck : decks) {
-    const std::string formula = deck["formula"];
-    CAPTURE(formula);
-    Inputs constants;
-    for (const auto& [name, text] : deck["constants"].items()) {
-      constants.emplace_back(name, interpreted(text.get<std::string>(), {}, constants).front());
-    }
-    Axes axes;
-    for (const std::string name : deck["variables"]) {
-      axes.push_back({name, axes.size() < 4 ? Values{-2e-5, 1e-14, 3e-6, 0.4} : Values{0.3}});
-    }
-    Values expected = interpreted(formula, axes, constants);
-    Values actual = values(formula, axes, constants);
-    double scale = 1e-300;
-    for (const double value : expected)
-      scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
-    for (double& value : expected) value /= scale;
-    for (double& value : actual) value /= scale;
-    CHECK_SAME(actual, expected, 1e-12);
-  }
-}

@@ -1,6 +1,7 @@
 // Contexts, streams, memory and failures of the CUDA driver.
 #include "tests/stand_in/control.hpp"
 #include "tests/support/driver.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;
@@ -89,4 +90,56 @@ TEST_CASE("a failed driver call is named, leaks nothing and can be tried again",
     CHECK(fresh.eval("x*y", tabled_plane()).to_vector<double>().back() == 196);
   }
   CHECK(DRIVER_FUNCTION(stand_in_resources)() == before);
+}
+
+TEST_CASE("each driver call of a long job may fail in turn", "[cuda][stand-in]") {
+  const CUresult failure = GENERATE(CUDA_ERROR_UNKNOWN, CUDA_ERROR_OUT_OF_MEMORY);
+  // It has a table, a check, a reduction, an overlap, a stream and an event.
+  const auto job = [](const Engine& own) {
+    const Array u = on_device<double>({2, 0, 1});
+    own.eval("v[i] = u[u[i]] + x[i] + sum(n for n in range(40))", {{"x", Values{1, 2, 4}}},
+             {{"u", u}}, {.out = u.view(), .stream = nullptr});
+    const Event event(Device::cuda(), nullptr);
+    event.wait();
+    return flat(u);
+  };
+  const Values expected{782, 784, 784};
+  CHECK_SAME(job(Engine()), expected);
+  const std::size_t before = DRIVER_FUNCTION(stand_in_resources)();
+  long calls = 0;
+  for (bool has_failed = true; has_failed; ++calls) {
+    CAPTURE(failure, calls);
+    {
+      const Engine fresh;
+      DRIVER_FUNCTION(stand_in_fail_after)(calls, failure);
+      try {
+        CHECK_SAME(job(fresh), expected);
+      } catch (const Error& error) {
+        CAPTURE(error.what());
+        CHECK((error.kind() == ErrorKind::Device || error.kind() == ErrorKind::Memory));
+      }
+      has_failed = DRIVER_FUNCTION(stand_in_fail_after)(-1, failure) < 0;
+      CHECK(current_context() == nullptr);
+      CHECK_SAME(job(fresh), expected);
+    }
+    CHECK(DRIVER_FUNCTION(stand_in_resources)() == before);
+  }
+  CHECK(calls > 30);
+}
+
+TEST_CASE("each driver call of a new process may fail in turn", "[cuda][stand-in]") {
+  int failures = 0;
+  for (int calls = 0; calls < 30; ++calls) {
+    const Outcome outcome = run_gridjit({"eval", "sum(x)", "x=range(5)"},
+                                        {fmt::format("STAND_IN_FAILS_AFTER={}", calls)});
+    CAPTURE(calls, outcome.err);
+    if (outcome.status == 0) {
+      CHECK(outcome.out == "10\n");
+    } else {
+      ++failures;
+      CHECK(outcome.status == 1);
+      CHECK_THAT(outcome.err, Contains("cu") && Contains("failed"));
+    }
+  }
+  CHECK(failures > 10);
 }

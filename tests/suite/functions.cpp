@@ -111,7 +111,8 @@ TEST_CASE("a function of one point takes a host's definitions") {
   CHECK_THROWS_AS(own.function("sin(x) + inverse(x)", {"x"})(-1), std::domain_error);
 }
 
-TEST_CASE("a function is a plain pointer, serves many threads and outlives its engine") {
+TEST_CASE("a function is a plain pointer, serves many threads and outlives its engine",
+          "[threads]") {
   const Function f = Engine().function("a*x + 1", {"a", "unused", "x"});
   auto* const plain = f.pointer<double(double, double, double)>();
   std::array<double, 4> sums{};

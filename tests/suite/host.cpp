@@ -1,11 +1,14 @@
 // The library as a guest in somebody else's process.
-#include <sys/wait.h>
-#include <unistd.h>
+#include <xmmintrin.h>
 
 #include <cfenv>
+#include <clocale>
+#include <locale>
+#include <thread>
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "tests/support/process.hpp"
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;
@@ -30,6 +33,63 @@ TEST_CASE("the host's rounding mode neither matters nor changes") {
   CHECK_SAME(upward.to_vector<double>(), nearest);
 }
 
+TEST_CASE("the host's traps do not fire, and its flushing to zero does not count") {
+  const Axes axes{{"x", linspace(-1, 1, 201)}, {"y", enough_for_threads()[1].axis}};
+  const std::string formula =
+      "[if(x > 0, 1/x, 5), sqrt(x)*y, x*1e-310, 1e-310/3, exp(800*x*y), 1/k]";
+  const Inputs inputs{{"k", 0}};
+  const Values usual = values(formula, axes, inputs);
+  const Engine fresh({.disk_cache_bytes = 0});
+  constexpr unsigned kFlushing = 0x8040;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  const unsigned before = _mm_getcsr();
+  _mm_setcsr(before | kFlushing);
+  ::feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
+  const unsigned hostile = _mm_getcsr();
+  const Array found = fresh.eval(formula, axes, inputs, {.threads = 4});
+  const double at_zero = fresh.eval("if(k > 0, 1/k, 5)", {}, inputs).item();
+  const unsigned after = _mm_getcsr();
+  ::fedisableexcept(FE_ALL_EXCEPT);
+  _mm_setcsr(before);
+  CHECK(after == hostile);
+  CHECK(at_zero == 5);
+  CHECK_SAME(flat(found), usual);
+  CHECK(usual[100 * static_cast<std::size_t>(axes[1].axis.size())] == 5);
+}
+
+TEST_CASE("a locale with a decimal comma changes nothing") {
+  const TemporaryFolder folder;
+  REQUIRE(run_program("localedef", {"-i", "de_DE", "-f", "UTF-8", folder / "de"}).status == 0);
+  ::setenv("LOCPATH", folder.path().c_str(), 1);
+  const std::locale before = std::locale::global(std::locale("de"));
+  const std::string point = std::localeconv()->decimal_point;
+  const Engine fresh({.disk_cache_bytes = 0});
+  const Values found = flat(fresh.eval("1.5*x + 1234.25e-2 + 0.5", {{"x", Values{1, 2}}}));
+  const std::string message = complaint("[1, 2][1234.5]");
+  std::locale::global(before);
+  ::unsetenv("LOCPATH");
+  CHECK(point == ",");
+  CHECK_SAME(found, {1.5 + 12.3425 + 0.5, 3 + 12.3425 + 0.5});
+  CHECK_THAT(message, Contains("subscript 1234.5 is"));
+}
+
+TEST_CASE("one kernel serves many threads at once", "[threads]") {
+  const Kernel kernel = engine().compile("c*x*y + sum(x*y)", enough_for_threads());
+  std::vector<Values> results(6);
+  const auto run = [&](std::size_t t) {
+    return flat(kernel.eval({{"c", t}}, {.region = {{t, {}}}}));
+  };
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (std::size_t t = 0; t < results.size(); ++t)
+      threads.emplace_back([&, t] {
+        for (int turn = 0; turn < 3; ++turn) results[t] = run(t);
+      });
+  }
+  for (std::size_t t = 0; t < results.size(); ++t) CHECK_SAME(results[t], run(t));
+}
+
 TEST_CASE("calls nest inside the host's own parallel loops") {
   const Kernel kernel = engine().compile("sin(x*y)", enough_for_threads());
   const Values alone = kernel.eval().to_vector<double>();
@@ -42,12 +102,8 @@ TEST_CASE("calls nest inside the host's own parallel loops") {
 TEST_CASE("a forked child can go on computing", "[once]") {
   const Kernel kernel = engine().compile("sin(x*y)", enough_for_threads());
   const Values in_parent = kernel.eval().to_vector<double>();
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::alarm(60);
-    std::_Exit(kernel.eval().to_vector<double>() == in_parent ? 0 : 1);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  CHECK(status == 0);
+  CHECK(Child([&] {
+          return engine().eval("x + 7*x", {{"x", Values{1}}}).item() == 8 &&
+                 kernel.eval().to_vector<double>() == in_parent;
+        }).wait() == 0);
 }

@@ -1,8 +1,8 @@
 // The stand-in driver is only worth having if it catches mistakes, so here are some.
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "tests/support/driver.hpp"
 #include "tests/support/process.hpp"
@@ -13,17 +13,13 @@ using namespace support;
 namespace {
 
 bool survives(const std::function<void()>& action) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    for (const int signal : {SIGSEGV, SIGILL, SIGABRT})
-      ::signal(signal, [](int) { std::_Exit(1); });
-    ::close(STDERR_FILENO);
-    action();
-    std::_Exit(0);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  return status == 0;
+  return Child([&] {
+           for (const int signal : {SIGSEGV, SIGILL, SIGABRT})
+             ::signal(signal, [](int) { std::_Exit(1); });
+           ::close(STDERR_FILENO);
+           action();
+           return true;
+         }).wait() == 0;
 }
 
 /// Runs `body` on 64 threads, with `out` as 64 doubles.

@@ -37,7 +37,7 @@ TEST_CASE("check finds what eval would refuse, and compiles nothing") {
   CHECK(own.statistics().compiled == 0);
 }
 
-TEST_CASE("progress rises to 1, on the calling thread", "[heavy]") {
+TEST_CASE("progress rises to 1, on the calling thread", "[heavy][threads]") {
   Values shares;
   bool is_elsewhere = false;
   run_long({.progress = [&, caller = std::this_thread::get_id()](double share) {

@@ -61,6 +61,13 @@ std::vector<Subject> subjects() {
           {"hypot(x, y)", of_both(mpfr_hypot)},
           {"x^y", of_both(mpfr_pow)},
           {"fmod(x, y)", of_both(mpfr_fmod), 0},
+          {"floor(x)", of_x(mpfr_rint_floor), 0},
+          {"ceil(x)", of_x(mpfr_rint_ceil), 0},
+          {"trunc(x)", of_x(mpfr_rint_trunc), 0},
+          {"round(x)", of_x(mpfr_rint_round), 0},
+          {"rint(x)", of_x(mpfr_rint_roundeven), 0},
+          {"abs(x)", of_x(mpfr_abs), 0},
+          {"abs2(x)", of_x(mpfr_sqr), 0.5},
           {"x^3", power(3)},
           {"x^-2", power(-2)},
           {"x^16", power(16), 16},
@@ -68,11 +75,11 @@ std::vector<Subject> subjects() {
           {"erfc(x)", of_x(mpfr_erfc), 5},
           {"gamma(x)", of_x(mpfr_gamma), 10},
           {"lgamma(x)", of_x(log_gamma), 8, 16},
-          {"j0(x)", of_x(mpfr_j0), bessel, 1, 1e4},
-          {"j1(x)", of_x(mpfr_j1), bessel, 1, 1e4},
-          {"jn(3, x)", of_x(bessel_j3), bessel, 1, 1e4},
-          {"y0(x)", of_x(mpfr_y0), bessel, 1, 1e4},
-          {"y1(x)", of_x(mpfr_y1), bessel, 1, 1e4}};
+          {"j0(x)", of_x(mpfr_j0), bessel, 1},
+          {"j1(x)", of_x(mpfr_j1), bessel, 1},
+          {"jn(3, x)", of_x(bessel_j3), bessel, 1},
+          {"y0(x)", of_x(mpfr_y0), bessel, 1},
+          {"y1(x)", of_x(mpfr_y1), bessel, 1}};
 }
 
 }  // namespace support

@@ -1,9 +1,8 @@
-// The functions that round, each with MPFR's version and its stated error.
+// Real functions, each with MPFR's version and its stated error.
 #pragma once
 
 #include <mpfr.h>
 
-#include <cmath>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -18,7 +17,6 @@ struct Subject {
   double ulps = 4;
   /// Errors count in ULPs of this at least, for functions with zeros that no algorithm resolves.
   double least_scale = 0;
-  double widest = INFINITY;
 
   [[nodiscard]] bool is_binary() const {
     return std::string_view(formula).ends_with("y)") || std::string_view(formula).ends_with("y");

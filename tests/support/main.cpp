@@ -27,7 +27,7 @@ int run(int argc, char** argv) {
 
   Catch::ConfigData& config = session.configData();
   config.warnings = Catch::WarnAbout::NoAssertions;
-  if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once] ~[decks]");
+  if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once]");
   if (!backend.device.is_cuda()) config.testsOrTags.emplace_back("~[cuda]");
   if (!backend.is_stand_in) config.testsOrTags.emplace_back("~[stand-in]");
   // So that a machine with two cores still tests many threads.

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
@@ -20,11 +21,22 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
+int wait_for(pid_t child) {
+  int status = 0;
+  if (::waitpid(child, &status, 0) != child) throw std::runtime_error("a child process is lost");
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
 }  // namespace
 
 Outcome run_gridjit(std::vector<std::string> arguments, std::vector<std::string> settings) {
+  return run_program(program_folder() / "gridjit", std::move(arguments), std::move(settings));
+}
+
+Outcome run_program(const std::string& program, std::vector<std::string> arguments,
+                    std::vector<std::string> settings) {
   const TemporaryFolder folder;
-  arguments.insert(arguments.begin(), program_folder() / "gridjit");
+  arguments.insert(arguments.begin(), program);
   // Of two settings of a name, getenv finds the first.
   for (char** setting = environ; *setting != nullptr; ++setting) settings.emplace_back(*setting);
   posix_spawn_file_actions_t files;
@@ -33,15 +45,26 @@ Outcome run_gridjit(std::vector<std::string> arguments, std::vector<std::string>
   ::posix_spawn_file_actions_addopen(&files, 1, (folder / "out").c_str(), O_WRONLY | O_CREAT, 0600);
   ::posix_spawn_file_actions_addopen(&files, 2, (folder / "err").c_str(), O_WRONLY | O_CREAT, 0600);
   pid_t child = 0;
-  const int failure = ::posix_spawn(&child, arguments[0].c_str(), &files, nullptr,
-                                    pointers_to(arguments).data(), pointers_to(settings).data());
+  const int failure = ::posix_spawnp(&child, arguments[0].c_str(), &files, nullptr,
+                                     pointers_to(arguments).data(), pointers_to(settings).data());
   ::posix_spawn_file_actions_destroy(&files);
   if (failure != 0) throw std::runtime_error("cannot start " + arguments[0]);
-  int status = 0;
-  ::waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(folder / "out"),
-          read_file(folder / "err")};
+  return {wait_for(child), read_file(folder / "out"), read_file(folder / "err")};
 }
+
+Child::Child(const std::function<bool()>& work) : process_(::fork()) {
+  if (process_ != 0) return;
+  // Catch's handlers would report from the child as well.
+  for (const int signal : {SIGSEGV, SIGABRT}) std::signal(signal, SIG_DFL);
+  ::alarm(600);
+  try {
+    std::_Exit(work() ? 0 : 1);
+  } catch (...) {
+    std::_Exit(2);
+  }
+}
+
+int Child::wait() const { return wait_for(process_); }
 
 std::string read_file(const std::string& path) {
   std::ostringstream contents;

@@ -1,0 +1,42 @@
+"""Writes the fuzzers' first inputs, and their dictionaries, into a folder."""
+
+import json
+import pathlib
+import re
+import subprocess
+import sys
+
+import numpy as np
+
+folder, program = pathlib.Path(sys.argv[1]), sys.argv[2]
+cases = pathlib.Path(__file__).parents[1] / "cases" / "formulas.jsonl"
+formulas = [json.loads(line)["formula"] for line in cases.read_text().splitlines()] + [
+    "v[i,j] = u[i,wrap(j+1)] + sum(u[i,k]*t[k] for k); v[i,j] += x[i]*u[i,t[j] % 3]",
+    "f(s) = s^2; z = b; repeat a while abs(z) < 9 { z = f(z) + rand(); repeat 2 { z = z*[x, y] } }",
+    "g = grad(interp(x, t, t)*gamma(y)); laplacian(norm(g)) + diff(max(a*u), a)",
+    "s = x; repeat 3 { s = sum(s*t[clamp(n)] for n in range(20)) }; integrate(diff(s, x) for y)",
+    "w[i,:] = u[i,:]*randn(); argmin(w[i,j] for i, j)",
+]
+for name in ("formula", "npy"):
+    (folder / name).mkdir(parents=True, exist_ok=True)
+for number, formula in enumerate(formulas):
+    (folder / "formula" / f"seed{number}").write_text(formula)
+for number, dtype in enumerate(["?", "i1", ">u2", "<i8", ">f4", "f8", ">c16"]):
+    with (folder / "npy" / f"seed{number}").open("wb") as file:
+        array = np.ones((2, 3, 1)[: number % 4], dtype, order="CF"[number % 2])
+        np.lib.format.write_array(file, array, version=(1 + number % 3, 0))
+
+listing = subprocess.check_output([program, "functions"], text=True)
+words = {
+    "formula": [
+        *re.findall(r"\b\w+\(", listing),
+        "repeat ",
+        " while ",
+        " for i",
+        " in range(",
+        "coords",
+    ],
+    "npy": ["'descr':", "'shape':(", "'fortran_order':", "True", "9223372036854775807", "0,"],
+}
+for name, tokens in words.items():
+    (folder / f"{name}.dict").write_text("".join(f'"{token}"\n' for token in tokens))
