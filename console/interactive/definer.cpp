@@ -25,10 +25,10 @@ void refuse_doubtful_number(const Engine& engine, const Workspace& workspace,
     throw PlacedError(error->kind(), std::string(error->cause()), statement.place_of(number));
 }
 
-/// Positions from `first`, for each dimension of a result.
-using Box = std::vector<DimensionInfo>;
+/// The subscripts that an array has values for.
+using Coverage = std::vector<DimensionInfo>;
 
-bool box_covers(const Box& outer, const Box& inner) {
+bool covers_all_of(const Coverage& outer, const Coverage& inner) {
   return std::ranges::equal(outer, inner, [](const DimensionInfo& a, const DimensionInfo& b) {
     return a.first <= b.first && a.first + a.extent >= b.first + b.extent;
   });
@@ -70,11 +70,12 @@ class Definer {
     made_.fail(ErrorKind::Name, cause, made_.place_of(word));
   }
 
-  [[nodiscard]] std::optional<Box> box_of(const Definition& definition) const {
+  [[nodiscard]] std::optional<Coverage> coverage_of(const Definition& definition) const {
     if (definition.value) {
-      Box box;
-      for (const std::int64_t extent : definition.value->shape()) box.push_back({{}, 0, extent});
-      return box;
+      Coverage coverage;
+      for (const std::int64_t extent : definition.value->shape())
+        coverage.push_back({{}, 0, extent});
+      return coverage;
     }
     const std::optional<ResultInfo> result =
         Composer(engine_, workspace_, {}, Composer::Purpose::Check)
@@ -146,11 +147,11 @@ class Definer {
     const auto is_own = [&](const Word& word) { return word.is_linked && word.key() == key; };
     const bool reads_before =
         made_.words[made_.body - 1].text != "=" || std::ranges::any_of(made_.words, is_own);
-    const std::optional<Box> old = box_of(*before);
-    const std::optional<Box> alone = reads_before ? std::nullopt : box_of(made_);
+    const std::optional<Coverage> old = coverage_of(*before);
+    const std::optional<Coverage> alone = reads_before ? std::nullopt : coverage_of(made_);
     if (old ? old->empty() : !reads_before) return;
-    if (old && alone && (old->size() != alone->size() || box_covers(*alone, *old))) return;
-    if (old && alone && !box_covers(*old, *alone)) {
+    if (old && alone && (old->size() != alone->size() || covers_all_of(*alone, *old))) return;
+    if (old && alone && !covers_all_of(*old, *alone)) {
       fail(fmt::format("this reaches outside '{0}'; :clear {0} to start it anew, and set all of "
                        "it before its parts",
                        key),
@@ -165,7 +166,7 @@ class Definer {
     made_.earlier[key] = before;
     const bool starts_at_zero =
         old && std::ranges::all_of(*old, [](const DimensionInfo& d) { return d.first == 0; });
-    if (before->kind != Definition::Kind::Assignment || (starts_at_zero && !box_of(made_)))
+    if (before->kind != Definition::Kind::Assignment || (starts_at_zero && !coverage_of(made_)))
       made_.kind = Definition::Kind::Update;
   }
 
