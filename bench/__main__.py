@@ -68,7 +68,7 @@ def main() -> None:
         "first call": lambda: latency.first_call(device, peers, rounds),
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
-        "terms": lambda: limits.growth(device),
+        "terms": lambda: limits.growth(device, size),
     }
     if is_cpu:
         others |= {

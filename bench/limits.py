@@ -27,13 +27,14 @@ def _sines(terms: int, device: str) -> float:
     return seconds
 
 
-def growth(device: str) -> Iterator[str]:
+def growth(device: str, size: int) -> Iterator[str]:
     """Without a GPU, NVRTC's time stands for that of CUDA, of which it is nearly all."""
     info = gj.info()
+    count = min(size, 300)
     for each in [device, *(["NVRTC"] if info["cuda_problem"] and info["nvrtc"] else [])]:
         _sines(3, each)
-        few, many = (min(_sines(terms, each) for _ in range(2)) for terms in (300, 3000))
-        yield f"terms, {each}: 300 sines take {few:.2f} s, and 3,000 take {many / few:.1f} times that (≤ 20)"
+        few, many = (min(_sines(terms, each) for _ in range(2)) for terms in (count, 10 * count))
+        yield f"terms, {each}: {count} sines {few:.2f} s, tenfold {many / few:.1f} times (≤ 20)"
 
 
 def _too_large() -> dict[str, str]:

@@ -1,5 +1,6 @@
 #include "runtime/module_cache.hpp"
 
+#include <chrono>
 #include <optional>
 
 #include "runtime/digest.hpp"
@@ -9,6 +10,7 @@ namespace gridjit::runtime {
 std::shared_ptr<const void> ModuleCache::find(const Recipe& recipe, const Loader& load) {
   const std::string key = digest(build_id() + digest(recipe.identity));
   return memory_.get(key + std::string(recipe.place), [&] {
+    const auto start = std::chrono::steady_clock::now();
     std::optional<std::string> image = disk_.load(key);
     if (image) {
       ++from_disk_;
@@ -18,6 +20,7 @@ std::shared_ptr<const void> ModuleCache::find(const Recipe& recipe, const Loader
       disk_.store(key, *image);
     }
     std::shared_ptr<const void> module = load(*image);
+    seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++*resident_;
     const void* const address = module.get();
     return std::shared_ptr<const void>(
@@ -28,7 +31,7 @@ std::shared_ptr<const void> ModuleCache::find(const Recipe& recipe, const Loader
   });
 }
 
-Statistics ModuleCache::statistics() const { return {compiled_, from_disk_, *resident_}; }
+Statistics ModuleCache::statistics() const { return {compiled_, from_disk_, *resident_, seconds_}; }
 
 void ModuleCache::clear() {
   memory_.clear();

@@ -50,6 +50,7 @@ class ModuleCache {
   MemoryCache<const void> memory_;
   Counter compiled_ = 0;
   Counter from_disk_ = 0;
+  std::atomic<double> seconds_ = 0;
   std::shared_ptr<Counter> resident_ = std::make_shared<Counter>(0);
 };
 

@@ -223,21 +223,19 @@ void time_command(Session& session, CommandArguments& arguments) {
   const Statement expression = arguments.take_expression(session);
   Query query(session, expression);
   const auto [first, device] = [&] {
-    const Answer answer = query.run_timed();
+    const Answer answer = query.run();
     return std::pair(answer.timing, answer.field.device);
   }();
-  std::vector<double> runs;
-  if (!first.run_includes_compiling) runs.push_back(first.run);
-  for (double spent = runs.empty() ? 0 : first.run;
-       spent < kEnoughSeconds && runs.size() < kMostRuns;) {
+  std::vector runs{first.run};
+  for (double spent = first.run; spent < kEnoughSeconds && runs.size() < kMostRuns;) {
     stop_if_interrupted();
     spent += runs.emplace_back(query.run().timing.run);
   }
   std::ranges::sort(runs);
   fmt::print("{} on {}\n", format_timing(first), device.name());
-  if (runs.size() > 1 || first.run_includes_compiling) {
-    fmt::print("best {}, median {}, of {} run{}\n", format_duration(runs.front()),
-               format_duration(runs[runs.size() / 2]), runs.size(), runs.size() == 1 ? "" : "s");
+  if (runs.size() > 1) {
+    fmt::print("best {}, median {}, of {} runs\n", format_duration(runs.front()),
+               format_duration(runs[runs.size() / 2]), runs.size());
   }
   session.last = expression;
 }

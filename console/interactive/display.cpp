@@ -43,14 +43,11 @@ std::string format_timing(const Timing& timing) {
   const std::string run = "ran in " + format_duration(timing.run);
   if (timing.made.compiled + timing.made.from_disk == 0) return "nothing compiled, " + run;
   const std::string_view made = timing.made.compiled > 0 ? "compiled" : "loaded from the cache";
-  if (timing.run_includes_compiling)
-    return fmt::format("{} and ran in {}", made, format_duration(timing.compile + timing.run));
-  return fmt::format("{} in {}, {}", made, format_duration(timing.compile), run);
+  return fmt::format("{} in {}, {}", made, format_duration(timing.made.compile_seconds), run);
 }
 
 void display(const Session& session, const Statement& expression, Picture picture) {
-  Query query(session, expression);
-  auto [field, timing] = session.is_interactive ? query.run_timed() : query.run();
+  auto [field, timing] = Query(session, expression).run();
   if (field.dimensions.empty() || (is_short_list(field) && picture != Picture::Always)) {
     fmt::print("{}\n", format_values(field.array));
     return;

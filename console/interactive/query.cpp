@@ -18,26 +18,6 @@ double seconds_since(QueryClock::time_point start) {
   return std::chrono::duration<double>(QueryClock::now() - start).count();
 }
 
-std::uint64_t kernels_made(const Engine& engine) {
-  const Statistics statistics = engine.statistics();
-  return statistics.compiled + statistics.from_disk;
-}
-
-/// The library compiles ahead for real scalars. Other inputs would get a kernel that is never used.
-void compile_first(const Engine& engine, const Job& job) {
-  std::vector<std::string> names;
-  for (const Input& input : job.inputs) {
-    if (input.array() != nullptr || is_complex(input.dtype())) return;
-    names.push_back(input.name());
-  }
-  try {
-    static_cast<void>(engine.compile(job.formula, job.axes, names, job.options));
-  } catch (const Error& error) {
-    // It takes each scalar as 1, which may put a range or a count out of bounds.
-    if (error.kind() == ErrorKind::Compiler) throw;
-  }
-}
-
 }  // namespace
 
 Query::Query(const Session& session, const Statement& expression)
@@ -75,42 +55,21 @@ Answer Query::run() {
   const QueryClock::time_point start = QueryClock::now();
   Timing timing;
   Field field = prepare().with_job([&](Job job) {
-    const QueryClock::time_point compiling = QueryClock::now();
-    const std::uint64_t kernels = kernels_made(engine);
-    compile_first(engine, job);
-    if (kernels_made(engine) > kernels) timing.compile = seconds_since(compiling);
-    const std::uint64_t ahead = kernels_made(engine) - kernels;
     stop_if_interrupted();
-
     ProgressBar bar;
     job.options.progress = [&](double share) {
       bar.update(share);
       // Taken here, it leaves out the copy from a GPU.
-      timing.run = seconds_since(start) - timing.compile;
+      timing.run = seconds_since(start);
     };
-    Field computed = compute(engine, job).front();
-    timing.run_includes_compiling =
-        kernels_made(engine) > before.compiled + before.from_disk + ahead;
-    return computed;
+    return compute(engine, job).front();
   });
   const Statistics after = engine.statistics();
-  timing.made = {after.compiled - before.compiled, after.from_disk - before.from_disk};
+  timing.made = {.compiled = after.compiled - before.compiled,
+                 .from_disk = after.from_disk - before.from_disk,
+                 .compile_seconds = after.compile_seconds - before.compile_seconds};
+  timing.run = std::max(timing.run - timing.made.compile_seconds, 0.0);
   return {std::move(field), timing};
-}
-
-Answer Query::run_timed() {
-  constexpr double kMostSecondsRepeated = 1;
-  Answer answer = run();
-  Timing& timing = answer.timing;
-  if (!timing.run_includes_compiling || timing.run > kMostSecondsRepeated) return answer;
-  try {
-    const double alone = std::min(run().timing.run, timing.run);
-    timing = {alone, timing.compile + timing.run - alone, timing.made};
-  } catch (const Error& error) {
-    // The second result needs memory of its own.
-    if (error.kind() != ErrorKind::Memory) throw;
-  }
-  return answer;
 }
 
 }  // namespace gridjit::console

@@ -7,10 +7,8 @@
 namespace gridjit::console {
 
 struct Timing {
-  double run = 0;      ///< In seconds.
-  double compile = 0;  ///< Or load from the disk cache.
-  Statistics made{};   ///< The kernels that it took.
-  bool run_includes_compiling = false;
+  double run = 0;     ///< In seconds.
+  Statistics made{};  ///< The kernels that it took.
 };
 
 struct Answer {
@@ -25,8 +23,6 @@ class Query {
   /// Checks the job, and computes what it needs beforehand.
   [[nodiscard]] Composition prepare();
   [[nodiscard]] Answer run();
-  /// It may run twice, so as to tell compiling from running.
-  [[nodiscard]] Answer run_timed();
 
  private:
   const Session& session_;

@@ -74,6 +74,7 @@ struct Statistics {
   std::uint64_t compiled = 0;   ///< Modules that LLVM or NVRTC compiled.
   std::uint64_t from_disk = 0;  ///< Modules that came from the disk cache.
   std::uint64_t resident = 0;   ///< Modules whose code is in memory now.
+  double compile_seconds = 0;   ///< Spent on compiling modules and on loading them.
 };
 
 struct CacheUsage {
