@@ -66,6 +66,7 @@ constexpr std::string_view kCudaBesselJ =
     "{0} != trunc{f}({0}) || fabs{f}({0}) > 1e6{f} ? nan{f}(\"\") "
     ": jn{f}((int)fabs{f}({0}), {0} < 0 ? -{1} : {1})";
 
+// At a kink the slope is sqrt(0), so that a second derivative there is not quietly finite.
 // clang-format off
 constexpr auto kTable = std::to_array<Function>({
   unary<::sin>("sin", "sine", "sin", inlined("sin")).with_slopes("cos(x)"),
@@ -103,9 +104,9 @@ constexpr auto kTable = std::to_array<Function>({
   unary<::cbrt>("cbrt", "cube root", "cbrt", sleef("cbrt", "u10")).with_slopes("1/(3*f*f)"),
   primitive("pow", "x, y", "x^y", ::pow, "pow", inlined("pow", {0, 1e300}, {0, 1e36}), Form::Power),
   primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow", ::hypot, "hypot", inlined("hypot", {1e-300, 1e300}, {1e-36, 1e36}, "u05"))
-      .with_slopes("f == 0 ? 0 : x/f", "f == 0 ? 0 : y/f"),
+      .with_slopes("f == 0 ? sqrt(x) : x/f", "f == 0 ? sqrt(y) : y/f"),
 
-  unary<::fabs>("abs", "absolute value", "fabs", intrinsic("fabs")).with_slopes("sign(x)"),
+  unary<::fabs>("abs", "absolute value", "fabs", intrinsic("fabs")).with_slopes("x == 0 ? sqrt(x) : sign(x)"),
   defined("abs2", "x", "squared absolute value", "x*x").with_slopes("2*x"),
   defined("sign", "x", "-1, 0 or 1", "x > 0 ? 1 : x < 0 ? -1 : x + 0").with_slopes("0"),
   primitive("copysign", "x, y", "the size of x with the sign of y", ::copysign, "copysign", intrinsic("copysign"))

@@ -32,6 +32,7 @@ class Algebra {
   Scalar truth_of(const Number& value);
 
   Fault worse(Fault a, Fault b);
+  Fault choose(Scalar condition, Fault a, Fault b);
   /// `value`, with the faults of `operands` in place of its own.
   Number reading(Number value, std::span<const Number> operands);
   /// All that its parts and its fault depend on.
@@ -40,7 +41,6 @@ class Algebra {
  private:
   using Environment = std::map<std::string_view, Number>;
 
-  Fault choose(Scalar condition, Fault a, Fault b);
   Number apply_untraced(const ir::Function& function, std::span<const Number> arguments);
   Scalar imaginary_of(const Number& value);
   Number complex_binary(frontend::Operator op, const Number& a, const Number& b);

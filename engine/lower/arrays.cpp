@@ -43,7 +43,8 @@ Value Arrays::input(std::size_t which, frontend::Span span) {
   Number value = real;
   if (is_complex(type.dtype))
     value.imaginary = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::ImaginaryPart, which});
-  return draft_.tape.record({Origin::Kind::Input, which}, {}, value);
+  return draft_.tape.record(
+      {.kind = Origin::Kind::Input, .which = which, .name = draft_.names.inputs[which]}, {}, value);
 }
 
 Number Arrays::traced(const Origin& origin, const Number& element) {

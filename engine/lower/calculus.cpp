@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/lower/tangents.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::lower {
 
@@ -28,7 +29,8 @@ bool Calculus::binds(const Tape::Entry& entry, Trace variable) const {
                       draft_.index_of_axis(tape_[variable].which));
 }
 
-Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable) {
+Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable,
+                                  ir::IndexSet turn) {
   constexpr std::size_t kMostVisits = 2'000'000;
   Survey found;
   std::unordered_map<Trace, std::vector<Trace>> users;
@@ -43,7 +45,8 @@ Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable)
     const Tape::Entry& entry = tape_[trace];
     if (trace == variable || hides(entry, variable)) {
       sources.push_back(trace);
-    } else if (!binds(entry, variable)) {
+    } else if (!binds(entry, variable) &&
+               (entry.kind != Origin::Kind::Carried || (turn_of(entry.value) & turn) == 0)) {
       for (const Number& operand : entry.operands) {
         users[operand.trace].push_back(trace);
         pending.push_back(operand.trace);
@@ -73,22 +76,37 @@ Number Calculus::shaped_like(const Number& f, Number slope) {
   return slope;
 }
 
-Value Calculus::derivative(const Value& f, Trace variable) {
-  const Survey found = survey(f.components(), variable);
+ir::IndexSet Calculus::turn_of(const Number& value) const {
+  return draft_.algebra.indices_of(value) & draft_.turns();
+}
+
+/// Where `f` is made from something that passes for the variable, 0 would be a surprise.
+void Calculus::refuse_lookalike(const Survey& found, Trace variable) const {
   const Tape::Entry& by = tape_[variable];
+  for (const Trace trace : found.reached) {
+    const Tape::Entry& other = tape_[trace];
+    if (by.name.empty() || other.name != by.name || !other.is_variable() ||
+        found.dependent.contains(trace))
+      continue;
+    refuse(
+        fmt::format("what is differentiated was made from an earlier '{0}'; define it after {0} "
+                    "changes, or as a function of {0}",
+                    frontend::abridged(by.name)));
+  }
   if (by.kind == Origin::Kind::Alias && found.dependent.empty() &&
       found.reached.contains(by.operands[0].trace) && tape_[by.operands[0].trace].is_variable()) {
     refuse(
         "the first argument of diff is not made from this name, but from the variable that the "
         "name is a copy of; differentiate by that variable itself");
   }
+}
+
+Value Calculus::derivative(const Value& f, Trace variable) {
+  const Survey found = survey(f.components(), variable);
+  refuse_lookalike(found, variable);
   for (const Trace trace : found.reached) {
-    const Tape::Entry& entry = tape_[trace];
-    if (entry.kind != Origin::Kind::Carried || !entry.operands.empty()) continue;
-    const ir::IndexSet turn = draft_.math.node(entry.value.real).indices & draft_.turns();
-    const ir::IndexSet own = draft_.algebra.indices_of(by.value) & draft_.turns();
-    // An inner loop's turn is a lower index.
-    if ((own & (2 * turn - 1)) == 0) assumptions_.push_back({trace, variable, span_});
+    if (tape_[trace].kind == Origin::Kind::Carried && tape_[trace].operands.empty())
+      assumptions_.push_back({trace, variable, span_});
   }
   const Tangents tangents(draft_, arrays_, variable, found.dependent);
   return for_each_component({&f, 1},
@@ -161,12 +179,30 @@ Value Calculus::call(std::string_view function, std::span<const Value> arguments
   return total;
 }
 
+bool Calculus::is_mistaken(const Assumption& assumption) {
+  const Tape::Entry& state = tape_[assumption.carried];
+  const Tape::Entry& by = tape_[assumption.variable];
+  const ir::IndexSet turn = turn_of(state.value);
+  // An inner loop's turn is a lower index.
+  if ((turn_of(by.value) & (2 * turn - 1)) == 0)
+    return !survey({&state.value, 1}, assumption.variable).dependent.empty();
+  if (by.kind != Origin::Kind::Alias || by.operands[0].trace == 0) return false;
+  // If the variable is state too, the other may be made from the very value that it was given.
+  const Tape::Entry& own = tape_[by.operands[0].trace];
+  return own.kind == Origin::Kind::Carried &&
+         std::ranges::any_of(own.operands, [&](const Number& given) {
+           return given.trace != 0 && !survey(state.operands, given.trace, turn).dependent.empty();
+         });
+}
+
 void Calculus::finish() {
-  for (const auto& [carried, variable, span] : assumptions_) {
-    if (survey({&tape_[carried].value, 1}, variable).dependent.empty()) continue;
-    draft_.source.fail(ErrorKind::Unsupported, span,
-                       "this derivative passes through the state of its loop, which earlier turns "
-                       "made from the variable; take it after the loop, or by the state itself");
+  for (const Assumption& assumption : assumptions_) {
+    if (!is_mistaken(assumption)) continue;
+    draft_.source.fail(
+        ErrorKind::Unsupported, assumption.span,
+        "this derivative passes through the state of its loop, which was made from the "
+        "variable before this turn; differentiate a function of the variable, as in "
+        "diff(f(z), z), or take the derivative after the loop");
   }
 }
 

@@ -19,7 +19,7 @@ class Calculus {
   void finish();
 
  private:
-  /// A derivative inside a loop has taken its state not to depend on a variable from outside.
+  /// A derivative inside a loop has taken its state not to depend on the variable.
   struct Assumption {
     Trace carried;
     Trace variable;
@@ -33,7 +33,11 @@ class Calculus {
 
   [[nodiscard]] bool hides(const Tape::Entry& entry, Trace variable) const;
   [[nodiscard]] bool binds(const Tape::Entry& entry, Trace variable) const;
-  Survey survey(std::span<const Number> roots, Trace variable);
+  /// It does not follow the state of a loop with that `turn` into earlier turns.
+  Survey survey(std::span<const Number> roots, Trace variable, ir::IndexSet turn = 0);
+  [[nodiscard]] ir::IndexSet turn_of(const Number& value) const;
+  void refuse_lookalike(const Survey& found, Trace variable) const;
+  bool is_mistaken(const Assumption& assumption);
   Value derivative(const Value& f, Trace variable);
   Value by_axis(const Value& f, std::size_t axis);
   Value divergence(const Value& v);

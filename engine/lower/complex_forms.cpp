@@ -114,7 +114,7 @@ constexpr auto kTangents = std::to_array<ComplexForm>({
   {"imag", "imag(w)"},
   {"conj", "conj(w)"},
   {"arg", "z == 0 and w == 0 ? 0 : imag(w/z)"},
-  {"abs", "z == 0 ? 0 : real(conj(sign(z))*w)"},
+  {"abs", "z == 0 ? real(sqrt(z)) : real(conj(sign(z))*w)"},
   {"abs2", "2*real(conj(z)*w)"},
   {"sign", "z == 0 ? 0 : 1i*sign(z)*imag(w/z)"},
 });

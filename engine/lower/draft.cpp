@@ -45,7 +45,8 @@ Scalar Draft::axis(std::size_t which) {
 }
 
 Number Draft::axis_variable(std::size_t which) {
-  return tape.record({Origin::Kind::Axis, which}, {}, axis(which));
+  return tape.record({.kind = Origin::Kind::Axis, .which = which, .name = names.axes[which]}, {},
+                     axis(which));
 }
 
 std::optional<std::size_t> Draft::axis_named(const Value& value) const {

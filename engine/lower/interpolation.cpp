@@ -60,7 +60,7 @@ class Interpolator {
         draft_.check_size();
       }
       return algebra_.select(is_sorted, along(found, at[0], math_.truth(xs.size() > 1)),
-                             math_.real(std::nan("")));
+                             undefined(at[0]));
     });
   }
 
@@ -86,14 +86,17 @@ class Interpolator {
     return value;
   }
 
+  /// Its derivative is NaN too.
+  Number undefined(const Number& x) {
+    return algebra_.binary(Operator::Multiply, x, math_.real(std::nan("")));
+  }
+
   /// A table of one knot has its value even at NaN.
   Number along(const Segment& s, const Number& x, Scalar has_segments) {
-    const Number value = algebra_.expand(
-        kSegment, "x a p b q",
-        std::array{as_real(x), as_real(s.a), as_real(s.p), as_real(s.b), as_real(s.q)});
+    const Number value =
+        algebra_.expand(kSegment, "x a p b q", std::array{x, s.a, as_real(s.p), s.b, as_real(s.q)});
     const Scalar is_nan = math_.binary(Operator::NotEqual, x.real, x.real);
-    return algebra_.select(math_.binary(Operator::And, is_nan, has_segments),
-                           math_.real(std::nan("")), value);
+    return algebra_.select(math_.binary(Operator::And, is_nan, has_segments), undefined(x), value);
   }
 
   /// That the arrays are whole, as long as each other and not empty, and that the knots are sorted.
@@ -127,8 +130,7 @@ class Interpolator {
         Op::ShiftRight, Type::Int, {count.real.node, math_.as(Type::Int, math_.whole(1))})};
     const Scalar middle = math_.binary(Operator::Add, first.real, half);
     const Scalar is_past =
-        math_.binary(Operator::LessEqual,
-                     math_.as_real(arrays_.table_entry(xs, middle, span_).real), math_.as_real(x));
+        math_.binary(Operator::LessEqual, arrays_.table_entry(xs, middle, span_).real, x);
     const Scalar halvings = math_.call("ceil", {math_.call("log2", {length})});
     const std::array cells{Cell{first, math_.whole(0), math_.select(is_past, middle, first.real)},
                            Cell{count, length, math_.binary(Operator::Subtract, count.real, half)}};

@@ -6,6 +6,10 @@
 namespace gridjit::lower {
 
 void Loops::open(ir::NodeId turns) {
+  const ir::Node& count = draft_.program.graph[turns];
+  if (count.op == ir::Op::Constant && static_cast<std::int64_t>(count.payload) > std::int64_t{1}
+                                                                                     << 53)
+    refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
   open_.push_back({{turns, draft_.math.truth(true).node}, draft_.program.reductions.size()});
 }
 
@@ -47,6 +51,11 @@ std::vector<Scalar> Loops::turn_counts() {
 
 /// The type that a choice between all of its values would have.
 StateShape Loops::shape_for(const Name& name, const Value& next) {
+  if (name.first.is_vector() && !next.is_vector()) {
+    refuse(
+        "a local enters this loop as a vector, but leaves a turn as a scalar; give the scalar "
+        "another name");
+  }
   Arithmetic& math = draft_.math;
   const Value joined = for_each_component(std::array{name.first, name.carried, next}, [&](auto n) {
     const Number either = math.truth(true);

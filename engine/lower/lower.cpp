@@ -1,6 +1,7 @@
 #include "engine/lower/lower.hpp"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -138,6 +139,9 @@ class Lowering {
       require_plain(done.values.back());
       statement_values_[i] = value_of_statement(i, done);
     }
+    const std::string_view name = syntax_.source.text(statement.name);
+    if (statement.kind == StatementKind::Carried) changing_.insert(name);
+    if (statement.kind == StatementKind::Final) changing_.erase(changing_.find(name));
     const auto is_final = [&](std::size_t s) {
       return s < syntax_.statements.size() && syntax_.statements[s].kind == StatementKind::Final &&
              syntax_.statements[s].depth == statement.depth;
@@ -146,9 +150,13 @@ class Lowering {
     std::vector<Value> finals = loops_.close();
     for (std::size_t s = i; !finals.empty(); --s) {
       if (names_.lacks_value[s]) continue;
-      statement_values_[s] = finals.back();
+      statement_values_[s] = named(s, finals.back());
       finals.pop_back();
     }
+  }
+
+  Value named(std::size_t statement, const Value& value) {
+    return draft_.tape.alias(value, syntax_.source.text(syntax_.statements[statement].name));
   }
 
   Value value_of_statement(std::size_t i, const Frame& done) {
@@ -158,14 +166,14 @@ class Lowering {
       case StatementKind::Local:
         for (const Number& component : value.components())
           noise_.spread(done.first_draws.back(), algebra_.indices_of(component));
-        return draft_.tape.alias(value);
+        return named(i, value);
       case StatementKind::Repeat:
         loops_.open(
             whole_uniform(done.statement->root, done,
                           "the count of a loop is a whole number made of literals and scalar "
                           "inputs; to stop where each point needs to, add a while"));
         break;
-      case StatementKind::Carried: return loops_.carry(i, value);
+      case StatementKind::Carried: return named(i, loops_.carry(i, value));
       case StatementKind::While: loops_.set_condition(value); break;
       case StatementKind::Final: loops_.pass_on(value); break;
       default: break;
@@ -237,6 +245,14 @@ class Lowering {
     switch (binding.kind) {
       case Binding::Kind::Parameter: return frame.arguments[binding.which];
       case Binding::Kind::Definition: {
+        if (frame.statement->kind == StatementKind::Function &&
+            changing_.contains(syntax_.source.text(name.mark))) {
+          refuse(
+              fmt::format("a loop that changes '{0}' calls this function, which would see only the "
+                          "value from before it; make {0} a parameter",
+                          syntax_.source.excerpt(name.mark)),
+              ErrorKind::Name);
+        }
         const Value& value = statement_values_[binding.which];
         if (!value.array) return value;
         // It is read anew, so that errors point here.
@@ -414,6 +430,7 @@ class Lowering {
   Builtins builtins_;
   Assignments assignments_;
   std::vector<Value> statement_values_;
+  std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
   std::size_t operations_ = 0;
   frontend::Span place_;  ///< What an error would point at.
 };

@@ -32,7 +32,11 @@ std::vector<Number> add_recurrence(Draft& draft, ir::Recurrence loop, std::span<
                next.imaginary.value_or(math.real(0)));
     }
     fault = draft.algebra.worse(fault, first.fault);
-    loop.body_fault = draft.algebra.worse(loop.body_fault, next.fault);
+    // A condition guards the reads of the body, as a choice guards those of a branch.
+    const bool is_guarded = program.graph[loop.condition].op != Op::Constant;
+    loop.body_fault = draft.algebra.worse(
+        loop.body_fault,
+        is_guarded ? draft.algebra.choose({loop.condition}, next.fault, {}) : next.fault);
     draft.tape.feed(carried, first, next);
   }
 

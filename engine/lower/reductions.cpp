@@ -84,10 +84,10 @@ class ReductionBuilder {
       return ir::contains(draft_.dimensions(), index.index);
     };
     if (!indices.empty() && std::ranges::none_of(indices, is_dimension)) return;
-    refuse(
-        fmt::format("a loop runs at each point on its own, so {} cannot gather its state from "
-                    "the whole grid; call the formula once for each turn",
-                    function_));
+    refuse(fmt::format(
+        "a loop runs at each point on its own, so {} cannot gather what changes in it from "
+        "the whole grid; call the formula once for each turn",
+        function_));
   }
 
   [[nodiscard]] std::vector<ir::Reduction::Index> every_dimension(ir::IndexSet used) const {

@@ -127,8 +127,8 @@ Tangents::Tangent Tangents::of_operator(const Entry& entry) {
     case Operator::Add: return plus(of(a), of(b));
     case Operator::Subtract: return minus(of(a), of(b));
     case Operator::Divide:
-      return minus(chain(algebra_.binary(Operator::Divide, math_.real(1), b), of(a)),
-                   chain(algebra_.binary(Operator::Divide, entry.value, b), of(b)));
+      return chain(algebra_.binary(Operator::Divide, math_.real(1), b),
+                   minus(of(a), chain(entry.value, of(b))));
     case Operator::Modulo:
       return minus(of(a), chain(algebra_.binary(Operator::FloorDivide, a, b), of(b)));
     case Operator::Power: return of_power(entry);
@@ -187,7 +187,7 @@ Tangents::Tangent Tangents::of_norm(const Entry& entry) {
     if (!of(component)) continue;
     require_real_variable("norm");
     const Number slope =
-        algebra_.expand("f == 0 ? 0 : conj(v)/f", "v f", std::array{component, entry.value});
+        algebra_.expand("f == 0 ? sqrt(v) : conj(v)/f", "v f", std::array{component, entry.value});
     total = plus(total, chain(slope, of(component)));
   }
   return total ? algebra_.call("real", {*total}) : total;

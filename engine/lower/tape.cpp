@@ -32,10 +32,10 @@ Number Tape::record(const Origin& origin, std::span<const Number> operands, Numb
   return value;
 }
 
-Value Tape::alias(const Value& value) {
+Value Tape::alias(const Value& value, std::string_view name) {
   if (!is_on_) return value;
   Value named = for_each_component({&value, 1}, [&](std::span<const Number> operand) {
-    return record({Origin::Kind::Alias}, operand, operand[0]);
+    return record({.kind = Origin::Kind::Alias, .name = name}, operand, operand[0]);
   });
   named.role = value.role;
   named.array = value.array;

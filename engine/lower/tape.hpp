@@ -18,7 +18,7 @@ struct Origin {
     Axis,     ///< `which`.
     Input,    ///< A scalar.
     Array,    ///< The buffer `which`, without subscripts. Its operands were assigned to it.
-    Alias,    ///< A local or a parameter.
+    Alias,    ///< A local or a parameter. Locals, axes and inputs have a `name`.
     Carried,  ///< Once its loop has ended, its operands are its first value and its next.
     Final,    ///< Of the recurrence `which`. Its operand is its Carried.
 
@@ -54,7 +54,8 @@ class Tape {
 
   /// Returns `value` with its trace. Equal entries are one, aliases aside.
   Number record(const Origin& origin, std::span<const Number> operands, Number value);
-  Value alias(const Value& value);
+  /// A parameter has no `name`.
+  Value alias(const Value& value, std::string_view name = {});
   void feed(const Number& carried, const Number& first, const Number& next);
 
   [[nodiscard]] const Entry& operator[](Trace trace) const { return entries_[trace - 1]; }

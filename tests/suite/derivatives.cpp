@@ -155,6 +155,9 @@ TEST_CASE("a derivative can be by a local, a parameter or an array") {
   CHECK(at_point("g(s, t) = diff(s^2*t, s); g(3, x) + g(x, x)", 5) == 30 + 50);
   CHECK(at_point("v = [x, 2]; diff(v[0]*v[1]^2, v[1])", 3) == 12);
   CHECK(at_point("z = x; repeat 9 { z = z - (z^2 - 4)/diff(z^2 - 4, z) }; z", 3) == 2);
+  CHECK(at_point("H(q, p) = (p*p + q*q)/2; q = x; p = 0; repeat 2 { p = p - diff(H(q, p), q)/2; q "
+                 "= q + diff(H(q, p), p)/2 }",
+                 16) == 5);
   const Inputs u{{"u", on_device<double>({1, 2, 3})}, {"k", 2}};
   CHECK_SAME(values("diff(u^3, u)", {}, u), {3, 12, 27});
   CHECK_SAME(values("diff(u + k, k)", {}, u), {1, 1, 1});
@@ -179,6 +182,12 @@ TEST_CASE("derivatives follow the language where there is none") {
   CHECK(at_point("diff(interp(x, [0, 1, 2], [0, 1, 5]), x)", 1) == 4);
   // The first derivative passes through 0 here.
   CHECK(at_point("laplacian(exp(x^2) + cos(x^2 + x))", 0) == 1);
+  CHECK(at_point("diff(1/(1 + exp(x)), x)*exp(400)", 400) == Approx(-1));
+  // A kink hides the curvature, and an unsorted table has no slope.
+  for (const char* f :
+       {"laplacian(exp(-norm(coords)^2))", "laplacian(j0(hypot(x, 0)))", "laplacian(abs(x)^2)",
+        "laplacian(abs(x + 1i*x)^2)", "diff(interp(x, [1 + x, 0], [0, 1]), x)"})
+    CHECK(std::isnan(at_point(f, 0)));
   CHECK(at_point("laplacian(tanh(1000*x))", 1) == 0);
 }
 
@@ -210,6 +219,11 @@ TEST_CASE("a derivative that would be a guess is refused") {
   CHECK_THAT(why("diff(jn(k, x), k)"), Contains("argument n"));
   CHECK_THAT(why("diff(diff(prod(k - n for n in range(5)), k), k)"), Contains("product"));
   CHECK_THAT(why("s = 1; repeat 3 { s = s + diff(s*x^2, x) }; s"), Contains("state of its loop"));
+  CHECK_THAT(why("z = 1; f = z^2 - 2; repeat 9 { z = z - f/diff(f, z); f = z^2 - 2 }; z"),
+             Contains("state of its loop"));
+  for (const char* formula :
+       {"a = 1; f = a*x; a = 2; diff(f, a)", "q = 1; H = q^2; repeat 9 { q = q - diff(H, q) }"})
+    CHECK_THAT(why(formula), Contains("made from an earlier"));
   CHECK_THAT(why("grad([x, x])"), Contains("nest"));
   CHECK_THAT(why("div([x, x])"), Contains("each axis"));
   CHECK_THAT(why("curl([x, x, x])"), Contains("three axes"));

@@ -44,6 +44,11 @@ TEST_CASE("interp takes any real knots, and complex or infinite values") {
                       {"one", on_device<double>({4})}};
   CHECK_SAME(values("interp(x, xs, ys)", axes, inputs), {2, 2, INFINITY, INFINITY, INFINITY, NAN});
   CHECK_SAME(values("interp(x, one, one)", axes, inputs), Values(6, 4));
+  const Inputs timed{
+      {"t", on_device<std::int64_t>({1'000'000'030})},
+      {"times", on_device<std::int64_t>({1'000'000'000, 1'000'000'060, 1'000'000'120})},
+      {"singles", on_device<float>({1, 2, 3})}};
+  CHECK_SAME(values("interp(t, times, singles)", {}, timed), {1.5}, 1e-7);
   CHECK_SAME(values("np.interp([0.5, 9], [0, 1], [1i, 2])"), {1, 0.5, 2, 0});
   CHECK_SAME(
       values("t[k] = xs[k]^2; v[i] = interp(xs[i] + 0.5, xs, t)", {}, inputs, {.results = {"v"}}),

@@ -95,6 +95,8 @@ TEST_CASE("a loop reads arrays, and its subscripts are checked") {
   CHECK_THAT(complaint(walk, {{"i", range(5)}}, inputs), Contains("reaches 7"));
   CHECK_THAT(complaint("k = 0; repeat 9 while w[k] > 0 { k = k + 1 }; k", {}, inputs),
              Contains("reaches 5"));
+  CHECK_SAME(values("s = 0; repeat 1 while i > 0 { s = w[i-1] }; v[i] = s", {}, inputs),
+             {0, 1, 10, 100, 1000});
   CHECK_SAME(values("k = 0; repeat 5 while w[k] > 0 { k = k + 1 }; k", {}, inputs), {5});
   CHECK_SAME(values("s = 0; repeat 2 { s = s + w[i+1] }; v[i] = s", {}, inputs),
              {20, 200, 2000, 10});
@@ -178,6 +180,9 @@ TEST_CASE("a loop that has no clear meaning is refused") {
   CHECK_THAT(why("s = x; repeat 2 { s = s/sum(s) }"), Contains("each point on its own"));
   CHECK_THAT(why("s = u[j]; repeat 2 { s = sum(s*u[j] for j) }; sum(s for j)"),
              Contains("for each 'j'"));
+  CHECK_THAT(why("t = 0; f(s) = s + t; repeat 2 { t = f(1) }"), Contains("make t a parameter"));
+  CHECK_THAT(why("v = [3, 4]; repeat 2 { v = norm(v) }"), Contains("as a scalar"));
+  CHECK_THAT(why("s = 0; repeat inf { s = s + 1 }"), Contains("2^53"));
   CHECK_THAT(why("v = [1, 2]; repeat 2 { v = [1, 2, 3] }"), Contains("lengths"));
   CHECK_THAT(why("s = 0; " + repeated("repeat 1 {", 17) + "s = 1" + repeated("}", 17)),
              Contains("limit is 16"));
