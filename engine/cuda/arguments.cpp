@@ -1,6 +1,7 @@
 #include "engine/cuda/arguments.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -27,6 +28,8 @@ Loop loop_of(const plan::Interval& interval, std::int64_t stride, const void* ta
     return static_cast<std::uint32_t>(is_reached ? position - first : interval.extent);
   };
   const std::uint32_t wrap = steps_to(axis.period);
+  // A launch wraps only once, so an axis that wraps at every step must stand still instead.
+  const double step = axis.period == 1 ? std::copysign(0.0, axis.step) : axis.step;
   return {plan::divisor(interval.extent),
           stride,
           first,
@@ -35,7 +38,7 @@ Loop loop_of(const plan::Interval& interval, std::int64_t stride, const void* ta
           steps_to(axis.last),
           static_cast<double>(first) + axis.offset,
           axis.offset - wrap,
-          axis.step,
+          step,
           axis.start,
           axis.stop,
           table};
