@@ -9,6 +9,7 @@
 #include "engine/cpu/copy.hpp"
 #include "engine/run/footprint.hpp"
 #include "runtime/cuda_device.hpp"
+#include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit {
@@ -68,6 +69,7 @@ void Array::copy_elements(void* destination, DType dtype) const {
   if (size() == 0) return;
   copy_in_c_order(to_host().view(), destination);
   if (dtype == this->dtype()) return;
+  const runtime::DefaultFloatMode mode;
   // From the back, so that widening in place overwrites only what it has read.
   visit_dtype(this->dtype(), [&]<class T>(T element) {
     for (auto i = static_cast<std::size_t>(size()); i-- > 0;) {

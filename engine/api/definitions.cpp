@@ -8,6 +8,7 @@
 #include "engine/lower/surroundings.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/suggest.hpp"
+#include "runtime/float_mode.hpp"
 
 namespace gridjit {
 namespace {
@@ -74,6 +75,7 @@ Definitions& Definitions::add_constant(const std::string& name, std::complex<dou
 }
 
 Definitions& Definitions::add_functions(std::string_view text) {
+  const runtime::DefaultFloatMode mode;
   const auto parsed = std::make_shared<const lower::HostText>(parse_functions(text, *state_));
   const frontend::Syntax& syntax = parsed->syntax;
   for (std::size_t s = 0; s < syntax.statements.size(); ++s) {
