@@ -132,17 +132,13 @@ NodeId Translator::read_fault(std::size_t read, Context& context) {
           is_outside, step_.apply(Op::Add, shown, step_.whole(fault_site(read, d) + kFaultBias)),
           fault);
     }
-    if (given != whole) {
-      const NodeId is_whole =
-          step_.apply(Op::Equal, given, step_.convert(whole, step_.graph[given].type));
-      fault = step_.select(is_whole, fault, step_.whole(fault_site(read, d)));
-    }
-    for (const NodeId id : found.subscripts[d].reals) {
-      const NodeId real = translate(id, context);
-      fault = step_.select(
-          step_.apply(Op::Equal, real, step_.convert(step_.convert(real, Type::Int), Type::F64)),
-          fault, step_.whole(fault_site(read, d)));
-    }
+    const auto require_whole = [&](NodeId real) {
+      const NodeId rounded = step_.convert(step_.convert(real, Type::Int), step_.graph[real].type);
+      fault = step_.select(step_.apply(Op::Equal, real, rounded), fault,
+                           step_.whole(fault_site(read, d)));
+    };
+    if (given != whole) require_whole(given);
+    for (const NodeId real : found.subscripts[d].reals) require_whole(translate(real, context));
     worst = worse(worst, fault);
   }
   return worst;
