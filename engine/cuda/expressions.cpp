@@ -103,21 +103,10 @@ std::string_view type_name(Type type) {
 }
 
 std::string_view type_name(DType dtype) {
-  if (dtype == DType::Float32) return "float";
-  if (dtype == DType::Float64) return "double";
-  switch (dtype) {
-    case DType::Int8: return "signed char";
-    case DType::Int16: return "short";
-    case DType::Int32: return "int";
-    case DType::Int64: return "long long";
-    default: break;
-  }
-  switch (dtype_size(dtype)) {
-    case 1: return "unsigned char";
-    case 2: return "unsigned short";
-    case 4: return "unsigned";
-    default: return "unsigned long long";
-  }
+  constexpr std::array kNames{"unsigned char",      "signed char",   "short",          "int",
+                              "long long",          "unsigned char", "unsigned short", "unsigned",
+                              "unsigned long long", "float",         "double"};
+  return kNames.at(static_cast<std::size_t>(dtype));
 }
 
 Expressions::Expressions(const ir::Step& step, const plan::Layout& layout, bool is_guest)

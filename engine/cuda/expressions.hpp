@@ -17,6 +17,7 @@ namespace gridjit::cuda {
 /// Exact, of a Constant.
 std::string literal(const ir::Node& node);
 std::string_view type_name(ir::Type type);
+/// `dtype` is real.
 std::string_view type_name(DType dtype);
 
 class Expressions {
