@@ -1,15 +1,10 @@
 #include "runtime/cpu_target.hpp"
 
 #include <sched.h>
+#include <xmmintrin.h>
 
 #include <array>
 #include <cfenv>
-
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#else
-#error "gridjit has no CPU target for this architecture; add one to runtime/cpu_target.cpp"
-#endif
 
 namespace gridjit::runtime {
 namespace {

@@ -7,15 +7,14 @@
 #include <span>
 #include <string_view>
 
-#if defined(__x86_64__)
+#if !defined(__x86_64__)
+#error "gridjit has no CPU target for this architecture; add one to runtime/cpu_target.cpp"
+#endif
 #include <emmintrin.h>
 
 /// Builds a function for wide vectors too, and picks the version when the library loads.
 /// clang clones no template, so a plain function must wrap one that is always inlined.
 #define GRIDJIT_MULTIVERSION [[gnu::target_clones("avx2", "default")]]
-#else
-#define GRIDJIT_MULTIVERSION
-#endif
 
 namespace gridjit::runtime {
 
