@@ -58,13 +58,13 @@ def whole_result(work: Workload, xp: Any, functions: Mapping[str, Any]) -> Calla
     if work.kind == "commutator":
         return lambda given: commutator(given, work.order == "F")
     point = dialects.array_function(work.python, functions)
-    extents = tuple(map(len, work.ranges))
+    extents = work.extents
 
     def compute(given: Any) -> Any:
         constants = {name: given[name] for name in work.constants}
         values = [xp.broadcast_to(v, extents) for v in point(operands(work, given) | constants)]
         if work.components:
-            return xp.stack(values, 0 if work.components == "first" else -1)
+            return xp.stack(values, work.component_axis)
         return values[0].sum() if work.is_sum else values[0]
 
     return compute

@@ -13,7 +13,7 @@ from .harness import Contender
 def _components(case: Case) -> list[Any]:
     work = case.work
     if work.components:
-        return list(np.moveaxis(case.out, 0 if work.components == "first" else -1, 0))
+        return list(np.moveaxis(case.out, work.component_axis, 0))
     return [case.out[(*work.region, ...)]]
 
 
@@ -25,18 +25,17 @@ def numpy_peer(case: Case) -> Iterator[Contender]:
         return
     operands = array_forms.operands(work, case.coordinates | case.arrays)
     names = vars(np) | array_forms.numpy_functions() | operands | work.constants
-    extents = tuple(map(len, work.ranges))
     if work.components:
         names["parts"] = _components(case)
         lines = [f"parts[{c}][...] = {x}" for c, x in enumerate(work.axes)]
     else:
         varying = {x: {d for d, n in enumerate(a.shape) if n > 1} for x, a in operands.items()}
-        (*lines, result), count = dialects.in_place(work.python, varying, len(extents))
+        (*lines, result), count = dialects.in_place(work.python, varying, len(work.shape))
         for name in (f"t{i}" for i in range(count)):
             is_out = name == result and not work.is_sum
-            names[name] = _components(case)[0] if is_out else aligned(extents, work.dtype)
+            names[name] = _components(case)[0] if is_out else aligned(work.extents, work.dtype)
         if work.is_fresh:
-            lines.insert(0, f"{result} = empty({extents})")
+            lines.insert(0, f"{result} = empty({work.extents})")
         lines.append(f"return {result}.sum()" if work.is_sum else f"return {result}")
     has_own = work.is_sum or work.is_fresh
     yield Contender("NumPy", dialects.define("", lines, names), (lambda r: r) if has_own else None)

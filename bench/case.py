@@ -73,12 +73,12 @@ class Case:
             some = {x: a if x == "gamma" else a[..., k] for x, a in self.host_arrays.items()}
             return places, array_forms.commutator(some | work.constants)[n, m, np.arange(k.size)]
         grid = list(places)
-        component = grid.pop(0 if work.components == "first" else -1) if work.components else 0
+        component = grid.pop(work.component_axis) if work.components else 0
         pairs = list(zip(grid, work.ranges, strict=True))
         inside = np.all([(r.start <= at) & (at < r.stop) for at, r in pairs], axis=0)
         within = tuple(np.clip(at - r.start, 0, len(r) - 1) for at, r in pairs)
         operands = array_forms.operands(work, self.coordinates | self.host_arrays)
-        extents = tuple(map(len, work.ranges))
+        extents = work.extents
         given = {x: np.broadcast_to(a, extents)[within].astype(float) for x, a in operands.items()}
         values = self._meaning(given | work.constants)
         return places, np.where(inside, np.choose(component, values), 0)

@@ -138,7 +138,7 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
         return
     parts = [out[work.region]]
     if work.components:
-        parts = list(cupy.moveaxis(out, 0 if work.components == "first" else -1, 0))
+        parts = list(cupy.moveaxis(out, work.component_axis, 0))
     elementwise = cupy.ElementwiseKernel(
         ", ".join(types),
         ", ".join(f"{work.dtype} out{c}" for c in range(len(parts))),

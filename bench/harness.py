@@ -1,16 +1,19 @@
 """Runs contenders on the same work, interleaved, and checks each result before its time counts."""
 
+import concurrent.futures
 import dataclasses
+import multiprocessing
 import pathlib
 import re
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from .case import Case
 
 Run: TypeAlias = Callable[[], Any]
+T = TypeVar("T")
 
 
 @dataclasses.dataclass
@@ -47,6 +50,11 @@ def warm_seconds(contender: Contender) -> float:
         contender.finish()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def status_bytes(label: str, process: int | str = "self") -> int:

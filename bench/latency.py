@@ -1,8 +1,7 @@
 """What a call costs beyond its points: the first one, and a warm one on a tiny grid."""
 
-import concurrent.futures
+import functools
 import math
-import multiprocessing
 import statistics
 import subprocess
 import tempfile
@@ -30,20 +29,16 @@ def _first_beyond_warm(contender_name: str, device: str, cache: str) -> float:
     return first - harness.host_seconds(contender)
 
 
-def _in_new_process(name: str, device: str, cache: str) -> float:
-    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_first_beyond_warm, name, device, cache).result()
-
-
 def first_call(device: str, peers: list[str], rounds: int) -> Iterator[str]:
+    first = functools.partial(harness.in_new_process, _first_beyond_warm)
     compiling, cached = [], []
     for _ in range(min(rounds, 7 if device == "cpu" else 3)):
         with tempfile.TemporaryDirectory() as cache:
-            compiling.append(_in_new_process("gridjit", device, cache))
-            cached.append(_in_new_process("gridjit", device, cache))
+            compiling.append(first("gridjit", device, cache))
+            cached.append(first("gridjit", device, cache))
     own = statistics.median(compiling)
     others = [
-        f"; {peer} {_in_new_process(peer, device, '') / own:.1f} times that"
+        f"; {peer} {first(peer, device, '') / own:.1f} times that"
         for peer in peers
         if peer in ("JAX", "Numba")
     ]

@@ -135,7 +135,7 @@ def muparser_peer(case: Case) -> Iterator[Contender]:
         *map(ctypes.c_size_t, (rank, len(definitions), len(work.constants))),
         _constants(work),
         _pointers(values[r.start :] for values, r in starts),
-        (ctypes.c_long * rank)(*map(len, work.ranges)),
+        (ctypes.c_long * rank)(*work.extents),
         None if work.is_sum else (ctypes.c_long * rank)(*(s // 8 for s in out.strides)),
         out.ctypes,
     )

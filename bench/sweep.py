@@ -1,10 +1,8 @@
 """Times gridjit on a GPU under each change of one figure in engine/plan/launch_shape.hpp."""
 
-import concurrent.futures
-import multiprocessing
 import os
 
-from . import report, rows, workloads
+from . import harness, report, rows, workloads
 
 CHANGES = ["threads=128", "threads=512", "steps=8", "steps=16", "steps=64", "steps=128"]
 CHANGES += ["blocks=4", "blocks=64", "bytes=8", "terms=32"]
@@ -29,10 +27,7 @@ def compare_shapes(size: int, rounds: int, names: list[str]) -> None:
     times = {}
     for shape in ("", *CHANGES):
         # A process reads its shape once.
-        with concurrent.futures.ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn")
-        ) as pool:
-            times[shape] = pool.submit(_seconds, shape, size, rounds, names or USUAL_ROWS).result()
+        times[shape] = harness.in_new_process(_seconds, shape, size, rounds, names or USUAL_ROWS)
     print("Each time is over that of the default shape.\n")
     print(f"| row | {' | '.join(CHANGES)} |\n| --- |{' --: |' * len(CHANGES)}")
     for name, usual in times[""].items():

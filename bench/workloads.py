@@ -55,8 +55,16 @@ class Workload:
         return [range(extent)[part] for extent, part in zip(self.shape, region, strict=True)]
 
     @property
+    def extents(self) -> tuple[int, ...]:
+        return tuple(map(len, self.ranges))
+
+    @property
     def points(self) -> int:
-        return math.prod(map(len, self.ranges))
+        return math.prod(self.extents)
+
+    @property
+    def component_axis(self) -> int:
+        return 0 if self.components == "first" else -1
 
     @property
     def traffic(self) -> int:
