@@ -131,7 +131,7 @@ class ExpressionParser {
       case TokenKind::CloseSquare: return take_closing_bracket();
       case TokenKind::Comma: return take_comma();
       case TokenKind::Semicolon:
-      case TokenKind::End: return Expect::Nothing;
+      case TokenKind::End:
       case TokenKind::Brace: return Expect::Nothing;
       case TokenKind::Keyword: return at_word("while") ? Expect::Nothing : take_for();
       case TokenKind::Assign:

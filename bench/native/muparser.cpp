@@ -1,6 +1,5 @@
 // muparser over a grid, with a parser for each thread.
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include <muParser.h>

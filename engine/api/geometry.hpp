@@ -1,7 +1,6 @@
 // Sizes and strides of arrays.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include <gridjit/view.hpp>

@@ -1,8 +1,6 @@
 // A counted loop of generated code, with the values that it carries from turn to turn.
 #pragma once
 
-#include <vector>
-
 #include "engine/cpu/vector_builder.hpp"
 
 namespace gridjit::cpu {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <unordered_map>
-#include <vector>
 
 #include "engine/cpu/emit_memory.hpp"
 #include "engine/cpu/emit_native.hpp"

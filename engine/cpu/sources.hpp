@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "engine/ir/graph.hpp"
 #include "engine/plan/work.hpp"

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "engine/cuda/kernel_body.hpp"
 #include "engine/cuda/pieces.hpp"
 

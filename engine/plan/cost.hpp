@@ -1,7 +1,6 @@
 // Rough prices of nodes, in units of one arithmetic instruction.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 #include "engine/ir/functions.hpp"

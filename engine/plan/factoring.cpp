@@ -1,6 +1,5 @@
 #include "engine/plan/factoring.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 

@@ -1,7 +1,5 @@
 #include "engine/plan/index_ranges.hpp"
 
-#include <cstdlib>
-
 #include <fmt/format.h>
 
 namespace gridjit::plan {

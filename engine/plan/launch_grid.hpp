@@ -1,7 +1,6 @@
 // Maps a box of any rank and size onto CUDA's launch grid. It runs per call, and shapes no code.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 

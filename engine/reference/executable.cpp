@@ -1,7 +1,6 @@
 #include "engine/reference/executable.hpp"
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "engine/ir/interpreter.hpp"

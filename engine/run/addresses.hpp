@@ -1,8 +1,6 @@
 // Where a task's loops read and write.
 #pragma once
 
-#include <span>
-
 #include "engine/run/job.hpp"
 
 namespace gridjit::run {
