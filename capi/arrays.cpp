@@ -40,11 +40,16 @@ View view_of(const gridjit_view* view) {
 }
 
 gridjit_array handle_of(Array array, Parcel& parcel) {
+  const auto has_order = [&](Order order) {
+    return array.byte_strides() ==
+           View::dense(array.data(), array.dtype(), array.shape(), order).byte_strides();
+  };
+  const bool is_fortran = has_order(Order::F) && !has_order(Order::C);
   const gridjit_view view{array.data(),
                           static_cast<gridjit_dtype>(array.dtype()),
                           static_cast<int>(array.shape().size()),
                           parcel.keep(array.shape()).data(),
-                          GRIDJIT_ORDER_C,
+                          is_fortran ? GRIDJIT_ORDER_F : GRIDJIT_ORDER_C,
                           parcel.keep(array.byte_strides()).data(),
                           parcel.text(array.device().name())};
   return {std::move(array), view};
