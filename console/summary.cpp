@@ -94,8 +94,6 @@ std::string format_values(const Array& array) {
   });
 }
 
-std::string summarise(const Array& array) { return summarise(array, array.device()); }
-
 std::string summarise(const Array& array, Device device, bool may_list_values) {
   std::string text = fmt::format("{} array of shape ({}) on {}", dtype_name(array.dtype()),
                                  fmt::join(array.shape(), ", "), device.name());
