@@ -36,6 +36,12 @@ Array copy_of(const Array& array) {
   return copy;
 }
 
+Array copy_as_float64(const Array& array) {
+  Array copy = Array::empty(array.shape(), DType::Float64);
+  std::ranges::copy(array.to_vector<double>(), static_cast<double*>(copy.data()));
+  return copy;
+}
+
 Array shape_alone(const Shape& shape, DType dtype) {
   static std::complex<double> zero;
   return Array(View::dense(&zero, dtype, shape));

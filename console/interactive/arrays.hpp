@@ -16,6 +16,8 @@ Array read_array_named(std::string_view typed_path);
 
 /// Of a dense array on the host.
 Array copy_of(const Array& array);
+/// Of a real array.
+Array copy_as_float64(const Array& array);
 
 /// An array for a check, which reads no elements. Only one without dimensions can be read.
 Array shape_alone(const Shape& shape, DType dtype);

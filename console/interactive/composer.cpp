@@ -1,5 +1,7 @@
 #include "interactive/composer.hpp"
 
+#include <type_traits>
+
 #include <fmt/format.h>
 
 #include "bindings.hpp"
@@ -69,6 +71,20 @@ Field Composer::find_field(const Symbol& root) {
   if (const std::optional<Array>& value = root.definition->value) return {{}, *value};
   Composition composition = compose(root);
   composition.job.options.dtype.reset();
+  const std::optional<Array>& start = composition.start;
+  const bool updates_integers =
+      start && visit_dtype(start->dtype(), []<class T>(T) { return std::is_integral_v<T>; });
+  if (purpose_ == Purpose::Check || !updates_integers) return carry_out(composition);
+  // An `out` of integers would cut off fractions and large values, which nobody has asked for.
+  Composition widened = composition;
+  widened.start = copy_as_float64(*start);
+  widened.job.options.out = *widened.start;
+  const Field reals = carry_out(widened);
+  const Field integers = carry_out(composition);
+  return reals.array.to_vector<double>() == integers.array.to_vector<double>() ? integers : reals;
+}
+
+Field Composer::carry_out(const Composition& composition) const {
   static_cast<void>(describe(composition));
   Field field = composition.with_job([&](const Job& job) -> Field {
     if (purpose_ == Purpose::Run) return compute(engine_, job).front();

@@ -59,6 +59,7 @@ class Composer {
 
  private:
   Field find_field(const Symbol& root);
+  [[nodiscard]] Field carry_out(const Composition& composition) const;
   double bound_of(const Definition& axis, Stretch stretch);
 
   const Engine& engine_;

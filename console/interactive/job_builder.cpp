@@ -13,6 +13,26 @@ bool starts_as_stored(const Definition& user, const Definition& start) {
   return user.kind == Definition::Kind::Loop && start.assigns();
 }
 
+/// The right side of a function of `f` that does over `axes` what the built-in does over all.
+std::string calculus_over(std::string_view builtin, const std::string& f,
+                          const std::vector<std::string>& axes) {
+  const std::size_t rank = axes.size();
+  // The product refuses a vector of another length, and the other subscripts refuse a scalar.
+  const std::string checked = fmt::format("({}*[{}])", f, fmt::join(std::vector(rank, 1), ", "));
+  const auto slope = [&](std::size_t component, std::size_t axis) {
+    return fmt::format("diff({}[{}], {})", component % rank == 0 ? checked : f, component % rank,
+                       axes[axis % rank]);
+  };
+  std::vector<std::string> terms;
+  for (std::size_t a = 0; a < rank; ++a) {
+    if (builtin == "grad") terms.push_back(fmt::format("diff({}, {})", f, axes[a]));
+    if (builtin == "div") terms.push_back(slope(a, a));
+    if (builtin == "curl") terms.push_back(slope(a + 2, a + 1) + " - " + slope(a + 1, a + 2));
+  }
+  return builtin == "div" ? fmt::format("{}", fmt::join(terms, " + "))
+                          : fmt::format("[{}]", fmt::join(terms, ", "));
+}
+
 }  // namespace
 
 Composition JobBuilder::build() && {
@@ -84,11 +104,51 @@ void JobBuilder::collect_word(const Definition& user, std::size_t w, const Place
     made_.doubtful_use = use;
   const Definition* used = workspace_.meaning(user, word);
   if (used == nullptr) return;
+  if (word.is_called) refuse_doubtful_call(user, word, *used, use);
   if (survey_.is_stored(user, w, *used)) {
+    if (word.is_subscripted && !used->assigns()) refuse_lost_subscripts(user, word, *used);
     stored_.push_back({used, word.key()});
   } else {
     part.uses.push_back(used);
     collect(*used, use);
+  }
+}
+
+void JobBuilder::refuse_doubtful_call(const Definition& user, const Word& word,
+                                      const Definition& function, const Place& use) {
+  // Its calls would take the places, and so the numbers, of other definitions' calls.
+  if (word.draws != function.draws(function.whole()) && workspace_.draws() > user.own_draws()) {
+    user.fail(ErrorKind::Name,
+              fmt::format("'{}' now draws another count of random numbers, so enter this "
+                          "definition again",
+                          word.text),
+              user.place_of(word));
+  }
+  // A function is written once, whatever axes its callers have.
+  if (parts_[&user].has_other_axes && user.kind != Definition::Kind::Function &&
+      survey_.needs_of(function).lists_axes) {
+    throw PlacedError(
+        ErrorKind::Extent,
+        fmt::format("'{}' would work on all the axes of this line, and not on those of '{}'; name "
+                    "the axes in it, as in [x, y] for coords or diff(f, x) for grad(f)",
+                    word.text, user.keys.front()),
+        use);
+  }
+}
+
+/// After v[i] = u[i-1] and w = 2*v, w[1] would be twice v[2].
+void JobBuilder::refuse_lost_subscripts(const Definition& user, const Word& word,
+                                        const Definition& field) {
+  for (const Symbol& array : survey_.needs_of(field).unsubscripted) {
+    const std::optional<ResultInfo> result = composer_.try_describe(array);
+    if (!result || std::ranges::all_of(result->dimensions,
+                                       [](const DimensionInfo& d) { return d.first == 0; }))
+      continue;
+    user.fail(ErrorKind::Extent,
+              fmt::format("the subscripts of '{0}' start at 0, but those of the array '{1}' in it "
+                          "do not; define it with subscripts, as in {0}[i] = 2*{1}[i]",
+                          word.text, array.key),
+              user.place_of(word));
   }
 }
 
@@ -153,6 +213,7 @@ void JobBuilder::write_all() {
   std::ranges::sort(drawing, {}, &Definition::first_draw);
   for (const Definition* definition : drawing) write(*definition);
   write(root);
+  for (const auto& [text, user, w] : stand_ins_) made_.program.append(text, *user, {w, w + 1});
 }
 
 void JobBuilder::write_stored(const Symbol& symbol, const Field& field) {
@@ -223,14 +284,20 @@ std::string JobBuilder::spell(const Definition& user, std::size_t w) {
     const Symbol symbol{used, word.key()};
     return survey_.is_stored(user, w, *used) ? stored_names_.at(symbol) : name_of(symbol);
   }
-  const bool is_coords = word.is_builtin("coords");
-  if (!parts_[&user].has_other_axes || user.kind == Definition::Kind::Function ||
-      (!is_coords && !word.is_builtin("indices")))
+  if (!parts_[&user].has_other_axes || user.kind == Definition::Kind::Function || !lists_axes(word))
     return std::string(word.text);
-  std::vector<std::string> components;
+  std::vector<std::string> axes;
   for (const Symbol& axis : survey_.grid_of(user))
-    components.push_back(is_coords ? name_of(axis) : fmt::format("index({})", name_of(axis)));
-  return fmt::format("([{}])", fmt::join(components, ", "));
+    axes.push_back(word.text == "indices" ? fmt::format("index({})", name_of(axis))
+                                          : name_of(axis));
+  if (!word.is_called) return fmt::format("([{}])", fmt::join(axes, ", "));
+  if (word.text == "curl" && axes.size() != 3)
+    user.fail(ErrorKind::Type, "curl needs three axes", user.place_of(word));
+  std::string name = Definition::name_in(made_.program.new_key(word.key()));
+  const std::string f = made_.program.new_key("field");
+  stand_ins_.push_back(
+      {fmt::format("{}({}) = {};\n", name, f, calculus_over(word.text, f, axes)), &user, w});
+  return name;
 }
 
 std::string JobBuilder::spell_total(const Definition& user, const Total& total) {

@@ -12,7 +12,7 @@
 namespace gridjit::console {
 
 /// A definition has the value in any line that it has alone. So where its axes are not the line's,
-/// its totals are computed beforehand, and its `coords` are written out.
+/// its totals are computed beforehand, and its `coords` and `grad` are written out.
 class JobBuilder {
  public:
   JobBuilder(const Workspace& workspace, Survey& survey, Composer& composer, Symbol root)
@@ -36,8 +36,18 @@ class JobBuilder {
     bool is_written = false;
   };
 
+  /// A function that takes the place of the call of `grad`, `div` or `curl` at the word `w`.
+  struct StandIn {
+    std::string text;
+    const Definition* user;
+    std::size_t w;
+  };
+
   void collect(const Definition& definition, const Place& use);
   void collect_word(const Definition& user, std::size_t w, const Place& use);
+  void refuse_doubtful_call(const Definition& user, const Word& word, const Definition& function,
+                            const Place& use);
+  void refuse_lost_subscripts(const Definition& user, const Word& word, const Definition& field);
   void refuse_lost_derivatives() const;
   void refuse_other_broadcast(const Definition& definition, const Place& use);
 
@@ -61,6 +71,7 @@ class JobBuilder {
   std::vector<std::pair<const Definition*, const Word*>> derivatives_;
   std::map<Symbol, std::string> names_;
   std::map<Symbol, std::string> stored_names_;
+  std::vector<StandIn> stand_ins_;
   std::size_t draws_ = 0;
 };
 

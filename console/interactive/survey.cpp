@@ -12,9 +12,6 @@ constexpr auto kGridReductions = std::to_array<std::string_view>(
     {"sum", "prod", "min", "max", "amin", "amax", "mean", "any", "all", "argmin", "argmax",
      "nansum", "nanmean", "nanmin", "nanmax", "integrate"});
 
-constexpr auto kBuiltinsOfAxes = std::to_array<std::string_view>(
-    {"coords", "indices", "integrate(", "grad(", "div(", "curl(", "laplacian("});
-
 /// The tables of interp(x, xs, ys) are arrays without subscripts that do not broadcast.
 bool is_interpolated(const Statement& statement, std::size_t w) {
   std::size_t opening = w;
@@ -33,6 +30,11 @@ bool stands_alone(const Definition& definition, std::span<const Word> words) {
 }
 
 }  // namespace
+
+bool lists_axes(const Word& word) {
+  return std::ranges::any_of(std::array{"coords", "indices", "grad(", "div(", "curl("},
+                             [&](std::string_view key) { return word.is_builtin(key); });
+}
 
 bool reduces_unnamed_axes(const Statement& statement, std::size_t w) {
   const Word& name = statement.words[w];
@@ -152,20 +154,23 @@ void Survey::add_word(Needs& needs, const Definition& user, std::size_t w) {
   const Definition* used = workspace_.meaning(user, word);
   if (used == nullptr) {
     needs.differentiates = needs.differentiates || variable_of_derivative(user, w) != nullptr;
-    needs.wants_axes = needs.wants_axes || std::ranges::any_of(kBuiltinsOfAxes, [&](auto name) {
-                         return word.is_builtin(name);
-                       });
+    needs.lists_axes = needs.lists_axes || lists_axes(word);
+    needs.wants_axes = needs.wants_axes || lists_axes(word) || word.is_builtin("integrate(") ||
+                       word.is_builtin("laplacian(");
     return;
   }
   if (used->kind == Definition::Kind::Axis) merge(needs.grid, {{used, word.key()}});
   if (used->has_text() && !is_stored(user, w, *used)) add_needs(needs, needs_of(*used));
-  if (used->assigns() || used->kind == Definition::Kind::Array)
-    needs.broadcasts = needs.broadcasts || (!word.is_subscripted && !is_interpolated(user, w));
+  if (word.is_called) needs.lists_axes = needs.lists_axes || needs_of(*used).lists_axes;
+  if (word.is_subscripted || is_interpolated(user, w)) return;
+  needs.broadcasts = needs.broadcasts || used->assigns() || used->kind == Definition::Kind::Array;
+  if (used->assigns()) needs.unsubscripted.insert({used, word.key()});
 }
 
 void Survey::add_needs(Needs& needs, const Needs& more) const {
   merge(needs.grid, more.grid);
   merge(needs.reduced, more.reduced);
+  needs.unsubscripted.insert(more.unsubscripted.begin(), more.unsubscripted.end());
   needs.wants_axes = needs.wants_axes || more.wants_axes;
   needs.broadcasts = needs.broadcasts || more.broadcasts;
   needs.differentiates = needs.differentiates || more.differentiates;

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,12 @@ using Grid = std::vector<Symbol>;
 /// What a definition brings to a line that uses it.
 struct Needs {
   Grid grid{};
-  Grid reduced{};               ///< The axes of its totals.
-  bool wants_axes = false;      ///< As `coords` does, which names none.
-  bool broadcasts = false;      ///< An array stands without subscripts.
-  bool differentiates = false;  ///< By something that is no axis.
+  Grid reduced{};                    ///< The axes of its totals.
+  std::set<Symbol> unsubscripted{};  ///< Assigned arrays that stand without subscripts.
+  bool lists_axes = false;           ///< In its own words, or those of a function that it calls.
+  bool wants_axes = false;           ///< As `coords` does, which names none.
+  bool broadcasts = false;           ///< An array stands without subscripts.
+  bool differentiates = false;       ///< By something that is no axis.
 };
 
 /// A call such as sum(f), which makes one number of whatever axes there are.
@@ -67,6 +70,9 @@ class Survey {
   std::map<const Definition*, std::vector<Total>> totals_;
   std::vector<SharedDefinition> excerpts_;  ///< The maps go by address, so none may be used again.
 };
+
+/// Whether it is a built-in that gives or takes a vector with a component for each axis.
+bool lists_axes(const Word& word);
 
 /// Whether the word at `w` calls a reduction of one argument, without `for`.
 bool reduces_unnamed_axes(const Statement& statement, std::size_t w);

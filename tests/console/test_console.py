@@ -399,6 +399,59 @@ def test_a_definition_keeps_its_value_among_other_axes(script):
     ) == ["9", "18", "6", "36", "54"]
 
 
+def test_vector_calculus_keeps_the_axes_of_its_definition(script):
+    lines = [
+        "t = 0..1:2; x = 2..2:1; y = 3..3:1; z = 5..5:1",
+        "g = grad(x^2*y); d = div([y^2, y*z]); c = curl([y*z^2, x^2*z, x*y^3])",
+        "n = div(grad(x^2*y^3))",
+    ]
+    parts = ["g[0]", "g[1]", "d", "c[0]", "c[1]", "c[2]", "n"]
+    expected = ["12", "4", "9", "50", "3", "-5", "126"]
+    assert script(*lines, *(f"max({part})" for part in parts)) == expected
+    assert script(*lines, *(f"max({part} + 0*t*z)" for part in parts)) == expected
+
+
+@pytest.mark.parametrize("field", ["x*y", "[x, y, x]"])
+def test_a_divergence_needs_its_components_among_other_axes(pipe, field):
+    done = pipe("t, x, y = 0..1:2", "v = [x, y]", "d = div(v)", f"v = {field}", "max(d*t)")
+    assert done.stdout == ""
+    assert "in the definition of d" in done.stderr
+
+
+@pytest.mark.parametrize("body", ["s*coords[0]", "grad(s)[0]", "inner(s)"])
+def test_a_function_of_all_axes_is_refused_among_other_axes(pipe, body):
+    lines = ["t, x = 0..1:2", "inner(s) = s*indices[0]", f"h(s) = {body}", "f = h(x)"]
+    done = pipe(*lines, "max(f)", "max(f + 0*t)")
+    assert done.stdout == "1\n"
+    assert "not on those of 'f'" in done.stderr
+
+
+def test_a_field_of_a_stencil_takes_no_shifted_subscripts(pipe):
+    lines = ["u = [1, 4, 9, 16]", "d[i] = u[i+1] - u[i-1]", "g = d/2", "h[i] = d[i]/2"]
+    done = pipe(*lines, "g[1]", "h[1]", "sum(g)", "w = u/sum(d); w[1]")
+    assert done.stdout == "4\n10\n0.2\n"
+    assert "the subscripts of 'g' start at 0" in done.stderr
+
+
+def test_an_update_of_integers_loses_nothing(script, tmp_path):
+    np.save(tmp_path / "n.npy", np.array([200, 3, 1], np.uint8))
+    assert script("n = @n.npy", "n[i] = n[i]/2", "n") == ["[100, 1.5, 0.5]"]
+    assert script("n = @n.npy", "n[i] += 100", "n[0]") == ["300"]
+    assert script("n = @n.npy", "n[0] = 2", ":save m.npy n") == []
+    kept = np.load(tmp_path / "m.npy")
+    assert (kept.dtype, kept.tolist()) == (np.uint8, [2, 3, 1])
+
+
+def test_a_function_that_draws_more_takes_no_numbers_of_others(pipe, script):
+    lines = ["x = 0..1:9", "h(s) = s*rand()", "g = h(x)"]
+    more = "h(s) = s*rand()*rand()"
+    assert len(script(*lines, more, "sum(g)")) == 1
+    done = pipe(*lines, "r = rand()", more, "sum(r)", "sum(r + 0*g)", "g = h(x)", "sum(r + 0*g)")
+    assert "enter this definition again" in done.stderr
+    alone, together = done.stdout.splitlines()
+    assert alone == together
+
+
 def test_doubtful_uses_of_other_axes_are_reported(pipe, tmp_path):
     np.save(tmp_path / "u.npy", [1.0, 2.0, 3.0])
     axes = "x, y = 0..2:3; u = @u.npy"
