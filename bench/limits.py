@@ -1,7 +1,6 @@
 """How the time grows with a formula, and how soon one that is too large is refused."""
 
 import concurrent.futures
-import multiprocessing
 import resource
 import threading
 import time
@@ -10,6 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 import gridjit as gj
+
+from . import harness
 
 
 def _sines(terms: int, device: str) -> float:
@@ -69,8 +70,7 @@ def _refuse_all() -> dict[str, float]:
 
 
 def refusals() -> Iterator[str]:
-    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        times = pool.submit(_refuse_all).result()
+    times = harness.in_new_process(_refuse_all)
     yield "refusals, in seconds (≤ 2): " + ", ".join(
         f"{name} {seconds:.2f}" for name, seconds in times.items()
     )

@@ -68,6 +68,12 @@ void Array::copy_elements(void* destination, DType dtype) const {
   }
   if (size() == 0) return;
   copy_in_c_order(to_host().view(), destination);
+  if (this->dtype() == DType::Bool) {
+    // Kernels take any byte but 0 as true, and a bool may hold only 1.
+    for (unsigned char& byte :
+         std::span(static_cast<unsigned char*>(destination), static_cast<std::size_t>(size())))
+      byte = byte != 0 ? 1 : 0;
+  }
   if (dtype == this->dtype()) return;
   const runtime::DefaultFloatMode mode;
   // From the back, so that widening in place overwrites only what it has read.

@@ -133,9 +133,13 @@ NodeId Translator::read_fault(std::size_t read, Context& context) {
           fault);
     }
     const auto require_whole = [&](NodeId real) {
-      const NodeId rounded = step_.convert(step_.convert(real, Type::Int), step_.graph[real].type);
-      fault = step_.select(step_.apply(Op::Equal, real, rounded), fault,
-                           step_.whole(fault_site(read, d)));
+      const Type type = step_.graph[real].type;
+      // 2^63 saturates to an integer that converts back to it.
+      const NodeId is_whole = step_.apply(
+          Op::And,
+          step_.apply(Op::Equal, real, step_.convert(step_.convert(real, Type::Int), type)),
+          step_.apply(Op::Less, real, step_.real(type, 0x1p63)));
+      fault = step_.select(is_whole, fault, step_.whole(fault_site(read, d)));
     };
     if (given != whole) require_whole(given);
     for (const NodeId real : found.subscripts[d].reals) require_whole(translate(real, context));

@@ -39,6 +39,7 @@ TEST_CASE("a window keeps its parent's coordinates and indices") {
   CHECK(both(linspace(0, 1, 2).window(-1, 3)) == Values{-1, 0, 1, 2, -1, 0, 1, 2});
   CHECK(both(cells(0, 2, 2).window(-1, 1)) == Values{-0.5, 0.5, -1, 0});
   CHECK(both(periodic(0, 4, 2).window(-3, 3)) == Values{2, 0, 2, 0, 2, 0, 1, 0, 1, 0, 1, 0});
+  CHECK(both(periodic(3, 4, 1).window(-1, 3)) == Values{3, 3, 3, 3, 0, 0, 0, 0});
   CHECK(both(Axis({5, 7, 11}).window(1, 3)) == Values{7, 11, 1, 2});
   CHECK_THROWS_WITH(Axis({5, 7, 11}).window(1, 4), Contains("no uniform step"));
   CHECK_THROWS_WITH(range(3).window(2, 1), Contains("ends before it begins"));

@@ -4,7 +4,7 @@
 
 #include <csignal>
 #include <fstream>
-#include <thread>
+#include <span>
 
 #include "tests/support/process.hpp"
 #include "tests/support/suite.hpp"

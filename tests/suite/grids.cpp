@@ -212,8 +212,8 @@ TEST_CASE("an output of more than 2^32 elements is written at true offsets", "[h
   }
 }
 
-TEST_CASE("a point's bits depend on neither threads, order, region nor tiling", "[threads]",
-          "[heavy]") {
+TEST_CASE("a point's bits depend on neither threads, order, region nor tiling",
+          "[threads][heavy]") {
   // On a fast back end it is large enough for threads and for streaming stores.
   const std::int64_t n = backend().is_fast() ? 211 : 23;
   const Axes axes{

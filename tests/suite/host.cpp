@@ -27,9 +27,11 @@ TEST_CASE("the host's rounding mode neither matters nor changes") {
   const Values nearest = values("x/y + 1/3", enough_for_threads());
   std::fesetround(FE_UPWARD);
   const Array upward = engine().eval("x/y + 1/3 ", enough_for_threads(), {}, {.threads = 5});
+  const Definitions host = Definitions().add_functions("third() = 0.3");
   const int mode_after = std::fegetround();
   std::fesetround(FE_TONEAREST);
   CHECK(mode_after == FE_UPWARD);
+  CHECK(engine().with_definitions(host).eval("third()").item() == 0.3);
   CHECK_SAME(upward.to_vector<double>(), nearest);
 }
 

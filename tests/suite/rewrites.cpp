@@ -91,3 +91,10 @@ TEST_CASE("a constant formula fills its grid, and empty arrays broadcast") {
   CHECK(eval("a + b", {}, inputs).shape() == Shape{0, 3});
   CHECK_SAME(values("[sum(a + b), prod(a + b)]", {}, inputs), {0, 1});
 }
+
+TEST_CASE("values at the edge of a type are not read as their neighbours") {
+  const Inputs inputs{{"u", on_device<double>({1, 2, 3})}, {"a", on_device<double>({0x1p63})}};
+  CHECK_THAT(complaint("v[i] = u[wrap(a[i])]", {}, inputs), Contains("not a whole number"));
+  std::array<unsigned char, 3> bytes{0, 1, 255};
+  CHECK_SAME(flat(Array(View::dense(bytes.data(), DType::Bool, {3}))), {0, 1, 1});
+}
