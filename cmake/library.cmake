@@ -21,4 +21,8 @@ target_link_libraries(gridjit PRIVATE
 # The build ID keys the disk cache. The library stays loaded, since TBB's workers outlive a dlclose.
 target_link_options(gridjit PRIVATE
   LINKER:--build-id LINKER:--gc-sections LINKER:--exclude-libs,ALL LINKER:-z,nodelete
-  $<$<NOT:$<BOOL:${GRIDJIT_SANITIZERS}>>:LINKER:-z,defs> LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# A sanitizer's symbols come from the program.
+if(NOT GRIDJIT_SANITIZERS)
+  target_link_options(gridjit PRIVATE LINKER:-z,defs)
+endif()

@@ -31,7 +31,11 @@ class CudaDevice {
   /// For destructors, which can report nothing: runs `release` in the context, if that works.
   template <class Release>
   void release_quietly(const Release& release) const noexcept {
-    if (driver.cuCtxPushCurrent(context_) != cu::kSuccess) return;
+    bool is_current = false;
+    // Giving up means a leak, which is worth a second try.
+    for (int tries = 0; tries < 2 && !is_current; ++tries)
+      is_current = driver.cuCtxPushCurrent(context_) == cu::kSuccess;
+    if (!is_current) return;
     release();
     void* popped = nullptr;
     driver.cuCtxPopCurrent(&popped);

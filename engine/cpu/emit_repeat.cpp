@@ -3,17 +3,16 @@
 
 namespace gridjit::cpu {
 
-using ir::Loop;
 using llvm::Value;
 
 class NodeEmitter::BodyEmitter : NodeEmitter {
  public:
-  BodyEmitter(NodeEmitter& outer, const Loop& loop, std::vector<Value*> operands)
+  BodyEmitter(NodeEmitter& outer, const ir::Loop& loop, std::vector<Value*> operands)
       : NodeEmitter(outer.b_, loop.body), outer_(outer), loop_(loop), given_(std::move(operands)) {}
 
   /// Returns the state after the last turn.
   std::vector<Value*> run() {
-    Value* turns = b_.CreateExtractElement(given_[Loop::kTurns], std::uint64_t{0});
+    Value* turns = b_.CreateExtractElement(given_[ir::Loop::kTurns], std::uint64_t{0});
     Value* lanes = true_lanes();
     llvm::BasicBlock* before = b_.GetInsertBlock();
     llvm::BasicBlock* head = b_.new_block("turn");
@@ -28,7 +27,7 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
       value->addIncoming(first, before);
       return value;
     };
-    for (Value*& state : std::span(given_).subspan(Loop::kFirstState, loop_.exits.size())) {
+    for (Value*& state : std::span(given_).subspan(ir::Loop::kFirstState, loop_.exits.size())) {
       finals.push_back(starting_as(state, after));
       state = carried.emplace_back(starting_as(state, head));
     }
@@ -63,7 +62,7 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
   Value* may_go_on() override { return outer_.may_go_on(); }
 
   NodeEmitter& outer_;
-  const Loop& loop_;
+  const ir::Loop& loop_;
   std::vector<Value*> given_;
 };
 

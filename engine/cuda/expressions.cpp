@@ -1,6 +1,7 @@
 #include "engine/cuda/expressions.hpp"
 
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <stdexcept>
 
@@ -67,6 +68,14 @@ constexpr std::string_view kLoadUnaligned =
 }
 )";
 
+/// fmt leaves this format to printf, whose decimal point is the locale's.
+std::string hexadecimal(double value) {
+  std::array<char, 32> digits{};
+  char* end =
+      std::to_chars(digits.begin(), digits.end(), std::abs(value), std::chars_format::hex).ptr;
+  return (std::signbit(value) ? "-0x" : "0x") + std::string(digits.data(), end);
+}
+
 std::string spell_call(const ir::Function& function, Type type, const std::string& x,
                        const std::string& y) {
   const std::string_view suffix = type == Type::F32 ? "f" : "";
@@ -93,7 +102,7 @@ std::string literal(const ir::Node& node) {
   }
   const bool is_short = std::abs(value) < 1e6 && 2 * value == std::trunc(2 * value);
   const std::string text =
-      (is_short ? fmt::format("{:.1f}", value) : fmt::format("{:a}", value)) + (single ? "f" : "");
+      (is_short ? fmt::format("{:.1f}", value) : hexadecimal(value)) + (single ? "f" : "");
   return std::signbit(value) ? "(" + text + ")" : text;
 }
 

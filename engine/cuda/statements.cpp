@@ -10,7 +10,6 @@
 
 namespace gridjit::cuda {
 
-using ir::Loop;
 using ir::NodeId;
 
 std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
@@ -66,7 +65,7 @@ std::string Expressions::loop_call(const ir::Node& repeat) {
 
 /// Its parameters are the node's operands, and it returns the whole state.
 std::string Expressions::loop_function(const ir::Node& repeat) {
-  const Loop& loop = ir::loop_of(repeat);
+  const ir::Loop& loop = ir::loop_of(repeat);
   const auto [entry, is_new] = loop_numbers_.try_emplace(&loop, loop_numbers_.size());
   std::string function = fmt::format("repeat{}", entry->second);
   if (!is_new) return function;
@@ -75,7 +74,7 @@ std::string Expressions::loop_function(const ir::Node& repeat) {
   std::vector<std::string> state;
   for (const NodeId operand : repeat.operands()) {
     const std::string_view type = type_name((*graph_)[operand].type);
-    if (parameters.size() >= Loop::kFirstState && state.size() < loop.exits.size()) {
+    if (parameters.size() >= ir::Loop::kFirstState && state.size() < loop.exits.size()) {
       members.push_back(fmt::format("{} s{};", type, state.size()));
       state.push_back(fmt::format("p{}", parameters.size()));
     }
@@ -89,7 +88,7 @@ std::string Expressions::loop_function(const ir::Node& repeat) {
   w.line("__device__ inline State{} {}({}) {{", entry->second, function,
          fmt::join(parameters, ", "));
   w.line("#pragma unroll 1");
-  w.line("for (long long left = p{}; left > 0; --left) {{", Loop::kTurns);
+  w.line("for (long long left = p{}; left > 0; --left) {{", ir::Loop::kTurns);
   for (const NodeId id : loop.body.ids()) {
     const ir::Node& node = loop.body[id];
     if (node.op == ir::Op::Carried)

@@ -31,7 +31,7 @@ bool Calculus::binds(const Tape::Entry& entry, Trace variable) const {
 
 Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable,
                                   ir::IndexSet turn) {
-  constexpr std::size_t kMostVisits = 2'000'000;
+  constexpr std::size_t kMostVisits = 1'000'000;
   Survey found;
   std::unordered_map<Trace, std::vector<Trace>> users;
   std::vector<Trace> sources;
@@ -85,6 +85,7 @@ void Calculus::refuse_lookalike(const Survey& found, Trace variable) const {
   const Tape::Entry& by = tape_[variable];
   for (const Trace trace : found.reached) {
     const Tape::Entry& other = tape_[trace];
+    if (other.kind == by.kind && other.which == by.which) continue;
     if (by.name.empty() || other.name != by.name || !other.is_variable() ||
         found.dependent.contains(trace))
       continue;
@@ -103,6 +104,7 @@ void Calculus::refuse_lookalike(const Survey& found, Trace variable) const {
 
 Value Calculus::derivative(const Value& f, Trace variable) {
   const Survey found = survey(f.components(), variable);
+  draft_.check_size(differentiated_ += found.dependent.size());
   refuse_lookalike(found, variable);
   for (const Trace trace : found.reached) {
     if (tape_[trace].kind == Origin::Kind::Carried && tape_[trace].operands.empty())

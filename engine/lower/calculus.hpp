@@ -50,6 +50,7 @@ class Calculus {
   frontend::Span span_;
   std::vector<Assumption> assumptions_;
   std::size_t visits_ = 0;
+  std::size_t differentiated_ = 0;
 };
 
 }  // namespace gridjit::lower

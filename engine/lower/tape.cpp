@@ -34,8 +34,9 @@ Number Tape::record(const Origin& origin, std::span<const Number> operands, Numb
 
 Value Tape::alias(const Value& value, std::string_view name) {
   if (!is_on_) return value;
+  const std::size_t first = entries_.size();
   Value named = for_each_component({&value, 1}, [&](std::span<const Number> operand) {
-    return record({.kind = Origin::Kind::Alias, .name = name}, operand, operand[0]);
+    return record({.kind = Origin::Kind::Alias, .which = first, .name = name}, operand, operand[0]);
   });
   named.role = value.role;
   named.array = value.array;

@@ -18,7 +18,7 @@ struct Origin {
     Axis,     ///< `which`.
     Input,    ///< A scalar.
     Array,    ///< The buffer `which`, without subscripts. Its operands were assigned to it.
-    Alias,    ///< A local or a parameter. Locals, axes and inputs have a `name`.
+    Alias,    ///< A local or a parameter, whose components share a `which`.
     Carried,  ///< Once its loop has ended, its operands are its first value and its next.
     Final,    ///< Of the recurrence `which`. Its operand is its Carried.
 

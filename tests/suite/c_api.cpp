@@ -116,6 +116,7 @@ TEST_CASE_METHOD(InC, "C: inputs, outs and options") {
     OK(gridjit_set_option(arguments, name, value));
   CHECK(evaluated("[x, u]") == Values{1, 3, 2, 2, 3, 1});
   CHECK(gridjit_array_view(array)->byte_strides[1] == 12);
+  CHECK(gridjit_array_view(array)->order == GRIDJIT_ORDER_F);
   for (const char* name : {"dtype", "region"}) OK(gridjit_set_option(arguments, name, nullptr));
 
   Owned<gridjit_array> out;

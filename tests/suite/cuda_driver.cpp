@@ -113,7 +113,8 @@ TEST_CASE("each driver call of a long job may fail in turn", "[cuda][stand-in]")
       const Engine fresh;
       DRIVER_FUNCTION(stand_in_fail_after)(calls, failure);
       try {
-        CHECK_SAME(job(fresh), expected);
+        const Values found = job(fresh);
+        CHECK_SAME(found, expected);
       } catch (const Error& error) {
         CAPTURE(error.what());
         CHECK((error.kind() == ErrorKind::Device || error.kind() == ErrorKind::Memory));

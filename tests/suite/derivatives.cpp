@@ -219,10 +219,12 @@ TEST_CASE("a derivative that would be a guess is refused") {
   CHECK_THAT(why("diff(jn(k, x), k)"), Contains("argument n"));
   CHECK_THAT(why("diff(diff(prod(k - n for n in range(5)), k), k)"), Contains("product"));
   CHECK_THAT(why("s = 1; repeat 3 { s = s + diff(s*x^2, x) }; s"), Contains("state of its loop"));
-  CHECK_THAT(why("z = 1; f = z^2 - 2; repeat 9 { z = z - f/diff(f, z); f = z^2 - 2 }; z"),
+  CHECK_THAT(why("p = 1; q = 3; repeat 2 { p = diff(q*p, p); q = p }; p"),
              Contains("state of its loop"));
   for (const char* formula :
-       {"a = 1; f = a*x; a = 2; diff(f, a)", "q = 1; H = q^2; repeat 9 { q = q - diff(H, q) }"})
+       {"a = 1; f = a*x; a = 2; diff(f, a)",
+        "z = 1; f = z^2 - 2; repeat 9 { z = z - f/diff(f, z); f = z^2 - 2 }; z",
+        "q = 1; H = q^2; repeat 9 { q = q - diff(H, q) }"})
     CHECK_THAT(why(formula), Contains("made from an earlier"));
   CHECK_THAT(why("grad([x, x])"), Contains("nest"));
   CHECK_THAT(why("div([x, x])"), Contains("each axis"));

@@ -145,12 +145,12 @@ TEST_CASE("a loop calls a native function only for the turns that it takes") {
 }
 
 TEST_CASE("a loop without end can be stopped on the CPU") {
-  if (backend().device.is_cuda()) return;
   for (const char* formula :
        {"s = x; repeat 1e15 { s = s + 1 }; s", "s = 0; repeat 1e15 { s = s + 1 }; s",
         "s = x; repeat 999 { repeat 999 { repeat 999 { repeat 999 { s = s + 1 } } } }; sum(s)"}) {
     CHECK(refusal([&] {
-            eval(formula, {{"x", linspace(0, 1, 999)}}, {}, {.should_stop = [] { return true; }});
+            eval(formula, {{"x", linspace(0, 1, 999)}}, {},
+                 {.device = "cpu", .should_stop = [] { return true; }});
           }).kind() == ErrorKind::Cancelled);
   }
 }
