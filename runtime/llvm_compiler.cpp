@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -49,6 +50,12 @@ std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFor
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
   module.setTargetTriple(machine->getTargetTriple().str());
   module.setDataLayout(machine->createDataLayout());
+
+  // Under clang's UBSan, a host reads the bytes before a function that it calls through a pointer.
+  llvm::Type* padding = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 16);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.setPrefixData(llvm::Constant::getNullValue(padding));
+  }
 
   std::string problem;
   llvm::raw_string_ostream report(problem);

@@ -9,6 +9,7 @@
 #include <gridjit/view.hpp>
 
 #include "engine/ir/step.hpp"
+#include "engine/plan/address_arithmetic.hpp"
 #include "engine/plan/axis_definition.hpp"
 
 namespace gridjit::plan {
@@ -30,8 +31,9 @@ struct Destination {
   bool accumulates = false;
 
   [[nodiscard]] std::byte* of_store(const ir::Step& step, std::size_t store) const {
-    return data + static_cast<std::int64_t>(store / step.parts) * component_stride +
-           store % step.parts * dtype_size(step.dtype);
+    return moved(moved(data, static_cast<std::int64_t>(store / step.parts), component_stride),
+                 static_cast<std::int64_t>(store % step.parts),
+                 static_cast<std::int64_t>(dtype_size(step.dtype)));
   }
 };
 
@@ -65,11 +67,11 @@ struct Work {
     const std::int64_t skipped = is_second ? box[index].extent / 2 : 0;
     part.box[index].first += skipped;
     part.box[index].extent = is_second ? box[index].extent - skipped : box[index].extent / 2;
-    part.output.data += skipped * output.strides[index];
+    part.output.data = moved(output.data, skipped, output.strides[index]);
     part.output.accumulates =
         output.accumulates || (is_second && ir::contains(step.reduced, index));
     for (std::size_t i = 0; i < loads.size(); ++i)
-      part.loads[i] += skipped * walks[step.loads[i].walk][index];
+      part.loads[i] = moved(loads[i], skipped, walks[step.loads[i].walk][index]);
     return part;
   }
 

@@ -6,18 +6,12 @@
 
 #include <gridjit/view.hpp>
 
+#include "engine/plan/address_arithmetic.hpp"
+
 namespace gridjit::run {
 
-inline std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
-}
-
-/// An address outside its array is never followed, but must not overflow either.
-template <class Byte>
-Byte* moved(Byte* address, std::int64_t steps, std::int64_t stride) {
-  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(address) +
-                                 static_cast<std::uintptr_t>(wrapping_product(steps, stride)));
-}
+using plan::moved;
+using plan::wrapping_product;
 
 struct Footprint {
   const std::byte* first;
