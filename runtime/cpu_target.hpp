@@ -14,7 +14,9 @@
 
 /// Builds a function for wide vectors too, and picks the version when the library loads.
 /// clang clones no template, so a plain function must wrap one that is always inlined.
+#ifndef GRIDJIT_MULTIVERSION
 #define GRIDJIT_MULTIVERSION [[gnu::target_clones("avx2", "default")]]
+#endif
 
 namespace gridjit::runtime {
 

@@ -9,7 +9,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(stand-in SHARED ${sources})
 set_target_properties(stand-in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
                                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
-target_compile_definitions(stand-in PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}")
+# clang would not check the alignment of a wide store, which it takes for a copy of bytes.
+find_program(GRIDJIT_KERNEL_COMPILER NAMES g++ ${CMAKE_CXX_COMPILER} REQUIRED)
+target_compile_definitions(stand-in PRIVATE STAND_IN_COMPILER="${GRIDJIT_KERNEL_COMPILER}")
 # It switches stacks and fences memory, which sanitizers would take for faults.
 target_compile_options(stand-in PRIVATE -fno-sanitize=all)
 target_include_directories(stand-in PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
