@@ -24,6 +24,7 @@ struct Composition {
 
   /// Calls `use` with the job, and points any error of the library at what was typed.
   template <class Use>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): `use` may return nothing.
   auto with_job(const Use& use) const {
     try {
       return use(job);

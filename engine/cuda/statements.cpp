@@ -48,7 +48,7 @@ std::vector<std::string> Expressions::define_with_branches(std::span<const NodeI
           lines.push_back(fmt::format("{} {} = 0;", type_name((*graph_)[later].type), name(later)));
       }
       lines.push_back(fmt::format("if ({}{}) {{", when ? "" : "!", name(id)));
-      scopes.push_back(Finals(scopes.back()));
+      scopes.push_back(scopes.back());
     } else {
       lines.emplace_back("}");
       scopes.pop_back();

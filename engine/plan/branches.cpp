@@ -12,7 +12,7 @@ namespace {
 using ir::NodeId;
 
 constexpr double kCostOfBranch = 8;
-constexpr std::size_t kMostDepth = 24;
+constexpr std::size_t kMostNestedSides = 24;
 
 class Brancher {
  public:
@@ -24,7 +24,7 @@ class Brancher {
       sides_[own].cost += cost_of(graph[id]);
       for (std::size_t i = 0; i < graph[id].arity(); ++i) {
         const bool is_chosen =
-            graph[id].op == ir::Op::Select && i > 0 && sides_[own].depth < kMostDepth;
+            graph[id].op == ir::Op::Select && i > 0 && sides_[own].depth < kMostNestedSides;
         use(graph[id].slots[i], is_chosen ? side_of(own, graph[id].slots[0], i == 1) : own);
       }
     }

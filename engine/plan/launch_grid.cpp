@@ -18,7 +18,7 @@ constexpr std::int64_t kMostPoints = std::int64_t{1} << 36;
 constexpr std::int64_t kSharedValues = 4096;  // 32 kB, so several blocks fit a multiprocessor.
 
 /// Some tens of milliseconds on an H100, by its data sheet. A call can stop between launches.
-constexpr double kMostOperations = 0x1p38;
+constexpr double kMostLaunchOperations = 0x1p38;
 
 double operations_of(const ir::Step& step, const Work& work) {
   double per_point = 0;
@@ -110,7 +110,7 @@ std::optional<std::size_t> index_to_split(const ir::Step& step, const Layout& la
     const std::int64_t period = work.box[index].axis->period;
     if (work.box[index].extent > period && period > 1) return index;
   }
-  if (operations_of(step, work) > kMostOperations) {
+  if (operations_of(step, work) > kMostLaunchOperations) {
     return *std::ranges::find_if(layout.order,
                                  [&](std::size_t index) { return work.box[index].extent > 1; });
   }
@@ -176,7 +176,7 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
 }
 
 bool is_long_launch(const ir::Step& step, const Work& work) {
-  return operations_of(step, work) > kMostOperations / 256;
+  return operations_of(step, work) > kMostLaunchOperations / 256;
 }
 
 void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,

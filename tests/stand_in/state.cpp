@@ -70,7 +70,9 @@ CUresult enter(std::string call, const std::function<CUresult()>& body) {
   const std::lock_guard lock(state().mutex);
   ++state().calls[call];
   if (const CUresult failure = std::exchange(state().failures[call], CUDA_SUCCESS)) return failure;
-  if (state().calls_to_failure >= 0 && state().calls_to_failure-- == 0) {
+  const bool fails = state().calls_to_failure == 0;
+  if (state().calls_to_failure >= 0) --state().calls_to_failure;
+  if (fails) {
     for (const char* word : {"Free", "Unload", "Destroy", "Pop"}) {
       if (call.find(word) != std::string::npos) body();
     }

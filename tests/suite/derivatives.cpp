@@ -13,7 +13,8 @@ namespace {
 /// The central difference of an `order`, by x or by y, with 400 bits and a step of 2^-70.
 double exact_derivative(const Subject& subject, std::array<double, 2> at, std::size_t by,
                         long order) {
-  mpfr_t arguments[2], value, total;
+  std::array<mpfr_t, 2> arguments;
+  mpfr_t value, total;
   mpfr_inits2(400, arguments[0], arguments[1], value, total, static_cast<mpfr_ptr>(nullptr));
   mpfr_set_zero(total, 1);
   for (long k = 0, weight = 1; k <= order; weight = -weight * (order - k) / (k + 1), ++k) {
@@ -32,6 +33,7 @@ double exact_derivative(const Subject& subject, std::array<double, 2> at, std::s
 
 /// The rows that MPFR lacks, in formulas of k that are smooth near 0.75.
 const std::vector<std::string>& other_rows() {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): the formatter splits the long ones.
   static const std::vector<std::string> formulas{
       "abs(k - x) + abs2(k*x) + sign(k - x)*k + copysign(k*x, x - 1) + pow(k, x) + mod(9*k, k + x)",
       "k*(floor(k + x) + ceil(k + x) + trunc(k + x) + round(k*x) + rint(k*x) + step(k - x))",
@@ -55,6 +57,7 @@ const std::vector<std::string>& other_rows() {
       "v = k; w = 0; repeat 9 while w < 3 { w = w + v*x; v = cos(v*k) }; v*w",
       "v = [x, 1i]; repeat 3 { repeat 2 { v = v*k + v[0]/9 } }; abs(sum(v))",
       "s = k; repeat 2 { s = s/9 + mean(sin(s*u[j]) for j)*k }; s"};
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   return formulas;
 }
 

@@ -21,7 +21,7 @@ struct Trial {
     const auto number = [&] {
       return kind.is_exact && random.one_in(4)
                  ? random.pick<double>(
-                       {0, -0.0, 1, -1, 2.5, -0.5, 1e-40, 1e-310, 1e30, INFINITY, -INFINITY, NAN})
+                       {0, -0.0, 1, -1, 2.5, -0.5, 1e-40, 1e-310, 1e30, INFINITY, -HUGE_VAL, NAN})
                  : random.real(-3, 3);
     };
     const auto numbers = [&](std::int64_t count) {

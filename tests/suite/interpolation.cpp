@@ -38,7 +38,7 @@ TEST_CASE("interp finds its segment in tables of any length") {
 }
 
 TEST_CASE("interp takes any real knots, and complex or infinite values") {
-  const Axes axes{{"x", Axis({-INFINITY, 0, 0.5, 1, 3, NAN})}};
+  const Axes axes{{"x", Axis({-HUGE_VAL, 0, 0.5, 1, 3, NAN})}};
   const Inputs inputs{{"xs", on_device<std::int16_t>({0, 1, 2})},
                       {"ys", on_device<double>({2, INFINITY, INFINITY})},
                       {"one", on_device<double>({4})}};

@@ -9,7 +9,7 @@ using namespace support;
 namespace {
 
 const Values& awkward() {
-  static const Values all{-INFINITY, -1e308, -8,  -1, -0.3, -5e-324, -0.0,     0,
+  static const Values all{-HUGE_VAL, -1e308, -8,  -1, -0.3, -5e-324, -0.0,     0,
                           5e-324,    1e-200, 0.1, 1,  49,   1e200,   INFINITY, NAN};
   return all;
 }
@@ -34,7 +34,7 @@ TEST_CASE("no rewrite changes a negative, zero, infinite or NaN value") {
       {"sqrt(x)^2", [](double x) { return std::sqrt(x) * std::sqrt(x); }},
       {"sqrt(x^2)", [](double x) { return std::sqrt(x * x); }},
       {"(x^2)^0.5", [](double x) { return std::sqrt(x * x); }},
-      {"x^0.5", [](double x) { return x == -INFINITY ? INFINITY : std::sqrt(x) + 0; }},
+      {"x^0.5", [](double x) { return x == -HUGE_VAL ? INFINITY : std::sqrt(x) + 0; }},
       {"x^0", [](double) { return 1.0; }},
       {"1^x", [](double) { return 1.0; }},
       {"x^-1", [](double x) { return 1 / x; }},
@@ -68,7 +68,7 @@ TEST_CASE("a constant has the value that it would have as an input") {
   }
   const std::string all = fmt::format("[{}]", fmt::join(calls, ", "));
   // On a grid, functions may round otherwise, but their zeros, infinities and NaNs must agree.
-  const Values ys{-INFINITY, -3, -0.0, 0.5, 2, NAN};
+  const Values ys{-HUGE_VAL, -3, -0.0, 0.5, 2, NAN};
   const Values on_grid =
       values(all, {{"x", awkward()}, {"y", ys}}, {}, {.components = Components::Last});
   auto next = on_grid.begin();

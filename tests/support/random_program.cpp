@@ -151,7 +151,7 @@ class Writer {
     return {fmt::format("{:#}", value), Atom, false, [=](Names&) { return value; }};
   }
 
-  Term apply(const Operation& operation, std::vector<Term> operands) const {
+  [[nodiscard]] Term apply(const Operation& operation, std::vector<Term> operands) const {
     std::array<std::string, 3> texts;
     bool is_data = false;
     for (std::size_t i = 0; i < operands.size(); ++i) {
