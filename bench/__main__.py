@@ -14,6 +14,7 @@ from . import (
     limits,
     report,
     rows,
+    scripting,
     streaming,
     sweep,
     workloads,
@@ -72,6 +73,7 @@ def main() -> None:
     }
     if is_cpu:
         others |= {
+            "scripting": lambda: scripting.compare(size, rounds),
             "cluster": lambda: cluster.reduce_grid(size),
             "large file": lambda: streaming.large_files(size),
             "formulas": lambda: embedding.many_formulas(rounds),

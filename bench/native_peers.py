@@ -22,7 +22,7 @@ _FLAGS = ["-Ofast", "-march=native", "-mprefer-vector-width=512", "-fopenmp", "-
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
+def library() -> ctypes.CDLL:
     return ctypes.CDLL(str(pathlib.Path(gj.__file__).parents[1] / "libbench-peers.so"))
 
 
@@ -100,7 +100,7 @@ def cpp_peer(case: Case) -> Iterator[Contender]:
         functions = [_compiled(_loop_source(work, is_eager)) for is_eager in styles]
     else:
         name = "stencil" if work.kind == "stencil" else f"commutator_{work.order.lower()}"
-        functions = [getattr(_library(), name)]
+        functions = [getattr(library(), name)]
     arrays = _pointers((case.coordinates | case.arrays).values())
     arguments = arrays, _constants(work), ctypes.c_long(work.shape[-1])
 
@@ -139,20 +139,18 @@ def muparser_peer(case: Case) -> Iterator[Contender]:
         None if work.is_sum else (ctypes.c_long * rank)(*(s // 8 for s in out.strides)),
         out.ctypes,
     )
-    yield Contender("muparser", functools.partial(_library().run_muparser, *arguments))
+    yield Contender("muparser", functools.partial(library().run_muparser, *arguments))
 
 
 def ceiling(case: Case) -> Iterator[Contender]:
     """A fill of as many bytes as the row writes, or if it reads, a copy with as much traffic."""
     if not case.work.arrays:
-        run = functools.partial(
-            _library().fill, case.out.ctypes, ctypes.c_size_t(case.work.traffic)
-        )
+        run = functools.partial(library().fill, case.out.ctypes, ctypes.c_size_t(case.work.traffic))
     else:
         half = case.work.traffic // 128 * 64
         spare = aligned((2, half), "uint8")
         run = functools.partial(
-            _library().copy, spare[0].ctypes, spare[1].ctypes, ctypes.c_size_t(half)
+            library().copy, spare[0].ctypes, spare[1].ctypes, ctypes.c_size_t(half)
         )
     for streams in (True, False):
         yield Contender("ceiling", functools.partial(run, streams), is_checked=False)

@@ -65,10 +65,16 @@ gridjit_status gridjit_engine_inspect(const gridjit_engine* engine, gridjit_engi
     const Engine& own = opened(engine).engine;
     const Statistics counts = own.statistics();
     const CacheUsage cache = own.cache_usage();
-    return gridjit_engine_state{
-        parcel.text(own.cpu_target()), counts.compiled, counts.from_disk, counts.resident,
-        parcel.text(cache.directory),  cache.entries,   cache.bytes,      cache.capacity,
-        parcel.text(cache.problem)};
+    return gridjit_engine_state{parcel.text(own.cpu_target()),
+                                counts.compiled,
+                                counts.from_disk,
+                                counts.resident,
+                                counts.compile_seconds,
+                                parcel.text(cache.directory),
+                                cache.entries,
+                                cache.bytes,
+                                cache.capacity,
+                                parcel.text(cache.problem)};
   });
 }
 

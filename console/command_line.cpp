@@ -1,7 +1,6 @@
 #include "command_line.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 
 #include "failure.hpp"
 #include "files/formula_file.hpp"
+#include "option_words.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -35,15 +35,6 @@ Value choose(std::string_view what, const std::string& word,
   Words names;
   for (const auto& choice : choices) names.push_back(choice.first);
   refuse("unknown {} {}; the choices are {}", what, in_quotes(word), fmt::join(names, ", "));
-}
-
-/// CLI11 would wrap a negative number, clip a large one, and read 010 as 8.
-std::uint64_t read_seed(std::string_view word) {
-  std::uint64_t seed = 0;
-  const auto [stop, error] = std::from_chars(word.begin(), word.end(), seed);
-  if (error != std::errc() || stop != word.end())
-    refuse("a seed is a whole number from 0 to 2^64 - 1, not {}", in_quotes(word));
-  return seed;
 }
 
 class CommandLine {
@@ -90,12 +81,7 @@ class CommandLine {
     if (request_.command == Command::Show) {
       request_.listing = choose<Listing>(
           "listing", next_operand("say what to show, as in: gridjit show plan FORMULA"),
-          {{"plan", Listing::Plan},
-           {"cuda", Listing::Cuda},
-           {"ptx", Listing::Ptx},
-           {"resources", Listing::Resources},
-           {"llvm", Listing::Llvm},
-           {"asm", Listing::Assembly}});
+          listings_by_name());
     }
     if (request_.command == Command::Eval || request_.command == Command::Show) {
       request_.formula = formula_file_
@@ -161,8 +147,11 @@ class CommandLine {
                  options.math =
                      choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
                });
-    add_option(job, "--seed", "N", "Of rand and randn; by default 0",
-               [&](const std::string& word) { options.seed = read_seed(word); });
+    add_option(job, "--seed", "N", "Of rand and randn; by default 0", [&](const std::string& word) {
+      const std::optional<std::uint64_t> seed = seed_named(word);
+      if (!seed) refuse("{}, not {}", kWhatSeedsAre, in_quotes(word));
+      options.seed = *seed;
+    });
     return job;
   }
 

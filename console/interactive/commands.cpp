@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -18,6 +17,7 @@
 #include "interactive/interpreter.hpp"
 #include "interactive/messages.hpp"
 #include "interrupt.hpp"
+#include "option_words.hpp"
 #include "running_job.hpp"
 #include "terminal.hpp"
 
@@ -188,21 +188,16 @@ void dtype_command(Session& session, CommandArguments& arguments) {
 
 void seed_command(Session& session, CommandArguments& arguments) {
   const std::string_view digits = arguments.take();
-  std::uint64_t seed = session.seed;
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), seed);
-  if (!digits.empty() && (error != std::errc() || stop != digits.end()))
-    arguments.fail("a seed is a whole number from 0 to 2^64 - 1");
+  const std::optional<std::uint64_t> seed = digits.empty() ? session.seed : seed_named(digits);
+  if (!seed) arguments.fail(kWhatSeedsAre);
   arguments.require_end();
-  session.seed = seed;
-  if (digits.empty() || session.is_interactive) fmt::print("seed {}\n", seed);
+  session.seed = *seed;
+  if (digits.empty() || session.is_interactive) fmt::print("seed {}\n", *seed);
 }
 
 void show_command(Session& session, CommandArguments& arguments) {
-  const std::map<std::string_view, Listing> listings{
-      {"plan", Listing::Plan},           {"cuda", Listing::Cuda}, {"ptx", Listing::Ptx},
-      {"resources", Listing::Resources}, {"llvm", Listing::Llvm}, {"asm", Listing::Assembly}};
-  const auto listing = listings.find(arguments.take());
-  if (listing == listings.end())
+  const auto listing = listings_by_name().find(std::string(arguments.take()));
+  if (listing == listings_by_name().end())
     arguments.fail("say what to show: plan, cuda, ptx, resources, llvm or asm");
   std::string_view arch;
   if (arguments.peek() == "--arch") {

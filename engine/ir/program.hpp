@@ -235,6 +235,9 @@ struct NativeUse {
   frontend::Span span;
 };
 
+inline constexpr const char* kUnsortedTable =
+    "the second argument of interp must not decrease or be NaN; sort the table by it";
+
 struct Program {
   Graph graph;
   bool is_fast = false;

@@ -44,8 +44,7 @@ class Interpolator {
     }
     if (const ir::Node& known = math_.node(is_sorted.real);
         known.op == Op::Constant && known.payload == 0)
-      refuse("the second argument of interp must not decrease or be NaN; sort the table by it",
-             ErrorKind::Argument);
+      refuse(ir::kUnsortedTable, ErrorKind::Argument);
     return for_each_component({&x, 1}, [&](std::span<const Number> at) {
       const auto segment_at = [&](std::size_t k) {
         const std::size_t next = std::min(k + 1, xs.size() - 1);

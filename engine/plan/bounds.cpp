@@ -81,7 +81,7 @@ void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, 
   if (fault >= kFirstTableFault && fault < fault_site(0, 0)) {
     text.fail(ErrorKind::Argument,
               program.tables[static_cast<std::size_t>(fault - kFirstTableFault)],
-              "the second argument of interp must not decrease or be NaN; sort the table by it");
+              ir::kUnsortedTable);
   }
   if (fault < fault_site(0, 0))
     check_terms(program, program.scopes[static_cast<std::size_t>(fault)], ranges, text);

@@ -193,6 +193,7 @@ typedef struct gridjit_engine_state {
   uint64_t compiled;
   uint64_t from_disk;
   uint64_t resident;
+  double compile_seconds;
   const char* cache_dir; /* Empty if the disk cache is off. */
   uint64_t cache_entries;
   uint64_t cache_bytes;

@@ -1,66 +1,17 @@
 // Each function against MPFR, over its whole range and in both precisions.
 #include <cmath>
-#include <iostream>
 #include <limits>
 
 #include <fmt/core.h>
 
 #include "tests/support/exact.hpp"
+#include "tests/support/hard_arguments.hpp"
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;
 using namespace support;
 
 namespace {
-
-/// Special values, thresholds, and random ones: small, of any size, and near 1, multiples of pi/2,
-/// halves, zeros, and where results overflow or underflow.
-template <class Real>
-Values arguments(std::size_t count, std::uint64_t seed) {
-  using Limits = std::numeric_limits<Real>;
-  Values xs{NAN};
-  for (const double x : {0.0, 1.0, 2.0, 3.0, 0.5, 88.5, 89.2, 103.0, 709.5, 710.3, 744.0,
-                         double{Limits::denorm_min()}, double{Limits::min()}, double{Limits::max()},
-                         double{Limits::infinity()}}) {
-    xs.insert(xs.end(), {static_cast<Real>(x), -static_cast<Real>(x)});
-  }
-  Random random(seed);
-  while (xs.size() < count) {
-    const int exponent = static_cast<int>(
-        random.whole(Limits::min_exponent - Limits::digits, Limits::max_exponent - 1));
-    const double landmark = random.pick({2.0,
-                                         2.404825557695773,
-                                         3.8317059702075125,
-                                         0.8935769662791675,
-                                         2.197141326031017,
-                                         2.4570247382208006,
-                                         709.782712893384,
-                                         710.4758600739439,
-                                         708.3964185322641,
-                                         745.1332191019411,
-                                         1024.0,
-                                         1074.0,
-                                         171.62437695630272,
-                                         27.226017111108362,
-                                         88.72283905206835,
-                                         89.41598629223294,
-                                         87.33654475055310,
-                                         103.97207708399179,
-                                         128.0,
-                                         149.0,
-                                         35.04009843,
-                                         10.05419,
-                                         static_cast<double>(random.whole(0, 40)) / 2});
-    const double size = random.pick(
-        {random.real(0, 1), random.real(0, 30), random.real(0, 760),
-         1 + std::ldexp(random.real(-1, 1), -static_cast<int>(random.whole(1, 50))),
-         landmark * (1 + std::ldexp(random.real(-1, 1), -static_cast<int>(random.whole(4, 54)))),
-         std::floor(std::exp(random.real(0, 25))) * 1.5707963267948966,
-         std::ldexp(random.real(1, 2), exponent), std::ldexp(random.real(1, 2), exponent)});
-    xs.push_back(static_cast<Real>(random.one_in(3) ? -size : size));
-  }
-  return xs;
-}
 
 template <class Real>
 double error_in_ulps(const Subject& subject, double x, double y, double actual) {
@@ -87,17 +38,15 @@ double error_in_ulps(const Subject& subject, double x, double y, double actual) 
 
 }  // namespace
 
-// With GRIDJIT_TEST_SAMPLES set it takes that many arguments, and prints the errors that it finds.
 TEMPLATE_TEST_CASE("functions are within their stated error", "[accuracy]", double, float) {
-  const char* setting = std::getenv("GRIDJIT_TEST_SAMPLES");
-  const double samples = setting == nullptr ? 3000 : std::stod(setting);
+  const double samples = count_samples();
   for (const Subject& subject : subjects()) {
     const bool is_binary = subject.is_binary();
     const double count = is_binary                 ? 2 * std::sqrt(samples)
                          : subject.least_scale > 0 ? samples / 10
                                                    : samples;
-    const Values xs = arguments<TestType>(static_cast<std::size_t>(count), 1);
-    const Values ys = is_binary ? arguments<TestType>(xs.size(), 2) : Values{0};
+    const Values xs = hard_arguments<TestType>(static_cast<std::size_t>(count), 1);
+    const Values ys = is_binary ? hard_arguments<TestType>(xs.size(), 2) : Values{0};
     const Values results =
         values(subject.formula, {{"x", xs}, {"y", ys}}, {}, {.dtype = dtype_of<TestType>()});
     double worst = 0;
@@ -110,10 +59,7 @@ TEMPLATE_TEST_CASE("functions are within their stated error", "[accuracy]", doub
       worst = error;
       place = fmt::format("x = {}, y = {}: {}", x, y, results[i]);
     }
-    if (setting != nullptr) {
-      std::cout << fmt::format("{:<8} {:<12} {:.2f}\n", dtype_name(dtype_of<TestType>()),
-                               subject.formula, worst);
-    }
+    report_error(dtype_of<TestType>(), subject.formula, worst);
     CAPTURE(subject.formula, place);
     CHECK(worst <= subject.ulps);
   }

@@ -304,6 +304,7 @@ TEST_CASE_METHOD(InC, "C: the machine and the cache", "[once]") {
   OK(gridjit_engine_inspect(own_engine, state.out()));
   CHECK(std::tuple(std::string(state->cpu_target), state->compiled, state->cache_entries,
                    std::string(state->cache_dir)) == std::tuple("sse2", 1U, 1U, cache));
+  CHECK(state->compile_seconds > 0);
   OK(gridjit_engine_clear_cache(own_engine));
   OK(gridjit_engine_inspect(own_engine, state.out()));
   CHECK(state->cache_entries == 0);
