@@ -7,10 +7,10 @@
 #include <cuda.h>
 
 inline void check(CUresult result) {
-  const char* name = "an unknown error";
   if (result == CUDA_SUCCESS) return;
+  const char* name = nullptr;
   cuGetErrorName(result, &name);
-  throw std::runtime_error(name);
+  throw std::runtime_error(name != nullptr ? name : "an unknown error");
 }
 
 /// gridjit works in the primary context, as CUDA's runtime API does.

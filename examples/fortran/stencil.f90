@@ -132,8 +132,8 @@ program stencil
   call c_f_procpointer(code%of_scalars, at)
 
   print '(6f6.1)', v
-  if (abs(u(5, 2) - 33) + abs(at(5d0, 2d0) - 33) > 0) error stop "the field is wrong"
-  if (any(abs(v(2:5, 2) - 14) + abs(v(2:5, 3) - 20) > 0) .or. abs(sum(v) - 136) > 0) error stop "the Laplacian is wrong"
+  if (.not. abs(u(5, 2) - 33) + abs(at(5d0, 2d0) - 33) <= 0) error stop "the field is wrong"
+  if (.not. sum(abs(v(2:5, 2) - 14) + abs(v(2:5, 3) - 20)) + abs(sum(v) - 136) <= 0) error stop "the Laplacian is wrong"
 
   call gridjit_free(made)
   call gridjit_free(arguments)

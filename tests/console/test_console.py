@@ -227,8 +227,11 @@ def test_quit_gets_past_an_open_bracket(console):
 
 
 @pytest.mark.parametrize("locale", ["C", "de_DE.UTF-8"])
-def test_unicode_names_and_numbers_in_any_locale(start, locale):
-    console = start(LC_ALL=locale)
+def test_unicode_names_and_numbers_in_any_locale(start, locale, tmp_path):
+    subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True
+    )
+    console = start(LC_ALL=locale, LOCPATH=str(tmp_path))
     console.define("ω = 1.5", "aω = 4", "a = 0")
     assert console.enter("aω \N{MINUS SIGN} ω²") == "1.75"
 

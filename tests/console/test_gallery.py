@@ -56,5 +56,6 @@ def test_the_gyroid_has_unit_normals_along_its_gradient(make):
     normals = vtk_to_numpy(image.GetPointData().GetVectors()).reshape(*shape, 3)
     slopes = np.stack([np.roll(f, -1, axis) - np.roll(f, 1, axis) for axis in (2, 1, 0)], axis=-1)
     near = np.abs(f) < 0.5
+    assert near.any()
     expected = slopes[near] / np.linalg.norm(slopes[near], axis=-1, keepdims=True)
-    np.testing.assert_allclose(normals[near], expected, atol=1e-12)
+    np.testing.assert_allclose(normals[near], expected, atol=1e-12, equal_nan=False)

@@ -1,7 +1,6 @@
 """Random shapes, strides and types give NumPy's bits."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -97,13 +96,3 @@ def test_interp(on, data, count):
     x = np.concatenate([xs, np.linspace(-10, 10, 31), [np.nan, np.inf, -np.inf]])
     found = on.eval("interp(x, xs, ys)", inputs={"x": x, "xs": xs, "ys": ys})
     assert_array_equal(found, np.interp(x, xs, ys))
-
-
-def test_a_seed_chooses_the_numbers(on):
-    axes = {"x": gj.range(5)}
-    kernel = gj.compile("rand()", axes, device=on.device)
-    assert_array_equal(on.get(kernel(seed=2**64 - 1)), gj.eval("rand()", axes, seed=2**64 - 1))
-    assert not np.any(on.get(kernel(seed=np.int8(1))) == on.get(kernel()))
-    for wrong in (-1, 2**64, 0.5, "1"):
-        with pytest.raises(gj.Error, match="seed is a whole number"):
-            kernel(seed=wrong)

@@ -49,7 +49,9 @@ def test_a_worker_is_killed_part_way(on, client, tmp_path):
     lazy = gj.dask.eval(FORMULA, AXES, chunks=12, device=on.device)
     lazy = lazy.map_blocks(pause, meta=np.empty((0, 0, 0)))
     writing = client.compute(lazy.to_zarr(tmp_path / "grid.zarr", compute=False))
+    deadline = time.monotonic() + 600
     while not (tmp_path / "victim").exists():
+        assert time.monotonic() < deadline, "no worker has reached the chunk"
         assert not writing.done(), writing.exception()
         time.sleep(0.05)
     victim = int((tmp_path / "victim").read_text())

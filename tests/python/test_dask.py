@@ -146,7 +146,7 @@ def test_a_subscript_out_of_bounds_in_one_chunk_is_an_error():
         ("x", {"axes": AXES, "chunks": (2, 2)}, "2 entries"),
         ("x", {"axes": AXES, "chunks": {"t": 2}}, "'t'"),
         ("x", {"axes": AXES, "chunks": ((1, 2), 3, 3)}, "do not suit"),
-        ("sinn(u)", {}, "sin"),
+        ("sinn(u)", {}, "unknown function"),
     ],
 )
 def test_refused_at_once(formula, options, reason):

@@ -148,7 +148,7 @@ def test_an_error_has_its_kind_and_place_and_pickles():
         gj.eval("1 +\n sinn(2)")
     for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
         assert (error.kind, error.span) == ("name", gj.Span(2, 2, 5, 4))
-        assert "sin" in error.cause
+        assert "did you mean 'sin" in error.cause
         assert "^" in str(error)
 
 
@@ -204,3 +204,13 @@ def test_everything_public_has_a_docstring():
     for kind in (gj.Axis, gj.DeviceArray, gj.Engine, gj.Kernel):
         public += [value for name, value in vars(kind).items() if not name.startswith("_")]
     assert [each for each in public if not inspect.getdoc(each)] == []
+
+
+def test_a_seed_chooses_the_numbers(on):
+    axes = {"x": gj.range(5)}
+    kernel = gj.compile("rand()", axes, device=on.device)
+    assert_array_equal(on.get(kernel(seed=2**64 - 1)), gj.eval("rand()", axes, seed=2**64 - 1))
+    assert not np.any(on.get(kernel(seed=np.int8(1))) == on.get(kernel()))
+    for wrong in (-1, 2**64, 0.5, "1"):
+        with pytest.raises(gj.Error, match="seed is a whole number"):
+            kernel(seed=wrong)

@@ -60,7 +60,8 @@ def test_grids(on, engine, shape, dtype):
     out = on.put(memory[1:-1].reshape(shape))
     engine.eval(formula, axes, out=out)
     assert same(on.get(out), expected)
-    assert memory[0] == memory[-1] == 111
+    if on.device == "cpu":  # A GPU has a copy, without the neighbours.
+        assert memory[0] == memory[-1] == 111
     inner = (*(np.s_[:],) * (len(shape) - 1), np.s_[1:-1])
     engine.eval("7", axes, out=out, region=inner)
     expected[inner] = 7

@@ -100,7 +100,7 @@ def test_refused_as_out(out, cause):
 
 
 @pytest.mark.parametrize("share", [lambda u: u, memoryview, OnlyDLPack])
-def test_nothing_is_copied(share):
+def test_python_copies_nothing(share):
     u = np.ones((2000, 1000))[::-1, ::2]
     shared = share(u)
     tracemalloc.start()

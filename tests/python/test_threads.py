@@ -61,8 +61,8 @@ def test_a_handler_that_raises_nothing_leaves_the_result_right(handle_signal):
 def test_ctrl_c_ends_a_program():
     program = (
         "import gridjit as gj, os, threading\n"
-        "threading.Timer(0.3, os.kill, [os.getpid(), 2]).start()\n"
         "import signal; signal.signal(2, signal.default_int_handler)\n"
+        "threading.Timer(0.3, os.kill, [os.getpid(), 2]).start()\n"
         "gj.eval('sum(sin(x*y))', {'x': range(10**8), 'y': range(10**7)})"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)

@@ -47,9 +47,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     if (context.find(stream) == nullptr || event->context != &context)
       return CUDA_ERROR_INVALID_HANDLE;
     event->mark = std::make_shared<Mark>(Mark{&context, context.find(stream)});
-    context.find(stream)->queue.emplace_back(
-        [mark = event->mark] { mark->reached = std::chrono::steady_clock::now(); });
-    return CUDA_SUCCESS;
+    return context.enqueue(
+        stream, [mark = event->mark] { mark->reached = std::chrono::steady_clock::now(); });
   });
 }
 
@@ -68,9 +67,7 @@ CUresult cuEventSynchronize(CUevent event) {
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-    context.find(stream)->queue.emplace_back([mark = event->mark] { run_until(mark); });
-    return CUDA_SUCCESS;
+    return context.enqueue(stream, [mark = event->mark] { run_until(mark); });
   });
 }
 

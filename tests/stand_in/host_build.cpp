@@ -64,7 +64,7 @@ std::optional<HostBuild> build_for_host(const std::string& kernel) {
     source.replace(at, shared.size(), "double* const shared = (double*)stand_in_thread->shared;");
   }
   source = kPrelude + source + "\nSTAND_IN_EXPORT(" + kernel + ")\n";
-  std::string recipe = source;
+  std::string recipe = STAND_IN_COMPILER + source;
   for (const std::string& flag : kFlags) recipe += flag;
   const std::string library = stem + "." + std::to_string(std::hash<std::string>{}(recipe)) + ".so";
   if (!std::filesystem::exists(library)) {

@@ -68,8 +68,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
                         unsigned threads, unsigned threads_y, unsigned threads_z,
                         unsigned shared_bytes, CUstream stream, void** parameters, void** extra) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (function->context != &context || context.find(stream) == nullptr)
-      return CUDA_ERROR_INVALID_HANDLE;
+    if (function->context != &context) return CUDA_ERROR_INVALID_HANDLE;
     const std::size_t bytes = function->kernel->parameter_bytes();
     if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 ||
         shared_bytes > 48 * 1024 || bytes > 4096) {
@@ -78,10 +77,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
     if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || extra != nullptr)
       return CUDA_ERROR_NOT_SUPPORTED;
     const auto* first = static_cast<const std::byte*>(parameters[0]);
-    context.find(stream)->queue.emplace_back(
-        [=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
+    return context.enqueue(
+        stream, [=, kernel = function->kernel, copy = std::vector(first, first + bytes)] {
           kernel->run(blocks, threads, shared_bytes, copy.data());
         });
-    return CUDA_SUCCESS;
   });
 }

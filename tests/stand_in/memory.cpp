@@ -23,10 +23,8 @@ CUresult allocate(CUctx_st& context, CUdeviceptr* address, std::size_t bytes) {
   return CUDA_SUCCESS;
 }
 
-CUresult enqueue(CUctx_st& context, CUstream stream, std::function<void()> work) {
-  if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-  context.find(stream)->queue.push_back(std::move(work));
-  return CUDA_SUCCESS;
+void release(CUctx_st& context, CUdeviceptr address) {
+  if (context.allocations.erase(address) == 0) stand_in::condemn("a free of what is not allocated");
 }
 
 }  // namespace
@@ -46,8 +44,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
 /// It waits for nothing, so queued work that uses the memory faults.
 CUresult cuMemFree(CUdeviceptr address) {
   return in_context(__func__, [&](CUctx_st& context) {
-    if (context.allocations.erase(address) == 0)
-      stand_in::condemn("a free of what is not allocated");
+    release(context, address);
     return CUDA_SUCCESS;
   });
 }
@@ -64,7 +61,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.allocations.contains(address))
       stand_in::condemn("a free of what is not allocated");
-    return enqueue(context, stream, [&context, address] { context.allocations.erase(address); });
+    return context.enqueue(stream, [&context, address] { release(context, address); });
   });
 }
 
@@ -72,25 +69,25 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr device, const void* host, std::size_t byt
                            CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(device, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(context, stream,
-                   [device, staged = std::string(static_cast<const char*>(host), bytes)] {
-                     std::memcpy(on_host(device), staged.data(), staged.size());
-                   });
+    return context.enqueue(stream,
+                           [device, staged = std::string(static_cast<const char*>(host), bytes)] {
+                             std::memcpy(on_host(device), staged.data(), staged.size());
+                           });
   });
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(to, bytes) || !context.holds(from, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(context, stream, [=] { std::memcpy(on_host(to), on_host(from), bytes); });
+    return context.enqueue(stream, [=] { std::memcpy(on_host(to), on_host(from), bytes); });
   });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr device, unsigned word, std::size_t count, CUstream stream) {
   return in_context(__func__, [&](CUctx_st& context) {
     if (!context.holds(device, count * sizeof word)) return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(context, stream,
-                   [=] { std::fill_n(static_cast<unsigned*>(on_host(device)), count, word); });
+    return context.enqueue(
+        stream, [=] { std::fill_n(static_cast<unsigned*>(on_host(device)), count, word); });
   });
 }
 

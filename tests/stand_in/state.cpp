@@ -26,6 +26,12 @@ CUstream CUctx_st::find(CUstream stream) {
   return nullptr;
 }
 
+CUresult CUctx_st::enqueue(CUstream stream, std::function<void()> work) {
+  if (find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  find(stream)->queue.push_back(std::move(work));
+  return CUDA_SUCCESS;
+}
+
 void CUctx_st::on_device(const std::function<void()>& work) const {
   if (is_open) {
     work();

@@ -46,6 +46,7 @@ struct CUctx_st {
   [[nodiscard]] bool holds(CUdeviceptr address, std::size_t bytes) const;
   /// Null unless it is one of this context's.
   CUstream find(CUstream stream);
+  CUresult enqueue(CUstream stream, std::function<void()> work);
   /// Device memory is accessible while `work` runs, and at no other time.
   void on_device(const std::function<void()>& work) const;
   void run_next(CUstream_st& stream) const;

@@ -51,6 +51,7 @@ TEST_CASE("a side that is larger than a stage is still behind its branch") {
   // Every division lies in the function that has the branch.
   const std::string code = engine().show(Listing::Llvm, formula, axes);
   const std::size_t branch = code.find("taken:");
+  REQUIRE(std::max(branch, code.find("fdiv")) != std::string::npos);
   CHECK(code.rfind("define", code.find("fdiv")) == code.rfind("define", branch));
   CHECK(code.rfind("define", code.rfind("fdiv")) == code.rfind("define", branch));
 }

@@ -1,4 +1,4 @@
-// The formulas of cases/formulas.jsonl, and those of real simulation decks.
+// The formulas of cases/formulas.jsonl.
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -65,5 +65,3 @@ TEST_CASE("the language's cases, with inputs as scalars, axes and arrays") {
     }
   }
 }
-
-// Hidden, since the decks are other people's data: run it by name, with GRIDJIT_TEST_DECKS set.

@@ -47,7 +47,7 @@ TEST_CASE("a host's constants hide built-ins, and a formula's own names hide the
   CHECK_THAT(
       refusal([&] { own.eval("v[n] = u[n]", {}, {{"u", on_device<double>({5, 6, 7})}}); }).what(),
       Contains("could be meant as an index"));
-  CHECK_THAT(refusal([&] { own.eval("z00"); }).what(), Contains("z0"));
+  CHECK_THAT(refusal([&] { own.eval("z00"); }).what(), Contains("did you mean 'z0'"));
 }
 
 TEST_CASE("an engine keeps the definitions that it was given") {

@@ -79,6 +79,7 @@ TEST_CASE("the first three derivatives of each function agree with differences i
       formula += fmt::format("; a = diff(f, {0}); b = diff(a, {0}); a; b; diff(b, {0})", by);
     const Values found = values(formula, {{"x", xs}, {"y", ys}});
     const std::size_t points = xs.size() * ys.size();
+    REQUIRE(found.size() == 3 * variables.size() * points);
     for (std::size_t i = 0; i < found.size(); i += subject.is_binary() ? 1 : ys.size()) {
       const std::array at{xs[i % points / ys.size()], ys[i % ys.size()]};
       const auto order = static_cast<long>(i / points % 3 + 1);

@@ -66,9 +66,8 @@ TEST_CASE("wrong text is refused with its cause", "[once]") {
 }
 
 TEST_CASE("each limit is named, and can be reached", "[once]") {
-  const auto nested = [](int depth) { return repeated("(", depth) + "1" + repeated(")", depth); };
-  CHECK(eval(nested(1000)).item() == 1);
-  CHECK_THAT(complaint(nested(1001)), Contains("1,000"));
+  CHECK(eval(nested("(", "1", ")", 1000)).item() == 1);
+  CHECK_THAT(complaint(nested("(", "1", ")", 1001)), Contains("1,000"));
   CHECK(eval("1" + std::string((1U << 20U) - 1, ' ')).item() == 1);
   CHECK_THAT(complaint("1" + std::string(1U << 20U, ' ')), Contains("1 MiB"));
   CHECK(eval(repeated("1", 100001, "+")).item() == 100001);
@@ -77,11 +76,7 @@ TEST_CASE("each limit is named, and can be reached", "[once]") {
 
   CHECK_THAT(complaint(repeated("x // @.5", 30000, "+"), {{"x", Values{1}}}), Contains("100,000"));
 
-  std::string doubling = "f0(s) = s + 1;";
-  for (int i = 1; i <= 60; ++i) {
-    doubling += fmt::format("f{0}(s) = f{1}(f{1}(s));", i, i - 1);
-  }
-  CHECK(refusal([&] { eval(doubling + "f60(1)"); }).kind() == ErrorKind::Limit);
+  CHECK(refusal([&] { eval(doubling_calls("1")); }).kind() == ErrorKind::Limit);
 }
 
 TEST_CASE("a refused call writes nothing") {

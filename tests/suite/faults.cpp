@@ -33,11 +33,6 @@ void limit(int resource, rlim_t most) {
   ::setrlimit(resource, &own);
 }
 
-std::size_t count_files(const std::string& folder) {
-  return static_cast<std::size_t>(
-      std::ranges::distance(std::filesystem::directory_iterator(folder)));
-}
-
 }  // namespace
 
 TEST_CASE("eight processes race on one cache, and one is killed while it writes", "[once]") {

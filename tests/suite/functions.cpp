@@ -69,13 +69,7 @@ TEST_CASE("a function of one point has a grid's bits for exact operations") {
 }
 
 TEST_CASE("a function of one point has every built-in") {
-  std::vector<std::string> calls;
-  for (const char* name :
-       {"sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "tanh", "asinh", "exp", "exp2",
-        "expm1", "log", "log2", "log10", "cbrt", "erf", "gamma", "j0"})
-    calls.push_back(fmt::format("{}(x/y)", name));
-  for (const char* name : {"pow", "atan2", "hypot", "fmod"})
-    calls.push_back(fmt::format("{}(x, y)", name));
+  const std::vector<std::string> calls = calls_of_functions("x/y", "y");
   // A few at a time are inline, and all at once are not.
   for (const std::size_t count : {std::size_t{8}, calls.size()}) {
     for (std::size_t first = 0; first < calls.size(); first += count) {

@@ -74,12 +74,7 @@ TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
 }
 
 TEST_CASE("every function compiles for every CPU target, and finds its symbols", "[once]") {
-  const char* formula =
-      "x = x0*x1; sin(x); cos(x); tan(x); asin(x); acos(x); atan(x); atan2(x, x0); sinh(x); "
-      "cosh(x); "
-      "tanh(x); asinh(x); acosh(x); atanh(x); exp(x); exp2(x); expm1(x); log(x); log2(x); "
-      "log10(x); "
-      "log1p(x); cbrt(x); x^x0; hypot(x, x0); fmod(x, x0); erf(x); gamma(x); round(x)";
+  const std::string formula = fmt::format("{}", fmt::join(calls_of_functions("x0*x1", "x0"), "; "));
   const Options options{.dtype = GENERATE(DType::Float64, DType::Float32)};
   const auto [target, registers] = GENERATE(
       table<const char*, const char*>({{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));

@@ -37,16 +37,9 @@ std::string on_small_stack(const std::string& formula) {
   return job.answer;
 }
 
-std::string nested(std::string_view open, std::string_view middle, std::string_view close,
-                   int depth) {
-  return repeated(open, depth) + std::string(middle) + repeated(close, depth);
-}
-
 }  // namespace
 
 TEST_CASE("input past a limit is refused on a stack of 512 KB, within 4 GB", "[once][capped]") {
-  std::string doubling = "f0(s) = sin(s);";
-  for (int i = 0; i < 60; ++i) doubling += fmt::format("f{0}(s) = f{1}(f{1}(s));", i + 1, i);
   const std::vector<std::string> formulas{
       nested("(", "x", ")", 400000),
       nested("sin(", "x", ")", 1001),
@@ -57,7 +50,7 @@ TEST_CASE("input past a limit is refused on a stack of 512 KB, within 4 GB", "[o
       repeated("x", 400000, "^"),
       repeated("x?x:", 200000) + "x",
       std::string(2U << 20U, ' '),
-      doubling + "f60(x)",
+      doubling_calls("x"),
       "v = [" + repeated("x", 50000, ",") + "]; " + repeated("v = v*v", 50000, ";"),
       "f = x^x; " + repeated("f = diff(f*f, x)", 9000, ";"),
       nested("diff(", "gamma(x)", ", x)", 900),

@@ -165,7 +165,7 @@ TEST_CASE("a loop that has no clear meaning is refused") {
   CHECK_THAT(why("s = 0; repeat k { s = s + 1 }"), Contains("must be whole"));
   CHECK_THAT(why("s = 0; repeat 2 { s = s + 1"), Contains("never closed"));
   CHECK_THAT(why("s = 0; repeat 2; s"), Contains("body of a loop"));
-  CHECK_THAT(why("s = 0; while s < 2 { s = 1 }"), Contains("while"));
+  CHECK_THAT(why("s = 0; while s < 2 { s = 1 }"), Contains("most turns"));
   CHECK_THAT(why("repeat 2 {}; 1"), Contains("empty"));
   CHECK_THAT(why("1 }"), Contains("closes no bracket"));
   for (const char* formula :

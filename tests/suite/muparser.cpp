@@ -171,15 +171,18 @@ TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") 
   for (int i = 0; i < 2'000'000; ++i) host.parser.Eval();
   CHECK(host.parser.IsCompiled());
 
-  Values x(4'000'000UL * std::thread::hardware_concurrency(), 3);
+  Values x(4'000'000, 3);
+  Values results(x.size());
   MuParser bulk;
   bulk.DefineVar("x", x.data());
   bulk.SetExpr("x*x + sqrt(x + 1)/x*x");
-  bulk.Eval(x.data(), 1);
+  bulk.Eval(results.data(), 1);
   CHECK(!bulk.IsBulkCompiled());
-  bulk.Eval(x.data(), static_cast<int>(x.size()));
+  // muparser's own bulks use every core, so the more there are, the later compiling pays.
+  for (unsigned i = 0; i < std::thread::hardware_concurrency() && !bulk.IsBulkCompiled(); ++i)
+    bulk.Eval(results.data(), static_cast<int>(x.size()));
   CHECK(bulk.IsBulkCompiled());
-  CHECK(x.back() == 11);
+  CHECK(results.back() == 11);
 }
 
 TEST_CASE("MuParser notices every change, even through a mu::Parser", "[once]") {

@@ -18,11 +18,6 @@ std::string printed(const Words& arguments) {
   return outcome.out;
 }
 
-std::size_t files_in(const TemporaryFolder& folder) {
-  return static_cast<std::size_t>(
-      std::distance(std::filesystem::directory_iterator(folder.path()), {}));
-}
-
 }  // namespace
 
 TEST_CASE("eval prints scalars exactly, and a summary of arrays") {
@@ -114,7 +109,7 @@ TEST_CASE("a wrong call or a failed job names its cause and keeps the old file",
   CHECK(outcome.status == status);
   CHECK_THAT(outcome.err, Catch::Matches(std::string("gridjit: [^]*(") + cause + ")[^]*"));
   CHECK(read_file(folder / "old.npy") == "old");
-  CHECK(files_in(folder) == 1);
+  CHECK(count_files(folder.path()) == 1);
 }
 
 TEST_CASE("a result that is not saved must fit in memory", "[once]") {
@@ -135,7 +130,7 @@ TEST_CASE("a write that fails halfway keeps the old file", "[once]") {
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, Contains("cannot write"));
   CHECK(read_file(folder / "old.npy") == "old");
-  CHECK(files_in(folder) == 1);
+  CHECK(count_files(folder.path()) == 1);
 }
 
 TEST_CASE("without a GPU, cuda is an error and auto is the CPU", "[once]") {

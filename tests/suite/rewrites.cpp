@@ -59,14 +59,9 @@ TEST_CASE("no rewrite changes a negative, zero, infinite or NaN value") {
 }
 
 TEST_CASE("a constant has the value that it would have as an input") {
-  std::vector<std::string> calls{"x + y", "x - y", "x*y",   "x/y", "x // y",
-                                 "x % y", "x^y",   "x < y", "-x",  "x ? y : 3"};
-  for (const FunctionInfo& row : functions()) {
-    if (row.parameters == "x") calls.push_back(row.names[0] + "(x)");
-    if (row.parameters == "x, y" && row.names[0] != "complex")
-      calls.push_back(row.names[0] + "(x, y)");
-  }
-  const std::string all = fmt::format("[{}]", fmt::join(calls, ", "));
+  const std::string all =
+      fmt::format("[x + y, x - y, x*y, x/y, x // y, x % y, x^y, x < y, -x, x ? y : 3, {}]",
+                  fmt::join(calls_of_functions("x", "y"), ", "));
   // On a grid, functions may round otherwise, but their zeros, infinities and NaNs must agree.
   const Values ys{-HUGE_VAL, -3, -0.0, 0.5, 2, NAN};
   const Values on_grid =
@@ -78,7 +73,10 @@ TEST_CASE("a constant has the value that it would have as an input") {
       const Values folded = interpreted(fmt::format("x = {:#}; y = {:#}; {}", x, y, all));
       CHECK_SAME(interpreted(all, {}, {{"x", x}, {"y", y}}), folded);
       CHECK_SAME(Values(next, next + std::ssize(folded)), folded, 1e-11);
-      next += std::ssize(folded);
+      for (std::size_t k = 0; k < folded.size(); ++k, ++next) {
+        CAPTURE(k);
+        if (folded[k] == 0 || *next == 0) CHECK_SAME({*next}, {folded[k]});
+      }
     }
   }
 }

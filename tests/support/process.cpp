@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
@@ -53,6 +54,7 @@ Outcome run_program(const std::string& program, std::vector<std::string> argumen
 }
 
 Child::Child(const std::function<bool()>& work) : process_(::fork()) {
+  if (process_ < 0) throw std::runtime_error("cannot fork");
   if (process_ != 0) return;
   // Catch's handlers would report from the child as well.
   for (const int signal : {SIGSEGV, SIGABRT}) std::signal(signal, SIG_DFL);
@@ -65,6 +67,11 @@ Child::Child(const std::function<bool()>& work) : process_(::fork()) {
 }
 
 int Child::wait() const { return wait_for(process_); }
+
+std::size_t count_files(const std::string& folder) {
+  return static_cast<std::size_t>(
+      std::ranges::distance(std::filesystem::directory_iterator(folder)));
+}
 
 std::string read_file(const std::string& path) {
   std::ostringstream contents;

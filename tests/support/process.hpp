@@ -1,6 +1,7 @@
 // Runs other processes, without a shell.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ class Child {
   int process_;
 };
 
+std::size_t count_files(const std::string& folder);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, const std::string& contents);
 

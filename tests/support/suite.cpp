@@ -93,4 +93,26 @@ std::string repeated(std::string_view pattern, int count, std::string_view separ
   return text;
 }
 
+std::string nested(std::string_view open, std::string_view middle, std::string_view close,
+                   int depth) {
+  return repeated(open, depth) + std::string(middle) + repeated(close, depth);
+}
+
+std::string doubling_calls(std::string_view argument) {
+  std::string text = "f0(s) = s + 1;";
+  for (int i = 0; i < 60; ++i) text += fmt::format("f{0}(s) = f{1}(f{1}(s));", i + 1, i);
+  return fmt::format("{} f60({})", text, argument);
+}
+
+std::vector<std::string> calls_of_functions(std::string_view x, std::string_view y) {
+  std::vector<std::string> calls{fmt::format("jn(3, {})", x)};
+  for (const gridjit::FunctionInfo& row : gridjit::functions()) {
+    const std::string& name = row.names[0];
+    if (row.parameters == "x") calls.push_back(fmt::format("{}({})", name, x));
+    if ((row.parameters == "x, y" || row.parameters == "y, x") && name != "complex")
+      calls.push_back(fmt::format("{}({}, {})", name, x, y));
+  }
+  return calls;
+}
+
 }  // namespace support

@@ -32,6 +32,9 @@ Values values(std::string_view formula, const gridjit::Axes& axes = {},
 Values interpreted(std::string_view formula, const gridjit::Axes& axes = {},
                    const gridjit::Inputs& inputs = {}, gridjit::Options options = {});
 
+/// A call of each built-in function of real numbers, with the arguments `x` and `y`.
+std::vector<std::string> calls_of_functions(std::string_view x, std::string_view y);
+
 /// Axes named x0, x1 and so on, of the whole numbers from 0.
 gridjit::Axes counting_axes(const gridjit::Shape& extents);
 
@@ -47,6 +50,11 @@ std::string complaint(std::string_view formula, const gridjit::Axes& axes = {},
 
 /// `count` copies of `pattern`, joined by `separator`, with each @ replaced by a number from 1.
 std::string repeated(std::string_view pattern, int count, std::string_view separator = "");
+/// `middle` inside `depth` pairs of `open` and `close`.
+std::string nested(std::string_view open, std::string_view middle, std::string_view close,
+                   int depth);
+/// A short formula that expands to 2^60 operations on `argument`.
+std::string doubling_calls(std::string_view argument);
 
 }  // namespace support
 
