@@ -33,7 +33,7 @@ class PointEmitter : NodeEmitter {
           real,
           b_.module().getOrInsertGlobal(host_symbol(b_.blueprint.natives.all().size() + v), real)));
     }
-    std::vector<Value*> results = emit(point.operations(), point.step.stores);
+    std::vector<Value*> results = emit(graph_.operations(), point.step.stores);
     for (Value*& result : results) result = b_.CreateBitCast(result, real);
     return results;
   }

@@ -33,7 +33,7 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
     }
     llvm::PHINode* left = starting_as(turns, head);
 
-    const std::vector<Value*> outputs = emit(loop_.operations(), loop_.outputs);
+    const std::vector<Value*> outputs = emit(graph_.operations(), loop_.outputs);
     Value* fewer = b_.CreateSub(left, b_.word(1));
     Value* is_wanted = may_go_on();
     Value* goes_on = b_.CreateAnd(

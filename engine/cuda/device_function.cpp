@@ -11,7 +11,7 @@ std::string emit_device_function(const std::string& name, const ir::Point& point
   const ir::Step& step = point.step;
   const plan::Layout no_loops;
   Expressions spelling(step, no_loops, true);
-  const PointCode code = emit_point_code(step, point.operations(), spelling);
+  const PointCode code = emit_point_code(step, step.graph.operations(), spelling);
   const std::string_view real = type_name(step.dtype);
   const bool returns = step.stores.size() == 1;
 

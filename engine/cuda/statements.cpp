@@ -94,7 +94,7 @@ std::string Expressions::loop_function(const ir::Node& repeat) {
     if (node.op == ir::Op::Carried)
       w.line("const {} {} = p{};", type_name(node.type), name(id), node.payload);
   }
-  w.lines(define_with_branches(loop.operations(), loop.outputs));
+  w.lines(define_with_branches(loop.body.operations(), loop.outputs));
   w.line("if (!{}) break;", name(loop.outputs.back()));
   for (std::size_t slot = 0; slot < state.size(); ++slot)
     w.line("{} = {};", state[slot], name(loop.outputs[slot]));

@@ -43,6 +43,12 @@ std::vector<NodeId> Graph::ids() const {
   return all;
 }
 
+std::vector<NodeId> Graph::operations() const {
+  std::vector<NodeId> found = ids();
+  std::erase_if(found, [&](NodeId id) { return (*this)[id].arity() == 0; });
+  return found;
+}
+
 Graph canonical(const Graph& graph, std::span<NodeId> roots) {
   Graph result;
   std::vector<bool> copied(graph.size());

@@ -149,6 +149,8 @@ class Graph {
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[number(id)]; }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
   [[nodiscard]] std::vector<NodeId> ids() const;
+  /// The nodes that have operands.
+  [[nodiscard]] std::vector<NodeId> operations() const;
 
  private:
   struct Hash {

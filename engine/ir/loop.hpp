@@ -30,13 +30,6 @@ struct Loop : std::enable_shared_from_this<Loop> {
   std::vector<Exit> exits;      ///< By value of the state.
   bool calls_natives = false;
   double cost = 0;  ///< Of a run of typical length.
-
-  /// The nodes of the body that are neither constants nor given.
-  [[nodiscard]] std::vector<NodeId> operations() const {
-    std::vector<NodeId> ids = body.ids();
-    std::erase_if(ids, [&](NodeId id) { return body[id].arity() == 0; });
-    return ids;
-  }
 };
 
 inline const Loop::Exit& exit_of(const Node& repeat) {

@@ -12,12 +12,6 @@ struct Point {
   std::size_t variables = 0;  ///< The last loads read so many of the host's, and are no parameters.
 
   [[nodiscard]] std::size_t parameters() const { return step.loads.size() - variables; }
-  /// The nodes that are neither constants nor loads.
-  [[nodiscard]] std::vector<NodeId> operations() const {
-    std::vector<NodeId> ids = step.graph.ids();
-    std::erase_if(ids, [&](NodeId id) { return step.graph[id].arity() == 0; });
-    return ids;
-  }
 };
 
 }  // namespace gridjit::ir

@@ -47,11 +47,11 @@ struct Names {
   std::size_t own_indices = 0;   ///< The later ones are for the host's functions.
   bool has_colon = false;        ///< In the text, or in a function of the host's that it calls.
   bool has_derivatives = false;  ///< Likewise.
-  std::size_t first_turn =
-      0;  ///< Among the indices: one for each depth of loops, to mark their state.
+  /// Among the indices: one for each depth of loops, to mark their state.
+  std::size_t first_turn = 0;
   std::size_t loop_depth = 0;
-  std::size_t table_index =
-      0;  ///< Among them too: it runs along a table of interp, if there is one.
+  /// Among the indices too: it runs along a table of interp, if there is one.
+  std::size_t table_index = 0;
   /// By statement: whether it is a Carried or a Final of a name that has no value before the loop.
   std::vector<bool> lacks_value;
 };

@@ -70,7 +70,7 @@ class BodyCutter {
       turns =
           static_cast<double>(static_cast<std::int64_t>(count.payload)) / (takes_all_turns ? 1 : 4);
     double cost = 1;
-    for (const NodeId id : loop.operations()) cost += cost_of(loop.body[id]);
+    for (const NodeId id : loop.body.operations()) cost += cost_of(loop.body[id]);
     return std::clamp(cost * turns, 1.0, kMostCost);
   }
 

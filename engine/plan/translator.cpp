@@ -56,8 +56,7 @@ NodeId Translator::translate(NodeId root, Context& context) {
   const auto owner = [&](NodeId id) -> Context& { return binding(context, graph[id].indices); };
   for (std::vector<NodeId> path{root}; !path.empty();) {
     const NodeId id = path.back();
-    ir::Node node = graph[id];
-    const auto operands = node.operands();
+    const auto operands = graph[id].operands();
     const auto missing = std::ranges::find_if(
         operands, [&](NodeId operand) { return !owner(operand).done.contains(operand); });
     if (missing != operands.end()) {
@@ -66,6 +65,7 @@ NodeId Translator::translate(NodeId root, Context& context) {
     }
     path.pop_back();
     if (owner(id).done.contains(id)) continue;
+    ir::Node node = graph[id];
     for (NodeId& operand : node.slots) operand = owner(operand).done.at(operand);
     NodeId made{};
     if (node.arity() == 0) {
