@@ -94,12 +94,16 @@ double bytes_in(const std::vector<Outline>& results) {
   return bytes;
 }
 
-std::vector<Outline> outline(const Engine& engine, const Job& job) {
+Description description_of(const Engine& engine, const Job& job) {
   // Arrays are still on the host, wherever the job is to run.
   Options options = job.options;
   options.device = {};
+  return engine.describe(job.formula, job.axes, job.inputs, options);
+}
+
+std::vector<Outline> outline(const Engine& engine, const Job& job) {
   std::vector<Outline> outlines;
-  const Description description = engine.describe(job.formula, job.axes, job.inputs, options);
+  const Description description = description_of(engine, job);
   for (const ResultInfo& result : description.results)
     outlines.push_back(outline_of(result, job.axes));
   return outlines;

@@ -47,7 +47,8 @@ struct Field : Outline {
 /// What the elements take in memory.
 double bytes_in(const std::vector<Outline>& results);
 
-/// Checks the job, and computes nothing.
+/// Both check the job, and compute nothing.
+Description description_of(const Engine& engine, const Job& job);
 std::vector<Outline> outline(const Engine& engine, const Job& job);
 
 /// Copies arrays to a GPU that is asked for. Unless the job's options have their own ways, it

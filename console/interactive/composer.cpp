@@ -25,11 +25,8 @@ Composition Composer::compose(const Symbol& root) {
 }
 
 Description Composer::describe(const Composition& composition) const {
-  Description description = composition.with_job([&](const Job& job) {
-    Options options = job.options;
-    options.device = {};  // Arrays are still on the host, wherever the job is to run.
-    return engine_.describe(job.formula, job.axes, job.inputs, options);
-  });
+  Description description =
+      composition.with_job([&](const Job& job) { return description_of(engine_, job); });
   if (composition.doubtful_use && !description.axes_repeated.empty()) {
     throw PlacedError(
         ErrorKind::Extent,
@@ -101,6 +98,8 @@ double Composer::bound_of(const Definition& axis, Stretch stretch) {
   const Definition bound = axis.excerpt(stretch);
   check_syntax(bound);
   Composer exact(engine_, workspace_, {.device = Device::cpu()}, Purpose::Run);
+  exact.waiting_axes_ = waiting_axes_;
+  exact.waiting_axes_.insert(&axis);
   const Array& value = exact.field_of({&bound}).array;
   if (!value.shape().empty() || is_complex(value.dtype()))
     axis.fail(ErrorKind::Type, "this is not one real number", bound.place());
@@ -110,6 +109,12 @@ double Composer::bound_of(const Definition& axis, Stretch stretch) {
 const Axis& Composer::axis_of(const Definition& definition) {
   if (definition.axis) return *definition.axis;
   if (const auto found = axes_.find(&definition); found != axes_.end()) return found->second;
+  if (waiting_axes_.contains(&definition)) {
+    definition.fail(ErrorKind::Name,
+                    "this axis would depend on itself: a number in it names no axis, and so runs "
+                    "over all of them, as rand() and integrate(1) do",
+                    definition.place());
+  }
   // Each word keeps its offset, so that a part of this text leads back to its words.
   const Place place = definition.part({definition.body, definition.words.size()}).place();
   std::string text(place.end - place.begin, ' ');

@@ -71,6 +71,7 @@ class Composer {
   std::map<Symbol, std::optional<ResultInfo>> results_;
   std::map<Symbol, Field> fields_;
   std::map<const Definition*, Axis> axes_;
+  std::set<const Definition*> waiting_axes_;  ///< Those whose bounds this composer is computing.
 };
 
 }  // namespace gridjit::console

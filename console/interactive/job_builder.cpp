@@ -180,7 +180,9 @@ void JobBuilder::refuse_lost_derivatives() const {
   for (const auto& [user, variable] : derivatives_) {
     const Definition* by = workspace_.meaning(*user, *variable);
     for (const Definition* definition : precomputed) {
-      if (by != nullptr && !workspace_.depends(*definition, *by)) continue;
+      // An updated array is one input wherever it stands, so it can be the variable itself.
+      const bool is_variable = definition == by && by->kind == Definition::Kind::Update;
+      if (is_variable || (by != nullptr && !workspace_.depends(*definition, *by))) continue;
       user->fail(ErrorKind::Type,
                  fmt::format("a sum or an array in '{}' is computed before this line, so it has no "
                              "derivative here; name the axes of a sum, as in sum(f for x)",

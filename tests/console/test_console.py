@@ -445,6 +445,25 @@ def test_an_update_of_integers_loses_nothing(script, tmp_path):
     assert (kept.dtype, kept.tolist()) == (np.uint8, [2, 3, 1])
 
 
+def test_an_updated_array_can_be_the_variable_of_a_derivative(script, tmp_path):
+    np.save(tmp_path / "u.npy", np.array([1.0, 5.0]))
+    assert script("u = @u.npy", "u[0] = 2", "f = u^2", "diff(f + u, u)") == ["[5, 11]"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["d = rand()", "x = 0..d:3"],
+        ["d = 1", "x = 0..d:3", "d = integrate(1)"],
+        ["d = 1", "x = 0..d:3", "y = 0..d:3", "d = norm(coords)"],
+    ],
+)
+def test_an_axis_cannot_depend_on_all_the_axes(pipe, lines):
+    done = pipe(*lines, "7")
+    assert (done.returncode, done.stdout) == (1, "7\n")
+    assert "would depend on itself" in done.stderr
+
+
 def test_a_function_that_draws_more_takes_no_numbers_of_others(pipe, script):
     lines = ["x = 0..1:9", "h(s) = s*rand()", "g = h(x)"]
     more = "h(s) = s*rand()*rand()"
