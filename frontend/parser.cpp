@@ -91,6 +91,10 @@ class StatementParser {
     syntax_.statements.push_back(part);
   }
 
+  [[noreturn]] void refuse_missing_body(const Token& place) const {
+    fail(place.span, "the body of a loop stands in braces: repeat 100 { a = ...; b = ... }");
+  }
+
   void open_loop() {
     const Token& keyword = peek();
     if (loops_.size() == kMaxLoopNesting) {
@@ -100,11 +104,14 @@ class StatementParser {
     if (peek(1).kind == TokenKind::Brace || syntax_.source.text(peek(1).span) == "while")
       fail(keyword.span,
            "a loop needs the most turns that it may take, as in repeat 100 while ...");
+    // Otherwise a body without braces would be taken for a mistake in the count.
+    std::size_t ahead = 1;
+    while (peek(ahead).kind != TokenKind::Brace && peek(ahead).kind != TokenKind::End) ++ahead;
+    if (peek(ahead).kind == TokenKind::End) refuse_missing_body(keyword);
     const std::size_t repeat = syntax_.statements.size();
     parse_loop_part(StatementKind::Repeat, keyword.indentation);
     if (at("while")) parse_loop_part(StatementKind::While, keyword.indentation);
-    if (!at("{"))
-      fail(peek().span, "the body of a loop is missing here; write { a = ...; b = ... }");
+    if (!at("{")) refuse_missing_body(peek());
     loops_.push_back({repeat, peek().span});
     ++next_;
   }

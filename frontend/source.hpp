@@ -13,6 +13,8 @@ namespace gridjit::frontend {
 struct Span {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
+
+  friend bool operator==(Span, Span) = default;
 };
 
 class Source {

@@ -9,6 +9,7 @@
 #include "engine/api/signature.hpp"
 #include "engine/api/targets.hpp"
 #include "engine/ir/interpreter.hpp"
+#include "engine/plan/bounds.hpp"
 #include "engine/run/parameters.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/cuda_device.hpp"
@@ -92,6 +93,7 @@ std::vector<std::int64_t> Call::quantities() const {
 }
 
 plan::Ranges Call::find_ranges() const {
+  plan::check_axis_lookups(program(), axes_, formula_.text());
   const std::vector<ir::Buffer>& buffers = program().buffers;
   plan::Givens givens{formula_.text(), axes_, options_.region, quantities(), {}};
   std::vector<Shape> of_axes(buffers.size());

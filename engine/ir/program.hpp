@@ -235,6 +235,12 @@ struct NativeUse {
   frontend::Span span;
 };
 
+/// As in x[argmin(f for x)], which has two readings if x is a window that starts past 0.
+struct AxisLookup {
+  std::size_t axis;
+  frontend::Span span;
+};
+
 inline constexpr const char* kUnsortedTable =
     "the second argument of interp must not decrease or be NaN; sort the table by it";
 
@@ -247,6 +253,7 @@ struct Program {
   std::vector<Reduction> reductions;
   std::vector<Recurrence> recurrences;
   std::vector<frontend::Span> tables;  ///< The calls of interp whose knots a kernel checks.
+  std::vector<AxisLookup> axis_lookups;
   std::vector<Variable> variables;
   std::vector<Scope> scopes;
   std::vector<Assignment> assignments;

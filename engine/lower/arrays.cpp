@@ -199,6 +199,15 @@ Number Arrays::table_entry(ir::Source table, Scalar position, frontend::Span spa
   return traced({Origin::Kind::Element, table.buffer}, entry);
 }
 
+/// Indices and scalars alone are no positions on the axis, so they have one reading.
+void Arrays::note_lookup(const ir::Read& read) {
+  const Buffer& buffer = draft_.program.buffers[read.source.buffer];
+  if (buffer.kind != Buffer::Kind::Axis) return;
+  const Subscript& subscript = read.subscripts.front();
+  if (!subscript.affine || (draft_.program.graph[subscript.node].indices & draft_.axes()) != 0)
+    draft_.program.axis_lookups.push_back({buffer.which, subscript.span});
+}
+
 Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) {
   if (base.is_vector()) return component(base, subscripts);
   const std::optional<ir::Source> source = source_of(base);
@@ -217,6 +226,7 @@ Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) 
           read_subscript(is_colon ? Written{draft_.math.whole(c), written.span} : written));
       within = draft_.algebra.worse(within, written.value.number().fault);
     }
+    note_lookup(read);
     Number found = element(std::move(read));
     found.fault = draft_.algebra.worse(within, found.fault);
     components.push_back(traced({.kind = Origin::Kind::Element,

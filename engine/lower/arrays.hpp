@@ -45,6 +45,7 @@ class Arrays {
   [[nodiscard]] std::int64_t colon_extent(std::size_t buffer, std::size_t dimension) const;
 
  private:
+  void note_lookup(const ir::Read& read);
   std::size_t buffer_for(ir::Buffer buffer, Shape extents);
   ir::Source coordinates_of(std::size_t axis);
   /// `lowest` is the index of its last dimension.
@@ -57,8 +58,8 @@ class Arrays {
   Draft& draft_;
   std::vector<Shape> extents_;  ///< By buffer.
   std::map<std::vector<std::size_t>, std::size_t> reads_;
-  std::map<std::size_t, Number>
-      contents_;  ///< By buffer: it has the trace of all that was assigned.
+  /// By buffer: it has the trace of all that was assigned.
+  std::map<std::size_t, Number> contents_;
 };
 
 }  // namespace gridjit::lower

@@ -68,8 +68,7 @@ Value Builtins::call(const ir::Function& function, std::span<const Value> argume
     case Form::Dot: return dot(arguments[0], arguments[1]);
     case Form::Cross: return cross(arguments[0], arguments[1]);
     case Form::Norm: return norm(arguments[0]);
-    case Form::Index:
-      return draft_.position(draft_.index_of_axis(axis_named(arguments[0], spelling)));
+    case Form::Index: return draft_.position_along(axis_named(arguments[0], spelling));
     case Form::Spacing:
       return draft_.parameter(ir::Type::F64,
                               {ir::Parameter::Kind::Spacing, axis_named(arguments[0], spelling)});
@@ -113,7 +112,7 @@ Value Builtins::constant(const NamedConstant& constant) {
   for (std::size_t i = 0; i < components.size(); ++i) {
     components[i] = constant.kind == NamedConstant::Kind::Coordinates
                         ? draft_.axis_variable(i)
-                        : Number(draft_.position(draft_.index_of_axis(i)));
+                        : Number(draft_.position_along(i));
   }
   return Value(components);
 }
@@ -154,6 +153,7 @@ Value Builtins::call_fold(const ir::Function& function, std::span<const Value> a
   if (arguments.size() == 1) {
     if (has_dimensions(arguments[0]))
       refuse("avg takes the mean of its arguments; for that of an array, write mean");
+    if (function.name() == "sum" || function.name() == "prod") loops_.note_fold(arguments[0]);
     return fold(function, arguments[0].components());
   }
   if (function.name() == "sum" && arguments.size() == 2 &&
@@ -193,6 +193,7 @@ Number Builtins::norm(const Value& v) {
   if (has_dimensions(v))
     refuse(
         "norm takes a vector; for an array write sqrt(sum(abs2(u))), or abs(u) for each element");
+  loops_.note_fold(v);
   std::vector<Scalar> parts;
   Algebra::Fault fault;
   for (const Number& component : v.components()) {

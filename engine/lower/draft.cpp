@@ -37,6 +37,11 @@ Scalar Draft::position(std::size_t index) {
   return math.leaf(ir::Op::Position, ir::Type::Int, index, ir::only(index) | ir::kVarying | data);
 }
 
+Scalar Draft::position_along(std::size_t axis) {
+  numbered |= ir::only(index_of_axis(axis));
+  return position(index_of_axis(axis));
+}
+
 Scalar Draft::axis(std::size_t which) {
   const Scalar at = position(index_of_axis(which));
   if (signature.axes[which].is_integer) return at;
@@ -101,6 +106,9 @@ void Draft::check_size(std::size_t operations) const {
 
 ir::Program Draft::finish() && {
   program.is_fast = signature.math == Math::Fast;
+  std::erase_if(program.axis_lookups, [&](const ir::AxisLookup& lookup) {
+    return !ir::contains(numbered, index_of_axis(lookup.axis));
+  });
   std::vector<ir::NodeId> roots = program.quantities;
   for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);
   program.quantity_graph = ir::canonical(program.graph, roots);

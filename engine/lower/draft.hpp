@@ -42,6 +42,8 @@ class Draft {
 
   Scalar position(std::size_t index);
   Scalar axis(std::size_t which);
+  /// What `index` gives.
+  Scalar position_along(std::size_t axis);
   /// The same, as derivatives can be taken by it.
   Number axis_variable(std::size_t which);
   /// The axis that `value` is the coordinate or the position of.
@@ -68,6 +70,7 @@ class Draft {
   Arithmetic math;
   Tape tape;
   Algebra algebra;
+  ir::IndexSet numbered = 0;  ///< The indices whose positions index, indices or argmin give.
 
  private:
   std::unordered_map<ir::NodeId, ir::Quantity> quantities_;

@@ -16,9 +16,13 @@ using ir::Type;
 /// From knot (a, p) to knot (b, q), where a <= x < b, or a = b at the end of the table. An infinite
 /// value must not spoil the knot beside it.
 constexpr std::string_view kSegment = R"(
-  s = (q - p)/(b - a); left = s*(x - a) + p; right = s*(x - b) + q
   inside = left == left ? left : x == a ? p : right == right or p != q ? right : p
   x < a or a == b ? p : inside)";
+
+/// The line through both knots, reckoned from `c`, where its value is `r`. The first has NumPy's
+/// bits. In single precision its slope would often leave the range, so the second has none.
+constexpr std::string_view kLineInDouble = "(q - p)/(b - a)*(x - c) + r";
+constexpr std::string_view kLineInSingle = "(x - c)/(b - a)*(q - p) + r";
 
 struct Segment {
   Number a, p, b, q;
@@ -92,8 +96,16 @@ class Interpolator {
 
   /// A table of one knot has its value even at NaN.
   Number along(const Segment& s, const Number& x, Scalar has_segments) {
+    const Number p = as_real(s.p);
+    const Number q = as_real(s.q);
+    const bool is_single = math_.real_type(std::array{x.real, s.a.real, p.real}) == Type::F32;
+    const auto line_from = [&](const Number& knot, const Number& there) {
+      return algebra_.expand(is_single ? kLineInSingle : kLineInDouble, "x a p b q c r",
+                             std::array{x, s.a, p, s.b, q, knot, there});
+    };
     const Number value =
-        algebra_.expand(kSegment, "x a p b q", std::array{x, s.a, as_real(s.p), s.b, as_real(s.q)});
+        algebra_.expand(kSegment, "x a p b q left right",
+                        std::array{x, s.a, p, s.b, q, line_from(s.a, p), line_from(s.b, q)});
     const Scalar is_nan = math_.binary(Operator::NotEqual, x.real, x.real);
     return algebra_.select(math_.binary(Operator::And, is_nan, has_segments), undefined(x), value);
   }

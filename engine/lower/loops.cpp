@@ -6,9 +6,9 @@
 namespace gridjit::lower {
 
 void Loops::open(ir::NodeId turns) {
+  constexpr std::int64_t kMostTurns = std::int64_t{1} << 53;
   const ir::Node& count = draft_.program.graph[turns];
-  if (count.op == ir::Op::Constant && static_cast<std::int64_t>(count.payload) > std::int64_t{1}
-                                                                                     << 53)
+  if (count.op == ir::Op::Constant && static_cast<std::int64_t>(count.payload) > kMostTurns)
     refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
   open_.push_back({{turns, draft_.math.truth(true).node}, draft_.program.reductions.size()});
 }
@@ -37,6 +37,16 @@ void Loops::set_condition(const Value& condition) {
 
 void Loops::pass_on(const Value& next) { open_.back().nexts.push_back(next); }
 
+void Loops::note_fold(const Value& value) {
+  if (!value.is_vector()) return;
+  for (std::size_t depth = 1; depth <= open_.size(); ++depth) {
+    for (const Number& component : value.components()) {
+      if ((draft_.algebra.indices_of(component) & draft_.turn(depth)) != 0)
+        open_[depth - 1].folds_state = true;
+    }
+  }
+}
+
 std::vector<Scalar> Loops::turn_counts() {
   std::vector<Scalar> counts;
   for (Open& loop : open_) {
@@ -55,6 +65,12 @@ StateShape Loops::shape_for(const Name& name, const Value& next) {
     refuse(
         "a local enters this loop as a vector, but leaves a turn as a scalar; give the scalar "
         "another name");
+  }
+  // In the first turn, norm(3) would be norm([3, 3]).
+  if (!name.first.is_vector() && next.is_vector() && open_.back().folds_state) {
+    refuse(
+        "a local enters this loop as a scalar and becomes a vector, so norm, sum or prod could "
+        "count its first value once or for each component; start it as a vector, such as [0, 0]");
   }
   Arithmetic& math = draft_.math;
   const Value joined = for_each_component(std::array{name.first, name.carried, next}, [&](auto n) {

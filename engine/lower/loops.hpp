@@ -22,6 +22,9 @@ class Loops {
   /// Returns the value of each such name after the loop.
   std::vector<Value> close();
 
+  /// Notes that the components of `value` are added up or multiplied.
+  void note_fold(const Value& value);
+
   /// For each open loop, how many turns it has done.
   std::vector<Scalar> turn_counts();
 
@@ -38,6 +41,7 @@ class Loops {
     std::vector<Name> names{};
     std::vector<Value> nexts{};
     std::optional<Number> turn_count{};
+    bool folds_state = false;
   };
 
   Value carried_as(const StateShape& shape);

@@ -58,10 +58,16 @@ std::vector<Number> add_recurrence(Draft& draft, ir::Recurrence loop, std::span<
     fault =
         draft.algebra.worse(fault, math.leaf(Op::RecurrenceFault, ir::Type::Int, id, free).node);
   }
+  const ir::IndexSet of_condition = program.graph[loop.condition].indices;
   program.recurrences.push_back(std::move(loop));
 
   const auto final_of = [&](Scalar carried) {
-    Scalar part = math.leaf(Op::Final, math.node(carried).type, ir::pair_of(id, slot++), free);
+    const ir::Node state = math.node(carried);
+    // In single precision, a clock that reads no axis stays double beside state that does.
+    const bool stays_double =
+        state.type == ir::Type::F64 && ((state.indices | of_condition) & ir::kData) == 0;
+    Scalar part = math.leaf(Op::Final, state.type, ir::pair_of(id, slot++),
+                            stays_double ? free & ~ir::kData : free);
     part.is_unsigned = carried.is_unsigned;
     return part;
   };

@@ -251,6 +251,7 @@ class ReductionBuilder {
   }
 
   std::vector<Number> positions(const std::vector<Number>& flats) {
+    draft_.numbered |= reduction_.bound;
     std::vector<Number> all;
     for (const Number& flat : flats) {
       const auto first = static_cast<std::ptrdiff_t>(all.size());

@@ -176,11 +176,14 @@ void refuse_stray(const Draft& draft, std::size_t index, const std::string& arra
                   frontend::Span span) {
   const std::string name = draft.name_of(index);
   const bool is_axis = draft.axis_of(index).has_value();
-  draft.source.fail(
-      ErrorKind::Extent, span,
+  std::string cause =
       fmt::format("the {} '{}'{} is neither on the left nor reduced; write {} or sum(... for {})",
                   is_axis ? "axis" : "index", name, array.empty() ? "" : " of " + array,
-                  is_axis ? name + "[i]" : "v[" + name + "] = ...", name));
+                  is_axis ? name + "[i]" : "v[" + name + "] = ...", name);
+  const auto has_it = [&](ir::IndexSet indices) { return ir::contains(indices, index); };
+  if (array.empty() && std::ranges::any_of(draft.findings.draws, has_it))
+    cause += ". A local that holds a random number has the indices of all its uses";
+  draft.source.fail(ErrorKind::Extent, span, cause);
 }
 
 }  // namespace gridjit::lower

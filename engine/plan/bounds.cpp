@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/plan/index_ranges.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::plan {
 namespace {
@@ -27,6 +28,10 @@ std::string describe_variable(const ir::Program& program, std::size_t variable,
                      positions.begin == 0 ? "" : fmt::format(", from {}", positions.begin));
 }
 
+bool is_table(const ir::Program& program, frontend::Span span) {
+  return std::ranges::count(program.tables, span) > 0;
+}
+
 }  // namespace
 
 void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ranges,
@@ -41,14 +46,17 @@ void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ran
   const auto fail = [&](const std::string& cause) {
     std::string report = fmt::format(
         "{}, but {}", cause, describe_dimension(program, use.source, use.dimension, ranges));
-    for (const ir::Term& term : terms) report += describe_variable(program, term.index, ranges);
+    for (const ir::Term& term : terms) {
+      if (!is_table(program, use.span)) report += describe_variable(program, term.index, ranges);
+    }
     text.fail(ErrorKind::Bounds, use.span, report);
   };
   if (use.kind == ir::Subscript::Kind::Broadcast) {
     if (!allowed.covers(dimension.defined)) fail("this reads the whole array");
   } else if (use.kind >= ir::Subscript::Kind::Wrapped) {
     if (allowed.size() < std::max<std::int64_t>(dimension.length, 1))
-      fail("wrap and clamp need a whole dimension that is not empty");
+      fail(is_table(program, use.span) ? "interp needs all of its table"
+                                       : "wrap and clamp need a whole dimension that is not empty");
   } else if (use.is_linear && !use.is_guarded) {
     const auto [least, most] = reach_of(use.affine, ranges);
     if (least >= allowed.begin && most < allowed.end) return;
@@ -65,11 +73,26 @@ bool wraps_far(const ir::Use& use, const Ranges& ranges) {
   return least < -length || most >= 2 * length;
 }
 
+void check_axis_lookups(const ir::Program& program, const Axes& axes,
+                        const frontend::Source& text) {
+  for (const auto& [axis, span] : program.axis_lookups) {
+    const std::int64_t first = axes[axis].axis.definition().first;
+    if (first == 0) continue;
+    text.fail(ErrorKind::Argument, span,
+              fmt::format("{0} is a window, so index and argmin count its first point as {1}, but "
+                          "{0}[...] counts it as 0; to get the coordinate at a position p, write "
+                          "sum(index({0}) == p ? {0} : 0 for {0})",
+                          frontend::abridged(axes[axis].name), first));
+  }
+}
+
 void check_terms(const ir::Program& program, const ir::Scope& scope, const Ranges& ranges,
                  const frontend::Source& text) {
   const ir::Reduction& reduction = program.reductions[scope.reduction];
   for (const std::size_t v : scope.variables) {
     if (!reduction.needs_terms || ranges.variables[v].positions.size() > 0) continue;
+    if (is_table(program, reduction.span))
+      text.fail(ErrorKind::Extent, reduction.span, "the table of interp is empty");
     text.fail(ErrorKind::Extent, reduction.span,
               fmt::format("{} of no terms has no value, and {} has extent 0",
                           text.excerpt(reduction.span), program.variables[v].name));

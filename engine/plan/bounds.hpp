@@ -10,6 +10,8 @@ void check_use(const ir::Program& program, const ir::Use& use, const Ranges& ran
                const frontend::Source& text);
 bool wraps_far(const ir::Use& use, const Ranges& ranges);
 
+void check_axis_lookups(const ir::Program& program, const Axes& axes, const frontend::Source& text);
+
 /// Refuses a reduction that needs terms and has none.
 void check_terms(const ir::Program& program, const ir::Scope& scope, const Ranges& ranges,
                  const frontend::Source& text);

@@ -78,6 +78,21 @@ TEST_CASE("positions and intermediate integers stay exact in single precision") 
   CHECK(values("t[i] = a[i] % 4; t[i] += f[i]; t[0]", {}, inputs) == Values{1.5});
 }
 
+TEST_CASE("a window's subscripts are not mixed with its parent's positions") {
+  const Axis whole = linspace(0, 7, 8);
+  const Axes window{{"x", whole.window(2, 7)}};
+  for (const char* formula :
+       {"x[argmin((x - 3)^2 for x)]", "index(x) < 5 ? x[index(x)] : -1", "x[indices[0]//2]",
+        "s = 0; p = 0; repeat 2 { s = x[p]; p = argmin(x for x) }; s"}) {
+    CHECK_THAT(complaint(formula, window), Contains("first point as 2"));
+    CHECK_NOTHROW(eval(formula, {{"x", whole.window(0, 7)}}));
+  }
+  CHECK(values("p = argmin((x - 3)^2 for x); sum(index(x) == p ? x : 0 for x)", window) ==
+        Values{3});
+  CHECK(values("x[argmin((x - 3)^2)]", window) == Values{3});
+  CHECK(values("x[1] + index(x) + interp(0, x, x)", window) == Values{7, 8, 9, 10, 11});
+}
+
 TEST_CASE("axes take subscripts, and range axes are subscripts") {
   const Axis axis = GENERATE(linspace(0.1, 0.7, 6), cells(0, 1, 9).window(-1, 5),
                              geomspace(1, 9, 6), periodic(0, 4, 4).window(-1, 5));

@@ -58,6 +58,18 @@ TEST_CASE("interp takes any real knots, and complex or infinite values") {
   CHECK_SAME(values("s = 0.25; repeat 3 { s = 2*interp(s, xs, xs) }; s", {}, inputs), {2});
 }
 
+TEST_CASE("interp in single precision takes slopes that are past its range") {
+  const auto [width, height] =
+      GENERATE(table<float, float>({{4e-19F, 1e25F}, {4e20F, 1e-28F}, {4e14F, 1e-30F}}));
+  const Axes axes{{"x", Values{width / 4, width / 2}}};
+  const Inputs inputs{{"xs", on_device<float>({0, width})},
+                      {"ys", on_device<float>({0, height})},
+                      {"w", width},
+                      {"h", height}};
+  for (const char* formula : {"interp(x, xs, ys)/h", "interp(x, [0, w], [0, h])/h"})
+    CHECK_SAME(values(formula, axes, inputs, {.dtype = DType::Float32}), {0.25, 0.5}, 1e-7);
+}
+
 TEST_CASE("interp refuses a table that would give nonsense") {
   const Inputs inputs{{"up", on_device<double>({0, 1, 2})},
                       {"down", on_device<double>({0, 2, 1})},
@@ -73,7 +85,8 @@ TEST_CASE("interp refuses a table that would give nonsense") {
   CHECK_SAME(values("interp(0, [k, 1], [1, 2])", {}, inputs), {NAN});
   CHECK_THAT(why("interp(k, up, two)"), Contains("extent 3 in up") && Contains("2 in two"));
   CHECK_THAT(why("interp(k, [1, 2], [1])"), Contains("2 knots and 1"));
-  CHECK_THAT(why("interp(k, none, none)"), Contains("extent 0"));
+  CHECK_THAT(why("interp(k, none, none)"), Contains("is empty"));
+  CHECK_THAT(why("w[i] = up[i+1] - up[i]; interp(k, up, w)"), Contains("needs all of its table"));
   CHECK_THAT(why("interp(k, m, m)"), Contains("1 dimension"));
   CHECK_THAT(why("interp(k, up, 2*up)"), Contains("assign it first"));
   CHECK_THAT(why("interp(1i, up, up)"), Contains("complex"));

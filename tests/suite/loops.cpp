@@ -155,6 +155,15 @@ TEST_CASE("a loop without end can be stopped on the CPU") {
   }
 }
 
+TEST_CASE("in single precision, state that reads no axis stays double") {
+  for (const char* formula :
+       {"t = 1e8; s = x; repeat 100 { t = t + 1; s = s + 1 }; [t - 1e8, s]",
+        "t = 1e8; s = x; repeat 20 { repeat 5 { t = t + 1; s = s + 1 } }; [t - 1e8, s]"}) {
+    CHECK(values(formula, three_points(), {}, {.dtype = DType::Float32}) ==
+          Values{100, 100, 100, 101, 102, 109});
+  }
+}
+
 TEST_CASE("a loop that has no clear meaning is refused") {
   const auto why = [](const std::string& formula) {
     return complaint(formula, three_points(), {{"k", 2.5}, {"u", on_device<double>({1, 2})}});
@@ -182,6 +191,13 @@ TEST_CASE("a loop that has no clear meaning is refused") {
              Contains("for each 'j'"));
   CHECK_THAT(why("t = 0; f(s) = s + t; repeat 2 { t = f(1) }"), Contains("make t a parameter"));
   CHECK_THAT(why("v = [3, 4]; repeat 2 { v = norm(v) }"), Contains("as a scalar"));
+  for (const char* formula : {"s = 3; repeat 1 { s = norm(s)*[1, 2] }",
+                              "s = 3; repeat 1 while norm(s) < 4 { s = s*[1, 2] }",
+                              "s = 3; repeat 1 { t = 0; repeat 1 { t = norm(s) }; s = t*[1, 2] }"})
+    CHECK_THAT(why(formula), Contains("start it as a vector"));
+  CHECK_THAT(complaint("s = 3; repeat 1 { s = sum(s)*[1, 2] }"), Contains("start it as a vector"));
+  CHECK_THAT(why("s = 0; repeat 3 s = s + 1"), Contains("body of a loop"));
+  CHECK_THAT(why("s = 0; repeat 3 while s < 2: s = s + 1"), Contains("body of a loop"));
   CHECK_THAT(why("s = 0; repeat inf { s = s + 1 }"), Contains("2^53"));
   CHECK_THAT(why("v = [1, 2]; repeat 2 { v = [1, 2, 3] }"), Contains("lengths"));
   CHECK_THAT(why("s = 0; " + repeated("repeat 1 {", 17) + "s = 1" + repeated("}", 17)),
