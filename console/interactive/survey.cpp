@@ -1,16 +1,24 @@
 #include "interactive/survey.hpp"
 
+#include <algorithm>
 #include <array>
 #include <span>
+
+#include <gridjit/info.hpp>
 
 #include "interactive/composer.hpp"
 
 namespace gridjit::console {
 namespace {
 
-constexpr auto kGridReductions = std::to_array<std::string_view>(
-    {"sum", "prod", "min", "max", "amin", "amax", "mean", "any", "all", "argmin", "argmax",
-     "nansum", "nanmean", "nanmin", "nanmax", "integrate"});
+bool is_reduction(std::string_view name) {
+  static const std::vector<FunctionInfo> table = functions();
+  const auto has_it = [&](const FunctionInfo& row) {
+    return row.can_reduce && std::ranges::count(row.names, name) > 0;
+  };
+  // NumPy's two other names are not in the table.
+  return name == "amin" || name == "amax" || std::ranges::any_of(table, has_it);
+}
 
 /// The tables of interp(x, xs, ys) are arrays without subscripts that do not broadcast.
 bool is_interpolated(const Statement& statement, std::size_t w) {
@@ -39,7 +47,7 @@ bool lists_axes(const Word& word) {
 bool reduces_unnamed_axes(const Statement& statement, std::size_t w) {
   const Word& name = statement.words[w];
   if (!name.is_called || !name.is_builtin(name.key()) ||
-      std::ranges::count(kGridReductions, name.text.substr(name.text.rfind('.') + 1)) == 0)
+      !is_reduction(name.text.substr(name.text.rfind('.') + 1)))
     return false;
   for (std::size_t inner = w + 2, end = statement.past_bracket(w + 1); inner < end; ++inner) {
     const Word& word = statement.words[inner];

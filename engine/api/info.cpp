@@ -57,7 +57,8 @@ std::vector<FunctionInfo> functions() {
     const std::vector<std::string_view> names = ir::words(function.names);
     all.push_back({{names.begin(), names.end()},
                    std::string(function.parameters),
-                   std::string(function.summary)});
+                   std::string(function.summary),
+                   function.can_reduce()});
   }
   return all;
 }

@@ -88,6 +88,9 @@ struct Function {
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
   [[nodiscard]] bool is_variadic() const { return parameters.ends_with("..."); }
+  [[nodiscard]] bool can_reduce() const {
+    return name() != "avg" && (form == Form::Fold || form == Form::Mean || form == Form::Reduction);
+  }
   /// For a variadic function, the least.
   [[nodiscard]] std::size_t arity() const;
 };

@@ -46,15 +46,12 @@ Value Builtins::call(const ir::Function& function, std::span<const Value> argume
   const auto& [spelling, name, indices, table_index, first_draw] = site;
   if (function.name() == "clamp" && arguments.size() == 1)
     return as_edge(arguments[0], Value::Role::Clamped);
-  const bool can_reduce =
-      function.name() != "avg" && (function.form == Form::Fold || function.form == Form::Mean ||
-                                   function.form == Form::Reduction);
-  if (!indices.empty() && !can_reduce) {
+  if (!indices.empty() && !function.can_reduce()) {
     refuse(fmt::format("{} is no reduction, so it takes no 'for'; sum, mean, min and their like do",
                        spelling));
   }
   check_arity(function, spelling, arguments.size());
-  if (!indices.empty() || (can_reduce && reduces(function, arguments))) {
+  if (!indices.empty() || (function.can_reduce() && reduces(function, arguments))) {
     for (const ir::Reduction::Index& index : indices)
       noise_.spread(first_draw, ir::only(index.index));
     return lower_reduction(draft_, arrays_, function, arguments[0], indices, name);

@@ -46,6 +46,7 @@ struct FunctionInfo {
   std::vector<std::string> names;
   std::string parameters;
   std::string summary;
+  bool can_reduce = false;  ///< Over the grid, or over the indices of a `for`.
 };
 
 /// The built-in functions of the formula language.

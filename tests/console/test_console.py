@@ -445,6 +445,13 @@ def test_an_update_of_integers_loses_nothing(script, tmp_path):
     assert (kept.dtype, kept.tolist()) == (np.uint8, [2, 3, 1])
 
 
+@pytest.mark.parametrize("reduction", ["sum", "prod", "nansum", "integrate", "np.amax"])
+def test_a_total_is_not_taken_over_the_axes_of_a_later_line(script, reduction):
+    lines = ["x = 1..3:3", "t = 1..2:2", f"m = {reduction}(x)"]
+    [alone] = script(*lines, "m")
+    assert script(*lines, "sum(m*t)") == [str(3 * int(alone))]
+
+
 def test_an_updated_array_can_be_the_variable_of_a_derivative(script, tmp_path):
     np.save(tmp_path / "u.npy", np.array([1.0, 5.0]))
     assert script("u = @u.npy", "u[0] = 2", "f = u^2", "diff(f + u, u)") == ["[5, 11]"]
