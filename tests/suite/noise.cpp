@@ -85,7 +85,7 @@ TEST_CASE("rand is refused where it would not vary") {
   CHECK_THAT(refusal([] { (void)engine().function("x + rand()", {"x"}); }).what(),
              Contains("one point"));
   CHECK_THAT(complaint("rand(3)"), Contains("takes 0 arguments"));
-  CHECK_THAT(complaint("r = randn(); v[i] = u[i] + r; w[j] = u[j] + r + v[0]", {},
+  CHECK_THAT(complaint("r = randn(); v[i] = u[i] + r; v[j] += u[j] + r", {},
                        {{"u", on_device<double>({1, 2})}}),
              Contains("indices of all its uses"));
   CHECK_THAT(complaint("sum(n for n in range(floor(9*rand())))"), Contains("bound of range"));
