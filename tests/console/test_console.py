@@ -13,6 +13,8 @@ import pytest
 
 PATIENCE = 120
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z@]|\r")
+# Any job shows one if the machine is slow enough.
+ERASED_BAR = re.compile(r"(\r[█░#.]+ +\d+% [^\r\n]*)+\r +\r")
 UP, LEFT, DELETE = "\x1b[A", "\x1b[D", "\x1b[3~"
 CTRL_A, CTRL_C, CTRL_D, CTRL_R = "\x01", "\x03", "\x04", "\x12"
 ENDLESS = "sum(sin(n) for n in range(1e14))"
@@ -50,7 +52,8 @@ class Console:
     def until(self, pattern):
         self.child.expect(pattern)
         self.stream.feed(self.child.before + self.child.after)
-        return ESCAPES.sub("", self.child.before)
+        kept, self.erased_bars = ERASED_BAR.subn("", self.child.before)
+        return ESCAPES.sub("", kept)
 
     def until_prompt(self):
         return self.until(r"\n(> |\.\.\. )")
@@ -143,6 +146,17 @@ def test_a_field_is_shown_and_follows_its_definitions(start, tmp_path, device):
     weights = np.r_[0.5, np.ones(510), 0.5] * 6 / 511
     expected = weights @ np.sin(2 * np.hypot(x[:, None], x)) ** 2 @ weights
     assert float(console.enter("integrate(f^2)")) == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_progress_bar_gives_way_to_the_result(console):
+    for power in range(16, 40):
+        terms = 2**power
+        shown = console.enter(f"sum(sin(n)^2 + cos(n)^2 for n in range({terms}))")
+        assert float(shown) == pytest.approx(terms)
+        if console.erased_bars:
+            break
+    assert console.erased_bars
+    assert console.lines()[console.screen.cursor.y - 1] == shown
 
 
 def test_an_open_bracket_continues_and_is_recalled_whole(console):

@@ -8,13 +8,21 @@ using namespace support;
 
 namespace {
 
-/// Three passes, which take long enough on each back end for the host to be asked.
-Results run_long(Options options) {
-  const std::int64_t n = backend().is_fast() ? (backend().device.is_cuda() ? 60000 : 1500) : 900;
+/// Three passes over a square of that side.
+Results run_passes(std::int64_t side, Options options) {
   options.results = {"a", "b", "c"};
   options.threads = 2;
   return engine().eval_all("g = gamma(x*y) + jn(30, x*y); a = sum(g); b = max(g); c = min(g)",
-                           {{"x", linspace(1, 3, n)}, {"y", linspace(1, 3, n)}}, {}, options);
+                           {{"x", linspace(1, 3, side)}, {"y", linspace(1, 3, side)}}, {}, options);
+}
+
+/// The host is asked by the clock, so the side grows until a call lasts long enough for `is_seen`.
+bool is_seen_in_a_long_call(const std::function<bool(std::int64_t side)>& is_seen) {
+  std::int64_t side = backend().is_fast() ? (backend().device.is_cuda() ? 60000 : 1500) : 900;
+  for (int attempt = 0; attempt < 4; ++attempt, side *= 2) {
+    if (is_seen(side)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -38,29 +46,42 @@ TEST_CASE("check finds what eval would refuse, and compiles nothing") {
 }
 
 TEST_CASE("progress rises to 1, on the calling thread", "[heavy][threads]") {
-  Values shares;
-  bool is_elsewhere = false;
-  run_long({.progress = [&, caller = std::this_thread::get_id()](double share) {
-    is_elsewhere = is_elsewhere || std::this_thread::get_id() != caller;
-    shares.push_back(share);
-  }});
-  CHECK(!is_elsewhere);
-  REQUIRE(shares.size() > 1);
-  CHECK(std::ranges::is_sorted(shares));
-  CHECK(shares[shares.size() - 2] > 0.3);
-  CHECK(std::ranges::find(shares, 1.0) == shares.end() - 1);
+  CHECK(is_seen_in_a_long_call([](std::int64_t side) {
+    Values shares;
+    bool is_elsewhere = false;
+    run_passes(side, {.progress = [&, caller = std::this_thread::get_id()](double share) {
+                 is_elsewhere = is_elsewhere || std::this_thread::get_id() != caller;
+                 shares.push_back(share);
+               }});
+    CHECK(!is_elsewhere);
+    REQUIRE(!shares.empty());
+    CHECK(std::ranges::is_sorted(shares));
+    CHECK(std::ranges::find(shares, 1.0) == shares.end() - 1);
+    return shares.size() > 1 && shares[shares.size() - 2] > 0.3;
+  }));
 }
 
 TEST_CASE("should_stop ends a long call, and what it throws comes through", "[heavy]") {
-  double reached = 0;
-  CHECK(refusal([&] {
-          run_long({.should_stop = [] { return true; },
-                    .progress = [&](double share) { reached = share; }});
-        }).kind() == ErrorKind::Cancelled);
-  CHECK(reached < 0.9);
-  CHECK_THROWS_AS(
-      run_long({.should_stop = []() -> bool { throw std::domain_error("the host's own"); }}),
-      std::domain_error);
+  CHECK(is_seen_in_a_long_call([](std::int64_t side) {
+    double reached = 0;
+    try {
+      run_passes(side, {.should_stop = [] { return true; },
+                        .progress = [&](double share) { reached = share; }});
+    } catch (const Error& error) {
+      CHECK(error.kind() == ErrorKind::Cancelled);
+      return reached < 0.9;
+    }
+    return false;
+  }));
+  CHECK(is_seen_in_a_long_call([](std::int64_t side) {
+    try {
+      run_passes(side,
+                 {.should_stop = []() -> bool { throw std::domain_error("the host's own"); }});
+    } catch (const std::domain_error&) {
+      return true;
+    }
+    return false;
+  }));
   CHECK_SAME(values("2*x", {{"x", range(2)}}), {0, 2});
 }
 
