@@ -13,8 +13,10 @@ using ir::IndexSet;
 using ir::NodeId;
 using ir::Op;
 constexpr ir::Type kDouble = ir::Type::F64;
-/// It leaves room to add the powers of all groups.
-constexpr double kMostPower = 0x1p1014;
+/// Powers of two are counted in this unit, so that those of any finite exponents can be added.
+constexpr double kUnit = 0x1p20;
+/// It stands for an infinite power, and leaves room to add those of all factors.
+constexpr double kMostPower = 0x1p1012;
 
 /// What varies along some of the reduced indices: a quotient of products, times exp of a sum.
 struct Group {
@@ -95,7 +97,7 @@ class Factorer {
       power = step_.apply(Op::Add, power, sum.power);
       greatest = step_.select(step_.apply(Op::Less, greatest, sum.power), sum.power, greatest);
     }
-    // Powers that were cut off, and then cancel, would give a plausible number.
+    // Infinite powers that cancel would give a plausible number.
     const NodeId is_lost =
         step_.apply(Op::And, step_.apply(Op::LessEqual, real(kMostPower), greatest),
                     step_.apply(Op::Less, power, real(kMostPower / 2)));
@@ -118,9 +120,7 @@ class Factorer {
   NodeId real(double value) { return step_.real(kDouble, value); }
   NodeId times(NodeId a, NodeId b) { return step_.apply(Op::Multiply, a, b); }
   /// It is finite even for the logarithms of 0 and infinity.
-  NodeId whole_power(NodeId logarithm) {
-    return step_.clamp(step_.call("rint", logarithm), real(-kMostPower), real(kMostPower));
-  }
+  NodeId bounded(NodeId power) { return step_.clamp(power, real(-kMostPower), real(kMostPower)); }
 
   Wide term_of(const Group& group) {
     Wide term{real(1), real(0)};
@@ -128,19 +128,27 @@ class Factorer {
       for (const NodeId factor : divides ? group.divisors : group.factors) {
         // In halves, since 2 to the whole power may be past the format.
         const NodeId half =
-            whole_power(times(step_.call("log2", step_.call("abs", factor)), real(0.5)));
+            step_.call("rint", times(step_.call("log2", step_.call("abs", factor)), real(0.5)));
         const NodeId scale =
             step_.call("exp2", step_.clamp(times(half, real(-1)), real(-600), real(600)));
         term = {step_.apply(divides ? Op::Divide : Op::Multiply, term.value,
                             times(times(factor, scale), scale)),
-                step_.apply(divides ? Op::Subtract : Op::Add, term.power, times(half, real(2)))};
+                step_.apply(divides ? Op::Subtract : Op::Add, term.power,
+                            bounded(times(half, real(2 / kUnit))))};
       }
     }
     if (group.exponents.empty()) return term;
     NodeId exponent = real(0);
     for (const NodeId part : group.exponents) exponent = step_.apply(Op::Add, exponent, part);
-    const NodeId power = whole_power(times(exponent, real(std::numbers::log2e)));
-    const NodeId rest = step_.apply(Op::Subtract, exponent, times(power, real(std::numbers::ln2)));
+    const NodeId whole = step_.call("rint", times(exponent, real(std::numbers::log2e)));
+    // A larger power is whole as it is, and has no rest that rounding has left.
+    const NodeId is_large = step_.apply(Op::Less, real(0x1p53), step_.call("abs", whole));
+    const NodeId power =
+        step_.select(is_large, bounded(times(exponent, real(std::numbers::log2e / kUnit))),
+                     times(whole, real(1 / kUnit)));
+    const NodeId rest =
+        step_.select(is_large, real(0),
+                     step_.apply(Op::Subtract, exponent, times(whole, real(std::numbers::ln2))));
     return {times(term.value, step_.call("exp", step_.clamp(rest, real(-1), real(1)))),
             step_.apply(Op::Add, term.power, power)};
   }
@@ -152,13 +160,14 @@ class Factorer {
       return step_.load({.task = task}, DType::Float64, 0, passes_.tasks[task].kept());
     };
     const NodeId power = reduce(ir::Fold::Greatest, term.power);
-    const NodeId scale = step_.call("exp2", step_.apply(Op::Subtract, term.power, power));
+    const NodeId scale =
+        step_.call("exp2", times(step_.apply(Op::Subtract, term.power, power), real(kUnit)));
     return {reduce(ir::Fold::Sum, times(term.value, scale)), power};
   }
 
   /// value * 2^power, in three steps of one sign.
   NodeId scaled(NodeId value, NodeId power) {
-    const NodeId whole = step_.clamp(power, real(-3000), real(3000));
+    const NodeId whole = step_.clamp(times(power, real(kUnit)), real(-3000), real(3000));
     const NodeId third = step_.call("trunc", times(whole, real(1.0 / 3)));
     const NodeId rest = step_.apply(Op::Subtract, whole, times(third, real(2)));
     return times(times(times(value, step_.call("exp2", third)), step_.call("exp2", third)),

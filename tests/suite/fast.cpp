@@ -74,6 +74,16 @@ TEST_CASE("factored sums agree with plain ones, however large their factors") {
   check_agrees("sum(exp(x - y)*z)", axes, {}, DType::Float32);
 }
 
+TEST_CASE("a factored sum is finite where the largest terms of its exponent cancel") {
+  for (const double size : {1e20, 1e306, 1.7e308}) {
+    CAPTURE(size);
+    const Axes axes{{"x", linspace(size / 2, size, 20)}, {"y", linspace(size, size, 20)}};
+    check_agrees("sum(exp(x - y))", axes);
+    check_agrees("sum(3*exp(x/2 - y))", axes);
+    check_agrees("sum(exp(x - y/2))", axes);
+  }
+}
+
 TEST_CASE("a factored sum survives an extreme scale, and quotients stay exact") {
   const Axes axes{{"x", linspace(0, 1, 40)}, {"y", linspace(3, 4, 40)}};
   const Options fast{.math = Math::Fast};
