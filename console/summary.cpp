@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "interrupt.hpp"
+
 namespace gridjit::console {
 namespace {
 
@@ -49,6 +51,7 @@ std::string format_statistics(std::span<const T> values) {
   long double sum = 0;
   std::size_t numbers = 0;
   for (const T value : values) {
+    stop_if_interrupted();
     if (std::isnan(value)) continue;
     least = std::min(least, value);
     most = std::max(most, value);
@@ -71,6 +74,7 @@ std::string format_statistics(std::span<const T> values) {
   typename T::value_type largest = 0;
   std::size_t numbers = 0;
   for (const T value : values) {
+    stop_if_interrupted();
     if (std::isnan(value.real()) || std::isnan(value.imag())) continue;
     largest = std::max(largest, std::abs(value));
     sum += value;

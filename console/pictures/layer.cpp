@@ -6,6 +6,8 @@
 #include <limits>
 #include <numbers>
 
+#include "interrupt.hpp"
+
 namespace gridjit::console {
 
 Layer::Layer(std::string name, std::vector<double> all, std::size_t row_length, bool is_phase)
@@ -14,6 +16,7 @@ Layer::Layer(std::string name, std::vector<double> all, std::size_t row_length, 
   double high = -low;
   bool is_whole = true;
   for (const double value : values) {
+    stop_if_interrupted();
     if (std::isfinite(value)) {
       low = std::min(low, value);
       high = std::max(high, value);
@@ -35,6 +38,7 @@ Layer::Layer(std::string name, std::vector<double> all, std::size_t row_length, 
 double Layer::blend(Ruler::Run across, Ruler::Run up) const {
   const std::size_t count = (across.end - across.begin) * (up.end - up.begin);
   if (count == 1) return values[up.begin * columns + across.begin];
+  stop_if_interrupted();
   long double sum = 0;
   std::complex<double> direction = 0;
   for (std::size_t row = up.begin; row < up.end; ++row) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "interrupt.hpp"
 #include "pictures/frame.hpp"
 
 namespace gridjit::console {
@@ -77,6 +78,7 @@ void draw_curve(Canvas& canvas, const Frame& frame, const Ruler& ruler, const La
   Dots dots(frame);
   Dots::Place latest{-1, -1};
   for (std::size_t i = 0; i < ruler.size(); ++i) {
+    stop_if_interrupted();
     const double value = layer.values[i];
     if (!std::isfinite(value)) continue;
     const Dots::Place place = dots.place(ruler.share(i), scale.share(value));

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "interrupt.hpp"
+
 namespace gridjit::console {
 namespace {
 
@@ -23,16 +25,20 @@ double length_of(double a, double b) { return std::isunordered(a, b) ? a + b : s
 std::vector<double> moduli_of(const Array& array) {
   if (!is_complex(array.dtype())) return array.to_vector<double>();
   std::vector<double> moduli;
-  for (const std::complex<double> z : array.to_vector<std::complex<double>>())
+  for (const std::complex<double> z : array.to_vector<std::complex<double>>()) {
+    stop_if_interrupted();
     moduli.push_back(length_of(z.real(), z.imag()));
+  }
   return moduli;
 }
 
 std::vector<double> phases_of(const Array& array) {
   std::vector<double> phases;
   // Adding zero gives negative reals one phase, whichever zero their imaginary part is.
-  for (const std::complex<double> z : array.to_vector<std::complex<double>>())
+  for (const std::complex<double> z : array.to_vector<std::complex<double>>()) {
+    stop_if_interrupted();
     phases.push_back(std::atan2(z.imag() + 0.0, z.real() + 0.0));
+  }
   return phases;
 }
 

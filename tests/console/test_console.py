@@ -224,6 +224,21 @@ def test_ctrl_c_stops_the_job_alone(start, tmp_path, line):
     assert not (tmp_path / "out.npy").exists()
 
 
+def test_ctrl_c_stops_a_picture(start):
+    for side in (2000, 3000, 4000):
+        console = start()
+        console.define(f"x, y = 0..9:{side}")
+        console.child.send("complex(x, y)\r")
+        console.until("ran in")
+        console.child.send(CTRL_C)
+        shown = console.until_prompt()
+        # A small picture may be drawn before the key arrives.
+        if "interrupted" in shown:
+            break
+    assert "interrupted" in shown
+    assert console.enter("max(x)") == "9"
+
+
 def test_ctrl_c_at_the_prompt_drops_the_line(console):
     console.define("k = 3", "k = (4 +")
     console.child.send("555")
