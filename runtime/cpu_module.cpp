@@ -14,6 +14,8 @@
 
 #include <gridjit/error.hpp>
 
+#include "runtime/host_memory.hpp"
+
 namespace gridjit::runtime {
 namespace {
 
@@ -89,8 +91,9 @@ struct CpuModule::State {
 };
 
 CpuModule::CpuModule(std::string_view object, std::map<std::string, const void*> helpers,
-                     bool unwinds)
-    : state_(std::make_unique<State>()) {
+                     bool unwinds) {
+  require_room_for((std::size_t{4} << 20U) + 8 * object.size(), "loading a kernel");
+  state_ = std::make_unique<State>();
   state_->library.addGenerator(std::make_unique<Imports>(std::move(helpers)));
   if (unwinds) {
     state_->linker.addPlugin(std::make_unique<orc::EHFrameRegistrationPlugin>(

@@ -86,6 +86,21 @@ void require_host_memory(std::size_t bytes, std::string_view purpose) {
   }
 }
 
+bool has_room_for(std::size_t bytes) {
+  void* const trial = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (trial == MAP_FAILED) return false;
+  ::munmap(trial, bytes);
+  return true;
+}
+
+void require_room_for(std::size_t bytes, std::string_view purpose) {
+  if (has_room_for(bytes)) return;
+  throw Error(ErrorKind::Memory,
+              fmt::format("{} may need {} of memory, which the system refuses to this process",
+                          purpose, readable_size(static_cast<double>(bytes))));
+}
+
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
   require_host_memory(bytes, "the result");
   const bool is_large = bytes >= 2 * kHugePage;

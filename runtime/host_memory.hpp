@@ -1,4 +1,4 @@
-// Allocates results on the host.
+// Allocates results on the host, and finds out how much memory is left.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,12 @@ inline constexpr std::size_t kCacheLine = 64;
 
 /// Refuses what the machine cannot hold: Linux would grant it and then kill the process.
 void require_host_memory(std::size_t bytes, std::string_view purpose);
+
+/// Whether the process's limits, such as `ulimit -v`, would let it allocate that much more.
+bool has_room_for(std::size_t bytes);
+
+/// For work in a library that would end the process, or be left broken, if an allocation failed.
+void require_room_for(std::size_t bytes, std::string_view purpose);
 
 /// Aligned to a cache line, and on huge pages if large.
 std::shared_ptr<void> allocate_host(std::size_t bytes);

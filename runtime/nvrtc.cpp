@@ -11,10 +11,16 @@
 
 #include <gridjit/error.hpp>
 
+#include "runtime/host_memory.hpp"
 #include "runtime/nvrtc_search.hpp"
 
 namespace gridjit::runtime {
 namespace {
+
+// Measured with version 13.0, and rounded up.
+constexpr std::size_t kBytesToLoad = std::size_t{192} << 20U;
+constexpr std::size_t kLeastBytesToCompile = std::size_t{24} << 20U;
+constexpr std::size_t kMostBytesPerCharacter = 2048;
 
 void check(int result, std::string_view call, std::string_view log = {}) {
   if (result == 0) return;
@@ -84,6 +90,8 @@ const Nvrtc* Nvrtc::at(std::size_t position) {
   static auto* const search = new Search;  // Kept, like the libraries.
   const std::lock_guard lock(search->mutex);
   while (search->found.size() <= position && search->tried < search->candidates.size()) {
+    // Else a library that did not fit would count as missing, for good.
+    require_room_for(kBytesToLoad, "loading NVRTC");
     std::unique_ptr<const Nvrtc> opened(open(search->candidates[search->tried++]));
     if (opened != nullptr &&
         std::ranges::count(search->found, opened->library_, &Nvrtc::library_) == 0) {
@@ -143,6 +151,7 @@ std::vector<std::string> Nvrtc::options(int arch, Output output, bool may_fuse) 
 
 std::string Nvrtc::compile(const std::string& source, int arch, Output output,
                            bool may_fuse) const {
+  require_room_for(kLeastBytesToCompile, "compiling the formula");
   void* program = nullptr;
   check(api_.nvrtcCreateProgram(&program, source.c_str(), "gridjit.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
@@ -155,6 +164,10 @@ std::string Nvrtc::compile(const std::string& source, int arch, Output output,
       api_.nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data());
   std::string log =
       without_terminator(fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
+  // NVRTC survives a lack of memory, but reports it as an error in the source.
+  if (result != 0)
+    require_room_for(kLeastBytesToCompile + kMostBytesPerCharacter * source.size(),
+                     "compiling the formula");
   check(result, "nvrtcCompileProgram", log);
 
   if (output == Output::Report) return log;

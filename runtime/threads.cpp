@@ -19,6 +19,7 @@
 
 #include "runtime/environment.hpp"
 #include "runtime/float_mode.hpp"
+#include "runtime/host_memory.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's own.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void*);
@@ -44,6 +45,23 @@ int threads_from_environment() {
     throw Error(ErrorKind::Argument,
                 fmt::format("GRIDJIT_NUM_THREADS is '{}', which is no number of threads", text));
   }
+  return threads;
+}
+
+/// As many of `wanted` as the process has memory to start. TBB's workers start each other, and end
+/// the process if they cannot.
+int affordable(int wanted) {
+  static std::atomic<int> granted = 1;
+  // Besides its stack, each thread gets a heap of this size from glibc.
+  constexpr std::size_t kHeapBytes = std::size_t{64} << 20U;
+  int known = granted;
+  if (wanted <= known) return wanted;
+  const std::size_t each =
+      kHeapBytes + tbb::global_control::active_value(tbb::global_control::thread_stack_size);
+  int more = wanted - known;
+  while (more > 0 && !has_room_for(static_cast<std::size_t>(more) * each)) more /= 2;
+  const int threads = known + more;
+  granted.compare_exchange_strong(known, threads);
   return threads;
 }
 
@@ -87,13 +105,13 @@ class Sharing {
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::task_group helpers(context);
     const Handover handover(this);
-    for (int i = 1; i < threads_; ++i) {
-      helpers.run([this] {
-        const Handover own(this);
-        take_parts();
-      });
-    }
     try {
+      for (int i = 1; i < threads_; ++i) {
+        helpers.run([this] {
+          const Handover own(this);
+          take_parts();
+        });
+      }
       take_parts();
       for (int turn = 0; while_waiting && done_ < count_ && !has_failed_; ++turn) {
         while_waiting();
@@ -150,7 +168,8 @@ int usable_threads(int requested) {
 
 void parallel_for(std::int64_t count, int threads, const Part& work,
                   const std::function<void()>& while_waiting) {
-  if (threads == 1 || count == 1) {
+  threads = count == 1 ? 1 : affordable(threads);
+  if (threads == 1) {
     const DefaultFloatMode mode;
     work(0, count);
   } else if (threads == tbb::this_task_arena::max_concurrency()) {

@@ -8,6 +8,7 @@
 
 #include "engine/cpu/operation_speller.hpp"
 #include "engine/plan/cost.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/llvm_compiler.hpp"
 
 namespace gridjit::cpu {
@@ -102,6 +103,15 @@ bool prefetches(const ir::Step& step, ir::NodeId input) {
   const ir::Node& node = step.graph[input];
   return node.op == ir::Op::Load && plan::is_matrix_like(step) &&
          std::ranges::count(step.loads, step.load_of(node).walk, &ir::Load::walk) == 1;
+}
+
+void require_room_to_compile(const Blueprint& blueprint) {
+  // Each is about twice the most that was measured.
+  constexpr std::size_t kAtLeast = std::size_t{24} << 20U;
+  constexpr std::size_t kPerNode = std::size_t{8} << 10U;
+  std::size_t bytes = kAtLeast;
+  ir::for_each_node(blueprint.step.graph, [&](const ir::Node&) { bytes += kPerNode; });
+  runtime::require_room_for(bytes, "compiling the formula");
 }
 
 std::string function_name(std::size_t stage) { return fmt::format("stage{}", stage); }

@@ -47,6 +47,9 @@ struct Blueprint {
 /// loads that are alone on their walk fetch the next tile as they go.
 bool prefetches(const ir::Step& step, ir::NodeId input);
 
+/// Throws unless there is memory to compile it, since LLVM survives no failed allocation.
+void require_room_to_compile(const Blueprint& blueprint);
+
 std::string function_name(std::size_t stage);
 
 }  // namespace gridjit::cpu

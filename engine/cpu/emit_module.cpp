@@ -129,6 +129,7 @@ class StageEmitter : NodeEmitter {
 }  // namespace
 
 std::string emit_module(const Blueprint& blueprint, runtime::CodeFormat format) {
+  require_room_to_compile(blueprint);
   llvm::LLVMContext context;
   context.setDiscardValueNames(format == runtime::CodeFormat::Object);
   llvm::Module module("gridjit", context);

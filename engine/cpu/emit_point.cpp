@@ -95,6 +95,7 @@ std::string emit_point(const ir::Point& point, const runtime::CpuTarget& target,
   narrow.vector_bytes = 16;
   narrow.root_estimator = {};
   const Blueprint blueprint(point.step, narrow, {});
+  require_room_to_compile(blueprint);
   llvm::LLVMContext context;
   context.setDiscardValueNames(format == runtime::CodeFormat::Object);
   llvm::Module module("gridjit", context);
