@@ -1,16 +1,8 @@
 #include "interrupt.hpp"
 
-#include <atomic>
-
 #include <gridjit/error.hpp>
 
 namespace gridjit::console {
-namespace {
-
-/// Atomic, since any thread may be the one to get the signal.
-std::atomic<bool> interrupt_flag = false;
-
-}  // namespace
 
 InterruptScope::InterruptScope() {
   interrupt_flag = false;
@@ -25,10 +17,6 @@ InterruptScope::InterruptScope() {
 
 InterruptScope::~InterruptScope() { ::sigaction(SIGINT, &earlier_, nullptr); }
 
-bool is_interrupted() { return interrupt_flag; }
-
-void stop_if_interrupted() {
-  if (is_interrupted()) throw Error(ErrorKind::Cancelled, "interrupted");
-}
+void throw_interrupted() { throw Error(ErrorKind::Cancelled, "interrupted"); }
 
 }  // namespace gridjit::console

@@ -1,6 +1,7 @@
 // Ctrl-C as a request to stop.
 #pragma once
 
+#include <atomic>
 #include <csignal>
 
 namespace gridjit::console {
@@ -17,9 +18,17 @@ class InterruptScope {
   struct sigaction earlier_{};
 };
 
-bool is_interrupted();
+/// Atomic, since any thread may be the one to get the signal.
+inline std::atomic<bool> interrupt_flag = false;
+
+inline bool is_interrupted() { return interrupt_flag; }
+
+[[noreturn]] void throw_interrupted();
 
 /// Throws an Error of the kind Cancelled if the flag is set.
-void stop_if_interrupted();
+/// It is cheap enough to call for each element of an array.
+inline void stop_if_interrupted() {
+  if (is_interrupted()) throw_interrupted();
+}
 
 }  // namespace gridjit::console

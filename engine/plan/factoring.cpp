@@ -141,7 +141,7 @@ class Factorer {
     NodeId exponent = real(0);
     for (const NodeId part : group.exponents) exponent = step_.apply(Op::Add, exponent, part);
     const NodeId whole = step_.call("rint", times(exponent, real(std::numbers::log2e)));
-    // A larger power is whole as it is, and has no rest that rounding has left.
+    // Past 2^53 a power is whole as it is, and its rest would be only rounding.
     const NodeId is_large = step_.apply(Op::Less, real(0x1p53), step_.call("abs", whole));
     const NodeId power =
         step_.select(is_large, bounded(times(exponent, real(std::numbers::log2e / kUnit))),
