@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gridjit VERSION 0.1.0 DESCRIPTION "A JIT expression engine for grids" LANGUAGES C CXX)
+project(gridjit VERSION 0.2.0 DESCRIPTION "A JIT expression engine for grids" LANGUAGES C CXX)
 
 option(GRIDJIT_BUILD_PROGRAM "Build the gridjit program" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDJIT_BUILD_TESTS "Build the tests and the examples" OFF)
@@ -19,10 +19,17 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# A change inside the library relinks none of the programs that use it.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
+# The work is done by generated code. The few files that loop over elements ask for -O3 themselves.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 # Coordinates and the interpreter must round each operation, as the kernels do.
 add_compile_options(-ffp-contract=off)
-set(GRIDJIT_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow)
+# Looking for them takes time, which only those who work on gridjit should pay.
+if(GRIDJIT_BUILD_TESTS)
+  set(GRIDJIT_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow)
+endif()
 # g++ 12 warns of overlapping copies inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # clang warns of deprecations inside libstdc++ 12's own stable_sort.
@@ -32,6 +39,7 @@ if(GRIDJIT_SANITIZERS)
   include(cmake/sanitizers.cmake)
 endif()
 include(GNUInstallDirs)
+include(cmake/unity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 if(SKBUILD)

@@ -22,10 +22,17 @@ target_link_libraries(gridjit-embedding PRIVATE gridjit::gridjit PkgConfig::MUPA
 # These check every contender's result on small grids, and assert nothing about time.
 if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  set(bench ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/package:${PROJECT_SOURCE_DIR}
-      --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin ${Python_EXECUTABLE} -m bench --size 24 --rounds 1)
-  add_test(NAME bench-results COMMAND ${bench})
-  add_test(NAME bench-results-torch COMMAND ${bench} --peers torch.compile interior "commutator F")
+  set(with ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/package:${PROJECT_SOURCE_DIR}
+      --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin)
+  set(small -m bench --size 24 --rounds 1)
+  set(bench ${with} ${Python_EXECUTABLE} ${small})
+  add_test(NAME bench-results COMMAND ${bench} --peers C++,Numba,NumPy,numexpr,muparser)
   add_stand_in_test(bench-results-stand-in ${bench} --device cuda)
+  set_tests_properties(bench-results bench-results-stand-in PROPERTIES COST 900)
   add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss ripple stencil)
+  # These take the Python on the path, which scripts/slow-tests.sh gives PyTorch and JAX.
+  add_test(NAME bench-results-jax COMMAND ${with} python ${small} --peers JAX)
+  add_test(NAME bench-results-torch
+           COMMAND ${with} python ${small} --peers torch.compile interior "commutator F" integral "fresh result")
+  set_tests_properties(bench-results-jax bench-results-torch PROPERTIES LABELS "slow;frameworks")
 endif()

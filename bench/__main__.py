@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import contextlib
 import pathlib
 from collections.abc import Callable, Iterator
 
@@ -16,6 +17,7 @@ from . import (
     rows,
     scripting,
     streaming,
+    supervisor,
     sweep,
     workloads,
 )
@@ -24,6 +26,8 @@ from . import (
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench", description="Runs gridjit and its peers.")
     parser.add_argument("rows", nargs="*", help="the beginnings of their names; by default all")
+    parser.add_argument("--skip", nargs="+", default=[], help="the beginnings of rows to leave out")
+    parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--size", type=int, help="of each axis of the 3-D rows; the others scale")
@@ -32,6 +36,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--instructions", action="store_true", help="count a GPU's; needs no GPU")
     parser.add_argument("--sweep", action="store_true", help="try other launch shapes on a GPU")
     return parser.parse_args()
+
+
+def _show(name: str, lines: Callable[[], Iterator[str]]) -> bool:
+    """Prints each line as it comes, and returns whether all did."""
+    try:
+        for line in lines():
+            print(line, flush=True)
+    except (Exception, SystemExit) as error:
+        print(f"FAILED: {name}: {type(error).__name__}: {error}", flush=True)
+        return False
+    return True
 
 
 def main() -> None:
@@ -43,9 +58,12 @@ def main() -> None:
     size = arguments.size or (384 if is_cpu and not arguments.instructions else 656)
     peers = rows.default_peers(device) if arguments.peers is None else arguments.peers.split(",")
     peers = [peer for peer in peers if peer]
+    if unknown := [peer for peer in peers if peer not in rows.PEERS]:
+        raise SystemExit(f"there is no peer named {unknown[0]}; they are {', '.join(rows.PEERS)}")
 
     def is_wanted(name: str) -> bool:
-        return not arguments.rows or name.startswith(tuple(arguments.rows))
+        is_named = not arguments.rows or name.startswith(tuple(arguments.rows))
+        return is_named and not name.startswith(tuple(arguments.skip))
 
     if arguments.instructions:
         wanted = (work for work in workloads.gpu_rows(size) if is_wanted(work.name))
@@ -56,12 +74,15 @@ def main() -> None:
         return
 
     machine = f"{info['cpu']}, {info['threads']} threads" if is_cpu else info["gpus"][0]["name"]
-    print(f"{machine}, size {size}, {rounds} rounds\n\n{report.heading(peers)}")
+    print(f"{machine}, size {size}, {rounds} rounds\n\n{report.heading(peers)}", flush=True)
     measured = []
-    for work in (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size):
-        if is_wanted(work.name):
-            measured.append(rows.measure(work, device, peers, rounds))
-            print(report.line(measured[-1], peers), flush=True)
+    makers = {peer: rows.PEERS[peer] for peer in peers} | {"ceiling": rows.CEILINGS[device]}
+    watcher = supervisor.Supervisor(device, makers, rounds, arguments.patience)
+    with contextlib.closing(watcher):
+        for work in (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size):
+            if is_wanted(work.name) and (row := watcher.measure(work)):
+                measured.append(row)
+                print(report.line(row, peers), flush=True)
     if arguments.chart:
         report.draw(measured, peers, arguments.chart)
 
@@ -82,9 +103,9 @@ def main() -> None:
             "point": lambda: embedding.points(rounds),
         }
     print()
-    for name, lines in others.items():
-        for line in lines() if is_wanted(name) else ():
-            print(line, flush=True)
+    failed = [name for name, lines in others.items() if is_wanted(name) and not _show(name, lines)]
+    if failed or watcher.failures:
+        raise SystemExit(f"These failed: {', '.join([*watcher.failures, *failed])}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import hashlib
 import os
 import pathlib
 import re
+import statistics
+import time
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 from typing import Any
@@ -81,24 +83,13 @@ extern "C" __global__ void {name}(const Arrays arrays) {{
     return lambda: driver()("cuLaunchKernel", function, *shape, shared, None, parameters, None)
 
 
-class EventStopwatch:
-    """It times several runs, which are queued while one more keeps the GPU busy."""
-
-    def __init__(self, runs: int) -> None:
-        self._runs = runs
-        self._events = c_void_p(), c_void_p()
-        for event in self._events:
-            driver()("cuEventCreate", byref(event), 0)
-
-    def __call__(self, contender: Contender) -> float:
-        call, milliseconds = driver(), ctypes.c_float()
+def seconds_to_finish(runs: int, contender: Contender) -> float:
+    """From the call until the GPU has done its work, which is what gridjit's default call takes."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
         contender.run()
         contender.finish()
-        call("cuEventRecord", self._events[0], None)
-        for _ in range(self._runs):
-            contender.run()
-        contender.finish()
-        call("cuEventRecord", self._events[1], None)
-        call("cuStreamSynchronize", None)
-        call("cuEventElapsedTime", byref(milliseconds), *self._events)
-        return milliseconds.value / 1000 / self._runs
+        driver()("cuCtxSynchronize")
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)

@@ -1,6 +1,7 @@
 """A CUDA kernel of the row's rank, CuPy's ElementwiseKernel and the GPU's ceilings."""
 
 import functools
+import math
 from collections.abc import Iterator
 from ctypes import c_size_t, c_uint64
 from typing import Any
@@ -14,6 +15,7 @@ from .case import Case
 from .harness import Contender
 from .workloads import Workload
 
+_SWEEP = 16
 _STENCIL = """
 const Real* u = arrays.at[1] + at;
 arrays.at[0][at] = u[-N * N] + u[N * N] + u[-N] + u[N] + u[-1] + u[1] - 6 * u[0];"""
@@ -44,7 +46,7 @@ for (unsigned half = {cuda_driver.THREADS // 2}; half > 0; half /= 2) {{
   __syncthreads();
   if (threadIdx.x < half) shared[threadIdx.x] += shared[threadIdx.x + half];
 }}
-if (threadIdx.x == 0) atomicAdd(arrays.at[0], shared[0]);"""
+if (threadIdx.x == 0) atomicAdd(arrays.at[0], (Real)shared[0]);"""
 
 
 def _head(work: Workload) -> str:
@@ -57,9 +59,9 @@ def _coordinate(work: Workload, d: int) -> str:
     return f"const Real {work.axes[d]} = i{d} * Real(6.0 / {work.shape[d] - 1}) - 3;"
 
 
-def _place(work: Workload, first: int = 0) -> list[str]:
-    """From thread `i` to its indices, its coordinates and its element `at`."""
-    lines, stride = ["unsigned rest = i;", "long long at = 0;"], 1
+def _place(work: Workload, first: int = 0, number: str = "i") -> list[str]:
+    """From a point's number to its indices, its coordinates and its element `at`."""
+    lines, stride = [f"unsigned rest = {number};", "long long at = 0;"], 1
     for d in range(first, len(work.shape))[::-1]:
         count, start = len(work.ranges[d]), work.ranges[d].start
         lines.append(f"const unsigned i{d} = rest % {count} + {start}; rest /= {count};")
@@ -68,29 +70,60 @@ def _place(work: Workload, first: int = 0) -> list[str]:
     return lines
 
 
-def _body(work: Workload) -> tuple[str, int]:
-    """With its threads: one for each point, or in a sum, for each line along the first axis."""
-    lines = [f"if (i >= {work.points}U) return;"]
-    if work.kind == "commutator":
-        lines += ["const Real *W = arrays.at[4], *gamma = arrays.at[5];", _PLACES[work.order]]
-        return "\n".join([*lines, _COMMUTATOR]), work.points
+def _point(work: Workload) -> list[str]:
+    """Computes and stores the element `at`."""
     if work.kind == "stencil":
-        return "\n".join([*lines, *_place(work), _STENCIL]), work.points
+        return [_STENCIL]
     definitions, results = dialects.c_code(work.python)
-    if work.is_sum:
-        threads = work.points // work.shape[0]
-        lines = [*_place(work, 1), "double total = 0;"]
-        lines.append(f"for (unsigned i0 = 0; i0 < {work.shape[0]} && i < {threads}; ++i0) {{")
-        lines += [_coordinate(work, 0), definitions, f"total += {results[0]};", "}", _BLOCK_SUM]
-        return "\n".join(lines), threads
-    lines += _place(work)
-    lines += [f"const Real {x} = arrays.at[{a + 1}][at];" for a, x in enumerate(work.arrays)]
+    lines = [f"const Real {x} = arrays.at[{a + 1}][at];" for a, x in enumerate(work.arrays)]
     lines.append(definitions)
     for c, result in enumerate(results):
         is_planar = work.components == "first"
         place = f"{c * work.points}LL + at" if is_planar else f"at * {len(results)} + {c}"
         lines.append(f"arrays.at[0][{place}] = {result};")
-    return "\n".join(lines), work.points
+    return lines
+
+
+def _bodies(work: Workload) -> Iterator[tuple[list[str], int]]:
+    """The ways to write the kernel, each with its threads."""
+    rows, columns = work.extents[0], work.points // work.extents[0]
+    guard = f"if (i >= {work.points}U) return;"
+    if work.kind == "commutator":
+        arrays = "const Real *W = arrays.at[4], *gamma = arrays.at[5];"
+        yield [guard, arrays, _PLACES[work.order], _COMMUTATOR], work.points
+        return
+    if work.is_sum:
+        # A thread adds a line along the first axis, and a block adds its threads.
+        definitions, results = dialects.c_code(work.python)
+        lines = [*_place(work, 1), "Real total = 0;"]
+        lines.append(f"for (unsigned i0 = 0; i0 < {rows} && i < {columns}; ++i0) {{")
+        lines += [_coordinate(work, 0), definitions, f"total += {results[0]};", "}", _BLOCK_SUM]
+        yield lines, columns
+        return
+    yield [guard, *_place(work), *_point(work)], work.points
+
+    # A thread takes four points a block apart, so that their loads and arithmetic overlap.
+    block = cuda_driver.THREADS
+    lines = ["#pragma unroll", "for (unsigned k = 0; k < 4; ++k) {"]
+    lines.append(f"const unsigned point = (blockIdx.x * 4 + k) * {block} + threadIdx.x;")
+    lines += [
+        f"if (point >= {work.points}U) return;",
+        *_place(work, 0, "point"),
+        *_point(work),
+        "}",
+    ]
+    yield lines, -(-work.points // (4 * block)) * block
+
+    # A thread sweeps along the first axis, so that the compiler hoists what the others decide.
+    if columns >= 32:
+        threads, start = columns * -(-rows // _SWEEP), work.ranges[0].start
+        lines = [f"if (i >= {threads}U) return;", *_place(work, 1), "const long long column = at;"]
+        lines += [f"const unsigned first = {start} + rest * {_SWEEP};", "#pragma unroll 4"]
+        lines.append(
+            f"for (unsigned i0 = first; i0 < min(first + {_SWEEP}, {start + rows}U); ++i0) {{"
+        )
+        lines.append(f"at = column + i0 * {math.prod(work.shape[1:])}LL;")
+        yield [*lines, _coordinate(work, 0) if work.axes else "", *_point(work), "}"], threads
 
 
 def _clear(array: gj.DeviceArray, size: int) -> Any:
@@ -98,11 +131,19 @@ def _clear(array: gj.DeviceArray, size: int) -> Any:
     return functools.partial(cuda_driver.driver(), "cuMemsetD32Async", *arguments)
 
 
+def _in_turn(steps: list[Any]) -> None:
+    for step in steps:
+        step()
+
+
 def hand_kernel_peer(case: Case) -> Iterator[Contender]:
     arrays = [case.out, *case.arrays.values()]
-    launch = cuda_driver.kernel(_head(case.work), *_body(case.work), arrays)
-    clear = _clear(case.out, 8)
-    yield Contender("CUDA", (lambda: (clear(), launch())) if case.work.is_sum else launch)
+    for lines, threads in _bodies(case.work):
+        launch = cuda_driver.kernel(_head(case.work), "\n".join(lines), threads, arrays)
+        steps = (
+            [_clear(case.out, case.out.dtype.itemsize), launch] if case.work.is_sum else [launch]
+        )
+        yield Contender("CUDA", functools.partial(_in_turn, steps))
 
 
 def cupy_peer(case: Case) -> Iterator[Contender]:
@@ -130,11 +171,20 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
     types = [f"{work.dtype} {name}" for name in operands]
     definitions, results = dialects.c_code(work.python)
     if work.is_sum:
-        term = dialects.inlined(work.python, {"square": "({0}*{0})"})[0]
-        reduction = cupy.ReductionKernel(
-            ", ".join(types), "float64 sum", term, "a + b", "sum = a", "0"
+        # A ReductionKernel with one result would run in one block. So a thread adds a line along
+        # the first axis, and CUB adds the lines.
+        (first, along), *others = operands.items()
+        add_line = cupy.ElementwiseKernel(
+            ", ".join([f"raw {work.dtype} along", *types[1:]]),
+            "float64 line",
+            f"Real total = 0; for (int step = 0; step < {along.size}; ++step) {{"
+            f"const Real {first} = along[step]; {definitions} total += {results[0]};"
+            "} line = total;",
+            preamble=_head(work),
         )
-        yield Contender("CuPy", lambda: reduction(*operands.values(), out))
+        lines = cupy.empty(work.extents[1:])
+        arguments = along.ravel(), *(values[0] for _, values in others), lines
+        yield Contender("CuPy", lambda: add_line(*arguments).sum(), lambda total: total)
         return
     parts = [out[work.region]]
     if work.components:
@@ -145,7 +195,10 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
         definitions + "".join(f"out{c} = {result};" for c, result in enumerate(results)),
         preamble=_head(work),
     )
-    yield Contender("CuPy", lambda: elementwise(*operands.values(), *parts))
+    if work.is_fresh:
+        yield Contender("CuPy", lambda: elementwise(*operands.values()), lambda result: result)
+    else:
+        yield Contender("CuPy", lambda: elementwise(*operands.values(), *parts))
 
 
 def ceiling(case: Case) -> Iterator[Contender]:

@@ -63,13 +63,14 @@ def status_bytes(label: str, process: int | str = "self") -> int:
 
 
 def check(case: Case, contender: Contender) -> int:
-    """Returns how far the process's resident memory rose during the call."""
+    """Returns how far the process's resident memory rose during a call on the CPU."""
     case.spoil()
-    pathlib.Path("/proc/self/clear_refs").write_text("5")
+    if case.device == "cpu":
+        pathlib.Path("/proc/self/clear_refs").write_text("5")
     before = status_bytes("VmRSS")
     returned = contender.run()
     contender.finish()
-    peak = status_bytes("VmHWM") - before
+    peak = status_bytes("VmHWM") - before if case.device == "cpu" else 0
     result = case.out if contender.result is None else contender.result(returned)
     if contender.is_checked and not case.is_right(result):
         raise SystemExit(f"{contender.name} got {case.work.name} wrong")

@@ -19,6 +19,8 @@ from .workloads import Workload
 
 # An H100 issues 30 instructions in the time that it writes 3 bytes.
 INSTRUCTIONS_PER_BYTE = 10
+# Arithmetic in double precision and conversions of it, which a consumer card runs at 1/64.
+DOUBLE = re.compile(r"\b(DADD|DMUL|DFMA|DSETP)\b|\.F64\b")
 
 
 def _disassembler() -> str:
@@ -51,6 +53,10 @@ class Assembly:
         if "LDG" in text and not text.startswith("@") and not self.takes_loads:
             return []
         jump = re.search(r"\bBRA\b(.*)`\((\S+)\)", text)
+        # So is a jump under the same predicate as a load just before it.
+        before = self.code[max(at - 12, 0) : at] if jump and not self.takes_loads else []
+        if text.startswith("@") and any(x.startswith(f"{text.split()[0]} LDG") for x in before):
+            return [at + 1]
         always = not text.startswith("@") and (
             re.search(r"\b(EXIT|RET)\b", text) or (jump and "P" not in jump[1])
         )
@@ -95,7 +101,9 @@ def _row(work: Workload) -> str:
     assembly.takes_loads |= not assembly.path(widest[0], widest[0])
     turn = assembly.path(widest[0], widest[0])
     count = (len(turn) + len(assembly.path(0, min(turn))) / steps) / lanes
-    figures = [count, INSTRUCTIONS_PER_BYTE * work.traffic / work.points, steps, width]
+    unconditional = (assembly.code[at] for at in turn if not assembly.code[at].startswith("@"))
+    doubles = sum(bool(DOUBLE.search(text)) for text in unconditional) / lanes
+    figures = [count, INSTRUCTIONS_PER_BYTE * work.traffic / work.points, doubles, steps, width]
     report = show("resources")
     figures += [int(re.findall(rf"(\d+) {x}", report)[0]) for x in ("registers", "bytes spill")]
     cells = [work.name, *(f"{figure:.0f}" for figure in figures)]
@@ -103,8 +111,10 @@ def _row(work: Workload) -> str:
 
 
 def table(rows: Iterable[Workload]) -> Iterator[str]:
-    yield "| row | instructions a point | budget | steps | store bytes | registers | spilt bytes |"
-    yield "| --- | --: | --: | --: | --: | --: | --: |"
+    names = ["instructions a point", "budget", "of them double", "steps", "store bytes"]
+    names += ["registers", "spilt bytes"]
+    yield f"| row | {' | '.join(names)} |"
+    yield f"| --- |{' --: |' * len(names)}"
     for work in rows:
         if not work.is_sum:
             yield _row(work)

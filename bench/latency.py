@@ -37,25 +37,35 @@ def first_call(device: str, peers: list[str], rounds: int) -> Iterator[str]:
             compiling.append(first("gridjit", device, cache))
             cached.append(first("gridjit", device, cache))
     own = statistics.median(compiling)
-    others = [
-        f"; {peer} {first(peer, device, '') / own:.1f} times that"
-        for peer in peers
-        if peer in ("JAX", "Numba")
-    ]
-    yield f"first call: {1000 * own:.1f} ms{''.join(others)}"
+    yield f"first call: {1000 * own:.1f} ms"
     yield f"first call from the disk cache: {1000 * statistics.median(cached):.2f} ms"
+    for peer in peers:
+        if peer in ("JAX", "Numba"):
+            yield f"first call of {peer}: {first(peer, device, '') / own:.1f} times gridjit's"
 
 
 def warm_call(device: str, rounds: int) -> Iterator[str]:
+    def microseconds(call: harness.Run, expected: float) -> str:
+        contender = Contender("gridjit", call)
+        seconds = statistics.median(harness.warm_seconds(contender) for _ in range(rounds))
+        if not math.isclose(gj.to_device(call(), "cpu").flat[-1], expected):
+            raise SystemExit("gridjit got the warm call wrong")
+        return f"{1e6 * seconds:.1f} µs"
+
     axes = dict.fromkeys("xy", gj.linspace(0, 1, 4))
     out = gj.eval("0", axes, device=device)
-    wave = gj.compile("sin(x - c*t)*y", axes, stream=None if device == "cpu" else 0)
-    contender = Contender("gridjit", lambda: wave(c=2.0, t=0.1, out=out))
-    seconds = statistics.median(harness.warm_seconds(contender) for _ in range(rounds))
-    if not math.isclose(gj.to_device(out, "cpu")[-1, -1], math.sin(0.8)):
-        raise SystemExit("gridjit got the warm call wrong")
+    wave = gj.compile("sin(x - c*t)*y", axes, device=device)
+    own = microseconds(lambda: wave(c=2.0, t=0.1, out=out), math.sin(0.8))
     native = float(subprocess.check_output(["gridjit-warm-call", device]))
-    yield f"warm call on 4 x 4 points: {1e6 * seconds:.1f} µs from Python, {native:.1f} from C++"
+    yield f"warm call on 4 x 4 points: {own} from Python, {native:.1f} from C++"
+    tabled = gj.compile("x*y", axes | {"x": [1.0, 2.0, 4.0, 8.0]}, device=device)
+    total = gj.compile("sum(x)", {"x": gj.range(100)}, device=device)
+    yield f"with a fresh result and a tabled axis: {microseconds(tabled, 8)}"
+    yield f"a sum of 100 terms: {microseconds(total, 4950)}"
+    if device != "cpu":
+        queued = microseconds(lambda: wave(c=2.0, t=0.1, out=out, stream=0), math.sin(0.8))
+        native = float(subprocess.check_output(["gridjit-warm-call", device, "stream"]))
+        yield f"only queued, on a stream: {queued} from Python, {native:.1f} from C++"
 
 
 def factored_integral(device: str) -> Iterator[str]:

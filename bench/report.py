@@ -47,7 +47,8 @@ def line(row: Measured, peers: list[str]) -> str:
     ratios = [figure(row.ratio(x)) if x in row.seconds else "" for x in ("fast", *peers, "ceiling")]
     milliseconds = 1000 * row.seconds["gridjit"]
     time = f"{milliseconds:.3g}" if milliseconds < 999 else f"{milliseconds:.0f}"
-    return _line([row.name, time, *ratios, f"{row.megabytes:.0f}", "; ".join(_verdicts(row))])
+    megabytes = "" if row.megabytes is None else f"{row.megabytes:.0f}"
+    return _line([row.name, time, *ratios, megabytes, "; ".join(_verdicts(row))])
 
 
 def draw(rows: list[Measured], peers: list[str], file: pathlib.Path) -> None:

@@ -4,8 +4,8 @@ import dataclasses
 import functools
 import gc
 import importlib.util
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 import gridjit as gj
 
@@ -14,7 +14,8 @@ from .case import Case
 from .harness import Contender
 from .workloads import Target, Workload
 
-PEERS: dict[str, Callable[[Case], Iterator[Contender]]] = {
+Peer: TypeAlias = Callable[[Case], Iterator[Contender]]
+PEERS: dict[str, Peer] = {
     "C++": native_peers.cpp_peer,
     "JAX": tracing_peers.jax_peer,
     "Numba": numba_peer.numba_peer,
@@ -25,6 +26,9 @@ PEERS: dict[str, Callable[[Case], Iterator[Contender]]] = {
     "CuPy": cuda_peers.cupy_peer,
     "torch.compile": tracing_peers.torch_peer,
 }
+
+
+CEILINGS: dict[str, Peer] = {"cpu": native_peers.ceiling, "cuda": cuda_peers.ceiling}
 
 
 def is_stand_in() -> bool:
@@ -44,7 +48,7 @@ class Measured:
     name: str
     seconds: dict[str, float]  # By contender.
     target: Target
-    megabytes: float
+    megabytes: float | None  # On a CPU.
     like: str = ""
     per_point: float | None = None  # Its time for a point, over that of the row `like`.
 
@@ -60,14 +64,14 @@ class Measured:
 
 
 def _gridjit(case: Case, name: str, math: str) -> Contender:
-    """Each call goes from the formula's text, as a user's does."""
+    """The default call: it goes from the formula's text, and returns when it has finished."""
     work = case.work
     options: dict[str, Any] = {"components": work.components, "region": work.region or None}
     options |= {
         "math": None if math == "precise" else math,
         "out": None if work.is_fresh else case.out,
     }
-    options |= {"stream": None if case.device == "cpu" else 0}
+    options |= {"device": None if case.device == "cpu" else case.device}
     run = functools.partial(
         gj.Engine(disk_cache_bytes=0).eval,
         work.formula,
@@ -78,31 +82,48 @@ def _gridjit(case: Case, name: str, math: str) -> Contender:
     return Contender(name, run, (lambda result: result) if work.is_fresh else None)
 
 
-def measure(work: Workload, device: str, peers: list[str], rounds: int) -> Measured:
+def measure(
+    work: Workload,
+    device: str,
+    peers: Mapping[str, Peer],
+    rounds: int,
+    announce: Callable[[str], None] = lambda _: None,
+) -> Measured:
+    """`announce` is told whose turn it is."""
     gc.collect()
     case = Case(work, device)
     contenders = [_gridjit(case, "gridjit", "precise"), _gridjit(case, "fast", "fast")]
     peak = harness.check(case, contenders[0]) - (case.work.traffic if work.is_fresh else 0)
-    for peer in peers:
-        if work.peers is None or peer in work.peers:
-            contenders += PEERS[peer](case)
+    harness.check(case, contenders[1])
+    wanted = [*(peers if work.peers is None else work.peers), "ceiling"]
+    makers = {name: peer for name, peer in peers.items() if name in wanted}
     is_small = device == "cpu" and work.points < 10**5 and rounds > 1
-    if not work.is_sum and not is_small:
-        contenders += (native_peers if device == "cpu" else cuda_peers).ceiling(case)
-    for contender in contenders[1:]:
-        harness.check(case, contender)
+    if work.is_sum or is_small:
+        makers.pop("ceiling", None)
+    for name, make in makers.items():
+        announce(name)
+        for contender in make(case):
+            harness.check(case, contender)
+            contenders.append(contender)
     if work.like:
+        announce("like")
         other = Case(work.like, device)
         contenders.append(_gridjit(other, "like", "precise"))
         harness.check(other, contenders[-1])
 
     stopwatch: harness.Stopwatch = harness.warm_seconds if is_small else harness.host_seconds
     if device != "cpu":
-        stopwatch = cuda_driver.EventStopwatch(1 if is_stand_in() else 8)
-    seconds = harness.medians(contenders, rounds, stopwatch)
-    measured = Measured(
-        work.name, seconds, work.cpu if device == "cpu" else work.gpu, max(peak, 0) / 1e6
-    )
+        stopwatch = functools.partial(cuda_driver.seconds_to_finish, 1 if is_stand_in() else 5)
+
+    def timed(contender: Contender) -> float:
+        announce(contender.name)
+        return stopwatch(contender)
+
+    seconds = harness.medians(contenders, rounds, timed)
+    if device == "cpu":
+        measured = Measured(work.name, seconds, work.cpu, max(peak, 0) / 1e6)
+    else:
+        measured = Measured(work.name, seconds, work.gpu, None)
     if work.like:
         measured.like = work.like.name
         measured.per_point = work.like.points / work.points / measured.ratio("like")

@@ -20,15 +20,17 @@ USUAL_ROWS = [
 def _seconds(shape: str, size: int, rounds: int, names: list[str]) -> dict[str, float]:
     os.environ["GRIDJIT_LAUNCH_SHAPE"] = shape
     wanted = [work for work in workloads.gpu_rows(size) if work.name.startswith(tuple(names))]
-    return {work.name: rows.measure(work, "cuda", [], rounds).seconds["gridjit"] for work in wanted}
+    return {work.name: rows.measure(work, "cuda", {}, rounds).seconds["gridjit"] for work in wanted}
 
 
 def compare_shapes(size: int, rounds: int, names: list[str]) -> None:
-    times = {}
-    for shape in ("", *CHANGES):
+    def seconds(shape: str) -> dict[str, float]:
         # A process reads its shape once.
-        times[shape] = harness.in_new_process(_seconds, shape, size, rounds, names or USUAL_ROWS)
+        return harness.in_new_process(_seconds, shape, size, rounds, names or USUAL_ROWS)
+
+    usual = seconds("")
     print("Each time is over that of the default shape.\n")
-    print(f"| row | {' | '.join(CHANGES)} |\n| --- |{' --: |' * len(CHANGES)}")
-    for name, usual in times[""].items():
-        print(f"| {name} | {' | '.join(report.figure(times[x][name] / usual) for x in CHANGES)} |")
+    print(f"| change | {' | '.join(usual)} |\n| --- |{' --: |' * len(usual)}", flush=True)
+    for change in CHANGES:
+        ratios = (report.figure(time / usual[name]) for name, time in seconds(change).items())
+        print(f"| {change} | {' | '.join(ratios)} |", flush=True)

@@ -63,6 +63,10 @@ def torch_peer(case: Case) -> Iterator[Contender]:
     for name, values in case.coordinates.items():
         given[name] = torch.as_tensor(np.array(values), device=case.device)
     given |= work.constants
+    if work.is_fresh:
+        fresh = torch.compile(compute, dynamic=False)
+        yield Contender("torch.compile", lambda: fresh(given), lambda result: result)
+        return
     out = shared(case.out)
 
     def write(out: Any, given: Any) -> None:

@@ -252,7 +252,14 @@ def gpu_rows(size: int) -> Iterator[Workload]:
     for dtype, own in (("float64", size), ("float32", size * 63 // 50)):
         for row in (*grids(own, dtype), *coordinates(own, dtype)):
             yield dataclasses.replace(row, name=f"{row.name} f{dtype[-2:]}", like=None)
-    yield from others(size)
+    for row in others(size):
+        yield row
+        if row.is_sum:
+            yield dataclasses.replace(row, name=f"{row.name} f32", dtype="float32")
     for row in kinds(size):
-        if not row.is_fresh:
-            yield dataclasses.replace(row, peers=("CUDA", "CuPy"))
+        # A kernel written by hand allocates nothing.
+        peers = ("CuPy", "torch.compile", "JAX") if row.is_fresh else ("CUDA", "CuPy")
+        yield dataclasses.replace(row, peers=peers)
+        # Each of its points has a coordinate, which is promised to be the double one, rounded.
+        if row.name == "one axis":
+            yield dataclasses.replace(row, name="single axis", dtype="float32", peers=peers)

@@ -1,3 +1,5 @@
+#include <gridjit/detail/array_access.hpp>
+
 #include "capi/handles.hpp"
 
 namespace gridjit::capi {
@@ -40,12 +42,13 @@ View view_of(const gridjit_view* view) {
 }
 
 gridjit_array handle_of(Array array, Parcel& parcel) {
+  const View& own = detail::ArrayAccess::view(array);
   const auto has_order = [&](Order order) {
     return array.byte_strides() ==
-           View::dense(array.data(), array.dtype(), array.shape(), order).byte_strides();
+           View::dense(own.data(), array.dtype(), array.shape(), order).byte_strides();
   };
   const bool is_fortran = has_order(Order::F) && !has_order(Order::C);
-  const gridjit_view view{array.data(),
+  const gridjit_view view{own.data(),
                           static_cast<gridjit_dtype>(array.dtype()),
                           static_cast<int>(array.shape().size()),
                           parcel.keep(array.shape()).data(),
@@ -95,7 +98,9 @@ gridjit_status gridjit_array_to(const gridjit_array* array, const char* device,
 }
 
 const gridjit_view* gridjit_array_view(const gridjit_array* array) {
-  return is_handle(array) ? &array->view : nullptr;
+  if (!is_handle(array)) return nullptr;
+  static_cast<void>(array->array.view());  // Only now does the address leave gridjit.
+  return &array->view;
 }
 
 gridjit_status gridjit_array_read(const gridjit_array* array, gridjit_dtype dtype, int64_t count,

@@ -41,3 +41,7 @@ gridjit_status gridjit_get_builtins(gridjit_builtins** builtins) {
 gridjit_status gridjit_add_nvrtc_folder(const char* folder) {
   return guarded([&] { add_nvrtc_folder(text_of(folder, "the folder")); });
 }
+
+gridjit_status gridjit_release_gpu_memory() {
+  return guarded([] { release_gpu_memory(); });
+}

@@ -5,10 +5,16 @@ add_library(gridjit::gridjit ALIAS gridjit)
 set_target_properties(gridjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                                          INSTALL_RPATH "$ORIGIN")
 
+# LLVM's headers are the slowest of all, so the files that see them are joined, and parse them once.
+file(GLOB with_llvm engine/cpu/emit_*.cpp engine/cpu/inline_*.cpp runtime/cpu_module.cpp runtime/llvm_compiler.cpp)
+set_source_files_properties(${with_llvm} PROPERTIES UNITY_GROUP llvm)
+gridjit_join_by_folder(gridjit frontend lower llvm)
+set_source_files_properties(engine/cpu/copy.cpp engine/cpu/folding.cpp engine/cpu/reduction.cpp engine/cpu/sources.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
 target_compile_features(gridjit PUBLIC cxx_std_20)
 target_compile_options(gridjit PRIVATE ${GRIDJIT_WARNINGS})
-set_source_files_properties(engine/api/info.cpp capi/machine.cpp PROPERTIES
-                            COMPILE_DEFINITIONS GRIDJIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gridjit PRIVATE GRIDJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(gridjit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})

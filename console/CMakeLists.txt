@@ -6,6 +6,9 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gridjit-console ${sources})
+# These loop over elements, as those of files/ do.
+set_source_files_properties(field.cpp slabs.cpp summary.cpp PROPERTIES UNITY_GROUP files)
+gridjit_join_by_folder(gridjit-console console interactive)
 set_target_properties(gridjit-console PROPERTIES OUTPUT_NAME gridjit)
 target_compile_options(gridjit-console PRIVATE ${GRIDJIT_WARNINGS})
 target_include_directories(gridjit-console PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

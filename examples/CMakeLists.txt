@@ -1,5 +1,6 @@
-# Each example checks its own answer, and runs on a GPU if there is one.
+# Each example checks its own answer, and runs on a GPU if $GRIDJIT_DEVICE is cuda.
 set(cache GRIDJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+set(on_cuda ${PROJECT_SOURCE_DIR}/tests/on_cuda.sh)
 function(add_example name source)
   add_executable(example-${name} ${source})
   target_compile_options(example-${name} PRIVATE ${GRIDJIT_WARNINGS})
@@ -15,7 +16,7 @@ foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_example(${name} ${source})
   add_example_test(${name})
-  add_stand_in_test(example-${name}-stand-in example-${name})
+  add_stand_in_test(example-${name}-stand-in ${on_cuda} $<TARGET_FILE:example-${name}>)
 endforeach()
 target_link_libraries(example-profile PRIVATE PkgConfig::MUPARSER)
 
@@ -34,7 +35,7 @@ find_library(GRIDJIT_NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 REQ
 foreach(name own_stream particles)
   add_example(cuda-${name} cuda/${name}.cpp cuda-headers ${GRIDJIT_NVRTC_LIBRARY} $<TARGET_FILE:stand-in>)
   add_dependencies(example-cuda-${name} stand-in)
-  add_stand_in_test(example-cuda-${name}-stand-in example-cuda-${name})
+  add_stand_in_test(example-cuda-${name}-stand-in ${on_cuda} $<TARGET_FILE:example-cuda-${name}>)
 endforeach()
 get_filename_component(nvrtc_folder ${GRIDJIT_NVRTC_LIBRARY} DIRECTORY)
 set_property(TEST example-cuda-particles-stand-in APPEND PROPERTY
@@ -51,6 +52,6 @@ set(two_ranks ${CMAKE_COMMAND} -E env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS
     ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi-blocks>)
 add_test(NAME example-mpi COMMAND ${two_ranks})
 set_tests_properties(example-mpi PROPERTIES ENVIRONMENT ${cache})
-add_stand_in_test(example-mpi-stand-in ${two_ranks})
+add_stand_in_test(example-mpi-stand-in ${on_cuda} ${two_ranks})
 set_tests_properties(example-mpi example-mpi-stand-in PROPERTIES
-                     PASS_REGULAR_EXPRESSION "2 ranks: .*, and 0 values differ")
+                     PASS_REGULAR_EXPRESSION "2 ranks: .*, and 0 values differ" FAIL_REGULAR_EXPRESSION "never ran")

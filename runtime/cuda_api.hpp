@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gridjit::runtime::cu {
 
@@ -14,13 +15,22 @@ using Pointer = unsigned long long;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotInitialised = 3;
+inline constexpr Result kStubLibrary = 34;
+inline constexpr Result kInvalidContext = 201;
 inline constexpr Result kNotReady = 600;
+inline constexpr Result kCaptureImplicit = 906;
 
 inline constexpr unsigned kEventWithoutTiming = 2;
+inline constexpr std::uintptr_t kLegacyStream = 1;
+inline constexpr int kNotCapturing = 0;
+inline constexpr int kRelaxedCaptureMode = 2;
 
+inline constexpr int kClockRate = 13;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
+inline constexpr int kSingleToDoubleRatio = 87;
 inline constexpr int kMemoryPoolsSupported = 115;
 
 inline constexpr int kPointerMemoryType = 2;
@@ -43,6 +53,7 @@ using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
   X(cuDevicePrimaryCtxRetain, (void**, int))                                                      \
   X(cuCtxPushCurrent, (void*))                                                                    \
   X(cuCtxPopCurrent, (void**))                                                                    \
+  X(cuCtxGetDevice, (int*))                                                                       \
   X(cuCtxSynchronize, ())                                                                         \
   X(cuMemGetInfo, (std::size_t*, std::size_t*))                                                   \
   X(cuMemAlloc, (Pointer*, std::size_t))                                                          \
@@ -51,7 +62,7 @@ using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
   X(cuMemFreeAsync, (Pointer, void*))                                                             \
   X(cuMemcpyHtoDAsync, (Pointer, const void*, std::size_t, void*))                                \
   X(cuMemcpyDtoDAsync, (Pointer, Pointer, std::size_t, void*))                                    \
-  X(cuMemcpyDtoH, (void*, Pointer, std::size_t))                                                  \
+  X(cuMemcpyDtoHAsync, (void*, Pointer, std::size_t, void*))                                      \
   X(cuPointerGetAttributes, (unsigned, int*, void**, Pointer))                                    \
   X(cuModuleLoadData, (void**, const void*))                                                      \
   X(cuModuleGetFunction, (void**, void*, const char*))                                            \
@@ -63,6 +74,8 @@ using GetProcAddress = Result(const char*, void**, int, unsigned long, int*);
   X(cuEventQuery, (void*))                                                                        \
   X(cuEventSynchronize, (void*))                                                                  \
   X(cuEventDestroy, (void*))                                                                      \
+  X(cuStreamIsCapturing, (void*, int*))                                                           \
+  X(cuThreadExchangeStreamCaptureMode, (int*))                                                    \
   X(cuStreamWaitEvent, (void*, void*, unsigned))                                                  \
   X(cuStreamSynchronize, (void*))
 

@@ -1,14 +1,11 @@
 #include "runtime/cuda_device.hpp"
 
-#include <algorithm>
 #include <array>
 #include <map>
 
 #include <fmt/core.h>
 
 #include <gridjit/error.hpp>
-
-#include "runtime/host_memory.hpp"
 
 namespace gridjit::runtime {
 namespace {
@@ -45,8 +42,12 @@ CudaDevice::CudaDevice(const CudaDriver& opened, int number) : driver(opened), o
     return value;
   };
   arch = 10 * attribute(cu::kCapabilityMajor) + attribute(cu::kCapabilityMinor);
-  multiprocessors = attribute(cu::kMultiprocessorCount);
-  has_memory_pools_ = attribute(cu::kMemoryPoolsSupported) != 0;
+  speed.multiprocessors = attribute(cu::kMultiprocessorCount);
+  // The driver does not tell a multiprocessor's lanes. These are from CUDA's programming guide.
+  const int lanes = arch == 60 || (arch >= 70 && arch <= 80) ? 64 : 128;
+  speed.single_rate = 1e3 * attribute(cu::kClockRate) * speed.multiprocessors * lanes;
+  speed.double_rate = speed.single_rate / attribute(cu::kSingleToDoubleRatio);
+  has_stream_ordered_memory = attribute(cu::kMemoryPoolsSupported) != 0;
   driver.check(driver.cuDeviceTotalMem(&memory_bytes, handle_), "cuDeviceTotalMem");
 }
 
@@ -69,47 +70,6 @@ CudaDevice::Scope::~Scope() {
   driver_.cuCtxPopCurrent(&popped);
 }
 
-std::shared_ptr<void> CudaDevice::allocate(std::size_t bytes) const {
-  const Scope scope(*this);
-  cu::Pointer pointer = 0;
-  const cu::Result result = driver.cuMemAlloc(&pointer, std::max<std::size_t>(bytes, 1));
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (result == cu::kOutOfMemory && driver.cuMemGetInfo(&free, &total) == cu::kSuccess) {
-    throw Error(ErrorKind::Memory,
-                fmt::format("the result needs {} of memory on cuda:{}, but only {} is free; use "
-                            "fewer points or a region",
-                            readable_size(static_cast<double>(bytes)), ordinal,
-                            readable_size(static_cast<double>(free))));
-  }
-  driver.check(result, "cuMemAlloc");
-  return {reinterpret_cast<void*>(pointer), [this](void* memory) {
-            release_quietly([&] {
-              driver.cuCtxSynchronize();  // Queued work may still write to it.
-              driver.cuMemFree(on_device(memory));
-            });
-          }};
-}
-
-std::shared_ptr<void> CudaDevice::allocate_for(void* stream, std::size_t bytes) const {
-  if (!has_memory_pools_) return allocate(bytes);
-  const Scope scope(*this);
-  cu::Pointer pointer = 0;
-  const cu::Result result =
-      driver.cuMemAllocAsync(&pointer, std::max<std::size_t>(bytes, 1), stream);
-  if (result == cu::kOutOfMemory) return allocate(bytes);  // It says how much is free.
-  driver.check(result, "cuMemAllocAsync");
-  return {reinterpret_cast<void*>(pointer), [this, stream](void* used) {
-            release_quietly([&] { driver.cuMemFreeAsync(on_device(used), stream); });
-          }};
-}
-
-std::shared_ptr<void> CudaDevice::upload(std::span<const std::byte> bytes, void* stream) const {
-  std::shared_ptr<void> memory = allocate_for(stream, bytes.size());
-  copy_from_host(memory.get(), bytes, stream);
-  return memory;
-}
-
 void CudaDevice::copy_from_host(void* device, std::span<const std::byte> bytes,
                                 void* stream) const {
   if (bytes.empty()) return;
@@ -125,15 +85,36 @@ void CudaDevice::copy(void* to, const void* from, std::size_t bytes, void* strea
                "cuMemcpyDtoDAsync");
 }
 
-void CudaDevice::download(void* host, const void* device, std::size_t bytes) const {
+void CudaDevice::download(void* host, const void* device, std::size_t bytes, void* stream) const {
   const Scope scope(*this);
-  driver.check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
-  driver.check(driver.cuMemcpyDtoH(host, on_device(device), bytes), "cuMemcpyDtoH");
+  driver.check(driver.cuMemcpyDtoHAsync(host, on_device(device), bytes, stream),
+               "cuMemcpyDtoHAsync");
+  // A copy into pageable memory is done by now, but one into pinned memory is not.
+  driver.check(driver.cuStreamSynchronize(stream), "cuStreamSynchronize");
 }
 
 void CudaDevice::synchronize(void* stream) const {
   const Scope scope(*this);
   driver.check(driver.cuStreamSynchronize(stream), "cuStreamSynchronize");
+}
+
+void CudaDevice::synchronize_all() const {
+  const Scope scope(*this);
+  driver.check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
+}
+
+void CudaDevice::require_not_capturing(void* stream) const {
+  const Scope scope(*this);
+  int status = cu::kNotCapturing;
+  const cu::Result result = driver.cuStreamIsCapturing(stream, &status);
+  if (result != cu::kCaptureImplicit) driver.check(result, "cuStreamIsCapturing");
+  if (result == cu::kSuccess && status == cu::kNotCapturing) return;
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("{} is capturing a CUDA graph, whose replays would outlive the call's "
+                          "kernels and temporaries; call gridjit outside the capture, or put a "
+                          "device function into a kernel of your own",
+                          result == cu::kSuccess ? "the stream"
+                                                 : "a stream that the default one waits for"));
 }
 
 bool CudaDevice::can_address(const void* pointer) const {

@@ -1,13 +1,13 @@
-// One GPU: its properties, its primary context and its memory.
+// One GPU: its properties, its primary context, and copies to and from it.
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 
 #include "runtime/cuda_driver.hpp"
+#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::runtime {
 
@@ -28,6 +28,25 @@ class CudaDevice {
     const CudaDriver& driver_;
   };
 
+  /// While a graph is being captured, CUDA forbids queries and frees on every thread, and spoils
+  /// the capture for one. This lifts that ban, for work that happens behind the caller's back.
+  class BesideCaptures {
+   public:
+    explicit BesideCaptures(const CudaDriver& driver) : driver_(driver) { exchange(); }
+    ~BesideCaptures() { exchange(); }
+    BesideCaptures(const BesideCaptures&) = delete;
+    BesideCaptures& operator=(const BesideCaptures&) = delete;
+
+   private:
+    void exchange() {
+      is_active_ = is_active_ && driver_.cuThreadExchangeStreamCaptureMode(&mode_) == cu::kSuccess;
+    }
+
+    const CudaDriver& driver_;
+    int mode_ = cu::kRelaxedCaptureMode;
+    bool is_active_ = true;
+  };
+
   /// For destructors, which can report nothing: runs `release` in the context, if that works.
   template <class Release>
   void release_quietly(const Release& release) const noexcept {
@@ -36,22 +55,21 @@ class CudaDevice {
     for (int tries = 0; tries < 2 && !is_current; ++tries)
       is_current = driver.cuCtxPushCurrent(context_) == cu::kSuccess;
     if (!is_current) return;
+    const BesideCaptures relaxed(driver);
     release();
     void* popped = nullptr;
     driver.cuCtxPopCurrent(&popped);
   }
 
-  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
-  /// Memory for the work that is queued on `stream` while the result lives.
-  [[nodiscard]] std::shared_ptr<void> allocate_for(void* stream, std::size_t bytes) const;
-  /// The same, with a copy of `bytes`.
-  [[nodiscard]] std::shared_ptr<void> upload(std::span<const std::byte> bytes, void* stream) const;
   /// Each queues its copy on `stream`.
   void copy_from_host(void* device, std::span<const std::byte> bytes, void* stream) const;
   void copy(void* to, const void* from, std::size_t bytes, void* stream) const;
-  /// Waits for every stream first.
-  void download(void* host, const void* device, std::size_t bytes) const;
+  /// Waits for `stream` alone, after what it has been given.
+  void download(void* host, const void* device, std::size_t bytes, void* stream) const;
   void synchronize(void* stream) const;
+  void synchronize_all() const;
+  /// Refuses a stream that is recording a CUDA graph, and leaves its capture intact.
+  void require_not_capturing(void* stream) const;
   /// Whether kernels on this GPU can address `pointer`. Needs a Scope.
   [[nodiscard]] bool can_address(const void* pointer) const;
 
@@ -59,8 +77,9 @@ class CudaDevice {
   int ordinal;
   std::string name;
   int arch = 0;  ///< 90 for sm_90.
-  int multiprocessors = 0;
+  GpuSpeed speed;
   std::size_t memory_bytes = 0;
+  bool has_stream_ordered_memory = false;
 
  private:
   CudaDevice(const CudaDriver& opened, int number);
@@ -68,7 +87,6 @@ class CudaDevice {
   [[nodiscard]] void* context() const;
 
   int handle_ = 0;
-  bool has_memory_pools_ = false;
   mutable std::mutex mutex_;
   mutable void* context_ = nullptr;
 };

@@ -23,8 +23,16 @@ void open_driver(CudaDriver& driver) {
   const auto resolve = [&](const char* name) {
     void* address = nullptr;
     int status = 0;
-    if (look_up(name, &address, cu::kApiVersion, 0, &status) != cu::kSuccess ||
-        address == nullptr) {
+    const cu::Result result = look_up(name, &address, cu::kApiVersion, 0, &status);
+    if (result == cu::kStubLibrary) {
+      Dl_info found{};
+      ::dladdr(reinterpret_cast<void*>(look_up), &found);
+      refuse(fmt::format(
+          "{} is the CUDA toolkit's stub, which is for linking and is no driver; take it off the "
+          "library path ($LD_LIBRARY_PATH), and install NVIDIA's driver if there is none",
+          found.dli_fname));
+    }
+    if (result != cu::kSuccess || address == nullptr) {
       refuse(fmt::format("the NVIDIA driver lacks {}", name));
     }
     return address;
@@ -53,6 +61,21 @@ const CudaDriver& CudaDriver::instance() {
     return opened;
   }();
   return *driver;
+}
+
+std::optional<int> CudaDriver::current_ordinal() const {
+  int current = 0;
+  if (!problem.empty()) return std::nullopt;
+  const cu::Result result = cuCtxGetDevice(&current);
+  // After a fork the driver is not initialised, and no context is current either.
+  if (result == cu::kInvalidContext || result == cu::kNotInitialised) return std::nullopt;
+  check(result, "cuCtxGetDevice");
+  for (int ordinal = 0; ordinal < device_count; ++ordinal) {
+    int handle = 0;
+    check(cuDeviceGet(&handle, ordinal), "cuDeviceGet");
+    if (handle == current) return ordinal;
+  }
+  return std::nullopt;
 }
 
 void CudaDriver::check(cu::Result result, std::string_view call) const {

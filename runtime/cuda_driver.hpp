@@ -1,6 +1,7 @@
 // Opens the CUDA driver at run time.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,8 @@ struct CudaDriver : cu::Api {
 
   /// Throws if `result` is a failure of `call`.
   void check(cu::Result result, std::string_view call) const;
+  /// The GPU whose context is current on this thread, as after cudaSetDevice.
+  [[nodiscard]] std::optional<int> current_ordinal() const;
 
   std::string problem;  ///< What is missing; empty if there is a driver with a GPU.
   int version = 0;      ///< Such as 13000.

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "runtime/cuda_device.hpp"
+#include "runtime/cuda_pool.hpp"
 
 namespace gridjit::runtime {
 
@@ -26,6 +26,7 @@ class CudaModule {
 
  private:
   const CudaDevice& device_;
+  CudaPool& pool_;
   void* module_ = nullptr;
   void* function_ = nullptr;
 };

@@ -78,6 +78,10 @@ std::uint64_t available_bytes() {
 
 }  // namespace
 
+bool has_host_memory(double bytes) {
+  return bytes < kCheckedSize || bytes <= static_cast<double>(available_bytes());
+}
+
 void require_host_memory(std::size_t bytes, std::string_view purpose) {
   if (bytes < kCheckedSize) return;
   if (const std::uint64_t available = available_bytes(); bytes > available) {

@@ -10,6 +10,9 @@ namespace gridjit::runtime {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+/// Whether the machine, and the control groups of the process, can hold that much more.
+bool has_host_memory(double bytes);
+
 /// Refuses what the machine cannot hold: Linux would grant it and then kill the process.
 void require_host_memory(std::size_t bytes, std::string_view purpose);
 

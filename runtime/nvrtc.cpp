@@ -123,10 +123,14 @@ const Nvrtc& Nvrtc::choose(int arch, std::optional<int> driver_version) {
     }
   }
   if (through_ptx != nullptr) return *through_ptx;
+  // Version 13 dropped the cards before Turing.
+  const bool needs_12 = newest_major < 13 || arch < 75;
   throw Error(ErrorKind::Device,
-              fmt::format("no usable NVRTC was found: {}install the CUDA toolkit or NVIDIA's wheel "
-                          "nvidia-cuda-nvrtc, of version 12{}, or set GRIDJIT_NVRTC to the library",
-                          unfit, newest_major > 12 ? " or 13" : ""));
+              fmt::format("no usable NVRTC was found: {}install version {} of the CUDA toolkit or "
+                          "NVIDIA's wheel (pip install {}), or set GRIDJIT_NVRTC "
+                          "to the library",
+                          unfit, needs_12 ? 12 : 13,
+                          needs_12 ? "nvidia-cuda-nvrtc-cu12" : "'nvidia-cuda-nvrtc==13.*'"));
 }
 
 bool Nvrtc::knows(int arch) const { return std::ranges::binary_search(archs_, arch); }

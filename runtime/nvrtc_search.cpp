@@ -4,6 +4,7 @@
 
 #include <array>
 #include <mutex>
+#include <sstream>
 
 #include "runtime/environment.hpp"
 
@@ -34,9 +35,18 @@ void add_matches(std::vector<std::string>& found, const std::string& folder_patt
   }
 }
 
+constexpr const char* kWheels = "/lib/python3*/*-packages/nvidia/cu*/lib";
+
 void add_prefix(std::vector<std::string>& found, const std::string& prefix_pattern) {
-  for (const char* folder : {"/lib64", "/lib", "/lib/python3*/*-packages/nvidia/cu*/lib"}) {
+  for (const char* folder : {"/lib64", "/lib", kWheels})
     add_matches(found, prefix_pattern + folder);
+}
+
+/// A container's Python is often on the path with no variable that names its environment.
+void add_wheels_of_path(std::vector<std::string>& found) {
+  std::istringstream path(environment("PATH"));
+  for (std::string folder; std::getline(path, folder, ':');) {
+    if (folder.starts_with('/')) add_matches(found, escaped(folder) + "/.." + kWheels);
   }
 }
 
@@ -58,6 +68,7 @@ std::vector<std::string> nvrtc_candidates() {
     }
   }
   found.insert(found.end(), kFiles.begin(), kFiles.end());
+  add_wheels_of_path(found);
   for (const char* prefix : {"/usr/local/cuda*", "/opt/cuda", "/usr/local"})
     add_prefix(found, prefix);
   if (const std::string home = environment("HOME"); !home.empty()) {

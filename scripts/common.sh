@@ -52,15 +52,39 @@ provide_cuda() {
     'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' >&2
 }
 
-# PyTorch alone takes gigabytes, so checkouts share one environment, outside them all.
+# A machine that has a GPU may lack NVRTC. The program $1 says which wheel suits its driver.
+provide_nvrtc() {
+  local folder=$root/build-wheels/for-driver info library
+  [[ -z ${GRIDJIT_NVRTC:-} ]] || return 0
+  if [[ ! -d $folder ]]; then
+    info=$("$1" info) || return 0
+    if [[ $info =~ \(pip\ install\ \'?(nvidia-cuda-nvrtc[-=.*[:alnum:]]*) ]]; then
+      local wheel=${BASH_REMATCH[1]}
+      echo "The GPU has no NVRTC, so installing $wheel into $folder" >&2
+      # The CPU still works without it.
+      install_packages python3-pip || return 0
+      python3 -m pip install --quiet --target "$folder" "$wheel" >&2 || return 0
+    elif [[ $info == *cuda:0* ]]; then
+      mkdir -p "$folder"  # To ask again would start the driver at each run.
+    fi
+  fi
+  for library in "$folder"/nvidia/cu*/lib/libnvrtc.so.1?; do
+    [[ ! -f $library ]] || export GRIDJIT_NVRTC=$library
+  done
+}
+
+# Enters the environment $1: `quick`, or `all`, which has PyTorch, JAX and VTK too.
+# Checkouts share them, so they lie outside them all.
 provide_python() {
-  local requirements=$root/scripts/requirements.txt
-  venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop/venv}
-  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
+  local requirements=$root/scripts/requirements-$1.txt wanted
+  local venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop}/$1
+  wanted=$(cat "$root/scripts/requirements-quick.txt" "$requirements")
+  if [[ $wanted != "$(cat "$venv/requirements.txt" 2>/dev/null)" ]]; then
     echo "Installing Python packages into $venv" >&2
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2
-    "$venv/bin/python" -m pip install --quiet --requirement "$requirements" >&2
-    cp "$requirements" "$venv/requirements.txt"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+      --requirement "$requirements" >&2
+    echo "$wanted" >"$venv/requirements.txt"
   fi
   export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
 }
@@ -78,6 +102,15 @@ build() {
 build_with_tests() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   provide_cuda
-  provide_python
+  provide_python quick
   build develop
+}
+
+# Runs ctest with these arguments. It then repeats what the tests that passed said they had skipped.
+run_ctest() {
+  local status=0
+  ctest --test-dir "$root/build-develop" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@" || status=$?
+  sed -n -e '/^\(back end\|skipped\|noticed\):/p' -e 's/^SKIPPED /skipped: /p' \
+    "$root/build-develop/Testing/Temporary/LastTest.log" | sort -u
+  return "$status"
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Packs the tests, the examples, the Python package and the GPU benchmark into gpu-bundle/, for a
 # machine that has a GPU and the CUDA toolkit but none of gridjit's other dependencies.
-# There, run gpu-bundle/run.sh.
+# There, run `gpu-bundle/run.sh check` and `gpu-bundle/run.sh speed`.
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
@@ -19,7 +19,7 @@ cp "$built/stand-in/libcuda.so.1" "$bundle/stand-in"
 cp -r "$built/share" "$bundle"
 # The Python module is built on that machine, for its Python, against the headers and the library.
 cmake --install "$built" --prefix "$bundle" >/dev/null
-git -C "$root" ls-files -z --cached --others --exclude-standard python tests/python bench |
+git -C "$root" ls-files -z --cached --others --exclude-standard python tests/{python,released,on_cuda.sh} bench |
   (cd "$root" && xargs -0 cp --parents --target-directory "$bundle")
 cp "$root/scripts/gpu-bundle-run.sh" "$bundle/run.sh"
 git -C "$root" describe --always --dirty >"$bundle/commit" || echo unknown >"$bundle/commit"

@@ -6,7 +6,7 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 install_packages "${build_packages[@]}" "${test_packages[@]}" \
   clang-19 clang-format-19 clang-tidy-19 libomp-19-dev shellcheck
 provide_cuda
-provide_python
+provide_python quick
 cd "$root"
 folders=(include frontend engine runtime capi console python bench examples tests)
 find "${folders[@]}" \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print0 | xargs -0 clang-format-19 --dry-run --Werror

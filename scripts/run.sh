@@ -5,4 +5,5 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 
 install_packages "${build_packages[@]}"
 build release
+provide_nvrtc "$root/build-release/bin/gridjit"
 exec "$root/build-release/bin/gridjit" "$@"

@@ -6,7 +6,7 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 
 install_packages "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19
 provide_cuda
-provide_python
+provide_python quick
 parts=" ${*:-suite threads fuzz} "
 # LLVM's headers poison memory that its library, which has no sanitizer, then uses.
 export ASAN_OPTIONS=allow_user_poisoning=0:allocator_may_return_null=1:protect_shadow_gap=0

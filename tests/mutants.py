@@ -1,8 +1,9 @@
-"""Plants a fault in a copy of the library, and checks that the differential tests notice it.
+"""Plants a fault in a copy of the library, and checks that the suite notices it.
 
 Usage: mutants.py BUILD_FOLDER, after a build with Ninja. Neither it nor the sources change.
 """
 
+import json
 import os
 import pathlib
 import shlex
@@ -11,11 +12,12 @@ import sys
 import tempfile
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
-# A name, a back end, a file, its right text, and the wrong one.
+# A name, a back end, the tests that must fail, a file, its right text, and the wrong one.
 MUTANTS = [
     (
         "x - x is rewritten as 0",
         "sse2",
+        "[differential]",
         "engine/lower/arithmetic.cpp",
         "case Operator::Subtract: return apply(",
         "case Operator::Subtract: return a.node == b.node ? real(0) : apply(",
@@ -23,6 +25,7 @@ MUTANTS = [
     (
         "a CPU's tail is one point short",
         "sse2",
+        "[differential]",
         "engine/cpu/slab_runner.cpp",
         "static_cast<std::size_t>((part.end - part.begin) *",
         "static_cast<std::size_t>((part.end - part.begin - 1) *",
@@ -30,52 +33,79 @@ MUTANTS = [
     (
         "a GPU's tail is one point short",
         "cuda",
+        "[differential]",
         "engine/cuda/map_kernel.cpp",
         "in_run >= a.run;",
         "in_run + 1 >= a.run;",
     ),
+    (
+        "a GPU's rows are read with no barrier",
+        "cuda",
+        "[differential]",
+        "engine/cuda/map_kernel.cpp",
+        'w_.line("__syncthreads();");',
+        'w_.line("");',
+    ),
+    (
+        "a GPU's totals are combined with one barrier of two",
+        "cuda",
+        "[#reductions] ~[heavy]",
+        "engine/cuda/reduction_kernel.cpp",
+        "      total.take(other);\n    }\n    __syncthreads();\n",
+        "      total.take(other);\n    }\n",
+    ),
 ]
 
 
-def command_for(build, target):
+def link_command(build, library):
     listed = subprocess.check_output(
-        ["ninja", "-t", "commands", "-s", target], cwd=build, text=True
+        ["ninja", "-t", "commands", "-s", f"lib/{library.name}"], cwd=build, text=True
     )
-    words = shlex.split(listed)
-    return words[2:-2] if words[0] == ":" else words
+    return shlex.split(listed)[2:-2]
 
 
-def is_noticed(build, backend, file, right, wrong):
-    text = (ROOT / file).read_text()
+def compilation_of(build, source):
+    """The file that is compiled, which in a unity build includes `source`, and its command."""
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = pathlib.Path(entry["file"])
+        if file == source or (file.suffix == ".cxx" and str(source) in file.read_text()):
+            return file, shlex.split(entry["command"])
+    raise LookupError(source)
+
+
+def is_noticed(build, backend, tests, file, right, wrong):
+    source = ROOT / file
+    text = source.read_text()
     assert text.count(right) == 1, f"{file} has changed, so the fault needs another place"
     library = (build / "lib" / "libgridjit.so").resolve()
-    target = f"CMakeFiles/gridjit.dir/{file}.o"
+    compiled, compile_command = compilation_of(build, source)
     with tempfile.TemporaryDirectory() as folder:
+        mutant, joined = pathlib.Path(folder, "mutant.cpp"), pathlib.Path(folder, "joined.cpp")
+        mutant.write_text(text.replace(right, wrong))
+        joined.write_text(compiled.read_text().replace(str(source), str(mutant)))
         swaps = {
-            str(ROOT / file): f"{folder}/mutant.cpp",
-            target: f"{folder}/mutant.o",
-            f"{target}.d": f"{folder}/mutant.d",
+            str(compiled): str(mutant if compiled == source else joined),
+            compile_command[compile_command.index("-o") + 1]: f"{folder}/mutant.o",
             f"lib/{library.name}": f"{folder}/{library.stem}",
-            "-O3": "-O0",
+            "-O1": "-O0",
+            "-O2": "-O0",
+            "-Winvalid-pch": "-Wno-invalid-pch",
         }
-        pathlib.Path(folder, "mutant.cpp").write_text(text.replace(right, wrong))
-        for made in (target, f"lib/{library.name}"):
-            words = [swaps.get(word, word) for word in command_for(build, made)]
-            subprocess.run(words, cwd=build, check=True)
-        tests = [build / "bin" / "gridjit-tests", "--backend", backend, "--abort", "[differential]"]
+        for command in (compile_command, link_command(build, library)):
+            subprocess.run([swaps.get(word, word) for word in command], cwd=build, check=True)
         run = subprocess.run(
-            tests,
-            env=os.environ | {"LD_LIBRARY_PATH": folder},
+            [build / "bin" / "gridjit-tests", "--backend", backend, "--abort", tests],
+            env=os.environ | {"LD_LIBRARY_PATH": folder, "STAND_IN_SEED": "1"},
             capture_output=True,
             text=True,
             check=False,
         )
-    return run.returncode == 1 and "program.text" in run.stdout
+    return run.returncode == 1 and "with expansion" in run.stdout
 
 
 missed = 0
 for name, *mutant in MUTANTS:
     noticed = is_noticed(pathlib.Path(sys.argv[1]).resolve(), *mutant)
-    print("noticed:" if noticed else "MISSED:", name)
+    print("noticed:" if noticed else "MISSED:", name, flush=True)
     missed += not noticed
 sys.exit(missed)

@@ -1,4 +1,5 @@
 // Prints the host's microseconds for a warm run of a kernel on a tiny grid, on the device named.
+// With a second argument it has a stream, so each run returns once it is queued.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -12,7 +13,7 @@ int main(int argc, char** argv) {
   const gridjit::Array out =
       gridjit::Array::empty({4, 4}, gridjit::DType::Float64, gridjit::Order::C, device);
   gridjit::Options options{.out = out};
-  if (device.is_cuda()) options.stream = nullptr;
+  if (argc > 2) options.stream = nullptr;
   const gridjit::Kernel wave =
       gridjit::Engine({.disk_cache_bytes = 0}).compile("sin(x - c*t)*y", axes, {}, options);
   std::vector<double> times(501);

@@ -1,14 +1,16 @@
+#include "engine/api/array.hpp"
+
 #include <algorithm>
 #include <cstring>
 
-#include <gridjit/array.hpp>
+#include <gridjit/detail/array_access.hpp>
 #include <gridjit/operands.hpp>
 
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/cpu/copy.hpp"
 #include "engine/run/footprint.hpp"
-#include "runtime/cuda_device.hpp"
+#include "runtime/cuda_pool.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -27,34 +29,48 @@ void copy_in_c_order(const View& view, void* destination) {
 
 }  // namespace
 
-Array Array::empty(const Shape& shape, DType dtype, Order order, Device device) {
-  if (device.kind() == Device::Kind::Auto)
-    api::refuse("an array's device is cpu or cuda, not auto");
+Array api::allocate_array(const Shape& shape, DType dtype, Order order, Device device,
+                          std::optional<void*> stream) {
+  if (device.kind() == Device::Kind::Auto) refuse("an array's device is cpu or cuda, not auto");
   const std::size_t bytes =
-      static_cast<std::size_t>(api::count_elements(shape, dtype)) * dtype_size(dtype);
-  const std::shared_ptr<void> memory =
-      device.is_cuda() ? runtime::CudaDevice::get(device.index()).allocate(bytes)
-                       : runtime::allocate_host(bytes);
-  return Array(View::dense(memory.get(), dtype, shape, order, device), memory);
+      static_cast<std::size_t>(count_elements(shape, dtype)) * dtype_size(dtype);
+  if (!device.is_cuda()) {
+    const std::shared_ptr<void> memory = runtime::allocate_host(bytes);
+    return Array(View::dense(memory.get(), dtype, shape, order), memory);
+  }
+  const std::shared_ptr<runtime::CudaBlock> block =
+      runtime::CudaPool::of(runtime::CudaDevice::get(device.index())).allocate(bytes, stream);
+  return detail::ArrayAccess::make(View::dense(block->data(), dtype, shape, order, device), block,
+                                   block.get());
 }
 
+Array Array::empty(const Shape& shape, DType dtype, Order order, Device device) {
+  return api::allocate_array(shape, dtype, order, device, std::nullopt);
+}
+
+void Array::lend() const { block_->lend(); }
+
 Array Array::to(Device device) const {
+  device = device.resolved();
   if (device == this->device()) return *this;
   if (device.is_cuda() && this->device().is_cuda()) return to_host().to(device);
   const run::Footprint from = run::Footprint::of(view_);
   const std::size_t bytes = size() == 0 ? 0 : from.size();
-  const Array memory = empty({static_cast<std::int64_t>(bytes)}, DType::UInt8, Order::C, device);
+  Array copy = empty({static_cast<std::int64_t>(bytes)}, DType::UInt8, Order::C, device);
+  auto* const memory = static_cast<std::byte*>(copy.view_.data());
   const runtime::CudaDevice& gpu =
       runtime::CudaDevice::get((device.is_cuda() ? device : this->device()).index());
   if (bytes > 0 && device.is_cuda()) {
-    gpu.copy_from_host(memory.data(), {from.begin(), bytes}, nullptr);
+    gpu.copy_from_host(memory, {from.begin(), bytes}, nullptr);
+    copy.block_->note_use(nullptr);
     gpu.synchronize(nullptr);
   } else if (bytes > 0) {
-    gpu.download(memory.data(), from.begin(), bytes);
+    block_ != nullptr ? block_->wait() : gpu.synchronize_all();
+    gpu.download(memory, from.begin(), bytes, nullptr);
   }
-  std::byte* first =
-      static_cast<std::byte*>(memory.data()) + (bytes == 0 ? 0 : from.first - from.begin());
-  return Array(View(first, dtype(), shape(), byte_strides(), device), memory.owner_);
+  copy.view_ = View(memory + (bytes == 0 ? 0 : from.first - from.begin()), dtype(), shape(),
+                    byte_strides(), device);
+  return copy;
 }
 
 void Array::copy_elements(void* destination, DType dtype) const {

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <gridjit/detail/array_access.hpp>
+
+#include "engine/api/array.hpp"
+#include "engine/api/auto_device.hpp"
 #include "engine/api/geometry.hpp"
 #include "engine/api/natives.hpp"
 #include "engine/api/refuse.hpp"
@@ -12,11 +16,12 @@
 #include "engine/plan/bounds.hpp"
 #include "engine/run/parameters.hpp"
 #include "engine/run/runner.hpp"
-#include "runtime/cuda_device.hpp"
+#include "runtime/cuda_pool.hpp"
 
 namespace gridjit::api {
 namespace {
 
+using detail::ArrayAccess;
 using BufferKind = ir::Buffer::Kind;
 
 std::string role_of(const ir::Buffer& buffer) {
@@ -25,16 +30,21 @@ std::string role_of(const ir::Buffer& buffer) {
 }
 
 /// Its coordinates, or the weights of the trapezoid rule on its whole parent.
-std::vector<double> tabulate_axis(const AxisDefinition& axis, BufferKind kind) {
-  std::vector<double> values;
-  for (std::int64_t at = axis.first; at < axis.first + axis.size; ++at) {
-    values.push_back(kind == BufferKind::Axis
-                         ? axis.coordinate(axis.wrapped(at))
-                         : (axis.coordinate(std::min(at + 1, axis.length - 1)) -
-                            axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
-                               2);
-  }
-  return values;
+std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind kind,
+                                          const run::Workspace& workspace) {
+  const auto value_at = [&](std::int64_t i) {
+    const std::int64_t at = axis.first + i;
+    if (kind == BufferKind::Axis) return axis.coordinate(axis.wrapped(at));
+    return (axis.coordinate(std::min(at + 1, axis.length - 1)) -
+            axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
+           2;
+  };
+  return workspace.table((kind == BufferKind::Axis ? "axis " : "weights ") + axis.identity(),
+                         axis.size, value_at);
+}
+
+void note_use(const Array& array, void* stream) {
+  if (runtime::CudaBlock* block = ArrayAccess::block(array)) block->note_use(stream);
 }
 
 }  // namespace
@@ -66,7 +76,7 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
 }
 
 const View* Call::supplied(const ir::Buffer& buffer) const {
-  if (buffer.kind == BufferKind::Input) return &inputs_[buffer.which]->array()->view();
+  if (buffer.kind == BufferKind::Input) return &ArrayAccess::view(*inputs_[buffer.which]->array());
   return buffer.result ? outs_[*buffer.result] : nullptr;
 }
 
@@ -136,19 +146,22 @@ Device Call::device() const {
            supplied(buffer)->device().name());
   }
   const Device chosen =
-      device_for(first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt,
-                 !axes_.empty() || options_.stream);
+      device_for(first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt);
   if (options_.stream && !chosen.is_cuda())
     refuse("a stream is given, but the call runs on the CPU");
   return chosen;
 }
 
-Device Call::device_for(std::optional<Device> of_arrays, bool has_grid) const {
+Device Call::device_for(std::optional<Device> of_arrays, bool in_blocks) const {
   const auto lacks = [&](Device device) {
     return lacking_on(device, program(), passes()) != nullptr;
   };
-  const Device chosen = choose_device(options_.device, of_arrays,
-                                      lacks(Device::cpu()) || (has_grid && !lacks(Device::cuda())));
+  Device chosen = given_device(options_.device, of_arrays);
+  if (chosen == Device()) {
+    chosen = lacks(Device::cpu()) || options_.stream ? gpu_if_usable()
+             : lacks(Device::cuda(0))                ? Device::cpu()
+                                      : fastest_device(job_on(Device::cpu()), in_blocks);
+  }
   require_natives_on(chosen);
   return chosen;
 }
@@ -201,24 +214,16 @@ void Call::check() const {
 }
 
 void Call::compile(const run::Toolchain& toolchain) const {
-  // Which of two devices it will run on is not known until there is an `out`.
-  if (options_.out.empty() && named_device(options_.device) == Device() && gpu_problem(0).empty())
-    return;
   const Device chosen = device();
+  // An `out` may yet bring it back to the CPU, and NVRTC's time would be wasted.
+  if (chosen.is_cuda() && options_.out.empty() && given_device(options_.device, {}) == Device())
+    return;
   outline(chosen, [&](std::size_t task, const plan::Work& work) {
     static_cast<void>(passes_->steps[task].executable(toolchain, chosen, work));
   });
 }
 
-void Call::perform(Device device, std::span<std::optional<run::Footprint>> placed,
-                   const std::function<void(run::Job&)>& work) const {
-  run::Job job = job_on(device);
-  runtime::Monitor monitor(options_.should_stop, options_.progress);
-  if (options_.should_stop || options_.progress) {
-    using Waits = plan::Work::Waits;
-    job.monitor = &monitor;
-    if (!options_.stream) job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
-  }
+void Call::place_buffers(run::Job& job, std::span<std::optional<run::Footprint>> placed) const {
   job.arrays.reserve(placed.size());
   for (std::size_t b = 0; b < placed.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
@@ -231,20 +236,48 @@ void Call::perform(Device device, std::span<std::optional<run::Footprint>> place
         buffer.kind == BufferKind::Assigned
             ? job.workspace.allocate(static_cast<std::size_t>(count_elements(shape, buffer.dtype)) *
                                      dtype_size(buffer.dtype))
-            : job.workspace.from_host(std::as_bytes(std::span<const double>(
-                  tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind)))));
-    job.arrays.push_back(run::Footprint::of(
-        View::dense(job.temporaries.back().get(), buffer.dtype, shape, options_.order, device)));
+            : tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind, job.workspace));
+    job.arrays.push_back(
+        run::Footprint::of(View::dense(const_cast<void*>(job.temporaries.back().get()),
+                                       buffer.dtype, shape, options_.order, job.workspace.device)));
   }
   if (std::ranges::any_of(passes().tasks,
                           [](const plan::Task& task) { return !task.gathered.empty(); })) {
     job.nothing =
         job.temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
   }
-  work(job);
-  job.temporaries.clear();
-  if (device.is_cuda() && !options_.stream)
-    runtime::CudaDevice::get(device.index()).synchronize(nullptr);
+}
+
+void Call::perform(Device device, std::span<std::optional<run::Footprint>> placed,
+                   std::span<const std::optional<Array>> results,
+                   const std::function<void(run::Job&)>& work) const {
+  run::Job job = job_on(device);
+  runtime::Monitor monitor(options_.should_stop, options_.progress);
+  if (options_.should_stop || options_.progress) {
+    using Waits = plan::Work::Waits;
+    job.monitor = &monitor;
+    if (!options_.stream) job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
+  }
+  // So that the memory of an array that is dropped with work still queued is not reused too soon.
+  const auto note_uses = [&] {
+    for (const Input* input : inputs_) {
+      if (input->array() != nullptr) note_use(*input->array(), job.workspace.stream);
+    }
+    for (const std::optional<Array>& result : results) {
+      if (result) note_use(*result, job.workspace.stream);
+    }
+  };
+  try {
+    place_buffers(job, placed);
+    work(job);
+    job.temporaries.clear();
+    if (device.is_cuda() && !options_.stream)
+      runtime::CudaDevice::get(device.index()).synchronize(nullptr);
+  } catch (...) {
+    note_uses();
+    throw;
+  }
+  if (options_.stream) note_uses();
   if (options_.progress) options_.progress(1);
 }
 
@@ -261,6 +294,8 @@ bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {
 
 std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
   const Device chosen = device();
+  void* const stream = options_.stream.value_or(nullptr);
+  if (chosen.is_cuda()) runtime::CudaDevice::get(chosen.index()).require_not_capturing(stream);
   const std::vector<ir::Buffer>& buffers = program().buffers;
   std::vector<std::optional<run::Footprint>> placed(buffers.size());
   std::vector<std::optional<Array>> arrays(results_.size());
@@ -268,15 +303,14 @@ std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
     const View* view = supplied(buffers[b]);
     if (view != nullptr && chosen.is_cuda()) check_gpu_memory(*view, role_of(buffers[b]));
     if (const std::optional<std::size_t> r = buffers[b].result) {
-      view = &arrays[*r]
-                  .emplace(view != nullptr ? Array(*view)
-                                           : Array::empty(ranges_.held_shape(b), buffers[b].dtype,
-                                                          options_.order, chosen))
-                  .view();
+      view = &ArrayAccess::view(arrays[*r].emplace(
+          view != nullptr ? options_.out.array_of(*view)
+                          : allocate_array(ranges_.held_shape(b), buffers[b].dtype, options_.order,
+                                           chosen, stream)));
     }
     if (view != nullptr) placed[b] = run::Footprint::of(*view);
   }
-  perform(chosen, placed, [&](run::Job& job) {
+  perform(chosen, placed, arrays, [&](run::Job& job) {
     job.may_overwrite_inputs = may_overwrite_inputs(job.arrays);
     run::run_job(job, toolchain);
   });

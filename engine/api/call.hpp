@@ -28,7 +28,9 @@ class Call {
 
   /// Where it would run.
   [[nodiscard]] Device device() const;
-  [[nodiscard]] Device device_for(std::optional<Device> of_arrays, bool has_grid) const;
+  /// The same for arrays on `of_arrays`. Run `in_blocks`, its results need not fit a device at
+  /// once.
+  [[nodiscard]] Device device_for(std::optional<Device> of_arrays, bool in_blocks = false) const;
   void require_natives_on(Device device) const;
 
   /// Each task and its first work, without allocating anything.
@@ -39,8 +41,10 @@ class Call {
   void compile(const run::Toolchain& toolchain) const;
   [[nodiscard]] std::vector<Result> run(const run::Toolchain& toolchain) const;
   /// Gives memory to the buffers that are not `placed`, does `work`, and waits for the device
-  /// unless there is a stream. It moves from `placed`.
+  /// unless there is a stream. It moves from `placed`, and notes the use of the inputs and
+  /// `results`.
   void perform(Device device, std::span<std::optional<run::Footprint>> placed,
+               std::span<const std::optional<Array>> results,
                const std::function<void(run::Job&)>& work) const;
 
  private:
@@ -50,6 +54,7 @@ class Call {
   [[nodiscard]] plan::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job job_on(Device device) const;
+  void place_buffers(run::Job& job, std::span<std::optional<run::Footprint>> placed) const;
 
   const Formula& formula_;
   const Axes& axes_;

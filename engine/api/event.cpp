@@ -11,6 +11,7 @@ Event::Event(Device device, void* stream) : ordinal_(device.index()) {
   if (!device.is_cuda()) api::refuse("an event's device is cuda, not {}", device.name());
   const CudaDevice& gpu = CudaDevice::get(ordinal_);
   const CudaDevice::Scope scope(gpu);
+  gpu.require_not_capturing(stream);
   void* created = nullptr;
   gpu.driver.check(gpu.driver.cuEventCreate(&created, runtime::cu::kEventWithoutTiming),
                    "cuEventCreate");
@@ -23,6 +24,7 @@ Event::Event(Device device, void* stream) : ordinal_(device.index()) {
 bool Event::is_done() const {
   const CudaDevice& gpu = CudaDevice::get(ordinal_);
   const CudaDevice::Scope scope(gpu);
+  const CudaDevice::BesideCaptures relaxed(gpu.driver);
   const runtime::cu::Result result = gpu.driver.cuEventQuery(handle_.get());
   if (result == runtime::cu::kNotReady) return false;
   gpu.driver.check(result, "cuEventQuery");
@@ -38,6 +40,7 @@ void Event::wait() const {
 void Event::precede(void* stream) const {
   const CudaDevice& gpu = CudaDevice::get(ordinal_);
   const CudaDevice::Scope scope(gpu);
+  gpu.require_not_capturing(stream);
   gpu.driver.check(gpu.driver.cuStreamWaitEvent(stream, handle_.get(), 0), "cuStreamWaitEvent");
 }
 

@@ -69,7 +69,7 @@ DeviceFunction make_device_function(const std::string& name, const Formula& form
   if (!options.variables.empty())
     refuse("a device function cannot read the host's variables; make them parameters");
   const DType dtype = options.precision == Precision::Single ? DType::Float32 : DType::Float64;
-  const ir::Point point = lower_point(formula, parameters, options, dtype, Device::cuda());
+  const ir::Point point = lower_point(formula, parameters, options, dtype, Device::cuda(0));
   return {cuda::emit_device_function(name, point), point.step.stores.size()};
 }
 

@@ -5,7 +5,7 @@
 
 #include "engine/api/targets.hpp"
 #include "engine/ir/functions.hpp"
-#include "runtime/cuda_device.hpp"
+#include "runtime/cuda_pool.hpp"
 #include "runtime/llvm_compiler.hpp"
 #include "runtime/nvrtc.hpp"
 #include "runtime/nvrtc_search.hpp"
@@ -50,6 +50,8 @@ CudaInfo cuda_info() {
 }
 
 void add_nvrtc_folder(const std::string& folder) { runtime::add_nvrtc_folder(folder); }
+
+void release_gpu_memory() { runtime::CudaPool::release_all(); }
 
 std::vector<FunctionInfo> functions() {
   std::vector<FunctionInfo> all;

@@ -19,19 +19,20 @@ using runtime::Nvrtc;
 
 constexpr std::string_view kGpuPrefix = "sm_";
 
-/// Without a GPU, listings are for an H100.
+/// Listings are for the current GPU. With none, or for a named architecture, plans are for an H100.
 struct Gpu {
   int arch = 90;
-  int multiprocessors = 132;
+  runtime::GpuSpeed speed{};
 };
 
 Gpu gpu_for(std::string_view arch) {
   Gpu gpu;
-  if (gpu_problem(0).empty()) {
-    const runtime::CudaDevice& device = runtime::CudaDevice::get(0);
-    gpu = {device.arch, device.multiprocessors};
+  if (arch.empty()) {
+    const int current = Device::cuda().index();
+    if (!gpu_problem(current).empty()) return gpu;
+    const runtime::CudaDevice& device = runtime::CudaDevice::get(current);
+    return {device.arch, device.speed};
   }
-  if (arch.empty()) return gpu;
   if (arch.starts_with(kGpuPrefix)) {
     const auto [stop, error] =
         std::from_chars(arch.begin() + kGpuPrefix.size(), arch.end(), gpu.arch);
@@ -66,9 +67,9 @@ std::string list_code(Listing listing, const ir::Step& step, const plan::Layout&
 std::string make_listing(Listing listing, const Call& call, const run::Toolchain& toolchain,
                          std::string_view arch) {
   const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
-  if (listing != Listing::Plan && !is_for_cpu) call.require_natives_on(Device::cuda());
+  if (listing != Listing::Plan && !is_for_cpu) call.require_natives_on(Device::cuda(0));
   std::string text;
-  call.outline(Device::cuda(), [&](std::size_t task, const plan::Work& work) {
+  call.outline(Device::cuda(0), [&](std::size_t task, const plan::Work& work) {
     const ir::Step& step = call.passes().tasks[task].step;
     const plan::Layout layout = plan::choose_layout(step, work);
     if (!text.empty()) text += "\n";
@@ -82,7 +83,7 @@ std::string make_listing(Listing listing, const Call& call, const run::Toolchain
     const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
     text += plan::describe(
         call.program(), call.passes(), call.ranges(), task, work,
-        {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").multiprocessors});
+        {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").speed});
   });
   return text.empty() ? "there are no points to compute\n" : text;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <gridjit/detail/array_access.hpp>
+
 #include "engine/api/refuse.hpp"
 #include "engine/ir/element.hpp"
 #include "engine/plan/axis_definition.hpp"
@@ -95,7 +97,8 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
     if (input == nullptr) continue;
     type.dtype = input->dtype();
     if (input->array() == nullptr) continue;
-    type = type_of_array(input->array()->view(), has_colon ? lower::kLongestColon : 1);
+    type = type_of_array(detail::ArrayAccess::view(*input->array()),
+                         has_colon ? lower::kLongestColon : 1);
     of_inputs.add(type.dtype);
   }
   PrecisionVote of_results;

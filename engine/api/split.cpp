@@ -1,9 +1,13 @@
 #include "engine/api/split.hpp"
 
+#include <array>
 #include <cstring>
+
+#include <gridjit/detail/array_access.hpp>
 
 #include "engine/api/description.hpp"
 #include "engine/api/refuse.hpp"
+#include "engine/api/targets.hpp"
 #include "engine/cpu/folding.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/float_mode.hpp"
@@ -85,6 +89,13 @@ const SplitStage& Split::State::stage(std::size_t number) const {
   return plan.stages[number];
 }
 
+Device Split::State::own_device() const {
+  if (api::given_device(options.device, {}) != Device()) return call.device_for({});
+  const std::lock_guard lock(mutex_);
+  if (!automatic_) automatic_ = call.device_for({}, true);
+  return *automatic_;
+}
+
 Split::Split(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 const Description& Split::description() const { return state_->description; }
@@ -101,7 +112,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   if (operands.size() != loops.operands.size())
     refuse("the stage has {} operands, not {}", loops.operands.size(), operands.size());
   const Device device =
-      call.device_for(operands.empty() ? std::nullopt : std::optional(operands[0].device()), true);
+      operands.empty() ? state_->own_device() : call.device_for(operands[0].device());
 
   gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.pass};
   std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());
@@ -136,14 +147,15 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   Array output =
       Array::empty(shape_in_block(loops.output, steps), dtype, state_->options.order, device);
   if (output.size() == 0) return output;
+  const View& view = detail::ArrayAccess::view(output);
   if (loops.result) {
     const auto target = std::ranges::find(buffers, loops.result, &ir::Buffer::result);
     placed[static_cast<std::size_t>(target - buffers.begin())] =
-        within_whole(output.view(), loops.output, steps);
+        within_whole(view, loops.output, steps);
   } else {
-    work.output = as_totals(gridjit::run::Footprint::of(output.view()), task);
+    work.output = as_totals(gridjit::run::Footprint::of(view), task);
   }
-  call.perform(device, placed, [&](gridjit::run::Job& job) {
+  call.perform(device, placed, std::array{std::optional(output)}, [&](gridjit::run::Job& job) {
     gridjit::run::run_block(job, state_->toolchain, work);
   });
   return output;

@@ -1,6 +1,8 @@
 // What a Split keeps of its call.
 #pragma once
 
+#include <mutex>
+
 #include <gridjit/split.hpp>
 
 #include "engine/api/call.hpp"
@@ -13,6 +15,8 @@ struct Split::State {
         Inputs given_inputs, Options given_options);
 
   [[nodiscard]] const SplitStage& stage(std::size_t number) const;
+  /// Of a block that has no operands. `auto` chooses once, so that all blocks agree.
+  [[nodiscard]] Device own_device() const;
 
   gridjit::run::Toolchain toolchain;
   std::shared_ptr<const api::Formula> formula;
@@ -22,6 +26,10 @@ struct Split::State {
   api::Call call;
   Description description;
   plan::SplitPlan plan;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::optional<Device> automatic_;
 };
 
 }  // namespace gridjit

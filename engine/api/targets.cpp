@@ -21,16 +21,6 @@ Device device_from_environment() {
   }
 }
 
-/// A busy card in exclusive mode grants none, and neither does a driver after a fork.
-bool has_context() {
-  try {
-    const runtime::CudaDevice::Scope scope(runtime::CudaDevice::get(0));
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 const runtime::CpuTarget& find_cpu_target(std::string_view name) {
@@ -62,19 +52,11 @@ std::string gpu_problem(int ordinal) {
   }
 }
 
-Device named_device(Device asked) { return asked == Device() ? device_from_environment() : asked; }
-
-Device choose_device(Device asked, std::optional<Device> of_arrays, bool suits_gpu) {
-  if (of_arrays) {
-    if (asked != Device() && asked != *of_arrays) {
-      refuse("the device is {}, but the arrays are on {}", asked.name(), of_arrays->name());
-    }
-    return *of_arrays;
-  }
-  if (const Device named = named_device(asked); named != Device()) return named;
-  if (!suits_gpu) return Device::cpu();
-  static const bool has_gpu = gpu_problem(0).empty();
-  return has_gpu && has_context() ? Device::cuda() : Device::cpu();
+Device given_device(Device asked, std::optional<Device> of_arrays) {
+  if (!of_arrays) return (asked == Device() ? device_from_environment() : asked).resolved();
+  if (asked != Device() && asked != *of_arrays)
+    refuse("the device is {}, but the arrays are on {}", asked.name(), of_arrays->name());
+  return *of_arrays;
 }
 
 }  // namespace gridjit::api

@@ -21,10 +21,7 @@ const runtime::CpuTarget* choose_cpu_target(std::string name);
 /// Why formulas cannot run on that GPU; empty if they can.
 std::string gpu_problem(int ordinal);
 
-/// `asked`, or if that is `auto`, what the environment asks for.
-Device named_device(Device asked);
-
-/// Never `auto`. Unless the work `suits_gpu`, as a single point does not, `auto` is the CPU.
-Device choose_device(Device asked, std::optional<Device> of_arrays, bool suits_gpu);
+/// That of the arrays, else the one `asked` for, else $GRIDJIT_DEVICE. It may be `auto`.
+Device given_device(Device asked, std::optional<Device> of_arrays);
 
 }  // namespace gridjit::api

@@ -12,7 +12,7 @@ View::View(void* data, DType dtype, Shape shape, Strides byte_strides, Device de
       dtype_(dtype),
       shape_(std::move(shape)),
       byte_strides_(std::move(byte_strides)),
-      device_(device),
+      device_(device.resolved()),
       size_(api::count_elements(shape_, dtype)) {
   if (shape_.size() != byte_strides_.size()) {
     api::refuse("a view of shape {} needs {} strides, not {}", api::describe(shape_), shape_.size(),

@@ -18,7 +18,39 @@ struct Loop {
   std::uint32_t wrap = 0, last = 0;  ///< The step that wraps round, and the one at `stop`.
   double origin = 0, wrapped_origin = 0, step = 0, start = 0, stop = 0;
   const void* table = nullptr;
+  std::uint64_t fixed_origin = 0, fixed_wrapped_origin = 0, fixed_step = 0;
+  std::uint32_t fixed_step_fraction = 0;
+  float unit = 0;
 };
+
+/// A single-precision coordinate is the double one, rounded. That takes five double operations,
+/// which a consumer card runs at 1/64, so a kernel first tries Ziv's rounding test. It computes the
+/// coordinate in fixed point with 41 bits after the point, in a `unit` that keeps it below 2^21,
+/// and biased by 2^22 to be positive. Its two top fields of 23 bits become floats. Their sum is
+/// just below the double coordinate, by at most 2^-22 + 2^-28 units, and 2^-21 more is above it. If
+/// the two round alike, so does the coordinate. Otherwise the kernel computes in double: for a few
+/// points in 100,000 on linspace(-3, 3, n), and wherever the coordinate is next to 0.
+void add_fixed_point(Loop& loop, std::int64_t extent) {
+  constexpr std::uint64_t kBias = (std::uint64_t{1} << 63U) - (std::uint64_t{1} << 18U);
+  const double most_steps =
+      std::max(std::abs(loop.origin), std::abs(loop.wrapped_origin)) + static_cast<double>(extent);
+  const double reach = std::abs(loop.start) + std::abs(loop.step) * most_steps;
+  // A coordinate that stays at 0 never passes the test.
+  loop.fixed_origin = loop.fixed_wrapped_origin = kBias;
+  if (loop.table != nullptr || std::isnan(reach) || reach < 0x1p-100 || reach > 0x1p120) return;
+  const int unit_exponent = std::ilogb(reach) - 20;
+  const auto scaled = [&](double value) { return std::ldexp(value, 41 - unit_exponent); };
+  const auto whole = [](double value) {
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::floor(value)));
+  };
+  loop.fixed_origin += whole(scaled(loop.origin * loop.step + loop.start));
+  loop.fixed_wrapped_origin += whole(scaled(loop.wrapped_origin * loop.step + loop.start));
+  const double step = scaled(loop.step);
+  loop.fixed_step = whole(step);
+  loop.fixed_step_fraction =
+      static_cast<std::uint32_t>(std::min(std::ldexp(step - std::floor(step), 32), 0x1p32 - 1));
+  loop.unit = std::ldexp(1.0F, unit_exponent);
+}
 
 Loop loop_of(const plan::Interval& interval, std::int64_t stride, const void* table) {
   const AxisDefinition& axis = *interval.axis;
@@ -30,18 +62,20 @@ Loop loop_of(const plan::Interval& interval, std::int64_t stride, const void* ta
   const std::uint32_t wrap = steps_to(axis.period);
   // A launch wraps only once, so an axis that wraps at every step must stand still instead.
   const double step = axis.period == 1 ? std::copysign(0.0, axis.step) : axis.step;
-  return {plan::divisor(interval.extent),
-          stride,
-          first,
-          axis.period,
-          wrap,
-          steps_to(axis.last),
-          static_cast<double>(first) + axis.offset,
-          axis.offset - wrap,
-          step,
-          axis.start,
-          axis.stop,
-          table};
+  Loop loop{plan::divisor(interval.extent),
+            stride,
+            first,
+            axis.period,
+            wrap,
+            steps_to(axis.last),
+            static_cast<double>(first) + axis.offset,
+            axis.offset - wrap,
+            step,
+            axis.start,
+            axis.stop,
+            table};
+  add_fixed_point(loop, interval.extent);
+  return loop;
 }
 
 constexpr std::string_view kDeclarations =
@@ -53,6 +87,9 @@ struct Loop {
   unsigned wrap, last;
   double origin, wrapped_origin, step, start, stop;
   const double* table;
+  unsigned long long fixed_origin, fixed_wrapped_origin, fixed_step;
+  unsigned fixed_step_fraction;
+  float unit;
 };
 
 struct Arguments {

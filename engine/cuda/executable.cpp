@@ -9,6 +9,7 @@
 #include "engine/cuda/emit_source.hpp"
 #include "engine/plan/launch_grid.hpp"
 #include "runtime/cuda_module.hpp"
+#include "runtime/digest.hpp"
 #include "runtime/files.hpp"
 #include "runtime/nvrtc.hpp"
 
@@ -26,7 +27,8 @@ class CudaExecutable : public plan::Executable {
       : step_(step),
         layout_(std::move(layout)),
         placement_(plan::place_nodes(step, layout_)),
-        device_(device) {
+        device_(device),
+        pool_(runtime::CudaPool::of(device)) {
     const KernelSource source = emit_source(step, layout_, placement_);
     const Nvrtc& nvrtc = Nvrtc::choose(device.arch, device.driver.version);
     const std::string identity =
@@ -48,33 +50,53 @@ class CudaExecutable : public plan::Executable {
 
   void run(const plan::Work& work) const override {
     const CudaDevice::Scope scope(device_);
-    plan::for_each_launch(step_, layout_, work, [&](const plan::Work& part) {
+    const plan::LaunchTimes times(step_, placement_, work, device_.speed);
+    plan::for_each_launch(step_, layout_, work, times, [&](const plan::Work& part) {
       using Waits = plan::Work::Waits;
       launch(part);
       if (work.waits == Waits::AfterEach ||
-          (work.waits == Waits::AfterLong && plan::is_long_launch(step_, part)))
+          (work.waits == Waits::AfterLong && times.hides_a_wait(part)))
         device_.synchronize(work.stream);
       if (work.advance) work.advance(static_cast<double>(part.points()));
     });
   }
 
  private:
+  /// The coordinates of the interval, on the device.
+  [[nodiscard]] std::shared_ptr<const void> table_of(const plan::Interval& interval,
+                                                     void* stream) const {
+    // One copy of the whole axis serves every region, unless most of it might never be read.
+    constexpr std::int64_t kMostKeptWhole = 1 << 20;
+    const AxisDefinition& axis = *interval.axis;
+    const bool is_whole = axis.length <= kMostKeptWhole;
+    const std::int64_t first = is_whole ? 0 : interval.first;
+    const std::int64_t count = is_whole ? axis.length : interval.extent;
+    const std::shared_ptr<const void> copy = pool_.constant(
+        is_whole ? axis.table_digest : fmt::format("{} {} {}", axis.table_digest, first, count),
+        static_cast<std::size_t>(count) * sizeof(double),
+        [&] { return axis.table->data() + first; }, stream);
+    return {copy, static_cast<const double*>(copy.get()) + (interval.first - first)};
+  }
+
   void launch(const plan::Work& work) const {
-    std::vector<std::shared_ptr<void>> uploads;
-    const auto upload = [&](std::span<const std::byte> bytes) {
-      return uploads.emplace_back(device_.upload(bytes, work.stream)).get();
-    };
+    std::vector<std::shared_ptr<const void>> held;
     std::vector<const void*> tables(step_.rank);
     for (std::size_t index = 0; index < step_.rank; ++index) {
-      const plan::Interval& interval = work.box[index];
-      if (interval.axis->table == nullptr || !ir::contains(coordinates_, index)) continue;
-      tables[index] = upload(std::as_bytes(std::span(interval.axis->table->data() + interval.first,
-                                                     static_cast<std::size_t>(interval.extent))));
+      if (work.box[index].axis->table != nullptr && ir::contains(coordinates_, index))
+        tables[index] = held.emplace_back(table_of(work.box[index], work.stream)).get();
     }
+    const auto keep_on_device = [&](const std::vector<std::byte>& bytes) {
+      const std::string label =
+          runtime::digest({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+      held.push_back(
+          pool_.constant(label, bytes.size(), [&] { return bytes.data(); }, work.stream));
+      return held.back().get();
+    };
     const auto queue = [&](const auto& header, std::uint32_t blocks, std::size_t shared_values) {
       std::vector<std::byte> arguments =
           pack_arguments(std::as_bytes(std::span(&header, 1)), layout_, placement_, work, tables);
-      void* on_device = passes_by_pointer(step_, placement_) ? upload(arguments) : nullptr;
+      const void* on_device =
+          passes_by_pointer(step_, placement_) ? keep_on_device(arguments) : nullptr;
       module_->launch({blocks, plan::launch_shape().threads,
                        static_cast<unsigned>(shared_values * sizeof(double))},
                       on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(),
@@ -82,19 +104,19 @@ class CudaExecutable : public plan::Executable {
     };
     if (step_.folds.empty()) {
       const plan::LaunchGrid grid =
-          plan::choose_launch_grid(step_, layout_, placement_, work, device_.multiprocessors);
+          plan::choose_launch_grid(step_, layout_, placement_, work, device_.speed.multiprocessors);
       queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
       return;
     }
     const std::size_t two_values_each = std::size_t{2} * plan::launch_shape().threads;
-    ReductionHeader last{plan::choose_reduction_grid(step_, layout_, work, device_.multiprocessors),
-                         nullptr, nullptr, work.output.accumulates ? 1 : 0};
+    ReductionHeader last{
+        plan::choose_reduction_grid(step_, layout_, work, device_.speed.multiprocessors), nullptr,
+        nullptr, work.output.accumulates ? 1 : 0};
     if (const plan::ReductionGrid first = last.grid; first.chunks > 1) {
-      void* chunks =
-          uploads
-              .emplace_back(device_.allocate_for(
-                  work.stream, sizeof(double) * step_.stores.size() * first.chunks * first.points))
-              .get();
+      const std::shared_ptr<void> memory = pool_.temporary(
+          sizeof(double) * step_.stores.size() * first.chunks * first.points, work.stream);
+      held.push_back(memory);
+      void* const chunks = memory.get();
       queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), two_values_each);
       last.grid = plan::grid_for_chunks(first);
       last.from_chunks = chunks;
@@ -106,6 +128,7 @@ class CudaExecutable : public plan::Executable {
   plan::Layout layout_;
   plan::Placement placement_;
   const CudaDevice& device_;
+  runtime::CudaPool& pool_;
   ir::IndexSet coordinates_ = 0;  ///< The axes whose coordinates the kernel reads.
   std::shared_ptr<const CudaModule> module_;
 };

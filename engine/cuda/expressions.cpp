@@ -30,6 +30,22 @@ constexpr std::string_view kCoordinate =
 }
 )";
 
+/// arguments.cpp explains it. The rare path is a call, since inline it makes rank 8 spill.
+constexpr std::string_view kSingleCoordinate =
+    R"(__device__ __noinline__ float rounded_coordinate(const Loop& loop, unsigned i) { return (float)coordinate(loop, i); }
+__device__ inline float single_coordinate(const Loop& loop, unsigned i) {
+  if (loop.table) return (float)loop.table[i];
+  const unsigned long long fixed = (i < loop.wrap ? loop.fixed_origin : loop.fixed_wrapped_origin) +
+                                   i * loop.fixed_step + __umulhi(i, loop.fixed_step_fraction);
+  const float whole = __fsub_rn(__int_as_float(0x4b000000 | (int)(fixed >> 41)), 12582913.0f);
+  const float one_and_fraction = __int_as_float(0x3f800000 | (int)(fixed >> 18 & 0x7fffff));
+  const float below = __fadd_rn(whole, one_and_fraction);
+  const float above = __fadd_rn(whole, __fadd_rn(one_and_fraction, 0x1p-21f));
+  if (below == above && i != loop.last) return __fmul_rn(below, loop.unit);
+  return rounded_coordinate(loop, i);
+}
+)";
+
 constexpr std::string_view kToInteger = R"(__device__ inline long long to_integer(double x) {
   if (x >= 0x1p63) return 0x7fffffffffffffffLL;
   return x > -0x1p63 ? (long long)x : x != x ? 0 : -0x7fffffffffffffffLL - 1;
@@ -183,8 +199,9 @@ std::string Expressions::value(const ir::Node& node) {
 std::string Expressions::source(const ir::Node& node) {
   const std::string at = fmt::format("a.loop[{0}], i{0}", loop_of_[node.payload]);
   if (node.op == Op::Position) return fmt::format("{}({})", helper("position", kPosition), at);
-  return fmt::format("{}{}({})", node.type == Type::F32 ? "(float)" : "",
-                     helper("coordinate", kCoordinate), at);
+  std::string function = helper("coordinate", kCoordinate);
+  if (node.type == Type::F32) function = helper("single_coordinate", kSingleCoordinate);
+  return fmt::format("{}({})", function, at);
 }
 
 /// The inner loops come first, so that the compiler can take their part out of the sweep.
@@ -244,7 +261,9 @@ std::string Expressions::call(const ir::Node& node) {
   const ir::Function& function = ir::callee(node);
   const std::string x = name(node.operands().front());
   const std::string y = name(node.operands().back());
-  if (!calls_out_of_line_ || !ir::is_transcendental(node))
+  const bool is_ours = !function.cuda_definition.empty();
+  if (is_ours) helper(std::string(function.name()), function.cuda_definition);
+  if (is_ours || !calls_out_of_line_ || !ir::is_transcendental(node))
     return spell_call(function, node.type, x, y);
   const std::string_view type = type_name(node.type);
   const std::string wrapper = fmt::format("{}_of_{}", function.name(), type);

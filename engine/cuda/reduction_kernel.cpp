@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "engine/cuda/kernel_body.hpp"
@@ -134,6 +135,14 @@ void write_term(const ir::Step& step, std::string_view name, const PointCode& po
   }
 }
 
+/// Computes one term, and takes it into the block.
+void write_row(const ir::Step& step, const PointCode& points, Expressions& spelling,
+               SourceWriter& w) {
+  for (const ir::FoldOf of : step.folds) w.line("{} row{}{{}};", type_of_fold(step, of), of.first);
+  write_term(step, "row", points, spelling, w);
+  for (const ir::FoldOf of : step.folds) w.line("block{0}.take(row{0});", of.first);
+}
+
 /// A term is then a few rows of that loop, which share what depends on the other loops alone.
 void write_sweep(const ir::Step& step, std::size_t loop, const plan::Placement& placement,
                  const PointCode& points, Expressions& spelling, SourceWriter& w) {
@@ -141,35 +150,52 @@ void write_sweep(const ir::Step& step, std::size_t loop, const plan::Placement& 
   w.line("const unsigned end_row = min((sweep{0} + 1) * a.sweep, a.loop[{0}].extent.value);", loop);
   w.line("#pragma unroll 1");
   w.line("for (unsigned i{0} = sweep{0} * a.sweep; i{0} < end_row; ++i{0}) {{", loop);
-  for (const ir::FoldOf of : step.folds) w.line("{} row{}{{}};", type_of_fold(step, of), of.first);
-  write_term(step, "row", points, spelling, w);
-  for (const ir::FoldOf of : step.folds) w.line("term{0}.take(row{0});", of.first);
+  write_row(step, points, spelling, w);
   w.close();
+}
+
+/// A thread adds its terms in blocks, and compensates between them, which takes 7 double
+/// operations. Singles have 29 bits to spare in a double, so their blocks have 32 terms or more,
+/// and a term costs only its conversion and an addition. For other terms, a block is one term or
+/// one sweep.
+bool adds_singles(const ir::Step& step) {
+  return std::ranges::all_of(step.folds, [&](ir::FoldOf of) {
+    const ir::Node& term = step.graph[step.stores[of.first]];
+    return of.fold == ir::Fold::Sum &&
+           (term.type == ir::Type::Int ||
+            (term.op == ir::Op::Convert && step.graph[term.slots[0]].type == ir::Type::F32));
+  });
 }
 
 void write_terms(const ir::Step& step, const plan::Layout& layout, const plan::Placement& placement,
                  const PointCode& points, Expressions& spelling, SourceWriter& w) {
+  const bool has_long_blocks = adds_singles(step);
   w.line("");
   w.line("const unsigned end = min((chunk + 1) * a.terms_per_chunk, a.terms);");
-  w.line(
-      "for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end; term += "
-      "a.term_lanes) {{");
-  write_identities(step, "term", w);
+  w.line("for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end;) {{");
+  write_identities(step, "block", w);
   w.line("if (a.from_chunks) {{");
   w.line("const long long plane = 8LL * a.terms * a.points;");
   for (const ir::FoldOf of : step.folds)
-    w.line("term{0}.load(a.from_chunks + {0} * plane + 8LL * (term * a.points + point), plane);",
+    w.line("block{0}.load(a.from_chunks + {0} * plane + 8LL * (term * a.points + point), plane);",
            of.first);
+  w.line("term += a.term_lanes;");
   w.line("}} else {{");
+  if (has_long_blocks)
+    w.line("for (unsigned taken = 0; taken < 32 && term < end; taken += a.sweep) {{");
   const std::optional<std::size_t> sweep = plan::reduced_sweep(step, layout);
   write_indices(layout, step.reduced, "term", w, sweep ? "sweep" : "i");
   if (sweep) {
     write_sweep(step, *sweep, placement, points, spelling, w);
+  } else if (has_long_blocks) {
+    write_row(step, points, spelling, w);
   } else {
-    write_term(step, "term", points, spelling, w);
+    write_term(step, "block", points, spelling, w);
   }
+  w.line("term += a.term_lanes;");
+  if (has_long_blocks) w.close();
   w.close();
-  for (const ir::FoldOf of : step.folds) w.line("add_term(total{0}, term{0});", of.first);
+  for (const ir::FoldOf of : step.folds) w.line("add_term(total{0}, block{0});", of.first);
   w.close();
 }
 

@@ -56,15 +56,37 @@ double log_gamma(double x) {
   return ::lgamma_r(x, &sign);
 }
 
-/// The time that jn takes grows with the order, hence the bound.
 double bessel_j(double order, double x) {
-  if (order != std::trunc(order) || std::abs(order) > 1e6) return std::nan("");
+  if (order != std::trunc(order) || std::abs(order) > kMostBesselOrder) return std::nan("");
   return ::jn(static_cast<int>(order), x);
 }
 
+// CUDA's own jn is NaN at and near 0. This one climbs from j0 and j1 by the recurrence
+// J(k+1) = 2k/x J(k) - J(k-1) as far as that is stable, which is up to k = x. The other orders come
+// from the ratios J(k)/J(k-1) = x/(2k - x J(k+1)/J(k)), a continued fraction (DLMF 10.10.1) that is
+// begun at an order high enough for its error to have died out by n. So jn(3, 1.5) is j1(1.5) times
+// two ratios. Each ratio is below 1 and none divides by x, so nothing overflows.
 constexpr std::string_view kCudaBesselJ =
-    "{0} != trunc{f}({0}) || fabs{f}({0}) > 1e6{f} ? nan{f}(\"\") "
-    ": jn{f}((int)fabs{f}({0}), {0} < 0 ? -{1} : {1})";
+    R"(__device__ __noinline__ double bessel_j(double order, double signed_x) {
+  if (order != trunc(order) || fabs(order) > 1e6 || signed_x != signed_x) return nan("");
+  const int n = (int)fabs(order);
+  const double x = fabs(signed_x);
+  const int stable = x < n ? (int)x : n;
+  double below = j0(x), value = stable == 0 ? below : j1(x);
+  for (int k = 1; k < stable; ++k) {
+    const double above = __dsub_rn(__dmul_rn(2.0 * k / x, value), below);
+    below = value;
+    value = above;
+  }
+  double ratio = 0;
+  for (int k = stable < n ? n + 12 + (int)(9 * cbrt((double)n)) : 0; k > stable; --k) {
+    ratio = x / __dsub_rn(2.0 * k, __dmul_rn(x, ratio));
+    if (k <= n) value *= ratio;
+  }
+  return n % 2 == 1 && (order < 0) != (copysign(1.0, signed_x) < 0) ? -value : value;
+}
+)";
+static_assert(kMostBesselOrder == 1e6, "as kCudaBesselJ has it");
 
 // At a kink the slope is sqrt(0), so that a second derivative there is not quietly finite.
 // clang-format off
@@ -161,8 +183,8 @@ constexpr auto kTable = std::to_array<Function>({
   unary<log_gamma>("lgamma", "log(abs(gamma(x)))", "lgamma", library()).with_slopes("psi"),
   unary<::j0>("j0", "Bessel function of the first kind, order 0", "j0", library()).with_slopes("-j1(x)"),
   unary<::j1>("j1", "Bessel function of the first kind, order 1", "j1", library()).with_slopes("(j0(x) - jn(2, x))/2"),
-  primitive("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million", bessel_j, kCudaBesselJ, library())
-      .with_slopes("", "(jn(n - 1, x) - jn(n + 1, x))/2"),
+  primitive("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million", bessel_j, "bessel_j({0}, {1})", library())
+      .with_slopes("", "(jn(n - 1, x) - jn(n + 1, x))/2").with_cuda_definition(kCudaBesselJ),
   unary<::y0>("y0", "Bessel function of the second kind, order 0", "y0", library()).with_slopes("-y1(x)"),
   unary<::y1>("y1", "Bessel function of the second kind, order 1", "y1", library()).with_slopes("y0(x) - f/x"),
 

@@ -78,11 +78,18 @@ struct Function {
   /// The derivative by each parameter: a formula in them, in the value `f`, and in `psi`, the
   /// digamma function of x. A row that has none is differentiated through its `definition`.
   std::array<std::string_view, 2> slopes{};
+  std::string_view cuda_definition{};  ///< Of what `cuda` calls, if CUDA lacks that.
 
   [[nodiscard]] constexpr Function with_slopes(std::string_view by_first,
                                                std::string_view by_second = {}) const {
     Function row = *this;
     row.slopes = {by_first, by_second};
+    return row;
+  }
+
+  [[nodiscard]] constexpr Function with_cuda_definition(std::string_view source) const {
+    Function row = *this;
+    row.cuda_definition = source;
     return row;
   }
 
@@ -94,6 +101,9 @@ struct Function {
   /// For a variadic function, the least.
   [[nodiscard]] std::size_t arity() const;
 };
+
+/// The time that jn takes grows with its order, so beyond this it is NaN.
+inline constexpr double kMostBesselOrder = 1e6;
 
 std::span<const Function> function_table();
 const Function* find_function(std::string_view name);

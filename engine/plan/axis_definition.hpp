@@ -1,10 +1,13 @@
 // The one rule that gives every back end its coordinates.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace gridjit {
@@ -27,7 +30,16 @@ struct AxisDefinition {
   double stop = 0;
   /// Replaces the rule on an axis that is not uniform.
   std::shared_ptr<const std::vector<double>> table{};
+  std::string table_digest{};  ///< Equal tables share one copy on a GPU.
   std::optional<double> spacing{};
+
+  /// Bytes that are equal only for equal windows of equal axes.
+  [[nodiscard]] std::string identity() const {
+    const auto bits = [](double value) { return std::bit_cast<std::int64_t>(value); };
+    const std::array words{first,      size,        length, period,    bits(offset),
+                           bits(step), bits(start), last,   bits(stop)};
+    return std::string(reinterpret_cast<const char*>(words.data()), sizeof words) + table_digest;
+  }
 
   [[nodiscard]] std::int64_t wrapped(std::int64_t position) const {
     if (period == kNever) return position;

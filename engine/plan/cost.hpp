@@ -2,11 +2,19 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
 
 #include "engine/ir/functions.hpp"
 #include "engine/ir/loop.hpp"
+#include "engine/plan/axis_definition.hpp"
+#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::plan {
+
+/// Of a loop whose count is not known yet.
+inline constexpr double kGuessedTurns = 1000;
 
 inline double cost_of(const ir::Node& node) {
   using Method = ir::CpuLowering::Method;
@@ -24,6 +32,35 @@ inline double cost_of(const ir::Node& node) {
   }
   return 800;
 }
+
+/// Costs by precision. Integers, truths and loads count as singles.
+struct Operations {
+  double singles = 0;
+  double doubles = 0;
+
+  void add(const Operations& each, double times) {
+    singles += each.singles * times;
+    doubles += each.doubles * times;
+  }
+  [[nodiscard]] double seconds_on(const runtime::GpuSpeed& gpu) const {
+    return singles / gpu.single_rate + doubles / gpu.double_rate;
+  }
+};
+
+/// The largest magnitude of a node, if the caller knows it.
+using Bounds = std::function<std::optional<double>(ir::NodeId)>;
+double magnitude(ir::Type type, ir::Bits bits);
+/// Of a Position or a Coordinate along `axis`, at positions from `begin` to `end`.
+double bound_along(const ir::Node& source, const AxisDefinition& axis, std::int64_t begin,
+                   std::int64_t end);
+
+/// Whether its cost depends on an operand: a loop's count, or the order of a Bessel function.
+bool has_counts(const ir::Node& node);
+
+/// Of computing `nodes` once, with each loop taking all its turns. A count that `known` does not
+/// bound is guessed.
+Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nodes,
+                         const Bounds& known = {});
 
 /// Whether the graph has so many calls that each function is better emitted once, out of line:
 /// inlining them all would take the compilers ten times as long.

@@ -130,10 +130,11 @@ class Describer {
     if (!step_.folds.empty()) return cuda_reduction(machines, placement);
     std::size_t launches = 0;
     LaunchGrid grid;
-    for_each_launch(step_, layout, work_, [&](const Work& part) {
-      if (launches++ == 0)
-        grid = choose_launch_grid(step_, layout, placement, part, machines.multiprocessors);
-    });
+    for_each_launch(
+        step_, layout, work_, {step_, placement, work_, machines.gpu}, [&](const Work& part) {
+          if (launches++ == 0)
+            grid = choose_launch_grid(step_, layout, placement, part, machines.gpu.multiprocessors);
+        });
     const std::size_t store_bytes =
         dtype_size(step_.dtype) * (grid.lane_pitch == 1 ? placement.lanes : 1);
     std::string text = fmt::format(
@@ -154,10 +155,11 @@ class Describer {
                                            const Placement& placement) const {
     std::size_t launches = 0;
     ReductionGrid grid;
-    for_each_launch(step_, layout_, work_, [&](const Work& part) {
-      grid = choose_reduction_grid(step_, layout_, part, machines.multiprocessors);
-      launches += grid.chunks > 1 ? 2 : 1;
-    });
+    for_each_launch(
+        step_, layout_, work_, {step_, placement, work_, machines.gpu}, [&](const Work& part) {
+          grid = choose_reduction_grid(step_, layout_, part, machines.gpu.multiprocessors);
+          launches += grid.chunks > 1 ? 2 : 1;
+        });
     return fmt::format(
         "cuda: {} launch{}; each result takes {} in each of {}\n  per result: {}\n{}  per term: "
         "{}\n",

@@ -7,13 +7,14 @@
 
 #include "engine/plan/passes.hpp"
 #include "engine/plan/work.hpp"
+#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::plan {
 
 struct Machines {
   std::string_view cpu_target;
   std::int64_t cpu_lanes;
-  int multiprocessors;
+  runtime::GpuSpeed gpu;
 };
 
 std::string describe(const ir::Program& program, const Passes& passes, const Ranges& ranges,

@@ -17,18 +17,12 @@ constexpr std::int64_t kMostRows = std::int64_t{1} << 30;
 constexpr std::int64_t kMostPoints = std::int64_t{1} << 36;
 constexpr std::int64_t kSharedValues = 4096;  // 32 kB, so several blocks fit a multiprocessor.
 
-/// Some tens of milliseconds on an H100, by its data sheet. A call can stop between launches.
-constexpr double kMostLaunchOperations = 0x1p38;
-
-double operations_of(const ir::Step& step, const Work& work) {
-  double per_point = 0;
-  for (std::size_t n = 0; n < step.graph.size(); ++n) {
-    const ir::Node& node = step.graph[static_cast<ir::NodeId>(n)];
-    if (node.indices == step.all_indices()) per_point += cost_of(node);
-  }
-  // However costly its points, a launch must have enough of them to fill a GPU.
-  return std::min(per_point, 0x1p16) * static_cast<double>(work.points());
-}
+// At the card's peak rate, so a launch really takes a few times as long.
+constexpr double kUsualLaunchSeconds = 0.016;
+constexpr double kLongestLaunchSeconds = 0.1;
+// For each multiprocessor. Halves of the first still fill it, and halves of the second are a block.
+constexpr std::int64_t kAmplePoints = 8192;
+constexpr std::int64_t kFewestPoints = 1024;
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -104,13 +98,13 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
 }
 
 std::optional<std::size_t> index_to_split(const ir::Step& step, const Layout& layout,
-                                          const Work& work) {
+                                          const Work& work, const LaunchTimes& times) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
     const std::int64_t period = work.box[index].axis->period;
     if (work.box[index].extent > period && period > 1) return index;
   }
-  if (operations_of(step, work) > kMostLaunchOperations) {
+  if (times.is_too_long(work)) {
     return *std::ranges::find_if(layout.order,
                                  [&](std::size_t index) { return work.box[index].extent > 1; });
   }
@@ -175,15 +169,42 @@ LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
           .blocks = narrow(column_blocks * sweeps)};
 }
 
-bool is_long_launch(const ir::Step& step, const Work& work) {
-  return operations_of(step, work) > kMostLaunchOperations / 256;
+LaunchTimes::LaunchTimes(const ir::Step& step, const Placement& placement, const Work& work,
+                         const runtime::GpuSpeed& gpu)
+    : multiprocessors_(gpu.multiprocessors) {
+  const Bounds known = [&](ir::NodeId id) -> std::optional<double> {
+    const ir::Node& node = step.graph[id];
+    if (node.op == ir::Op::Position || node.op == ir::Op::Coordinate) {
+      const Interval& along = work.box[node.payload];
+      return bound_along(node, *along.axis, along.first, along.first + along.extent);
+    }
+    if (node.indices != 0 || work.uniforms.empty()) return std::nullopt;
+    return magnitude(node.type, work.uniforms[number(id)]);
+  };
+  Operations each = operations_of(step.graph, placement.points, known);
+  // What is hoisted is computed again for each sweep.
+  for (const Hoisted* hoisted : {&placement.rows, &placement.columns})
+    each.add(operations_of(step.graph, hoisted->nodes, known), 1.0 / launch_shape().steps);
+  each.doubles += static_cast<double>(step.folds.size());
+  point_seconds_ = each.seconds_on(gpu);
+}
+
+bool LaunchTimes::is_too_long(const Work& part) const {
+  const std::int64_t share = part.points() / multiprocessors_;
+  return share > kFewestPoints &&
+         point_seconds_ * static_cast<double>(part.points()) >
+             (share > kAmplePoints ? kUsualLaunchSeconds : kLongestLaunchSeconds);
+}
+
+bool LaunchTimes::hides_a_wait(const Work& part) const {
+  return point_seconds_ * static_cast<double>(part.points()) > kUsualLaunchSeconds / 256;
 }
 
 void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
-                     const std::function<void(const Work&)>& launch) {
-  if (const std::optional<std::size_t> index = index_to_split(step, layout, work)) {
+                     const LaunchTimes& times, const std::function<void(const Work&)>& launch) {
+  if (const std::optional<std::size_t> index = index_to_split(step, layout, work, times)) {
     for (const bool is_second : {false, true})
-      for_each_launch(step, layout, work.half(step, *index, is_second), launch);
+      for_each_launch(step, layout, work.half(step, *index, is_second), times, launch);
   } else {
     launch(work);
   }

@@ -8,6 +8,7 @@
 #include "engine/plan/layout.hpp"
 #include "engine/plan/placement.hpp"
 #include "engine/plan/work.hpp"
+#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::plan {
 
@@ -41,12 +42,26 @@ struct LaunchGrid {
 LaunchGrid choose_launch_grid(const ir::Step& step, const Layout& layout,
                               const Placement& placement, const Work& work, int multiprocessors);
 
-/// Cuts the box into parts that 32-bit arithmetic can index and that wrap round a periodic axis at
-/// most once. All but the largest grids are one part.
-void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
-                     const std::function<void(const Work&)>& launch);
+/// How long a step's launches would take on one GPU. A call can stop only between launches, and a
+/// display's watchdog ends one that takes seconds, so a consumer card gets up to a hundred times as
+/// many as an H100 for the same work in double precision.
+class LaunchTimes {
+ public:
+  LaunchTimes(const ir::Step& step, const Placement& placement, const Work& work,
+              const runtime::GpuSpeed& gpu);
 
-/// Whether waiting for its end costs next to nothing beside it.
-bool is_long_launch(const ir::Step& step, const Work& work);
+  [[nodiscard]] bool is_too_long(const Work& part) const;
+  /// Whether waiting for its end costs next to nothing beside it.
+  [[nodiscard]] bool hides_a_wait(const Work& part) const;
+
+ private:
+  double point_seconds_;
+  std::int64_t multiprocessors_;
+};
+
+/// Cuts the box into parts that 32-bit arithmetic can index, that wrap round a periodic axis at
+/// most once, and that are not too long. All but the largest grids are one part.
+void for_each_launch(const ir::Step& step, const Layout& layout, const Work& work,
+                     const LaunchTimes& times, const std::function<void(const Work&)>& launch);
 
 }  // namespace gridjit::plan

@@ -62,7 +62,6 @@ class BodyCutter {
  private:
   /// It decides only how work is shared out, so a guess serves where the count is an input.
   [[nodiscard]] double typical_cost(const Loop& loop, bool takes_all_turns) const {
-    constexpr double kGuessedTurns = 1000;
     constexpr double kMostCost = 1e12;
     const ir::Node& count = outer_[recurrence_.turns];
     double turns = kGuessedTurns;

@@ -21,6 +21,21 @@ std::unique_ptr<plan::Executable> compile(const ir::Step& step, const plan::Layo
 
 }  // namespace
 
+CompiledStep::CompiledStep(const ir::Step& step) : step_(step) {
+  for (const ir::NodeId id : step.graph.ids()) {
+    Share& share = shares_[step.graph[id].indices];
+    if (plan::has_counts(step.graph[id])) {
+      share.counted.push_back(id);
+    } else {
+      share.fixed.add(plan::operations_of(step.graph, {&id, 1}), 1);
+    }
+  }
+  // Each is stored, or added to its total.
+  plan::Operations& per_point = shares_[step.all_indices()].fixed;
+  (step.dtype == DType::Float64 ? per_point.doubles : per_point.singles) +=
+      static_cast<double>(step.stores.size());
+}
+
 std::shared_ptr<const plan::Executable> CompiledStep::executable(const Toolchain& toolchain,
                                                                  Device device,
                                                                  const plan::Work& work) const {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include <gridjit/device.hpp>
 
 #include "engine/ir/step.hpp"
+#include "engine/plan/cost.hpp"
 #include "engine/plan/layout.hpp"
 #include "runtime/cpu_target.hpp"
 #include "runtime/module_cache.hpp"
@@ -23,7 +25,14 @@ struct Toolchain {
 class CompiledStep {
  public:
   /// `step` must outlive it.
-  explicit CompiledStep(const ir::Step& step) : step_(step) {}
+  explicit CompiledStep(const ir::Step& step);
+
+  /// The nodes that depend on the same indices, and so are computed once for each of their points.
+  struct Share {
+    plan::Operations fixed{};
+    std::vector<ir::NodeId> counted{};  ///< Those whose cost depends on the call.
+  };
+  [[nodiscard]] const std::map<ir::IndexSet, Share>& shares() const { return shares_; }
 
   /// Compiles one unless a kernel that it has suits the strides of `work`.
   std::shared_ptr<const plan::Executable> executable(const Toolchain& toolchain, Device device,
@@ -37,6 +46,7 @@ class CompiledStep {
   };
 
   const ir::Step& step_;
+  std::map<ir::IndexSet, Share> shares_;
   mutable std::mutex mutex_;
   mutable std::list<Variant> variants_;
 };

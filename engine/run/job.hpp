@@ -38,7 +38,7 @@ struct Job {
   bool may_overwrite_inputs = false;
   /// By buffer: the elements that it holds.
   std::vector<Footprint> arrays{};
-  std::vector<std::shared_ptr<void>> temporaries{};
+  std::vector<std::shared_ptr<const void>> temporaries{};
   /// Where an array has nothing to read, gathers go here, and their values go unused.
   const void* nothing = nullptr;
   /// Copies that stand in for arrays which have been overwritten since.

@@ -3,21 +3,34 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/cuda_device.hpp"
+#include "runtime/cuda_pool.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/threads.hpp"
 
 namespace gridjit::run {
 
 using runtime::CudaDevice;
+using runtime::CudaPool;
 
 std::shared_ptr<void> Workspace::allocate(std::size_t bytes) const {
-  return device.is_cuda() ? CudaDevice::get(device.index()).allocate_for(stream, bytes)
+  return device.is_cuda() ? CudaPool::of(CudaDevice::get(device.index())).temporary(bytes, stream)
                           : runtime::allocate_host(bytes);
 }
 
-std::shared_ptr<void> Workspace::from_host(std::span<const std::byte> bytes) const {
-  return device.is_cuda() ? CudaDevice::get(device.index()).upload(bytes, stream) : copy_of(bytes);
+std::shared_ptr<const void> Workspace::table(
+    const std::string& label, std::int64_t count,
+    const std::function<double(std::int64_t)>& value_at) const {
+  const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(double);
+  std::shared_ptr<void> on_host;
+  const auto fill = [&] {
+    on_host = runtime::allocate_host(bytes);
+    for (std::int64_t i = 0; i < count; ++i) static_cast<double*>(on_host.get())[i] = value_at(i);
+    return on_host.get();
+  };
+  if (device.is_cuda())
+    return CudaPool::of(CudaDevice::get(device.index())).constant(label, bytes, fill, stream);
+  fill();
+  return on_host;
 }
 
 std::shared_ptr<void> Workspace::copy_of(std::span<const std::byte> bytes) const {
@@ -42,7 +55,7 @@ std::shared_ptr<void> Workspace::copy_of(std::span<const std::byte> bytes) const
 std::int64_t Workspace::read_integer(const void* address) const {
   std::int64_t value = 0;
   if (device.is_cuda()) {
-    CudaDevice::get(device.index()).download(&value, address, sizeof value);
+    CudaDevice::get(device.index()).download(&value, address, sizeof value, stream);
   } else {
     std::memcpy(&value, address, sizeof value);
   }

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include <gridjit/device.hpp>
 
@@ -17,10 +19,13 @@ struct Workspace {
   int threads = 0;
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
-  [[nodiscard]] std::shared_ptr<void> from_host(std::span<const std::byte> bytes) const;
+  /// The values at 0 to `count - 1`. A GPU keeps them for later calls, under `label`.
+  [[nodiscard]] std::shared_ptr<const void> table(
+      const std::string& label, std::int64_t count,
+      const std::function<double(std::int64_t)>& value_at) const;
   /// It keeps the alignment of `bytes`, which are on the device.
   [[nodiscard]] std::shared_ptr<void> copy_of(std::span<const std::byte> bytes) const;
-  /// Waits for the device.
+  /// Waits for the stream.
   [[nodiscard]] std::int64_t read_integer(const void* address) const;
 };
 

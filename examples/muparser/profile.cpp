@@ -18,7 +18,7 @@ int main() try {
   }
   std::cout << integral << (parser.IsCompiled() ? ", compiled" : ", by muparser") << '\n';
 
-  // What muparser cannot do: all the points at once, on a GPU if there is one.
+  // What muparser cannot do: all the points at once, on the CPU or a GPU.
   const gridjit::Array profile = parser.EvalGrid({{"x", gridjit::cells(0, 1, 1000)}});
   const double on_grid = gridjit::Engine().eval("mean(u)", {}, {{"u", profile}}).item();
   std::cout << on_grid << " on " << profile.device().name() << '\n';

@@ -15,7 +15,16 @@
 
 namespace gridjit {
 
-/// Copies of an Array share its memory, which is freed with the last of them.
+namespace detail {
+struct ArrayAccess;
+}
+namespace runtime {
+class CudaBlock;
+}
+
+/// Copies of an Array share its memory, which is freed with the last of them. On a GPU, once `view`
+/// or `data` has handed its address out, reading it or reusing its memory waits for all the GPU's
+/// queued work.
 class GRIDJIT_API Array {
  public:
   /// Allocates a dense array and leaves its elements unset.
@@ -26,9 +35,12 @@ class GRIDJIT_API Array {
   explicit Array(View view, std::shared_ptr<void> owner = nullptr)
       : view_(std::move(view)), owner_(std::move(owner)) {}
 
-  [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] const View& view() const {
+    if (block_ != nullptr) lend();
+    return view_;
+  }
   /// A device pointer if the array is on a GPU.
-  [[nodiscard]] void* data() const { return view_.data(); }
+  [[nodiscard]] void* data() const { return view().data(); }
   [[nodiscard]] DType dtype() const { return view_.dtype(); }
   [[nodiscard]] const Shape& shape() const { return view_.shape(); }
   [[nodiscard]] const Strides& byte_strides() const { return view_.byte_strides(); }
@@ -36,7 +48,7 @@ class GRIDJIT_API Array {
   [[nodiscard]] std::int64_t size() const { return view_.size(); }
 
   /// This array if it is on `device`. Otherwise a copy with the same strides, made once the work
-  /// queued on its GPU has finished.
+  /// queued on it has finished.
   [[nodiscard]] Array to(Device device) const;
   [[nodiscard]] Array to_host() const { return to(Device::cpu()); }
 
@@ -63,11 +75,16 @@ class GRIDJIT_API Array {
   }
 
  private:
+  friend class Outputs;
+  friend struct detail::ArrayAccess;
+
+  void lend() const;
   void copy_elements(void* destination, DType dtype) const;
   void require_one_element() const;
 
   View view_;
   std::shared_ptr<void> owner_;
+  runtime::CudaBlock* block_ = nullptr;
 };
 
 }  // namespace gridjit

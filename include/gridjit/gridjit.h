@@ -403,6 +403,8 @@ gridjit_status gridjit_get_cpu_info(gridjit_cpu_info** info);
 gridjit_status gridjit_get_cuda_info(gridjit_cuda_info** info);
 gridjit_status gridjit_get_builtins(gridjit_builtins** builtins);
 gridjit_status gridjit_add_nvrtc_folder(const char* folder);
+/* Gives the GPU memory that gridjit keeps for its next calls back to the driver. */
+gridjit_status gridjit_release_gpu_memory(void);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

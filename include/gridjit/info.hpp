@@ -42,6 +42,10 @@ GRIDJIT_API CudaInfo cuda_info();
 /// Has gridjit look for NVRTC in `folder` before any other. Call it before the first use of CUDA.
 GRIDJIT_API void add_nvrtc_folder(const std::string& folder);
 
+/// Gives the GPU memory that gridjit keeps for its next calls back to the driver, for other
+/// libraries to use. Arrays keep theirs.
+GRIDJIT_API void release_gpu_memory();
+
 struct FunctionInfo {
   std::vector<std::string> names;
   std::string parameters;

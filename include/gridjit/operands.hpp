@@ -59,9 +59,22 @@ class Outputs {
   Outputs(View view) { all_.push_back({{}, std::move(view)}); }
   template <Element T>
   Outputs(std::vector<T>& values) : Outputs(View(values)) {}
-  Outputs(const Array& array) : Outputs(array.view()) {}
+  Outputs(const Array& array) { add({}, array); }
   Outputs(std::initializer_list<Output> named) : all_(named) {}
   Outputs(std::vector<Output> named) : all_(std::move(named)) {}
+
+  /// Unlike a view of it, this keeps the array alive and does not hand its address out.
+  void add(std::string name, const Array& array) {
+    all_.push_back({std::move(name), array.view_});
+    if (array.block_ != nullptr) on_gpus_.push_back(array);
+  }
+  /// `view` is one of these. If it was added as an array on a GPU, the result shares that array.
+  [[nodiscard]] Array array_of(const View& view) const {
+    for (const Array& array : on_gpus_) {
+      if (array.view_.data() == view.data()) return array;
+    }
+    return Array(view);
+  }
 
   [[nodiscard]] auto begin() const { return all_.begin(); }
   [[nodiscard]] auto end() const { return all_.end(); }
@@ -69,6 +82,7 @@ class Outputs {
 
  private:
   std::vector<Output> all_;
+  std::vector<Array> on_gpus_;
 };
 
 struct Result {

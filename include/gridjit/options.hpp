@@ -51,7 +51,8 @@ struct Options {
   Order order = Order::C;
   Components components = Components::First;
   Device device{};
-  /// A CUstream or cudaStream_t. With one, a call returns once its work is queued.
+  /// A CUstream or cudaStream_t. With one, a call returns once its work is queued. One that is
+  /// capturing a graph is refused.
   std::optional<void*> stream{};
   /// By default that of a floating `dtype` or `out`; failing those, single if every floating
   /// input array is.

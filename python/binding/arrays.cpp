@@ -1,5 +1,7 @@
 #include "arrays.hpp"
 
+#include <gridjit/detail/array_access.hpp>
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -85,6 +87,10 @@ Loans::~Loans() {
   for (Py_buffer& buffer : buffers_) PyBuffer_Release(&buffer);
 }
 
+Array Loans::array_of(nb::handle array) {
+  return nb::isinstance<Array>(array) ? *nb::inst_ptr<Array>(array) : Array(view_of(array));
+}
+
 View Loans::view_of(nb::handle array) {
   if (nb::isinstance<Array>(array))
     return nb::inst_ptr<Array>(arrays_.emplace_front(nb::borrow(array)))->view();
@@ -107,7 +113,7 @@ Inputs Loans::inputs_of(const nb::dict& values) {
       inputs.emplace_back(name_from(key), std::complex(PyComplex_RealAsDouble(value.ptr()),
                                                        PyComplex_ImagAsDouble(value.ptr())));
     } else {
-      inputs.emplace_back(name_from(key), view_of(value));
+      inputs.emplace_back(name_from(key), array_of(value));
     }
   }
   return inputs;
@@ -115,10 +121,10 @@ Inputs Loans::inputs_of(const nb::dict& values) {
 
 Outputs Loans::outputs_of(nb::handle out) {
   if (out.is_none()) return {};
-  if (!nb::isinstance<nb::dict>(out)) return view_of(out);
-  std::vector<Output> named;
+  if (!nb::isinstance<nb::dict>(out)) return array_of(out);
+  Outputs named;
   for (const auto [key, value] : nb::borrow<nb::dict>(out))
-    named.push_back({name_from(key), view_of(value)});
+    named.add(name_from(key), array_of(value));
   return named;
 }
 
@@ -131,13 +137,14 @@ std::string name_from(nb::handle key) {
 
 nb::object to_python(const Array& array) {
   if (!array.device().is_cuda()) return exported<nb::numpy>(array);
-  // Freeing it waits for the GPU.
+  // Freeing it may wait for the GPU.
   const std::shared_ptr<Array> owner(new Array(array), [](Array* held) {
     std::optional<nb::gil_scoped_release> released;
     if (PyGILState_Check() != 0) released.emplace();
     delete held;
   });
-  return nb::cast(Array(array.view(), owner));
+  using detail::ArrayAccess;
+  return nb::cast(ArrayAccess::make(ArrayAccess::view(array), owner, ArrayAccess::block(array)));
 }
 
 void bind_arrays(nb::module_& module) {
@@ -156,10 +163,11 @@ void bind_arrays(nb::module_& module) {
   });
   module.def("copy_to", [](nb::handle source, std::string_view device) {
     Loans loans;
-    const Array array(loans.view_of(source));
+    const Array array = loans.array_of(source);
     if (array.device() == Device(device)) return nb::borrow(source);
     return to_python(without_gil([&] { return array.to(device); }));
   });
+  module.def("resolve_device", [](std::string_view device) { return Device(device).name(); });
 
   nb::class_<Event>(module, "Event")
       .def("__init__",

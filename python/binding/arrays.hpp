@@ -19,6 +19,8 @@ class Loans {
 
   /// Of a _core.Array, or a NumPy array whose type is native.
   View view_of(nb::handle array);
+  /// The same, but the pool still knows every use of an array of gridjit's.
+  Array array_of(nb::handle array);
   /// From floats, complex numbers and arrays by name.
   Inputs inputs_of(const nb::dict& values);
   /// From None, an array, or arrays by name.

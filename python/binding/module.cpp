@@ -99,6 +99,8 @@ NB_MODULE(_core, module) {
   bind_engine(module);
   bind_split(module);
   module.def("version", gridjit::version).def("info", info);
+  module.def("release_gpu_memory", gridjit::release_gpu_memory,
+             nb::call_guard<nb::gil_scoped_release>());
   module.def("add_nvrtc_folder",
              [](const nb::bytes& folder) { gridjit::add_nvrtc_folder(folder.c_str()); });
 }

@@ -21,7 +21,7 @@ from ._engine import compile as compile
 from ._engine import eval as eval
 from ._errors import Error, Span
 from ._kernel import Kernel
-from ._machine import info
+from ._machine import info, release_gpu_memory
 from ._transfer import to_device
 
 # Without those that would hide Python's own compile, eval and range.
@@ -40,6 +40,7 @@ __all__ = [
     "info",
     "linspace",
     "periodic",
+    "release_gpu_memory",
     "to_device",
 ]
 __version__ = _core.version()

@@ -50,10 +50,8 @@ def combine_blocks(call: Outline, parts: NDArray[np.int64], *, stage: int, reduc
 
 def _device_of(call: Outline) -> str:
     device = str(call.options["device"])
-    if device != "auto":
-        return device
-    # What a call with a grid and no arrays chooses on this worker.
-    return "cpu" if _core.info()["cuda_problem"] else "cuda"
+    # As in any call, `auto` follows the arrays, and chunks that are not CuPy's are on the host.
+    return "cpu" if device == "auto" else device
 
 
 def _as_array(chunk: Any, name: str) -> _operands.Array:

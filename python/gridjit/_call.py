@@ -90,6 +90,9 @@ def run(
     home = gpus[0] if gpus else str(device)
     for name in used:
         if home.startswith("cuda") and _operands.is_list(inputs.get(name)):
+            if handle is not None:
+                # It refuses a capturing stream, whose capture the copy would spoil.
+                _core.Event(home, handle)
             values[name] = _core.copy_to(values[name], home)
 
     results: dict[str, Any] = {}

@@ -62,7 +62,7 @@ class DeviceArray:
             event.wait()
 
     def to_numpy(self) -> NDArray[Any]:
-        """A copy on the host, made once the GPU's queued work is done."""
+        """A copy on the host, made once the work queued on it is done."""
         return np.asarray(_core.copy_to(self._array, "cpu"))
 
     def item(self) -> Any:

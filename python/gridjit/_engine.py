@@ -139,8 +139,8 @@ def eval(
         components: Whether a vector's dimension is "first" or "last".
         precision: "double" or "single".
         math: "precise", or "fast", which may fuse, reassociate and factor.
-        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if one is usable. By default that of
-            the arrays given, and the CPU with none.
+        device: "cpu", "cuda" for the current GPU, "cuda:N", or "auto" for the one that suits the
+            work. By default that of the arrays given, and the CPU with none.
         stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
         results: The locals or assigned arrays to return.
         threads: By default all that the process may use.

@@ -12,6 +12,11 @@ def info() -> dict[str, Any]:
     return _core.info()
 
 
+def release_gpu_memory() -> None:
+    """Gives the GPU memory that gridjit keeps for its next calls back to the driver."""
+    _core.release_gpu_memory()
+
+
 def add_nvrtc_wheels() -> None:
     """NVIDIA's wheels lie on Python's path, where the loader does not look."""
     for entry in sys.path:

@@ -14,7 +14,7 @@ def to_device(array: Any, device: str) -> Any:
 
     It is copied, unless it is that already. Calls never move arrays between devices themselves.
     """
-    device = "cuda:0" if str(device) == "cuda" else str(device)
+    device = _core.resolve_device(str(device))
     if isinstance(array, DeviceArray) and array.device == device:
         return array
     source = _operands.input_array(array, "the array")

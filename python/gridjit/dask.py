@@ -54,6 +54,8 @@ def eval(
     like = next((a._meta for a in lazy if _operands.library_of(a._meta) == "cupy"), None)
     defaults = {"threads": 1, "device": "cpu" if like is None else "cuda"}
     options = defaults | {name: value for name, value in options.items() if value is not None}
+    if options["device"] == "auto" and like is not None:
+        options["device"] = "cuda"
     results = _Graph(formula, axes, inputs, options, chunks, like).results()
     return results if len(results) > 1 else results.popitem()[1]
 

@@ -9,6 +9,16 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.addoption("--slow", action="store_true", help="also run the tests that need VTK")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: needs VTK")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        pytest.skip("needs VTK, and --slow")
 
 
 @pytest.fixture(scope="session")

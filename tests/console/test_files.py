@@ -12,8 +12,6 @@ import numpy as np
 import pexpect
 import pytest
 from PIL import Image
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLRectilinearGridReader
 
 GRID = ["x=0..1:5", "y=10..20:3"]
 X, Y = np.meshgrid(np.linspace(0, 1, 5), np.linspace(10, 20, 3), indexing="ij")
@@ -30,6 +28,8 @@ def saved(gridjit_eval, tmp_path):
 
 
 def read_vtk(path):
+    from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLRectilinearGridReader
+
     reader = vtkXMLImageDataReader() if path.suffix == ".vti" else vtkXMLRectilinearGridReader()
     reader.SetFileName(str(path))
     reader.Update()
@@ -39,6 +39,8 @@ def read_vtk(path):
 
 
 def point_array(grid, name):
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
     return vtk_to_numpy(grid.GetPointData().GetArray(name))
 
 
@@ -60,11 +62,20 @@ def lightness(rgb):
     return 116 * np.cbrt(light @ [0.2126, 0.7152, 0.0722]) - 16
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128", "int16", "uint64", "bool"])
-def test_npy_and_vti_keep_the_type(saved, dtype):
+DTYPES = ["float32", "complex128", "int16", "uint64", "bool"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_npy_keeps_the_type(saved, dtype):
     expected = (4 * X * Y).astype(dtype)
     loaded = np.load(saved("a.npy", "4*x*y", *GRID, "--dtype", dtype))
     np.testing.assert_array_equal(loaded, expected, strict=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_vti_keeps_the_type(saved, dtype):
+    expected = (4 * X * Y).astype(dtype)
     values = point_array(read_vtk(saved("a.vti", "4*x*y", *GRID, "--dtype", dtype))[0], "value")
     assert values.tobytes() == expected.tobytes(order="F")
     assert values.dtype == {"complex128": "float64", "bool": "uint8"}.get(dtype, dtype)
@@ -117,6 +128,7 @@ def test_results_without_points_keep_their_shape(saved):
         ("a.vtr", ["z=geomspace(1,100,4)"]),
     ],
 )
+@pytest.mark.slow
 def test_vtk_puts_each_value_at_its_point(saved, name, options):
     formula = "φ = x + y*z; v = [x, y, z]; flat = [z, x]; w = x + 1i*z"
     arguments = [*GRID, *options, "--region", "1:,:,1:", "--results", "φ,v,flat,w"]
@@ -130,6 +142,7 @@ def test_vtk_puts_each_value_at_its_point(saved, name, options):
     assert grid.GetPointData().GetArray("w").GetComponentName(1) == "im"
 
 
+@pytest.mark.slow
 def test_vtk_names_its_axes_and_the_place_of_a_slice(saved):
     path = saved("a.vti", "t + θ", "t=0..1:5", "θ,y,z=0..1:2", "--region", "1:2")
     grid, (theta, _, _) = read_vtk(path)

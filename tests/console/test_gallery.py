@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
 ROOT = Path(__file__).parents[2]
 GALLERY = ROOT / "examples" / "gallery"
@@ -46,7 +44,11 @@ def test_a_picture_is_what_its_command_makes(make, name):
     assert (differences > 2).mean() < 0.001
 
 
+@pytest.mark.slow
 def test_the_gyroid_has_unit_normals_along_its_gradient(make):
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkIOXML import vtkXMLImageDataReader
+
     reader = vtkXMLImageDataReader()
     reader.SetFileName(str(make("gyroid.vti")))
     reader.Update()

@@ -6,9 +6,7 @@ export GRIDJIT_CACHE_DIR=$1/cache
 
 mkdir -p "$1/source"
 cp --preserve=timestamps "$here/CMakeLists.txt" "$here"/../../examples/{scripting.cpp,c/wave.c} "$1/source"
-# Joined and unoptimised, the sources are quick to build.
-cmake -S "$1/source" -B "$1/build" -G Ninja -DCHECKOUT="$here/../.." -DCMAKE_UNITY_BUILD=ON \
-  -DCMAKE_UNITY_BUILD_BATCH_SIZE=24
+cmake -S "$1/source" -B "$1/build" -G Ninja -DCHECKOUT="$here/../.."
 cmake --build "$1/build" --parallel "$(nproc)"
 "$1/build/in_cpp"
 "$1/build/in_c"

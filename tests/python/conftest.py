@@ -10,12 +10,15 @@ import gridjit as gj
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"])
     parser.addoption("--examples", type=int, default=150, help="of each Hypothesis test")
+    parser.addoption("--slow", action="store_true", help="also run those that need PyTorch or JAX")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "once: depends on no back end, so runs with the CPU's")
     config.addinivalue_line("markers", "cuda: needs a GPU, or the stand-in driver")
     config.addinivalue_line("markers", "hardware: needs a real GPU")
+    config.addinivalue_line("markers", "stand_in: needs the stand-in driver")
+    config.addinivalue_line("markers", "slow: needs PyTorch or JAX")
     config.addinivalue_line("filterwarnings", "error:::gridjit")
     hypothesis.settings.register_profile(
         "seeded",
@@ -35,13 +38,20 @@ def pytest_report_header(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    """What the run on the other device covers is deselected. What else cannot run is skipped."""
+    skipped = {} if config.getoption("slow") else {"slow": "needs PyTorch or JAX, and --slow"}
     if config.getoption("device") == "cpu":
-        unfit = {"cuda", "hardware"}
+        elsewhere = {"cuda", "hardware"}
     elif gj.info()["gpus"][0]["name"].startswith("stand-in"):
-        unfit = {"once", "hardware"}
+        elsewhere, skipped["hardware"] = {"once"}, "needs a real GPU"
     else:
-        unfit = {"once"}
-    items[:] = [item for item in items if not unfit & {mark.name for mark in item.iter_markers()}]
+        elsewhere, skipped["stand_in"] = {"once"}, "needs the stand-in driver"
+    marks = {item: {mark.name for mark in item.iter_markers()} for item in items}
+    config.hook.pytest_deselected(items=[item for item in items if marks[item] & elsewhere])
+    items[:] = [item for item in items if not marks[item] & elsewhere]
+    for item in items:
+        for name in sorted(marks[item] & skipped.keys()):
+            item.add_marker(pytest.mark.skip(skipped[name]))
 
 
 class Backend:

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import gridjit as gj
 
+pytestmark = pytest.mark.slow
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 ON_CPU = pytest.param("cpu", marks=pytest.mark.once)
 ON_GPU = pytest.param("cuda", marks=pytest.mark.hardware)

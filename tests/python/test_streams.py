@@ -160,3 +160,65 @@ def test_an_input_lives_until_its_work_is_done_and_no_longer(driver):
             time.sleep(0.01)
     assert watched() is None
     assert_array_equal(result, X + 1)
+
+
+def test_a_capturing_stream_is_refused(driver):
+    stream, u = driver.stream(), gj.to_device(X, "cuda")
+    queued = gj.eval("2*u", inputs={"u": u}, stream=driver.stream())
+    driver.call("cuStreamBeginCapture_v2", ctypes.c_void_p(stream), 0)
+    for given in (u, queued, list(X)):
+        with pytest.raises(gj.Error, match="capturing a CUDA graph"):
+            gj.eval("2*u", inputs={"u": given}, out=u, stream=stream)
+    time.sleep(0.02)  # The thread that watches queued work looks in meanwhile.
+    driver.call("cuStreamEndCapture", ctypes.c_void_p(stream), ctypes.byref(ctypes.c_void_p()))
+    assert_array_equal(u, X)
+
+
+def test_an_array_that_another_library_took_outlives_its_work_there(driver):
+    theirs = driver.stream()
+    gj.release_gpu_memory()
+    taken = gj.eval("2*x", AXES, device="cuda")
+    address = ctypes.c_uint64(taken.__cuda_array_interface__["data"][0])
+    driver.call("cuMemsetD32Async", address, 0, ctypes.c_size_t(128), ctypes.c_void_p(theirs))
+    del taken
+    later = gj.eval("3*x", AXES, device="cuda")
+    driver.wait_for(theirs)
+    assert_array_equal(later, 3 * X)
+
+
+@pytest.mark.stand_in
+def test_a_warm_call_allocates_nothing_uploads_nothing_and_waits_for_no_other_stream(driver):
+    costly = [b"cuMemAlloc", b"cuMemAllocAsync", b"cuMemcpyHtoDAsync", b"cuCtxSynchronize"]
+
+    def counts():
+        return [driver.library.stand_in_calls(name) for name in costly]
+
+    def step():
+        u = gj.eval("x*y", {"x": X, "y": gj.range(100)}, device="cuda")
+        assert float(gj.eval("sum(u)", inputs={"u": u})) == X.sum() * 4950
+        assert gj.eval("2*u", inputs={"u": u}, out=u).to_numpy()[1, 1] == 2
+
+    gj.release_gpu_memory()
+    cold = counts()
+    step()
+    warm = counts()
+    step()
+    assert cold != warm == counts()
+
+
+@pytest.mark.stand_in
+def test_cuda_is_the_current_gpu(driver):
+    kernel, context = gj.compile("2*x", AXES, device="cuda"), ctypes.c_void_p()
+    first = kernel()
+    driver.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 1)
+    driver.call("cuCtxPushCurrent_v2", context)
+    made = [
+        kernel(),
+        gj.to_device(first, "cuda"),
+        gj.eval("2*u", inputs={"u": list(X)}, device="cuda"),
+    ]
+    driver.call("cuCtxPopCurrent_v2", None)
+    assert first.device == kernel().device == "cuda:0"
+    for array in made:
+        assert array.device == "cuda:1"
+        assert_array_equal(array, 2 * X)

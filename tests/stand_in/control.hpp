@@ -1,4 +1,6 @@
-// What tests can ask of the stand-in driver beyond CUDA's own interface.
+// What tests can ask of the stand-in driver beyond CUDA's own interface. Also, $STAND_IN_VERSION is
+// the CUDA version that it reports, and with $STAND_IN_IS_STUB it answers as the toolkit's stub
+// does.
 #pragma once
 
 #include <cstddef>

@@ -34,11 +34,20 @@ constexpr bool kAgrees = std::is_same_v<typename Plain<Theirs>::Type, Ours>;
 GRIDJIT_CUDA_CALLS(CHECK_DECLARATION)
 GRIDJIT_NVRTC_CALLS(CHECK_DECLARATION)
 static_assert(kAgrees<PFN_cuGetProcAddress_v12000, GetProcAddress*>);
-// At version 13000 this one gains a parameter, which is why the version is fixed.
+// At version 13000 these gain a parameter, which is why the version is fixed.
 static_assert(kAgrees<PFN_cuCtxSynchronize_v2000, decltype(Api::cuCtxSynchronize)>);
+static_assert(kAgrees<PFN_cuCtxGetDevice_v2000, decltype(Api::cuCtxGetDevice)>);
 
 static_assert(kSuccess == CUDA_SUCCESS && kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(kNotReady == CUDA_ERROR_NOT_READY && kEventWithoutTiming == CU_EVENT_DISABLE_TIMING);
+static_assert(kStubLibrary == CUDA_ERROR_STUB_LIBRARY);
+static_assert(kNotInitialised == CUDA_ERROR_NOT_INITIALIZED);
+static_assert(kInvalidContext == CUDA_ERROR_INVALID_CONTEXT);
+static_assert(kCaptureImplicit == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+static_assert(kNotCapturing == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(kRelaxedCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(kClockRate == CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+static_assert(kSingleToDoubleRatio == CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
 static_assert(kMultiprocessorCount == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "state.hpp"
 
@@ -33,6 +34,7 @@ CUresult answer(T* place, Value value) {
 /// As in the real driver, a name stands for its latest version.
 CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
+  if (std::getenv("STAND_IN_IS_STUB") != nullptr) return CUDA_ERROR_STUB_LIBRARY;
   if (version < 12000 || version > CUDA_VERSION || flags != 0) return CUDA_ERROR_INVALID_VALUE;
   void* const self = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   *address = ::dlsym(self, (std::string(symbol) + "_v2").c_str());
@@ -63,7 +65,10 @@ CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
   return answer(text, "refused by the stand-in");
 }
 
-CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int* version) {
+  const char* chosen = std::getenv("STAND_IN_VERSION");
+  return answer(version, chosen == nullptr ? CUDA_VERSION : std::stoi(chosen));
+}
 
 CUresult cuInit(unsigned flags) {
   return enter(__func__, [&] {
@@ -93,6 +98,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
       case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return answer(value, 1);
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return answer(value, context.arch / 10);
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return answer(value, context.arch % 10);
+      case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return answer(value, 1'500'000);
+      case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO:
+        return answer(value, context.single_to_double);
       case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
         return answer(value, context.has_memory_pools);
       default: return CUDA_ERROR_INVALID_VALUE;
@@ -137,6 +145,12 @@ CUresult cuCtxGetCurrent(CUcontext* current) {
   });
 }
 
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return in_context(__func__, [&](const CUctx_st& context) {
+    return answer(device, &context - state().contexts.data());
+  });
+}
+
 CUresult cuCtxSynchronize() {
   return in_context(__func__, [](CUctx_st& context) {
     for (CUstream_st& stream : context.streams) context.synchronise(stream);
@@ -144,9 +158,46 @@ CUresult cuCtxSynchronize() {
   });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return in_context(
-      __func__, [&](CUctx_st& context) { return answer(stream, &context.streams.emplace_back()); });
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    context.streams.emplace_back().is_blocking = (flags & CU_STREAM_NON_BLOCKING) == 0;
+    return answer(stream, &context.streams.back());
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (stream == nullptr || context.find(stream) != stream) return CUDA_ERROR_INVALID_HANDLE;
+    return answer(&stream->is_capturing, true);
+  });
+}
+
+/// There is never a graph, since work on a capturing stream ends the process.
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (stream == nullptr || context.find(stream) != stream) return CUDA_ERROR_INVALID_HANDLE;
+    stream->is_capturing = false;
+    return answer(graph, nullptr);
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  std::swap(*mode, stand_in::capture_mode());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    const CUstream_st* own = context.find(stream);
+    if (own == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    const auto holds_default = [](const CUstream_st& each) {
+      return each.is_capturing && each.is_blocking;
+    };
+    if (own == &context.streams.front() && std::ranges::any_of(context.streams, holds_default))
+      return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    return answer(status, own->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                            : CU_STREAM_CAPTURE_STATUS_NONE);
+  });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

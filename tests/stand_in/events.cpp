@@ -6,7 +6,7 @@
 
 using stand_in::in_context;
 
-namespace {
+namespace stand_in {
 
 /// One recording of an event. What waits for it outlives the event, and later recordings.
 struct Mark {
@@ -14,6 +14,12 @@ struct Mark {
   CUstream stream;
   std::optional<std::chrono::steady_clock::time_point> reached{};
 };
+
+}  // namespace stand_in
+
+using stand_in::Mark;
+
+namespace {
 
 void run_until(const std::shared_ptr<Mark>& mark) {
   while (mark != nullptr && !mark->reached) mark->context->run_next(*mark->stream);

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <numeric>
+#include <optional>
+#include <random>
 #include <span>
 #include <vector>
 
@@ -30,6 +34,31 @@ namespace {
 namespace context = boost::context;
 
 constexpr unsigned kWarp = 32;
+
+/// The order in which the blocks, warps or threads of one launch take their turns.
+class Turns {
+ public:
+  Turns() {
+    static unsigned launches = 0;
+    const char* text = std::getenv("STAND_IN_SEED");
+    const unsigned long seed = text == nullptr ? 0 : std::stoul(text);
+    if (seed == 0) return;
+    std::seed_seq seeds{seed, static_cast<unsigned long>(launches++)};
+    random_.emplace(seeds);
+  }
+
+  /// The numbers below `count`. `descends` says how they go if they are not shuffled.
+  std::vector<unsigned> of(unsigned count, bool descends = false) {
+    std::vector<unsigned> order(count);
+    std::iota(order.begin(), order.end(), 0U);
+    if (descends) std::ranges::reverse(order);
+    if (random_) std::ranges::shuffle(order, *random_);
+    return order;
+  }
+
+ private:
+  std::optional<std::minstd_rand> random_;
+};
 
 /// Hands out one stack for each thread number, and keeps it.
 struct KeptStack {
@@ -74,9 +103,9 @@ unsigned long long shuffle(unsigned long long value, unsigned from_lane) {
 }
 
 /// Runs the warp up to its next barrier or its end.
-void run_warp(std::span<Fiber> warp, unsigned first, Thread& thread) {
+void run_warp(std::span<Fiber> warp, unsigned first, Thread& thread, Turns& turns) {
   while (true) {
-    for (unsigned lane = 0; lane < warp.size(); ++lane) {
+    for (const unsigned lane : turns.of(static_cast<unsigned>(warp.size()))) {
       thread.thread = first + lane;
       running = &warp[lane];
       warp[lane].other_side = std::move(warp[lane].other_side).resume();
@@ -90,7 +119,8 @@ void run_warp(std::span<Fiber> warp, unsigned first, Thread& thread) {
   }
 }
 
-void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>& body) {
+void run_in_fibers(unsigned threads, Thread& thread, Turns& turns,
+                   const std::function<void()>& body) {
   std::vector<Fiber> fibers(threads);
   for (unsigned t = 0; t < threads; ++t) {
     Fiber& self = fibers[t];
@@ -104,10 +134,10 @@ void run_in_fibers(unsigned threads, Thread& thread, const std::function<void()>
   }
   const unsigned warps = (threads + kWarp - 1) / kWarp;
   while (true) {
-    // Blocks take their warps in opposite orders, so a missing barrier shows either way.
-    for (unsigned i = 0; i < warps; ++i) {
-      const unsigned first = kWarp * (thread.block % 2 == 0 ? warps - 1 - i : i);
-      run_warp(std::span(fibers).subspan(first, std::min(kWarp, threads - first)), first, thread);
+    for (const unsigned warp : turns.of(warps, thread.block % 2 == 0)) {
+      const unsigned first = kWarp * warp;
+      run_warp(std::span(fibers).subspan(first, std::min(kWarp, threads - first)), first, thread,
+               turns);
     }
     const auto done = std::ranges::count(fibers, Phase::Done, &Fiber::state);
     if (done == threads) return;
@@ -135,12 +165,17 @@ void Kernel::run(unsigned blocks, unsigned threads, std::size_t shared_bytes,
   shared.open();
   Thread thread{0, 0, shared.data(), barrier, shuffle};
   *current_ = &thread;
-  for (thread.block = 0; thread.block < blocks; ++thread.block) {
+  Turns turns;
+  for (const unsigned block : turns.of(blocks)) {
+    thread.block = block;
     std::memset(shared.data(), 0xFF, shared_bytes);
     if (synchronises_) {
-      run_in_fibers(threads, thread, [&] { entry_(parameter); });
+      run_in_fibers(threads, thread, turns, [&] { entry_(parameter); });
     } else {
-      for (thread.thread = threads; thread.thread-- > 0;) entry_(parameter);
+      for (const unsigned number : turns.of(threads, true)) {
+        thread.thread = number;
+        entry_(parameter);
+      }
     }
   }
   *current_ = nullptr;

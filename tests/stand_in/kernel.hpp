@@ -1,4 +1,6 @@
-// Runs a kernel that was built for the host, block by block and thread by thread.
+// Runs a kernel that was built for the host, block by block and thread by thread. Their order is
+// fixed, unless $STAND_IN_SEED is a number other than 0: then each launch shuffles its blocks, and
+// between any two barriers, its warps and their lanes.
 #pragma once
 
 #include <cstddef>

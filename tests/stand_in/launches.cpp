@@ -20,6 +20,16 @@ std::string copy_image(const char* image) {
   return {image, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize};
 }
 
+/// PTX names its target. A CUBIN has it in its flags, a byte higher from version 8 of its ABI on.
+bool is_made_for(const std::string& image, int arch) {
+  if (!image.starts_with(ELFMAG))
+    return image.find("sm_" + std::to_string(arch)) != std::string::npos;
+  Elf64_Ehdr header;
+  std::memcpy(&header, image.data(), sizeof header);
+  return static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8U : 0U) &
+                          0xFFU) == arch;
+}
+
 auto find_module(CUctx_st& context, CUmodule module) {
   return std::ranges::find_if(context.modules, [&](const CUmod_st& own) { return &own == module; });
 }
@@ -30,9 +40,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return in_context(__func__, [&](CUctx_st& context) {
     const std::string copy = copy_image(static_cast<const char*>(image));
     if (copy.empty()) return CUDA_ERROR_INVALID_IMAGE;
-    // A CUBIN holds the assembler's options, and PTX its target.
-    if (copy.find("sm_" + std::to_string(context.arch)) == std::string::npos)
-      return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    if (!is_made_for(copy, context.arch)) return CUDA_ERROR_NO_BINARY_FOR_GPU;
     context.modules.push_back({copy});
     *module = &context.modules.back();
     return CUDA_SUCCESS;

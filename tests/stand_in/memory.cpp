@@ -100,6 +100,17 @@ CUresult cuMemcpyDtoH(void* host, CUdeviceptr device, std::size_t bytes) {
   });
 }
 
+/// The host's memory is pageable, so it returns once it is done.
+CUresult cuMemcpyDtoHAsync(void* host, CUdeviceptr device, std::size_t bytes, CUstream stream) {
+  return in_context(__func__, [&](CUctx_st& context) {
+    if (!context.holds(device, bytes)) return CUDA_ERROR_INVALID_VALUE;
+    if (context.find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    context.synchronise(*context.find(stream));
+    context.on_device([&] { std::memcpy(host, on_host(device), bytes); });
+    return CUDA_SUCCESS;
+  });
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so.
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
                                 CUdeviceptr address) {

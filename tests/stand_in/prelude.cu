@@ -36,7 +36,7 @@ static inline double __longlong_as_double(long long bits) { return __builtin_bit
   static inline float __f##name##_rn(float a, float b) { return a op b; }
 ROUNDED(add, +) ROUNDED(sub, -) ROUNDED(mul, *) ROUNDED(div, /)
 // Threads take turns, so nothing more is needed.
-static inline double atomicAdd(double* total, double term) { return (*total += term) - term; }
+template <class T> static inline T atomicAdd(T* total, T term) { return (*total += term) - term; }
 static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 
 #define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);
@@ -46,8 +46,7 @@ UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(exp) UNARY(exp2) UNARY(
 UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sqrt) UNARY(cbrt) UNARY(fabs) UNARY(floor) UNARY(ceil)
 UNARY(trunc) UNARY(round) UNARY(rint) UNARY(erf) UNARY(erfc) UNARY(tgamma) UNARY(lgamma) UNARY(j0)
 UNARY(j1) UNARY(y0) UNARY(y1) BINARY(atan2) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(fmod)
-extern "C" double jn(int, double);
-extern "C" float jnf(int, float);
+// There is no jn, since CUDA's is NaN near 0 and the host's would hide that.
 extern "C" double nan(const char*);
 extern "C" float nanf(const char*);
 

@@ -1,5 +1,6 @@
 #include "state.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -28,6 +29,7 @@ CUstream CUctx_st::find(CUstream stream) {
 
 CUresult CUctx_st::enqueue(CUstream stream, std::function<void()> work) {
   if (find(stream) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (find(stream)->is_capturing) stand_in::condemn("work on a stream that is capturing");
   find(stream)->queue.push_back(std::move(work));
   return CUDA_SUCCESS;
 }
@@ -51,10 +53,35 @@ void CUctx_st::run_next(CUstream_st& stream) const {
 }
 
 void CUctx_st::synchronise(CUstream_st& stream) const {
-  while (!stream.queue.empty()) run_next(stream);
+  if (stream.is_capturing) stand_in::condemn("a wait for a stream that is capturing");
+  if (stream.queue.empty()) return;
+  on_device([&] {
+    while (!stream.queue.empty()) run_next(stream);
+  });
 }
 
 namespace stand_in {
+
+namespace {
+
+/// In CUDA's default mode of capture, these are forbidden on every thread.
+constexpr std::array kUnsafeInCapture{"cuMemAlloc", "cuMemFree", "cuEventQuery",
+                                      "cuEventSynchronize", "cuStreamSynchronize"};
+
+bool is_capturing() {
+  return std::ranges::any_of(state().contexts, [](const CUctx_st& context) {
+    return std::ranges::any_of(context.streams, &CUstream_st::is_capturing);
+  });
+}
+
+bool is_relaxed() { return capture_mode() == CU_STREAM_CAPTURE_MODE_RELAXED; }
+
+}  // namespace
+
+CUstreamCaptureMode& capture_mode() {
+  static thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return mode;
+}
 
 State& state() {
   static State* const kept = [] {
@@ -84,6 +111,8 @@ CUresult enter(std::string call, const std::function<CUresult()>& body) {
     }
     return state().coming_failure;
   }
+  if (!is_relaxed() && is_capturing() && std::ranges::count(kUnsafeInCapture, call) > 0)
+    condemn("a call that spoils a capture");
   if (!state().is_initialised && call != "cuInit") return CUDA_ERROR_NOT_INITIALIZED;
   return body();
 }

@@ -19,6 +19,8 @@
 /// Work waits here until the stream is synchronised. A stream waits for another only by an event.
 struct CUstream_st {
   std::deque<std::function<void()>> queue;
+  bool is_blocking = true;
+  bool is_capturing = false;
 };
 
 struct CUfunc_st {
@@ -35,6 +37,7 @@ struct CUmod_st {
 struct CUctx_st {
   int arch;
   bool has_memory_pools;
+  int single_to_double;  ///< The ratio of its rates.
   int retained = 0;
   mutable bool is_open = false;
   std::size_t events = 0;
@@ -60,7 +63,8 @@ inline constexpr std::size_t kDeviceBytes = std::size_t{16} << 30U;
 struct State {
   std::mutex mutex;
   bool is_initialised = false;
-  std::array<CUctx_st, 2> contexts{{{90, true}, {75, false}}};
+  /// A card for data centres, and an older one for consumers.
+  std::array<CUctx_st, 2> contexts{{{90, true, 2}, {75, false, 32}}};
   std::map<std::string, std::size_t> calls;
   std::map<std::string, CUresult> failures;
   long calls_to_failure = -1;
@@ -69,6 +73,7 @@ struct State {
 
 State& state();
 std::vector<CUcontext>& context_stack();
+CUstreamCaptureMode& capture_mode();
 
 /// Counts the call and runs `body` under the lock, unless a failure is due.
 CUresult enter(std::string call, const std::function<CUresult()>& body);

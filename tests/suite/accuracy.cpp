@@ -104,3 +104,34 @@ TEST_CASE("a power just below overflow is finite") {
   CHECK_SAME(values("b^y", {{"y", Axis({1023.999999})}}, {{"b", 2}}), {std::pow(2, 1023.999999)},
              1e-15);
 }
+
+TEMPLATE_TEST_CASE("jn of any order is right at 0, next to it and where it turns", "", double,
+                   float) {
+  Values xs{0, -0.0, 1e-300, 1e-30, -1e-9, 1e-3, 0.5, -1, 2.404825557695773, INFINITY, NAN};
+  for (double x = 1.25; x < 400; x *= 1.17) xs.insert(xs.end(), {x, -std::floor(x)});
+  const Values orders{0, 1, 2, 3, -3, 4, 7, -20, 31, 100, 301};
+  const Values found =
+      values("jn(n, x)", {{"n", orders}, {"x", xs}}, {}, {.dtype = dtype_of<TestType>()});
+  using Limits = std::numeric_limits<TestType>;
+  const bool is_on_gpu = backend().device.is_cuda() && !backend().is_stand_in;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const double n = orders[i / xs.size()];
+    const double x{static_cast<TestType>(xs[i % xs.size()])};
+    CAPTURE(n, x, found[i]);
+    if (std::isnan(x)) {
+      CHECK(std::isnan(found[i]));
+      continue;
+    }
+    mpfr_t exact;
+    mpfr_init2(exact, 100);
+    mpfr_set_d(exact, x, MPFR_RNDN);
+    mpfr_jn(exact, static_cast<long>(n), exact, MPFR_RNDN);
+    const double right = mpfr_get_d(exact, MPFR_RNDN);
+    mpfr_clear(exact);
+    // Short of its first zero the error is relative. CUDA's j0 and j1 are within 5e-12 past 8.
+    const double scale = std::abs(x) <= std::abs(n) ? std::abs(right) : 1;
+    const double error = is_on_gpu && std::abs(x) > 8 ? 1e-9 : 1e-14;
+    CHECK(std::abs(found[i] - right) <= (error + Limits::epsilon()) * scale + Limits::min());
+  }
+  CHECK_SAME(values("jn(n, x)", {{"n", Values{2.5, 2e6, NAN}}, {"x", Values{1}}}), {NAN, NAN, NAN});
+}

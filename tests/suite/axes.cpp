@@ -72,3 +72,27 @@ TEST_CASE("bad axes are refused with their cause", "[once]") {
   CHECK_THAT(complaint("x", {{"x", range(2)}}, {{"x", 1}}), Contains("both an axis and an input"));
   CHECK_THAT(complaint("1", counting_axes(Shape(33, 1))), Contains("rank 32"));
 }
+
+TEST_CASE("a single coordinate is the double one, rounded", "[heavy]") {
+  std::vector<Axis> all{linspace(-3, 3, 300001), linspace(0, 0x1p-20, 4097),
+                        periodic(-1, 1, 999).window(-5, 1010),
+                        // Each of these coordinates is halfway between two floats.
+                        linspace(1 + 0x1p-24, 1 + 0x1p-24 + 0x1p-11, 4097), linspace(-0.0, 0, 9),
+                        linspace(1e-42, 1e-37, 99), linspace(-1e39, 1e39, 99),
+                        cells(0, 1, std::int64_t{1} << 52)
+                            .window((std::int64_t{1} << 51) - 99, (std::int64_t{1} << 51) + 9)};
+  Random random(5);
+  for (int i = 0; i < 200; ++i) {
+    const double scale = std::exp(random.real(-80, 80));
+    const double a = scale * random.real(-1, 1);
+    const double b = a + scale * random.real(-1, 1) * random.pick({1.0, 1e-3, 1e-8});
+    const std::int64_t n = random.pick({2, 1000, 1 << 20, 1 << 30});
+    const std::int64_t first = random.whole(-9, n);
+    all.push_back(random.pick({linspace, cells, periodic})(a, b, n).window(first, first + 2000));
+  }
+  for (const Axis& axis : all) {
+    Values rounded = axis.coordinates();
+    for (double& x : rounded) x = static_cast<float>(x);
+    CHECK_SAME(values("x", {{"x", axis}}, {}, {.dtype = DType::Float32}), rounded);
+  }
+}

@@ -15,6 +15,12 @@ CUcontext current_context() {
   return context;
 }
 
+/// With nothing idle in the pool, what is left is in use or has leaked.
+std::size_t resources_held() {
+  release_gpu_memory();
+  return DRIVER_FUNCTION(stand_in_resources)();
+}
+
 Axes tabled_plane() { return {{"x", Values{1, 2, 4}}, {"y", range(50)}}; }
 
 }  // namespace
@@ -58,13 +64,40 @@ TEST_CASE("a small grid takes one launch, and is finished on return", "[cuda][st
   CHECK(DRIVER_FUNCTION(stand_in_queued)() == 0);
 }
 
-TEST_CASE("auto takes the CPU when the GPU grants no context", "[cuda][stand-in]") {
-  ::unsetenv("GRIDJIT_DEVICE");
-  const Kernel kernel = Engine().compile("x*y", tabled_plane());
-  DRIVER_FUNCTION(stand_in_fail_next)("cuCtxPushCurrent", CUDA_ERROR_DEVICE_UNAVAILABLE);
-  CHECK(kernel.eval().device() == Device::cpu());
-  CHECK(kernel.eval().device() == Device::cuda());
-  ::setenv("GRIDJIT_DEVICE", "cuda", 1);
+TEST_CASE("a stream that is capturing a graph is refused, and goes on capturing", "[cuda]") {
+  const OwnStream stream(CU_STREAM_DEFAULT);
+  const Array out = eval("x*y", tabled_plane());
+  const Event earlier(Device::cuda(), nullptr);
+  std::optional<Array> handed_out = eval("x*y", tabled_plane());
+  CHECK(handed_out->data() != nullptr);
+  std::optional<Engine> own(std::in_place);
+  own->eval("x - y", tabled_plane());
+  CALL_DRIVER(cuStreamBeginCapture, stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+  const std::string capturing = "is capturing a CUDA graph";
+  CHECK_THAT(complaint("x*y", tabled_plane(), {}, {.out = out, .stream = stream.get()}),
+             Contains(capturing));
+  CHECK_THAT(complaint("sum(x*y)", tabled_plane(), {}, {.stream = stream.get()}),
+             Contains(capturing));
+  // The default stream would wait for this one.
+  CHECK_THAT(complaint("x*y", tabled_plane()), Contains(capturing));
+  CHECK_THAT(refusal([&] { Event(Device::cuda(), stream.get()).wait(); }).what(),
+             Contains(capturing));
+  CHECK_THAT(refusal([&] { earlier.precede(stream.get()); }).what(), Contains(capturing));
+  // Neither asking nor dropping spoils it. Without a pool, dropping must wait for the GPU.
+  CHECK_NOTHROW(earlier.is_done());
+  own.reset();
+  if (backend().has_pool) handed_out.reset();
+  CUgraph graph = nullptr;
+  CALL_DRIVER(cuStreamEndCapture, stream.get(), &graph);
+  if (graph != nullptr) CALL_DRIVER(cuGraphDestroy, graph);
+  CHECK(flat(eval("x*y", tabled_plane(), {}, {.stream = stream.get()})).back() == 196);
+}
+
+TEST_CASE("kernels that were dropped are unloaded when the next is loaded", "[cuda][stand-in]") {
+  release_gpu_memory();
+  const std::size_t before = DRIVER_FUNCTION(stand_in_calls)("cuModuleUnload");
+  for (int turn = 0; turn < 4; ++turn) Engine().eval("x*y", tabled_plane());
+  CHECK(DRIVER_FUNCTION(stand_in_calls)("cuModuleUnload") == before + 3);
 }
 
 TEST_CASE("a second GPU gets code for its own architecture", "[cuda][stand-in]") {
@@ -75,11 +108,14 @@ TEST_CASE("a second GPU gets code for its own architecture", "[cuda][stand-in]")
 
 TEST_CASE("a failed driver call is named, leaks nothing and can be tried again",
           "[cuda][stand-in]") {
-  const char* call =
-      GENERATE("cuCtxPushCurrent", "cuMemAlloc", "cuModuleLoadData", "cuModuleGetFunction",
-               "cuMemAllocAsync", "cuMemcpyHtoDAsync", "cuLaunchKernel", "cuStreamSynchronize");
+  std::vector<const char*> calls{"cuCtxPushCurrent",  "cuStreamIsCapturing", "cuMemAlloc",
+                                 "cuEventCreate",     "cuModuleLoadData",    "cuModuleGetFunction",
+                                 "cuMemcpyHtoDAsync", "cuLaunchKernel",      "cuStreamSynchronize"};
+  // It serves only what the pool cannot keep.
+  if (!backend().has_pool) calls.push_back("cuMemAllocAsync");
+  const char* call = GENERATE_COPY(from_range(calls));
   CAPTURE(call);
-  const std::size_t before = DRIVER_FUNCTION(stand_in_resources)();
+  const std::size_t before = resources_held();
   {
     const Engine fresh;
     DRIVER_FUNCTION(stand_in_fail_next)(call, CUDA_ERROR_UNKNOWN);
@@ -89,7 +125,7 @@ TEST_CASE("a failed driver call is named, leaks nothing and can be tried again",
     CHECK(current_context() == nullptr);
     CHECK(fresh.eval("x*y", tabled_plane()).to_vector<double>().back() == 196);
   }
-  CHECK(DRIVER_FUNCTION(stand_in_resources)() == before);
+  CHECK(resources_held() == before);
 }
 
 TEST_CASE("each driver call of a long job may fail in turn", "[cuda][stand-in]") {
@@ -105,7 +141,7 @@ TEST_CASE("each driver call of a long job may fail in turn", "[cuda][stand-in]")
   };
   const Values expected{782, 784, 784};
   CHECK_SAME(job(Engine()), expected);
-  const std::size_t before = DRIVER_FUNCTION(stand_in_resources)();
+  const std::size_t before = resources_held();
   long calls = 0;
   for (bool has_failed = true; has_failed; ++calls) {
     CAPTURE(failure, calls);
@@ -123,14 +159,14 @@ TEST_CASE("each driver call of a long job may fail in turn", "[cuda][stand-in]")
       CHECK(current_context() == nullptr);
       CHECK_SAME(job(fresh), expected);
     }
-    CHECK(DRIVER_FUNCTION(stand_in_resources)() == before);
+    CHECK(resources_held() == before);
   }
   CHECK(calls > 30);
 }
 
 TEST_CASE("each driver call of a new process may fail in turn", "[cuda][stand-in]") {
   int failures = 0;
-  for (int calls = 0; calls < 30; ++calls) {
+  for (int calls = 0; calls < 50; ++calls) {
     const Outcome outcome = run_gridjit({"eval", "sum(x)", "x=range(5)"},
                                         {fmt::format("STAND_IN_FAILS_AFTER={}", calls)});
     CAPTURE(calls, outcome.err);

@@ -65,6 +65,14 @@ TEST_CASE("GPU kernels that read arrays or reduce spill nothing", "[once]") {
   }
 }
 
+TEST_CASE("a GPU's single coordinates leave double arithmetic to a rare call", "[once]") {
+  const std::string ptx =
+      engine().show(Listing::Ptx, "exp(-x0*x0)", cube(1), {}, {.dtype = DType::Float32}, "sm_89");
+  const std::string kernel = ptx.substr(ptx.find(".entry"));
+  CHECK_THAT(ptx, Contains("mul.rn.f64"));
+  CHECK_THAT(kernel, !Contains("add.rn.f64") && !Contains("mul.rn.f64") && !Contains("cvt.rn.f64"));
+}
+
 TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
   const Options single{.dtype = DType::Float32};
   const std::string ptx =

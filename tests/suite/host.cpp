@@ -60,9 +60,7 @@ TEST_CASE("the host's traps do not fire, and its flushing to zero does not count
 }
 
 TEST_CASE("a locale with a decimal comma changes nothing") {
-  const TemporaryFolder folder;
-  REQUIRE(run_program("localedef", {"-i", "de_DE", "-f", "UTF-8", folder / "de"}).status == 0);
-  ::setenv("LOCPATH", folder.path().c_str(), 1);
+  ::setenv("LOCPATH", (program_folder() / "../share/locales").c_str(), 1);
   const std::locale before = std::locale::global(std::locale("de"));
   const std::string point = std::localeconv()->decimal_point;
   const Engine fresh({.disk_cache_bytes = 0});

@@ -143,6 +143,17 @@ TEST_CASE("a long sum is accurate, and the same on any number of threads", "[hea
   }
 }
 
+TEST_CASE("a long sum of singles adds in double") {
+  // In single, the small terms would be lost beside the large ones, and the last sum would
+  // overflow.
+  const Axes axes{{"i", range(GENERATE(2, 200))}, {"j", range(3000)}};
+  const Options single{.precision = Precision::Single};
+  const auto rows = static_cast<double>(axes[0].axis.size());
+  CHECK(eval("sum(j % 3 == 0 ? 2.0^30 : j % 3 == 1 ? 0.5 + 0.0*i : -2.0^30)", axes, {}, single)
+            .item() == 500 * rows);
+  CHECK(eval("sum(j < 1500 ? 2.0^127 + 0.0*i : -2.0^127)", axes, {}, single).item() == 0);
+}
+
 TEST_CASE("inner reductions too large to keep are computed in slabs", "[heavy]") {
   // Its 64 components make the kept points more than the 16 MB that may be kept.
   const Inputs inputs{{"w", on_device(Values(64, 1))}};

@@ -22,8 +22,8 @@ bool survives(const std::function<void()>& action) {
          }).wait() == 0;
 }
 
-/// Runs `body` on 64 threads, with `out` as 64 doubles.
-std::array<double, 64> run_kernel(const std::string& body) {
+/// Runs `body` on blocks of 64 threads, with `out` as 64 doubles.
+std::array<double, 64> run_kernel(const std::string& body, unsigned blocks = 1) {
   const std::string name = "probe" + std::to_string(std::hash<std::string>{}(body));
   const std::filesystem::path folder = std::getenv("GRIDJIT_DUMP_DIR");
   std::filesystem::create_directories(folder);
@@ -38,7 +38,7 @@ std::array<double, 64> run_kernel(const std::string& body) {
   CALL_DRIVER(cuModuleGetFunction, &function, module, name.c_str());
   CALL_DRIVER(cuMemAlloc, &out, sizeof results);
   void* parameter = &out;
-  CALL_DRIVER(cuLaunchKernel, function, 1, 1, 1, 64, 1, 1, sizeof results, nullptr, &parameter,
+  CALL_DRIVER(cuLaunchKernel, function, blocks, 1, 1, 64, 1, 1, sizeof results, nullptr, &parameter,
               nullptr);
   CALL_DRIVER(cuMemcpyDtoH, results.data(), out, sizeof results);
   CALL_DRIVER(cuMemFree, out);
@@ -68,4 +68,28 @@ TEST_CASE("the stand-in stops what a GPU would", "[cuda][stand-in]") {
   CHECK_FALSE(survives([&] { *static_cast<volatile double*>(memory.data()) = 1; }));
   CUdeviceptr address = 0;
   CHECK(DRIVER_FUNCTION(cuMemAlloc)(&address, 8) == CUDA_ERROR_INVALID_CONTEXT);
+}
+
+TEST_CASE("a shuffle shows the races that the fixed order hides", "[cuda][stand-in]") {
+  const char* given = std::getenv("STAND_IN_SEED");
+  const std::string before = given == nullptr ? "0" : given;
+  const auto seeds_that_fail = [](int first, int last, const std::string& body, unsigned blocks) {
+    int failures = 0;
+    for (int seed = first; seed <= last; ++seed) {
+      ::setenv("STAND_IN_SEED", std::to_string(seed).c_str(), 1);
+      failures += std::ranges::count(run_kernel(body, blocks), 7.0) == 64 ? 0 : 1;
+    }
+    return failures;
+  };
+  const auto broadcast = [](const std::string& barrier) {
+    return "extern __shared__ double shared[]; if (threadIdx.x == 63) shared[0] = 7;" + barrier +
+           "out[threadIdx.x] = shared[0];";
+  };
+  CHECK(seeds_that_fail(0, 20, broadcast("__syncthreads();"), 1) == 0);
+  CHECK(seeds_that_fail(0, 0, broadcast(""), 1) == 0);
+  CHECK(seeds_that_fail(1, 20, broadcast(""), 1) >= 15);
+  const std::string between_blocks = "out[threadIdx.x] = blockIdx.x;";
+  CHECK(seeds_that_fail(0, 0, between_blocks, 8) == 0);
+  CHECK(seeds_that_fail(1, 20, between_blocks, 8) >= 10);
+  ::setenv("STAND_IN_SEED", before.c_str(), 1);
 }

@@ -87,6 +87,8 @@ TEST_CASE("should_stop ends a long call, and what it throws comes through", "[he
 
 TEST_CASE("a GPU's long work is cut into launches, between which it can stop", "[once]") {
   const Axes axes{{"x", linspace(1, 3, 30000)}, {"y", linspace(1, 3, 30000)}};
-  CHECK_THAT(engine().show(Listing::Plan, "x*y", axes), Contains("cuda: 1 launch"));
-  CHECK_THAT(engine().show(Listing::Plan, "gamma(x*y)", axes), Contains("cuda: 4 launches"));
+  CHECK_THAT(engine().show(Listing::Plan, "x*y", axes, {}, {}, "sm_90"),
+             Contains("cuda: 1 launch"));
+  CHECK_THAT(engine().show(Listing::Plan, "gamma(x*y)", axes, {}, {}, "sm_90"),
+             Contains("cuda: 4 launches"));
 }

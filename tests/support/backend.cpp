@@ -36,8 +36,9 @@ void open_stand_in() {
 
 }  // namespace
 
-bool select_backend(const std::string& name) {
-  static const TemporaryFolder folder;
+bool select_backend(const std::string& name, fs::path folder) {
+  static const TemporaryFolder temporary;
+  if (folder.empty()) folder = temporary.path();
   ::setenv("GRIDJIT_CACHE_DIR", (folder / "cache").c_str(), 1);
   for (const char* variable : {"GRIDJIT_NUM_THREADS", "GRIDJIT_CPU_TARGET", "GRIDJIT_DUMP_DIR"}) {
     ::unsetenv(variable);
@@ -53,6 +54,13 @@ bool select_backend(const std::string& name) {
   if (!cuda.problem.empty()) throw std::runtime_error(cuda.problem);
   const gridjit::GpuInfo& gpu = cuda.gpus.front();
   selected = {name, "CUDA, on " + gpu.name, "cuda", gpu.name.starts_with("stand-in")};
+  const auto setting = [](const char* variable) {
+    return std::string(std::getenv(variable) == nullptr ? "" : std::getenv(variable));
+  };
+  selected.has_pool = setting("GRIDJIT_GPU_POOL_BYTES") != "0";
+  if (!selected.has_pool) selected.description += ", with no pool";
+  if (selected.is_stand_in && !setting("STAND_IN_SEED").empty())
+    selected.description += ", shuffled by seed " + setting("STAND_IN_SEED");
   if (selected.is_stand_in) ::setenv("GRIDJIT_DUMP_DIR", (folder / "kernels").c_str(), 1);
   return true;
 }

@@ -13,6 +13,8 @@ struct Backend {
   std::string description;
   gridjit::Device device;
   bool is_stand_in = false;
+  /// Without one, each allocation has its exact size and new contents, which hides no overrun.
+  bool has_pool = true;
 
   [[nodiscard]] bool is_interpreter() const { return name == "interpreter"; }
   /// Whether billions of points take seconds rather than hours.
@@ -20,8 +22,9 @@ struct Backend {
 };
 
 /// Sets up the environment, which child processes inherit. False if the machine lacks `name`.
-/// For "cuda" it forks, so call it before any other use of gridjit.
-bool select_backend(const std::string& name);
+/// For "cuda" it forks, so call it before any other use of gridjit. Compiled kernels go to
+/// `folder`, or if that is empty, to a temporary one.
+bool select_backend(const std::string& name, std::filesystem::path folder);
 const Backend& backend();
 
 /// The folder of the test program, which also holds `gridjit`.

@@ -53,4 +53,22 @@ class CurrentContext {
   CUcontext context_ = nullptr;
 };
 
+/// A stream of the first GPU, whose context is current while it lives.
+class OwnStream {
+ public:
+  explicit OwnStream(unsigned flags = CU_STREAM_NON_BLOCKING) {
+    CALL_DRIVER(cuStreamCreate, &stream_, flags);
+  }
+  ~OwnStream() { destroy_(stream_); }
+  OwnStream(const OwnStream&) = delete;
+  OwnStream& operator=(const OwnStream&) = delete;
+
+  [[nodiscard]] CUstream get() const { return stream_; }
+
+ private:
+  CurrentContext context_;
+  decltype(&cuStreamDestroy) destroy_ = DRIVER_FUNCTION(cuStreamDestroy);
+  CUstream stream_ = nullptr;
+};
+
 }  // namespace support

@@ -1,5 +1,6 @@
 // Runs the suite on one back end. Tests tagged [once] do not depend on which, and those tagged
-// [cuda] or [stand-in] need that one. Those tagged [heavy] are too slow for compute-sanitizer.
+// [cuda], [stand-in] or [pool] need that. Those tagged [heavy] are too slow for compute-sanitizer.
+// Each is also tagged with its file, as in [#reductions].
 #define CATCH_CONFIG_RUNNER
 #include <iostream>
 
@@ -15,10 +16,13 @@ constexpr int kSkipped = 77;
 int run(int argc, char** argv) {
   Catch::Session session;
   std::string name = gridjit::cpu_targets().front();
-  session.cli(session.cli() | Catch::clara::Opt(name, "name")["--backend"](
-                                  "interpreter, avx512, avx2, sse2 or cuda"));
+  std::string kernels;
+  session.cli(
+      session.cli() |
+      Catch::clara::Opt(name, "name")["--backend"]("interpreter, avx512, avx2, sse2 or cuda") |
+      Catch::clara::Opt(kernels, "folder")["--kernels"]("keeps compiled kernels for later runs"));
   if (session.applyCommandLine(argc, argv) != 0) return 1;
-  if (!support::select_backend(name)) {
+  if (!support::select_backend(name, kernels)) {
     std::cout << "skipped: this CPU lacks " << name << '\n';
     return kSkipped;
   }
@@ -27,9 +31,13 @@ int run(int argc, char** argv) {
 
   Catch::ConfigData& config = session.configData();
   config.warnings = Catch::WarnAbout::NoAssertions;
+  config.filenamesAsTags = true;
   if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once]");
   if (!backend.device.is_cuda()) config.testsOrTags.emplace_back("~[cuda]");
   if (!backend.is_stand_in) config.testsOrTags.emplace_back("~[stand-in]");
+  if (!backend.has_pool) config.testsOrTags.emplace_back("~[pool]");
+  if (backend.device.is_cuda() && !backend.is_stand_in)
+    std::cout << "skipped: the tests tagged [stand-in], which a real driver cannot run\n";
   // So that a machine with two cores still tests many threads.
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, 16);
   return session.run() == 0 ? 0 : 1;
