@@ -57,7 +57,7 @@ Pools& pools() {
 CudaBlock::~CudaBlock() {
   device_.release_quietly([this] {
     if (wait_in_scope() != cu::kSuccess) device_.driver.cuCtxSynchronize();
-    if (event_ != nullptr) device_.driver.cuEventDestroy(event_);
+    for (const Use& use : uses_) device_.driver.cuEventDestroy(use.event);
     device_.driver.cuMemFree(address_);
   });
 }
@@ -68,30 +68,50 @@ void CudaBlock::note_use(void* stream) noexcept {
   bool is_noted = false;
   device_.release_quietly([&] {
     const std::lock_guard lock(mutex_);
-    // One event cannot stand for two streams without making one of them wait for the other.
-    if (!is_ready_for(stream)) return;
+    auto use = std::ranges::find(uses_, std::optional(stream), &Use::stream);
     // An equal handle may be another stream: a new one, or another thread's default.
-    if (stream_ && driver.cuStreamWaitEvent(stream, event_, 0) != cu::kSuccess) return;
-    is_noted = driver.cuEventRecord(event_, stream) == cu::kSuccess;
-    if (is_noted) stream_ = stream;
+    if (use != uses_.end() && driver.cuStreamWaitEvent(stream, use->event, 0) != cu::kSuccess)
+      return;
+    if (use == uses_.end())
+      use = std::ranges::find_if(uses_, [this](const Use& other) { return is_over(other); });
+    if (use == uses_.end()) {
+      if (add_use() != cu::kSuccess) return;
+      use = std::prev(uses_.end());
+    }
+    is_noted = driver.cuEventRecord(use->event, stream) == cu::kSuccess;
+    if (is_noted) use->stream = stream;
   });
   if (!is_noted) lend();
 }
 
-bool CudaBlock::is_unused() const {
-  return !stream_ || device_.driver.cuEventQuery(event_) == cu::kSuccess;
+cu::Result CudaBlock::add_use() {
+  void* event = nullptr;
+  const cu::Result result = device_.driver.cuEventCreate(&event, cu::kEventWithoutTiming);
+  if (result == cu::kSuccess) uses_.push_back({event});
+  return result;
+}
+
+bool CudaBlock::is_over(const Use& use) const {
+  return !use.stream || device_.driver.cuEventQuery(use.event) == cu::kSuccess;
 }
 
 bool CudaBlock::is_ready_for(std::optional<void*> stream) const {
-  return (stream && stream_ == stream) || is_unused();
+  return std::ranges::all_of(uses_,
+                             [&](const Use& use) { return use.stream == stream || is_over(use); });
 }
 
 cu::Result CudaBlock::wait_in_scope() const {
   if (is_lent_) return device_.driver.cuCtxSynchronize();
   std::unique_lock lock(mutex_);
-  if (!stream_) return cu::kSuccess;
+  const std::vector<Use> uses = uses_;
   lock.unlock();
-  return device_.driver.cuEventSynchronize(event_);
+  for (const Use& use : uses) {
+    if (!use.stream) continue;
+    if (const cu::Result result = device_.driver.cuEventSynchronize(use.event);
+        result != cu::kSuccess)
+      return result;
+  }
+  return cu::kSuccess;
 }
 
 void CudaBlock::wait() const {
@@ -180,12 +200,14 @@ CudaPool::Block CudaPool::take_idle(std::optional<void*> stream,
     if (is_closer && suits(**idle) && (*idle)->is_ready_for(stream)) found = idle;
   }
   if (found == idle_.end()) return nullptr;
-  // As in note_use, an equal handle proves nothing. On the very same stream, this wait is free.
-  if (stream && (*found)->stream_ == stream) {
-    device_.driver.check(device_.driver.cuStreamWaitEvent(*stream, (*found)->event_, 0),
-                         "cuStreamWaitEvent");
-  } else {
-    (*found)->stream_.reset();
+  for (CudaBlock::Use& use : (*found)->uses_) {
+    // As in note_use, an equal handle proves nothing. On the very same stream, this wait is free.
+    if (stream && use.stream == stream) {
+      device_.driver.check(device_.driver.cuStreamWaitEvent(*stream, use.event, 0),
+                           "cuStreamWaitEvent");
+    } else {
+      use.stream.reset();
+    }
   }
   Block block = std::move(*found);
   idle_.erase(found);
@@ -199,6 +221,8 @@ CudaPool::Block CudaPool::take_idle(std::optional<void*> stream,
 
 CudaPool::Block CudaPool::take(std::size_t bytes, std::optional<void*> stream,
                                bool is_for_constant) {
+  // Not as they are dropped, since to free them waits for the GPU, and that spoils a capture.
+  shrink_to(limit_, kMostIdleBlocks);
   bytes = std::max<std::size_t>(bytes, 1);
   bool overwrites = false;
   if (is_for_constant) {
@@ -235,10 +259,7 @@ CudaPool::Block CudaPool::take_from_driver(std::size_t bytes) {
   }
   device_.driver.check(result, "cuMemAlloc");
   auto block = std::make_unique<CudaBlock>(device_, address, size);
-  void* event = nullptr;
-  device_.driver.check(device_.driver.cuEventCreate(&event, cu::kEventWithoutTiming),
-                       "cuEventCreate");
-  block->event_ = event;
+  device_.driver.check(block->add_use(), "cuEventCreate");
   return block;
 }
 
@@ -280,10 +301,10 @@ void CudaPool::release() {
   shrink_to(0);
 }
 
-void CudaPool::shrink_to(std::size_t bytes) {
+void CudaPool::shrink_to(std::size_t bytes, std::size_t blocks) {
   std::list<Block> evicted;  // Freed after the lock is released, since that waits for the GPU.
   const std::lock_guard lock(mutex_);
-  while (idle_bytes_ > bytes || idle_.size() > kMostIdleBlocks) {
+  while (idle_bytes_ > bytes || idle_.size() > blocks) {
     idle_bytes_ -= idle_.front()->bytes_;
     evicted.splice(evicted.end(), idle_, idle_.begin());
   }

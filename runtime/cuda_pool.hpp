@@ -1,10 +1,10 @@
 // A caching allocator for one GPU.
 //
 // The driver takes up to milliseconds to allocate, and waits for the whole device to free. So a
-// block that is dropped stays in the pool, with an event that marks the end of its last use. The
-// same stream may take it again at once, and any other once the event has passed. For example, each
-// warm `sum(x*y)` gets the three blocks that the call before it dropped: its partial sums, its
-// total and its result.
+// block that is dropped stays in the pool, with an event for each stream that marks the end of its
+// last use there. A stream may take it again once the events of all other streams have passed. For
+// example, each warm `sum(x*y)` gets the three blocks that the call before it dropped: its partial
+// sums, its total and its result.
 //
 // A block that holds a constant, such as the coordinates of an axis, keeps a label while it is
 // idle, and whoever asks for that label is spared the upload.
@@ -15,6 +15,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
@@ -48,8 +49,14 @@ class CudaBlock {
  private:
   friend class CudaPool;
 
+  struct Use {
+    void* event = nullptr;
+    std::optional<void*> stream{};  ///< Where the event was last recorded, unless it has passed.
+  };
+
   // These need the device's Scope.
-  [[nodiscard]] bool is_unused() const;
+  [[nodiscard]] cu::Result add_use();
+  [[nodiscard]] bool is_over(const Use& use) const;
   [[nodiscard]] bool is_ready_for(std::optional<void*> stream) const;
   [[nodiscard]] cu::Result wait_in_scope() const;
 
@@ -59,8 +66,7 @@ class CudaBlock {
   std::string label_;
   std::atomic<bool> is_lent_ = false;
   mutable std::mutex mutex_;
-  void* event_ = nullptr;
-  std::optional<void*> stream_;  ///< Where `event_` was last recorded.
+  std::vector<Use> uses_;
 };
 
 class CudaPool {
@@ -107,7 +113,7 @@ class CudaPool {
   /// The block returns to the pool with its last owner, noting a use on `stream` if there is one.
   std::shared_ptr<CudaBlock> share(Block block, std::optional<void*> stream);
   void give_back(Block block);
-  void shrink_to(std::size_t bytes);
+  void shrink_to(std::size_t bytes, std::size_t blocks = SIZE_MAX);
   void release();
 
   const CudaDevice& device_;

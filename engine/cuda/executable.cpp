@@ -51,9 +51,19 @@ class CudaExecutable : public plan::Executable {
   void run(const plan::Work& work) const override {
     const CudaDevice::Scope scope(device_);
     const plan::LaunchTimes times(step_, placement_, work, device_.speed);
+    std::vector<std::shared_ptr<const double>> kept(step_.rank);
+    for (std::size_t index = 0; index < step_.rank; ++index) {
+      if (work.box[index].axis->table != nullptr && ir::contains(coordinates_, index))
+        kept[index] = table_of(work.box[index], work.stream);
+    }
+    std::vector<const void*> tables(step_.rank);
     plan::for_each_launch(step_, layout_, work, times, [&](const plan::Work& part) {
       using Waits = plan::Work::Waits;
-      launch(part);
+      for (std::size_t index = 0; index < step_.rank; ++index) {
+        if (kept[index] != nullptr)
+          tables[index] = kept[index].get() + (part.box[index].first - work.box[index].first);
+      }
+      launch(part, tables);
       if (work.waits == Waits::AfterEach ||
           (work.waits == Waits::AfterLong && times.hides_a_wait(part)))
         device_.synchronize(work.stream);
@@ -63,8 +73,8 @@ class CudaExecutable : public plan::Executable {
 
  private:
   /// The coordinates of the interval, on the device.
-  [[nodiscard]] std::shared_ptr<const void> table_of(const plan::Interval& interval,
-                                                     void* stream) const {
+  [[nodiscard]] std::shared_ptr<const double> table_of(const plan::Interval& interval,
+                                                       void* stream) const {
     // One copy of the whole axis serves every region, unless most of it might never be read.
     constexpr std::int64_t kMostKeptWhole = 1 << 20;
     const AxisDefinition& axis = *interval.axis;
@@ -78,13 +88,8 @@ class CudaExecutable : public plan::Executable {
     return {copy, static_cast<const double*>(copy.get()) + (interval.first - first)};
   }
 
-  void launch(const plan::Work& work) const {
+  void launch(const plan::Work& work, std::span<const void* const> tables) const {
     std::vector<std::shared_ptr<const void>> held;
-    std::vector<const void*> tables(step_.rank);
-    for (std::size_t index = 0; index < step_.rank; ++index) {
-      if (work.box[index].axis->table != nullptr && ir::contains(coordinates_, index))
-        tables[index] = held.emplace_back(table_of(work.box[index], work.stream)).get();
-    }
     const auto keep_on_device = [&](const std::vector<std::byte>& bytes) {
       const std::string label =
           runtime::digest({reinterpret_cast<const char*>(bytes.data()), bytes.size()});

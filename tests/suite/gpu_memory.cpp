@@ -82,6 +82,51 @@ TEST_CASE("an array that is written again and again is read without a wait for t
              Catch::Equals(""));
 }
 
+TEST_CASE("an array that two streams use needs no wait for the GPU", "[cuda][stand-in][pool]") {
+  const OwnStream producer;
+  const OwnStream consumer;
+  const auto step = [&] {
+    const Array u = eval("x", {{"x", range(2)}}, {}, {.stream = producer.get()});
+    Event(u.device(), producer.get()).precede(consumer.get());
+    const Array v = eval("2*u", {}, {{"u", u}}, {.stream = consumer.get()});
+    CHECK_SAME(flat(u), {0, 1});
+    CHECK_SAME(flat(v), {0, 2});
+  };
+  release_gpu_memory();
+  // The two blocks swap their parts, so each meets a second stream once.
+  step();
+  step();
+  // The one event is the test's own.
+  CHECK(costly_calls(step) == "cuEventCreate x1 ");
+}
+
+TEST_CASE("a long tabled axis stays on the GPU, however many launches read it",
+          "[cuda][stand-in][pool]") {
+  Values many((1U << 20U) + 3);
+  std::iota(many.begin(), many.end(), 0.0);
+  const Axis x = Axis(many).window(2, std::ssize(many));
+  const auto call = [&] {
+    return values("s = x; repeat 3000 while s < 0 { s = sin(s) }; s", {{"x", x}});
+  };
+  const std::size_t launches = DRIVER_FUNCTION(stand_in_calls)("cuLaunchKernel");
+  CHECK_SAME(call(), x.coordinates());
+  CHECK(DRIVER_FUNCTION(stand_in_calls)("cuLaunchKernel") >= launches + 64);
+  CHECK(costly_calls(call).empty());
+}
+
+// A garbage collector drops them when it likes, and a wait would spoil a graph's capture.
+TEST_CASE("many small arrays are dropped without a wait, and freed by the next call",
+          "[cuda][stand-in][pool]") {
+  release_gpu_memory();
+  const std::size_t resources = DRIVER_FUNCTION(stand_in_resources)();
+  std::vector<Array> arrays;
+  while (arrays.size() < 300) std::ignore = arrays.emplace_back(gpu_bytes(8)).data();
+  CHECK(costly_calls([&] { arrays.clear(); }).empty());
+  gpu_bytes(8);
+  // A block is an allocation and an event.
+  CHECK(DRIVER_FUNCTION(stand_in_resources)() <= resources + std::size_t{2} * 128);
+}
+
 TEST_CASE("an axis with other coordinates is not taken for one that the GPU keeps", "[cuda]") {
   for (int turn = 0; turn < 80; ++turn) {
     const Axis x(Values{0, 1.0 + turn % 50, 100});
@@ -141,6 +186,7 @@ TEST_CASE("memory that queued work still uses goes to no other stream", "[cuda]"
     std::optional<Array> u = eval("x", axes);
     const Array total = eval("sum(u)", {}, {{"u", *u}}, {.stream = slow.get()});
     eval("sum(u)", {}, {{"u", *u}}, {.stream = quick.get()});
+    if (GENERATE(false, true)) CALL_DRIVER(cuStreamSynchronize, quick.get());
     u.reset();
     overwrite_idle_memory();
     CHECK(total.item() == 4950);
