@@ -18,6 +18,9 @@ foreach(source ${sources})
   add_example_test(${name})
   add_stand_in_test(example-${name}-stand-in ${on_cuda} $<TARGET_FILE:example-${name}>)
 endforeach()
+add_stand_in_test(example-coordinates-finds-the-gpu
+                  ${CMAKE_COMMAND} -E env --unset=GRIDJIT_DEVICE $<TARGET_FILE:example-coordinates>)
+set_tests_properties(example-coordinates-finds-the-gpu PROPERTIES PASS_REGULAR_EXPRESSION " on cuda:0")
 target_link_libraries(example-profile PRIVATE PkgConfig::MUPARSER)
 
 add_example(c c/wave.c m)

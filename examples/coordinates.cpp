@@ -8,8 +8,11 @@ int main() {
   const gridjit::Axes axes{{"x", gridjit::cells(0, 4, 32)},
                            {"y", gridjit::cells(0, 2, 16)},
                            {"z", gridjit::linspace(0, 1, 65)}};
+  // Left to itself, gridjit would do a job this small on the CPU.
+  const gridjit::Device device = gridjit::cuda_info().problem.empty() ? "cuda" : "cpu";
 
-  const gridjit::Array planar = engine.eval("coords", axes, {}, {.dtype = gridjit::DType::Float32});
+  const gridjit::Array planar =
+      engine.eval("coords", axes, {}, {.dtype = gridjit::DType::Float32, .device = device});
   // planar.data() is what a kernel of your own would take.
   std::cout << "3 x 32 x 16 x 65 floats at " << planar.data() << " on " << planar.device().name()
             << '\n';
