@@ -57,8 +57,9 @@ class Case:
             inputs = {f"i{d}": gj.to_device(at, self.device) for d, at in enumerate(places)}
             formula = "v[n] = u[{}]".format(", ".join(f"{i}[n]" for i in inputs)) if inputs else "u"
             actual = gj.eval(formula, inputs=inputs | {"u": result}).to_numpy()
-        tolerance = 1e-4 if self.work.dtype == "float32" else 1e-10
-        return bool(np.all(np.abs(actual - expected) <= tolerance * (np.abs(expected) + 0.01)))
+        # Rounding its argument to a single moves the ripple's sin(8*r) by 2e-6.
+        relative, absolute = (1e-4, 1e-5) if self.work.dtype == "float32" else (1e-10, 1e-12)
+        return bool(np.allclose(actual, expected, rtol=relative, atol=absolute))
 
     @functools.cached_property
     def _sample(self) -> tuple[tuple[NDArray[Any], ...], NDArray[Any]]:

@@ -56,7 +56,9 @@ def _head(work: Workload) -> str:
 
 
 def _coordinate(work: Workload, d: int) -> str:
-    return f"const Real {work.axes[d]} = i{d} * Real(6.0 / {work.shape[d] - 1}) - 3;"
+    # Past 2^24, a float no longer holds the index.
+    real = "double" if work.shape[d] > 2**24 else "Real"
+    return f"const Real {work.axes[d]} = i{d} * {real}(6.0 / {work.shape[d] - 1}) - 3;"
 
 
 def _place(work: Workload, first: int = 0, number: str = "i") -> list[str]:

@@ -51,21 +51,26 @@ row() {
   local child=$!
   # A row that runs beside others is stopped through its subshell, which must pass that on.
   [[ $BASHPID == "$$" ]] || trap 'kill "$child"' TERM
-  [[ -z ${shows_log:-} ]] || tail -n +1 -F -s 0.2 --pid "$child" "$logs/$name.log" 2>/dev/null &
+  [[ -z ${is_benchmark:-} ]] || tail -n +1 -F -s 0.2 --pid "$child" "$logs/$name.log" 2>/dev/null &
   local follower=$!
   wait "$child" || status=$?
   wait "$follower"
   ((status == 0)) || verdict="FAILED ($status)"
   ((status == 0 || SECONDS - start < limit)) || verdict="FAILED (hung)"
   ((status == 0 || SECONDS < deadline)) || verdict="cut short"
+  # The benchmark finds its own hangs, names each failure and goes on until it is stopped.
+  if [[ -n ${is_benchmark:-} ]] && ((status != 0 && SECONDS - start >= limit)); then
+    verdict="cut short"
+    if grep -q '^FAILED: ' "$logs/$name.log"; then verdict="FAILED (row)"; fi
+  fi
   if ((status == 0)) && grep -qx 'No tests ran' "$logs/$name.log"; then verdict=skipped; fi
   report "$name" "$verdict" $((SECONDS - start)) "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
   return "$status"
 }
 
-# Starts a command beside the others, once a core is free.
+# Starts a command beside the others, once there is a core and about 2 GB of the GPU for it.
 queue() {
-  while (($(jobs -rp | wc -l) >= $(nproc))); do wait -n; done
+  while (($(jobs -rp | wc -l) >= slots)); do wait -n; done
   "$@" &
 }
 
@@ -98,6 +103,8 @@ if ! grep -q '^cuda:0' "$logs/info.txt"; then
   export LD_LIBRARY_PATH=$bundle/stand-in:$LD_LIBRARY_PATH GRIDJIT_DUMP_DIR=$scratch/kernels
 fi
 { echo "commit   $(cat "$bundle/commit")" && timeout 60 gridjit info | grep -E '^(cuda|driver|nvrtc)' && echo; } | tee -a "$table"
+slots=$(timeout 60 gridjit info | awk -v cores="$(nproc)" '/^cuda:0/ { fit = int($(NF - 1) / 2) }
+  END { print (fit < 1 ? 1 : fit < cores ? fit : cores) }')
 
 build_binding() {
   # shellcheck disable=SC2016  # The inner shell expands them.
@@ -158,10 +165,10 @@ check() {
 # One after the other, so that each has the GPU to itself.
 speed() {
   build_binding || return
-  local shows_log=1
+  local is_benchmark=1
   local main=(gauss stencil integral arrays 'commutator C' 'single axis' 'fresh result' 'long sum')
   local calls=('warm call' 'first call')
-  row main-rows 200 "${bench[@]}" --peers "$1" --patience 60 "${main[@]}"
+  row main-rows "$deadline" "${bench[@]}" --peers "$1" --patience 60 "${main[@]}"
   row calls 90 "${bench[@]}" --peers CUDA "${calls[@]}"
   if $has_gpu; then
     row compilers 200 "${bench[@]}" --peers torch.compile,JAX --patience 75 gauss stencil 'integral f32' arrays
@@ -172,5 +179,5 @@ speed() {
 case $part in
   check) check ;;
   speed) speed "$($has_gpu && echo CUDA,CuPy || echo CUDA)" ;;
-  sweep) build_binding && shows_log=1 row sweep "$deadline" "${bench[@]}" --sweep ;;
+  sweep) build_binding && is_benchmark=1 row sweep "$deadline" "${bench[@]}" --sweep ;;
 esac
