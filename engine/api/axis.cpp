@@ -4,7 +4,6 @@
 
 #include "engine/api/refuse.hpp"
 #include "engine/plan/axis_definition.hpp"
-#include "runtime/digest.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -51,9 +50,7 @@ std::vector<double> tabulate(std::int64_t n, const Coordinate& coordinate) {
 
 Axis::Axis(std::vector<double> coordinates) {
   AxisDefinition axis = counted("an axis", static_cast<std::int64_t>(coordinates.size()));
-  axis.table_digest = runtime::digest(
-      {reinterpret_cast<const char*>(coordinates.data()), coordinates.size() * sizeof(double)});
-  axis.table = std::make_shared<const std::vector<double>>(std::move(coordinates));
+  axis.table = std::make_shared<const AxisTable>(std::move(coordinates));
   *this = make_axis(std::move(axis));
 }
 

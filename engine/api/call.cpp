@@ -39,8 +39,10 @@ std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind
             axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
            2;
   };
-  return workspace.table((kind == BufferKind::Axis ? "axis " : "weights ") + axis.identity(),
-                         axis.size, value_at);
+  const auto label = [&] {
+    return (kind == BufferKind::Axis ? "axis " : "weights ") + axis.identity();
+  };
+  return workspace.table(label, axis.size, value_at);
 }
 
 void note_use(const Array& array, void* stream) {

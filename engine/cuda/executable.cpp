@@ -81,8 +81,9 @@ class CudaExecutable : public plan::Executable {
     const bool is_whole = axis.length <= kMostKeptWhole;
     const std::int64_t first = is_whole ? 0 : interval.first;
     const std::int64_t count = is_whole ? axis.length : interval.extent;
+    const std::string& digest = axis.table->digest();
     const std::shared_ptr<const void> copy = pool_.constant(
-        is_whole ? axis.table_digest : fmt::format("{} {} {}", axis.table_digest, first, count),
+        is_whole ? digest : fmt::format("{} {} {}", digest, first, count),
         static_cast<std::size_t>(count) * sizeof(double),
         [&] { return axis.table->data() + first; }, stream);
     return {copy, static_cast<const double*>(copy.get()) + (interval.first - first)};

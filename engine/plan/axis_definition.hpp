@@ -8,7 +8,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "engine/plan/axis_table.hpp"
 
 namespace gridjit {
 
@@ -29,8 +30,7 @@ struct AxisDefinition {
   std::int64_t last = kNever;
   double stop = 0;
   /// Replaces the rule on an axis that is not uniform.
-  std::shared_ptr<const std::vector<double>> table{};
-  std::string table_digest{};  ///< Equal tables share one copy on a GPU.
+  std::shared_ptr<const AxisTable> table{};
   std::optional<double> spacing{};
 
   /// Bytes that are equal only for equal windows of equal axes.
@@ -38,7 +38,8 @@ struct AxisDefinition {
     const auto bits = [](double value) { return std::bit_cast<std::int64_t>(value); };
     const std::array words{first,      size,        length, period,    bits(offset),
                            bits(step), bits(start), last,   bits(stop)};
-    return std::string(reinterpret_cast<const char*>(words.data()), sizeof words) + table_digest;
+    return std::string(reinterpret_cast<const char*>(words.data()), sizeof words) +
+           (table != nullptr ? table->digest() : "");
   }
 
   [[nodiscard]] std::int64_t wrapped(std::int64_t position) const {
@@ -55,7 +56,7 @@ struct AxisDefinition {
 
   /// `position` is on the whole axis, and wrapped.
   [[nodiscard]] double coordinate(std::int64_t position) const {
-    if (table != nullptr) return (*table)[static_cast<std::size_t>(position)];
+    if (table != nullptr) return table->data()[position];
     return position == last ? stop : (static_cast<double>(position) + offset) * step + start;
   }
 };

@@ -18,7 +18,7 @@ std::shared_ptr<void> Workspace::allocate(std::size_t bytes) const {
 }
 
 std::shared_ptr<const void> Workspace::table(
-    const std::string& label, std::int64_t count,
+    const std::function<std::string()>& label, std::int64_t count,
     const std::function<double(std::int64_t)>& value_at) const {
   const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(double);
   std::shared_ptr<void> on_host;
@@ -28,7 +28,7 @@ std::shared_ptr<const void> Workspace::table(
     return on_host.get();
   };
   if (device.is_cuda())
-    return CudaPool::of(CudaDevice::get(device.index())).constant(label, bytes, fill, stream);
+    return CudaPool::of(CudaDevice::get(device.index())).constant(label(), bytes, fill, stream);
   fill();
   return on_host;
 }

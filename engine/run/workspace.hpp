@@ -19,9 +19,10 @@ struct Workspace {
   int threads = 0;
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
-  /// The values at 0 to `count - 1`. A GPU keeps them for later calls, under `label`.
+  /// The values at 0 to `count - 1`. A GPU keeps them for later calls, and only it asks for their
+  /// `label`.
   [[nodiscard]] std::shared_ptr<const void> table(
-      const std::string& label, std::int64_t count,
+      const std::function<std::string()>& label, std::int64_t count,
       const std::function<double(std::int64_t)>& value_at) const;
   /// It keeps the alignment of `bytes`, which are on the device.
   [[nodiscard]] std::shared_ptr<void> copy_of(std::span<const std::byte> bytes) const;
