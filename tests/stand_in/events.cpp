@@ -1,6 +1,5 @@
 // The stand-in's entry points for events, which are the one way that a stream waits for another.
-#include <chrono>
-#include <optional>
+#include <memory>
 
 #include "state.hpp"
 
@@ -12,7 +11,7 @@ namespace stand_in {
 struct Mark {
   CUcontext context;
   CUstream stream;
-  std::optional<std::chrono::steady_clock::time_point> reached{};
+  bool reached = false;
 };
 
 }  // namespace stand_in
@@ -53,8 +52,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     if (context.find(stream) == nullptr || event->context != &context)
       return CUDA_ERROR_INVALID_HANDLE;
     event->mark = std::make_shared<Mark>(Mark{&context, context.find(stream)});
-    return context.enqueue(
-        stream, [mark = event->mark] { mark->reached = std::chrono::steady_clock::now(); });
+    return context.enqueue(stream, [mark = event->mark] { mark->reached = true; });
   });
 }
 
@@ -74,18 +72,5 @@ CUresult cuEventSynchronize(CUevent event) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return in_context(__func__, [&](CUctx_st& context) {
     return context.enqueue(stream, [mark = event->mark] { run_until(mark); });
-  });
-}
-
-// The real driver has it under its first name too.
-#undef cuEventElapsedTime
-extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return in_context(__func__, [&](CUctx_st&) {
-    if (start->mark == nullptr || end->mark == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-    const auto from = start->mark->reached;
-    const auto to = end->mark->reached;
-    if (!from || !to) return CUDA_ERROR_NOT_READY;
-    *milliseconds = std::chrono::duration<float, std::milli>(*to - *from).count();
-    return CUDA_SUCCESS;
   });
 }

@@ -84,11 +84,8 @@ TEST_CASE("auto takes the CPU when the GPU lacks the memory or grants no context
   const Kernel kernel = Engine().compile(kSeemsLong, square(40));
   {
     release_gpu_memory();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    CALL_DRIVER(cuMemGetInfo, &free, &total);
-    const Array filler =
-        Array::empty({static_cast<std::int64_t>(free) - 1000}, DType::UInt8, Order::C, "cuda");
+    const Array filler = Array::empty({static_cast<std::int64_t>(free_in_driver()) - 1000},
+                                      DType::UInt8, Order::C, "cuda");
     CHECK(kernel.eval().device() == Device::cpu());
   }
   DRIVER_FUNCTION(stand_in_fail_next)("cuCtxPushCurrent", CUDA_ERROR_DEVICE_UNAVAILABLE);

@@ -30,14 +30,6 @@ std::string costly_calls(const std::function<void()>& action) {
   return made;
 }
 
-std::size_t free_in_driver() {
-  const CurrentContext context;
-  std::size_t free = 0;
-  std::size_t total = 0;
-  CALL_DRIVER(cuMemGetInfo, &free, &total);
-  return free;
-}
-
 Array gpu_bytes(std::int64_t count) {
   return Array::empty({count}, DType::UInt8, Order::C, "cuda");
 }

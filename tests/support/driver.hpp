@@ -53,6 +53,15 @@ class CurrentContext {
   CUcontext context_ = nullptr;
 };
 
+/// The bytes that the first GPU has left.
+inline std::size_t free_in_driver() {
+  const CurrentContext context;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  CALL_DRIVER(cuMemGetInfo, &free, &total);
+  return free;
+}
+
 /// A stream of the first GPU, whose context is current while it lives.
 class OwnStream {
  public:
