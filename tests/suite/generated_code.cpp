@@ -73,6 +73,16 @@ TEST_CASE("a GPU's single coordinates leave double arithmetic to a rare call", "
   CHECK_THAT(kernel, !Contains("add.rn.f64") && !Contains("mul.rn.f64") && !Contains("cvt.rn.f64"));
 }
 
+TEST_CASE("a GPU's sum of singles leaves compensation out of the loop over terms", "[once]") {
+  const Inputs inputs{{"u", Array::empty({100000}, DType::Float32)}};
+  const std::string ptx = engine().show(Listing::Ptx, "sum(u)", {}, inputs, {}, "sm_89");
+  const std::size_t load = ptx.find("ld.global.f32");
+  REQUIRE(load != std::string::npos);
+  const std::string term = ptx.substr(load, ptx.find(" bra ", load) - load);
+  CHECK_THAT(term, Contains("cvt.f64.f32") && Contains("add.rn.f64") && !Contains("sub.rn.f64"));
+  CHECK(term.find("add.rn.f64") == term.rfind("add.rn.f64"));
+}
+
 TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
   const Options single{.dtype = DType::Float32};
   const std::string ptx =
