@@ -14,7 +14,7 @@ namespace gridjit::api {
 /// where they will be must be ready to read them there. So a Gaussian on 384^3 points stays on the
 /// CPU, where it takes less time than its copy would, and its integral on 4000^3 goes to a GPU. A
 /// job that the CPU finishes before a GPU could start does not open the driver. The estimate
-/// ignores what is warm, so that a call has the same device, and the same bits, each time.
+/// ignores what is warm, so a repeated call keeps its device while the same devices have room.
 ///
 /// The job needs no arrays yet. Run `in_blocks`, its results need not fit a device at once.
 Device fastest_device(const run::Job& job, bool in_blocks);
