@@ -60,6 +60,20 @@ __device__ inline void add_error(Sum<double>& total) {
   if (total.second != 0 && total.second - total.second == 0) total.first += total.second;
 }
 
+// The magnitudes of a block's singles, zeros aside. Within a factor of 2^23, 64 of them add exactly
+// in double. So a term that would widen them further, as 1 after 1e20 would, begins a new block.
+struct Span { float least = 0x1.fffffep127f, most = 0; };
+__device__ inline void make_room(Sum<double>& total, Sum<double>& block, Span& span, float term) {
+  const float size = fabsf(term);
+  if (size < span.least && size != 0) span.least = size;
+  if (size > span.most) span.most = size;
+  if (__builtin_expect(span.most > span.least * 0x1p23f, 0)) {
+    add_term(total, block);
+    block.first = -0.0;
+    span.least = span.most = size;
+  }
+}
+
 // Combines the totals of a point's threads pairwise. The first of them then has the result.
 template <class Fold> __device__ inline void combine_lanes(const Arguments& a, Fold& total, unsigned term_lane) {
   extern __shared__ double shared[];
@@ -135,12 +149,22 @@ void write_term(const ir::Step& step, std::string_view name, const PointCode& po
   }
 }
 
+bool is_single_sum(const ir::Step& step, ir::FoldOf of) {
+  const ir::Node& term = step.graph[step.stores[of.first]];
+  return of.fold == ir::Fold::Sum && term.op == ir::Op::Convert &&
+         step.graph[term.slots[0]].type == ir::Type::F32 && term.type == ir::Type::F64;
+}
+
 /// Computes one term, and takes it into the block.
 void write_row(const ir::Step& step, const PointCode& points, Expressions& spelling,
                SourceWriter& w) {
   for (const ir::FoldOf of : step.folds) w.line("{} row{}{{}};", type_of_fold(step, of), of.first);
   write_term(step, "row", points, spelling, w);
-  for (const ir::FoldOf of : step.folds) w.line("block{0}.take(row{0});", of.first);
+  for (const ir::FoldOf of : step.folds) {
+    if (is_single_sum(step, of))
+      w.line("make_room(total{0}, block{0}, span{0}, (float)row{0}.first);", of.first);
+    w.line("block{0}.take(row{0});", of.first);
+  }
 }
 
 /// A term is then a few rows of that loop, which share what depends on the other loops alone.
@@ -155,15 +179,13 @@ void write_sweep(const ir::Step& step, std::size_t loop, const plan::Placement& 
 }
 
 /// A thread adds its terms in blocks, and compensates between them, which takes 7 double
-/// operations. Singles have 29 bits to spare in a double, so their blocks have 32 terms or more,
+/// operations. Singles have 29 bits to spare in a double, so their blocks have about 32 terms,
 /// and a term costs only its conversion and an addition. For other terms, a block is one term or
 /// one sweep.
 bool adds_singles(const ir::Step& step) {
   return std::ranges::all_of(step.folds, [&](ir::FoldOf of) {
-    const ir::Node& term = step.graph[step.stores[of.first]];
-    return of.fold == ir::Fold::Sum &&
-           (term.type == ir::Type::Int ||
-            (term.op == ir::Op::Convert && step.graph[term.slots[0]].type == ir::Type::F32));
+    return is_single_sum(step, of) ||
+           (of.fold == ir::Fold::Sum && step.graph[step.stores[of.first]].type == ir::Type::Int);
   });
 }
 
@@ -174,6 +196,9 @@ void write_terms(const ir::Step& step, const plan::Layout& layout, const plan::P
   w.line("const unsigned end = min((chunk + 1) * a.terms_per_chunk, a.terms);");
   w.line("for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end;) {{");
   write_identities(step, "block", w);
+  for (const ir::FoldOf of : step.folds) {
+    if (is_single_sum(step, of)) w.line("Span span{};", of.first);
+  }
   w.line("if (a.from_chunks) {{");
   w.line("const long long plane = 8LL * a.terms * a.points;");
   for (const ir::FoldOf of : step.folds)

@@ -76,9 +76,13 @@ TEST_CASE("a GPU's single coordinates leave double arithmetic to a rare call", "
 TEST_CASE("a GPU's sum of singles leaves compensation out of the loop over terms", "[once]") {
   const Inputs inputs{{"u", Array::empty({100000}, DType::Float32)}};
   const std::string ptx = engine().show(Listing::Ptx, "sum(u)", {}, inputs, {}, "sm_89");
-  const std::size_t load = ptx.find("ld.global.f32");
-  REQUIRE(load != std::string::npos);
-  const std::string term = ptx.substr(load, ptx.find(" bra ", load) - load);
+  const auto up_to_branch = [&](const char* instruction) {
+    const std::size_t from = ptx.find(instruction);
+    REQUIRE(from != std::string::npos);
+    return ptx.substr(from, ptx.find(" bra ", from) - from);
+  };
+  CHECK_THAT(up_to_branch("ld.global.f32"), !Contains("f64"));
+  const std::string term = up_to_branch("cvt.f64.f32");
   CHECK_THAT(term, Contains("cvt.f64.f32") && Contains("add.rn.f64") && !Contains("sub.rn.f64"));
   CHECK(term.find("add.rn.f64") == term.rfind("add.rn.f64"));
 }

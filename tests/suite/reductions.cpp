@@ -154,6 +154,16 @@ TEST_CASE("a long sum of singles adds in double") {
   CHECK(eval("sum(j < 1500 ? 2.0^127 + 0.0*i : -2.0^127)", axes, {}, single).item() == 0);
 }
 
+// Which terms a thread gets depends on the card. On the stand-in's, it gets one from each row.
+TEST_CASE("a GPU's thread loses no single beside far larger ones", "[cuda][stand-in]") {
+  const float large = GENERATE(0x1p22F, 0x1p24F, 1e12F, 1e20F, 3e38F);
+  const float small = 1 + 0x1p-23F;
+  const std::array rows{large, small, -large, small};
+  std::vector<float> terms(std::size_t{1} << 18U);
+  for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = rows.at(i / 256 % rows.size());
+  CHECK(eval("sum(u)", {}, {{"u", on_device(terms)}}).item() == 0x1p17F * small);
+}
+
 TEST_CASE("inner reductions too large to keep are computed in slabs", "[heavy]") {
   // Its 64 components make the kept points more than the 16 MB that may be kept.
   const Inputs inputs{{"w", on_device(Values(64, 1))}};
