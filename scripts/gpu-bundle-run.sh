@@ -59,10 +59,8 @@ row() {
   ((status == 0 || SECONDS - start < limit)) || verdict="FAILED (hung)"
   ((status == 0 || SECONDS < deadline)) || verdict="cut short"
   # The benchmark finds its own hangs, names each failure and goes on until it is stopped.
-  if [[ -n ${is_benchmark:-} ]] && ((status != 0 && SECONDS - start >= limit)); then
-    verdict="cut short"
-    if grep -q '^FAILED: ' "$logs/$name.log"; then verdict="FAILED (row)"; fi
-  fi
+  if [[ -n ${is_benchmark:-} && $verdict == "FAILED (hung)" ]]; then verdict="cut short"; fi
+  if [[ $verdict == "cut short" ]] && "$bundle/shows-failure.sh" "$logs/$name.log"; then verdict="FAILED (part)"; fi
   if ((status == 0)) && grep -qx 'No tests ran' "$logs/$name.log"; then verdict=skipped; fi
   report "$name" "$verdict" $((SECONDS - start)) "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
   return "$status"
@@ -113,7 +111,7 @@ build_binding() {
 }
 
 python_tests() {
-  local pytest=(python3 -m pytest -q -rfEs -p no:cacheprovider --device cuda --examples 25)
+  local pytest=(python3 -m pytest -v -rfEs -p no:cacheprovider --device cuda --examples 25)
   if ! build_binding; then
     report python skipped 0 "there is no binding"
     return

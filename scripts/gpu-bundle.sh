@@ -22,6 +22,7 @@ cmake --install "$built" --prefix "$bundle" >/dev/null
 git -C "$root" ls-files -z --cached --others --exclude-standard python tests/{python,released,on_cuda.sh} bench |
   (cd "$root" && xargs -0 cp --parents --target-directory "$bundle")
 cp "$root/scripts/gpu-bundle-run.sh" "$bundle/run.sh"
+cp "$root/scripts/shows-failure.sh" "$bundle"
 git -C "$root" describe --always --dirty >"$bundle/commit" || echo unknown >"$bundle/commit"
 
 # The C and C++ runtimes stay behind: the driver needs that machine's own.
