@@ -36,9 +36,9 @@ def test_wrong(): assert 1 == 2
 def test_unprepared(missing_fixture): pass
 def test_stopped(): signal.raise_signal(signal.SIGTERM)
 END
-expect clean python3 -u -m pytest -v -k 'right or stopped'
-expect failed python3 -u -m pytest -v -k 'wrong or stopped'
-expect failed python3 -u -m pytest -v -k 'unprepared or stopped'
+expect clean python3 -u -m pytest -v test_stopped.py::test_{right,stopped}
+expect failed python3 -u -m pytest -v test_stopped.py::test_{wrong,stopped}
+expect failed python3 -u -m pytest -v test_stopped.py::test_{unprepared,stopped}
 
 # compute-sanitizer needs a GPU, so these are the first lines of its reports.
 expect clean echo "========= Error: process didn't terminate successfully"
