@@ -11,6 +11,7 @@ from . import (
     cluster,
     embedding,
     instructions,
+    integers,
     latency,
     limits,
     report,
@@ -90,6 +91,7 @@ def main() -> None:
         "first call": lambda: latency.first_call(device, peers, rounds),
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
+        "checked integers": lambda: integers.cost_of_checks(device, size, rounds),
         "terms": lambda: limits.growth(device, size),
     }
     if is_cpu:

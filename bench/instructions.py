@@ -84,6 +84,7 @@ def _row(work: Workload) -> str:
         # The pages are never touched.
         inputs[name] = np.empty(*work.array_type(name), order=work.order)
     options = {"region": work.region, "components": work.components, "order": work.order}
+    options["precision"] = "single" if work.dtype == "float32" else None
 
     def show(listing: str) -> str:
         engine = gj.default_engine()

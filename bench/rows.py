@@ -71,6 +71,7 @@ def _gridjit(case: Case, name: str, math: str) -> Contender:
         "math": None if math == "precise" else math,
         "out": None if work.is_fresh else case.out,
     }
+    options |= {"precision": "single" if work.dtype == "float32" else None}
     options |= {"device": None if case.device == "cpu" else case.device}
     run = functools.partial(
         gj.Engine(disk_cache_bytes=0).eval,

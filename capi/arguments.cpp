@@ -15,9 +15,11 @@ enum class Option : std::uint8_t {
   Device,
   Precision,
   Math,
+  Overflow,
   Threads,
   Seed,
   Results,
+  Aligned,
   Stream
 };
 
@@ -65,9 +67,12 @@ Setting parse_setting(Option option, const std::string& name, const std::string&
       return setting(&Options::precision, choice_of<Precision>(value, {"double", "single"}, name));
     case Option::Math:
       return setting(&Options::math, choice_of<Math>(value, {"precise", "fast"}, name));
+    case Option::Overflow:
+      return setting(&Options::overflow, choice_of<Overflow>(value, {"error", "wrap"}, name));
     case Option::Threads: return setting(&Options::threads, count_of_threads(value));
     case Option::Seed: return setting(&Options::seed, seed_of(value));
     case Option::Results: return setting(&Options::results, words_of(value));
+    case Option::Aligned: return setting(&Options::aligned, words_of(value));
     case Option::Stream: break;
   }
   refuse("a stream is no text; call gridjit_set_stream");
@@ -136,6 +141,15 @@ gridjit_status gridjit_set_scalar(gridjit_arguments* arguments, const char* name
   return set_input(arguments, name, [&] { return value; });
 }
 
+gridjit_status gridjit_set_integer(gridjit_arguments* arguments, const char* name, int64_t value) {
+  return set_input(arguments, name, [&] { return value; });
+}
+
+gridjit_status gridjit_set_unsigned(gridjit_arguments* arguments, const char* name,
+                                    uint64_t value) {
+  return set_input(arguments, name, [&] { return value; });
+}
+
 gridjit_status gridjit_set_complex(gridjit_arguments* arguments, const char* name, double real,
                                    double imaginary) {
   return set_input(arguments, name, [&] { return std::complex(real, imaginary); });
@@ -177,7 +191,7 @@ gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name
     const auto option =
         choice_of<Option>(own,
                           {"region", "dtype", "order", "components", "device", "precision", "math",
-                           "threads", "seed", "results", "stream"},
+                           "overflow", "threads", "seed", "results", "aligned", "stream"},
                           "the option");
     if (value != nullptr) {
       opened(arguments).settings.insert_or_assign(own, parse_setting(option, own, value));

@@ -5,13 +5,16 @@
 namespace gridjit::capi {
 namespace {
 
-static_assert(static_cast<int>(DType::Complex128) == GRIDJIT_COMPLEX128);
+// The two enumerations agree but for bool, since in C a zero is what a host has left out.
+static_assert(static_cast<int>(DType::Int8) == GRIDJIT_INT8 &&
+              static_cast<int>(DType::Complex128) == GRIDJIT_COMPLEX128);
 
-bool is_dtype(int dtype) { return dtype >= GRIDJIT_BOOL && dtype <= GRIDJIT_COMPLEX128; }
+bool is_dtype(int dtype) { return dtype >= GRIDJIT_INT8 && dtype <= GRIDJIT_BOOL; }
 
 DType checked_dtype(int dtype) {
+  if (dtype == GRIDJIT_NO_DTYPE) refuse("the dtype is missing; give one such as GRIDJIT_FLOAT64");
   if (!is_dtype(dtype)) refuse(std::to_string(dtype) + " is no gridjit_dtype");
-  return static_cast<DType>(dtype);
+  return dtype == GRIDJIT_BOOL ? DType::Bool : static_cast<DType>(dtype);
 }
 
 Order order_of(const gridjit_view& view) {
@@ -30,12 +33,22 @@ Shape by_dimension(const gridjit_view& view, const std::int64_t* values) {
   return {all.begin(), all.end()};
 }
 
+Shape shape_of(const gridjit_view& view) {
+  if (view.rank == 0 && view.shape != nullptr)
+    refuse("the view has a shape but no rank; set its rank, or for one element a NULL shape");
+  return by_dimension(view, view.shape);
+}
+
 }  // namespace
 
+gridjit_dtype c_dtype(DType dtype) {
+  return dtype == DType::Bool ? GRIDJIT_BOOL : static_cast<gridjit_dtype>(dtype);
+}
+
 View view_of(const gridjit_view* view) {
-  const gridjit_view& own = given(view, "the view");
+  const gridjit_view& own = filled(view, "the view");
   const DType dtype = checked_dtype(own.dtype);
-  const Shape shape = by_dimension(own, own.shape);
+  const Shape shape = shape_of(own);
   if (own.byte_strides == nullptr)
     return View::dense(own.data, dtype, shape, order_of(own), device_of(own));
   return {own.data, dtype, shape, by_dimension(own, own.byte_strides), device_of(own)};
@@ -49,12 +62,13 @@ gridjit_array handle_of(Array array, Parcel& parcel) {
   };
   const bool is_fortran = has_order(Order::F) && !has_order(Order::C);
   const gridjit_view view{own.data(),
-                          static_cast<gridjit_dtype>(array.dtype()),
+                          c_dtype(array.dtype()),
                           static_cast<int>(array.shape().size()),
-                          parcel.keep(array.shape()).data(),
+                          array.shape().empty() ? nullptr : parcel.keep(array.shape()).data(),
                           is_fortran ? GRIDJIT_ORDER_F : GRIDJIT_ORDER_C,
                           parcel.keep(array.byte_strides()).data(),
-                          parcel.text(array.device().name())};
+                          parcel.text(array.device().name()),
+                          sizeof(gridjit_view)};
   return {std::move(array), view};
 }
 
@@ -64,25 +78,23 @@ using namespace gridjit;
 using namespace gridjit::capi;
 
 gridjit_status gridjit_parse_dtype(const char* name, gridjit_dtype* dtype) {
-  return guarded([&] {
-    given(dtype, "dtype") = static_cast<gridjit_dtype>(parse_dtype(text_of(name, "the name")));
-  });
+  return guarded([&] { given(dtype, "dtype") = c_dtype(parse_dtype(text_of(name, "the name"))); });
 }
 
 const char* gridjit_dtype_name(gridjit_dtype dtype) {
-  return is_dtype(dtype) ? dtype_name(static_cast<DType>(dtype)).data() : nullptr;
+  return is_dtype(dtype) ? dtype_name(checked_dtype(dtype)).data() : nullptr;
 }
 
 size_t gridjit_dtype_size(gridjit_dtype dtype) {
-  return is_dtype(dtype) ? dtype_size(static_cast<DType>(dtype)) : 0;
+  return is_dtype(dtype) ? dtype_size(checked_dtype(dtype)) : 0;
 }
 
 gridjit_status gridjit_array_empty(const gridjit_view* like, gridjit_array** array) {
   return create(array, [&](Parcel& parcel) {
-    const gridjit_view& own = given(like, "the view");
-    return handle_of(Array::empty(by_dimension(own, own.shape), checked_dtype(own.dtype),
-                                  order_of(own), device_of(own)),
-                     parcel);
+    const gridjit_view& own = filled(like, "the view");
+    return handle_of(
+        Array::empty(shape_of(own), checked_dtype(own.dtype), order_of(own), device_of(own)),
+        parcel);
   });
 }
 

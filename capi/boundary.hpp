@@ -36,6 +36,16 @@ T& given(T* pointer, std::string_view role) {
   return *pointer;
 }
 
+/// A structure that the host has filled. So far each has had one layout.
+template <class Struct>
+const Struct& filled(const Struct* pointer, std::string_view role) {
+  const std::size_t size = given(pointer, role).struct_size;
+  if (size == 0 || size == sizeof(Struct)) return *pointer;
+  refuse(std::string(role) + " has a struct_size of " + std::to_string(size) +
+         ", but in gridjit " GRIDJIT_VERSION " that is " + std::to_string(sizeof(Struct)) +
+         "; declare it as this library's gridjit.h does, and zero what you do not set");
+}
+
 inline std::string text_of(const char* text, std::string_view role) { return &given(text, role); }
 inline std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
 

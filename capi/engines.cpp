@@ -1,6 +1,22 @@
 // Engines, and the definitions that a host gives them.
 #include "capi/handles.hpp"
 
+namespace gridjit::capi {
+namespace {
+
+EngineOptions engine_options_of(const gridjit_engine_options& given) {
+  EngineOptions options{.cache_dir = text_or_empty(given.cache_dir),
+                        .cpu_target = text_or_empty(given.cpu_target)};
+  if (given.disk_cache_bytes != 0) options.disk_cache_bytes = given.disk_cache_bytes;
+  if (given.memory_cache_entries != 0) options.memory_cache_entries = given.memory_cache_entries;
+  if (given.no_disk_cache != 0) options.disk_cache_bytes = 0;
+  if (given.no_memory_cache != 0) options.memory_cache_entries = 0;
+  return options;
+}
+
+}  // namespace
+}  // namespace gridjit::capi
+
 using namespace gridjit;
 using namespace gridjit::capi;
 
@@ -28,7 +44,7 @@ gridjit_status gridjit_add_functions(gridjit_definitions* definitions, const cha
 gridjit_status gridjit_add_native(gridjit_definitions* definitions, const char* name,
                                   const gridjit_native* native) {
   return guarded([&] {
-    const gridjit_native& own = given(native, "the function");
+    const gridjit_native& own = filled(native, "the function");
     const std::shared_ptr<void> unowned(std::shared_ptr<void>(), own.data);
     opened(definitions)
         .definitions.add_native(text_of(name, "the name"),
@@ -39,16 +55,15 @@ gridjit_status gridjit_add_native(gridjit_definitions* definitions, const char* 
 
 gridjit_engine_options gridjit_default_engine_options() {
   const EngineOptions defaults;
-  return {nullptr, defaults.disk_cache_bytes, defaults.memory_cache_entries, nullptr};
+  return {nullptr, defaults.disk_cache_bytes,     defaults.memory_cache_entries, nullptr, 0,
+          0,       sizeof(gridjit_engine_options)};
 }
 
 gridjit_status gridjit_engine_create(const gridjit_engine_options* options,
                                      gridjit_engine** engine) {
   return create(engine, [&](Parcel&) {
-    const gridjit_engine_options own =
-        options != nullptr ? *options : gridjit_default_engine_options();
-    return Engine({text_or_empty(own.cache_dir), own.disk_cache_bytes, own.memory_cache_entries,
-                   text_or_empty(own.cpu_target)});
+    if (options == nullptr) return Engine();
+    return Engine(engine_options_of(filled(options, "the structure of options")));
   });
 }
 
@@ -74,7 +89,8 @@ gridjit_status gridjit_engine_inspect(const gridjit_engine* engine, gridjit_engi
                                 cache.entries,
                                 cache.bytes,
                                 cache.capacity,
-                                parcel.text(cache.problem)};
+                                parcel.text(cache.problem),
+                                sizeof(gridjit_engine_state)};
   });
 }
 

@@ -17,7 +17,7 @@ gridjit_results shipped_form(const Results& results, Parcel& parcel) {
   };
   return {results.size(),
           parcel.list(results, [&](const Result& result) { return parcel.text(result.name); }),
-          parcel.list(results, handle)};
+          parcel.list(results, handle), sizeof(gridjit_results)};
 }
 
 /// With no place for the results, one that has no out would be lost.

@@ -28,7 +28,8 @@ gridjit_status gridjit_function_create(const gridjit_engine* engine, const char*
     return gridjit_function{
         made,
         {parameter_count, made.result_count(), made.array_pointer(),
-         made.result_count() == 1 ? made.erased_pointer(parameter_count) : nullptr}};
+         made.result_count() == 1 ? made.erased_pointer(parameter_count) : nullptr,
+         sizeof(gridjit_function_code)}};
   });
 }
 
@@ -46,6 +47,7 @@ gridjit_status gridjit_device_function_create(const gridjit_engine* engine, cons
         text_of(name, "the name"), text_of(formula, "the formula"),
         parameter_names(parameters, parameter_count),
         arguments_or_none(options).function_options());
-    return gridjit_device_function{parcel.text(made.source), made.result_count};
+    return gridjit_device_function{parcel.text(made.source), made.result_count,
+                                   sizeof(gridjit_device_function)};
   });
 }

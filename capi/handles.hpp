@@ -67,6 +67,7 @@ struct gridjit_event {
 
 namespace gridjit::capi {
 
+gridjit_dtype c_dtype(DType dtype);
 View view_of(const gridjit_view* view);
 gridjit_array handle_of(Array array, Parcel& parcel);
 const gridjit_arguments& arguments_or_none(const gridjit_arguments* arguments);

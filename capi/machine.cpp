@@ -10,7 +10,7 @@ gridjit_status gridjit_get_cpu_info(gridjit_cpu_info** info) {
   return create(info, [](Parcel& parcel) {
     const CpuInfo cpu = cpu_info();
     return gridjit_cpu_info{parcel.text(cpu.name), cpu.threads, parcel.text(cpu.compiler),
-                            parcel.names(cpu_targets())};
+                            parcel.names(cpu_targets()), sizeof(gridjit_cpu_info)};
   });
 }
 
@@ -21,9 +21,9 @@ gridjit_status gridjit_get_cuda_info(gridjit_cuda_info** info) {
       return gridjit_gpu_info{parcel.text(own.name), parcel.text(own.arch), own.memory_bytes,
                               parcel.text(own.problem)};
     };
-    return gridjit_cuda_info{parcel.text(cuda.driver), parcel.names(cuda.compilers),
-                             cuda.gpus.size(), parcel.list(cuda.gpus, gpu),
-                             parcel.text(cuda.problem)};
+    return gridjit_cuda_info{parcel.text(cuda.driver),  parcel.names(cuda.compilers),
+                             cuda.gpus.size(),          parcel.list(cuda.gpus, gpu),
+                             parcel.text(cuda.problem), sizeof(gridjit_cuda_info)};
   });
 }
 
@@ -34,7 +34,7 @@ gridjit_status gridjit_get_builtins(gridjit_builtins** builtins) {
       return gridjit_builtin{parcel.names(own.names), parcel.text(own.parameters),
                              parcel.text(own.summary)};
     };
-    return gridjit_builtins{all.size(), parcel.list(all, builtin)};
+    return gridjit_builtins{all.size(), parcel.list(all, builtin), sizeof(gridjit_builtins)};
   });
 }
 

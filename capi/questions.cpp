@@ -9,13 +9,16 @@ gridjit_description description_of(const Description& description, Parcel& parce
                                   info.holds_components ? 1 : 0};
   };
   const auto result = [&](const ResultInfo& info) {
-    return gridjit_result_info{parcel.text(info.name), static_cast<gridjit_dtype>(info.dtype),
+    return gridjit_result_info{parcel.text(info.name), c_dtype(info.dtype),
                                static_cast<int>(info.dimensions.size()),
                                parcel.list(info.dimensions, dimension)};
   };
-  return {description.results.size(), parcel.list(description.results, result),
-          parcel.names(description.subscripted), parcel.names(description.axes_read),
-          parcel.names(description.axes_repeated)};
+  return {description.results.size(),
+          parcel.list(description.results, result),
+          parcel.names(description.subscripted),
+          parcel.names(description.axes_read),
+          parcel.names(description.axes_repeated),
+          sizeof(gridjit_description)};
 }
 
 }  // namespace gridjit::capi

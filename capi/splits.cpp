@@ -43,10 +43,10 @@ gridjit_status gridjit_split_create(const gridjit_engine* engine, const char* fo
 gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_plan** plan) {
   return create(plan, [&](Parcel& parcel) {
     const Split& own = opened(split).split;
-    return gridjit_split_plan{description_of(own.description(), parcel), own.stages().size(),
-                              parcel.list(own.stages(), [&](const SplitStage& stage) {
-                                return stage_of(stage, parcel);
-                              })};
+    return gridjit_split_plan{
+        description_of(own.description(), parcel), own.stages().size(),
+        parcel.list(own.stages(), [&](const SplitStage& stage) { return stage_of(stage, parcel); }),
+        sizeof(gridjit_split_plan)};
   });
 }
 

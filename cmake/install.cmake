@@ -11,7 +11,8 @@ endif()
 install(TARGETS gridjit EXPORT gridjit)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT gridjit NAMESPACE gridjit:: FILE gridjit-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(gridjit-config-version.cmake COMPATIBILITY AnyNewerVersion)
+# As the SONAME does, this takes each minor version for a different interface.
+write_basic_package_version_file(gridjit-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gridjit-config-version.cmake DESTINATION ${package_dir})
 
 # Relative to the file itself, so that `cmake --install --prefix` and moving the tree both work.

@@ -14,6 +14,7 @@ set_source_files_properties(engine/cpu/copy.cpp engine/cpu/folding.cpp engine/cp
 
 target_compile_features(gridjit PUBLIC cxx_std_20)
 target_compile_options(gridjit PRIVATE ${GRIDJIT_WARNINGS})
+# gridjit.h defines it too, so the compiler objects if the two differ.
 target_compile_definitions(gridjit PRIVATE GRIDJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(gridjit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -66,6 +67,10 @@ class AxisReader {
     const Array values = sources_.array(path);
     if (values.shape().size() != 1) {
       refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
+    }
+    if (rounds_as_doubles(values)) {
+      refuse("{} has integers that an axis would round; read it as an array instead",
+             in_quotes(path));
     }
     return values.to_vector<double>();
   }
@@ -142,13 +147,20 @@ class BindingReader {
                               [](std::string_view path) { return read_npy(std::string(path)); }};
     const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value, sources);
     std::optional<Array> array;
-    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : constant(value);
+    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : typed_constant(value);
+    const bool is_local = array && !is_file && is_wide_integer(engine_, job_of(value), *array);
     for (const std::string_view name : names) {
       if (axis) bindings_.axes.push_back({std::string(name), *axis});
-      if (array) bindings_.inputs.push_back(as_input(std::string(name), *array, is_file));
+      if (!array) continue;
+      named_.push_back(as_input(std::string(name), *array, is_file));
+      if (is_local) {
+        bindings_.locals += fmt::format("{} = ({}); ", name, value);
+      } else {
+        bindings_.inputs.push_back(named_.back());
+      }
     }
     // This checks the names, so that a bad one is not blamed on a later binding.
-    static_cast<void>(number("0"));
+    static_cast<void>(engine_.eval("0", {}, named_, {.device = Device::cpu()}));
   }
 
   Bindings take() && { return std::move(bindings_); }
@@ -159,8 +171,18 @@ class BindingReader {
     return as_scalar_input(name, value);
   }
 
+  [[nodiscard]] Job job_of(std::string_view formula) const {
+    return {
+        bindings_.locals + std::string(formula), {}, bindings_.inputs, {.device = Device::cpu()}};
+  }
+
   [[nodiscard]] Array constant(std::string_view formula) const {
-    return engine_.eval(formula, {}, bindings_.inputs, {.device = Device::cpu()});
+    const Job job = job_of(formula);
+    return engine_.eval(job.formula, job.axes, job.inputs, job.options);
+  }
+
+  [[nodiscard]] Array typed_constant(std::string_view formula) const {
+    return keeping_integers(engine_, job_of(formula), constant(formula));
   }
 
   [[nodiscard]] double number(std::string_view formula) const {
@@ -172,9 +194,23 @@ class BindingReader {
 
   const Engine& engine_;
   Bindings bindings_;
+  Inputs named_;  ///< The inputs and the locals.
 };
 
 }  // namespace
+
+bool rounds_as_doubles(const Array& values) {
+  return visit_dtype(values.dtype(), [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      // A long double holds every integer of 64 bits.
+      return std::ranges::any_of(values.to_vector<T>(), [](T n) {
+        return static_cast<long double>(n) != static_cast<double>(n);
+      });
+    } else {
+      return false;
+    }
+  });
+}
 
 bool is_axis_kind(std::string_view name) {
   return name == "range" || name == "axis" ||
@@ -186,8 +222,42 @@ std::optional<Axis> read_axis(std::string_view text, const AxisSources& sources)
 }
 
 Input as_scalar_input(const std::string& name, const Array& value) {
-  if (is_complex(value.dtype())) return {name, value.item<std::complex<double>>()};
-  return {name, value.item()};
+  return visit_dtype(value.dtype(), [&]<class T>(T) { return Input(name, value.item<T>()); });
+}
+
+/// The library stores only whole numbers in an `out` of integers, so that tells 3 from 3.0.
+Array keeping_integers(const Engine& engine, Job job, const Array& value) {
+  if (value.dtype() != DType::Float64) return value;
+  // No integer is -0.
+  if (value.shape().empty() && value.item() == 0 && std::signbit(value.item())) return value;
+  // Such a number needs no second kernel.
+  const bool is_exact = value.shape().empty() && std::abs(value.item()) < 0x1p53;
+  for (const DType dtype : {DType::Int64, DType::UInt64}) {
+    const Array integers = Array::empty(value.shape(), dtype);
+    job.options.out = integers;
+    job.options.device = Device::cpu();
+    if (engine.check(job.formula, job.axes, job.inputs, job.options)) break;
+    if (is_exact) {
+      *static_cast<std::int64_t*>(integers.data()) = static_cast<std::int64_t>(value.item());
+      return integers;
+    }
+    try {
+      static_cast<void>(engine.eval(job.formula, job.axes, job.inputs, job.options));
+      return integers;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Argument) throw;
+    }
+  }
+  return value;
+}
+
+bool is_wide_integer(const Engine& engine, Job job, const Array& value) {
+  if (value.dtype() != DType::Float64 || !value.shape().empty() || std::abs(value.item()) < 0x1p63)
+    return false;
+  const Array integer = Array::empty({}, DType::Int64);
+  job.options.out = integer;
+  job.options.overflow = Overflow::Wrap;
+  return !engine.check(job.formula, job.axes, job.inputs, job.options);
 }
 
 Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arguments) {

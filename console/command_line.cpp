@@ -137,21 +137,30 @@ class CommandLine {
                      choose<Components>("place for components", word,
                                         {{"first", Components::First}, {"last", Components::Last}});
                });
-    add_option(
-        job, "--precision", "double|single", "Of the arithmetic", [&](const std::string& word) {
-          options.precision = choose<Precision>(
-              "precision", word, {{"double", Precision::Double}, {"single", Precision::Single}});
-        });
+    add_option(job, "--precision", "double|single",
+               "Of the arithmetic; --dtype only rounds the result", [&](const std::string& word) {
+                 options.precision = choose<Precision>(
+                     "precision", word,
+                     {{"double", Precision::Double}, {"single", Precision::Single}});
+               });
+    add_option(job, "--overflow", "error|wrap", "Whether integers may wrap round, as hashes need",
+               [&](const std::string& word) {
+                 options.overflow = choose<Overflow>(
+                     "overflow", word, {{"error", Overflow::Error}, {"wrap", Overflow::Wrap}});
+               });
     add_option(job, "--math", "precise|fast", "Fast may fuse, reassociate and factor",
                [&](const std::string& word) {
                  options.math =
                      choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
                });
-    add_option(job, "--seed", "N", "Of rand and randn; by default 0", [&](const std::string& word) {
-      const std::optional<std::uint64_t> seed = seed_named(word);
-      if (!seed) refuse("{}, not {}", kWhatSeedsAre, in_quotes(word));
-      options.seed = *seed;
-    });
+    // The files and pictures of one run share its draw.
+    options.seed = fresh_seed();
+    add_option(job, "--seed", "N", "Of rand and randn; by default a fresh one",
+               [&](const std::string& word) {
+                 const std::optional<std::uint64_t> seed = seed_named(word);
+                 if (!seed) refuse("{}, not {}", kWhatSeedsAre, in_quotes(word));
+                 options.seed = seed;
+               });
     return job;
   }
 

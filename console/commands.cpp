@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "failure.hpp"
+#include "files/mapped_file.hpp"
 #include "files/save.hpp"
 #include "interrupt.hpp"
 #include "pictures/picture.hpp"
@@ -22,6 +23,7 @@ struct RequestedJob : Job {
   RequestedJob(const Engine& engine, const Request& request)
       : Job{request.formula, {}, {}, request.options} {
     Bindings bindings = read_bindings(engine, request.bindings);
+    formula.insert(0, bindings.locals);
     axes = std::move(bindings.axes);
     inputs = std::move(bindings.inputs);
     std::vector<Output> outs;
@@ -112,6 +114,7 @@ void evaluate(const Engine& engine, const Request& request) {
   const auto start = std::chrono::steady_clock::now();
   const Finished finished = request.outputs.empty() ? compute_to_print(engine, job, request)
                                                     : compute_to_files(engine, job, request);
+  require_inputs_unchanged();
   if (request.verbose) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     const Statistics statistics = engine.statistics();

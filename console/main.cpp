@@ -7,13 +7,14 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
+#include "files/mapped_file.hpp"
 #include "interactive/console.hpp"
 #include "reports.hpp"
 
 namespace gridjit::console {
 namespace {
 
-void serve(const Request& request) {
+void serve(const Request& request) try {
   const Engine engine;
   switch (request.command) {
     case Request::Command::Eval: evaluate(engine, request); break;
@@ -23,6 +24,9 @@ void serve(const Request& request) {
     case Request::Command::CacheClear: engine.clear_cache(); [[fallthrough]];
     case Request::Command::CacheUsage: print_cache(engine); break;
   }
+} catch (...) {
+  require_inputs_unchanged();  // That is then the cause, whatever the changed bytes led to.
+  throw;
 }
 
 int report(const char* message, int status) {

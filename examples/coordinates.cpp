@@ -12,15 +12,15 @@ int main() {
   const gridjit::Device device = gridjit::cuda_info().problem.empty() ? "cuda" : "cpu";
 
   const gridjit::Array planar =
-      engine.eval("coords", axes, {}, {.dtype = gridjit::DType::Float32, .device = device});
+      engine.eval("coords", axes, {}, {.device = device, .precision = gridjit::Precision::Single});
   // planar.data() is what a kernel of your own would take.
   std::cout << "3 x 32 x 16 x 65 floats at " << planar.data() << " on " << planar.device().name()
             << '\n';
 
   // With the components last, each point is a struct of x, y and z.
-  const gridjit::Array points =
-      engine.eval("coords", axes, {},
-                  {.dtype = gridjit::DType::Float32, .components = gridjit::Components::Last});
+  const gridjit::Array points = engine.eval(
+      "coords", axes, {},
+      {.components = gridjit::Components::Last, .precision = gridjit::Precision::Single});
   const std::vector<float> xyz = points.to_vector<float>();
   std::cout << "the second point is " << xyz[3] << ", " << xyz[4] << ", " << xyz[5] << '\n';
 

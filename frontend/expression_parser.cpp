@@ -1,10 +1,13 @@
 #include "frontend/expression_parser.hpp"
 
+#include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 
 #include <fmt/core.h>
 
+#include "frontend/foreign_syntax.hpp"
 #include "frontend/tree_builder.hpp"
 #include "frontend/unicode.hpp"
 
@@ -124,20 +127,24 @@ class ExpressionParser {
         refuse_after_superscript();
         tree_.apply_superscript(take());
         return Expect::Operator;
-      case TokenKind::Question: tree_.push_question(take().span); return Expect::Operand;
+      case TokenKind::Question:
+        tree_.push_choice(Kind::Question, take().span);
+        return Expect::Operand;
+      case TokenKind::Name: return take_choice_word();
       case TokenKind::Colon: return take_colon();
       case TokenKind::OpenSquare: tree_.open(Kind::Subscript, take().span); return Expect::Operand;
       case TokenKind::CloseParen:
       case TokenKind::CloseSquare: return take_closing_bracket();
       case TokenKind::Comma: return take_comma();
-      case TokenKind::Semicolon:
-      case TokenKind::End:
-      case TokenKind::Brace: return Expect::Nothing;
+      case TokenKind::Semicolon: refuse_semicolon_in_list(); return Expect::Nothing;
+      case TokenKind::Brace: refuse_if_statement(); return Expect::Nothing;
+      case TokenKind::End: return Expect::Nothing;
       case TokenKind::Keyword: return at_word("while") ? Expect::Nothing : take_for();
       case TokenKind::Assign:
       case TokenKind::Update:
-        if (tree_.inside_brackets()) refuse_assignment(source_, token);
-        return Expect::Nothing;
+        if (!tree_.inside_brackets()) return Expect::Nothing;
+        if (previous().kind == TokenKind::Name) refuse_named_argument(next_ - 1);
+        refuse_assignment(source_, token);
       default: refuse_missing_operator();
     }
   }
@@ -157,12 +164,36 @@ class ExpressionParser {
     return true;
   }
 
+  /// `if` and `else` are words of a choice only where an operator is due, so both stay free as
+  /// names.
+  Expect take_choice_word() {
+    if (at_word("if")) {
+      tree_.push_choice(Kind::If, take().span);
+      return Expect::Operand;
+    }
+    if (!at_word("else")) refuse_missing_operator();
+    const Pending* open = tree_.settle();
+    if (open != nullptr && open->kind == Kind::Question) refuse_unclosed(*open);
+    if (open == nullptr || open->kind != Kind::If)
+      fail(peek().span, "'else' has no 'if' before it; a choice is written a if c else b");
+    tree_.push_otherwise();
+    take();
+    return Expect::Operand;
+  }
+
   Expect take_colon() {
+    if (tokens_[next_ + 1].kind == TokenKind::Colon && source_.text(previous().span) == "std")
+      fail({previous().span.begin, tokens_[next_ + 1].span.end}, "write the name without 'std::'");
     const Pending* open = tree_.settle();
     if (open != nullptr && open->kind == Kind::Subscript) refuse_slice();
-    if (open == nullptr || open->kind != Kind::Question) {
-      fail(peek().span, "':' has no '?' before it; a choice is written c ? a : b");
+    if (open != nullptr && open->kind == Kind::If) refuse_unclosed(*open);
+    if (open != nullptr && open->kind != Kind::Question) {
+      fail(peek().span,
+           "':' has no '?' before it; a choice is written c ? a : b, a subscript u[i, :], and a "
+           "series sum(n for n in range(1, 9))");
     }
+    if (open == nullptr)
+      fail(peek().span, "':' has no '?' before it; a choice is written c ? a : b");
     tree_.push_otherwise();
     take();
     return Expect::Operand;
@@ -178,6 +209,7 @@ class ExpressionParser {
   Expect take_for() {
     if (!at_word("for")) refuse_keyword();
     const Pending* open = tree_.settle();
+    if (open != nullptr && open->is_choice()) refuse_unclosed(*open);
     if (open == nullptr || open->kind != Kind::Call || tree_.operands_in(*open) != 1) {
       fail(peek().span, "'for' follows the one argument of a reduction, as in sum(a[i] for i)");
     }
@@ -216,7 +248,7 @@ class ExpressionParser {
   Expect take_comma() {
     const Pending* open = tree_.settle();
     if (open == nullptr) return Expect::Nothing;
-    if (open->kind == Kind::Question) refuse_unclosed(*open);
+    if (open->is_choice()) refuse_unclosed(*open);
     if (open->kind == Kind::Group) {
       fail(peek().span,
            "a comma cannot stand in round brackets; write [a, b] for a vector, or 1.5 for a "
@@ -232,7 +264,7 @@ class ExpressionParser {
     if (open == nullptr) {
       fail(token.span, fmt::format("'{}' closes no bracket", source_.text(token.span)));
     }
-    if (open->kind == Kind::Question) refuse_unclosed(*open);
+    if (open->is_choice()) refuse_unclosed(*open);
     const bool is_range = open->kind == Kind::Range;
     const bool round = open->kind == Kind::Group || open->kind == Kind::Call || is_range;
     if (round != (token.kind == TokenKind::CloseParen)) {
@@ -255,7 +287,33 @@ class ExpressionParser {
 
   [[noreturn]] void refuse_unclosed(const Pending& open) const {
     if (open.kind == Kind::Question) fail(open.mark, "'?' has no ':'; write c ? a : b");
+    if (open.kind == Kind::If) fail(open.mark, "'if' has no 'else'; write a if c else b");
     fail(open.mark, fmt::format("the bracket '{}' is never closed", source_.text(open.mark)));
+  }
+
+  /// Refuses the token `name` if it starts an argument such as `axis=0`.
+  void refuse_named_argument(std::size_t name) {
+    const TokenKind before = tokens_[name - 1].kind;
+    const bool is_first = before == TokenKind::OpenParen;
+    if (source_.text(tokens_[name + 1].span) != "=" ||
+        (!is_first && before != TokenKind::Comma && before != TokenKind::Semicolon))
+      return;
+    const Pending* open = tree_.settle();
+    if (open->kind != Kind::Call) return;
+    fail({tokens_[name].span.begin, tokens_[name + 1].span.end},
+         explain_named_argument(source_.excerpt(tokens_[name].span), is_first));
+  }
+
+  /// For Julia's `f(u; dims=1)` and `[1; 2]`. Elsewhere a closing bracket is more likely missing.
+  void refuse_semicolon_in_list() {
+    if (!tree_.inside_brackets()) return;
+    const auto rest = std::span(tokens_).subspan(next_);
+    const auto count = [&](TokenKind kind) { return std::ranges::count(rest, kind, &Token::kind); };
+    if (count(TokenKind::CloseParen) + count(TokenKind::CloseSquare) <=
+        count(TokenKind::OpenParen) + count(TokenKind::OpenSquare))
+      return;
+    if (tokens_[next_ + 1].kind == TokenKind::Name) refuse_named_argument(next_ + 1);
+    fail(peek().span, "';' cannot stand inside brackets; commas separate items, as in [a, b]");
   }
 
   [[noreturn]] void refuse_slice() const {
@@ -285,14 +343,39 @@ class ExpressionParser {
                     source_.excerpt(first), source_.excerpt(last)));
   }
 
-  [[noreturn]] void refuse_missing_operator() const {
+  void refuse_foreign_word(Span word, std::string_view advice) const {
+    if (!advice.empty())
+      fail(word, fmt::format("'{}' cannot stand here; {}", source_.text(word), advice));
+  }
+
+  /// For `if (c) a else b` and `if (c) { ... }`.
+  void refuse_if_statement() const {
+    const Expr& last = tree_.last_operand();
+    if (last.kind == ExprKind::Call && last.children.size() == 1 && source_.text(last.mark) == "if")
+      refuse_foreign_word(last.mark, advice_for_leading_word("if"));
+  }
+
+  [[noreturn]] void refuse_missing_operator() {
+    const std::string_view before = source_.text(previous().span);
+    const TokenKind after = tokens_[next_ + 1].kind;
+    // Without a parameter list, `lambda` is more likely a wavelength.
+    if (before != "lambda" || after == TokenKind::Colon || after == TokenKind::Comma)
+      refuse_foreign_word(previous().span, advice_for_leading_word(before));
+    refuse_foreign_word(peek().span, advice_for_joining_word(source_.text(peek().span)));
+    refuse_if_statement();
     const std::string found = source_.excerpt(peek().span);
-    if (found == "if") fail(peek().span, "a choice is written c ? a : b, or if(c, a, b)");
-    if (peek().kind == TokenKind::Operator) {
+    if (peek().kind == TokenKind::Operator)
       fail(peek().span, fmt::format("'{}' cannot follow an operand", found));
-    }
-    fail(peek().span,
-         fmt::format("an operator is missing before '{}'; for a product, write '*'", found));
+    std::string ways = "for a product, write '*'";
+    if (const Pending* open = tree_.settle(); open != nullptr && open->takes_list())
+      ways = "between items, write ',', and " + ways;
+    if (previous().kind == TokenKind::Name)
+      ways += fmt::format("; a call has brackets, as in {}(...)", source_.excerpt(previous().span));
+    if (previous().kind == TokenKind::Number && peek().kind == TokenKind::Number)
+      ways += "; a number has no spaces in it";
+    if (next_ >= 2 && source_.text(tokens_[next_ - 2].span) == "//")
+      ways = "'//' is a division, and '#' starts a comment";
+    fail(peek().span, fmt::format("an operator is missing before '{}'; {}", found, ways));
   }
 
   const Source& source_;
@@ -311,12 +394,18 @@ void parse_expression(Syntax& syntax, const std::vector<Token>& tokens, std::siz
 
 void refuse_assignment(const Source& source, const Token& sign) {
   const std::string_view symbol = source.text(sign.span);
+  if (symbol == ":=") {
+    source.fail(ErrorKind::Syntax, sign.span,
+                "':=' cannot stand inside an expression; define the name in a statement of its "
+                "own, as in s := x^2; s + 1");
+  }
   source.fail(
       ErrorKind::Syntax, sign.span,
       sign.kind == TokenKind::Update
           ? fmt::format("'{}' updates only an element, as in v[i]; for a local write a = a {} b",
                         symbol, symbol[0])
-          : "'=' cannot stand inside an expression; to compare, write '=='");
+          : "'=' cannot stand inside an expression; to compare, write '==', and to define a name, "
+            "start a statement with it");
 }
 
 void refuse_leading_sign(const Source& source, const Token& sign) {

@@ -28,12 +28,15 @@ constexpr auto kSymbols = std::to_array<Spelling>({
     spell(".*", Operator::Multiply),
     spell("./", Operator::Divide),
     spell(".^", Operator::Power),
+    spell("<<", Operator::Shift),
+    spell(">>", Operator::Shift),
     spell("<=", Operator::LessEqual),
     spell(">=", Operator::GreaterEqual),
     spell("==", Operator::Equal),
     spell("!=", Operator::NotEqual),
     spell("&&", Operator::And),
     spell("||", Operator::Or),
+    {":=", TokenKind::Assign},
     {"+=", TokenKind::Update, Operator::Add},
     {"-=", TokenKind::Update, Operator::Subtract},
     {"*=", TokenKind::Update, Operator::Multiply},
@@ -184,11 +187,18 @@ class Lexer {
     if (next.code == kInvalidCharacter) {
       source_.fail(ErrorKind::Syntax, span, "the text is not UTF-8; save it in that encoding");
     }
-    const bool is_dash = next.code >= U'‐' && next.code <= U'—';
     source_.fail(ErrorKind::Syntax, span,
                  fmt::format("unexpected character '{}' (U+{:04X}){}", source_.excerpt(span),
-                             static_cast<std::uint32_t>(next.code),
-                             is_dash ? "; write '-' for a minus" : ""));
+                             static_cast<std::uint32_t>(next.code), hint_for_character()));
+  }
+
+  [[nodiscard]] std::string_view hint_for_character() const {
+    const char32_t code = peek().code;
+    if (code >= U'‐' && code <= U'—') return "; write '-' for a minus";
+    const bool is_broadcast =
+        code == '.' &&
+        std::u32string_view(U"(+-<>=!&|%").find(peek(1).code) != std::u32string_view::npos;
+    return is_broadcast ? "; functions and operators act on each element without it" : "";
   }
 
   const Source& source_;

@@ -68,6 +68,11 @@ void refuse_foreign_forms(const Source& source, Span number, Span word) {
       suffix.find_first_not_of("0123456789abcdefABCDEFp", 1) == std::string_view::npos) {
     source.fail(ErrorKind::Syntax, whole, "hexadecimal numbers are not read; write it in decimal");
   }
+  if (source.text(number) == "0" && (suffix[0] == 'b' || suffix[0] == 'o') &&
+      suffix.find_first_not_of("01234567_", 1) == std::string_view::npos) {
+    source.fail(ErrorKind::Syntax, whole,
+                "binary and octal numbers are not read; write it in decimal");
+  }
 }
 
 }  // namespace

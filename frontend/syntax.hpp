@@ -22,6 +22,7 @@ enum class Operator : std::uint8_t {
   GreaterEqual,
   Equal,
   NotEqual,
+  Shift,  ///< `<<` or `>>`. Its node is a Call, whose name is the operator.
   Add,
   Subtract,
   Multiply,

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "frontend/foreign_syntax.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::frontend {
@@ -30,20 +31,21 @@ int level_of(Operator op) {
     case Operator::GreaterEqual:
     case Operator::Equal:
     case Operator::NotEqual: return 4;
+    case Operator::Shift: return 5;
     case Operator::Add:
-    case Operator::Subtract: return 5;
+    case Operator::Subtract: return 6;
     case Operator::Multiply:
     case Operator::TimesSign:
     case Operator::Divide:
     case Operator::FloorDivide:
-    case Operator::Modulo: return 6;
+    case Operator::Modulo: return 7;
     case Operator::Negate:
     case Operator::Plus:
     case Operator::Bang:
-    case Operator::Tilde: return 7;
+    case Operator::Tilde: return 8;
     case Operator::Power: break;
   }
-  return 8;
+  return 9;
 }
 
 int level_of(const Pending& pending) {
@@ -114,12 +116,32 @@ void TreeBuilder::apply_superscript(const Token& superscript) {
   reduce();
 }
 
-void TreeBuilder::push_question(Span mark) {
+void TreeBuilder::push_choice(Kind kind, Span mark) {
   reduce_while_tighter(kChoiceLevel);
-  pending_.push_back({.kind = Kind::Question, .mark = mark});
+  pending_.push_back({.kind = kind, .mark = mark});
 }
 
-void TreeBuilder::push_otherwise() { pending_.back().kind = Kind::Otherwise; }
+void TreeBuilder::push_otherwise() {
+  if (pending_.back().kind == Kind::If) swap_last_operands();
+  pending_.back().kind = Kind::Otherwise;
+}
+
+// The nodes of an operand are consecutive, with its root last, and later passes rely on operands
+// lying in the order of a node's children. So `a if c` becomes the very nodes of `c ? a` by a
+// rotation: those of `c` move down past those of `a`, and each link moves with its node.
+void TreeBuilder::swap_last_operands() {
+  std::vector<Expr>& exprs = syntax_.exprs;
+  const ExprId middle = operands_[operands_.size() - 2] + 1;
+  const ExprId end = operands_.back() + 1;
+  ExprId begin = middle - 1;
+  while (!exprs[begin].children.empty()) begin = exprs[begin].children.front();
+  std::rotate(exprs.begin() + begin, exprs.begin() + middle, exprs.end());
+  for (Expr& expr : exprs | std::views::drop(begin)) {
+    for (ExprId& child : expr.children)
+      child = child < middle ? child + (end - middle) : child - (middle - begin);
+  }
+  operands_[operands_.size() - 2] = begin + (end - middle) - 1;
+}
 
 void TreeBuilder::open(Kind kind, Span bracket, Span name) {
   if (++depth_ > kMaxNesting) {
@@ -171,18 +193,20 @@ void TreeBuilder::reduce() {
     expr.kind = ExprKind::Unary;
     expr.children = take_operands(1);
   } else if (top.kind == Kind::Infix) {
-    expr.kind = ExprKind::Binary;
+    expr.kind = top.op == Operator::Shift ? ExprKind::Call : ExprKind::Binary;
     expr.children = take_operands(2);
     if (is_comparison(top.op)) {
       reduce_comparison(top, expr.children[0], expr.children[1]);
       return;
     }
+    refuse_doubtful_shift(syntax_, expr);
   } else {
     expr.kind = ExprKind::Choice;
     expr.children = take_operands(3);
   }
-  expr.span = {std::min(top.mark.begin, syntax_.exprs[expr.children.front()].span.begin),
-               syntax_.exprs[expr.children.back()].span.end};
+  expr.span = {top.mark.begin, syntax_.exprs[expr.children.back()].span.end};
+  for (const ExprId child : expr.children)
+    expr.span.begin = std::min(expr.span.begin, syntax_.exprs[child].span.begin);
   push(std::move(expr));
 }
 

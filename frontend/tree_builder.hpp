@@ -17,14 +17,18 @@ struct Pending {
   enum class Kind : std::uint8_t {
     Prefix,
     Infix,
-    Otherwise,  ///< `c ? a :`
+    Otherwise,  ///< `c ? a :` or `a if c else`
     Question,   ///< `c ?`, which like a bracket waits for its closing token.
+    If,         ///< `a if`, which waits likewise.
     Group,
     Call,
     Vector,
     Subscript,
     Range,  ///< `name in range(`
   };
+
+  [[nodiscard]] bool is_choice() const { return kind == Kind::Question || kind == Kind::If; }
+  [[nodiscard]] bool takes_list() const { return kind > Kind::Group; }
 
   Kind kind;
   Operator op = Operator::Add;
@@ -43,11 +47,13 @@ class TreeBuilder {
   /// The `*` that is not written between the literal just pushed and `factor`.
   void push_implicit_product(const Token& factor);
   void apply_superscript(const Token& superscript);
-  void push_question(Span mark);
+  /// `kind` is Question or If.
+  void push_choice(Pending::Kind kind, Span mark);
+  /// Goes on with the choice that `settle` returned.
   void push_otherwise();
 
   void open(Pending::Kind kind, Span bracket, Span name = {});
-  /// Applies the waiting operators, and returns the innermost open bracket or `?`, if any.
+  /// Applies the waiting operators, and returns the innermost open bracket or choice, if any.
   const Pending* settle();
   /// Closes the bracket that `settle` returned.
   void close(Span bracket);
@@ -64,6 +70,7 @@ class TreeBuilder {
  private:
   void push(Expr expr);
   std::vector<ExprId> take_operands(std::size_t count);
+  void swap_last_operands();
   void reduce_while_tighter(int level);
   void reduce();
   void reduce_comparison(const Pending& comparison, ExprId left, ExprId right);

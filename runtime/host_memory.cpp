@@ -106,6 +106,13 @@ void require_room_for(std::size_t bytes, std::string_view purpose) {
 }
 
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
+  // posix_memalign bypasses the allocator's caches, which a call of a few microseconds would feel.
+  if (bytes <= kCacheLine) {
+    std::size_t room = 2 * kCacheLine;
+    const auto block = std::make_shared<std::array<std::byte, 2 * kCacheLine>>();
+    void* start = block->data();
+    return {block, std::align(kCacheLine, kCacheLine, start, room)};
+  }
   require_host_memory(bytes, "the result");
   const bool is_large = bytes >= 2 * kHugePage;
   void* memory = nullptr;

@@ -52,6 +52,14 @@ provide_cuda() {
     'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' >&2
 }
 
+# Debian's muparser is 2.3.3. The tests also take 2.3.5, which can restore bytecode, where there is micromamba.
+provide_newer_muparser() {
+  [[ ! -f $root/build-muparser/lib/libmuparser.so ]] && command -v micromamba >/dev/null || return 0
+  echo "Installing muparser 2.3.5 into $root/build-muparser" >&2
+  micromamba create --quiet --yes --prefix "$root/build-muparser" --override-channels \
+    --channel conda-forge muparser=2.3.5 >&2 || echo "That failed, so its tests will be skipped" >&2
+}
+
 # A machine that has a GPU may lack NVRTC. The program $1 says which wheel suits its driver.
 provide_nvrtc() {
   local folder=$root/build-wheels/for-driver info library
@@ -102,6 +110,7 @@ build() {
 build_with_tests() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   provide_cuda
+  provide_newer_muparser
   provide_python quick
   build develop
 }

@@ -6,20 +6,25 @@ add_compile_options(${GRIDJIT_WARNINGS})
 add_subdirectory(stand_in)
 
 configure_file(cases/formulas.jsonl ${PROJECT_BINARY_DIR}/share/formulas.jsonl COPYONLY)
+configure_file(cases/faults.jsonl ${PROJECT_BINARY_DIR}/share/faults.jsonl COPYONLY)
 # A locale with a decimal comma. It is built here, since a machine that gets the bundle may lack its source.
 set(locale ${PROJECT_BINARY_DIR}/share/locales/de)
 add_custom_command(OUTPUT ${locale}/LC_NUMERIC COMMAND ${CMAKE_COMMAND} -E make_directory ${locale}
                    COMMAND localedef -i de_DE -f UTF-8 ${locale})
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp suite/*.cpp)
-add_executable(gridjit-tests ${sources} ${locale}/LC_NUMERIC)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test-support OBJECT ${sources})
 # Catch's macros take most of the time to optimise, and gain nothing from it.
-target_compile_options(gridjit-tests PRIVATE -O0)
-set_target_properties(gridjit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+target_compile_options(test-support PUBLIC -O0)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(gridjit-tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gridjit-tests PRIVATE gridjit::gridjit Catch2::Catch2 cuda-headers fmt::fmt
-                      nlohmann_json::nlohmann_json PkgConfig::MPFR PkgConfig::MUPARSER TBB::tbb ${CMAKE_DL_LIBS})
+target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test-support PUBLIC gridjit::gridjit Catch2::Catch2 cuda-headers fmt::fmt
+                      nlohmann_json::nlohmann_json PkgConfig::MPFR TBB::tbb ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp)
+add_executable(gridjit-tests ${sources} ${locale}/LC_NUMERIC)
+set_target_properties(test-support gridjit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+target_link_libraries(gridjit-tests PRIVATE test-support PkgConfig::MUPARSER)
 add_dependencies(gridjit-tests stand-in gridjit-console)
 
 foreach(backend interpreter avx512 avx2 sse2)
@@ -64,4 +69,5 @@ if(GRIDJIT_BUILD_PYTHON)
   set_tests_properties(wheel PROPERTIES LABELS slow)
 endif()
 
+add_subdirectory(muparser)
 add_subdirectory(fuzz)

@@ -48,6 +48,7 @@ std::string as_utf8(std::string_view bytes, const std::string& path) {
 std::string read_formula_file(const std::string& path) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::string text = as_utf8(open_input(path).bytes, path);
+  require_inputs_unchanged();
   std::string formula;
   for (std::size_t at = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
        at < text.size(); ++at) {

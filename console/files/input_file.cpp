@@ -1,8 +1,6 @@
 #include "files/input_file.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -35,16 +33,8 @@ InputFile open_input(const std::string& path) {
   if (file < 0) fail_on_file("read", path, errno);
   const std::unique_ptr<int, void (*)(const int*)> closer(&file,
                                                           [](const int* open) { ::close(*open); });
-  struct stat status{};
-  if (::fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* memory =
-        ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
-    if (memory != MAP_FAILED) {
-      return {{static_cast<const char*>(memory), size},
-              {memory, [size](void* used) { ::munmap(used, size); }}};
-    }
-  }
+  if (const std::shared_ptr<MappedFile> mapped = MappedFile::map(file, path))
+    return {mapped->bytes(), mapped};
   return read_stream(file, path);
 }
 

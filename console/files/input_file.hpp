@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "files/mapped_file.hpp"
+
 namespace gridjit::console {
 
 struct InputFile {
@@ -13,7 +15,8 @@ struct InputFile {
 };
 
 /// Maps a regular file and reads anything else. "-" is the standard input. The bytes may be
-/// changed, which does not change the file.
+/// changed, which does not change the file. Call `require_inputs_unchanged` before you hand on
+/// anything that was made of them.
 InputFile open_input(const std::string& path);
 
 }  // namespace gridjit::console

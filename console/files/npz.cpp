@@ -106,7 +106,8 @@ double check_npz(const std::vector<Outline>& results, const std::string& path) {
 }
 
 void write_npz(Evaluation& evaluation, const std::vector<std::size_t>& results, OutputFile& file) {
-  if (file.is_stream()) refuse("a .npz file is not written in sequence, so it cannot be a pipe");
+  if (file.is_stream())
+    refuse("a .npz file is not written in sequence, so it cannot be a pipe or an open file");
   std::string directory;
   for (const std::size_t result : results)
     directory += write_zip_entry(evaluation, result, file).directory_header();

@@ -1,14 +1,19 @@
 #include "files/output_file.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <random>
 
 #include "failure.hpp"
+#include "files/mapped_file.hpp"
+#include "files/permissions.hpp"
 #include "interrupt.hpp"
 
 namespace gridjit::console {
@@ -18,14 +23,33 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kEveryone = 0666;
 
+/// Whether it is a link such as /proc/self/fd/1, where /dev/stdout leads. That stands for an open
+/// file, and not for the name that it shows.
+bool names_open_file(const fs::path& path) {
+  struct statfs system{};
+  std::error_code ignored;
+  return fs::is_symlink(path, ignored) && ::statfs(path.parent_path().c_str(), &system) == 0 &&
+         system.f_type == PROC_SUPER_MAGIC;
+}
+
 /// Replaces the file that a link names, even one that does not exist yet, and not the link.
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code ignored;
-  for (int i = 0; i < kMostLinks && fs::is_symlink(path, ignored); ++i) {
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, ignored) && !names_open_file(path); ++i) {
     path = path.parent_path() / fs::read_symlink(path, ignored);
   }
   return path;
+}
+
+/// A descriptor of our own is shared, so that what the shell writes to it next comes after our
+/// bytes. Another process's can only be opened anew.
+int join_open_file(const fs::path& link) {
+  std::fflush(stdout);
+  std::error_code ignored;
+  if (fs::equivalent(link.parent_path(), "/proc/self/fd", ignored))
+    return ::fcntl(std::stoi(link.filename()), F_DUPFD_CLOEXEC, 0);
+  return ::open(link.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
 std::string temporary_name(const fs::path& path) {
@@ -50,29 +74,36 @@ OutputFile::OutputFile(const std::string& path)
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
   require(exists ? ::access(path.c_str(), W_OK) == 0 : errno == ENOENT);
-  is_stream_ = exists && !S_ISREG(existing.st_mode);
+  const bool is_shared = exists && S_ISREG(existing.st_mode) && names_open_file(path_);
+  is_stream_ = is_shared || (exists && !S_ISREG(existing.st_mode));
   if (is_stream_) {
-    file_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    file_ = is_shared ? join_open_file(path_) : ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
     require(file_ >= 0);
     return;
   }
-  open_temporary();
-  if (exists) ::fchmod(file_, existing.st_mode & ACCESSPERMS);
+  // Nobody else may open it before it has the earlier file's permissions.
+  open_temporary(exists ? S_IRUSR | S_IWUSR : kEveryone);
+  if (!exists || copy_permissions(path_, existing, file_)) return;
+  const int code = errno;
+  discard();
+  fail_on_file("keep the permissions of", shown_, code);
 }
 
 /// A file without a name vanishes even if the process is killed.
-void OutputFile::open_temporary() {
+void OutputFile::open_temporary(mode_t mode) {
   if (::access("/proc/self/fd", X_OK) == 0) {
-    file_ = ::open(path_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kEveryone);
+    file_ = ::open(path_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
   }
   if (file_ >= 0) return;
   const std::string name = temporary_name(path_);
-  file_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kEveryone);
+  file_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
   require(file_ >= 0);
   temporary_ = name;
 }
 
-OutputFile::~OutputFile() {
+OutputFile::~OutputFile() { discard(); }
+
+void OutputFile::discard() const {
   ::close(file_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
@@ -99,6 +130,7 @@ void OutputFile::require_room(double bytes) const {
 void OutputFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   // A pipe refuses pwrite, and so any bytes that are out of sequence.
   const bool appends = is_stream_ && offset == size_;
+  require_inputs_unchanged();  // A stream cannot take bytes back, and a long job should end early.
   while (!bytes.empty()) {
     stop_if_interrupted();
     const ssize_t count =

@@ -1,6 +1,8 @@
 // A file that appears whole or not at all.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -19,7 +21,7 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  /// A pipe or a device, which takes its bytes in sequence.
+  /// A pipe, a device or a file that is open already, which takes its bytes in sequence.
   [[nodiscard]] bool is_stream() const { return is_stream_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Fails unless the disk has that much free.
@@ -34,7 +36,8 @@ class OutputFile {
   void commit();
 
  private:
-  void open_temporary();
+  void open_temporary(mode_t mode);
+  void discard() const;
   void require(bool succeeded) const;
 
   std::string shown_;

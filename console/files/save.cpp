@@ -9,6 +9,7 @@
 
 #include "failure.hpp"
 #include "files/csv.hpp"
+#include "files/mapped_file.hpp"
 #include "files/npy.hpp"
 #include "files/npz.hpp"
 #include "files/png.hpp"
@@ -65,6 +66,7 @@ void save(Evaluation& evaluation, const std::vector<Delivery>& deliveries,
     files[i].finish();
   }
   stop_if_interrupted();
+  require_inputs_unchanged();
   for (OutputFile& file : files) file.commit();
 }
 

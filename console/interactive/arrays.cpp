@@ -23,7 +23,9 @@ std::string path_named(std::string_view typed) {
 }
 
 Array read_array_named(std::string_view typed_path) {
-  return copy_of(read_npy(path_named(typed_path)));
+  Array copy = copy_of(read_npy(path_named(typed_path)));
+  require_inputs_unchanged();
+  return copy;
 }
 
 Array copy_of(const Array& array) {

@@ -127,12 +127,19 @@ std::string dtype_setting(const Session& session) {
   return std::string(session.dtype ? dtype_name(*session.dtype) : "auto");
 }
 
+std::string_view precision_setting(const Session& session) {
+  if (!session.precision) return "auto";
+  return session.precision == Precision::Single ? "single" : "double";
+}
+
 void save_journal(const Session& session, const std::string& path) {
   if (std::ranges::count(session.loaded_formulas,
                          std::filesystem::weakly_canonical(path).string()) > 0)
     refuse("the script would load the formula in {}, so choose another name", in_quotes(path));
   // The commands also keep :load from reading it as one formula.
   std::string script = fmt::format(":dtype {}\n:seed {}\n", dtype_setting(session), session.seed);
+  if (session.precision) script += fmt::format(":precision {}\n", precision_setting(session));
+  if (session.overflow == Overflow::Wrap) script += ":overflow wrap\n";
   for (const std::string& line : session.journal) script += line + "\n";
   OutputFile file(path);
   file.write(std::as_bytes(std::span(script)));
@@ -186,12 +193,35 @@ void dtype_command(Session& session, CommandArguments& arguments) {
   if (name.empty() || session.is_interactive) fmt::print("dtype {}\n", dtype_setting(session));
 }
 
+void precision_command(Session& session, CommandArguments& arguments) {
+  const std::string_view name = arguments.take();
+  if (!name.empty() && name != "auto" && name != "double" && name != "single")
+    arguments.fail("the precision is auto, double or single");
+  arguments.require_end();
+  if (name == "auto") session.precision.reset();
+  if (name == "double") session.precision = Precision::Double;
+  if (name == "single") session.precision = Precision::Single;
+  if (name.empty() || session.is_interactive)
+    fmt::print("precision {}\n", precision_setting(session));
+}
+
+void overflow_command(Session& session, CommandArguments& arguments) {
+  const std::string_view name = arguments.take();
+  if (!name.empty() && name != "error" && name != "wrap")
+    arguments.fail("overflow is error or wrap");
+  arguments.require_end();
+  if (!name.empty()) session.overflow = name == "wrap" ? Overflow::Wrap : Overflow::Error;
+  if (name.empty() || session.is_interactive)
+    fmt::print("overflow {}\n", session.overflow == Overflow::Wrap ? "wrap" : "error");
+}
+
 void seed_command(Session& session, CommandArguments& arguments) {
   const std::string_view digits = arguments.take();
   const std::optional<std::uint64_t> seed = digits.empty() ? session.seed : seed_named(digits);
   if (!seed) arguments.fail(kWhatSeedsAre);
   arguments.require_end();
   session.seed = *seed;
+  session.is_seeded = session.is_seeded || !digits.empty();
   if (digits.empty() || session.is_interactive) fmt::print("seed {}\n", *seed);
 }
 
@@ -252,6 +282,9 @@ constexpr auto kConsoleCommands = std::to_array<ConsoleCommand>({
     {"dtype", "[TYPE]", "auto, float64, float32, complex128, int32, bool and so on", dtype_command,
      "auto float64 float32 complex128 complex64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
      "bool"},
+    {"precision", "[WHICH]", "of the arithmetic: auto, double or single", precision_command,
+     "auto double single"},
+    {"overflow", "[error|wrap]", "whether integers may wrap round", overflow_command, "error wrap"},
     {"seed", "[N]", "choose the numbers of rand and randn", seed_command},
     {"show", "WHAT [EXPR]", "list the plan, cuda, ptx, resources, llvm or asm", show_command,
      "plan cuda ptx resources llvm asm"},

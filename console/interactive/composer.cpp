@@ -10,6 +10,27 @@
 #include "interactive/job_builder.hpp"
 
 namespace gridjit::console {
+namespace {
+
+bool updates_integers(const Composition& composition) {
+  return composition.start &&
+         visit_dtype(composition.start->dtype(), []<class T>(T) { return std::is_integral_v<T>; });
+}
+
+void start_from_reals(Composition& composition, Composer::Purpose purpose) {
+  std::optional<Array>& start = composition.start;
+  if (!start) return;
+  if (purpose == Composer::Purpose::Run && rounds_as_doubles(*start)) {
+    refuse(
+        "an update stores what is no int64 in an array whose integers float64 would round; define "
+        "the array again");
+  }
+  start = purpose == Composer::Purpose::Run ? copy_as_float64(*start)
+                                            : shape_alone(start->shape(), DType::Float64);
+  composition.job.options.out = *start;
+}
+
+}  // namespace
 
 Composition Composer::compose(const Symbol& root) {
   Composition composition = JobBuilder(workspace_, survey_, *this, root).build();
@@ -19,7 +40,14 @@ Composition Composer::compose(const Symbol& root) {
   if (composition.start) {
     if (purpose_ == Purpose::Run) composition.start = copy_of(*composition.start);
     composition.job.options.out = *composition.start;
-    composition.job.options.dtype.reset();
+  }
+  if (updates_integers(composition)) {
+    // The library refuses to store reals in it.
+    Job job = composition.job;
+    job.options.device = {};
+    const std::optional<Error> error =
+        engine_.check(job.formula, job.axes, job.inputs, job.options);
+    if (error && error->kind() == ErrorKind::Type) start_from_reals(composition, purpose_);
   }
   return composition;
 }
@@ -46,9 +74,7 @@ void Composer::check_unused(const Definition& definition, const std::set<std::st
 std::optional<ResultInfo> Composer::try_describe(const Symbol& root) {
   if (const auto found = results_.find(root); found != results_.end()) return found->second;
   try {
-    Composition composition = compose(root);
-    composition.job.options.dtype.reset();
-    return results_[root] = describe(composition).results.front();
+    return results_[root] = describe(compose(root)).results.front();
   } catch (const Error& error) {
     // These would come from something that is computed beforehand.
     if (error.kind() == ErrorKind::Cancelled || exit_status(error) == kFailedJob) throw;
@@ -67,31 +93,28 @@ const Field& Composer::field_of(const Symbol& root) {
 Field Composer::find_field(const Symbol& root) {
   if (const std::optional<Array>& value = root.definition->value) return {{}, *value};
   Composition composition = compose(root);
-  composition.job.options.dtype.reset();
-  const std::optional<Array>& start = composition.start;
-  const bool updates_integers =
-      start && visit_dtype(start->dtype(), []<class T>(T) { return std::is_integral_v<T>; });
-  if (purpose_ == Purpose::Check || !updates_integers) return carry_out(composition);
-  // An `out` of integers would cut off fractions and large values, which nobody has asked for.
-  Composition widened = composition;
-  widened.start = copy_as_float64(*start);
-  widened.job.options.out = *widened.start;
-  const Field reals = carry_out(widened);
-  const Field integers = carry_out(composition);
-  return reals.array.to_vector<double>() == integers.array.to_vector<double>() ? integers : reals;
+  try {
+    Field field = carry_out(composition);
+    // A list of whole numbers is stored as reals, which may have rounded them.
+    if (purpose_ == Purpose::Run && composition.job.axes.empty() && !composition.start &&
+        std::ranges::none_of(composition.job.inputs, &Input::array))
+      field.array = keeping_integers(engine_, composition.job, field.array);
+    return field;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Argument || !updates_integers(composition)) throw;
+  }
+  // The new values may not fit its type. A refused call has left the array as it was.
+  start_from_reals(composition, purpose_);
+  return carry_out(composition);
 }
 
 Field Composer::carry_out(const Composition& composition) const {
   static_cast<void>(describe(composition));
-  Field field = composition.with_job([&](const Job& job) -> Field {
+  return composition.with_job([&](const Job& job) -> Field {
     if (purpose_ == Purpose::Run) return compute(engine_, job).front();
     const Outline result = outline(engine_, job).front();
     return {result, shape_alone(result.shape(), result.dtype)};
   });
-  // A result that was written to `out` does not own its memory.
-  if (composition.start && composition.start->data() == field.array.data())
-    field.array = *composition.start;
-  return field;
 }
 
 double Composer::bound_of(const Definition& axis, Stretch stretch) {

@@ -1,7 +1,11 @@
 #include "interactive/definer.hpp"
 
+#include <ranges>
+#include <span>
+
 #include <fmt/format.h>
 
+#include "bindings.hpp"
 #include "interactive/arrays.hpp"
 #include "interactive/composer.hpp"
 
@@ -121,7 +125,9 @@ class Definer {
     const Symbol root{&made_, made_.keys.front()};
     const std::optional<ResultInfo> result = composer.try_describe(root);
     if (!result || !result->dimensions.empty()) return;
-    made_.value = composer.field_of(root).array;
+    const Array& value = composer.field_of(root).array;
+    if (is_wide_integer(engine_, composer.compose(root).job, value)) return;
+    made_.value = value;
     made_.kind = Definition::Kind::Scalar;
     for (Word& word : made_.words) {
       word.is_linked = false;
@@ -136,6 +142,27 @@ class Definer {
     if (made_.keys.empty())
       fail("the loop changes nothing that is defined; give its state a start, as in n = 0",
            made_.words[0]);
+  }
+
+  /// As for v[N] = 0 after v[i] = 2*u[i], where N is not defined. v[i] = 0 does mean all of v.
+  void refuse_forgotten_subscript(const Definition& before) const {
+    const auto is_index = [](const Word& word) { return word.is_builtin(word.text); };
+    const std::span subscripts = std::span(made_.words).first(made_.body - 2).subspan(2);
+    if (!std::ranges::all_of(subscripts,
+                             [&](const Word& w) { return is_index(w) || w.text == ","; }))
+      return;
+    for (const Word& word : subscripts | std::views::filter(is_index)) {
+      bool is_known = std::ranges::count(made_.words, word.text, &Word::text) > 1;
+      for (const Definition* earlier = &before; earlier != nullptr && !is_known;
+           earlier = earlier->earlier.empty() ? nullptr : earlier->earlier.begin()->second.get())
+        is_known = std::ranges::count(earlier->words, word.text, &Word::text) > 0;
+      if (is_known) continue;
+      fail(
+          fmt::format("'{0}' is not defined, so it is an index, and this would overwrite all of "
+                      "{1}; write -1 for the last element, or else an index that {1} was made with",
+                      word.text, made_.words[0].text),
+          word);
+    }
   }
 
   /// It goes on with the earlier array, unless it sets all of that anew.
@@ -157,6 +184,7 @@ class Definer {
                        key),
            made_.words[0]);
     }
+    if (!reads_before && before->assigns()) refuse_forgotten_subscript(*before);
     for (Word& word : made_.words) {
       if (!is_own(word)) continue;
       word.role = Word::Role::Defined;

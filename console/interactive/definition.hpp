@@ -38,6 +38,7 @@ struct Definition : Statement {
   std::optional<Axis> axis{};    ///< Unless it uses other definitions.
   /// How many calls of `rand` and `randn` count as coming before its own.
   std::size_t first_draw = 0;
+  bool draws_afresh = false;  ///< Whether its `nonce` chooses its numbers too.
 
   [[nodiscard]] std::size_t draws(Stretch stretch) const {
     std::size_t count = 0;

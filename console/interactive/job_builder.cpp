@@ -97,8 +97,10 @@ void JobBuilder::collect(const Definition& definition, const Place& use) {
 void JobBuilder::collect_word(const Definition& user, std::size_t w, const Place& use) {
   const Word& word = user.words[w];
   Part& part = parts_[&user];
-  if (const Word* variable = survey_.variable_of_derivative(user, w))
+  if (const Word* variable = survey_.variable_of_derivative(user, w)) {
     derivatives_.emplace_back(&user, variable);
+    refuse_moving_axis(user, {w + 2, user.arguments_of(w)[1]}, *variable);
+  }
   const bool may_reduce = reduces_unnamed_axes(user, w) || (word.is_called && word.is_linked);
   if (part.has_other_axes && may_reduce && user.kind != Definition::Kind::Function)
     made_.doubtful_use = use;
@@ -166,6 +168,22 @@ void JobBuilder::refuse_other_broadcast(const Definition& definition, const Plac
                     use);
 }
 
+/// As for diff(integrate(x), L) after x = 0..L:64. To the library, the points of an axis are fixed.
+void JobBuilder::refuse_moving_axis(const Definition& user, Stretch differentiated,
+                                    const Word& variable) {
+  const Definition* by = workspace_.meaning(user, variable);
+  for (const Symbol& axis : grid_) {
+    if (by == nullptr || !workspace_.depends(*axis.definition, *by) ||
+        !survey_.measures(user, differentiated, *axis.definition))
+      continue;
+    user.fail(ErrorKind::Type,
+              fmt::format("the points of {0} move with {1}, which a derivative cannot follow; take "
+                          "a fixed axis, as in s = 0..1:64 and {0} = {1}*s",
+                          axis.key, variable.text),
+              user.place_of(variable));
+  }
+}
+
 /// To the library, what is computed beforehand is a constant.
 void JobBuilder::refuse_lost_derivatives() const {
   std::vector<const Definition*> precomputed;
@@ -196,6 +214,8 @@ void JobBuilder::write_all() {
   const Definition& root = *root_.definition;
   collect(root, root.place());
   refuse_lost_derivatives();
+  // A user's function of that name then gets another.
+  if (root.draws_afresh && root.own_draws() > 0) made_.program.new_key("sum(");
   // These go first, so that results and their axes keep their names.
   for (const Symbol& axis : grid_)
     made_.job.axes.push_back({name_of(axis), composer_.axis_of(*axis.definition)});
@@ -265,17 +285,29 @@ void JobBuilder::write(const Definition& definition) {
 void JobBuilder::write_words(const Definition& definition) {
   const std::vector<Word>& words = definition.words;
   const std::string_view text = definition.entry->text;
+  // The definitions of a line share its seed. So the line's own calls draw afresh along an index
+  // that takes one value, as in sum(rand() for k in range(nonce, nonce + 1)).
+  std::size_t fresh_until = 0;
   for (std::size_t w = 0; w < words.size();) {
     if (words[w].starts_component) {
       made_.program.append(";\n");
     } else if (w > 0) {
       made_.program.append(text.substr(words[w - 1].end(), words[w].begin - words[w - 1].end()));
     }
+    if (definition.draws_afresh && words[w].draws > 0 && w >= fresh_until) {
+      made_.program.append("sum(");
+      fresh_until = definition.past_bracket(w + 1);
+    }
     const Total* total = total_at(parts_[&definition].totals, w);
     const Stretch stretch = total != nullptr ? total->call : Stretch{w, w + 1};
     made_.program.append(total != nullptr ? spell_total(definition, *total) : spell(definition, w),
                          definition, stretch);
     w = stretch.end;
+    if (w != fresh_until) continue;
+    const std::string nonce = made_.program.new_key("nonce");
+    made_.job.inputs.emplace_back(nonce, static_cast<double>(definition.nonce));
+    made_.program.append(
+        fmt::format(" for {0} in range({1}, {1} + 1))", made_.program.new_key("draw"), nonce));
   }
 }
 

@@ -48,6 +48,7 @@ class JobBuilder {
   void refuse_doubtful_call(const Definition& user, const Word& word, const Definition& function,
                             const Place& use);
   void refuse_lost_subscripts(const Definition& user, const Word& word, const Definition& field);
+  void refuse_moving_axis(const Definition& user, Stretch differentiated, const Word& variable);
   void refuse_lost_derivatives() const;
   void refuse_other_broadcast(const Definition& definition, const Place& use);
 

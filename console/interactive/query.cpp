@@ -18,10 +18,18 @@ double seconds_since(QueryClock::time_point start) {
   return std::chrono::duration<double>(QueryClock::now() - start).count();
 }
 
+/// A real type that is asked for stands for its complex one too.
+DType suited(DType asked, DType own) {
+  if (is_complex(own) && asked == DType::Float32) return DType::Complex64;
+  return is_complex(own) && asked == DType::Float64 ? DType::Complex128 : asked;
+}
+
 }  // namespace
 
 Query::Query(const Session& session, const Statement& expression)
-    : session_(session), expression_(link(session.engine, session.workspace, expression)) {}
+    : session_(session), expression_(link(session.engine, session.workspace, expression)) {
+  expression_.draws_afresh = !session.is_seeded;
+}
 
 Composition Query::prepare() {
   // A lone name is made the result, so that pictures and files have its name and its dimensions'.
@@ -39,6 +47,7 @@ Composition Query::prepare() {
     job.options.dtype = job.inputs.front().dtype();
 
   const Description description = composer.describe(composition);
+  if (session_.dtype) job.options.dtype = suited(*session_.dtype, description.results[0].dtype);
   if (!description.axes_repeated.empty() && composition.names_axes &&
       !std::exchange(has_warned_, true)) {
     print_note(

@@ -18,7 +18,10 @@ struct Session {
   Workspace workspace{};
   Device device{};
   std::optional<DType> dtype{};
-  std::uint64_t seed = 0;
+  std::optional<Precision> precision{};
+  Overflow overflow = Overflow::Error;
+  std::uint64_t seed = fresh_seed();
+  bool is_seeded = false;  ///< By `:seed N`. Until then, each line that is shown draws afresh.
   bool draws_results = true;
   /// The expression shown last, for the commands that are given none.
   std::optional<Statement> last{};
@@ -28,15 +31,10 @@ struct Session {
   std::vector<std::string> open_files{};       ///< Those that `:load` is in the middle of.
   bool has_ended = false;
 
+  /// Without `dtype`, which applies to what a line shows and not to what it is made of.
   [[nodiscard]] Options options() const {
-    Options made{.device = device};
+    Options made{.device = device, .precision = precision, .overflow = overflow};
     made.seed = seed;
-    // As a precision, it suits complex results too.
-    if (dtype == DType::Float32 || dtype == DType::Float64) {
-      made.precision = dtype == DType::Float32 ? Precision::Single : Precision::Double;
-    } else {
-      made.dtype = dtype;
-    }
     return made;
   }
 };

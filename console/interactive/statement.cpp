@@ -76,7 +76,7 @@ void mark_head(Statement& statement) {
   }
   const auto sign =
       static_cast<std::size_t>(std::ranges::find_if(words, is_assigning) - words.begin());
-  if (sign == words.size() || words[0].kind != Token::Kind::Name) return;
+  if (sign == words.size() || words[sign].depth > 0 || words[0].kind != Token::Kind::Name) return;
   const std::span<Word> head = std::span(words).first(sign);
   if (words[0].is_subscripted) {
     statement.form = Statement::Form::Assignment;

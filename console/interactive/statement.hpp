@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <gridjit/options.hpp>
+
 #include "interactive/entry.hpp"
 #include "interactive/tokens.hpp"
 
@@ -57,6 +59,8 @@ struct Statement {
   std::vector<Word> words{};  ///< Never empty.
   Form form = Form::Expression;
   std::size_t body = 0;  ///< The first word after its '='.
+  /// It tells this statement from any other that is typed alike. A bound of `range` can hold it.
+  std::uint64_t nonce = fresh_seed() >> 12U;
 
   /// The keys that it defines.
   [[nodiscard]] std::vector<std::string> targets() const;

@@ -130,6 +130,27 @@ const Word* Survey::variable_of_derivative(const Definition& user, std::size_t w
   return meant != nullptr && meant->kind == Definition::Kind::Axis ? nullptr : &variable;
 }
 
+bool Survey::measures(const Definition& user, Stretch stretch, const Definition& axis) {
+  const auto whole_measures = [&](const Definition& used) {
+    if (!used.has_text()) return false;
+    const std::pair key(&used, &axis);
+    if (!measures_.contains(key)) measures_.emplace(key, measures(used, used.whole(), axis));
+    return measures_.at(key);
+  };
+  for (std::size_t w = stretch.begin; w < stretch.end; ++w) {
+    const Word& word = user.words[w];
+    const Definition* used = workspace_.meaning(user, word);
+    const bool takes_points = word.role == Word::Role::Reduced || word.is_subscripted ||
+                              is_interpolated(user, w) ||
+                              (w >= 2 && user.words[w - 2].is_builtin("spacing("));
+    if (reduces_unnamed_axes(user, w) || (used == &axis && takes_points) ||
+        (used != nullptr && whole_measures(*used)))
+      return true;
+  }
+  return std::ranges::any_of(user.earlier,
+                             [&](const auto& start) { return whole_measures(*start.second); });
+}
+
 Needs Survey::find_needs(const Definition& definition, const std::vector<Total>& left_out) {
   Needs needs;
   for (std::size_t w = 0; w < definition.words.size(); ++w) {

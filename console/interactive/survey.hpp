@@ -56,6 +56,9 @@ class Survey {
   bool is_stored(const Definition& user, std::size_t w, const Definition& used);
   /// If the word at `w` calls `diff` by anything but an axis, the first word of that argument.
   [[nodiscard]] const Word* variable_of_derivative(const Definition& user, std::size_t w) const;
+  /// Whether these words, or the definitions that they use, depend on where the points of `axis`
+  /// lie, as its sums and its spacing do, and not just on the coordinate of one point.
+  bool measures(const Definition& user, Stretch stretch, const Definition& axis);
 
  private:
   Needs find_needs(const Definition& definition, const std::vector<Total>& left_out);
@@ -68,6 +71,7 @@ class Survey {
   std::map<const Definition*, Grid> grids_;
   std::map<const Definition*, Needs> needs_;
   std::map<const Definition*, std::vector<Total>> totals_;
+  std::map<std::pair<const Definition*, const Definition*>, bool> measures_;
   std::vector<SharedDefinition> excerpts_;  ///< The maps go by address, so none may be used again.
 };
 

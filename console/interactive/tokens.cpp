@@ -72,24 +72,42 @@ Spelling spell_token(std::string_view text) {
   return {symbol, symbol.find_first_of(")]}") == 0 ? Token::Kind::Closing : Token::Kind::Other};
 }
 
+/// Whether `word`, which follows `last`, is the `if` or `else` of a choice. Where an operand or a
+/// statement is due, and in the product `2else`, they are names.
+bool continues_choice(const Token& last, const Token& word, bool is_in_brackets) {
+  if ((word.text != "if" && word.text != "else") || (word.starts_line && !is_in_brackets))
+    return false;
+  if (last.kind == Token::Kind::Number)
+    return last.end() < word.begin || last.text.find_first_of("ij") != std::string_view::npos;
+  return last.kind == Token::Kind::Name || last.text == ")" || last.text == "]" ||
+         last.text == "²" || last.text == "³";
+}
+
 }  // namespace
 
 std::vector<Token> find_tokens(std::string_view text, std::size_t offset) {
   std::vector<Token> tokens;
   int depth = 0;
+  int braces = 0;
   bool starts_line = false;
   while (offset < text.size()) {
     const Character next = character_at(text, offset);
     if (next.code == '#') {
       offset = text.find('\n', offset);
-    } else if (next.is_space()) {
+    } else if (next.is_space() || text.substr(offset).starts_with(":=")) {
+      // Without its colon, `:=` is the `=` that it means.
       starts_line = starts_line || next.code == '\n';
       offset += next.bytes;
     } else {
       const auto [spelling, kind] = spell_token(text.substr(offset));
       if (kind == Token::Kind::Closing) --depth;
-      tokens.push_back({kind, spelling, offset, depth, std::exchange(starts_line, false)});
+      Token token{kind, spelling, offset, depth, std::exchange(starts_line, false)};
+      if (!tokens.empty() && continues_choice(tokens.back(), token, depth > braces))
+        token.kind = Token::Kind::Operator;
+      tokens.push_back(token);
       if (kind == Token::Kind::Opening) ++depth;
+      if (spelling == "{") ++braces;
+      if (spelling == "}") --braces;
       offset += spelling.size();
     }
   }

@@ -14,6 +14,7 @@
 #include "engine/api/targets.hpp"
 #include "engine/ir/interpreter.hpp"
 #include "engine/plan/bounds.hpp"
+#include "engine/plan/proof.hpp"
 #include "engine/run/parameters.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/cuda_pool.hpp"
@@ -45,6 +46,13 @@ std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind
   return workspace.table(label, axis.size, value_at);
 }
 
+std::uint64_t seed_for(const ir::Program& program, const Options& options) {
+  if (options.seed) return *options.seed;
+  const bool draws =
+      std::ranges::count(program.parameters, ir::Parameter::Kind::Seed, &ir::Parameter::kind) > 0;
+  return draws ? fresh_seed() : 0;
+}
+
 void note_use(const Array& array, void* stream) {
   if (runtime::CudaBlock* block = ArrayAccess::block(array)) block->note_use(stream);
 }
@@ -68,11 +76,21 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       inputs_(std::move(inputs)),
       options_(options),
       results_(formula.results(options.results)),
-      outs_(match_outs(results_, options)),
-      compiled_(formula.program(
-          signature_of(axes, inputs_, results_, outs_, options, formula.has_colon()))),
-      ranges_(find_ranges()),
-      passes_(compiled_->passes(ranges_)) {
+      outs_(match_outs(results_, options)) {
+  lower::Signature signature =
+      signature_of(axes, inputs_, results_, outs_, options, formula.has_colon());
+  compiled_ = formula.program(signature);
+  ranges_ = find_ranges();
+  if (!plan::proves_assumptions(program(), ranges_)) {
+    signature.may_assume = false;
+    // The checks compute in doubles, which must not sway the precision.
+    signature.precision = program().is_single ? Precision::Single : Precision::Double;
+    signature.is_precision_guessed = false;
+    compiled_ = formula.program(signature);
+    ranges_ = find_ranges();
+  }
+  passes_ = compiled_->passes(ranges_);
+  seed_ = seed_for(program(), options);
   if (options.threads < 0)
     refuse("threads is {}; give a positive number, or 0 for all", options.threads);
 }
@@ -82,20 +100,38 @@ const View* Call::supplied(const ir::Buffer& buffer) const {
   return buffer.result ? outs_[*buffer.result] : nullptr;
 }
 
-std::vector<std::int64_t> Call::quantities() const {
+bool Call::is_updated_in_place(const ir::Buffer& assigned) const {
+  const View* out = supplied(assigned);
+  return out != nullptr && std::ranges::any_of(inputs_, [&](const Input* input) {
+           if (input == nullptr || input->array() == nullptr || input->name() != assigned.name)
+             return false;
+           const View& view = ArrayAccess::view(*input->array());
+           return view.data() == out->data() && view.byte_strides() == out->byte_strides();
+         });
+}
+
+std::vector<std::int64_t> Call::quantities(const plan::Ranges& so_far) const {
   if (program().quantities.empty() && program().must_be_whole.empty()) return {};
   std::vector<ir::Bits> parameters;
   // No quantity depends on the seed or on a range.
-  for (const ir::Parameter& parameter : program().parameters)
+  bool has_all_lengths = true;
+  for (const ir::Parameter& parameter : program().parameters) {
     parameters.push_back(parameter.is_given() ? run::given_value(parameter, axes_, inputs_) : 0);
+    if (parameter.kind != ir::Parameter::Kind::Length) continue;
+    const std::vector<plan::Dimension>& dimensions = so_far.buffers[parameter.which];
+    has_all_lengths = has_all_lengths && !dimensions.empty();
+    if (!dimensions.empty())
+      parameters.back() = static_cast<ir::Bits>(dimensions[parameter.at].length);
+  }
   const std::vector<ir::Bits> values = ir::evaluate_uniforms(program().quantity_graph, parameters);
   for (const ir::WholeNumber& whole : program().must_be_whole) {
     const double value = ir::real_value(ir::Type::F64, values[number(whole.real)]);
-    if (value == std::trunc(value) && std::abs(value) <= 0x1p53) continue;
-    formula_.text().fail(ErrorKind::Argument, whole.span,
-                         fmt::format("scalars in a subscript, a range or a count must be whole, "
-                                     "and at most 2^53, but one here is {}",
-                                     value));
+    if (!has_all_lengths || (value == std::trunc(value) && std::abs(value) <= 0x1p53)) continue;
+    formula_.text().fail(
+        ErrorKind::Argument, whole.span,
+        fmt::format("scalars in a subscript, a range, a count or a shift must be whole, "
+                    "and at most 2^53, but one here is {}",
+                    value));
   }
   std::vector<std::int64_t> found;
   found.reserve(program().quantities.size());
@@ -107,7 +143,10 @@ std::vector<std::int64_t> Call::quantities() const {
 plan::Ranges Call::find_ranges() const {
   plan::check_axis_lookups(program(), axes_, formula_.text());
   const std::vector<ir::Buffer>& buffers = program().buffers;
-  plan::Givens givens{formula_.text(), axes_, options_.region, quantities(), {}};
+  plan::Givens givens{formula_.text(), axes_, options_.region,
+                      [this](const plan::Ranges& so_far) { return quantities(so_far); }};
+  givens.aligned = options_.aligned;
+  givens.is_updated_in_place = [&](std::size_t b) { return is_updated_in_place(buffers[b]); };
   std::vector<Shape> of_axes(buffers.size());
   std::vector<std::size_t> assigned_outs;
   givens.shapes.reserve(buffers.size());
@@ -173,15 +212,11 @@ void Call::require_natives_on(Device device) const {
 }
 
 run::Job Call::job_on(Device device) const {
-  return {formula_.text(),
-          program(),
-          *passes_,
-          ranges_,
-          axes_,
-          inputs_,
-          {device, options_.stream.value_or(nullptr), options_.threads},
-          options_.order,
-          options_.seed};
+  return {formula_.text(), program(),
+          *passes_,        ranges_,
+          axes_,           inputs_,
+          outs_,           {device, options_.stream.value_or(nullptr), options_.threads},
+          options_.order,  seed_};
 }
 
 void Call::outline(Device device,
@@ -298,6 +333,10 @@ std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
   const Device chosen = device();
   void* const stream = options_.stream.value_or(nullptr);
   if (chosen.is_cuda()) runtime::CudaDevice::get(chosen.index()).require_not_capturing(stream);
+  // A host's CUDA source may not compile, which must show before any statement writes to an out.
+  if (chosen.is_cuda() && !program().natives.empty() && passes().passes.size() > 1 &&
+      !options_.out.empty())
+    compile(toolchain);
   const std::vector<ir::Buffer>& buffers = program().buffers;
   std::vector<std::optional<run::Footprint>> placed(buffers.size());
   std::vector<std::optional<Array>> arrays(results_.size());

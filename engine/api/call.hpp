@@ -50,7 +50,8 @@ class Call {
  private:
   /// Null if the caller has not supplied the buffer.
   [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
-  [[nodiscard]] std::vector<std::int64_t> quantities() const;
+  [[nodiscard]] bool is_updated_in_place(const ir::Buffer& assigned) const;
+  [[nodiscard]] std::vector<std::int64_t> quantities(const plan::Ranges& so_far) const;
   [[nodiscard]] plan::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job job_on(Device device) const;
@@ -65,6 +66,7 @@ class Call {
   std::shared_ptr<const CompiledProgram> compiled_;
   plan::Ranges ranges_;
   std::shared_ptr<const run::CompiledPasses> passes_;
+  std::uint64_t seed_;  ///< Drawn once, so that the blocks of a Split share it.
 };
 
 }  // namespace gridjit::api

@@ -62,6 +62,12 @@ Definitions::State& Definitions::changed() {
   return *state_;
 }
 
+Definitions& Definitions::add_integer(const std::string& name, std::uint64_t bits, bool is_signed) {
+  api::check_name("a constant", name);
+  changed().constants[name] = definition_of(lower::HostInteger{bits, is_signed});
+  return *this;
+}
+
 Definitions& Definitions::add_constant(const std::string& name, double value) {
   api::check_name("a constant", name);
   changed().constants[name] = definition_of(value);

@@ -101,16 +101,18 @@ struct Kernel::State {
   [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
                                         const RunOptions& changes) const {
     const runtime::DefaultFloatMode mode;
+    const std::shared_ptr<const api::Formula> widened = formula->with_optional_inputs(inputs);
+    const api::Formula& taken = widened ? *widened : *formula;
     if (out == nullptr && changes.region.empty() && !changes.stream && !changes.seed &&
         changes.axes.empty())
-      return api::Call(*formula, axes, formula->bind(inputs, false), options).run(toolchain);
+      return api::Call(taken, axes, taken.bind(inputs, false), options).run(toolchain);
     Options changed = options;
     if (out != nullptr) changed.out = *out;
     if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
-    if (changes.seed) changed.seed = *changes.seed;
+    if (changes.seed) changed.seed = changes.seed;
     const Axes replaced = axes_with(changes.axes);
-    return api::Call(*formula, replaced, formula->bind(inputs, false), changed).run(toolchain);
+    return api::Call(taken, replaced, taken.bind(inputs, false), changed).run(toolchain);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "engine/api/formula.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "engine/api/refuse.hpp"
@@ -53,7 +54,7 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
   own_results_ = lower::default_results(syntax_);
   for (const frontend::Statement& statement : syntax_.statements) {
     if (statement.kind != frontend::StatementKind::Function)
-      defined_.emplace(syntax_.source.text(statement.name), statement.name);
+      defined_.emplace(syntax_.source.text(statement.name), &statement);
   }
   for (const frontend::Expr& expr : syntax_.exprs) {
     if (expr.kind != frontend::ExprKind::Subscript) continue;
@@ -62,6 +63,30 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
                       (!inputs().empty() && base != lower::Binding::Kind::Constant) ||
                       base == lower::Binding::Kind::Output;
   }
+}
+
+std::shared_ptr<const Formula> Formula::with_optional_inputs(const Inputs& given) const {
+  std::set<std::string_view> taken;
+  for (const Input& input : given) {
+    if (names_.optional_inputs.contains(input.name())) taken.insert(input.name());
+  }
+  if (taken.empty()) return nullptr;
+  return redeclared_.get(fmt::to_string(fmt::join(taken, " ")), [&] {
+    std::vector<std::string> declared = declared_;
+    declared.insert(declared.end(), taken.begin(), taken.end());
+    return std::make_shared<const Formula>(text().text(), axes_, declared, host_);
+  });
+}
+
+void Formula::check_against_definition(const Input& input) const {
+  const auto defined = defined_.find(input.name());
+  if (defined == defined_.end() || input.name().empty()) return;
+  const frontend::Statement& statement = *defined->second;
+  if (input.array() == nullptr) lower::refuse_definition(syntax_, statement.name, "a scalar input");
+  // An input that a kernel was not compiled for has a message of its own.
+  if (statement.kind != frontend::StatementKind::Assignment &&
+      !input_numbers_.contains(input.name()) && std::ranges::binary_search(declared_, input.name()))
+    lower::refuse_unread_input(syntax_, statement.name);
 }
 
 void Formula::check_input_name(const std::string& name) const {
@@ -88,10 +113,7 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
   known.reserve(given.size());
   for (const Input& input : given) {
     known.push_back(input.name());
-    if (const auto defined = defined_.find(input.name());
-        defined != defined_.end() && input.array() == nullptr && !input.name().empty()) {
-      lower::refuse_definition(syntax_, defined->second, "a scalar input");
-    }
+    check_against_definition(input);
     if (const auto used = input_numbers_.find(input.name()); used != input_numbers_.end()) {
       bound[used->second] = &input;
     } else if (!std::ranges::binary_search(declared_, input.name())) {

@@ -47,11 +47,16 @@ class Formula {
   [[nodiscard]] std::shared_ptr<const CompiledProgram> program(
       const lower::Signature& signature) const;
 
+  /// The same text, compiled also for those of `given` that it takes without needing them, such as
+  /// one that hides a constant. Null if there are none.
+  [[nodiscard]] std::shared_ptr<const Formula> with_optional_inputs(const Inputs& given) const;
+
   /// One of `given` for each of `inputs()`. If it `may_lack` some, they are null.
   [[nodiscard]] std::vector<const Input*> bind(const Inputs& given, bool may_lack) const;
 
  private:
   void check_input_name(const std::string& name) const;
+  void check_against_definition(const Input& input) const;
 
   frontend::Syntax syntax_;
   std::vector<std::string> axes_;
@@ -61,8 +66,9 @@ class Formula {
   std::vector<std::string> own_results_;
   bool has_subscripts_ = false;
   std::map<std::string_view, std::size_t> input_numbers_;
-  std::map<std::string_view, frontend::Span> defined_;
+  std::map<std::string_view, const frontend::Statement*> defined_;
   mutable runtime::MemoryCache<const CompiledProgram> programs_{32};
+  mutable runtime::MemoryCache<const Formula> redeclared_{8};
 };
 
 }  // namespace gridjit::api

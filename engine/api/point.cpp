@@ -1,7 +1,10 @@
 #include "engine/api/point.hpp"
 
+#include <cmath>
+
 #include "engine/api/call.hpp"
 #include "engine/api/natives.hpp"
+#include "engine/plan/bounds.hpp"
 #include "engine/run/parameters.hpp"
 
 namespace gridjit::api {
@@ -18,10 +21,9 @@ void require_scalars(const Call& call, const frontend::Source& text) {
   }
 }
 
-/// Adds the stores of a task that has no loops to those of `step`.
-void merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
-           std::span<const std::size_t> parameter_of_input, ir::Step& step) {
-  ir::Graph& graph = step.graph;
+/// Copies a task that has no loops into `graph`, and returns its stores there.
+std::vector<NodeId> merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
+                          std::span<const std::size_t> parameter_of_input, ir::Graph& graph) {
   std::vector<NodeId> copies;
   for (const NodeId id : task.step.graph.ids()) {
     ir::Node node = task.step.graph[id];
@@ -42,12 +44,25 @@ void merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
     }
     copies.push_back(graph.add(node.op, node.type, node.operands(), node.payload, node.indices));
   }
-  const ir::Type type = ir::type_of(step.dtype);
-  for (const NodeId id : task.step.stores) {
-    const NodeId value = copies[number(id)];
-    step.stores.push_back(graph[value].type == type ? value
-                                                    : graph.add(Op::Convert, type, {value}));
+  std::vector<NodeId> stores;
+  stores.reserve(task.step.stores.size());
+  for (const NodeId id : task.step.stores) stores.push_back(copies[number(id)]);
+  return stores;
+}
+
+/// Whether the point's integers fail their checks, unless it is known now that they cannot.
+std::optional<NodeId> failure_of(NodeId fault, const ir::Assignment& assignment, const Call& call,
+                                 const frontend::Source& text, ir::Graph& graph) {
+  if (graph[fault].op == Op::Constant) {
+    const auto known = static_cast<std::int64_t>(graph[fault].payload);
+    if (known > 0) plan::refuse_fault(call.program(), assignment, known, call.ranges(), text);
+    return std::nullopt;
   }
+  if (call.program().checks.empty()) {
+    text.fail(ErrorKind::Type, assignment.span,
+              "a function of one point cannot check subscripts or empty ranges as it runs");
+  }
+  return graph.add(Op::NotEqual, ir::Type::Bool, {fault, graph.constant(ir::Type::Int, 0)});
 }
 
 }  // namespace
@@ -78,19 +93,31 @@ ir::Point lower_point(const Formula& formula, const std::vector<std::string>& pa
   step.may_fuse = options.math == Math::Fast;
   step.dtype = dtype;
   step.loads.assign(parameters.size(), {dtype, 0});
+  ir::Graph& graph = step.graph;
+  const ir::Type type = ir::type_of(dtype);
+  const NodeId nan = graph.constant(type, ir::real_bits(type, std::nan("")));
   for (const plan::Pass& pass : passes.passes) {
-    if (!pass.checks.empty()) {
-      formula.text().fail(
-          ErrorKind::Type, call.program().assignments[pass.first].span,
-          "a function of one point cannot check subscripts or empty ranges as it runs");
+    const auto merged = [&](std::size_t task) {
+      return merge(passes.tasks[task], passes, call, parameter_of_input, graph);
+    };
+    std::optional<NodeId> fails;
+    for (const auto& [a, check] : pass.checks) {
+      const std::optional<NodeId> own =
+          failure_of(merged(check)[0], call.program().assignments[a], call, formula.text(), graph);
+      if (own) fails = fails ? graph.add(Op::Or, ir::Type::Bool, {*fails, *own}) : own;
     }
-    merge(passes.tasks[pass.task], passes, call, parameter_of_input, step);
+    for (NodeId value : merged(pass.task)) {
+      if (graph[value].type != type) value = graph.add(Op::Convert, type, {value});
+      // Its caller has no other way to learn of a failure.
+      if (fails) value = graph.add(Op::Select, type, {*fails, nan, value});
+      step.stores.push_back(value);
+    }
   }
   if (step.stores.empty())
     throw Error(ErrorKind::Type,
                 "the result has no components, since a function of one point has no axes");
   step.graph = ir::canonical(step.graph, step.stores);
-  return {std::move(step)};
+  return {.step = std::move(step), .takes_detours = call.program().takes_detours};
 }
 
 }  // namespace gridjit::api

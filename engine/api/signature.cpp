@@ -23,18 +23,21 @@ OperandType type_of_array(const View& view, std::int64_t longest_known) {
   return {view.dtype(), shape};
 }
 
-/// Single only if there are floating types, and all of them are.
-class PrecisionVote {
- public:
-  void add(DType dtype) {
-    if (ir::type_of(dtype) == ir::Type::F64) result_ = Precision::Double;
-    if (ir::type_of(dtype) == ir::Type::F32) result_ = result_.value_or(Precision::Single);
+/// Whether the types of the arrays allow single precision. Only the lowering can tell whether the
+/// formula also has axes, long integers or the old contents of an `out` among its numbers.
+bool may_be_single(const lower::Signature& signature) {
+  const auto is_single = [](const OperandType& type) {
+    return ir::type_of(type.dtype) == ir::Type::F32;
+  };
+  bool has_single = false;
+  for (const OperandType& type : signature.inputs) {
+    if (type.shape && ir::type_of(type.dtype) == ir::Type::F64) return false;
+    has_single = has_single || is_single(type);
   }
-  [[nodiscard]] Precision value_or(Precision other) const { return result_.value_or(other); }
-
- private:
-  std::optional<Precision> result_;
-};
+  return has_single || std::ranges::any_of(signature.results, [&](const lower::ResultType& result) {
+           return !result.name.empty() && result.out && is_single(*result.out);
+         });
+}
 
 void check_out(const Output& out, const Options& options) {
   const View& view = out.view;
@@ -81,8 +84,10 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
                               const std::vector<std::string>& results,
                               std::span<const View* const> outs, const Options& options,
                               bool has_colon) {
-  lower::Signature signature{
-      .dtype = options.dtype, .components = options.components, .math = options.math};
+  lower::Signature signature{.dtype = options.dtype,
+                             .components = options.components,
+                             .math = options.math,
+                             .overflow = options.overflow};
   signature.axes.reserve(axes.size());
   signature.inputs.reserve(inputs.size());
   for (const NamedAxis& named : axes) {
@@ -91,41 +96,41 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
                        (axis.first < 0 || axis.first + axis.size > axis.period);
     signature.axes.push_back({axis.is_integer, axis.table == nullptr, wraps});
   }
-  PrecisionVote of_inputs;
+  bool keeps_double = false;
   for (const Input* input : inputs) {
     OperandType& type = signature.inputs.emplace_back();
     if (input == nullptr) continue;
+    keeps_double = keeps_double || input->keeps_double();
     type.dtype = input->dtype();
+    type.is_natural = type.dtype == DType::Int64 && input->scalar().real() >= 0;
     if (input->array() == nullptr) continue;
     type = type_of_array(detail::ArrayAccess::view(*input->array()),
                          has_colon ? lower::kLongestColon : 1);
-    of_inputs.add(type.dtype);
   }
-  PrecisionVote of_results;
-  if (options.dtype) of_results.add(*options.dtype);
   for (std::size_t r = 0; r < results.size(); ++r) {
     signature.results.push_back({results[r]});
     if (outs[r] == nullptr) continue;
     signature.results.back().out = type_of_array(*outs[r], has_colon ? lower::kLongestColon : -1);
-    of_results.add(outs[r]->dtype());
   }
-  signature.precision =
-      options.precision.value_or(of_results.value_or(of_inputs.value_or(Precision::Double)));
+  signature.is_precision_guessed = !options.precision && !keeps_double && may_be_single(signature);
+  signature.precision = options.precision.value_or(
+      signature.is_precision_guessed ? Precision::Single : Precision::Double);
   return signature;
 }
 
 std::string key_of(const lower::Signature& signature) {
   std::string key;
   key.reserve(128);
-  const auto add = [&](auto... small) { (key.push_back(static_cast<char>(small)), ...); };
+  const auto add = [&](auto... small) { key.append({static_cast<char>(small)...}); };
   const auto add_type = [&](const OperandType& type) {
-    add(type.dtype, type.shape.has_value());
+    add(type.dtype, type.shape.has_value(), type.is_natural);
     if (!type.shape) return;
     for (const std::int64_t extent : *type.shape) add(',', extent, extent >> 8);
     add(';');
   };
   add(signature.precision, signature.math, signature.components, signature.dtype.has_value(),
-      signature.dtype.value_or(DType::Bool));
+      signature.dtype.value_or(DType::Bool), signature.overflow, signature.is_precision_guessed,
+      signature.may_assume);
   for (const lower::AxisType& axis : signature.axes)
     add(axis.is_integer, axis.is_uniform, axis.wraps);
   std::ranges::for_each(signature.inputs, add_type);

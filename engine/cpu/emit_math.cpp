@@ -66,7 +66,8 @@ Value* emit_body(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<
 }
 
 llvm::Function* out_of_line(VectorBuilder& b, const ir::Function& function, llvm::Type* type) {
-  const std::string name = fmt::format("{}.f{}", function.name(), type->getScalarSizeInBits());
+  const std::string name =
+      fmt::format("{}.f{}x{}", function.name(), type->getScalarSizeInBits(), b.lanes);
   if (llvm::Function* known = b.module().getFunction(name)) return known;
   llvm::Function* made = llvm::Function::Create(
       llvm::FunctionType::get(type, std::vector(function.arity(), type), false),
@@ -87,7 +88,8 @@ Value* emit_call(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<
     const std::string name = fmt::format("llvm.{}", function.cpu.symbol);
     return b.CreateIntrinsic(llvm::Function::lookupIntrinsicID(name), {type}, arguments);
   }
-  if (b.blueprint.calls_out_of_line) return b.CreateCall(out_of_line(b, function, type), arguments);
+  if (b.blueprint.calls_out_of_line || b.is_in_rare_loop)
+    return b.CreateCall(out_of_line(b, function, type), arguments);
   return emit_body(b, function, arguments);
 }
 

@@ -52,6 +52,7 @@ class NodeEmitter {
 
  private:
   class BodyEmitter;
+  class RareEmitter;
 
   llvm::Value* value_of(ir::NodeId id);
   llvm::Value* final_state(const ir::Node& repeat, std::vector<llvm::Value*> operands);

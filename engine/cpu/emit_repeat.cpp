@@ -1,6 +1,8 @@
 // The part of NodeEmitter for loops, which a block leaves once all of its lanes are done.
 #include "engine/cpu/emit_nodes.hpp"
 
+#include "engine/cpu/emit_node.hpp"
+
 namespace gridjit::cpu {
 
 using llvm::Value;
@@ -66,9 +68,68 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
   std::vector<Value*> given_;
 };
 
+/// A rare loop is a function of its own on single vectors, which a block calls for each of its own.
+/// That is a fraction of the code to compile, and leaves the registers to the usual path.
+class NodeEmitter::RareEmitter : NodeEmitter {
+ public:
+  static std::vector<Value*> call(VectorBuilder& b, const ir::Loop& loop,
+                                  const std::vector<Value*>& operands, unsigned width) {
+    llvm::Function* function = define(b, loop, operands, width);
+    std::vector<std::vector<Value*>> parts(loop.exits.size());
+    for (unsigned first = 0; first < b.lanes; first += width) {
+      std::vector<Value*> slices;
+      for (Value* operand : operands) slices.push_back(b.slice(operand, first, width));
+      Value* state = b.CreateCall(function, slices);
+      for (unsigned slot = 0; slot < parts.size(); ++slot)
+        parts[slot].push_back(b.CreateExtractValue(state, slot));
+    }
+    std::vector<Value*> finals;
+    for (const std::vector<Value*>& part : parts) finals.push_back(b.join(part));
+    return finals;
+  }
+
+ private:
+  using NodeEmitter::NodeEmitter;
+
+  static llvm::Function* define(VectorBuilder& b, const ir::Loop& loop,
+                                const std::vector<Value*>& operands, unsigned width) {
+    std::vector<llvm::Type*> types;
+    for (Value* operand : operands)
+      types.push_back(llvm::FixedVectorType::get(operand->getType()->getScalarType(), width));
+    llvm::Type* result = llvm::StructType::get(
+        b.getContext(), llvm::ArrayRef(types).slice(ir::Loop::kFirstState, loop.exits.size()));
+    llvm::Function* function =
+        llvm::Function::Create(llvm::FunctionType::get(result, types, false),
+                               llvm::Function::InternalLinkage, "rare", b.module());
+    function->addFnAttr(llvm::Attribute::Cold);
+    VectorBuilder body(b.blueprint, *function, width);
+    body.is_in_rare_loop = true;
+    std::vector<Value*> parameters;
+    for (llvm::Argument& parameter : function->args()) parameters.push_back(&parameter);
+    RareEmitter emitter(body, loop.body);
+    std::vector<Value*> finals = BodyEmitter(emitter, loop, parameters).run();
+    body.CreateAggregateRet(finals.data(), static_cast<unsigned>(finals.size()));
+    return function;
+  }
+
+  Value* input(ir::NodeId /*id*/) override { return nullptr; }
+  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
+    return emit_node(b_, node, operands);
+  }
+  Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
+  Value* may_go_on() override { return b_.getTrue(); }
+};
+
 Value* NodeEmitter::final_state(const ir::Node& repeat, std::vector<Value*> operands) {
   std::vector<Value*>& finals = known_.finals[ir::run_of(repeat)];
-  if (finals.empty()) finals = BodyEmitter(*this, ir::loop_of(repeat), std::move(operands)).run();
+  const ir::Loop& loop = ir::loop_of(repeat);
+  const unsigned width =
+      b_.native_lanes(b_.blueprint.has_singles ? b_.getFloatTy() : b_.getDoubleTy());
+  if (finals.empty()) {
+    finals = loop.is_rare && !loop.calls_natives && b_.lanes > 1
+                 ? RareEmitter::call(b_, loop, operands, width)
+                 : BodyEmitter(*this, loop, std::move(operands)).run();
+  }
   return finals[ir::exit_of(repeat).slot];
 }
 

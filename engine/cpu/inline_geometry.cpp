@@ -32,8 +32,9 @@ Value* InlineMath::angle(Value* y, Value* x) {
   Value* more = b_.CreateSelect(is_steep, up, across);
   Value* is_diagonal = b_.CreateFCmpOGT(add(less, less), more);
   Value* divisor = b_.CreateSelect(is_diagonal, add(less, more), more);
+  // For a 1 in place of the 2, LLVM would divide 0 by 0 first and choose afterwards.
   Value* t = b_.CreateFDiv(b_.CreateSelect(is_diagonal, subtract(less, more), less),
-                           b_.CreateSelect(b_.CreateFCmpOEQ(more, real(0)), real(1), divisor));
+                           b_.CreateSelect(b_.CreateFCmpOEQ(more, real(0)), real(2), divisor));
   Value* eighths = b_.CreateSelect(is_diagonal, real(1), real(0));
   const auto mirror = [&](Value* is_mirrored, double about) {
     eighths = b_.CreateSelect(is_mirrored, subtract(real(2 * about), eighths), eighths);

@@ -54,6 +54,24 @@ Value* InlineMath::emit(std::string_view name) {
   throw std::logic_error("gridjit: this function has no inline form");
 }
 
+Value* InlineMath::emit_tame() {
+  has_rare_lanes_ = function_.cpu.symbol == "hypot";  // Its squares may still underflow.
+  return emit(function_.cpu.symbol);
+}
+
+Value* InlineMath::is_tame() {
+  const std::string_view name = function_.cpu.symbol;
+  // A sum of two squares is finite below this.
+  double limit = std::ldexp(1, static_cast<int>(format_.exponent_bias) / 2);
+  if (name == "sin" || name == "cos") limit = format_.trig_limit;
+  if (name == "sinh" || name == "cosh" || name == "expm1") limit = format_.exp_limit;
+  // Comparing reals would raise invalid for NaN.
+  const auto is_within = [&](Value* value) {
+    return b_.CreateICmpULT(b_.CreateShl(bits(value), 1), b_.CreateShl(bits(real(limit)), 1));
+  };
+  return y_ == x_ ? is_within(x_) : b_.CreateAnd(is_within(x_), is_within(y_));
+}
+
 Value* InlineMath::by_reference(Value* mask, Value* result) {
   const auto spill = [&](Value* value) {
     Value* slot = b_.stack_slot(value->getType());
@@ -73,6 +91,7 @@ Value* InlineMath::by_reference(Value* mask, Value* result) {
 }
 
 Value* InlineMath::mend(Value* result, const Mask& is_rare) {
+  if (!has_rare_lanes_) return result;
   return b_.if_any(is_rare(), result, [&] { return by_reference(is_rare(), result); });
 }
 

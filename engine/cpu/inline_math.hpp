@@ -40,6 +40,12 @@ class InlineMath {
   /// The function of that name, of the arguments.
   Value* emit(std::string_view name);
 
+  /// Whether that surely raises no invalid, overflow or division by zero. It is false for NaN, and
+  /// knows all functions but exp, exp2, the logarithms and pow.
+  Value* is_tame();
+  /// The function, of arguments that are tame.
+  Value* emit_tame();
+
   /// `result`, with the lanes of `mask` replaced by the reference's.
   Value* by_reference(Value* mask, Value* result);
   /// The same in a rare branch, which builds the mask anew, so that the usual one need not keep it.
@@ -118,6 +124,7 @@ class InlineMath {
   Value* x_;
   Value* y_;  ///< The second argument, or else the first.
   const Format& format_;
+  bool has_rare_lanes_ = true;
 };
 
 }  // namespace gridjit::cpu

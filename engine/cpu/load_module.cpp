@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/cpu/shield.hpp"
 #include "engine/cpu/stage_abi.hpp"
 #include "engine/ir/functions.hpp"
 #include "runtime/digest.hpp"
@@ -32,6 +33,7 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
     std::map<std::string, const void*> symbols{
         {kComputeLanes, reinterpret_cast<void*>(compute_lanes)},
         {kCallLanes, reinterpret_cast<void*>(call_lanes)},
+        {kCallShielded, reinterpret_cast<void*>(call_shielded)},
         {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};
     for (const ir::Function& function : ir::function_table()) {
       if (function.reference != nullptr)

@@ -160,6 +160,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
 
   const Blueprint& blueprint;
+  bool is_in_rare_loop = false;  ///< There, short code matters more than quick code.
   unsigned lanes;
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 

@@ -39,7 +39,8 @@ std::vector<std::string> Expressions::define_with_branches(std::span<const NodeI
   std::vector<std::string> lines;
   std::set<NodeId> declared;
   std::vector<Finals> scopes(1);
-  for (const auto& [kind, id, when, kept] : plan::order_with_branches(*graph_, nodes, outputs)) {
+  for (const auto& [kind, id, when, kept, is_rare] :
+       plan::order_with_branches(*graph_, nodes, outputs)) {
     if (kind == plan::Instruction::Kind::Compute) {
       lines.push_back(statement(id, !declared.contains(id), scopes.back()));
     } else if (kind == plan::Instruction::Kind::Enter) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <unordered_map>
 
 namespace gridjit::ir {
 namespace {
@@ -88,7 +87,6 @@ constexpr std::string_view kCudaBesselJ =
 )";
 static_assert(kMostBesselOrder == 1e6, "as kCudaBesselJ has it");
 
-// At a kink the slope is sqrt(0), so that a second derivative there is not quietly finite.
 // clang-format off
 constexpr auto kTable = std::to_array<Function>({
   unary<::sin>("sin", "sine", "sin", inlined("sin")).with_slopes("cos(x)"),
@@ -99,7 +97,7 @@ constexpr auto kTable = std::to_array<Function>({
   defined("csc", "x", "cosecant", "1/sin(x)"),
   unary<::asin>("asin arcsin", "inverse sine", "asin", sleef("asin", "u10")).with_slopes("1/(sqrt(1 - x)*sqrt(1 + x))"),
   unary<::acos>("acos arccos", "inverse cosine", "acos", sleef("acos", "u10")).with_slopes("-1/(sqrt(1 - x)*sqrt(1 + x))"),
-  unary<::atan>("atan arctan", "inverse tangent", "atan", inlined("atan")).with_slopes("1/(1 + x*x)"),
+  unary<::atan>("atan arctan", "inverse tangent; atan(y, x) is atan2(y, x)", "atan", inlined("atan")).with_slopes("1/(1 + x*x)"),
   primitive("atan2 arctan2", "y, x", "angle of the point (x, y)", ::atan2, "atan2", inlined("atan2", {0, 1e300}, {0, 1e36}))
       .with_slopes("x/hypot(x, y)/hypot(x, y)", "-y/hypot(x, y)/hypot(x, y)"),
   unary<::sinh>("sinh", "hyperbolic sine", "sinh", inlined("sinh", {1e-300, 709}, {1e-36, 88})).with_slopes("cosh(x)"),
@@ -125,25 +123,25 @@ constexpr auto kTable = std::to_array<Function>({
   unary<::sqrt>("sqrt", "square root", "sqrt", intrinsic("sqrt")).with_slopes("0.5/f"),
   unary<::cbrt>("cbrt", "cube root", "cbrt", sleef("cbrt", "u10")).with_slopes("1/(3*f*f)"),
   primitive("pow", "x, y", "x^y", ::pow, "pow", inlined("pow", {0, 1e300}, {0, 1e36}), Form::Power),
-  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow", ::hypot, "hypot", inlined("hypot", {1e-300, 1e300}, {1e-36, 1e36}, "u05"))
-      .with_slopes("f == 0 ? sqrt(x) : x/f", "f == 0 ? sqrt(y) : y/f"),
+  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow; takes more than two as well", ::hypot, "hypot", inlined("hypot", {1e-300, 1e300}, {1e-36, 1e36}, "u05"))
+      .with_slopes("x/f", "y/f"),
 
-  unary<::fabs>("abs", "absolute value", "fabs", intrinsic("fabs")).with_slopes("x == 0 ? sqrt(x) : sign(x)"),
+  unary<::fabs>("abs fabs Abs", "absolute value", "fabs", intrinsic("fabs")).with_slopes("sign(x)"),
   defined("abs2", "x", "squared absolute value", "x*x").with_slopes("2*x"),
   defined("sign", "x", "-1, 0 or 1", "x > 0 ? 1 : x < 0 ? -1 : x + 0").with_slopes("0"),
   primitive("copysign", "x, y", "the size of x with the sign of y", ::copysign, "copysign", intrinsic("copysign"))
       .with_slopes("sign(x)*copysign(1, y)", "0"),
   unary<::floor>("floor", "round down", "floor", intrinsic("floor")).with_slopes("0"),
-  unary<::ceil>("ceil", "round up", "ceil", intrinsic("ceil")).with_slopes("0"),
+  unary<::ceil>("ceil ceiling", "round up", "ceil", intrinsic("ceil")).with_slopes("0"),
   unary<::trunc>("trunc", "round towards zero", "trunc", intrinsic("trunc")).with_slopes("0"),
   unary<::round>("round", "round, halves away from zero", "round", intrinsic("round")).with_slopes("0"),
   unary<::rint>("rint", "round, halves to even", "rint", intrinsic("rint")).with_slopes("0"),
-  defined("mod", "x, y", "remainder with the sign of y", "x % y"),
+  defined("mod Mod", "x, y", "remainder with the sign of y", "x % y"),
   primitive("fmod", "x, y", "remainder with the sign of x", ::fmod, "fmod", sleef("fmod", "", {1e-140, 1e140}, {1e-15, 1e15}))
       .with_slopes("1", "rint((f - x)/y)"),
 
-  fold("min", "x, ...", "least; passes NaN on", "minimum(a, b)"),
-  fold("max", "x, ...", "greatest; passes NaN on", "maximum(a, b)"),
+  fold("min Min", "x, ...", "least; passes NaN on", "minimum(a, b)"),
+  fold("max Max", "x, ...", "greatest; passes NaN on", "maximum(a, b)"),
   defined("minimum", "x, y", "the lesser of two; passes NaN on", "y < x or y != y ? y : x"),
   defined("maximum", "x, y", "the greater of two; passes NaN on", "y > x or y != y ? y : x"),
   defined("fmin", "x, y", "the lesser of two; skips NaN", "y < x or x != x ? y : x"),
@@ -162,10 +160,11 @@ constexpr auto kTable = std::to_array<Function>({
   {"nanmax", "v", "greatest term that is not NaN", Form::Reduction},
   {"integrate", "f", "integral over axes", Form::Reduction},
 
-  {"if where ifelse", "c, a, b", "a where c is true, else b", Form::Choice},
+  {"if where ifelse select", "c, a, b", "a where c is true, else b", Form::Choice},
   defined("clamp", "x, lo, hi", "x limited to lo..hi; u[clamp(i+1)] repeats the edge", "minimum(maximum(x, lo), hi)"),
   defined("step", "x", "0 below zero, 1 from zero on", "x != x ? x : x >= 0").with_slopes("0"),
-  defined("heaviside", "x, h0", "0 below zero, h0 at zero, 1 above", "x != x ? x : x == 0 ? h0 : x > 0")
+  defined("delta", "x", "1 at zero, 0 elsewhere", "x == 0 ? 1.0 : 0.0"),
+  defined("heaviside Heaviside", "x, h0", "0 below zero, h0 at zero, 1 above; Heaviside(x) has 1/2 there", "x != x ? x : x == 0 ? h0 : x > 0")
       .with_slopes("0", "x == 0"),
   defined("isnan", "x", "whether x is NaN", "x != x"),
   defined("isinf", "x", "whether x is infinite", "abs(x) == inf"),
@@ -176,10 +175,12 @@ constexpr auto kTable = std::to_array<Function>({
   bitwise("bitand", "bitwise and of integers", Op::And),
   bitwise("bitor", "bitwise or of integers", Op::Or),
   bitwise("bitxor", "bitwise exclusive or of integers", Op::Xor),
+  {"left_shift", "i, n", "i << n, which is i*2^n in integers", Form::Shift},
+  {"right_shift", "i, n", "i >> n, which is i // 2^n in integers", Form::Shift},
 
   unary<::erf>("erf", "error function", "erf", inlined("erf", {1e-300}, {1e-36})).with_slopes("2/sqrt(pi)*exp(-x*x)"),
   unary<::erfc>("erfc", "1 - erf(x)", "erfc", library()).with_slopes("-2/sqrt(pi)*exp(-x*x)"),
-  unary<::tgamma>("gamma", "gamma function", "tgamma", library()).with_slopes("f*psi"),
+  unary<::tgamma>("gamma tgamma", "gamma function", "tgamma", library()).with_slopes("f*psi"),
   unary<log_gamma>("lgamma", "log(abs(gamma(x)))", "lgamma", library()).with_slopes("psi"),
   unary<::j0>("j0", "Bessel function of the first kind, order 0", "j0", library()).with_slopes("-j1(x)"),
   unary<::j1>("j1", "Bessel function of the first kind, order 1", "j1", library()).with_slopes("(j0(x) - jn(2, x))/2"),
@@ -200,6 +201,8 @@ constexpr auto kTable = std::to_array<Function>({
   {"wrap", "i", "a periodic subscript, as in u[wrap(i+1)]", Form::Edge},
   {"index", "axis", "position along the axis, from 0", Form::Index},
   {"spacing", "axis", "step of a uniform axis", Form::Spacing},
+  {"len", "u", "length of an axis, a vector, or an array's first dimension", Form::Extent},
+  {"size", "u, d", "extent of an array's dimension d, counted from 0", Form::Extent},
 
   {"diff", "f, x", "exact derivative of f by an axis, an input, a local or a parameter", Form::Derivative},
   {"grad", "f", "vector of the derivatives by the axes", Form::Derivative},
@@ -219,13 +222,7 @@ std::size_t Function::arity() const { return words(parameters).size() - (is_vari
 std::span<const Function> function_table() { return kTable; }
 
 const Function* find_function(std::string_view name) {
-  static const auto by_name = [] {
-    std::unordered_map<std::string_view, const Function*> rows;
-    for (const Function& function : kTable) {
-      for (const std::string_view alias : words(function.names)) rows.emplace(alias, &function);
-    }
-    return rows;
-  }();
+  static const auto by_name = rows_by_name(function_table());
   const auto found = by_name.find(name);
   return found == by_name.end() ? nullptr : found->second;
 }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/ir/graph.hpp"
@@ -20,16 +21,18 @@ enum class Form : std::uint8_t {
   Fold,       ///< Its `definition` from left to right, over its arguments or one vector.
   Mean,       ///< A fold, divided by the count.
   Bitwise,    ///< Its `operation`, on integers.
+  Shift,      ///< `<<` and `>>`.
   Power,      ///< As `^`, which calls this row's primitive for most exponents.
   Choice,
   Complex,
   Edge,       ///< `wrap`, which stands round a subscript.
-  Reduction,  ///< It only reduces, whereas a fold also takes several arguments.
+  Reduction,  ///< It takes one argument, whereas a fold may take several.
   Dot,
   Cross,
   Norm,
   Index,
   Spacing,
+  Extent,      ///< `len` and `size`.
   Derivative,  ///< `diff`, and those that are made of it.
   Interpolation,
   Noise,
@@ -118,5 +121,15 @@ inline bool is_transcendental(const Node& node) {
 
 /// The words of a list that is separated by spaces or commas.
 std::vector<std::string_view> words(std::string_view list);
+
+/// Each row of a table, under each of the words of its `names`.
+template <class Row>
+std::unordered_map<std::string_view, const Row*> rows_by_name(std::span<const Row> table) {
+  std::unordered_map<std::string_view, const Row*> rows;
+  for (const Row& row : table) {
+    for (const std::string_view name : words(row.names)) rows.emplace(name, &row);
+  }
+  return rows;
+}
 
 }  // namespace gridjit::ir

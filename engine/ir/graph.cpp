@@ -25,7 +25,8 @@ NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint6
   Node node{op, type, {operands.begin(), operands.end()}, payload, indices};
   for (const NodeId operand : operands) node.indices |= (*this)[operand].indices;
   const auto is_constant = [&](NodeId id) { return (*this)[id].op == Op::Constant; };
-  if (!operands.empty() && indices == 0 && std::ranges::all_of(operands, is_constant)) {
+  if (!operands.empty() && indices == 0 && op != Op::Checked &&
+      std::ranges::all_of(operands, is_constant)) {
     Operands values{};
     for (std::size_t i = 0; i < operands.size(); ++i) values[i] = (*this)[operands[i]].payload;
     node = Node{.type = type, .payload = apply(*this, node, values)};

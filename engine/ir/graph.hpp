@@ -45,7 +45,7 @@ enum class Op : std::uint8_t {
   Convert,     ///< From a real to Int it truncates and saturates, and NaN gives 0.
   ToUnsigned,  ///< The same, from a real to the bits of an unsigned Int.
   Negate,
-  Add,  ///< Integer arithmetic wraps.
+  Add,  ///< Integer arithmetic wraps. The lowering adds what notices that.
   Subtract,
   Multiply,
   Divide,       ///< Of reals.
@@ -66,6 +66,9 @@ enum class Op : std::uint8_t {
   Native,
   Repeat,   ///< One value of a loop's state after its last turn. See loop.hpp.
   Carried,  ///< What a loop's body is given at the start of a turn. The payload numbers it.
+  /// Only while a step is built: its second operand, the result of a long reduction that calls the
+  /// host, until its first has become a guard. The payload pairs the reduction with a result.
+  Awaited,
 
   // A program has these, and its steps do not.
   Element,  ///< The payload is twice a read, plus 1 for an imaginary part.
@@ -82,11 +85,17 @@ enum class Op : std::uint8_t {
   DrawMark,         ///< It is 0, and tells where a random number is used. The payload is the draw.
   ShapeMark,        ///< It is 0, and keeps indices that its value no longer depends on.
   WorseFault,
+  /// Its first operand. A call that needs it where the second is true fails. The payload is a
+  /// check.
+  Checked,
 };
 
 constexpr std::uint64_t pair_of(std::size_t high, std::size_t low) { return high << 32U | low; }
 constexpr std::size_t high_of(std::uint64_t payload) { return payload >> 32U; }
 constexpr std::size_t low_of(std::uint64_t payload) { return payload & 0xFFFFFFFFU; }
+
+/// The payload of an Or that seldom holds. Its operands are one truth.
+inline constexpr std::uint64_t kSeldom = 1;
 
 enum class NodeId : std::uint32_t {};
 

@@ -29,7 +29,8 @@ struct Loop : std::enable_shared_from_this<Loop> {
   std::vector<NodeId> outputs;  ///< The next state, and lastly the condition.
   std::vector<Exit> exits;      ///< By value of the state.
   bool calls_natives = false;
-  double cost = 0;  ///< Of a run of typical length.
+  bool is_rare = false;  ///< As its Recurrence is.
+  double cost = 0;       ///< Of a run of typical length.
 };
 
 inline const Loop::Exit& exit_of(const Node& repeat) {
@@ -43,7 +44,7 @@ inline LoopRun run_of(const Node& repeat) { return {&loop_of(repeat), repeat.slo
 
 /// Also those in the bodies of its loops.
 template <class Visit>
-void for_each_node(const Graph& graph, const Visit& visit) {
+void for_each_node(const Graph& graph, const Visit& visit, bool enters_rare = true) {
   std::unordered_set<const Loop*> seen;
   for (std::vector pending{&graph}; !pending.empty();) {
     const Graph& next = *pending.back();
@@ -51,7 +52,8 @@ void for_each_node(const Graph& graph, const Visit& visit) {
     for (std::size_t n = 0; n < next.size(); ++n) {
       const Node& node = next[static_cast<NodeId>(n)];
       visit(node);
-      if (node.op == Op::Repeat && seen.insert(&loop_of(node)).second)
+      if (node.op == Op::Repeat && (enters_rare || !loop_of(node).is_rare) &&
+          seen.insert(&loop_of(node)).second)
         pending.push_back(&loop_of(node).body);
     }
   }

@@ -10,6 +10,7 @@ struct Point {
   /// result; all have the step's dtype.
   Step step;
   std::size_t variables = 0;  ///< The last loads read so many of the host's, and are no parameters.
+  bool takes_detours = false;  ///< As its program does.
 
   [[nodiscard]] std::size_t parameters() const { return step.loads.size() - variables; }
 };

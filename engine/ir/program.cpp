@@ -40,6 +40,28 @@ std::vector<NodeId> Program::parts_of_fault(const Node& fault) const {
   return parts;
 }
 
+std::vector<NodeId> Program::needs_of(const Node& node) const {
+  if (node.op == Op::Reduce) return reductions[high_of(node.payload)].operands;
+  if (node.op == Op::ReductionFault) {
+    const std::optional<NodeId> fault = reductions[node.payload].fault;
+    return fault ? std::vector{*fault} : std::vector<NodeId>{};
+  }
+  const bool is_fault = node.op == Op::RecurrenceFault;
+  std::vector<NodeId> needs = is_fault ? parts_of_fault(node) : node.slots;
+  if (node.op == Op::Element || node.op == Op::ReadFault) {
+    const Read& read = reads[node.op == Op::Element ? node.payload / 2 : node.payload];
+    for (const Subscript& subscript : read.subscripts) needs.push_back(subscript.node);
+  } else if (node.op == Op::Final || is_fault) {
+    const Recurrence& loop = recurrences[is_fault ? node.payload : high_of(node.payload)];
+    needs.insert(needs.end(), {loop.turns, loop.condition});
+    if (!is_fault) needs.push_back(loop.state[low_of(node.payload)].carried);
+    for (const Recurrence::State& state : loop.state) {
+      if (!state.is_idle) needs.push_back(state.carried);
+    }
+  }
+  return needs;
+}
+
 std::size_t Program::count_nodes(std::vector<NodeId> roots, IndexSet indices) const {
   std::unordered_set<NodeId> seen;
   std::unordered_set<std::size_t> loops;

@@ -2,9 +2,11 @@
 // no extents. In its graph an index is a name, which each statement and reduction binds anew.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -51,6 +53,7 @@ struct Parameter {
     Seed,
     // Of the input `which`.
     RealPart,
+    WholePart,  ///< The bits of an integer. `at` is 1 if it is known not to be negative.
     ImaginaryPart,
     // Of the axis `which`.
     Spacing,
@@ -115,11 +118,21 @@ struct Subscript {
   std::optional<Affine> affine;
   frontend::Span span;
   std::vector<NodeId> reals{};  ///< The uniform ones that an Int takes to be whole.
+  bool is_whole_axis = false;   ///< As x in y[x], where y must have an element for each point of x.
+  bool is_from_end = false;
 };
 
 struct Read {
   Source source;
   std::vector<Subscript> subscripts;
+};
+
+/// How a value comes to vary over the grid.
+struct Ingredients {
+  IndexSet axes = 0;                   ///< Whose coordinates or positions it uses.
+  IndexSet dimensions = 0;             ///< Along which its arrays without subscripts vary.
+  std::set<std::size_t> bare_reads{};  ///< The reads of those arrays.
+  bool has_draws = false;
 };
 
 struct Reduction {
@@ -135,7 +148,11 @@ struct Reduction {
   std::vector<NodeId> operands{};
   std::vector<FoldOf> folds{};
   std::optional<NodeId> fault{};
-  IndexSet repeated = 0;  ///< The axes that it counts its term along, unasked.
+  IndexSet repeated = 0;         ///< The axes that it counts its term along, unasked.
+  bool must_not_repeat = false;  ///< Whether those give it a second reading.
+  Ingredients term{};
+  /// Whether its term is of arrays alone, so that it runs over their extents and not the axes'.
+  bool ignores_axes = false;
   bool needs_terms = false;
   bool takes_all = false;  ///< Whether it has no `for`, and so runs over every dimension.
   bool has_state = false;  ///< Whether its term changes from one turn of a loop to the next.
@@ -149,6 +166,9 @@ struct Recurrence {
     NodeId carried;
     NodeId first;
     NodeId next;
+    /// Whether the loop goes without it. It starts so for the exact twin of a real, until the
+    /// lowering finds a use for that.
+    bool is_idle = false;
   };
 
   NodeId turns;  ///< The most; a uniform Int.
@@ -157,6 +177,7 @@ struct Recurrence {
   std::optional<NodeId> condition_fault{};
   std::optional<NodeId> body_fault{};
   std::size_t size = 0;  ///< The nodes of one turn.
+  bool is_rare = false;  ///< Whether its condition holds at so few points that its cost is none.
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.
@@ -201,6 +222,7 @@ struct Use {
   frontend::Span span;
   bool is_guarded = false;  ///< By a choice, so that it may go unread.
   bool is_written = false;
+  bool is_whole_axis = false;
 };
 
 /// One dimension of the left side. With neither member, it holds the components of a vector.
@@ -241,12 +263,53 @@ struct AxisLookup {
   frontend::Span span;
 };
 
+/// Wide enough for any product of two Ints.
+__extension__ using Wide = __int128;
+
+/// Both ends belong to it.
+struct Interval {
+  Wide least;
+  Wide most;
+
+  static constexpr Interval of(Wide value) { return {value, value}; }
+  [[nodiscard]] bool covers(Interval other) const {
+    return least <= other.least && other.most <= most;
+  }
+  [[nodiscard]] Interval joined(Interval other) const {
+    return {std::min(least, other.least), std::max(most, other.most)};
+  }
+  [[nodiscard]] Wide magnitude() const { return std::max(-least, most); }
+};
+
+/// That the result of a node lies `within`, even before it wraps.
+struct Assumption {
+  NodeId node;
+  Interval within;
+};
+
+/// What a Checked node reports.
+struct Check {
+  frontend::Span span;
+  std::string cause;
+};
+
+/// The fault of a check is this plus its number.
+inline constexpr std::int64_t kFirstCheckFault = std::int64_t{1} << 33;
+
+/// A call of `len` or `size`.
+struct ExtentLookup {
+  std::size_t buffer;
+  std::size_t dimension;
+  frontend::Span span;
+};
+
 inline constexpr const char* kUnsortedTable =
     "the second argument of interp must not decrease or be NaN; sort the table by it";
 
 struct Program {
   Graph graph;
   bool is_fast = false;
+  bool is_single = false;
   std::vector<Parameter> parameters;
   std::vector<Buffer> buffers;
   std::vector<Read> reads;
@@ -254,12 +317,23 @@ struct Program {
   std::vector<Recurrence> recurrences;
   std::vector<frontend::Span> tables;  ///< The calls of interp whose knots a kernel checks.
   std::vector<AxisLookup> axis_lookups;
+  std::vector<ExtentLookup> extent_lookups;
+  /// Each read without subscripts that meets a vector, with the number of its components.
+  std::set<std::pair<std::size_t, std::size_t>> reads_beside_vectors;
   std::vector<Variable> variables;
   std::vector<Scope> scopes;
   std::vector<Assignment> assignments;
   std::vector<NativeUse> natives;
+  /// Whether it has built-ins that may pass through infinity or NaN on the way to a finite value.
+  bool takes_detours = false;
   /// By read, scope and dimension: the subscripts that are checked before any kernel runs.
   std::set<std::array<std::size_t, 3>> checked_early;
+
+  std::vector<Check> checks;
+  std::map<NodeId, Interval> counters;  ///< The state of loops that is known to stay in a range.
+  /// The program serves only the calls that prove these.
+  std::vector<Assumption> assumptions;
+  std::map<NodeId, Quantity> given_nodes;  ///< The uniform values that such a proof starts from.
 
   Graph quantity_graph;
   std::vector<NodeId> quantities;
@@ -271,8 +345,14 @@ struct Program {
                                                          std::size_t index) const;
   /// The scope of a reduction whose free indices `parent` binds.
   [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const;
+  /// Whether a read without subscripts has a dimension for one of `indices`.
+  [[nodiscard]] bool lies_along(std::size_t read, IndexSet indices) const {
+    return (first_indices(reads[read].subscripts.size()) & indices) != 0;
+  }
   /// The faults that `fault` is made of, short of those in the term of a reduction.
   [[nodiscard]] std::vector<NodeId> parts_of_fault(const Node& fault) const;
+  /// Its operands, or for a leaf the subscripts, the terms, the loop or the faults behind it.
+  [[nodiscard]] std::vector<NodeId> needs_of(const Node& node) const;
   /// How many nodes of `roots` depend on one of `indices`.
   [[nodiscard]] std::size_t count_nodes(std::vector<NodeId> roots, IndexSet indices) const;
 };

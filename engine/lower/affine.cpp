@@ -32,6 +32,8 @@ std::optional<ir::Affine> find_affine(Draft& draft, ir::NodeId node) {
       if (axis && draft.signature.axes[*axis].wraps) return std::nullopt;
       NodeId& factor = factors.try_emplace(part.payload, zero).first->second;
       factor = make(Op::Add, {factor, scale});
+    } else if (part.op == Op::Checked) {
+      pending.emplace_back(a, scale);
     } else if (part.op == Op::Negate) {
       pending.emplace_back(a, make(Op::Negate, {scale}));
     } else if (part.op == Op::Add || part.op == Op::Subtract) {

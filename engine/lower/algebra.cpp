@@ -61,8 +61,16 @@ Number Algebra::unary(Operator op, const Number& a) {
   Number result = math_.unary(op, a.imaginary && op != Operator::Negate ? truth_of(a) : a.real);
   if (a.imaginary && op == Operator::Negate) result.imaginary = math_.unary(op, *a.imaginary);
   result.fault = a.fault;
-  if (op != Operator::Negate) return result;
-  return tape_.record({.kind = Origin::Kind::Operator, .op = op}, {&a, 1}, result);
+  return record(op, {&a, 1}, result);
+}
+
+Number Algebra::record(Operator op, std::span<const Number> operands, const Number& result) {
+  const bool is_flat = op < Operator::Add || op == Operator::FloorDivide || op == Operator::Bang ||
+                       op == Operator::Tilde;
+  if (is_flat && is_seamless_) return result;
+  return tape_.record(
+      {.kind = Origin::Kind::Operator, .op = op, .is_flat = is_flat, .is_tame = is_seamless_},
+      operands, result);
 }
 
 Number Algebra::binary(Operator op, const Number& a, const Number& b) {
@@ -74,8 +82,7 @@ Number Algebra::binary(Operator op, const Number& a, const Number& b) {
   if (of_right && (op == Operator::Or || op == Operator::BarOr))
     of_right = choose(truth_of(a), {}, of_right);
   result.fault = worse(a.fault, of_right);
-  if (op < Operator::Add || op == Operator::FloorDivide) return result;
-  return tape_.record({.kind = Origin::Kind::Operator, .op = op}, std::array{a, b}, result);
+  return record(op, std::array{a, b}, result);
 }
 
 /// As in C, a real operand has no imaginary part, rather than one of +0.
@@ -83,15 +90,10 @@ Number Algebra::complex_binary(Operator op, const Number& a, const Number& b) {
   const auto real = [&](Scalar x, Scalar y) { return math_.binary(op, x, y); };
   switch (op) {
     case Operator::Add:
-    case Operator::Subtract: {
-      if (!b.imaginary) return complex(real(a.real, b.real), imaginary_of(a));
-      if (a.imaginary) return complex(real(a.real, b.real), real(*a.imaginary, *b.imaginary));
-      return complex(
-          real(a.real, b.real),
-          math_.unary(op == Operator::Add ? Operator::Plus : Operator::Negate, *b.imaginary));
-    }
+    // A test of each product in z*z + c would take longer than the arithmetic.
+    case Operator::Subtract: return add(op, unmended(a), unmended(b));
     case Operator::Multiply:
-    case Operator::TimesSign: return multiply(a, b);
+    case Operator::TimesSign: return with_infinities(a, b);
     case Operator::Divide:
       if (b.imaginary) return expand_complex(complex_form_of("/"), std::array{a, b});
       return complex(real(a.real, b.real), real(imaginary_of(a), b.real));
@@ -109,13 +111,50 @@ Number Algebra::complex_binary(Operator op, const Number& a, const Number& b) {
   }
 }
 
+Number Algebra::add(Operator op, const Number& a, const Number& b) {
+  const Scalar real = math_.binary(op, a.real, b.real);
+  if (!b.imaginary) return complex(real, imaginary_of(a));
+  if (a.imaginary) return complex(real, math_.binary(op, *a.imaginary, *b.imaginary));
+  return complex(
+      real, math_.unary(op == Operator::Add ? Operator::Plus : Operator::Negate, *b.imaginary));
+}
+
+/// By parts, complex(inf, inf)*1i has NaN for both, where C has an infinity. Such a NaN survives
+/// every later product, so a chain of them is computed by parts and tested once, at its end. In
+/// a*b*c, the test of a*b is needed only by the rare side of the last choice.
+Number Algebra::with_infinities(const Number& a, const Number& b) {
+  // The care takes eight times the nodes, which must not push a huge formula past the limit.
+  constexpr std::size_t kMostNodes = 50'000;
+  if (graph_.size() > kMostNodes) return multiply(a, b);
+  const Number quick = multiply(unmended(a), unmended(b));
+  Number careful = multiply(a, b);
+  if (a.imaginary && b.imaginary)
+    careful = define(complex_form_of("*"), {{"z", a}, {"w", b}, {"p", careful}}).at("");
+  if (quick.real.node == careful.real.node) return careful;
+  const Number result =
+      select(math_.binary(Operator::NotEqual, quick.real, quick.real), careful, quick);
+  unmended_.emplace(std::pair(result.real.node, imaginary_of(result).node), quick);
+  return result;
+}
+
+Number Algebra::unmended(Number value) const {
+  if (!value.imaginary) return value;
+  if (const auto found = unmended_.find({value.real.node, value.imaginary->node});
+      found != unmended_.end()) {
+    value.real = found->second.real;
+    value.imaginary = found->second.imaginary;
+  }
+  return value;
+}
+
 Number Algebra::multiply(const Number& a, const Number& b) {
   const auto times = [&](Scalar x, Scalar y) { return math_.binary(Operator::Multiply, x, y); };
   if (!a.imaginary) return complex(times(a.real, b.real), times(a.real, imaginary_of(b)));
   if (!b.imaginary) return complex(times(a.real, b.real), times(*a.imaginary, b.real));
+  // In this order, a square's two mixed products are one node.
   return complex(
       math_.binary(Operator::Subtract, times(a.real, b.real), times(*a.imaginary, *b.imaginary)),
-      math_.binary(Operator::Add, times(a.real, *b.imaginary), times(*a.imaginary, b.real)));
+      math_.binary(Operator::Add, times(a.real, *b.imaginary), times(b.real, *a.imaginary)));
 }
 
 Number Algebra::complex_power(const Number& base, const Number& exponent) {
@@ -133,10 +172,12 @@ Number Algebra::complex_power(const Number& base, const Number& exponent) {
   }
   const Number factor = value < 0 ? binary(Operator::Divide, math_.real(1), z) : z;
   const auto count = static_cast<unsigned>(std::abs(value));
+  // A square loses an infinity only beside a NaN, where C's cpow does too.
+  if (count == 2) return multiply(factor, factor);
   Number result = factor;
   for (unsigned bit = std::bit_floor(count) / 2; bit != 0; bit /= 2) {
-    result = multiply(result, result);
-    if ((count & bit) != 0) result = multiply(result, factor);
+    result = with_infinities(result, result);
+    if ((count & bit) != 0) result = with_infinities(result, factor);
   }
   return result;
 }
@@ -153,7 +194,9 @@ Number Algebra::multiplied_if_whole(const Number& z, Scalar n, const Number& oth
     product = select(math_.bitwise(ir::Op::And, count, math_.whole(1 << bit)),
                      bit == 0 ? square : multiply(product, square), product);
   }
-  const Scalar is_whole = math_.binary(Operator::Equal, size, count);
+  // The products may lose an infinity.
+  const Scalar is_whole = math_.binary(Operator::And, math_.binary(Operator::Equal, size, count),
+                                       math_.binary(Operator::Equal, product.real, product.real));
   return select(math_.binary(Operator::And, is_whole,
                              math_.binary(Operator::Less, size, math_.real(1 << kBits))),
                 product, otherwise);
@@ -166,23 +209,23 @@ Number Algebra::select(const Number& condition, const Number& a, const Number& b
     result = complex(result.real, math_.select(test, imaginary_of(a), imaginary_of(b)));
   }
   result.fault = worse(condition.fault, choose(test, a.fault, b.fault));
-  Number plain_condition = condition;
-  plain_condition.trace = 0;
-  return tape_.record({Origin::Kind::Choice}, std::array{plain_condition, a, b}, result);
+  return tape_.record({Origin::Kind::Choice}, std::array{condition, a, b}, result);
 }
 
 Number Algebra::apply(const ir::Function& function, std::span<const Number> arguments) {
   if (function.form == Form::Choice) return select(arguments[0], arguments[1], arguments[2]);
   const Number result = apply_untraced(function, arguments);
-  if (function.form == Form::Power)
-    return tape_.record({.kind = Origin::Kind::Operator, .op = Operator::Power}, arguments, result);
+  if (function.form == Form::Power) return record(Operator::Power, arguments, result);
   if (function.form == Form::Bitwise ||
       (function.form == Form::Defined && function.slopes[0].empty()))
     return result;
   const bool is_flat =
       arguments.size() == 1 && !arguments[0].imaginary && function.slopes[0] == "0";
-  return tape_.record({.kind = Origin::Kind::Call, .function = &function},
-                      is_flat ? std::span<const Number>() : arguments, result);
+  return tape_.record({.kind = Origin::Kind::Call,
+                       .function = &function,
+                       .is_flat = is_flat,
+                       .is_tame = is_seamless_},
+                      arguments, result);
 }
 
 Number Algebra::apply_untraced(const ir::Function& function, std::span<const Number> arguments) {

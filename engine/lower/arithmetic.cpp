@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
-#include <unordered_set>
 #include <vector>
 
 #include <fmt/core.h>
@@ -45,33 +44,25 @@ bool Arithmetic::is_whole(Scalar value) const {
   return value.whole || !ir::is_real(node(value).type);
 }
 
-Type Arithmetic::common_type(Scalar a, Scalar b) const {
-  if (is_whole(a) && is_whole(b) && (is_integer(a) || is_integer(b))) return Type::Int;
-  return real_type(std::array{a, b});
-}
-
 NodeId Arithmetic::as(Type type, Scalar value) {
   const Type from = node(value).type;
+  if (type == Type::Int && is_whole(value)) return integers.exact(integer(value));
   if (from == type) return value.node;
-  if (type == Type::Int && value.whole) return *value.whole;
-  if (value.is_unsigned && ir::is_real(type)) {
-    // Both halves are exact in a double, so their sum rounds once.
-    const Scalar high{
-        graph_.add(Op::And, Type::Int, {value.node, as(Type::Int, whole(-(1LL << 32)))})};
-    const Scalar low = apply(Op::Subtract, {value.node}, high);
-    const auto add = [&](NodeId a, NodeId b) { return graph_.add(Op::Add, Type::F64, {a, b}); };
-    const NodeId lost = graph_.add(Op::Select, Type::F64,
-                                   {is_past_signed(value).node, real(0x1p64).node, real(0).node});
-    return as(type, {add(add(as(Type::F64, high), lost), as(Type::F64, low))});
-  }
+  if (from == Type::Int && type == Type::Bool)
+    return integers.compare(Op::NotEqual, integer(value), {integers.constant(0)});
+  if (from == Type::Int && value.rounded) return as(type, {*value.rounded});
+  if (from == Type::Int && (value.is_unsigned || value.excess))
+    return as(type, {integers.to_real(integer(value))});
   if (type != Type::Bool) return graph_.add(Op::Convert, type, {value.node});
   return graph_.add(Op::NotEqual, type, {value.node, graph_.constant(from, 0)});
 }
 
 Scalar Arithmetic::as_real(Scalar value) { return {as(real_type(std::array{value}), value)}; }
 
-std::optional<NodeId> Arithmetic::as_index(Scalar value) {
-  if (is_whole(value)) return as(Type::Int, value);
+std::optional<NodeId> Arithmetic::unchecked_index(Scalar value) {
+  // What is past the signed range is past every array too.
+  if (is_whole(value))
+    return value.is_unsigned ? integers.saturated(integer(value)) : as(Type::Int, value);
   const ir::Node known = node(value);
   if (known.indices != 0) return value.exact;
   const double constant = known.op == Op::Constant ? ir::real_value(known.type, known.payload) : 0;
@@ -79,30 +70,36 @@ std::optional<NodeId> Arithmetic::as_index(Scalar value) {
   return as(Type::Int, value);
 }
 
+std::optional<NodeId> Arithmetic::as_index(Scalar value) {
+  const std::optional<NodeId> index = unchecked_index(value);
+  return index && index == value.exact ? checked_index(*index) : index;
+}
+
+/// For a real `result` of `op`, which may be Select. Twins `exact` are of no use without an index.
 Scalar Arithmetic::with_twin(Scalar result, Op op, Scalar a, Scalar b) {
-  const bool counts = is_integer(a) || is_integer(b) || a.exact || b.exact;
-  if (!counts || is_integer(result) || op == Op::Divide) return result;
-  const std::optional<NodeId> x = as_index(a);
-  const std::optional<NodeId> y = as_index(b);
-  if (x && y) result.exact = graph_.add(op, Type::Int, {*x, *y});
+  result.seems_whole = op != Op::Divide && seems_whole(a) && seems_whole(b);
+  const auto counts = [&](Scalar s) {
+    return is_integer(s) || s.exact || (s.whole && node(s).indices != 0);
+  };
+  if (op == Op::Divide || (!counts(a) && !counts(b))) return result;
+  const std::optional<NodeId> x = unchecked_index(a);
+  const std::optional<NodeId> y = unchecked_index(b);
+  if (!x || !y) return result;
+  result.exact =
+      op == Op::Select ? integers.choose(node(result).slots[0], *x, *y) : integers.make(op, *x, *y);
   return result;
 }
 
 Scalar Arithmetic::apply(Op op, Scalar a, Scalar b) {
-  const Type type = op == Op::Divide ? real_type(std::array{a, b}) : common_type(a, b);
-  Scalar result{graph_.add(op, type, {as(type, a), as(type, b)})};
-  // Literals alone do not wrap: past the range of integers they are just reals.
-  if (op != Op::Divide && a.whole && b.whole &&
-      std::abs(ir::real_value(type, node(result).payload)) < 0x1p63) {
-    result.whole = graph_.add(op, Type::Int, {*a.whole, *b.whole});
-  }
-  result.is_unsigned = type == Type::Int && op != Op::Subtract && stays_unsigned(a, b);
-  return with_twin(result, op, a, b);
+  if (op != Op::Divide && is_whole(a) && is_whole(b)) return apply_to_wholes(op, a, b);
+  const Type type = real_type(std::array{a, b});
+  return with_twin({graph_.add(op, type, {as(type, a), as(type, b)})}, op, a, b);
 }
 
 Scalar Arithmetic::compare(Op op, Scalar a, Scalar b) {
-  Type type = common_type(a, b);
-  if (type == Type::Int && (a.is_unsigned || b.is_unsigned)) return compare_unsigned(op, a, b);
+  if (is_whole(a) && is_whole(b) && (is_integer(a) || is_integer(b) || !reals_hold(a, b)))
+    return {integers.compare(op, integer(a), integer(b))};
+  Type type = real_type(std::array{a, b});
   // So that u == 0.1 finds the elements that were set to 0.1.
   const auto rounds = [&](Scalar array, Scalar other) {
     return node(array).op == Op::Element && node(array).type == Type::F32 &&
@@ -118,46 +115,47 @@ Scalar Arithmetic::logic(Op op, Scalar a, Scalar b) {
   return {graph_.add(op, Type::Bool, {as(Type::Bool, a), as(Type::Bool, b)})};
 }
 
-void Arithmetic::refuse_integer(Scalar operand, std::string_view symbol,
-                                std::string_view advice) const {
-  // An integer that has passed through abs or a scalar input is a real, but reads as an integer.
-  std::vector<NodeId> pending{operand.node};
-  std::unordered_set<NodeId> seen;
-  while (!pending.empty() && graph_[pending.back()].type != Type::Int) {
-    const ir::Node& next = graph_[pending.back()];
-    const bool is_new = seen.insert(pending.back()).second;
-    pending.pop_back();
-    if (!is_new || next.type == Type::Bool) continue;
-    pending.insert(pending.end(), next.operands().begin(), next.operands().end());
-  }
-  if (pending.empty()) return;
-  refuse(fmt::format("'{}' on an integer could be logical or bitwise; write {}", symbol, advice));
+/// `result`, which has read `operand` of `&`, `|` or `~` as a truth. Elsewhere these act on the
+/// bits of a whole number, which is the same only for 0 and 1.
+Scalar Arithmetic::unless_bitwise(Scalar result, Scalar operand, std::string_view symbol,
+                                  std::string_view advice) {
+  const std::string cause =
+      fmt::format("'{}' on an integer could be logical or bitwise; write {}", symbol, advice);
+  if (is_integer(operand)) refuse(cause);
+  if (is_whole(operand) && integers.is_within(integer(operand), {0, 1})) return result;
+  const Scalar x = as_real(operand);
+  const Scalar has_more_bits =
+      logic(Op::And, compare(Op::Equal, apply(Op::Subtract, x, call("floor", {x})), real(0)),
+            compare(Op::NotEqual, x, {as(Type::Bool, operand)}));
+  if (has_more_bits.node == truth(true).node) refuse(cause);
+  return {integers.checked(result.node, has_more_bits.node, cause)};
 }
 
 Scalar Arithmetic::unary(Operator op, Scalar a) {
   if (op == Operator::Plus) return a;
   if (op == Operator::Negate) {
-    const Type type = common_type(a, a);
-    Scalar result{graph_.add(Op::Negate, type, {as(type, a)})};
-    if (a.whole) result.whole = graph_.add(Op::Negate, Type::Int, {*a.whole});
+    if (is_whole(a)) return negate_whole(a);
+    const Type type = real_type(std::array{a});
+    Scalar result{.node = graph_.add(Op::Negate, type, {as(type, a)}),
+                  .seems_whole = a.seems_whole};
     if (a.exact) result.exact = graph_.add(Op::Negate, Type::Int, {*a.exact});
     return result;
   }
-  if (op == Operator::Tilde) refuse_integer(a, "~", "'not i' or bitxor(i, -1)");
-  return logic(Op::Xor, a, truth(true));
+  const Scalar opposite = logic(Op::Xor, a, truth(true));
+  if (op != Operator::Tilde) return opposite;
+  return unless_bitwise(opposite, a, "~", "'not i' or bitxor(i, -1)");
 }
 
 Scalar Arithmetic::binary(Operator op, Scalar a, Scalar b) {
-  for (const Scalar operand : {a, b}) {
-    if (op == Operator::BarOr) refuse_integer(operand, "|", "'or' or bitor(i, j)");
-    if (op == Operator::AmpersandAnd) refuse_integer(operand, "&", "'and' or bitand(i, j)");
-  }
+  const auto in_truths = [&](Op which, std::string_view symbol, std::string_view advice) {
+    return unless_bitwise(unless_bitwise(logic(which, a, b), a, symbol, advice), b, symbol, advice);
+  };
   switch (op) {
-    case Operator::Or:
-    case Operator::BarOr: return logic(Op::Or, a, b);
+    case Operator::Or: return logic(Op::Or, a, b);
+    case Operator::BarOr: return in_truths(Op::Or, "|", "'or' or bitor(i, j)");
     case Operator::And:
-    case Operator::Chain:
-    case Operator::AmpersandAnd: return logic(Op::And, a, b);
+    case Operator::Chain: return logic(Op::And, a, b);
+    case Operator::AmpersandAnd: return in_truths(Op::And, "&", "'and' or bitand(i, j)");
     case Operator::Less: return compare(Op::Less, a, b);
     case Operator::LessEqual: return compare(Op::LessEqual, a, b);
     case Operator::Greater: return compare(Op::Less, b, a);
@@ -184,33 +182,38 @@ Scalar Arithmetic::binary(Operator op, Scalar a, Scalar b) {
 
 Scalar Arithmetic::select(Scalar condition, Scalar a, Scalar b) {
   const NodeId test = as(Type::Bool, condition);
-  if (a.whole && b.whole && graph_[test].op == Op::Constant) {
-    return graph_[test].payload != 0 ? a : b;
-  }
-  Type type = common_type(a, b);
-  if (ir::is_real(type)) type = real_type(std::array{condition, a, b});
-  if (node(a).type == Type::Bool && node(b).type == Type::Bool) type = Type::Bool;
-  Scalar result{graph_.add(Op::Select, type, {test, as(type, a), as(type, b)})};
-  result.is_unsigned = type == Type::Int && stays_unsigned(a, b);
-  if (ir::is_real(type) &&
-      (is_integer(a) || is_integer(b) || a.exact || b.exact || (a.whole && b.whole))) {
-    const std::optional<NodeId> x = as_index(a);
-    const std::optional<NodeId> y = as_index(b);
-    if (x && y) result.exact = graph_.add(Op::Select, Type::Int, {test, *x, *y});
-  }
-  return result;
+  if (node(a).type == Type::Bool && node(b).type == Type::Bool)
+    return {integers.choose(test, a.node, b.node)};
+  if (is_whole(a) && is_whole(b)) return select_whole(condition, a, b);
+  const Type type = real_type(std::array{condition, a, b});
+  const Scalar result{integers.choose(test, as(type, a), as(type, b))};
+  return node(result).op == Op::Select ? with_twin(result, Op::Select, a, b) : result;
 }
 
 Scalar Arithmetic::floored_division(Op op, Scalar a, Scalar b) {
-  if (common_type(a, b) == Type::Int) {
-    return stays_unsigned(a, b) ? unsigned_division(op, a, b) : apply(op, a, b);
-  }
-  if (a.whole && b.whole && graph_[*b.whole].payload != 0) {
-    const NodeId exact = graph_.add(op, Type::Int, {*a.whole, *b.whole});
-    return whole(static_cast<std::int64_t>(graph_[exact].payload));
+  if (is_whole(a) && is_whole(b)) return divide_wholes(op, a, b);
+  // In t % 1e9, to convert t first would drop the very digits that are asked for.
+  if (is_integer(a) && !a.excess && node(b).op == Op::Constant && node(b).type == Type::F64) {
+    const double divisor = ir::real_value(Type::F64, node(b).payload);
+    if (divisor >= 1 && divisor < 0x1p63 && divisor == std::trunc(divisor))
+      return as_real(divide_wholes(op, a, whole(static_cast<std::int64_t>(divisor))));
   }
   const Type type = real_type(std::array{a, b});
-  return with_twin({real_floored_division(op, {as(type, a)}, {as(type, b)}).node}, op, a, b);
+  Scalar dividend{as(type, a)};
+  if (op == Op::Modulo && a.seems_whole && seems_whole(b)) {
+    const Scalar limit = real(static_cast<double>(exact_limit(type)));
+    dividend.node = integers.checked(
+        dividend.node, compare(Op::LessEqual, limit, call("abs", {dividend})).node,
+        "this whole number is computed in reals, and is too large for them to keep its last "
+        "digits; take the remainder after each product in a loop, or multiply it by 1.0");
+  }
+  Scalar result = with_twin({real_floored_division(op, dividend, {as(type, b)}).node}, op, a, b);
+  if (!result.exact) return result;
+  const std::optional<NodeId> x = unchecked_index(a);
+  const std::optional<NodeId> y = unchecked_index(b);
+  if (x && y)
+    result.exact = integers.divide(op, {checked_index(*x)}, {checked_index(*y)}, false).bits;
+  return result;
 }
 
 /// Both results come from fmod, which is exact; floor(a/b) would make 1 // 0.1 ten.
@@ -232,6 +235,15 @@ Scalar Arithmetic::real_floored_division(Op op, Scalar a, Scalar b) {
 }
 
 Scalar Arithmetic::power(Scalar base, Scalar exponent) {
+  if (is_whole(base) && is_whole(exponent) && node(exponent).indices == 0 &&
+      integers.is_within(integer(exponent), ir::kNaturalInt))
+    return power_of_wholes(base, exponent);
+  Scalar result{real_power(base, exponent).node};
+  result.seems_whole = seems_whole(base) && seems_whole(exponent);
+  return result;
+}
+
+Scalar Arithmetic::real_power(Scalar base, Scalar exponent) {
   // Each multiplication adds up to half an ULP, and a reciprocal doubles the error.
   constexpr double kLowestWhole = -8;
   constexpr double kHighestWhole = 16;
@@ -263,25 +275,17 @@ Scalar Arithmetic::whole_power(Scalar base, int exponent) {
   return result;
 }
 
-Scalar Arithmetic::bitwise(Op op, Scalar a, Scalar b) {
-  if (!is_whole(a) || !is_whole(b)) {
-    refuse(
-        "bitwise functions take integers: integer arrays, indices, range axes and whole literals");
-  }
-  const NodeId result = graph_.add(op, Type::Int, {as(Type::Int, a), as(Type::Int, b)});
-  if (graph_[result].op != Op::Constant)
-    return {.node = result, .is_unsigned = stays_unsigned(a, b)};
-  return whole(static_cast<std::int64_t>(graph_[result].payload));
-}
-
 Scalar Arithmetic::primitive(const ir::Function& function, std::span<const Scalar> arguments) {
   const Type type = real_type(arguments);
   std::vector<NodeId> operands;
   for (const Scalar argument : arguments) operands.push_back(as(type, argument));
   Scalar result{graph_.add(Op::Call, type, operands, ir::row_of(function))};
-  if (const Scalar x = arguments[0]; function.name() == "abs" && (is_integer(x) || x.exact)) {
-    const Scalar i{x.exact.value_or(x.node)};
-    result.exact = select(compare(Op::Less, i, whole(0)), unary(Operator::Negate, i), i).node;
+  if (std::ranges::all_of(arguments, [&](Scalar s) { return is_whole(s); }))
+    return call_on_wholes(function.name(), arguments, result.node).value_or(result);
+  result.seems_whole = function.name() == "abs" && arguments[0].seems_whole;
+  if (const std::optional<NodeId> i = arguments[0].exact; i && function.name() == "abs") {
+    result.exact = integers.choose(integers.make(Op::Less, *i, integers.constant(0)),
+                                   graph_.add(Op::Negate, Type::Int, {*i}), *i);
   }
   return result;
 }
@@ -290,29 +294,21 @@ Scalar Arithmetic::call(std::string_view primitive_name, std::initializer_list<S
   return primitive(*ir::find_function(primitive_name), {arguments.begin(), arguments.size()});
 }
 
-NodeId Arithmetic::for_storing(Scalar value, DType dtype) {
-  if (dtype == DType::Float64) return as(Type::F64, value);
-  if (dtype == DType::Float32) return as(Type::F32, value);
-  if (dtype == DType::Bool) return logic(Op::And, value, compare(Op::Equal, value, value)).node;
-  if (dtype == DType::UInt64 && !is_whole(value)) {
-    return graph_.add(Op::ToUnsigned, Type::Int, {value.node});
+NodeId Arithmetic::for_storing(Scalar value, DType dtype, bool is_asked) {
+  if (ir::is_real(ir::type_of(dtype))) return as(ir::type_of(dtype), value);
+  if (dtype == DType::Bool) {
+    if (!is_whole(value)) return logic(Op::And, value, compare(Op::Equal, value, value)).node;
+    const bool is_truth = is_asked || node(value).type == Type::Bool;
+    return as(Type::Bool, is_truth ? value : Scalar{store_whole(value, dtype)});
   }
-  const auto bits = static_cast<unsigned>(8 * dtype_size(dtype));
-  const bool is_signed = ir::is_signed_integer(dtype);
+  if (is_whole(value)) return store_whole(value, dtype);
+  if (dtype == DType::UInt64) return graph_.add(Op::ToUnsigned, Type::Int, {value.node});
   Scalar result{as(Type::Int, value)};
-  if (value.is_unsigned) {
-    if (dtype == DType::UInt64) return result.node;
-    result = select(is_past_signed(value), whole(std::numeric_limits<std::int64_t>::max()), result);
-  }
-  if (dtype != DType::Int64) {
-    const Scalar lowest = whole(is_signed ? -(std::int64_t{1} << (bits - 1)) : 0);
-    result = select(compare(Op::Less, result, lowest), lowest, result);
-  }
-  if (bits < 64) {
-    const Scalar highest = whole((std::int64_t{1} << (is_signed ? bits - 1 : bits)) - 1);
-    result = select(compare(Op::Less, highest, result), highest, result);
-  }
-  return result.node;
+  if (dtype == DType::Int64) return result.node;
+  const Scalar least = whole(static_cast<std::int64_t>(ir::interval_of(dtype).least));
+  const Scalar most = whole(static_cast<std::int64_t>(ir::interval_of(dtype).most));
+  result = select(compare(Op::Less, result, least), least, result);
+  return select(compare(Op::Less, most, result), most, result).node;
 }
 
 }  // namespace gridjit::lower

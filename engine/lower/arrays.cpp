@@ -41,6 +41,14 @@ Value Arrays::input(std::size_t which, frontend::Span span) {
   }
   const Scalar real = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::RealPart, which});
   Number value = real;
+  if (ir::type_of(type.dtype) == ir::Type::Int) {
+    Scalar bits = draft_.parameter(
+        ir::Type::Int, {ir::Parameter::Kind::WholePart, which, type.is_natural ? 1U : 0U});
+    bits.is_unsigned = type.dtype == DType::UInt64;
+    // Only an Int wraps, and a generator's seed has to.
+    value =
+        draft_.math.wraps() ? bits : Arithmetic::with_whole(real.node, draft_.math.integer(bits));
+  }
   if (is_complex(type.dtype))
     value.imaginary = draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::ImaginaryPart, which});
   return draft_.tape.record(
@@ -111,7 +119,8 @@ Number Arrays::element(ir::Read read, ir::IndexSet shape_indices) {
   std::vector<std::size_t> key{read.source.buffer, read.source.version};
   for (const Subscript& subscript : read.subscripts) {
     indices |= program.graph[subscript.node].indices;
-    key.insert(key.end(), {static_cast<std::size_t>(subscript.kind), number(subscript.node)});
+    key.insert(key.end(), {static_cast<std::size_t>(subscript.kind), number(subscript.node),
+                           subscript.is_whole_axis ? 1U : 0U});
   }
   const auto [entry, is_new] = reads_.try_emplace(key, program.reads.size());
   if (is_new) program.reads.push_back(std::move(read));
@@ -129,21 +138,73 @@ Number Arrays::element(ir::Read read, ir::IndexSet shape_indices) {
   return value;
 }
 
-Subscript Arrays::read_subscript(const Written& written) {
+Scalar Arrays::length(std::size_t buffer, std::size_t dimension) {
+  return draft_.parameter(ir::Type::Int, {ir::Parameter::Kind::Length, buffer, dimension});
+}
+
+Scalar Arrays::extent_of(const Value& value, const Value& dimension, frontend::Span span) {
+  const std::optional<ir::Source> source = source_of(value);
+  if (!source && !value.is_vector())
+    refuse("only the name of an array or an axis, or a vector, has a length");
+  const std::size_t rank = source ? draft_.program.buffers[source->buffer].rank : 1;
+  const std::size_t d = constant_position(dimension, rank, "the dimensions");
+  if (!source) return draft_.math.whole(std::ssize(value.components()));
+  draft_.program.extent_lookups.push_back({source->buffer, d, span});
+  return length(source->buffer, d);
+}
+
+/// An axis stands for its positions, and a negative constant counts from the end.
+Subscript Arrays::read_subscript(const Written& written, std::size_t buffer,
+                                 std::size_t dimension) {
+  if (written.value.is_vector() || written.value.number().imaginary)
+    draft_.source.fail(ErrorKind::Type, written.span, "a subscript is one whole number");
+  const Scalar given = written.value.number().real;
+  const ir::Node node = draft_.math.node(given);
+  const auto standing_for = [&](Scalar position) {
+    Value value = position;
+    value.role = written.value.role;
+    return as_subscript({value, written.span});
+  };
+  if (node.op == ir::Op::Coordinate) {
+    Subscript subscript = standing_for(draft_.position(node.payload));
+    subscript.is_whole_axis = true;
+    return subscript;
+  }
+  refuse_shifted_coordinate(node, written.span);
+  const std::optional<ir::NodeId> index =
+      node.op == ir::Op::Constant ? draft_.math.as_index(given) : std::nullopt;
+  if (!index || written.value.role != Value::Role::None ||
+      static_cast<std::int64_t>(draft_.program.graph[*index].payload) >= 0)
+    return as_subscript(written);
+  Subscript subscript = standing_for({draft_.program.graph.add(
+      ir::Op::Add, ir::Type::Int, {length(buffer, dimension).node, *index})});
+  subscript.is_from_end = true;
+  return subscript;
+}
+
+/// Beside u[x], u[x+1] would read as the next point, yet it adds 1 to the coordinate.
+void Arrays::refuse_shifted_coordinate(const ir::Node& subscript, frontend::Span span) const {
+  if (subscript.op != ir::Op::Add && subscript.op != ir::Op::Subtract) return;
+  for (const ir::NodeId id : subscript.operands()) {
+    const ir::Node& operand = draft_.program.graph[id];
+    if (operand.op != ir::Op::Coordinate) continue;
+    draft_.source.fail(ErrorKind::Type, span,
+                       fmt::format("this could shift the position along {0} or its coordinate; "
+                                   "write index({0}) or round({0}) for {0}",
+                                   draft_.name_of(operand.payload)));
+  }
+}
+
+Subscript Arrays::as_subscript(const Written& written) {
   const auto fail = [&](const std::string& cause) {
     draft_.source.fail(ErrorKind::Type, written.span, cause);
   };
   const Value& value = written.value;
-  if (value.is_vector() || value.number().imaginary) fail("a subscript is one whole number");
   const ir::Node given = draft_.math.node(value.number().real);
-  if (given.op == ir::Op::Coordinate) {
-    fail(
-        fmt::format("only an axis made by range can be a subscript; for the position along {0}, "
-                    "write index({0})",
-                    draft_.name_of(given.payload)));
-  }
   if (given.type == ir::Type::Bool)
-    fail("a truth value is no subscript, and there are no masks; write c ? u[1] : u[0]");
+    fail(
+        "a truth value is no subscript, and there are no masks; write c ? u : 0 to leave elements "
+        "out, or c ? u[1] : u[0] to choose one of two");
   const std::optional<ir::NodeId> index = draft_.math.as_index(value.number().real);
   if (!index && given.op == ir::Op::Constant) {
     fail(fmt::format("the subscript {} is not whole", ir::real_value(given.type, given.payload)));
@@ -154,8 +215,6 @@ Subscript Arrays::read_subscript(const Written& written) {
   if (index) subscript.reals = draft_.reals_in(*index);
   if (value.number().real.is_unsigned && value.role == Value::Role::Wrapped)
     fail("wrap takes no uint64; write u[a[i] % n]");
-  if (value.number().real.is_unsigned)
-    subscript.node = draft_.math.for_storing(value.number().real, DType::Int64);
   if (subscript.affine && given.op == ir::Op::Position) subscript.kind = Subscript::Kind::Plain;
   if (value.role == Value::Role::Wrapped) subscript.kind = Subscript::Kind::Wrapped;
   if (value.role == Value::Role::Clamped) subscript.kind = Subscript::Kind::Clamped;
@@ -223,7 +282,8 @@ Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) 
     for (const Written& written : subscripts) {
       const bool is_colon = written.value.role == Value::Role::Colon;
       read.subscripts.push_back(
-          read_subscript(is_colon ? Written{draft_.math.whole(c), written.span} : written));
+          read_subscript(is_colon ? Written{draft_.math.whole(c), written.span} : written,
+                         source->buffer, read.subscripts.size()));
       within = draft_.algebra.worse(within, written.value.number().fault);
     }
     note_lookup(read);
@@ -238,20 +298,26 @@ Value Arrays::subscript(const Value& base, std::span<const Written> subscripts) 
 }
 
 Number Arrays::component(const Value& vector, std::span<const Written> subscripts) const {
-  const Value& given = subscripts[0].value;
-  if (subscripts.size() != 1 || given.is_vector()) refuse("a vector takes one subscript");
+  if (subscripts.size() != 1) refuse("a vector takes one subscript");
+  const std::span<const Number> components = vector.components();
+  return components[constant_position(subscripts[0].value, components.size(),
+                                      "the components of this vector")];
+}
+
+std::size_t Arrays::constant_position(const Value& given, std::size_t count,
+                                      std::string_view things) const {
   const ir::Node& position = draft_.math.node(given.number().real);
-  if (given.role != Value::Role::None || given.number().imaginary ||
+  if (given.is_vector() || given.role != Value::Role::None || given.number().imaginary ||
       position.op != ir::Op::Constant || position.type != ir::Type::F64) {
-    refuse("a vector's subscript must be a constant number");
+    refuse(fmt::format("{} are chosen by a constant number", things));
   }
   const double value = ir::real_value(position.type, position.payload);
+  const auto length = static_cast<double>(count);
   if (value != std::trunc(value)) refuse(fmt::format("the subscript {} is not whole", value));
-  if (value < 0 || value >= static_cast<double>(vector.components().size())) {
-    refuse(fmt::format("the subscript {} is outside a vector of length {}; subscripts count from 0",
-                       value, vector.components().size()));
+  if (value < -length || value >= length) {
+    refuse(fmt::format("{} is outside {}, which number {} and count from 0", value, things, count));
   }
-  return vector.components()[static_cast<std::size_t>(value)];
+  return static_cast<std::size_t>(value < 0 ? value + length : value);
 }
 
 }  // namespace gridjit::lower

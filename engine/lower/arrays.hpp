@@ -38,13 +38,22 @@ class Arrays {
   /// The weights of an axis that is not uniform.
   Number weights(std::size_t axis, frontend::Span span);
 
-  ir::Subscript read_subscript(const Written& written);
+  /// What `size` gives, for an array, an axis or a vector.
+  Scalar extent_of(const Value& value, const Value& dimension, frontend::Span span);
+
+  ir::Subscript read_subscript(const Written& written, std::size_t buffer, std::size_t dimension);
   /// Where the one `:` stands, if there is one. It refuses the wrong number of subscripts.
   [[nodiscard]] std::optional<std::size_t> check_subscripts(
       std::size_t buffer, std::span<const Written> subscripts) const;
   [[nodiscard]] std::int64_t colon_extent(std::size_t buffer, std::size_t dimension) const;
 
  private:
+  Scalar length(std::size_t buffer, std::size_t dimension);
+  ir::Subscript as_subscript(const Written& written);
+  void refuse_shifted_coordinate(const ir::Node& subscript, frontend::Span span) const;
+  /// One of `count` things, counted from the end if it is negative.
+  [[nodiscard]] std::size_t constant_position(const Value& given, std::size_t count,
+                                              std::string_view things) const;
   void note_lookup(const ir::Read& read);
   std::size_t buffer_for(ir::Buffer buffer, Shape extents);
   ir::Source coordinates_of(std::size_t axis);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/lower/forgotten_counts.hpp"
 #include "engine/lower/noise.hpp"
+#include "engine/lower/stored_types.hpp"
 
 namespace gridjit::lower {
 
@@ -39,47 +41,8 @@ bool Assignments::has_out(ir::Source array) const {
   return result && draft_.signature.results[*result].out;
 }
 
-void Assignments::choose_dtype(ir::Source target, const Written& value) {
-  ir::Buffer& buffer = program_.buffers[target.buffer];
-  const std::span<const Number> components = value.value.components();
-  const bool is_typed = buffer.result && (has_out(target) || draft_.signature.dtype);
-  const auto is_integer = [&](const Number& n) {
-    return draft_.math.node(n.real).type == ir::Type::Int;
-  };
-  if (!buffer.result && target.version == 0 &&
-      !draft_.findings.real_buffers.contains(target.buffer)) {
-    // Nobody sees its type, and as a real it would make a poor table of subscripts.
-    if (std::ranges::all_of(components, is_integer))
-      buffer.dtype =
-          components.empty() || !components[0].real.is_unsigned ? DType::Int64 : DType::UInt64;
-  }
-  const auto fits = [&](const Number& n) {
-    return (is_integer(n) || n.real.whole) && !n.imaginary &&
-           n.real.is_unsigned == (buffer.dtype == DType::UInt64);
-  };
-  if (!buffer.result && ir::type_of(buffer.dtype) == ir::Type::Int &&
-      !std::ranges::all_of(components, fits)) {
-    draft_.findings.real_buffers.insert(target.buffer);
-    draft_.findings.is_new = true;
-  }
-  for (const Number& component : components) {
-    // A float32 would round a position or a count past 2^24.
-    if (!is_typed && target.version == 0 && buffer.dtype == DType::Float32 &&
-        is_integer(component) && component.fault)
-      buffer.dtype = DType::Float64;
-    if (!component.imaginary || is_complex(buffer.dtype)) continue;
-    if (is_typed) {
-      draft_.source.fail(ErrorKind::Type, value.span,
-                         fmt::format("this is complex, and cannot be stored as {}; write real(...) "
-                                     "or abs(...), or ask for a complex type",
-                                     dtype_name(buffer.dtype)));
-    }
-    buffer.dtype = buffer.dtype == DType::Float32 ? DType::Complex64 : DType::Complex128;
-  }
-}
-
 ir::Assignment Assignments::begin(ir::Source target, const Written& value) {
-  choose_dtype(target, value);
+  choose_dtype(draft_, target, value);
   ++target.version;
   ir::Assignment assignment{.target = target,
                             .span = value.span,
@@ -102,7 +65,13 @@ std::size_t Assignments::add_variable(const ir::Assignment& assignment, std::siz
 }
 
 void Assignments::add_place(ir::Assignment& assignment, const Written& written) {
-  const ir::Subscript subscript = arrays_.read_subscript(written);
+  const ir::Subscript subscript =
+      arrays_.read_subscript(written, assignment.target.buffer, assignment.left.size());
+  if (subscript.is_from_end && assignment.target.version == 1 && !has_out(assignment.target)) {
+    draft_.source.fail(ErrorKind::Extent, written.span,
+                       "this array has no end to count from yet; assign to all of it first, or "
+                       "supply it as out");
+  }
   const bool is_constant = subscript.kind == ir::Subscript::Kind::Computed && subscript.affine &&
                            subscript.affine->terms.empty();
   if (!subscript.affine || (!is_constant && subscript.kind != ir::Subscript::Kind::Plain)) {
@@ -120,7 +89,7 @@ void Assignments::add_place(ir::Assignment& assignment, const Written& written) 
     program_.variables[*place.variable].span = written.span;
   }
   assignment.uses.push_back({assignment.target, assignment.left.size(), subscript.kind, true,
-                             affine, written.span, false, true});
+                             affine, written.span, false, true, subscript.is_whole_axis});
   assignment.left.push_back(place);
 }
 
@@ -169,6 +138,7 @@ ir::Source Assignments::assign(ir::Source array, std::span<const Written> subscr
     }
   }
   read_right_side(assignment, right.value);
+  refuse_forgotten_counts(program_, assignment, draft_.source);
   arrays_.note_assigned(array.buffer, right.value);
   end(std::move(assignment));
   return latest_[program_.buffers[array.buffer].name] = program_.assignments.back().target;
@@ -210,16 +180,19 @@ void Assignments::add_grid_result(std::size_t result, const Written& value) {
 }
 
 void Assignments::finish() {
+  settle_dtypes(draft_);
   for (std::size_t a = 0; a < stored_.size(); ++a) {
     ir::Assignment& assignment = program_.assignments[a];
     const DType dtype = program_.buffers[assignment.target.buffer].dtype;
     const Value& value = stored_[a].value;
+    draft_.math.integers.place = assignment.span;
     spread_draws(draft_, value, program_.scopes[assignment.scope].bound);
     for (std::size_t c = 0; c < assignment.components; ++c) {
       const Number& component = value.components()[value.is_vector() ? c : 0];
       const std::array parts{component.real, component.imaginary.value_or(draft_.math.real(0))};
       for (const Scalar part : std::span(parts).first(ir::parts_of(dtype))) {
-        assignment.stores.push_back(draft_.math.for_storing(part, ir::part_dtype(dtype)));
+        assignment.stores.push_back(draft_.math.for_storing(part, ir::part_dtype(dtype),
+                                                            draft_.signature.dtype.has_value()));
       }
     }
     assignment.may_fuse = a > 0 && may_fuse(a);

@@ -31,7 +31,6 @@ class Assignments {
   };
 
   [[nodiscard]] DType dtype_for(std::optional<std::size_t> result) const;
-  void choose_dtype(ir::Source target, const Written& value);
   ir::Assignment begin(ir::Source target, const Written& value);
   std::size_t add_variable(const ir::Assignment& assignment, std::size_t index);
   void add_place(ir::Assignment& assignment, const Written& written);

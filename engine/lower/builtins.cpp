@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include <fmt/core.h>
 
+#include "engine/lower/advice.hpp"
 #include "engine/lower/interpolation.hpp"
 #include "engine/lower/reductions.hpp"
+#include "engine/lower/shifts.hpp"
 
 namespace gridjit::lower {
 namespace {
@@ -22,33 +25,37 @@ Value as_edge(const Value& subscript, Value::Role role) {
 
 void check_arity(const ir::Function& function, std::string_view spelling, std::size_t given) {
   if (function.is_variadic() && is_prefixed(spelling) && given > 1) {
-    refuse(
-        fmt::format("the second argument of {} is an axis in NumPy; to combine several values "
-                    "write {}(a, b)",
-                    spelling, function.name()));
+    refuse(fmt::format("the second argument of {} is an axis in NumPy; {}", spelling,
+                       advice_for_arguments(function, given)));
   }
   const std::size_t expected = function.arity();
   if (given == expected || (function.is_variadic() && given > expected)) return;
-  refuse_arity(spelling, function.parameters, expected, given);
+  refuse_arity(spelling, function.parameters, expected, given,
+               advice_for_arguments(function, given));
 }
 
 }  // namespace
 
 void refuse_arity(std::string_view name, std::string_view parameters, std::size_t expected,
-                  std::size_t given) {
-  refuse(fmt::format("{0} takes {1}{2} argument{3}, not {4}: {0}({5})", name,
+                  std::size_t given, std::string_view advice) {
+  refuse(fmt::format("{0} takes {1}{2} argument{3}, not {4}: {0}({5}){6}{7}", name,
                      parameters.ends_with("...") ? "at least " : "", expected,
-                     expected == 1 ? "" : "s", given, parameters));
+                     expected == 1 ? "" : "s", given, parameters, advice.empty() ? "" : "; ",
+                     advice));
 }
 
 Value Builtins::call(const ir::Function& function, std::span<const Value> arguments,
                      const Site& site) {
   const auto& [spelling, name, indices, table_index, first_draw] = site;
-  if (function.name() == "clamp" && arguments.size() == 1)
+  if (spelling == "clamp" && arguments.size() == 1)
     return as_edge(arguments[0], Value::Role::Clamped);
   if (!indices.empty() && !function.can_reduce()) {
     refuse(fmt::format("{} is no reduction, so it takes no 'for'; sum, mean, min and their like do",
                        spelling));
+  }
+  if (indices.empty()) {
+    if (std::optional<Value> value = call_foreign({function, spelling, arguments}, name))
+      return std::move(*value);
   }
   check_arity(function, spelling, arguments.size());
   if (!indices.empty() || (function.can_reduce() && reduces(function, arguments))) {
@@ -59,8 +66,11 @@ Value Builtins::call(const ir::Function& function, std::span<const Value> argume
   switch (function.form) {
     case Form::Fold:
     case Form::Mean: return call_fold(function, arguments);
-    case Form::Reduction:
-      refuse(fmt::format("{} of a vector needs 'for', and then acts on each component", spelling));
+    case Form::Reduction: return reduce_vector(function.name(), arguments[0]);
+    case Form::Shift:
+      return for_each_component(arguments, [&](auto numbers) {
+        return lower_shift(draft_, function.name() == "left_shift", numbers, name);
+      });
     case Form::Edge: return as_edge(arguments[0], Value::Role::Wrapped);
     case Form::Dot: return dot(arguments[0], arguments[1]);
     case Form::Cross: return cross(arguments[0], arguments[1]);
@@ -69,6 +79,9 @@ Value Builtins::call(const ir::Function& function, std::span<const Value> argume
     case Form::Spacing:
       return draft_.parameter(ir::Type::F64,
                               {ir::Parameter::Kind::Spacing, axis_named(arguments[0], spelling)});
+    case Form::Extent:
+      return arrays_.extent_of(arguments[0],
+                               arguments.size() == 1 ? Value(math_.whole(0)) : arguments[1], name);
     case Form::Derivative: return calculus_.call(function.name(), arguments, name);
     case Form::Interpolation:
       return lower_interpolation(draft_, arrays_, arguments, table_index, name);
@@ -127,6 +140,46 @@ bool Builtins::reduces(const ir::Function& function, std::span<const Value> argu
          algebra_.indices_of(arguments[0].number()) != 0;
 }
 
+/// Nothing if the call means just what its row says.
+std::optional<Value> Builtins::call_foreign(const WrittenCall& call, frontend::Span name) {
+  const auto& [function, spelling, arguments] = call;
+  const Library library = library_of(spelling);
+  // A further argument of NumPy's is `out` or an axis, which the count of arguments refuses.
+  if (library == Library::NumPy && arguments.size() != function.arity()) return std::nullopt;
+  refuse_other_meanings(draft_, call);
+  if (function.name() == "hypot" &&
+      (arguments.size() > 2 || (arguments.size() == 1 && library == Library::Math)))
+    return for_each_component(arguments, [&](auto sides) { return hypot(sides); });
+  if (library != Library::None && function.can_reduce() && arguments.size() == 1)
+    return reduce_as_library(call, name);
+  const auto holds_truths = [&](const Value& v) {
+    return std::ranges::all_of(v.components(), [&](const Number& component) {
+      return math_.node(component.real).type == ir::Type::Bool;
+    });
+  };
+  // NumPy adds truth values with `or`.
+  if (library == Library::NumPy && function.form == Form::Dot &&
+      std::ranges::all_of(arguments, holds_truths))
+    return algebra_.binary(Operator::Greater, dot(arguments[0], arguments[1]), math_.whole(0));
+  return call_variant(draft_, call);
+}
+
+// A library's reduction runs over the elements of its argument and nothing else. So np.sum(c) is c,
+// where sum(c) adds c for each point of the grid, and np.sum([a, b]) is sum(a) + sum(b).
+std::optional<Value> Builtins::reduce_as_library(const WrittenCall& call, frontend::Span name) {
+  const Value& argument = call.arguments[0];
+  if (!argument.is_vector()) {
+    if ((algebra_.indices_of(argument.number()) & ir::first_indices(ir::kMostIndices)) != 0)
+      return std::nullopt;
+    return call.function.form == Form::Reduction ? reduce_vector(call.function.name(), argument)
+                                                 : fold(call.function, argument.components());
+  }
+  if (library_of(call.spelling) != Library::NumPy || rank_of_items(draft_, argument) == 0)
+    return std::nullopt;
+  const Value totals = lower_reduction(draft_, arrays_, call.function, argument, {}, name);
+  return fold(call.function, totals.components());
+}
+
 Number Builtins::fold(const ir::Function& function, std::span<const Number> terms) {
   if (terms.empty() && function.identity.empty()) {
     refuse(fmt::format("{} of no values has no result", function.name()));
@@ -157,14 +210,62 @@ Value Builtins::call_fold(const ir::Function& function, std::span<const Value> a
       (arguments[0].is_vector() || has_dimensions(arguments[0])) && !arguments[1].is_vector() &&
       arguments[1].number().real.whole) {
     refuse(
-        "is the second argument an axis? Write sum(a) to add everything up, sum(a[i,j] for j) to "
-        "add along one dimension, or a + 1 to add to each");
+        "is the second argument an axis? Write sum(a) to add everything up, sum(a[i,j] for i) to "
+        "add along the first dimension, or a + 1 to add to each");
   }
   return for_each_component(arguments, [&](auto terms) { return fold(function, terms); });
 }
 
+/// For the reductions that are no folds.
+Number Builtins::reduce_vector(std::string_view function, const Value& v) {
+  if (function == "integrate")
+    refuse("integrate of a vector needs 'for', and then acts on each component");
+  const std::span<const Number> terms = v.components();
+  const auto fold_of = [&](std::string_view name, std::string_view formula) {
+    const Value made =
+        for_each_component({&v, 1}, [&](auto term) { return algebra_.expand(formula, "x", term); });
+    return fold(*ir::find_function(name), made.components());
+  };
+  if (function == "nansum" || function == "nanmean") {
+    loops_.note_fold(v);
+    const Number total = fold_of("sum", "x == x ? x : 0");
+    if (function == "nansum") return total;
+    return algebra_.binary(Operator::Divide, total, fold_of("sum", "x == x"));
+  }
+  if (terms.empty()) refuse(fmt::format("{} of no values has no result", function));
+  if (std::ranges::any_of(terms, [](const Number& term) { return term.imaginary.has_value(); }))
+    refuse("complex values have no order; reduce real(z) or abs(z)");
+  const bool is_least = function.ends_with("min");
+  if (function.starts_with("arg")) return first_extreme(is_least, terms);
+  Number extreme = terms.front();
+  for (const Number& term : terms.subspan(1))
+    extreme = algebra_.call(is_least ? "fmin" : "fmax", {extreme, term});
+  return extreme;
+}
+
+/// The position of the first NaN, or else of the first least or greatest term.
+Number Builtins::first_extreme(bool is_least, std::span<const Number> terms) {
+  const std::string_view beats = is_least ? "a == a and not b >= a" : "a == a and not b <= a";
+  const auto position = [&](std::size_t k) {
+    return Scalar{math_.as(ir::Type::Int, math_.whole(static_cast<std::int64_t>(k)))};
+  };
+  Number best = terms.front();
+  Number found = position(0);
+  for (std::size_t k = 1; k < terms.size(); ++k) {
+    const Number is_better = algebra_.expand(beats, "a b", std::array{best, terms[k]});
+    best = algebra_.select(is_better, terms[k], best);
+    found = algebra_.select(is_better, position(k), found);
+  }
+  return algebra_.reading(found, terms);
+}
+
 Number Builtins::dot(const Value& u, const Value& v) {
-  if (!u.is_vector() || !v.is_vector()) refuse("dot takes two vectors; for arrays, write sum(u*v)");
+  if (!u.is_vector() || !v.is_vector()) {
+    refuse(
+        "dot takes two vectors, which w[:] makes of a short array; for two arrays of one dimension "
+        "write sum(u*v), and for matrices "
+        "c[i,k] = sum(a[i,j]*b[j,k] for j)");
+  }
   const Value products = for_each_component(std::array{u, v}, [&](auto factors) {
     return algebra_.binary(Operator::Multiply, factors[0], factors[1]);
   });
@@ -199,7 +300,7 @@ Number Builtins::norm(const Value& v) {
     fault = algebra_.worse(fault, component.fault);
   }
   const bool single = math_.real_type(parts) == ir::Type::F32;
-  const double edge = single ? 0x1p90 : 0x1p900;
+  const double edge = single ? 0x1p45 : 0x1p450;
   const double far = single ? 0x1p100 : 0x1p600;
   const auto squares_scaled_by = [&](Scalar scale) {
     std::vector<Number> scaled;
@@ -207,9 +308,15 @@ Number Builtins::norm(const Value& v) {
       scaled.emplace_back(math_.binary(Operator::Multiply, part, scale));
     return dot(Value(scaled), Value(scaled)).real;
   };
-  const Scalar plain = squares_scaled_by(math_.real(1));
-  const Scalar huge = math_.binary(Operator::Greater, plain, math_.real(edge));
-  const Scalar tiny = math_.binary(Operator::Less, plain, math_.real(1 / edge));
+  // Unlike the squares, this cannot overflow, which would trap in a function of one point.
+  constexpr double kShare = 0x1p-20;
+  std::vector<Number> shares;
+  for (const Scalar part : parts)
+    shares.emplace_back(math_.binary(Operator::Multiply, math_.call("abs", {math_.as_real(part)}),
+                                     math_.real(kShare)));
+  const Scalar size = fold(*ir::find_function("sum"), shares).real;
+  const Scalar huge = math_.binary(Operator::Greater, size, math_.real(kShare * edge));
+  const Scalar tiny = math_.binary(Operator::Less, size, math_.real(kShare / edge));
   const auto choose = [&](double if_huge) {
     return math_.select(huge, math_.real(if_huge),
                         math_.select(tiny, math_.real(1 / if_huge), math_.real(1)));
@@ -218,6 +325,17 @@ Number Builtins::norm(const Value& v) {
   Number length = math_.binary(Operator::Multiply, root, choose(far));
   length.fault = fault;
   return draft_.tape.record({Origin::Kind::Norm}, v.components(), length);
+}
+
+/// As with two sides, an infinite one outweighs a NaN.
+Number Builtins::hypot(std::span<const Number> sides) {
+  Number is_infinite = math_.truth(false);
+  for (const Number& side : sides) {
+    if (side.imaginary) refuse("hypot takes real arguments, not complex ones");
+    is_infinite = algebra_.expand("a or isinf(b)", "a b", std::array{is_infinite, side});
+  }
+  return algebra_.select(is_infinite, math_.real(std::numeric_limits<double>::infinity()),
+                         norm(Value(std::vector(sides.begin(), sides.end()))));
 }
 
 std::size_t Builtins::axis_named(const Value& argument, std::string_view function) const {

@@ -8,6 +8,7 @@
 
 #include "engine/lower/arrays.hpp"
 #include "engine/lower/calculus.hpp"
+#include "engine/lower/foreign_calls.hpp"
 #include "engine/lower/loops.hpp"
 #include "engine/lower/noise.hpp"
 #include "engine/lower/vocabulary.hpp"
@@ -41,11 +42,16 @@ class Builtins {
  private:
   [[nodiscard]] bool has_dimensions(const Value& value) const;
   [[nodiscard]] bool reduces(const ir::Function& function, std::span<const Value> arguments) const;
+  std::optional<Value> call_foreign(const WrittenCall& call, frontend::Span name);
+  std::optional<Value> reduce_as_library(const WrittenCall& call, frontend::Span name);
   Number fold(const ir::Function& function, std::span<const Number> terms);
   Value call_fold(const ir::Function& function, std::span<const Value> arguments);
+  Number reduce_vector(std::string_view function, const Value& v);
+  Number first_extreme(bool is_least, std::span<const Number> terms);
   Number dot(const Value& u, const Value& v);
   Value cross(const Value& u, const Value& v);
   Number norm(const Value& v);
+  Number hypot(std::span<const Number> sides);
   [[nodiscard]] std::size_t axis_named(const Value& argument, std::string_view function) const;
 
   Draft& draft_;
@@ -59,6 +65,7 @@ class Builtins {
 
 /// Refuses a call that has `given` arguments where `parameters` has `expected`.
 [[noreturn]] void refuse_arity(std::string_view name, std::string_view parameters,
-                               std::size_t expected, std::size_t given);
+                               std::size_t expected, std::size_t given,
+                               std::string_view advice = {});
 
 }  // namespace gridjit::lower

@@ -22,16 +22,8 @@ bool Calculus::hides(const Tape::Entry& entry, Trace variable) const {
          (buffer.kind == ir::Buffer::Kind::Axis && buffer.which == by.which);
 }
 
-/// Whether it is a reduction over the very axis, and so constant along it.
-bool Calculus::binds(const Tape::Entry& entry, Trace variable) const {
-  return entry.kind == Origin::Kind::Reduction && tape_[variable].kind == Origin::Kind::Axis &&
-         ir::contains(draft_.program.reductions[entry.which].bound,
-                      draft_.index_of_axis(tape_[variable].which));
-}
-
 Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable,
                                   ir::IndexSet turn) {
-  constexpr std::size_t kMostVisits = 1'000'000;
   Survey found;
   std::unordered_map<Trace, std::vector<Trace>> users;
   std::vector<Trace> sources;
@@ -41,13 +33,14 @@ Calculus::Survey Calculus::survey(std::span<const Number> roots, Trace variable,
     const Trace trace = pending.back();
     pending.pop_back();
     if (trace == 0 || !found.reached.insert(trace).second) continue;
-    if (++visits_ > kMostVisits) draft_.check_size(visits_);
+    count_visit();
     const Tape::Entry& entry = tape_[trace];
     if (trace == variable || hides(entry, variable)) {
       sources.push_back(trace);
-    } else if (!binds(entry, variable) &&
+    } else if (!entry.is_flat && !binds(draft_, entry, variable) &&
                (entry.kind != Origin::Kind::Carried || (turn_of(entry.value) & turn) == 0)) {
-      for (const Number& operand : entry.operands) {
+      const bool has_condition = entry.kind == Origin::Kind::Choice;
+      for (const Number& operand : std::span(entry.operands).subspan(has_condition ? 1 : 0)) {
         users[operand.trace].push_back(trace);
         pending.push_back(operand.trace);
       }
@@ -102,7 +95,43 @@ void Calculus::refuse_lookalike(const Survey& found, Trace variable) const {
   }
 }
 
-Value Calculus::derivative(const Value& f, Trace variable) {
+/// `laplacian(u[i])` would be 0, though its writer takes u to lie along the axis. If another
+/// component depends on `axes`, only a read that may lie along something is suspect, so that
+/// grad(interp(x, xs, ys)) has its 0.
+void Calculus::refuse_constant_reads(const Value& f, const Value& whole, std::size_t axis,
+                                     ir::IndexSet axes) {
+  const auto indices_of = [&](Number value) {
+    value.fault.reset();
+    return draft_.algebra.indices_of(value) & ir::first_indices(ir::kMostIndices);
+  };
+  const bool is_field = std::ranges::any_of(
+      whole.components(), [&](const Number& part) { return (indices_of(part) & axes) != 0; });
+  for (const Number& component : f.components()) {
+    if (ir::contains(indices_of(component), draft_.index_of_axis(axis))) continue;
+    std::set<Trace> seen{0};
+    for (std::vector pending{component.trace}; !pending.empty();) {
+      const Trace trace = pending.back();
+      pending.pop_back();
+      if (!seen.insert(trace).second) continue;
+      count_visit();
+      const Tape::Entry& entry = tape_[trace];
+      // An inner derivative by an axis has passed this test, and may have removed the axis.
+      if (entry.kind == Origin::Kind::Derivative && tape_[entry.which].kind == Origin::Kind::Axis)
+        continue;
+      if ((entry.kind == Origin::Kind::Array || entry.kind == Origin::Kind::Element) &&
+          (!is_field || (entry.indices & indices_of(component)) != 0))
+        refuse_derivative_of_array(draft_, entry.which, axis);
+      for (const Number& operand : entry.operands) pending.push_back(operand.trace);
+    }
+  }
+}
+
+void Calculus::count_visit() {
+  constexpr std::size_t kMostVisits = 1'000'000;
+  if (++visits_ > kMostVisits) draft_.check_size(visits_);
+}
+
+Value Calculus::derivative(const Value& f, Trace variable, bool is_settled) {
   const Survey found = survey(f.components(), variable);
   draft_.check_size(differentiated_ += found.dependent.size());
   refuse_lookalike(found, variable);
@@ -110,13 +139,27 @@ Value Calculus::derivative(const Value& f, Trace variable) {
     if (tape_[trace].kind == Origin::Kind::Carried && tape_[trace].operands.empty())
       assumptions_.push_back({trace, variable, span_});
   }
-  const Tangents tangents(draft_, arrays_, variable, found.dependent);
-  return for_each_component({&f, 1},
-                            [&](auto n) { return shaped_like(n[0], tangents.or_zero(n[0])); });
+  Tangents tangents(draft_, arrays_, variable, found.dependent, effort_);
+  return for_each_component(
+      {&f, 1}, [&](auto n) { return shaped_like(n[0], tangents.derivative(n[0], is_settled)); });
 }
 
-Value Calculus::by_axis(const Value& f, std::size_t axis) {
-  return derivative(f, draft_.axis_variable(axis).trace);
+Value Calculus::by_axis(const Value& f, const Value& whole, std::size_t axis, bool is_settled) {
+  refuse_constant_reads(f, whole, axis, draft_.axes());
+  return derivative(f, draft_.axis_variable(axis).trace, is_settled);
+}
+
+Value Calculus::laplacian(const Value& f) {
+  const auto along = [&](std::size_t axis) {
+    return derivative(by_axis(f, f, axis, false), draft_.axis_variable(axis).trace, true);
+  };
+  Value total = along(0);
+  for (std::size_t axis = 1; axis < draft_.signature.axes.size(); ++axis) {
+    total = for_each_component(std::array{total, along(axis)}, [&](auto n) {
+      return draft_.algebra.binary(Operator::Add, n[0], n[1]);
+    });
+  }
+  return total;
 }
 
 Value Calculus::divergence(const Value& v) {
@@ -124,10 +167,10 @@ Value Calculus::divergence(const Value& v) {
   if (!v.is_vector() || v.components().size() != rank)
     refuse(fmt::format("div takes a vector with a component for each axis, of which there are {}",
                        rank));
-  Number total = by_axis(v.components()[0], 0).number();
+  Number total = by_axis(v.components()[0], v, 0).number();
   for (std::size_t axis = 1; axis < rank; ++axis)
-    total =
-        draft_.algebra.binary(Operator::Add, total, by_axis(v.components()[axis], axis).number());
+    total = draft_.algebra.binary(Operator::Add, total,
+                                  by_axis(v.components()[axis], v, axis).number());
   return total;
 }
 
@@ -138,7 +181,7 @@ Value Calculus::curl(const Value& v) {
         "diff(v[1], x) - diff(v[0], y)");
   }
   const auto part = [&](std::size_t component, std::size_t axis) {
-    return by_axis(v.components()[component % 3], axis % 3).number();
+    return by_axis(v.components()[component % 3], v, axis % 3).number();
   };
   std::vector<Number> components;
   for (std::size_t i = 0; i < 3; ++i)
@@ -158,7 +201,9 @@ Value Calculus::call(std::string_view function, std::span<const Value> arguments
           "the second argument of diff names an axis, an input, a local or a parameter, and no "
           "vector; to differentiate by something else, define a local as it first");
     }
-    return derivative(f, variable);
+    if (const Tape::Entry& by = tape_[variable]; by.kind == Origin::Kind::Axis)
+      refuse_constant_reads(f, f, by.which, ir::only(draft_.index_of_axis(by.which)));
+    return derivative(f, variable, true);
   }
   const std::size_t rank = draft_.signature.axes.size();
   if (rank == 0)
@@ -169,16 +214,11 @@ Value Calculus::call(std::string_view function, std::span<const Value> arguments
   if (function == "grad") {
     if (f.is_vector()) refuse("vectors do not nest, so grad takes a scalar; write grad(v[0])");
     std::vector<Number> components;
-    for (std::size_t axis = 0; axis < rank; ++axis) components.push_back(by_axis(f, axis).number());
+    for (std::size_t axis = 0; axis < rank; ++axis)
+      components.push_back(by_axis(f, f, axis).number());
     return Value(components);
   }
-  Value total = by_axis(by_axis(f, 0), 0);
-  for (std::size_t axis = 1; axis < rank; ++axis) {
-    total = for_each_component(std::array{total, by_axis(by_axis(f, axis), axis)}, [&](auto n) {
-      return draft_.algebra.binary(Operator::Add, n[0], n[1]);
-    });
-  }
-  return total;
+  return laplacian(f);
 }
 
 bool Calculus::is_mistaken(const Assumption& assumption) {

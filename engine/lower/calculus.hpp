@@ -32,14 +32,18 @@ class Calculus {
   };
 
   [[nodiscard]] bool hides(const Tape::Entry& entry, Trace variable) const;
-  [[nodiscard]] bool binds(const Tape::Entry& entry, Trace variable) const;
+  void count_visit();
   /// It does not follow the state of a loop with that `turn` into earlier turns.
   Survey survey(std::span<const Number> roots, Trace variable, ir::IndexSet turn = 0);
   [[nodiscard]] ir::IndexSet turn_of(const Number& value) const;
   void refuse_lookalike(const Survey& found, Trace variable) const;
   bool is_mistaken(const Assumption& assumption);
-  Value derivative(const Value& f, Trace variable);
-  Value by_axis(const Value& f, std::size_t axis);
+  void refuse_constant_reads(const Value& f, const Value& whole, std::size_t axis,
+                             ir::IndexSet axes);
+  Value derivative(const Value& f, Trace variable, bool is_settled);
+  /// `f` is `whole`, or one of its components.
+  Value by_axis(const Value& f, const Value& whole, std::size_t axis, bool is_settled = true);
+  Value laplacian(const Value& f);
   Value divergence(const Value& v);
   Value curl(const Value& v);
   Number shaped_like(const Number& f, Number slope);
@@ -51,6 +55,7 @@ class Calculus {
   std::vector<Assumption> assumptions_;
   std::size_t visits_ = 0;
   std::size_t differentiated_ = 0;
+  std::size_t effort_ = 0;
 };
 
 }  // namespace gridjit::lower

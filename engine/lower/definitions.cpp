@@ -35,20 +35,39 @@ Number Algebra::expand(std::string_view definition, std::string_view parameters,
   Environment names;
   for (const std::string_view name : ir::words(parameters))
     names.emplace(name, without_fault(arguments[names.size()]));
-  return reading(evaluate(definition, std::move(names), ir::Type::F64), arguments);
+  return reading(evaluate(definition, names, ir::Type::F64), arguments);
+}
+
+Number Algebra::expand_seamless(std::string_view definition, std::string_view parameters,
+                                std::span<const Number> arguments) {
+  is_seamless_ = true;
+  const Number value = expand(definition, parameters, arguments);
+  is_seamless_ = false;
+  return value;
+}
+
+Algebra::Environment Algebra::define(std::string_view definition, Environment names) {
+  std::vector<Scalar> parts;
+  for (auto& [name, value] : names) {
+    value = without_fault(value);
+    value.trace = 0;
+    parts.insert(parts.end(), {value.real, imaginary_of(value)});
+  }
+  names[""] = evaluate(definition, names, math_.real_type(parts));
+  return names;
 }
 
 Number Algebra::expand_complex(std::string_view definition, std::span<const Number> arguments) {
+  takes_detours = true;
   const Number z = complex(arguments.front().real, imaginary_of(arguments.front()));
   const Number w = without_fault(arguments.back());
   const std::array parts{z.real, imaginary_of(z), w.real, imaginary_of(w)};
-  return evaluate(
-      definition,
-      {{"z", z}, {"x", parts[0]}, {"y", parts[1]}, {"w", w}, {"u", parts[2]}, {"v", parts[3]}},
-      math_.real_type(parts));
+  Environment names{{"z", z}, {"x", parts[0]}, {"y", parts[1]},
+                    {"w", w}, {"u", parts[2]}, {"v", parts[3]}};
+  return evaluate(definition, names, math_.real_type(parts));
 }
 
-Number Algebra::evaluate(std::string_view definition, Environment names, ir::Type type) {
+Number Algebra::evaluate(std::string_view definition, Environment& names, ir::Type type) {
   using frontend::ExprKind;
   const frontend::Syntax& syntax = parsed(definition);
   const auto look_up = [&](std::string_view name) -> Number {

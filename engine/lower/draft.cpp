@@ -12,7 +12,7 @@ Draft::Draft(const frontend::Source& text, const Names& resolved, const Signatur
       names(resolved),
       signature(types),
       findings(so_far),
-      math(program.graph, types.precision == Precision::Single ? ir::Type::F32 : ir::Type::F64),
+      math(program, types),
       tape(resolved.has_derivatives),
       algebra(program.graph, math, tape) {}
 
@@ -106,9 +106,11 @@ void Draft::check_size(std::size_t operations) const {
 
 ir::Program Draft::finish() && {
   program.is_fast = signature.math == Math::Fast;
+  program.is_single = signature.precision == Precision::Single;
   std::erase_if(program.axis_lookups, [&](const ir::AxisLookup& lookup) {
     return !ir::contains(numbered, index_of_axis(lookup.axis));
   });
+  program.takes_detours = algebra.takes_detours || names.has_derivatives;
   std::vector<ir::NodeId> roots = program.quantities;
   for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);
   program.quantity_graph = ir::canonical(program.graph, roots);

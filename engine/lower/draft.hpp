@@ -1,8 +1,10 @@
 // A program under way, and the tools that every part of the lowering shares.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/ir/program.hpp"
 #include "engine/lower/algebra.hpp"
@@ -71,6 +73,8 @@ class Draft {
   Tape tape;
   Algebra algebra;
   ir::IndexSet numbered = 0;  ///< The indices whose positions index, indices or argmin give.
+  std::map<std::size_t, Number> loop_tests;    ///< By recurrence: its `while`, with its trace.
+  std::unordered_set<ir::NodeId> draw_hashes;  ///< What each random number is made from.
 
  private:
   std::unordered_map<ir::NodeId, ir::Quantity> quantities_;

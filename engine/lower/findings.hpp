@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <string>
 #include <vector>
 
-#include "engine/ir/graph.hpp"
+#include "engine/lower/arithmetic.hpp"
 
 namespace gridjit::lower {
 
@@ -15,6 +15,9 @@ struct StateType {
   bool has_data;  ///< Whether it has ir::kData.
   bool is_unsigned;
   bool is_complex;
+  bool has_twin = false;    ///< Whether it is a real with the twin `whole`.
+  bool has_excess = false;  ///< Of an Int or a twin. A twin without one is a counter.
+  bool seems_whole = false;
 
   friend bool operator==(const StateType&, const StateType&) = default;
 };
@@ -26,10 +29,20 @@ struct StateShape {
   friend bool operator==(const StateShape&, const StateShape&) = default;
 };
 
+/// The kinds of values that statements store in one array.
+struct Contents {
+  bool has_truth = false;
+  bool has_whole = false;  ///< Of literals and scalars.
+  bool has_signed = false;
+  bool has_unsigned = false;
+  bool has_real = false;
+};
+
 struct Findings {
-  std::set<std::size_t> real_buffers;       ///< Assigned arrays that do not hold integers.
-  std::map<std::size_t, StateShape> state;  ///< By Carried statement.
-  std::vector<ir::IndexSet> draws;          ///< By random number: the indices that it varies along.
+  std::map<std::string, Contents> contents;  ///< By assigned array.
+  std::map<std::size_t, StateShape> state;   ///< By Carried statement.
+  std::vector<ir::IndexSet> draws;  ///< By random number: the indices that it varies along.
+  std::map<std::size_t, std::size_t> draw_components;  ///< Of those that meet a vector.
   bool is_new = false;  ///< Whether the lowering under way has added to them, and so is void.
 };
 

@@ -25,8 +25,13 @@ struct HostFormula {
   std::size_t statement;
 };
 
+struct HostInteger {
+  std::uint64_t bits;
+  bool is_signed;
+};
+
 struct HostDefinition {
-  std::variant<double, std::complex<double>, HostFormula, ir::Native> meaning;
+  std::variant<double, std::complex<double>, HostInteger, HostFormula, ir::Native> meaning;
 };
 
 struct HostLibrary {

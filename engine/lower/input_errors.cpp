@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/lower/advice.hpp"
 #include "engine/lower/vocabulary.hpp"
 #include "frontend/suggest.hpp"
 
@@ -14,6 +15,97 @@ using frontend::Span;
 using frontend::Statement;
 using frontend::StatementKind;
 using frontend::Syntax;
+
+namespace {
+
+constexpr std::string_view kKnownPrefixes =
+    "; values have no methods or attributes, and the only prefixes are np., numpy. and math.";
+
+template <class Row>
+std::vector<std::string_view> names_in(std::span<const Row> table) {
+  std::vector<std::string_view> names;
+  for (const Row& row : table) std::ranges::copy(ir::words(row.names), std::back_inserter(names));
+  return names;
+}
+
+std::string hint_for_function(std::string_view name, const std::vector<std::string_view>& own) {
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  if (const std::string_view advice = advice_for_function(last); !advice.empty())
+    return fmt::format("; {}", advice);
+  if (is_prefixed(name)) {
+    std::string hint(library_of(name) == Library::None
+                         ? kKnownPrefixes
+                         : "; no built-in has that library's meaning of it.");
+    // The summary lets the user judge whether it is the same function.
+    if (const ir::Function* builtin = ir::find_function(last))
+      hint += fmt::format(" There is {}({}): {}", last, builtin->parameters, builtin->summary);
+    return hint;
+  }
+  std::string hint = frontend::did_you_mean(name, own);
+  if (hint.empty() && !is_function_elsewhere(name))
+    hint = frontend::did_you_mean_builtin(name, names_in(ir::function_table()));
+  return hint.empty() ? "; it is not built in, and the formula does not define it" : hint;
+}
+
+/// Whether it is the `f` of `1.0f` or the like, which reads as a factor here.
+bool is_literal_suffix(const Syntax& syntax, Span name) {
+  const auto ends_here = [&](const Expr& expr) {
+    return expr.kind == frontend::ExprKind::Number && expr.mark.end == name.begin;
+  };
+  return std::ranges::count(ir::words("f F f0 L LL u U ul UL ULL"), syntax.source.text(name)) > 0 &&
+         std::ranges::any_of(syntax.exprs, ends_here);
+}
+
+std::string hint_for_value(const Syntax& syntax, Span span,
+                           const std::vector<std::string_view>& given) {
+  const std::string_view name = syntax.source.text(span);
+  if (find_constant(name) != nullptr) {
+    return "; the constant of that name has no elements and cannot be the second argument of diff, "
+           "so give it as an input";
+  }
+  const std::string_view advice = is_literal_suffix(syntax, span)
+                                      ? "a number takes no suffix for its type"
+                                      : advice_for_value(name);
+  std::string hint = frontend::did_you_mean(name, given);
+  if (hint.empty() && advice.empty())
+    hint = frontend::did_you_mean_builtin(name, names_in(constant_table()));
+  // `T` may well be another quantity than `t`.
+  if (hint.empty() || name.size() == 1)
+    hint += fmt::format("{} define it, or give it as an axis or an input",
+                        hint.empty() ? ";" : " If not,");
+  return advice.empty() ? hint : fmt::format("{} ({})", hint, advice);
+}
+
+}  // namespace
+
+void refuse_unknown_function(const Syntax& syntax, Span name, bool names_value,
+                             const std::vector<std::string_view>& own) {
+  const std::string shown = syntax.source.excerpt(name);
+  const std::string hint =
+      names_value ? fmt::format(
+                        "; for a product, write {0}*(...), and for an element, {0}[...], "
+                        "which counts from 0",
+                        shown)
+                  : hint_for_function(syntax.source.text(name), own);
+  syntax.source.fail(ErrorKind::Name, name, fmt::format("unknown function '{}'{}", shown, hint));
+}
+
+void refuse_prefixed_value(const Syntax& syntax, Span name) {
+  const std::string_view text = syntax.source.text(name);
+  std::string hint(library_of(text) == Library::None ? kKnownPrefixes : "");
+  if (hint.empty() && find_constant(unprefixed(text)) != nullptr)
+    hint = fmt::format("; write {}", unprefixed(text));
+  if (find_builtin(text) != nullptr) hint = "; it is a function, whose arguments go in brackets";
+  syntax.source.fail(ErrorKind::Name, name,
+                     fmt::format("unknown constant '{}'{}", syntax.source.excerpt(name), hint));
+}
+
+void refuse_unread_input(const Syntax& syntax, Span local) {
+  const std::string cause = "this replaces the array input '" + syntax.source.excerpt(local) +
+                            "', which is never read; to compare, write '==', and for a local, "
+                            "choose another name";
+  syntax.source.fail(ErrorKind::Name, local, cause);
+}
 
 void refuse_definition(const Syntax& syntax, Span name, std::string_view role) {
   syntax.source.fail(ErrorKind::Name, name,
@@ -61,9 +153,6 @@ void check_undeclared_input(const Syntax& syntax, const Names& names, std::strin
     if (syntax.source.text(expr.literal.doubtful_name) == input)
       refuse_doubtful_literal(syntax, expr);
     if (syntax.source.text(expr.mark) != input) continue;
-    if (names.bindings[id].kind == Binding::Kind::Constant ||
-        (names.bindings[id].kind == Binding::Kind::Host && expr.kind == frontend::ExprKind::Name))
-      refuse_as(expr.mark, "a constant");
     if (names.bindings[id].kind == Binding::Kind::Index) refuse_as(expr.mark, "an index");
   }
 }
@@ -77,15 +166,19 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
     if (statement.kind != StatementKind::Assignment || span.begin < left.mark.begin ||
         span.end > left.span.end)
       continue;
-    syntax.source.fail(ErrorKind::Name, span,
-                       fmt::format("a left subscript is an index or a constant, and '{}' is no "
-                                   "input; to shift an index, do so on the right",
-                                   shown));
+    const std::string_view advice = advice_for_subscript(shown);
+    syntax.source.fail(
+        ErrorKind::Name, span,
+        fmt::format("a left subscript is an index or a constant, and '{}' is no input; {}", shown,
+                    advice.empty() ? "give it, or to shift an index, do so on the right" : advice));
   }
   for (const Expr& expr : syntax.exprs) {
     if (expr.kind != frontend::ExprKind::Subscript || span.begin < expr.mark.begin ||
         span.end > expr.span.end)
       continue;
+    if (const std::string_view advice = advice_for_subscript(shown); !advice.empty())
+      syntax.source.fail(ErrorKind::Name, span,
+                         fmt::format("unknown name '{}'; {}", shown, advice));
     syntax.source.fail(
         ErrorKind::Name, span,
         fmt::format("the index '{0}' of {1} is neither on the left nor reduced, and no input has "
@@ -96,16 +189,17 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
   for (const Statement& statement : syntax.statements) {
     if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
   }
-  for (const NamedConstant& constant : constant_table()) given.push_back(constant.name);
-  std::string hint = frontend::did_you_mean(names.inputs[input], given);
+  std::string hint = hint_for_value(syntax, span, given);
   for (const Statement& statement : syntax.statements) {
     if (statement.kind != StatementKind::Assignment ||
         syntax.source.text(statement.name) != names.inputs[input])
       continue;
-    hint =
-        "; it has no value before its first assignment. Give it as an input, or update out with +=";
+    hint = fmt::format(
+        "; it has no value before its first assignment, whose points are all computed at once. For "
+        "a running sum, write {0}[i] = sum(j <= i ? u[j] : 0 for j) with i as a range axis. To "
+        "start from old values, give them as an input, or update out with +=",
+        shown);
   }
-  if (hint.empty()) hint = "; define it, or give it as an axis or an input";
   if (find_builtin(shown) != nullptr) hint += fmt::format(" (the function is {}(...))", shown);
   syntax.source.fail(ErrorKind::Name, span, fmt::format("unknown name '{}'{}", shown, hint));
 }

@@ -1,4 +1,4 @@
-// Refuses inputs that are missing, or that a program cannot take.
+// Refuses names that mean nothing, and inputs that a program cannot take.
 #pragma once
 
 #include <string_view>
@@ -17,8 +17,17 @@ void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
 [[noreturn]] void refuse_missing_input(const frontend::Syntax& syntax, const Names& names,
                                        std::size_t input, std::vector<std::string_view> given);
 
+/// `own` are the functions of the text and of the host.
+[[noreturn]] void refuse_unknown_function(const frontend::Syntax& syntax, frontend::Span name,
+                                          bool names_value,
+                                          const std::vector<std::string_view>& own);
+/// For a name with a point in it, which no input can have.
+[[noreturn]] void refuse_prefixed_value(const frontend::Syntax& syntax, frontend::Span name);
+
 [[noreturn]] void refuse_definition(const frontend::Syntax& syntax, frontend::Span name,
                                     std::string_view role);
+/// For a local that has the name of an array input which nothing reads.
+[[noreturn]] void refuse_unread_input(const frontend::Syntax& syntax, frontend::Span local);
 [[noreturn]] void refuse_doubtful_literal(const frontend::Syntax& syntax,
                                           const frontend::Expr& number);
 

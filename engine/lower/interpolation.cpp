@@ -73,11 +73,15 @@ class Interpolator {
         draft_.parameter(Type::Int, {ir::Parameter::Kind::Length, xs.buffer, 0, xs.version});
     return for_each_component({&x, 1}, [&](std::span<const Number> at) {
       const Scalar k = search(xs, length, at[0].real);
-      const Scalar next = math_.binary(Operator::Add, k, math_.whole(1));
-      Number value =
-          along({arrays_.table_entry(xs, k, span_), arrays_.table_entry(ys, k, span_),
-                 arrays_.table_entry(xs, next, span_), arrays_.table_entry(ys, next, span_)},
-                at[0], math_.binary(Operator::Greater, length, math_.whole(1)));
+      const Scalar next = math_.wrapping(Op::Add, k, math_.whole(1));
+      const Segment found{arrays_.table_entry(xs, k, span_), arrays_.table_entry(ys, k, span_),
+                          arrays_.table_entry(xs, next, span_),
+                          arrays_.table_entry(ys, next, span_)};
+      const Scalar before = math_.wrapping(Op::Subtract, k, math_.whole(1));
+      const Segment left{arrays_.table_entry(xs, before, span_),
+                         arrays_.table_entry(ys, before, span_), found.a, found.p};
+      Number value = along(beside(at[0], left, found), at[0],
+                           math_.binary(Operator::Greater, length, math_.whole(1)));
       value.fault = algebra_.worse(value.fault, fault);
       return value;
     });
@@ -89,6 +93,16 @@ class Interpolator {
     return value;
   }
 
+  /// It is `found`, but the tape learns of `left`, which a derivative needs just before a knot.
+  Segment beside(const Number& x, const Segment& left, Segment found) {
+    const Number is_before = algebra_.binary(Operator::Less, x, found.a);
+    for (Number Segment::* part : {&Segment::a, &Segment::p, &Segment::b, &Segment::q}) {
+      found.*part = draft_.tape.record({Origin::Kind::Choice},
+                                       std::array{is_before, left.*part, found.*part}, found.*part);
+    }
+    return found;
+  }
+
   /// Its derivative is NaN too.
   Number undefined(const Number& x) {
     return algebra_.binary(Operator::Multiply, x, math_.real(std::nan("")));
@@ -98,6 +112,7 @@ class Interpolator {
   Number along(const Segment& s, const Number& x, Scalar has_segments) {
     const Number p = as_real(s.p);
     const Number q = as_real(s.q);
+    algebra_.takes_detours = true;
     const bool is_single = math_.real_type(std::array{x.real, s.a.real, p.real}) == Type::F32;
     const auto line_from = [&](const Number& knot, const Number& there) {
       return algebra_.expand(is_single ? kLineInSingle : kLineInDouble, "x a p b q c r",
@@ -139,12 +154,12 @@ class Interpolator {
     const Number count = new_carried(draft_, whole, 0);
     const Scalar half{draft_.program.graph.add(
         Op::ShiftRight, Type::Int, {count.real.node, math_.as(Type::Int, math_.whole(1))})};
-    const Scalar middle = math_.binary(Operator::Add, first.real, half);
+    const Scalar middle = math_.wrapping(Op::Add, first.real, half);
     const Scalar is_past =
         math_.binary(Operator::LessEqual, arrays_.table_entry(xs, middle, span_).real, x);
     const Scalar halvings = math_.call("ceil", {math_.call("log2", {length})});
     const std::array cells{Cell{first, math_.whole(0), math_.select(is_past, middle, first.real)},
-                           Cell{count, length, math_.binary(Operator::Subtract, count.real, half)}};
+                           Cell{count, length, math_.wrapping(Op::Subtract, count.real, half)}};
     return add_recurrence(draft_, {math_.as(Type::Int, halvings), math_.truth(true).node}, cells)[0]
         .real;
   }

@@ -33,6 +33,7 @@ void Loops::set_condition(const Value& condition) {
     refuse("the condition of a loop is one value, not a vector; write any(...) or all(...)");
   open_.back().recurrence.condition = draft_.algebra.truth_of(condition.number()).node;
   open_.back().recurrence.condition_fault = condition.number().fault;
+  open_.back().test = condition.number();
 }
 
 void Loops::pass_on(const Value& next) { open_.back().nexts.push_back(next); }
@@ -59,7 +60,42 @@ std::vector<Scalar> Loops::turn_counts() {
   return counts;
 }
 
+/// Whether whole state stays within counter_range, where reals are exact. It does if it starts in
+/// the inner half, if a turn takes it only a short step further, and if the turns are few enough.
+bool Loops::is_counter(ir::Type real, Scalar first, Scalar next) {
+  Arithmetic& math = draft_.math;
+  const ir::Wide most = counter_range(real).most;
+  const ir::Wide step = real == ir::Type::F32 ? 2 : 1 << 16;
+  return math.integers.fits(math.integer(first), {-most / 2, most / 2}) &&
+         math.integers.fits(math.integer(next), {-most - step, most + step}) &&
+         math.integers.fits({open_.back().recurrence.turns}, {ir::kLeastInt, most / 2 / step});
+}
+
 /// The type that a choice between all of its values would have.
+StateType Loops::type_for(const Number& first, const Number& carried, const Number& next) {
+  Arithmetic& math = draft_.math;
+  const Number either = math.truth(true);
+  const Number joined =
+      draft_.algebra.select(either, first, draft_.algebra.select(either, carried, next));
+  const ir::Type real =
+      math.real_type(std::array{joined.real, joined.imaginary.value_or(joined.real)});
+  StateType found{math.node(joined.real).type, real == math.working_type(), false,
+                  joined.imaginary.has_value()};
+  // Only an Int wraps, and a generator's state has to.
+  if (joined.real.whole && math.wraps()) found.type = ir::Type::Int;
+  if (found.type == ir::Type::Int) {
+    found.is_unsigned = joined.real.is_unsigned;
+    found.has_excess = joined.real.excess && !math.wraps();
+  } else if (ir::is_real(found.type)) {
+    found.type = real;
+    found.has_twin = joined.real.whole.has_value();
+    found.has_excess =
+        found.has_twin && (carried.real.excess || !is_counter(real, first.real, next.real));
+    found.seems_whole = joined.real.seems_whole;
+  }
+  return found;
+}
+
 StateShape Loops::shape_for(const Name& name, const Value& next) {
   if (name.first.is_vector() && !next.is_vector()) {
     refuse(
@@ -72,19 +108,11 @@ StateShape Loops::shape_for(const Name& name, const Value& next) {
         "a local enters this loop as a scalar and becomes a vector, so norm, sum or prod could "
         "count its first value once or for each component; start it as a vector, such as [0, 0]");
   }
-  Arithmetic& math = draft_.math;
-  const Value joined = for_each_component(std::array{name.first, name.carried, next}, [&](auto n) {
-    const Number either = math.truth(true);
-    return draft_.algebra.select(either, n[0], draft_.algebra.select(either, n[1], n[2]));
-  });
-  StateShape shape{joined.is_vector(), {}};
-  for (const Number& component : joined.components()) {
-    const std::array parts{component.real, component.imaginary.value_or(component.real)};
-    const ir::Type real = math.real_type(parts);
-    const ir::Type type = math.node(component.real).type;
-    shape.components.push_back({ir::is_real(type) ? real : type, real == math.working_type(),
-                                component.real.is_unsigned, component.imaginary.has_value()});
-  }
+  StateShape shape;
+  shape.is_vector = for_each_component(std::array{name.first, name.carried, next}, [&](auto n) {
+                      shape.components.push_back(type_for(n[0], n[1], n[2]));
+                      return n[0];
+                    }).is_vector();
   return shape;
 }
 
@@ -120,10 +148,11 @@ std::vector<Value> Loops::close() {
   if (const std::optional<Number> count = loop.turn_count) {
     Arithmetic& math = draft_.math;
     cells.push_back(
-        {*count, math.whole(0), math.binary(frontend::Operator::Add, count->real, math.whole(1))});
+        {*count, math.whole(0), math.wrapping(ir::Op::Add, count->real, math.whole(1))});
   }
   std::vector<Number> finals;
   if (!cells.empty()) {
+    if (loop.test) draft_.loop_tests.emplace(draft_.program.recurrences.size(), *loop.test);
     finals = add_recurrence(draft_, loop.recurrence, cells);
     refuse_capture(draft_.algebra.indices_of(finals.front()));
   }

@@ -41,10 +41,13 @@ class Loops {
     std::vector<Name> names{};
     std::vector<Value> nexts{};
     std::optional<Number> turn_count{};
+    std::optional<Number> test{};
     bool folds_state = false;
   };
 
   Value carried_as(const StateShape& shape);
+  bool is_counter(ir::Type real, Scalar first, Scalar next);
+  StateType type_for(const Number& first, const Number& carried, const Number& next);
   StateShape shape_for(const Name& name, const Value& next);
   void refuse_capture(ir::IndexSet free) const;
 

@@ -8,10 +8,17 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/element.hpp"
+#include "engine/lower/alignment.hpp"
 #include "engine/lower/assignments.hpp"
 #include "engine/lower/builtins.hpp"
+#include "engine/lower/foreign_calls.hpp"
 #include "engine/lower/host_library.hpp"
 #include "engine/lower/input_errors.hpp"
+#include "engine/lower/insert_checks.hpp"
+#include "engine/lower/literals.hpp"
+#include "engine/lower/liveness.hpp"
+#include "engine/lower/precision.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::lower {
@@ -33,6 +40,8 @@ struct Frame {
   std::size_t first_index = 0;
   std::vector<Value> values{};             ///< Of its expressions so far.
   std::vector<std::size_t> first_draws{};  ///< By those too: the first random number in each.
+  /// Whether all so far would do the same to each component of a vector.
+  bool is_elementwise = true;
 
   [[nodiscard]] const Expr& expr(frontend::ExprId id) const { return syntax->exprs[id]; }
   /// What stands for `span` in the formula's own text.
@@ -85,6 +94,19 @@ std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& c
                caller.first_index + caller.names->own_indices};
 }
 
+/// Whether it acts on each component of its operands by itself.
+bool is_elementwise(const Expr& expr, Binding binding) {
+  using ir::Form;
+  if (expr.kind == ExprKind::Vector || expr.kind == ExprKind::Subscript) return false;
+  if (expr.kind != ExprKind::Call || binding.kind != Binding::Kind::Builtin) return true;
+  const ir::Function& function = ir::function_table()[binding.which];
+  // With several children, a reduction has several arguments or a `for`.
+  if (function.form == Form::Fold || function.form == Form::Mean ||
+      function.form == Form::Reduction)
+    return expr.children.size() > 1 && !function.name().starts_with("arg");
+  return function.form <= Form::Complex || function.form == Form::Noise;
+}
+
 void check_arguments(const Frame& callee) {
   const frontend::Source& source = callee.syntax->source;
   const std::vector<frontend::Span>& parameters = callee.statement->parameters;
@@ -124,6 +146,9 @@ class Lowering {
       syntax_.source.fail(error.kind(), place_, error.what());
     }
     if (draft_.findings.is_new) return std::nullopt;
+    drop_unused_twins(draft_.program);
+    insert_checks(draft_);
+    prepare_proof(draft_);
     return std::move(draft_).finish();
   }
 
@@ -138,6 +163,7 @@ class Lowering {
       const Frame done = evaluate(statement);
       require_plain(done.values.back());
       statement_values_[i] = value_of_statement(i, done);
+      noise_.enclose(0);
     }
     const std::string_view name = syntax_.source.text(statement.name);
     if (statement.kind == StatementKind::Carried) changing_.insert(name);
@@ -198,7 +224,12 @@ class Lowering {
       if (frame.next() > frame.statement->root) {
         if (frames.size() == 1) return std::move(frame);
         Value returned = std::move(frame.values.back());
+        const bool was_elementwise = frame.is_elementwise;
         frames.pop_back();
+        if (!was_elementwise) {
+          noise_.enclose(frames.back().first_draws.back());
+          frames.back().is_elementwise = false;
+        }
         frames.back().values.push_back(std::move(returned));
         continue;
       }
@@ -225,8 +256,54 @@ class Lowering {
                  frame.next() == frame.statement->target) {
         frame.values.emplace_back();
       } else {
-        frame.values.push_back(combine(expr, binding, operands, frame));
+        note_vectors(expr, binding, operands, frame);
+        frame.values.push_back(combine_and_name(expr, binding, operands, frame));
       }
+    }
+  }
+
+  Value combine_and_name(const Expr& expr, Binding binding, std::span<const Value> operands,
+                         const Frame& frame) {
+    const std::vector<ir::Reduction>& reductions = draft_.program.reductions;
+    const std::size_t before = reductions.size();
+    Value value = combine(expr, binding, operands, frame);
+    if (binding.kind == Binding::Kind::Axis || binding.kind == Binding::Kind::Constant) {
+      for (const Number& component : value.components())
+        value.named_axes |= algebra_.indices_of(component) & draft_.axes();
+    } else if (expr.kind != ExprKind::Name) {
+      const bool is_builtin = expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin;
+      value.named_axes =
+          expr.kind == ExprKind::Subscript
+              ? 0
+              : axes_named_by(is_builtin ? &ir::function_table()[binding.which] : nullptr, operands,
+                              reductions.size() > before ? reductions.back().bound : 0);
+    }
+    return value;
+  }
+
+  /// Notes the arrays and the random numbers that meet a vector in `expr`.
+  void note_vectors(const Expr& expr, Binding binding, std::span<const Value> operands,
+                    Frame& frame) {
+    if (!is_elementwise(expr, binding)) {
+      noise_.enclose(frame.first_draws.back());
+      frame.is_elementwise = false;
+      return;
+    }
+    const auto vector = std::ranges::find_if(operands, &Value::is_vector);
+    if (vector == operands.end()) return;
+    frame.is_elementwise = false;
+    note_arrays_beside_vector(draft_, operands);
+    const auto first_draw = [&](std::size_t i) {
+      return i < operands.size() ? frame.first_draws[expr.children[i] - frame.statement->first]
+                                 : noise_.draws();
+    };
+    const bool chooses = expr.kind == ExprKind::Choice ||
+                         (expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin &&
+                          ir::function_table()[binding.which].form == ir::Form::Choice);
+    // rand() < p ? trial : old takes one of the vectors whole.
+    for (std::size_t i = chooses ? 1 : 0; i < operands.size(); ++i) {
+      if (!operands[i].is_vector())
+        noise_.meet_vector(first_draw(i), first_draw(i + 1), vector->components().size());
     }
   }
 
@@ -269,6 +346,8 @@ class Lowering {
       case Binding::Kind::Host:
         if (const auto* value = std::get_if<std::complex<double>>(&frame.host(binding)))
           return algebra_.complex(draft_.math.real(value->real()), draft_.math.real(value->imag()));
+        if (const auto* value = std::get_if<HostInteger>(&frame.host(binding)))
+          return host_integer(draft_.math, *value);
         return draft_.math.real(std::get<double>(frame.host(binding)));
       default: return builtins_.constant(constant_table()[binding.which]);
     }
@@ -278,19 +357,26 @@ class Lowering {
                 const Frame& frame) {
     Value mark;
     switch (expr.kind) {
-      case ExprKind::Number: return algebra_.literal(expr.literal);
+      case ExprKind::Number:
+        if (const std::optional<Scalar> whole = long_literal(draft_.math, *frame.syntax, expr))
+          return *whole;
+        return algebra_.literal(expr.literal);
       case ExprKind::Name: return look_up(expr, binding, frame);
       case ExprKind::Unary:
         return for_each_component(operands, [&](auto n) { return algebra_.unary(expr.op, n[0]); });
       case ExprKind::Binary:
+        refuse_fraction(draft_.math, *frame.syntax, frame.next(),
+                        [&](frontend::ExprId id) { return frame.value_of(id); });
         if (expr.op == frontend::Operator::TimesSign && operands[0].is_vector() &&
             operands[1].is_vector()) {
           refuse(
               "between vectors this sign has several readings; write cross(u, v), dot(u, v), or "
               "u*v for each component");
         }
-        return for_each_component(operands,
-                                  [&](auto n) { return algebra_.binary(expr.op, n[0], n[1]); });
+        return for_each_component(operands, [&](auto n) {
+          return follows_numpy_ ? numpy_binary(draft_, expr.op, n[0], n[1])
+                                : algebra_.binary(expr.op, n[0], n[1]);
+        });
       case ExprKind::Choice:
         return for_each_component(operands,
                                   [&](auto n) { return algebra_.select(n[0], n[1], n[2]); });
@@ -364,11 +450,35 @@ class Lowering {
     const frontend::Span span = frame.shown(frame.expr(id).span);
     const bool is_uniform =
         !value.is_vector() && !value.number().imaginary && algebra_.indices_of(value.number()) == 0;
+    // A count is at most 2^53, so its real serves, and integer scalars need no kernel of their own.
+    const Scalar given = value.number().real;
+    const bool takes_real = given.whole && draft_.math.node(given).op != ir::Op::Constant;
     const std::optional<ir::NodeId> whole =
-        is_uniform ? draft_.math.as_index(value.number().real) : std::nullopt;
+        is_uniform ? draft_.math.as_index(takes_real ? Scalar{given.node} : given) : std::nullopt;
     if (!whole) syntax_.source.fail(ErrorKind::Type, span, complaint);
     draft_.require_whole(draft_.reals_in(*whole), span);
     return *whole;
+  }
+
+  /// A wavenumber k that happens to be 1.0 must not make `v[i,k] = 2*u[i,k]` set one column.
+  void refuse_captured_index(frontend::ExprId left, const Value& right) {
+    const Expr& subscript = syntax_.exprs[left];
+    const Binding name = names_.bindings[left];
+    if (subscript.kind != ExprKind::Name || name.kind != Binding::Kind::Input) return;
+    const OperandType& type = draft_.signature.inputs[name.which];
+    if (type.shape || !ir::is_real(ir::type_of(type.dtype))) return;
+    const Scalar input =
+        draft_.parameter(ir::Type::F64, {ir::Parameter::Kind::RealPart, name.which});
+    std::vector<ir::NodeId> parts;
+    for (const Number& component : right.components())
+      parts.insert(parts.end(),
+                   {component.real.node, component.imaginary.value_or(component.real).node});
+    if (!find_live(draft_.program, std::move(parts))[number(input.node)]) return;
+    syntax_.source.fail(
+        ErrorKind::Name, subscript.span,
+        fmt::format("'{0}' is a real input, but could be meant as an index here; choose another "
+                    "name for an index, or for one position give {0} as an integer or write {0}+0",
+                    syntax_.source.excerpt(subscript.span)));
   }
 
   Value assign(const Frame& frame) {
@@ -376,9 +486,19 @@ class Lowering {
     const Expr& target = syntax_.exprs[statement.target];
     const std::string name(syntax_.source.text(statement.name));
     const std::vector<Written> subscripts = subscripts_of(target, frame);
+    for (const frontend::ExprId id : std::span(target.children).subspan(1))
+      refuse_captured_index(id, frame.values.back());
     place_ = target.span;
     const ir::Source array = assignments_.array_named(name, subscripts.size());
+    if (names_.bindings[target.children[0]].kind == Binding::Kind::Output &&
+        !assignments_.has_out(array))
+      refuse_part_of_unread_input(name, subscripts);
     Value right = frame.values.back();
+    if (const auto colon = arrays_.check_subscripts(array.buffer, subscripts);
+        colon && !right.is_vector()) {
+      noise_.meet_vector(0, noise_.draws(),
+                         static_cast<std::size_t>(arrays_.colon_extent(array.buffer, *colon)));
+    }
     if (statement.update) {
       Value earlier = frame.value_of(target.children[0]);
       if (names_.bindings[target.children[0]].kind == Binding::Kind::Output) {
@@ -397,6 +517,23 @@ class Lowering {
     return arrays_.named(
         assignments_.assign(array, subscripts, {right, syntax_.exprs[statement.root].span}),
         statement.name);
+  }
+
+  /// Without an out, `u[0] = 5; sum(u)` would be 5 whatever the input u holds.
+  void refuse_part_of_unread_input(const std::string& name,
+                                   std::span<const Written> subscripts) const {
+    const auto is_fixed = [&](const Written& subscript) {
+      return subscript.value.role == Value::Role::None &&
+             algebra_.indices_of(subscript.value.number()) == 0;
+    };
+    if (!names_.assigned_inputs.contains(name) || std::ranges::count(names_.inputs, name) > 0 ||
+        std::ranges::none_of(subscripts, is_fixed))
+      return;
+    refuse(
+        fmt::format("this starts a new array in place of the input {0}, which is never read; to "
+                    "change a part of it, first copy it, as in {0}[i] = {0}[i], or give it as out",
+                    name),
+        ErrorKind::Name);
   }
 
   void add_result(std::size_t result) {
@@ -432,12 +569,12 @@ class Lowering {
   std::vector<Value> statement_values_;
   std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
   std::size_t operations_ = 0;
-  frontend::Span place_;  ///< What an error would point at.
+  bool follows_numpy_ = meets_numpy_cut(syntax_);
+  frontend::Span& place_ = draft_.math.integers.place;  ///< What an error would point at.
 };
 
-}  // namespace
-
-ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature) {
+ir::Program lower_as_given(const frontend::Syntax& syntax, const Names& names,
+                           const Signature& signature) {
   Findings findings;
   for (std::size_t effort = 0; effort < 20 * frontend::kMaxOperations; findings.is_new = false) {
     Lowering lowering(syntax, names, signature, findings);
@@ -448,6 +585,16 @@ ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Sign
       ErrorKind::Limit,
       "the types in this formula take too many passes to settle; start each local of a loop "
       "with a value of its final type, as in z = 0i");
+}
+
+}  // namespace
+
+ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature) {
+  ir::Program program = lower_as_given(syntax, names, signature);
+  if (!signature.is_precision_guessed || may_stay_single(program)) return program;
+  Signature in_double = signature;
+  in_double.precision = Precision::Double;
+  return lower_as_given(syntax, names, in_double);
 }
 
 }  // namespace gridjit::lower

@@ -13,7 +13,6 @@
 #include "engine/lower/statement_order.hpp"
 #include "engine/lower/surroundings.hpp"
 #include "engine/lower/vocabulary.hpp"
-#include "frontend/suggest.hpp"
 
 namespace gridjit::lower {
 namespace {
@@ -71,6 +70,7 @@ class Resolver {
     names_.axes.assign(axes_.begin(), axes_.end());
     collect_definitions();
     collect_indices();
+    collect_no_constants();
     add_hidden_indices();
     names_.own_indices = names_.indices.size();
     names_.bindings.resize(syntax_.exprs.size());
@@ -148,6 +148,34 @@ class Resolver {
     }
   }
 
+  /// A number has no elements, and nothing is differentiated by it. So in `e[i]`, `len(e)` and
+  /// `diff(f, PI)` the name is an input, though a constant has it too.
+  void collect_no_constants() {
+    for (const Expr& expr : syntax_.exprs) {
+      const ir::Function* builtin = called_builtin(expr);
+      const auto has_form = [&](ir::Form form) {
+        return builtin != nullptr && builtin->form == form && !expr.children.empty();
+      };
+      std::span<const frontend::ExprId> operands;
+      if (expr.kind == ExprKind::Subscript || has_form(ir::Form::Extent))
+        operands = std::span(expr.children).first(1);
+      if (has_form(ir::Form::Derivative) || has_form(ir::Form::Interpolation))
+        operands = std::span(expr.children).subspan(1);
+      for (const frontend::ExprId id : operands) {
+        const std::string_view name = text(syntax_.exprs[id].mark);
+        if (syntax_.exprs[id].kind != ExprKind::Name || is_prefixed(name)) continue;
+        const NamedConstant* constant = find_constant(name);
+        if (constant != nullptr && !constant->is_vector()) no_constants_.insert(name);
+      }
+    }
+  }
+
+  [[nodiscard]] const ir::Function* called_builtin(const Expr& expr) const {
+    const std::string_view name = text(expr.mark);
+    const bool is_own = functions_.defines(name) || host_.functions.contains(name);
+    return expr.kind == ExprKind::Call && !is_own ? find_builtin(name) : nullptr;
+  }
+
   void add_hidden_indices() {
     names_.first_turn = names_.indices.size();
     for (const Statement& statement : syntax_.statements) {
@@ -155,8 +183,7 @@ class Resolver {
         bind_index(fmt::format("the turn of a loop at depth {}", ++names_.loop_depth));
     }
     for (const Expr& expr : syntax_.exprs) {
-      const ir::Function* builtin =
-          expr.kind == ExprKind::Call ? find_builtin(text(expr.mark)) : nullptr;
+      const ir::Function* builtin = called_builtin(expr);
       if (builtin == nullptr) continue;
       names_.has_derivatives = names_.has_derivatives || builtin->form == ir::Form::Derivative;
       if (builtin->form == ir::Form::Interpolation)
@@ -258,32 +285,55 @@ class Resolver {
     if (local && *local < current_ && names_.lacks_value[*local]) refuse_valueless(syntax_, span);
     if (local && (*local < current_ || !is_declared)) return {Kind::Definition, *local};
     const std::size_t array = arrays_.nearest(name, current_).value_or(current_);
-    if (array < current_) return {Kind::Definition, array};
+    if (array < current_) {
+      note_update_in_place(span);
+      return {Kind::Definition, array};
+    }
     if (span.begin == statement.name.begin && statement.kind == StatementKind::Assignment &&
         !(is_declared && statement.update)) {
+      if (is_declared) names_.assigned_inputs.emplace(name);
+      if (!is_declared && !statement.update) names_.optional_inputs.emplace(name);
       return {Kind::Output, 0};
     }
     if (const auto axis = find_axis(name)) return {Kind::Axis, *axis};
     if (!is_declared) {
       if (is_free_index(name)) return bind_index(name);
-      if (const auto found = host_.constants.find(name); found != host_.constants.end())
-        return bind_host(found->second);
-      if (const NamedConstant* constant = find_constant(name)) {
-        return {Kind::Constant, static_cast<std::size_t>(constant - constant_table().data())};
-      }
+      if (const std::optional<Binding> constant = bind_constant(name)) return *constant;
       if (locals_.defines(name) && text(statement.name) != name) refuse_valueless(syntax_, span);
       if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
     }
-    if (is_prefixed(name)) {
-      syntax_.source.fail(ErrorKind::Name, span,
-                          fmt::format("unknown constant '{}'", syntax_.source.excerpt(span)));
-    }
-    const auto [input, added] = inputs_.try_emplace(name, inputs_.size());
+    if (is_prefixed(name)) refuse_prefixed_value(syntax_, span);
+    return bind_input(span);
+  }
+
+  std::optional<Binding> bind_constant(std::string_view name) {
+    const auto of_host = host_.constants.find(name);
+    const NamedConstant* builtin = find_constant(name);
+    if (of_host == host_.constants.end() && (builtin == nullptr || no_constants_.contains(name)))
+      return std::nullopt;
+    names_.optional_inputs.emplace(name);
+    if (of_host != host_.constants.end()) return bind_host(of_host->second);
+    return Binding{Kind::Constant, static_cast<std::size_t>(builtin - constant_table().data())};
+  }
+
+  Binding bind_input(Span span) {
+    const auto [input, added] = inputs_.try_emplace(text(span), inputs_.size());
     if (added) {
-      names_.inputs.emplace_back(name);
+      names_.inputs.emplace_back(text(span));
       names_.input_spans.push_back(span);
     }
     return {Kind::Input, input->second};
+  }
+
+  /// In `v[0] = 0; v[i] = v[i-1] + v[i+1]` no name stands for the input v. Yet the call must see
+  /// whether that is also the out, since only then do the other elements of v have values.
+  void note_update_in_place(Span read) {
+    const Statement& statement = syntax_.statements[current_];
+    if (statement.kind != StatementKind::Assignment || text(read) != text(statement.name)) return;
+    const bool reads_what_it_writes = syntax_.source.text()
+                                          .substr(read.begin)
+                                          .starts_with(text(syntax_.exprs[statement.target].span));
+    if (!reads_what_it_writes && declared_.contains(text(read))) bind_input(read);
   }
 
   Binding bind_function(Span span) {
@@ -296,33 +346,21 @@ class Resolver {
     if (const ir::Function* builtin = find_builtin(name)) {
       return {Kind::Builtin, ir::row_of(*builtin)};
     }
-    const std::string shown = syntax_.source.excerpt(span);
-    syntax_.source.fail(ErrorKind::Name, span,
-                        fmt::format("unknown function '{}'{}", shown, hint_for_function(span)));
-  }
-
-  [[nodiscard]] std::string hint_for_function(Span span) const {
-    const std::string_view name = text(span);
-    if (!advice_for(name).empty()) return fmt::format(": {}", advice_for(name));
-    if (is_value_in_use(name) || parameters_.contains(name) || is_constant(name)) {
-      return fmt::format("; for a product, write {}*(...)", syntax_.source.excerpt(span));
-    }
-    if (is_prefixed(name)) return "; no built-in has that library's meaning of it";
-    std::vector<std::string_view> known;
+    std::vector<std::string_view> own;
     for (const Statement& statement : syntax_.statements) {
-      if (statement.kind == StatementKind::Function) known.push_back(text(statement.name));
+      if (statement.kind == StatementKind::Function) own.push_back(text(statement.name));
     }
-    for (const auto& [own, definition] : host_.functions) known.push_back(own);
-    for (const ir::Function& function : ir::function_table()) {
-      for (const std::string_view alias : ir::words(function.names)) known.push_back(alias);
-    }
-    return frontend::did_you_mean(name, known);
+    for (const auto& [added, definition] : host_.functions) own.push_back(added);
+    refuse_unknown_function(
+        syntax_, span, is_value_in_use(name) || parameters_.contains(name) || is_constant(name),
+        own);
   }
 
   const Syntax& syntax_;
   const HostLibrary& host_;
   std::span<const std::string> axes_;
   std::unordered_set<std::string_view> declared_;
+  std::unordered_set<std::string_view> no_constants_;
   std::vector<Surroundings> surroundings_;
   Definitions locals_;
   Definitions arrays_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +42,9 @@ struct Names {
   /// The inputs that the program uses, in order of first use, and where that is.
   std::vector<std::string> inputs;
   std::vector<frontend::Span> input_spans;
+  /// Names that need no input, but take one if a call gives it: constants and assigned arrays.
+  std::set<std::string, std::less<>> optional_inputs;
+  std::set<std::string, std::less<>> assigned_inputs;  ///< Declared ones that `=` starts anew.
   std::vector<std::string> indices;
   std::vector<std::string> axes;
   std::vector<std::shared_ptr<const HostDefinition>> hosts;

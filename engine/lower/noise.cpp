@@ -1,5 +1,6 @@
 #include "engine/lower/noise.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <set>
@@ -51,9 +52,9 @@ Scalar Noise::fraction(NodeId hash, unsigned digits, ir::Bits offset) {
                      math.real(std::ldexp(1.0, -static_cast<int>(digits))));
 }
 
-Number Noise::draw(bool is_normal, std::span<const Scalar> turns) {
-  Arithmetic& math = draft_.math;
+Value Noise::draw(bool is_normal, std::span<const Scalar> turns) {
   const std::size_t draw = draws_++;
+  bare_.push_back(draw);
   if (draw == draft_.findings.draws.size()) draft_.findings.draws.push_back(0);
   // As it varies, no range or address that is found before the launch can depend on it.
   const std::array seed{draft_.parameter(Type::Int, {ir::Parameter::Kind::Seed, 0}).node,
@@ -65,20 +66,47 @@ Number Noise::draw(bool is_normal, std::span<const Scalar> turns) {
       hash = absorb(hash, draft_.position(index).node);
   }
   for (const Scalar turn : turns) hash = absorb(hash, turn.node);
+  draft_.draw_hashes.insert(hash);
 
+  const auto number_from = [&](NodeId own) {
+    Number value = from_hash(own, is_normal);
+    value.fault = draft_.math.leaf(Op::DrawMark, Type::Int, draw, ir::kVarying).node;
+    return value;
+  };
+  const auto vector = draft_.findings.draw_components.find(draw);
+  if (vector == draft_.findings.draw_components.end()) return number_from(hash);
+  std::vector<Number> components;
+  components.reserve(vector->second);
+  for (std::size_t c = 0; c < vector->second; ++c)
+    components.push_back(number_from(absorb(hash, graph_.constant(Type::Int, c))));
+  return Value(components);
+}
+
+Scalar Noise::from_hash(NodeId hash, bool is_normal) {
+  Arithmetic& math = draft_.math;
   // With more digits than the format has, it could round to 1.
-  Number value = fraction(hash, math.working_type() == Type::F32 ? 24 : 53);
+  Scalar value = fraction(hash, math.working_type() == Type::F32 ? 24 : 53);
   if (is_normal) {
     // Box and Muller's method.
     const Scalar above_zero = fraction(mixed(with_constant(Op::Add, hash, kGoldenRatio)), 53, 1);
     const Scalar square =
         math.binary(Operator::Multiply, math.real(-2), math.call("log", {above_zero}));
-    const Scalar angle =
-        math.binary(Operator::Multiply, math.real(2 * std::numbers::pi), value.real);
+    const Scalar angle = math.binary(Operator::Multiply, math.real(2 * std::numbers::pi), value);
     value = math.binary(Operator::Multiply, math.call("sqrt", {square}), math.call("cos", {angle}));
   }
-  value.fault = math.leaf(Op::DrawMark, Type::Int, draw, ir::kVarying).node;
   return value;
+}
+
+void Noise::meet_vector(std::size_t first, std::size_t end, std::size_t components) {
+  Findings& findings = draft_.findings;
+  for (auto draw = std::ranges::lower_bound(bare_, first); draw != bare_.end() && *draw < end;
+       ++draw) {
+    if (findings.draw_components.try_emplace(*draw, components).second) findings.is_new = true;
+  }
+}
+
+void Noise::enclose(std::size_t first) {
+  bare_.erase(std::ranges::lower_bound(bare_, first), bare_.end());
 }
 
 void Noise::spread(std::size_t first, ir::IndexSet indices) {

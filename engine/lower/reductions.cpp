@@ -5,6 +5,9 @@
 #include <limits>
 #include <unordered_set>
 
+#include "engine/lower/alignment.hpp"
+#include "engine/lower/integer_folds.hpp"
+
 namespace gridjit::lower {
 namespace {
 
@@ -43,14 +46,8 @@ class ReductionBuilder {
     }
     const ir::IndexSet inner = bound_within(term);
     reduction_.bound_within = reduction_.bound | inner;
-    if (reduction_.takes_all && counts_terms()) {
-      refuse_repeating(inner & draft_.axes() & ~used);
-      reduction_.repeated = draft_.axes();
-      for (Number component : term.components()) {
-        component.fault.reset();  // It also has the dimensions of extent 1.
-        reduction_.repeated &= ~algebra_.indices_of(component);
-      }
-    }
+    reduction_.term = ingredients_of(draft_, term);
+    if (reduction_.takes_all) choose_domain(inner & draft_.axes() & ~used);
     reduction_.free = (used & ~reduction_.bound) | ir::kVarying;
     if ((reduction_.bound & draft_.dimensions()) != 0) reduction_.free |= ir::kData;
 
@@ -67,10 +64,10 @@ class ReductionBuilder {
     const Scalar fault = math_.leaf(Op::ReductionFault, Type::Int, id_, reduction_.free);
     for (Number& result : results) result.fault = fault.node;
     const bool is_flat = function_.starts_with("arg") || function_ == "any" || function_ == "all";
-    for (std::size_t c = 0; c < results.size() && !is_flat; ++c) {
-      results[c] =
-          draft_.tape.record({.kind = Origin::Kind::Reduction, .which = id_, .function = &row_},
-                             term.components().subspan(c, 1), results[c]);
+    for (std::size_t c = 0; c < results.size(); ++c) {
+      results[c] = draft_.tape.record(
+          {.kind = Origin::Kind::Reduction, .which = id_, .function = &row_, .is_flat = is_flat},
+          is_flat ? term.components() : term.components().subspan(c, 1), results[c]);
     }
     reduction_.size = draft_.program.count_nodes(reduction_.operands, reduction_.bound) +
                       reduction_.operands.size();
@@ -126,6 +123,20 @@ class ReductionBuilder {
            function_.starts_with("arg");
   }
 
+  /// For a reduction without `for`, whose term has reduced the axes `dropped` already.
+  void choose_domain(ir::IndexSet dropped) {
+    const ir::Ingredients& term = reduction_.term;
+    const bool has_arrays = term.dimensions != 0 || !term.bare_reads.empty();
+    reduction_.ignores_axes =
+        has_arrays && term.axes == 0 && !term.has_draws && function_ != "integrate";
+    if (reduction_.ignores_axes || !counts_terms()) return;
+    refuse_repeating(dropped);
+    const ir::IndexSet varying = term.axes | term.dimensions;
+    // A term that is a draw alone has a new one at each point.
+    if (varying != 0 || !term.has_draws) reduction_.repeated = draft_.axes() & ~varying;
+    reduction_.must_not_repeat = varying != 0 && function_ != "integrate";
+  }
+
   /// Every axis counts, yet the term has dropped these.
   void refuse_repeating(ir::IndexSet dropped) const {
     if (dropped == 0) return;
@@ -153,9 +164,9 @@ class ReductionBuilder {
     reduction_.needs_terms = true;
     const Fold extreme = function_.ends_with("min") ? Fold::Least : Fold::Greatest;
     if (function_.starts_with("arg")) return first_extreme(extreme, term.real);
-    if (!function_.starts_with("nan") || !ir::is_real(math_.node(term.real).type)) {
-      return in_order({add_fold(extreme, {in_order(term.real, term.real)})}, term.real);
-    }
+    if (math_.node(term.real).type == Type::Bool) return holds(extreme, term.real);
+    if (counts_as_integer(term)) return integer_fold(extreme, term.real);
+    if (!function_.starts_with("nan")) return add_fold(extreme, {term.real});
     const double beyond =
         std::numeric_limits<double>::infinity() * (extreme == Fold::Least ? 1 : -1);
     const Scalar found = add_fold(extreme, {or_else(math_.real(beyond)).real});
@@ -171,7 +182,9 @@ class ReductionBuilder {
       reduction_.operands.push_back(is_real ? math_.as_real(value).node
                                             : math_.as(Type::Int, value));
     }
-    return result(first);
+    Scalar total = result(first);
+    total.seems_whole = math_.seems_whole(*values.begin());
+    return total;
   }
 
   Scalar result(std::size_t operand) {
@@ -181,17 +194,30 @@ class ReductionBuilder {
 
   Number as_real(const Number& term) { return term.imaginary ? term : math_.as_real(term.real); }
 
+  /// A sum of c ? 1 : 0 is a count, as that of c is.
+  [[nodiscard]] bool counts_as_integer(const Number& term) const {
+    return !term.imaginary && math_.is_whole(term.real) &&
+           (!term.real.whole || math_.node(term.real).indices != 0);
+  }
+
+  Scalar integer_fold(Fold fold, Scalar term) {
+    return fold_integers(math_, fold, term, [&](Fold each, ir::NodeId operand) {
+      reduction_.folds.push_back({each, reduction_.operands.size()});
+      reduction_.operands.push_back(operand);
+      return result(reduction_.operands.size() - 1).node;
+    });
+  }
+
   Number sum(const Number& term) {
-    Scalar real = add_fold(Fold::Sum, {term.real});
-    real.is_unsigned = term.real.is_unsigned;
-    return term.imaginary ? algebra_.complex(real, add_fold(Fold::Sum, {*term.imaginary})) : real;
+    if (counts_as_integer(term)) return integer_fold(Fold::Sum, term.real);
+    const Number parts = algebra_.unmended(term);
+    const Scalar real = add_fold(Fold::Sum, {parts.real});
+    return parts.imaginary ? algebra_.complex(real, add_fold(Fold::Sum, {*parts.imaginary})) : real;
   }
 
   Number product(const Number& term) {
-    if (!term.imaginary) {
-      return Scalar{.node = add_fold(Fold::Product, {term.real}).node,
-                    .is_unsigned = term.real.is_unsigned};
-    }
+    if (counts_as_integer(term)) return integer_fold(Fold::Product, term.real);
+    if (!term.imaginary) return add_fold(Fold::Product, {term.real});
     const Type type = math_.real_type(std::array{term.real, *term.imaginary});
     const std::size_t first = reduction_.operands.size();
     reduction_.folds.push_back({Fold::ComplexProduct, first});
@@ -202,14 +228,6 @@ class ReductionBuilder {
 
   Scalar holds(Fold fold, Scalar truth) {
     return math_.binary(Operator::Greater, add_fold(fold, {truth}), math_.whole(0));
-  }
-
-  /// If `like` is unsigned, flipping the sign bit takes its order to the signed one, and back.
-  Scalar in_order(Scalar value, Scalar like) {
-    if (!like.is_unsigned) return value;
-    const Scalar flipped =
-        math_.bitwise(Op::Xor, value, math_.whole(std::numeric_limits<std::int64_t>::min()));
-    return {.node = flipped.node, .is_unsigned = !value.is_unsigned};
   }
 
   Scalar of_index(Op op, std::size_t index) {
@@ -235,16 +253,18 @@ class ReductionBuilder {
     for (const ir::Reduction::Index& index : reduction_.indices) {
       if (wraps(index.index))
         refuse(fmt::format("{} cannot number the points of a window that wraps round", function_));
-      const Scalar place = math_.binary(Operator::Subtract, draft_.position(index.index),
-                                        of_index(Op::Lowest, index.index));
-      flat = math_.binary(Operator::Add,
-                          math_.binary(Operator::Multiply, flat, of_index(Op::Extent, index.index)),
-                          place);
+      const Scalar place = math_.wrapping(Op::Subtract, draft_.position(index.index),
+                                          of_index(Op::Lowest, index.index));
+      flat = math_.wrapping(
+          Op::Add, math_.wrapping(Op::Multiply, flat, of_index(Op::Extent, index.index)), place);
     }
-    term = in_order(term, term);
+    if (term.whole && counts_as_integer(term)) term = Arithmetic::of(math_.integer(term));
+    // Flipping the sign bit takes the unsigned order to the signed one.
+    if (math_.is_integer(term) && term.is_unsigned)
+      term = math_.wrapping(Op::Xor, term, math_.whole(ir::kLeastInt));
     if (extreme == Fold::Greatest) {
       term = ir::is_real(math_.node(term).type) ? math_.unary(Operator::Negate, term)
-                                                : math_.bitwise(Op::Xor, term, math_.whole(-1));
+                                                : math_.wrapping(Op::Xor, term, math_.whole(-1));
     }
     add_fold(Fold::FirstLeast, {term, flat});
     return result(reduction_.operands.size() - 1);
@@ -259,10 +279,10 @@ class ReductionBuilder {
       for (std::size_t i = reduction_.indices.size(); i-- > 0;) {
         const std::size_t index = reduction_.indices[i].index;
         const Scalar extent = of_index(Op::Extent, index);
-        const Scalar place = i == 0 ? rest : math_.binary(Operator::Modulo, rest, extent);
+        const Scalar place = i == 0 ? rest : math_.wrapping(Op::Modulo, rest, extent);
         all.insert(all.begin() + first,
-                   math_.binary(Operator::Add, place, of_index(Op::Lowest, index)));
-        rest = math_.binary(Operator::FloorDivide, rest, extent);
+                   math_.wrapping(Op::Add, place, of_index(Op::Lowest, index)));
+        rest = math_.wrapping(Op::FloorDivide, rest, extent);
       }
     }
     return all;

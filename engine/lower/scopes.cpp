@@ -75,6 +75,7 @@ class ScopeBinder {
     ir::Scope scope{parent, id, reduction.bound};
     for (const ir::Reduction::Index& index : reduction.indices) {
       ir::Variable variable = draft_.variable_for(index.index, reduction.span);
+      if (reduction.ignores_axes) variable.axis.reset();
       if (index.range) {
         variable.kind = ir::Variable::Kind::Counted;
         variable.range = *index.range;
@@ -100,6 +101,7 @@ class ScopeBinder {
                   subscript.affine.has_value(),
                   subscript.affine.value_or(ir::Affine{}),
                   subscript.span};
+      use.is_whole_axis = subscript.is_whole_axis;
       bind_terms(at, use);
       subscripts_.push_back({id, at.scope, d});
       if (at.guarded == 0) draft_.require_whole(subscript.reals, subscript.span);

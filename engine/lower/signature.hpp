@@ -19,6 +19,7 @@ struct OperandType {
   DType dtype = DType::Float64;
   /// Unset for a scalar. It has the extents of 1, and if the formula has a `:`, the short ones.
   std::optional<Shape> shape{};
+  bool is_natural = false;  ///< Whether it is an int64 scalar that is not negative.
 };
 
 struct AxisType {
@@ -40,6 +41,11 @@ struct Signature {
   std::optional<DType> dtype{};
   Components components = Components::First;
   Math math = Math::Precise;
+  Overflow overflow = Overflow::Error;
+  /// Whether single precision is only a guess from the types, which the formula may overturn.
+  bool is_precision_guessed = false;
+  /// Whether the program may assume that integers do not overflow, for each call to prove.
+  bool may_assume = true;
 };
 
 }  // namespace gridjit::lower

@@ -26,7 +26,9 @@ struct Origin {
     Operator,
     Choice,
     Call,
-    Chain,  ///< An outer factor times an inner derivative, and 0 where that is.
+    /// A derivative by the trace `which`. Its first operand is the plain formula. Any others are a
+    /// truth, without which it has no derivative in turn, and what it is the derivative of.
+    Derivative,
     Norm,
     Reduction,  ///< `which`.
     Opaque,     ///< What `name` makes of its operands has no known derivative.
@@ -38,6 +40,9 @@ struct Origin {
   const ir::Function* function = nullptr;
   ir::IndexSet indices = 0;
   std::string_view name{};
+  Trace of = 0;  ///< Of a Derivative: the function that it stems from, through any lower ones.
+  bool is_flat = false;  ///< Whether it changes only in steps, as a comparison or `floor` does.
+  bool is_tame = false;  ///< Whether it is part of a slope, which is written to stay in range.
 
   [[nodiscard]] bool is_variable() const { return kind <= Kind::Final; }
 };
@@ -47,6 +52,15 @@ class Tape {
   struct Entry : Origin {
     std::vector<Number> operands;
     Number value;
+
+    [[nodiscard]] bool is(frontend::Operator sign) const {
+      return kind == Kind::Operator && op == sign;
+    }
+    [[nodiscard]] bool is_product() const {
+      return is(frontend::Operator::Multiply) || is(frontend::Operator::TimesSign);
+    }
+    /// Whether it is a call of one of `names`, which are separated by spaces.
+    [[nodiscard]] bool calls(std::string_view names) const;
   };
 
   /// For a program without derivatives it stays empty.
@@ -57,6 +71,12 @@ class Tape {
   /// A parameter has no `name`.
   Value alias(const Value& value, std::string_view name = {});
   void feed(const Number& carried, const Number& first, const Number& next);
+
+  /// What `value` stands for, through its aliases up to any of `stops`.
+  [[nodiscard]] Trace resolve(const Number& value, std::span<const Trace> stops) const;
+
+  /// What `f` is a derivative of, or else itself.
+  [[nodiscard]] Number function_behind(const Number& f) const;
 
   [[nodiscard]] const Entry& operator[](Trace trace) const { return entries_[trace - 1]; }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }

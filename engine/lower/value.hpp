@@ -49,6 +49,8 @@ class Value {
   Role role = Role::None;
   /// Set if it names an array, which a subscript then reads in place of the broadcast number.
   std::optional<ir::Source> array;
+  /// Those that its text names and does not reduce, even if they have folded away, as in x^0.
+  ir::IndexSet named_axes = 0;
 
  private:
   Number number_;

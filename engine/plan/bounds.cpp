@@ -101,6 +101,10 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
 
 void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t fault,
                   const Ranges& ranges, const frontend::Source& text) {
+  if (fault >= ir::kFirstCheckFault && fault < fault_site(0, 0)) {
+    const ir::Check& check = program.checks[static_cast<std::size_t>(fault - ir::kFirstCheckFault)];
+    text.fail(ErrorKind::Argument, check.span, check.cause);
+  }
   if (fault >= kFirstTableFault && fault < fault_site(0, 0)) {
     text.fail(ErrorKind::Argument,
               program.tables[static_cast<std::size_t>(fault - kFirstTableFault)],

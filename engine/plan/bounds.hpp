@@ -17,7 +17,8 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
                  const frontend::Source& text);
 
 /// A fault is its site, then the subscript plus kFaultBias, or 0 for one that is not whole. Below
-/// every site, it is a scope that lacks terms, or from kFirstTableFault on, an unsorted table.
+/// every site, it is a scope that lacks terms, from kFirstTableFault on an unsorted table, and from
+/// ir::kFirstCheckFault on a check.
 inline constexpr std::int64_t kFirstTableFault = std::int64_t{1} << 32;
 inline constexpr std::int64_t kFaultBias = std::int64_t{1} << 39;
 constexpr std::int64_t fault_site(std::size_t read, std::size_t dimension) {

@@ -14,6 +14,11 @@ using ir::NodeId;
 constexpr double kCostOfBranch = 8;
 constexpr std::size_t kMostNestedSides = 24;
 
+bool is_rare(const ir::Node& condition) {
+  return (condition.op == ir::Op::NotEqual && condition.slots[0] == condition.slots[1]) ||
+         (condition.op == ir::Op::Or && condition.payload == ir::kSeldom);
+}
+
 class Brancher {
  public:
   Brancher(const ir::Graph& graph, std::span<const NodeId> nodes, std::span<const NodeId> outputs)
@@ -96,6 +101,7 @@ class Brancher {
     const std::size_t first = code_.size();
     code_.push_back({Instruction::Kind::Enter, condition, when});
     add_pending(side->second, select);
+    code_[first].is_rare = when && is_rare(graph_[condition]);
     for (std::size_t i = first; i < code_.size(); ++i) {
       if (code_[i].kind == Instruction::Kind::Compute && needs_[code_[i].node].uses > 0)
         code_[first].kept.push_back(code_[i].node);

@@ -22,6 +22,8 @@ struct Instruction {
   /// Of Enter and Leave: the nodes between them that are used later. Where they are skipped, any
   /// value will do.
   std::vector<ir::NodeId> kept{};
+  bool is_rare =
+      false;  ///< Of Enter and Leave: whether the side is for NaN, or is marked seldom taken.
 };
 
 /// `nodes` are in the graph's order, and `outputs` are always needed. A side that costs less than

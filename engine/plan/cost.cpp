@@ -74,7 +74,7 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
   for (const ir::NodeId id : nodes) {
     const ir::Node& node = graph[id];
     if (node.op == ir::Op::Repeat) {
-      if (!runs.insert(ir::run_of(node)).second) continue;
+      if (ir::loop_of(node).is_rare || !runs.insert(ir::run_of(node)).second) continue;
       const ir::Loop& loop = ir::loop_of(node);
       // What the body is given after its state stays as it is outside.
       const auto captured = [&](ir::NodeId inner) {

@@ -67,9 +67,12 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
 inline bool has_many_calls(const ir::Graph& graph) {
   constexpr std::ptrdiff_t kMostInlined = 16;
   std::ptrdiff_t calls = 0;
-  ir::for_each_node(graph, [&](const ir::Node& node) {
-    if (node.indices != 0 && ir::is_transcendental(node)) ++calls;
-  });
+  ir::for_each_node(
+      graph,
+      [&](const ir::Node& node) {
+        if (node.indices != 0 && ir::is_transcendental(node)) ++calls;
+      },
+      false);
   return calls > kMostInlined;
 }
 

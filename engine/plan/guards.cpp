@@ -17,11 +17,18 @@ using ir::NodeId;
 using ir::Op;
 using ir::Type;
 
+NodeId add_again(ir::Graph& graph, const ir::Node& node) {
+  return graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
+}
+
 /// What leads to a call gets a copy for each side that uses it, unless a side round that has one.
 class Guarder {
  public:
-  Guarder(ir::Graph& graph, std::vector<bool> leads_to_call)
+  Guarder(ir::Graph& graph, std::vector<bool> leads_to_call, bool (*chosen)(const ir::Node&),
+          const std::function<NodeId(const ir::Node&)>& make)
       : graph_(graph),
+        chosen_(chosen),
+        make_(make),
         leads_to_call_(std::move(leads_to_call)),
         sides_{{0, graph.constant(Type::Bool, 1)}} {}
 
@@ -94,12 +101,14 @@ class Guarder {
                   "functions; the limit is 100,000 operations");
     }
     ir::Node& node = visit.copy;
-    if (calls_native(node)) node.slots[0] = sides_[visit.side].is_taken;
-    return copies_[{visit.id, visit.side}] =
-               graph_.add(node.op, node.type, node.operands(), node.payload, node.indices);
+    if (!chosen_(node)) return copies_[{visit.id, visit.side}] = add_again(graph_, node);
+    node.slots[0] = sides_[visit.side].is_taken;
+    return copies_[{visit.id, visit.side}] = make_(node);
   }
 
   ir::Graph& graph_;
+  bool (*chosen_)(const ir::Node&);
+  const std::function<NodeId(const ir::Node&)>& make_;
   std::vector<bool> leads_to_call_;  ///< By node of the graph as it was.
   std::vector<Side> sides_;
   std::map<std::tuple<std::size_t, NodeId, bool>, std::size_t> side_numbers_;
@@ -113,15 +122,21 @@ bool calls_native(const ir::Node& node) {
 }
 
 void guard_natives(ir::Graph& graph, std::span<NodeId> roots) {
+  guard_each(graph, roots, calls_native,
+             [&](const ir::Node& call) { return add_again(graph, call); });
+}
+
+void guard_each(ir::Graph& graph, std::span<NodeId> roots, bool (*chosen)(const ir::Node&),
+                const std::function<NodeId(const ir::Node&)>& make) {
   std::vector<bool> leads_to_call(graph.size());
   for (const NodeId id : graph.ids()) {
     leads_to_call[number(id)] =
-        calls_native(graph[id]) ||
-        std::ranges::any_of(graph[id].operands(),
-                            [&](NodeId operand) -> bool { return leads_to_call[number(operand)]; });
+        chosen(graph[id]) || std::ranges::any_of(graph[id].operands(), [&](NodeId operand) -> bool {
+          return leads_to_call[number(operand)];
+        });
   }
   if (std::ranges::count(leads_to_call, true) == 0) return;
-  Guarder guarder(graph, std::move(leads_to_call));
+  Guarder guarder(graph, std::move(leads_to_call), chosen, make);
   for (NodeId& root : roots) root = guarder.guard(root);
 }
 

@@ -7,8 +7,7 @@
 
 namespace gridjit::plan {
 
-/// Wide enough that no product of a factor and a position overflows.
-__extension__ using Wide = __int128;
+using ir::Wide;
 
 /// The least and the greatest value of a subscript, leaving out the variable `without`.
 std::pair<Wide, Wide> reach_of(const ir::Affine& affine, const Ranges& ranges,

@@ -49,7 +49,10 @@ class BodyCutter {
     guard_natives(body_, loop->outputs);
     // In this order, all of the state is computed before the first select ends its branch.
     loop->body = ir::pruned(body_, loop->outputs);
-    loop->cost = typical_cost(*loop, always_holds);
+    loop->is_rare = recurrence_.is_rare;
+    // Just enough to earn it a branch.
+    constexpr double kCostOfRare = 8;
+    loop->cost = loop->is_rare ? kCostOfRare : typical_cost(*loop, always_holds);
 
     std::vector<NodeId> finals;
     for (const Loop::Exit& exit : loop->exits) {

@@ -53,6 +53,9 @@ struct Task {
   std::vector<Access> accesses;        ///< By load.
   std::vector<ir::Source> gathered;
   std::vector<std::size_t> needs;  ///< The tasks that it loads from.
+  bool calls_natives = false;      ///< Itself, or through those.
+  /// Whether its results depend on which points read them, and so hold for one slab only.
+  bool follows_mask = false;
 
   /// Its rank, if it has no such variable.
   [[nodiscard]] std::size_t index_of(std::size_t variable) const {
@@ -78,6 +81,10 @@ struct Passes {
   std::vector<Pass> passes;
 
   std::size_t add(Task task) {
+    task.calls_natives = !ir::Natives(task.step.graph).all().empty() ||
+                         std::ranges::any_of(task.needs, [&](std::size_t need) {
+                           return tasks[need].calls_natives;
+                         });
     tasks.push_back(std::move(task));
     return tasks.size() - 1;
   }

@@ -4,6 +4,8 @@
 
 #include "engine/plan/bounds.hpp"
 #include "engine/plan/index_ranges.hpp"
+#include "engine/plan/statement_checker.hpp"
+#include "engine/plan/two_readings.hpp"
 
 namespace gridjit::plan {
 namespace {
@@ -13,11 +15,12 @@ class RangeFinder {
   RangeFinder(const ir::Program& program, const Givens& givens)
       : program_(program),
         givens_(givens),
-        ranges_{givens.quantities,
+        ranges_{{},
                 std::vector<Range>(program.variables.size()),
                 std::vector<std::vector<Dimension>>(program.buffers.size()),
                 {},
-                {}} {}
+                {}},
+        statements_(program, givens, ranges_) {}
 
   Ranges run() && {
     for (std::size_t b = 0; b < givens_.shapes.size(); ++b) {
@@ -27,6 +30,7 @@ class RangeFinder {
         ranges_.buffers[b].push_back({length, {0, length}, {0, length}, {0, length}});
       }
     }
+    ranges_.quantities = givens_.quantities(ranges_);
     for (const ir::Assignment& assignment : program_.assignments) add(assignment);
     if (givens_.region.size() > result_rank_) {
       throw Error(ErrorKind::Argument,
@@ -39,6 +43,12 @@ class RangeFinder {
  private:
   [[nodiscard]] bool is_grid(std::size_t buffer) const {
     return program_.buffers[buffer].kind == ir::Buffer::Kind::Grid;
+  }
+
+  [[nodiscard]] bool is_measured(std::size_t buffer) const {
+    return std::ranges::any_of(program_.parameters, [&](const ir::Parameter& parameter) {
+      return parameter.kind == ir::Parameter::Kind::Length && parameter.which == buffer;
+    });
   }
 
   /// What a position of the variable differs by from the element that it is stored at.
@@ -61,8 +71,16 @@ class RangeFinder {
     const std::size_t buffer = assignment.target.buffer;
     const bool is_supplied = givens_.shapes[buffer] != nullptr && !is_grid(buffer);
     if (!is_supplied) check_coverable(assignment);
+    check_bare_arrays(program_, assignment, givens_, ranges_);
     const std::vector<std::int64_t> lengths = infer_ranges(program_, assignment, givens_, ranges_);
+    if (program_.assignments.size() > 1 && !is_grid(buffer)) {
+      std::vector<Window> box;
+      for (const ir::Place& place : assignment.left) box.push_back(written(assignment, place));
+      statements_.add(assignment, std::move(box));
+    }
     if (!is_supplied) cover(assignment, lengths);
+    if (!is_supplied && assignment.target.version == 1 && is_measured(buffer))
+      ranges_.quantities = givens_.quantities(ranges_);
     if (assignment.target.version == 1 && program_.buffers[buffer].result)
       select(assignment, is_supplied);
     if (is_grid(buffer) && givens_.shapes[buffer] != nullptr)
@@ -97,16 +115,17 @@ class RangeFinder {
         program_.assignments, ir::Source{assignment.target.buffer, 1}, &ir::Assignment::target);
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
       const ir::Place& place = assignment.left[d];
-      if (place.variable &&
+      if (&first == &assignment && place.variable &&
           std::ranges::count(assignment.left, place.variable, &ir::Place::variable) > 1) {
         require_out(assignment, "this sets a diagonal alone");
       }
-      if (place.constant.has_value() != first.left[d].constant.has_value())
-        require_out(assignment, "the statements differ in range");
+      if (place.constant || !first.left[d].constant) continue;
+      statements_.refuse_any_shifted_read(assignment);
+      require_out(assignment, "the statements differ in range");
     }
   }
 
-  /// An array without `out` takes the range of its first statement, and the others must agree.
+  /// An array without `out` takes the range of its first statement, and the others stay within it.
   void cover(const ir::Assignment& assignment, const std::vector<std::int64_t>& lengths) {
     std::vector<Dimension>& dimensions = ranges_.buffers[assignment.target.buffer];
     dimensions.reserve(assignment.left.size());
@@ -118,8 +137,7 @@ class RangeFinder {
                                         ? lengths[*place.variable - assignment.variables[0]]
                                         : std::max<std::int64_t>(box.end, 0);
         dimensions.push_back({length, box, box, box});
-      } else if (const Window before = dimensions[d].defined;
-                 !box.covers(before) || !before.covers(box)) {
+      } else if (const Window before = dimensions[d].defined; !before.covers(box)) {
         require_out(
             assignment,
             fmt::format("the statements differ in range ({}:{} and {}:{} along dimension {})",
@@ -179,6 +197,7 @@ class RangeFinder {
   const ir::Program& program_;
   const Givens& givens_;
   Ranges ranges_;
+  StatementChecker statements_;
   std::size_t result_rank_ = 0;
 };
 

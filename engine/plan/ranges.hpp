@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include <gridjit/axis.hpp>
@@ -66,9 +69,14 @@ struct Givens {
   const frontend::Source& text;
   const Axes& axes;
   const Region& region;
-  std::vector<std::int64_t> quantities;
+  /// Their values, given the lengths of the arrays that have one so far.
+  std::function<std::vector<std::int64_t>(const Ranges&)> quantities;
   /// By buffer. An array that is assigned to and has none covers just what is computed.
-  std::vector<const Shape*> shapes;
+  std::vector<const Shape*> shapes{};
+  /// The inputs that the caller knows to lie along the last axes.
+  std::span<const std::string> aligned{};
+  /// Whether the out of a buffer is the very input that has its name.
+  std::function<bool(std::size_t)> is_updated_in_place{};
 };
 
 /// Refuses extents that disagree, and every subscript out of bounds that no kernel checks.

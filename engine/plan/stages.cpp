@@ -20,6 +20,7 @@ constexpr std::size_t kMostStores = 32;
 constexpr std::size_t kNoStage = std::numeric_limits<std::size_t>::max();
 
 /// Cuts a stage outside its branches where it can, since a side that is cut off is never skipped.
+/// What is behind a rare branch takes no time, and no registers from the rest.
 void add_pieces(const ir::Step& step, const Stage& whole, std::vector<Stage>& stages) {
   const ir::Graph& graph = step.graph;
   std::vector<NodeId> needed = step.stores;
@@ -29,16 +30,26 @@ void add_pieces(const ir::Step& step, const Stage& whole, std::vector<Stage>& st
   }
   const std::size_t first = stages.size();
   int depth = 0;
+  int rare_depth = 0;
+  std::size_t usual = 0;
   bool may_cut = false;
   for (const Instruction& next : order_with_branches(graph, whole.nodes, needed)) {
-    const std::size_t room = may_cut ? kMostNodes : kMostWithBranches;
-    if (stages.size() == first || stages.back().nodes.size() >= room)
+    if (stages.size() == first || stages.back().nodes.size() >= kMostWithBranches ||
+        (may_cut && usual >= kMostNodes)) {
       stages.push_back({.indices = whole.indices});
-    if (next.kind == Instruction::Kind::Compute) stages.back().nodes.push_back(next.node);
-    depth += next.kind == Instruction::Kind::Enter   ? 1
-             : next.kind == Instruction::Kind::Leave ? -1
-                                                     : 0;
+      usual = 0;
+    }
     may_cut = depth == 0 && next.kind == Instruction::Kind::Compute;
+    if (next.kind != Instruction::Kind::Compute) {
+      const int step_in = next.kind == Instruction::Kind::Enter ? 1 : -1;
+      depth += step_in;
+      rare_depth += next.is_rare ? step_in : 0;
+      continue;
+    }
+    stages.back().nodes.push_back(next.node);
+    if (rare_depth > 0) continue;
+    ++usual;
+    stages.back().cost += cost_of(graph[next.node]);
   }
   for (Stage& piece : std::span(stages).subspan(first)) std::ranges::sort(piece.nodes);
 }
@@ -52,17 +63,8 @@ std::vector<Stage> group_nodes(const ir::Step& step) {
       by_indices[{std::popcount(node.indices), node.indices}].push_back(id);
   }
   std::vector<Stage> stages;
-  for (auto& [key, nodes] : by_indices) {
-    Stage whole{.indices = key.second, .nodes = std::move(nodes)};
-    if (whole.nodes.size() <= kMostNodes) {
-      stages.push_back(std::move(whole));
-    } else {
-      add_pieces(step, whole, stages);
-    }
-  }
-  for (Stage& stage : stages) {
-    for (const NodeId id : stage.nodes) stage.cost += cost_of(graph[id]);
-  }
+  for (auto& [key, nodes] : by_indices)
+    add_pieces(step, {.indices = key.second, .nodes = std::move(nodes)}, stages);
   return stages;
 }
 

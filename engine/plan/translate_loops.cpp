@@ -3,7 +3,6 @@
 
 #include <gridjit/error.hpp>
 
-#include "engine/plan/loop_body.hpp"
 #include "engine/plan/translator.hpp"
 
 namespace gridjit::plan {
@@ -39,6 +38,7 @@ NodeId Translator::new_carried(Type type) {
 
 ir::Recurrence Translator::translate_recurrence(std::size_t recurrence, Context& context) {
   ir::Recurrence loop = program_.recurrences[recurrence];
+  std::erase_if(loop.state, [](const ir::Recurrence::State& state) { return state.is_idle; });
   loop.turns = translate(loop.turns, context);
   for (ir::Recurrence::State& state : loop.state) state.first = translate(state.first, context);
   for (ir::Recurrence::State& state : loop.state) state.carried = translate(state.carried, context);
@@ -50,8 +50,11 @@ ir::Recurrence Translator::translate_recurrence(std::size_t recurrence, Context&
 NodeId Translator::final_state(const ir::Node& node, Context& context) {
   const std::size_t recurrence = ir::high_of(node.payload);
   std::vector<NodeId>& finals = context.finals[recurrence];
-  if (finals.empty()) finals = close_loop(step_, translate_recurrence(recurrence, context));
-  return finals[ir::low_of(node.payload)];
+  if (finals.empty()) finals = close_guarded(translate_recurrence(recurrence, context));
+  const auto before =
+      std::span(program_.recurrences[recurrence].state).first(ir::low_of(node.payload));
+  return finals[static_cast<std::size_t>(
+      std::ranges::count(before, false, &ir::Recurrence::State::is_idle))];
 }
 
 /// The same loop, which stops at its first fault and keeps it.
@@ -71,7 +74,7 @@ NodeId Translator::recurrence_fault(std::size_t recurrence, Context& context) {
   loop.condition =
       step_.apply(Op::And, step_.apply(Op::Equal, so_far, none),
                   step_.apply(Op::Or, loop.condition, step_.apply(Op::Less, none, of_condition)));
-  return close_loop(step_, loop).back();
+  return close_guarded(loop).back();
 }
 
 bool Translator::is_in_loop(const ir::Reduction& reduction, Context& context) const {
@@ -129,7 +132,7 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scop
     loop.state[i].next = step_.select(is_first, terms[i], totals[i]);
   loop.state.push_back({turn, step_.whole(0), step_.apply(Op::Add, turn, step_.whole(1))});
 
-  std::vector<NodeId> finals = close_loop(step_, loop);
+  std::vector<NodeId> finals = close_guarded(loop);
   for (const auto& [sum, slot] : errors) {
     // An infinite sum has NaN for its error.
     const NodeId counts =

@@ -10,9 +10,18 @@ namespace gridjit::plan {
 using ir::NodeId;
 using ir::Op;
 
-std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::size_t scope) {
+std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::size_t scope,
+                                          std::optional<std::size_t> mask) {
   std::vector<NodeId> translated;
   for (const NodeId id : nodes) translated.push_back(translate(id, context_of(scope)));
+  if (mask) {
+    const NodeId is_taken = step_.apply(
+        Op::Less, step_.whole(0),
+        step_.load({.task = mask}, DType::Int64, 0, cutting_.passes.tasks[*mask].kept()));
+    for (NodeId& id : translated)
+      id = step_.select(is_taken, id, step_.graph.constant(step_.graph[id].type, 0));
+  }
+  if (!awaited_.empty()) guard_reductions(translated);
   return translated;
 }
 
@@ -56,7 +65,9 @@ NodeId Translator::translate(NodeId root, Context& context) {
   const auto owner = [&](NodeId id) -> Context& { return binding(context, graph[id].indices); };
   for (std::vector<NodeId> path{root}; !path.empty();) {
     const NodeId id = path.back();
-    const auto operands = graph[id].operands();
+    // The condition of a check belongs to the fault alone.
+    const auto operands =
+        graph[id].operands().first(graph[id].op == Op::Checked ? 1 : graph[id].arity());
     const auto missing = std::ranges::find_if(
         operands, [&](NodeId operand) { return !owner(operand).done.contains(operand); });
     if (missing != operands.end()) {
@@ -66,10 +77,13 @@ NodeId Translator::translate(NodeId root, Context& context) {
     path.pop_back();
     if (owner(id).done.contains(id)) continue;
     ir::Node node = graph[id];
+    node.slots.resize(operands.size());
     for (NodeId& operand : node.slots) operand = owner(operand).done.at(operand);
     NodeId made{};
     if (node.arity() == 0) {
       made = translate_leaf(node, owner(id));
+    } else if (node.op == Op::Checked) {
+      made = node.slots[0];
     } else if (node.op == Op::WorseFault) {
       made = worse(node.slots[0], node.slots[1]);
     } else if (node.op == Op::Select) {
@@ -184,35 +198,52 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
 std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
                                              std::span<const NodeId> operands,
                                              std::span<const ir::FoldOf> folds, bool for_fault) {
-  const ir::Scope& own = program_.scopes[scope];
-  std::vector<std::size_t> kept;
+  LongReduction own{
+      scope, {operands.begin(), operands.end()}, {folds.begin(), folds.end()}, for_fault};
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
-    if (ir::contains(program_.reductions[own.reduction].free, index))
-      kept.push_back(find(parent, index).variable);
+    if (ir::contains(program_.reductions[program_.scopes[scope].reduction].free, index))
+      own.kept.push_back(find(parent, index).variable);
   }
   const auto [entry, is_new] = cutting_.reductions.try_emplace({scope, for_fault});
   std::optional<std::size_t>& task = entry->second;
-  if (is_new) {
-    std::vector<std::size_t> variables = kept;
-    variables.insert(variables.end(), own.variables.begin(), own.variables.end());
-    Translator inner(cutting_, variables);
-    const std::vector<NodeId> terms = inner.translate(operands, scope);
-    if (program_.is_fast)
-      task = factor_reduction(cutting_.passes, inner.step_, terms, folds, own.variables.size());
-    if (!task && (!for_fault || !inner.step_.is_zero(terms[0]))) {
-      task = cutting_.passes.add(
-          inner.step_.reduce(terms, {folds.begin(), folds.end()}, own.variables.size()));
-    }
-  }
+  if (is_new) task = add_reduction(own, {});
   if (!task) return {step_.whole(0)};
   std::vector<NodeId> results;
-  for (const NodeId operand : operands) {
-    const ir::Type type = program_.graph[operand].type;
-    const NodeId loaded = step_.load({.task = task, .store = results.size()},
-                                     ir::is_real(type) ? DType::Float64 : DType::Int64, 0, kept);
-    results.push_back(step_.convert(loaded, type));
+  for (std::size_t store = 0; store < operands.size(); ++store)
+    results.push_back(load_result(own, *task, store));
+  if (!cutting_.passes.tasks[*task].calls_natives) return results;
+  for (std::size_t store = 0; store < results.size(); ++store) {
+    const std::array given{step_.graph.constant(ir::Type::Bool, 1), results[store]};
+    results[store] = step_.graph.add(Op::Awaited, step_.graph[given[1]].type, given,
+                                     ir::pair_of(awaited_.size(), store));
   }
+  awaited_.push_back(std::move(own));
   return results;
+}
+
+std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduction,
+                                                     std::optional<std::size_t> mask) {
+  const std::vector<std::size_t>& reduced = program_.scopes[reduction.scope].variables;
+  std::vector<std::size_t> variables = reduction.kept;
+  variables.insert(variables.end(), reduced.begin(), reduced.end());
+  Translator inner(cutting_, variables);
+  const std::vector<NodeId> terms = inner.translate(reduction.operands, reduction.scope, mask);
+  if (program_.is_fast && !mask) {
+    if (const std::optional<std::size_t> factored =
+            factor_reduction(cutting_.passes, inner.step_, terms, reduction.folds, reduced.size()))
+      return factored;
+  }
+  if (reduction.for_fault && inner.step_.is_zero(terms[0])) return std::nullopt;
+  return cutting_.passes.add(inner.step_.reduce(terms, reduction.folds, reduced.size()));
+}
+
+NodeId Translator::load_result(const LongReduction& reduction, std::size_t task,
+                               std::size_t store) {
+  const ir::Type type = program_.graph[reduction.operands[store]].type;
+  return step_.convert(
+      step_.load({.task = task, .store = store}, ir::is_real(type) ? DType::Float64 : DType::Int64,
+                 0, reduction.kept),
+      type);
 }
 
 }  // namespace gridjit::plan

@@ -33,7 +33,9 @@ class Translator {
         program_(cutting.program),
         step_(std::move(variables), cutting.passes.parameters, cutting.program.is_fast) {}
 
-  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope);
+  /// Given the task of a `mask`, they are 0 where that is.
+  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope,
+                                std::optional<std::size_t> mask = {});
   /// Makes reads of what `assignment` stores take `stores` instead.
   void forward(const ir::Assignment& assignment, std::vector<NodeId> stores);
   StepBuilder& step() { return step_; }
@@ -56,6 +58,15 @@ class Translator {
     std::optional<NodeId> looped;
   };
 
+  /// One that is a task of its own.
+  struct LongReduction {
+    std::size_t scope;
+    std::vector<NodeId> operands;
+    std::vector<ir::FoldOf> folds;
+    bool for_fault;
+    std::vector<std::size_t> kept{};
+  };
+
   Context& context_of(std::size_t scope);
   Context& binding(Context& context, ir::IndexSet indices) const;
   Bound find(Context& context, std::size_t index) const;
@@ -69,6 +80,14 @@ class Translator {
   std::vector<NodeId> load_reduced(Context& parent, std::size_t scope,
                                    std::span<const NodeId> operands,
                                    std::span<const ir::FoldOf> folds, bool for_fault);
+  std::optional<std::size_t> add_reduction(const LongReduction& reduction,
+                                           std::optional<std::size_t> mask);
+  NodeId load_result(const LongReduction& reduction, std::size_t task, std::size_t store);
+
+  // In translate_guards.cpp.
+  void guard_reductions(std::span<NodeId> roots);
+  std::size_t add_masked(const LongReduction& reduction, NodeId guard);
+  std::vector<NodeId> close_guarded(const ir::Recurrence& loop);
 
   // In translate_loops.cpp.
   NodeId new_carried(ir::Type type);
@@ -93,6 +112,7 @@ class Translator {
   const ir::Program& program_;
   StepBuilder step_;
   std::map<std::size_t, Context> contexts_;
+  std::vector<LongReduction> awaited_;
   const ir::Assignment* forwarded_ = nullptr;
   std::vector<NodeId> forwarded_stores_;
 };

@@ -78,8 +78,9 @@ std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_s
   const std::vector<plan::Pass>& passes = job.compiled.passes.passes;
   const auto never = [](const plan::Task&) { return false; };
   HazardFinder finder(job, writer);
-  finder.look_at(passes[writer].task,
-                 [&](const plan::Task& need) { return !in_slabs || need.kept().empty(); });
+  finder.look_at(passes[writer].task, [&](const plan::Task& need) {
+    return !in_slabs || (need.kept().empty() && !need.follows_mask);
+  });
   for (const plan::Pass& later : std::span(passes).subspan(writer + 1)) {
     if (job.ranges.is_empty[later.first]) continue;
     finder.look_at(later.task, never);

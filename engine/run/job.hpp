@@ -29,6 +29,7 @@ struct Job {
   const plan::Ranges& ranges;
   const Axes& axes;
   const std::vector<const Input*>& inputs;
+  const std::vector<const View*>& outs;  ///< By result; null where the caller gave none.
   Workspace workspace;
   Order order;
   std::uint64_t seed;

@@ -36,6 +36,7 @@ ir::Bits of_buffer(const ir::Parameter& parameter, const Job& job) {
 
 ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
                      const std::vector<const Input*>& inputs) {
+  if (parameter.kind == ParameterKind::WholePart) return inputs[parameter.which]->integer_bits();
   if (parameter.kind <= ParameterKind::ImaginaryPart) {
     const std::complex<double> value =
         inputs[parameter.which] != nullptr ? inputs[parameter.which]->scalar() : 1;

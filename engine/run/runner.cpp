@@ -8,6 +8,7 @@
 #include "engine/run/addresses.hpp"
 #include "engine/run/hazards.hpp"
 #include "engine/run/parameters.hpp"
+#include "engine/run/rehearsal.hpp"
 
 namespace gridjit::run {
 namespace {
@@ -38,17 +39,25 @@ class Runner {
   }
 
   void run() {
+    const std::vector<plan::Pass>& passes = job_.compiled.passes.passes;
+    const std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
     if (job_.monitor != nullptr && job_.monitor->reports_progress()) {
       double cost = 0;
-      for (const plan::Pass& pass : job_.compiled.passes.passes) {
-        if (job_.ranges.is_empty[pass.first]) continue;
+      for (std::size_t p = 0; p < passes.size(); ++p) {
+        if (job_.ranges.is_empty[passes[p].first]) continue;
         std::set<std::size_t> counted;
-        cost += cost_of(pass.task, counted);
-        for (const auto& [assignment, check] : pass.checks) cost += cost_of(check, counted);
+        cost += cost_of(passes[p].task, counted) * (rehearsal && rehearsal->stores[p] ? 2 : 1);
+        if (rehearsal) counted.clear();
+        for (const auto& [assignment, check] : passes[p].checks) cost += cost_of(check, counted);
       }
       job_.monitor->expect(cost);
     }
-    for (std::size_t p = 0; p < job_.compiled.passes.passes.size(); ++p) run_pass(p);
+    // Later statements too, so that this refusal comes before any out is written.
+    if (passes.size() > 1) {
+      for (const plan::Task& task : tasks_) require_countable(task);
+    }
+    if (rehearsal) rehearse(*rehearsal);
+    for (std::size_t p = 0; p < passes.size(); ++p) run_pass(p, !rehearsal, true);
   }
 
   void run(const Block& block) {
@@ -57,7 +66,7 @@ class Runner {
     if (std::set<std::size_t> counted; job_.monitor != nullptr)
       job_.monitor->expect(cost_of(block.task, counted));
     if (block.pass) {
-      run_pass(*block.pass);
+      run_pass(*block.pass, true, true);
     } else {
       parameters_ = parameter_values(job_);
       run_task(block.task, block.output);
@@ -89,7 +98,24 @@ class Runner {
     return cost;
   }
 
-  void run_pass(std::size_t p) {
+  void require_countable(const plan::Task& task) const {
+    if (points_of(task) >= 0x1p62 && !is_outline_)
+      throw Error(ErrorKind::Limit, "a reduction has too many terms; the limit is 2^62");
+  }
+
+  void rehearse(const Rehearsal& rehearsal) {
+    const std::vector<Footprint> arrays = job_.arrays;
+    for (const std::size_t buffer : rehearsal.copies) {
+      if (!arrays[buffer].is_empty()) job_.arrays[buffer] = copy_of(arrays[buffer]);
+    }
+    for (std::size_t p = 0; p < rehearsal.stores.size(); ++p)
+      run_pass(p, true, rehearsal.stores[p]);
+    job_.arrays = arrays;
+    job_.snapshots.clear();
+    copies_.clear();
+  }
+
+  void run_pass(std::size_t p, bool checks, bool stores) {
     const plan::Pass& pass = job_.compiled.passes.passes[p];
     if (job_.ranges.is_empty[pass.first]) return;
     const plan::Task& task = tasks_[pass.task];
@@ -97,24 +123,29 @@ class Runner {
     for (std::size_t i = 0; i < task.variables.size(); ++i)
       pitches_[task.variables[i]] = std::abs(target.strides[i]);
     if (!is_outline_) {
-      if (job_.may_overwrite_inputs) take_snapshots(p, variable_to_cut(task).has_value());
+      if (job_.may_overwrite_inputs && stores) take_snapshots(p, variable_to_cut(task).has_value());
       parameters_ = parameter_values(job_);
     }
-    for (const auto& [assignment, check] : pass.checks)
-      run_check(job_.program.assignments[assignment], check);
-    run_task(pass.task,
-             {const_cast<std::byte*>(target.first), target.strides, component_stride(job_, pass)});
+    for (const auto& [assignment, check] : pass.checks) {
+      if (checks) run_check(job_.program.assignments[assignment], check);
+    }
+    if (stores) {
+      run_task(pass.task, {const_cast<std::byte*>(target.first), target.strides,
+                           component_stride(job_, pass)});
+    }
     for (Reduced& each : reduced_) each = {};
   }
 
+  Footprint copy_of(Footprint array) {
+    copies_.push_back(job_.workspace.copy_of({array.begin(), array.size()}));
+    array.first =
+        static_cast<const std::byte*>(copies_.back().get()) + (array.first - array.begin());
+    return array;
+  }
+
   void take_snapshots(std::size_t pass, bool in_slabs) {
-    for (const ir::Source source : endangered_by(job_, pass, in_slabs)) {
-      Footprint array = job_.arrays[source.buffer];
-      copies_.push_back(job_.workspace.copy_of({array.begin(), array.size()}));
-      array.first =
-          static_cast<const std::byte*>(copies_.back().get()) + (array.first - array.begin());
-      job_.snapshots.emplace(source, array);
-    }
+    for (const ir::Source source : endangered_by(job_, pass, in_slabs))
+      job_.snapshots.emplace(source, copy_of(job_.arrays[source.buffer]));
   }
 
   void run_check(const ir::Assignment& assignment, std::size_t check) {
@@ -172,7 +203,8 @@ class Runner {
     Reduced& reduced = reduced_[id];
     Box kept;
     for (const std::size_t variable : task.kept()) kept.push_back(box_[variable]);
-    if (reduced.box == kept) return;
+    const Box& served = task.follows_mask ? box_ : kept;
+    if (reduced.box == served) return;
     if (reduced.given != nullptr) {
       reduced.layout = *reduced.given;
       for (std::size_t i = 0; i < kept.size(); ++i)
@@ -191,7 +223,7 @@ class Runner {
       reduced.memory = job_.workspace.allocate(static_cast<std::size_t>(reduced.capacity = bytes));
     }
     reduced.layout.data = static_cast<std::byte*>(reduced.memory.get());
-    reduced.box = kept;
+    reduced.box = served;
     run_task(id, reduced.layout);
   }
 
@@ -249,8 +281,7 @@ class Runner {
       work.box.push_back(
           {box_[variable].begin, box_[variable].size(), job_.ranges.variables[variable].axis});
     }
-    if (points_of(task) >= 0x1p62 && !is_outline_)
-      throw Error(ErrorKind::Limit, "a reduction has too many terms; the limit is 2^62");
+    require_countable(task);
     for (std::size_t i = 0; i < task.accesses.size(); ++i) {
       const plan::Access& access = task.accesses[i];
       Footprint found = access.task ? locate_reduced(task, *access.task, access.store)

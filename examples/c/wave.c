@@ -24,7 +24,11 @@ int main(void) {
 
   double field[4][4];
   const int64_t shape[] = {4, 4};
-  const gridjit_view view = {.data = field, .dtype = GRIDJIT_FLOAT64, .rank = 2, .shape = shape};
+  const gridjit_view view = {.data = field,
+                             .dtype = GRIDJIT_FLOAT64,
+                             .rank = 2,
+                             .shape = shape,
+                             .struct_size = sizeof view};
   gridjit_kernel* wave = NULL;
   check(gridjit_set_out(arguments, NULL, &view));
   check(gridjit_compile(engine, formula, arguments, &wave));

@@ -12,11 +12,13 @@ module gridjit
     type(c_ptr) :: shape
     integer(c_int) :: order = gridjit_order_f
     type(c_ptr) :: byte_strides = c_null_ptr, device = c_null_ptr
+    integer(c_size_t) :: struct_size = 0
   end type
 
   type, bind(c) :: gridjit_function_code
     integer(c_size_t) :: parameter_count, result_count
     type(c_funptr) :: of_arrays, of_scalars
+    integer(c_size_t) :: struct_size
   end type
 
   interface
@@ -146,5 +148,6 @@ contains
   type(gridjit_view) function view_of(array)
     real(c_double), target :: array(:, :)
     view_of = gridjit_view(c_loc(array), gridjit_float64, 2, c_loc(extents))
+    view_of%struct_size = c_sizeof(view_of)
   end function
 end program

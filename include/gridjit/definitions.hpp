@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -39,6 +40,12 @@ class GRIDJIT_API Definitions {
 
   Definitions& add_constant(const std::string& name, double value);
   Definitions& add_constant(const std::string& name, std::complex<double> value);
+  /// An integer acts as a whole literal does, with all its bits.
+  template <class T>
+    requires std::is_integral_v<T>
+  Definitions& add_constant(const std::string& name, T value) {
+    return add_integer(name, static_cast<std::uint64_t>(+value), std::is_signed_v<T>);
+  }
 
   /// One or more, as in "bump(s, w) = exp(-(s/w)^2)". They see their parameters, each other, and
   /// the definitions as they stand now.
@@ -80,6 +87,8 @@ class GRIDJIT_API Definitions {
                     "a native function takes up to 12 doubles and returns one");
     }
   }
+
+  Definitions& add_integer(const std::string& name, std::uint64_t bits, bool is_signed);
 
   /// Copies the state first if it is shared.
   State& changed();

@@ -2,13 +2,24 @@
  *
  * A function that can fail returns a status, and lets no exception out. What it makes goes through
  * its last parameter, which is NULL after a failure; release that with gridjit_free, in any order.
- * Several threads may use an object at once, unless one of them changes or frees it. */
+ * Several threads may use an object at once, unless one of them changes or frees it.
+ *
+ * In a structure that the host fills, a member left at zero has its default, or is refused as
+ * missing. `struct_size` is the structure's sizeof, and 0 stands for that of version 0.2. Later
+ * members will follow it, so it tells which of them a host or a library has. Structures without
+ * it lie in arrays or inside others, and change only with the SONAME. */
 #ifndef GRIDJIT_H
 #define GRIDJIT_H
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
 #include <stddef.h>
 #include <stdint.h>
+
+/* Of this header; gridjit_version gives the library's. The first two numbers are the SONAME's. */
+#define GRIDJIT_VERSION "0.2.0"
+#define GRIDJIT_VERSION_MAJOR 0
+#define GRIDJIT_VERSION_MINOR 2
+#define GRIDJIT_VERSION_PATCH 0
 
 #ifdef __cplusplus
 extern "C" {
@@ -83,7 +94,7 @@ gridjit_status gridjit_axis_read(const gridjit_axis* axis, int64_t first, int64_
 /* ---- Arrays ---- */
 
 typedef enum gridjit_dtype {
-  GRIDJIT_BOOL = 0,
+  GRIDJIT_NO_DTYPE = 0, /* Every function refuses it. */
   GRIDJIT_INT8 = 1,
   GRIDJIT_INT16 = 2,
   GRIDJIT_INT32 = 3,
@@ -95,7 +106,8 @@ typedef enum gridjit_dtype {
   GRIDJIT_FLOAT32 = 9,
   GRIDJIT_FLOAT64 = 10,
   GRIDJIT_COMPLEX64 = 11,
-  GRIDJIT_COMPLEX128 = 12
+  GRIDJIT_COMPLEX128 = 12,
+  GRIDJIT_BOOL = 13
 } gridjit_dtype;
 
 typedef enum gridjit_order { GRIDJIT_ORDER_C = 0, GRIDJIT_ORDER_F = 1 } gridjit_order;
@@ -105,10 +117,11 @@ typedef struct gridjit_view {
   void* data;
   gridjit_dtype dtype;
   int rank;
-  const int64_t* shape;
+  const int64_t* shape;        /* NULL for rank 0. */
   gridjit_order order;         /* Of a dense array. */
   const int64_t* byte_strides; /* NULL for a dense array. */
   const char* device;          /* "cpu", "cuda" or "cuda:N"; NULL is the CPU. */
+  size_t struct_size;
 } gridjit_view;
 
 gridjit_status gridjit_parse_dtype(const char* name, gridjit_dtype* dtype);
@@ -138,6 +151,9 @@ gridjit_status gridjit_arguments_create(gridjit_arguments** arguments);
 gridjit_status gridjit_set_axis(gridjit_arguments* arguments, const char* name,
                                 const gridjit_axis* axis);
 gridjit_status gridjit_set_scalar(gridjit_arguments* arguments, const char* name, double value);
+/* An integer acts as a whole literal does, with all its bits. */
+gridjit_status gridjit_set_integer(gridjit_arguments* arguments, const char* name, int64_t value);
+gridjit_status gridjit_set_unsigned(gridjit_arguments* arguments, const char* name, uint64_t value);
 gridjit_status gridjit_set_complex(gridjit_arguments* arguments, const char* name, double real,
                                    double imaginary);
 gridjit_status gridjit_set_array(gridjit_arguments* arguments, const char* name,
@@ -149,7 +165,8 @@ gridjit_status gridjit_set_out(gridjit_arguments* arguments, const char* name,
                                const gridjit_view* view);
 /* One of region ("1:-1, 2:"), dtype ("float32"), order ("C", "F"), components ("first", "last"),
  * device ("auto", "cpu", "cuda:1"), precision ("double", "single"), math ("precise", "fast"),
- * threads ("4"), seed ("7") and results ("a, b"). A NULL value unsets it. */
+ * overflow ("error", "wrap"), threads ("4"), seed ("7") and results ("a, b"). A NULL value unsets
+ * it. */
 gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name,
                                   const char* value);
 /* A CUstream or cudaStream_t, with NULL for the default stream. Unset the option "stream" for none.
@@ -168,6 +185,7 @@ typedef struct gridjit_native {
   void* data;
   const char* cuda_source; /* NULL if it has no form on a GPU. */
   const char* cuda_name;   /* NULL for the function's own. */
+  size_t struct_size;
 } gridjit_native;
 
 gridjit_status gridjit_definitions_create(gridjit_definitions** definitions);
@@ -182,10 +200,13 @@ gridjit_status gridjit_add_native(gridjit_definitions* definitions, const char* 
 /* ---- Engines ---- */
 
 typedef struct gridjit_engine_options {
-  const char* cache_dir; /* NULL for the default, as for the target. */
-  uint64_t disk_cache_bytes;
+  const char* cache_dir;     /* NULL for the default, as for the target. */
+  uint64_t disk_cache_bytes; /* 0 for the default, as for the entries. */
   size_t memory_cache_entries;
   const char* cpu_target;
+  int no_disk_cache; /* Anything but 0 turns that cache off. */
+  int no_memory_cache;
+  size_t struct_size;
 } gridjit_engine_options;
 
 typedef struct gridjit_engine_state {
@@ -199,6 +220,7 @@ typedef struct gridjit_engine_state {
   uint64_t cache_bytes;
   uint64_t cache_capacity;
   const char* cache_problem;
+  size_t struct_size;
 } gridjit_engine_state;
 
 gridjit_engine_options gridjit_default_engine_options(void);
@@ -218,6 +240,7 @@ typedef struct gridjit_results {
   size_t count;
   const char* const* names;
   const gridjit_array* const* arrays; /* They are freed with this, and not by themselves. */
+  size_t struct_size;
 } gridjit_results;
 
 gridjit_status gridjit_eval(const gridjit_engine* engine, const char* formula,
@@ -250,11 +273,13 @@ typedef struct gridjit_function_code {
   size_t result_count;
   void (*of_arrays)(const double* arguments, double* results);
   void (*of_scalars)(void); /* Cast it to double (*)(double, ...). NULL for several results. */
+  size_t struct_size;
 } gridjit_function_code;
 
 typedef struct gridjit_device_function {
   const char* source;
   size_t result_count;
+  size_t struct_size;
 } gridjit_device_function;
 
 gridjit_status gridjit_function_create(const gridjit_engine* engine, const char* formula,
@@ -291,6 +316,7 @@ typedef struct gridjit_description {
   gridjit_names subscripted;
   gridjit_names axes_read;
   gridjit_names axes_repeated;
+  size_t struct_size;
 } gridjit_description;
 
 /* Fails as gridjit_eval_all would refuse the same arguments. */
@@ -343,6 +369,7 @@ typedef struct gridjit_split_plan {
   gridjit_description description;
   size_t stage_count;
   const gridjit_split_stage* stages;
+  size_t struct_size;
 } gridjit_split_plan;
 
 gridjit_status gridjit_split_create(const gridjit_engine* engine, const char* formula,
@@ -370,6 +397,7 @@ typedef struct gridjit_cpu_info {
   int threads;
   const char* compiler;
   gridjit_names targets;
+  size_t struct_size;
 } gridjit_cpu_info;
 
 typedef struct gridjit_gpu_info {
@@ -385,6 +413,7 @@ typedef struct gridjit_cuda_info {
   size_t gpu_count;
   const gridjit_gpu_info* gpus;
   const char* problem;
+  size_t struct_size;
 } gridjit_cuda_info;
 
 typedef struct gridjit_builtin {
@@ -396,6 +425,7 @@ typedef struct gridjit_builtin {
 typedef struct gridjit_builtins {
   size_t count;
   const gridjit_builtin* functions;
+  size_t struct_size;
 } gridjit_builtins;
 
 const char* gridjit_version(void);

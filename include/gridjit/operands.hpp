@@ -2,7 +2,9 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,8 +23,16 @@ namespace gridjit {
 class Input {
  public:
   template <class T>
-    requires std::is_arithmetic_v<T>
+    requires std::is_floating_point_v<T>
   Input(std::string name, T value) : name_(std::move(name)), scalar_(static_cast<double>(value)) {}
+  /// An integer acts as a whole literal does, with all its bits.
+  template <class T>
+    requires std::is_integral_v<T>
+  Input(std::string name, T value)
+      : name_(std::move(name)),
+        scalar_(static_cast<double>(value)),
+        bits_(static_cast<std::uint64_t>(+value)),
+        dtype_(std::is_unsigned_v<T> && bits_ > kMostSigned ? DType::UInt64 : DType::Int64) {}
   template <Complex T>
   Input(std::string name, T value)
       : name_(std::move(name)), scalar_(value), dtype_(DType::Complex128) {}
@@ -31,17 +41,30 @@ class Input {
   /// The memory must last until the call's work is done.
   Input(std::string name, View view) : Input(std::move(name), Array(std::move(view))) {}
 
+  /// This scalar, which keeps arithmetic in double beside float32 arrays, as NumPy's float64 does.
+  [[nodiscard]] Input in_double() && {
+    keeps_double_ = true;
+    return std::move(*this);
+  }
+
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// Of a scalar, float64 or complex128.
+  [[nodiscard]] bool keeps_double() const { return keeps_double_; }
+  /// Of a scalar, float64, complex128, int64, or for an integer past that range uint64.
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] std::complex<double> scalar() const { return scalar_; }
+  /// Of an integer scalar, its value modulo 2^64.
+  [[nodiscard]] std::uint64_t integer_bits() const { return bits_; }
   /// Null for a scalar.
   [[nodiscard]] const Array* array() const { return array_ ? &*array_ : nullptr; }
 
  private:
+  static constexpr std::uint64_t kMostSigned = std::numeric_limits<std::int64_t>::max();
+
   std::string name_;
   std::complex<double> scalar_;
+  std::uint64_t bits_ = 0;
   DType dtype_ = DType::Float64;
+  bool keeps_double_ = false;
   std::optional<Array> array_;
 };
 
@@ -66,12 +89,16 @@ class Outputs {
   /// Unlike a view of it, this keeps the array alive and does not hand its address out.
   void add(std::string name, const Array& array) {
     all_.push_back({std::move(name), array.view_});
-    if (array.block_ != nullptr) on_gpus_.push_back(array);
+    if (array.owner_ != nullptr) owners_.push_back(array);
   }
-  /// `view` is one of these. If it was added as an array on a GPU, the result shares that array.
+  /// `view` is one of these. If it was added as an array that owns its memory, the result shares
+  /// that array.
   [[nodiscard]] Array array_of(const View& view) const {
-    for (const Array& array : on_gpus_) {
-      if (array.view_.data() == view.data()) return array;
+    for (const Array& array : owners_) {
+      // Arrays without elements may all have the same address.
+      if (array.view_.data() == view.data() && array.shape() == view.shape() &&
+          array.dtype() == view.dtype())
+        return array;
     }
     return Array(view);
   }
@@ -82,7 +109,7 @@ class Outputs {
 
  private:
   std::vector<Output> all_;
-  std::vector<Array> on_gpus_;
+  std::vector<Array> owners_;
 };
 
 struct Result {

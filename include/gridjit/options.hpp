@@ -40,12 +40,16 @@ enum class Precision : std::uint8_t { Double, Single };
 /// Fast may fuse and reassociate, and factors exponentials and sums of products by axis.
 enum class Math : std::uint8_t { Precise, Fast };
 
+/// What becomes of an integer that its type cannot hold. Wrap takes it modulo the size of the type.
+enum class Overflow : std::uint8_t { Error, Wrap };
+
 struct Options {
   /// Memory to write into, with the shape of the whole result or of the region.
   Outputs out{};
   /// The points to compute. Coordinates and indices stay those of the whole grid.
   Region region{};
-  /// By default the type of `out`, else the floating type of `precision`.
+  /// By default the type of `out`, else that of the value: bool, int64, uint64, or the floating
+  /// type of `precision`. Giving an integer type allows reals to be truncated to it.
   std::optional<DType> dtype{};
   /// Of a result that gridjit allocates.
   Order order = Order::C;
@@ -54,14 +58,16 @@ struct Options {
   /// A CUstream or cudaStream_t. With one, a call returns once its work is queued. One that is
   /// capturing a graph is refused.
   std::optional<void*> stream{};
-  /// By default that of a floating `dtype` or `out`; failing those, single if every floating
-  /// input array is.
+  /// By default double, unless all that varies is arrays which float32 holds exactly, and one of
+  /// them is float32. `dtype` and `out` only round what is stored.
   std::optional<Precision> precision{};
   Math math = Math::Precise;
+  Overflow overflow = Overflow::Error;
   /// CPU threads; 0 means as many as the process may use.
   int threads = 0;
-  /// Chooses the numbers of `rand` and `randn`. Another seed compiles nothing.
-  std::uint64_t seed = 0;
+  /// Chooses the numbers of `rand` and `randn`. Without one, each call draws afresh. Another seed
+  /// compiles nothing.
+  std::optional<std::uint64_t> seed{};
   /// The locals or assigned arrays to return in place of the formula's own results.
   std::vector<std::string> results{};
   /// Asked about every 50 ms of a long call, on the calling thread. If it returns true, the call
@@ -70,6 +76,12 @@ struct Options {
   /// Told as often what share of the work is done, and lastly 1. With a stream, what is queued
   /// counts as done.
   std::function<void(double)> progress{};
+  /// The inputs that are known to lie along the last axes, as arrays with named dimensions are.
+  /// They are not refused where their extents would also fit elsewhere.
+  std::vector<std::string> aligned{};
 };
+
+/// A seed from the operating system, for several calls that are to share one fresh draw.
+GRIDJIT_API std::uint64_t fresh_seed();
 
 }  // namespace gridjit

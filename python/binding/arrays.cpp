@@ -107,14 +107,22 @@ Inputs Loans::inputs_of(const nb::dict& values) {
   Inputs inputs;
   inputs.reserve(values.size());
   for (const auto [key, value] : values) {
-    if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) {
+    if (PyFloat_Check(value.ptr())) {
       inputs.emplace_back(name_from(key), nb::cast<double>(value));
+    } else if (std::int64_t whole = 0; PyLong_Check(value.ptr())) {
+      inputs.push_back(nb::try_cast(value, whole)
+                           ? Input(name_from(key), whole)
+                           : Input(name_from(key), nb::cast<std::uint64_t>(value)));
     } else if (PyComplex_Check(value.ptr())) {
       inputs.emplace_back(name_from(key), std::complex(PyComplex_RealAsDouble(value.ptr()),
                                                        PyComplex_ImagAsDouble(value.ptr())));
     } else {
       inputs.emplace_back(name_from(key), array_of(value));
     }
+    // The package lets no subclasses of these through but NumPy's float64 and complex128.
+    const bool is_numpys = (PyFloat_Check(value.ptr()) && !PyFloat_CheckExact(value.ptr())) ||
+                           (PyComplex_Check(value.ptr()) && !PyComplex_CheckExact(value.ptr()));
+    if (is_numpys) inputs.back() = std::move(inputs.back()).in_double();
   }
   return inputs;
 }

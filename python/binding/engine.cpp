@@ -67,6 +67,9 @@ void bind_options(nb::module_& module) {
       .value("double", Precision::Double)
       .value("single", Precision::Single);
   nb::enum_<Math>(module, "Math").value("precise", Math::Precise).value("fast", Math::Fast);
+  nb::enum_<Overflow>(module, "Overflow")
+      .value("error", Overflow::Error)
+      .value("wrap", Overflow::Wrap);
   nb::enum_<Listing>(module, "Listing")
       .value("plan", Listing::Plan)
       .value("cuda", Listing::Cuda)
@@ -84,9 +87,11 @@ void bind_options(nb::module_& module) {
       .def_rw("components", &Options::components)
       .def_rw("precision", &Options::precision)
       .def_rw("math", &Options::math)
+      .def_rw("overflow", &Options::overflow)
       .def_rw("threads", &Options::threads)
       .def_rw("seed", &Options::seed)
       .def_rw("results", &Options::results)
+      .def_rw("aligned", &Options::aligned)
       .def("set_dtype",
            [](Options& options, std::string_view name) { options.dtype = parse_dtype(name); })
       .def("set_device", [](Options& options, std::string_view name) { options.device = name; })

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._errors import Error, type_name
-from ._host_arrays import is_scalar, whole_number
+from ._host_arrays import is_scalar, rounds_as_floats, whole_number
 from ._operands import input_array, on_host
 
 
@@ -112,6 +112,11 @@ def _as_axis(value: Any, role: str) -> Axis:
     array = on_host(input_array(value, role))
     if array.ndim != 1 or array.dtype.kind == "c":
         raise Error(f"{role} is a 1-D real array, not one of {array.dtype} of shape {array.shape}")
+    if rounds_as_floats(array):
+        raise Error(
+            f"{role} has integers that float64 would round; give it as an input, which keeps them "
+            "exact, or write .astype(float)"
+        )
     return Axis(_core.table(np.require(array, np.float64, ["C", "A"])), axis)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
-from numpy import ndarray
+from numpy import float64, ndarray
 
 from . import _core, _operands, _streams
 from ._device_array import DeviceArray
 from ._errors import Error, type_name
-from ._host_arrays import EXACT_INTEGERS, NATIVE_TYPES
+from ._host_arrays import LEAST_INTEGER, MOST_INTEGER, NATIVE_TYPES
 
 Launch: TypeAlias = Callable[[dict[str, Any], Any, int | None, _core.Options], dict[str, Any]]
 
@@ -26,8 +26,9 @@ def is_plain(inputs: dict[str, Any], out: Any) -> bool:
         if not (
             kind is float
             or (kind is ndarray and value.dtype in NATIVE_TYPES)
-            or (kind is int and abs(value) <= EXACT_INTEGERS)
+            or (kind is int and LEAST_INTEGER <= value <= MOST_INTEGER)
             or kind is complex
+            or kind is float64
         ):
             return False
     return out is None or (
@@ -101,7 +102,7 @@ def run(
             values, outs if isinstance(out, Mapping) else outs.get(""), handle, options
         )
     finally:
-        # A call that fails may have queued its first statements.
+        # A call that fails may have queued kernels which read its arrays.
         gpus += [result.device for result in results.values() if _operands.is_on_gpu(result)]
         if gpus and handle is not None:
             event = _core.Event(gpus[0], handle)

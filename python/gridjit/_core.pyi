@@ -59,6 +59,10 @@ class Math(enum.Enum):
     precise = 0
     fast = 1
 
+class Overflow(enum.Enum):
+    error = 0
+    wrap = 1
+
 class Listing(enum.Enum):
     plan = 0
     cuda = 1
@@ -72,8 +76,10 @@ class Options:
     components: Components
     precision: Precision | None
     math: Math
+    overflow: Overflow
     threads: int
-    seed: int
+    seed: int | None
+    aligned: list[str]
     results: list[str]
     def copy(self) -> Options: ...
     def set_dtype(self, name: str, /) -> None: ...

@@ -134,17 +134,20 @@ def eval(
     Keyword Args:
         out: An array to write into, or a dict of them by the names of the results.
         region: The points to compute, such as ``np.s_[1:-1, 2:-1]``.
-        dtype: Of the result.
+        dtype: Of the result. It only rounds what is stored, and an integer type truncates reals.
         order: "C" or "F".
         components: Whether a vector's dimension is "first" or "last".
-        precision: "double" or "single".
+        precision: "double" or "single". By default double, unless all that varies is arrays which
+            float32 holds exactly, and one of them is float32.
+        overflow: "error", or "wrap" to let integers wrap round, as hashes need.
         math: "precise", or "fast", which may fuse, reassociate and factor.
         device: "cpu", "cuda" for the current GPU, "cuda:N", or "auto" for the one that suits the
             work. By default that of the arrays given, and the CPU with none.
         stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
         results: The locals or assigned arrays to return.
         threads: By default all that the process may use.
-        seed: Chooses the numbers of ``rand`` and ``randn``; 0 by default.
+        seed: Chooses the numbers of ``rand`` and ``randn``. Without one, each call draws afresh.
+        aligned: The inputs that do lie along the last axes, even where they would fit elsewhere.
 
     Returns:
         `out`, a NumPy array, or on a GPU a DeviceArray. Several results come as a dict of those.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ._errors import Error, type_name
 
 NATIVE_TYPES = frozenset(np.dtype(code) for code in "?bhiqBHIQfdFD")
-EXACT_INTEGERS = 2**53
+LEAST_INTEGER, MOST_INTEGER = -(2**63), 2**64 - 1
 
 
 def whole_number(value: Any, role: str, bits: int = 64) -> int:
@@ -28,7 +28,19 @@ def is_scalar(value: Any) -> bool:
     return isinstance(value, numbers.Complex | np.bool_) and not isinstance(value, np.timedelta64)
 
 
-def scalar(value: Any, role: str) -> float | complex:
+def scalar(value: Any, role: str) -> int | float | complex:
+    """An integer stays one if 64 bits hold it, and NumPy's doubles keep their precision."""
+    if isinstance(value, np.float64 | np.complex128):
+        return value
+    if (
+        isinstance(value, numbers.Integral | np.bool_)
+        and LEAST_INTEGER <= int(value) <= MOST_INTEGER
+    ):
+        return int(value)
+    return _as_float(value, role)
+
+
+def _as_float(value: Any, role: str) -> float | complex:
     try:
         number = float(value) if isinstance(value, numbers.Real | np.bool_) else complex(value)
     except OverflowError:
@@ -36,6 +48,13 @@ def scalar(value: Any, role: str) -> float | complex:
     if isinstance(value, numbers.Integral) and number != int(value):
         raise Error(f"{role} is {value}, which a float would round; write float(...) to allow that")
     return number
+
+
+def rounds_as_floats(array: NDArray[Any]) -> bool:
+    """Whether it holds integers that float64 does not."""
+    if array.dtype.kind not in "iu":
+        return False
+    return any(float(n) != n for n in array[np.abs(array.astype(float)) >= 2**53].tolist())
 
 
 def native_type(dtype: np.dtype[Any], role: str) -> np.dtype[Any]:
@@ -91,6 +110,6 @@ def from_list(values: Any, role: str) -> NDArray[Any]:
             elif not is_scalar(item) and not isinstance(item, list | tuple | range):
                 raise Error(f"{role} has a {type_name(item)} among its elements")
             elif is_scalar(item) and array.dtype.kind in "fc":
-                scalar(item, f"an element of {role}")
+                _as_float(item, f"an element of {role}")
         level = list(itertools.chain(*(item for item in level if isinstance(item, list | tuple))))
     return from_array(array, role)

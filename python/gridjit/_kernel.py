@@ -1,7 +1,8 @@
 """Compiled formulas."""
 
 import functools
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _call, _options
@@ -43,6 +44,7 @@ class Kernel:
             formula, core_axes(self._axes), self._declared, self._options
         )
         self._inputs = tuple(self._kernel.inputs)
+        self._input_keywords = frozenset([*self._inputs, *self._declared]) - _OWN_KEYWORDS
 
     @property
     def formula(self) -> str:
@@ -65,13 +67,15 @@ class Kernel:
         Keywords are its inputs, as in ``wave(c=2, t=0.1, out=g)``, except for:
 
         * ``inputs``: a dict of more, for names such as ``lambda``, or an option's, as ``order``.
+          It may also hold extras, whereas a keyword that the formula lacks is an error.
         * ``axes``: a dict that replaces axes by name, without compiling again.
         * The options of ``eval``, which replace those given to ``compile``.
         """
         axes, stream, given, options = _NOTHING, self._stream, self._given, self._options
-        named = _NOTHING
-        if not _OWN_KEYWORDS.isdisjoint(keywords):
+        if not self._input_keywords.issuperset(keywords):
             own = {name: keywords.pop(name) for name in _OWN_KEYWORDS & keywords.keys()}
+            if unlisted := [name for name in keywords if name not in self._input_keywords]:
+                self._refuse_unknown(unlisted)
             named = _call.as_dict(own.pop("inputs", None))
             self._refuse_clashes(keywords, named, own)
             keywords |= named
@@ -84,11 +88,23 @@ class Kernel:
             out = self._out
         if stream is None and _call.is_plain(keywords, out):
             return _call.delivered(self._kernel.run(axes, keywords, out, None, options), out)
-        for name, value in keywords.items():
-            if isinstance(value, str) and name not in self._inputs and name not in named:
-                raise _options.unknown(name)
         launch = functools.partial(self._kernel.run, axes)
-        return _call.run(launch, keywords, self._inputs, out, stream, options, given.get("device"))
+        used = self._used_among(keywords)
+        return _call.run(launch, keywords, used, out, stream, options, given.get("device"))
+
+    def _used_among(self, inputs: dict[str, Any]) -> Collection[str]:
+        """One that it does not need may yet be used, since it hides a constant."""
+        if len(inputs) == len(self._inputs):
+            return self._inputs
+        given = dict.fromkeys(self._declared) | inputs
+        return self._engine._engine.inputs_of(self._formula, core_axes(self._axes), given)
+
+    def _refuse_unknown(self, keywords: list[str]) -> None:
+        # A name in the formula may be a constant that the input hides, or an array that it assigns.
+        written = re.findall(r"\w+", re.sub(r"#.*", "", self._formula))
+        for name in keywords:
+            if name not in written:
+                raise _options.unknown(name, [*self._inputs, "axes", "inputs"])
 
     def _refuse_clashes(
         self, keywords: dict[str, Any], inputs: dict[str, Any], own: dict[str, Any]

@@ -10,6 +10,7 @@ import xarray as xr
 from . import _axes, _core
 from ._device_array import DeviceArray
 from ._errors import Error
+from ._host_arrays import rounds_as_floats
 
 _RESERVED = frozenset(("and", "or", "not", "for", "in", "repeat", "while"))
 
@@ -22,7 +23,7 @@ class LabelledGrid:
     def __init__(self, axes: _axes.Axes | None) -> None:
         self._coordinates: dict[Hashable, xr.Variable] = {}
         self._disputed: set[Hashable] = set()
-        # The axes whose coordinates are dates, say.
+        # The axes whose coordinates are dates, say, or integers that an axis would round.
         self.without_numbers: set[str] = set()
         bare: Any = axes
         if isinstance(axes, Mapping):
@@ -38,7 +39,7 @@ class LabelledGrid:
             self._coordinates.setdefault(name, xr.Variable(name, np.asarray(axis)))
 
     def _numbers(self, name: str, coordinates: xr.Variable) -> Any:
-        if coordinates.dtype.kind in "biuf":
+        if coordinates.dtype.kind in "biuf" and not rounds_as_floats(coordinates.values):
             return coordinates.values
         self.without_numbers.add(name)
         return np.zeros(coordinates.shape)

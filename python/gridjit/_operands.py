@@ -82,7 +82,9 @@ def input_array(value: Any, role: str, stream: int = DEFAULT_STREAM) -> Array:
     return _host_arrays.from_array(array, role) if isinstance(array, np.ndarray) else array
 
 
-def input_value(value: Any, name: str, stream: int = DEFAULT_STREAM) -> float | complex | Array:
+def input_value(
+    value: Any, name: str, stream: int = DEFAULT_STREAM
+) -> int | float | complex | Array:
     if _host_arrays.is_scalar(value):
         return _host_arrays.scalar(value, f"the input {name}")
     return input_array(value, f"the input {name}", stream)

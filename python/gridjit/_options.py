@@ -2,7 +2,7 @@
 
 import difflib
 import enum
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,11 +15,13 @@ _Choice = TypeVar("_Choice", bound=enum.Enum)
 
 NAMES = frozenset(
     (
+        "aligned",
         "components",
         "device",
         "dtype",
         "math",
         "order",
+        "overflow",
         "precision",
         "region",
         "results",
@@ -85,12 +87,13 @@ def _seed(value: Any) -> int:
     return int(value)
 
 
-def unknown(name: str) -> Error:
+def unknown(name: str, inputs: Collection[str] = ()) -> Error:
+    """`inputs` are the other keywords that the call takes."""
     if name in ("out", "stream"):
         return Error(f"this call takes no {name}")
-    near = difflib.get_close_matches(name, [*NAMES, "out", "stream"], 1)
+    near = difflib.get_close_matches(name, [*NAMES, "out", "stream", *inputs], 1)
     advice = f"did you mean {near[0]}?" if near else f"for an input, write inputs={{{name!r}: ...}}"
-    return Error(f"there is no option named {name}; {advice}")
+    return Error(f"there is no {'input or ' if inputs else ''}option named {name}; {advice}")
 
 
 def parse(given: Mapping[str, Any]) -> _core.Options:
@@ -120,10 +123,14 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
                 options.precision = choice(_core.Precision, value, name)
             case "math":
                 options.math = choice(_core.Math, value, name)
+            case "overflow":
+                options.overflow = choice(_core.Overflow, value, name)
             case "threads":
                 options.threads = whole_number(value, name, bits=32)
             case "seed":
                 options.seed = _seed(value)
             case "results":
                 options.results = names_in(value, name)
+            case "aligned":
+                options.aligned = names_in(value, name)
     return options

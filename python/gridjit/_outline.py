@@ -18,7 +18,7 @@ class Outline:
 
     formula: str
     axes: dict[str, Axis]
-    scalars: dict[str, float | complex]
+    scalars: dict[str, int | float | complex]
     arrays: dict[str, tuple[str, tuple[int, ...]]]
     options: dict[str, Any]
 
@@ -41,10 +41,23 @@ def is_lazy(value: object) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "numblocks")
 
 
+def _refuse_replaced(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> None:
+    """The engine refuses `phase = 1` beside an unread array `phase` only if it is shown that."""
+    names_alone = _call.converted(inputs, ())
+    try:
+        default_engine()._engine.describe(formula, core_axes(axes), names_alone, _core.Options())
+    except Error as error:
+        # Any other complaint may be about the stand-ins for the values.
+        if "never read" in error.cause:
+            raise
+
+
 def used_inputs(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> dict[str, Any]:
     """In the order of their first use."""
     _options.require_text(formula)
     used = default_engine()._engine.inputs_of(formula, core_axes(axes), inputs)
+    if any(name in formula for name in inputs.keys() - used):
+        _refuse_replaced(formula, axes, inputs)
     return {name: inputs[name] for name in used if name in inputs}
 
 
@@ -53,13 +66,13 @@ def outline(
 ) -> tuple[Outline, dict[str, Any]]:
     """Also returns the arrays that the formula uses: Dask's as they are, and others converted."""
     grid = as_axes(axes)
-    scalars: dict[str, float | complex] = {}
+    scalars: dict[str, int | float | complex] = {}
     arrays: dict[str, Any] = {}
     types = {}
     for name, value in used_inputs(formula, grid, _call.as_dict(inputs)).items():
         if not is_lazy(value):
             value = _operands.input_value(value, name)
-        if isinstance(value, float | complex):
+        if isinstance(value, int | float | complex):
             scalars[name] = value
             continue
         if np.isnan(value.shape).any():

@@ -1,6 +1,8 @@
 """Evaluates a formula lazily, chunk by chunk, on Dask's threads or on a cluster."""
 
 import math
+import re
+import secrets
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -53,6 +55,9 @@ def eval(
     lazy = [value for value in (inputs or {}).values() if is_lazy(value)]
     like = next((a._meta for a in lazy if _operands.library_of(a._meta) == "cupy"), None)
     defaults = {"threads": 1, "device": "cpu" if like is None else "cuda"}
+    if isinstance(formula, str) and re.search(r"randn?\b", formula):
+        # All chunks, and each computation of them, share one draw.
+        defaults["seed"] = secrets.randbits(64)
     options = defaults | {name: value for name, value in options.items() if value is not None}
     if options["device"] == "auto" and like is not None:
         options["device"] = "cuda"

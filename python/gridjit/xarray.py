@@ -50,6 +50,7 @@ def eval(
         elif isinstance(values[name], xr.Variable):
             raise Error(f"the input {name} is a Variable; make it a DataArray")
         values[name] = grid.in_order(values[name])
+    options = {"aligned": sorted(labelled)} | options
     call = outline(formula, grid.axes, values, options)[0]
     description = call.describe()
     _refuse_two_readings(call, description, grid, labelled)
@@ -86,8 +87,8 @@ def _refuse_two_readings(
     for name in description.axes_read:
         if name in grid.without_numbers:
             raise Error(
-                f"the coordinates of {name} are no numbers; use index({name}), or assign numbers "
-                "to them",
+                f"the coordinates of {name} are no numbers that float64 holds; use index({name}), "
+                "assign floats to them, or give integers as an input of another name",
                 "type",
             )
     for name in description.axes_repeated:

@@ -333,6 +333,11 @@ def test_a_script_answers_each_line_at_once_and_ends_at_ctrl_c(program, environm
         (["v = [1, 2, 3]", "n = 2", "v[0] + v[n]", "v = 2*v", "sum(v)"], ["4", "12"]),
         (["c = 0", "(c ? 1", "  : 2)"], ["2"]),
         (["x = 0..1:3", "f = x^2", "x = 0.5", "f"], ["0.25"]),
+        (["a := 3", "g(s) := s << 2", "b := g(a) >> 1", "b", "a := 1; b"], ["6", "2"]),
+        (["x := 0..1:3", "v[i] := 2*x[i]", "v[len(v) - 1]"], ["2"]),
+        (["a = 3", "b = a if a > 2 else", "  -a", "b", "a = 1", "b"], ["3", "-1"]),
+        (["else = 4", "if = 0", "2else if if else (else)", "if(if, 1, else)"], ["4", "4"]),
+        (["f = cos(PI)", "PI = 3", "f + PI", "delta(s) = 7", "delta(0)"], ["2", "7"]),
         (["a = 1", "b = a", ":clear a", "a = 2", "b", ":clear", ":vars"], ["2"]),
     ],
 )
@@ -347,6 +352,8 @@ def test_definitions(script, lines, expected):
         ("a = 1 +* 2", "operand is missing", "*"),
         ("a = sin(1, 2)", "sin takes 1 argument", "sin"),
         ("a = bmup(1)", "did you mean 'bump'", "bmup"),
+        ("sum(a, axis=0)", "name its index", "axis="),
+        ("a = 2*I", "the imaginary unit is 1i", "I"),
         ("a = 1,5", "decimal comma", "1,5"),
         ("a = 3i", "two readings", "3i"),
         ("a += 1", "a = a + b", "+="),
@@ -513,10 +520,11 @@ def test_a_function_that_draws_more_takes_no_numbers_of_others(pipe, script):
 def test_doubtful_uses_of_other_axes_are_reported(pipe, tmp_path):
     np.save(tmp_path / "u.npy", [1.0, 2.0, 3.0])
     axes = "x, y = 0..2:3; u = @u.npy"
-    noted = pipe(axes, "sum(x) + sum(y)")
-    assert (noted.returncode, noted.stdout) == (0, "18\n")
+    assert "Write sum(... for x) or sum(... for x, y)" in pipe(axes, "sum(x) + sum(y)").stderr
+    noted = pipe(axes, "integrate(x) + integrate(y)")
+    assert (noted.returncode, noted.stdout) == (0, "8\n")
     assert "note: a sum without 'for' runs over every axis" in noted.stderr
-    refused = pipe(axes, "share(g) = g/sum(g)", "p = share(x)", "p*y", "g = u*x", "g*y")
+    refused = pipe(axes, "share(g) = g/integrate(g)", "p = share(x)", "p*y", "g = u*x", "g*y")
     assert refused.stdout == ""
     assert "would also run over y" in refused.stderr
     assert "would line up with other axes" in refused.stderr
@@ -548,9 +556,26 @@ def test_assignments_update_or_replace_an_array(script, pipe, tmp_path):
         "v[i] = 2*u[i]; v",
     ) == ["[-1, 5, 11, 19]", "[1, 8, 12, 16]", "[-1, 9, 14, 19]", "[2, 16, 24, 32]"]
     assert np.load(tmp_path / "u.npy").tolist() == [1, 4, 9, 16]
-    partial = pipe("u = @u.npy", "v[i] = u[i+1] - u[i-1]", "v[0] = 0", "v[1] = 0")
+    partial = pipe("u = @u.npy", "v[i] = u[i+1] - u[i-1]", "v[0] = 0", "v[1] = 0; v")
     assert "this reaches outside 'v'" in partial.stderr
-    assert "must first be set whole" in partial.stderr
+    assert partial.stdout.endswith("[0, 12]\n")
+    doubled = [":load u.npy", "v[i] = 2*u[i]; v[0] = 1; v[0] = 3; v[-1] = 0"]
+    assert script(*doubled, "v", "v[i] = 7; v") == ["[3, 8, 18, 0]", "[7, 7, 7, 7]"]
+    for last in ("N", "end"):
+        forgotten = pipe(*doubled, f"v[{last}] = 0", "v")
+        assert "would overwrite all of v" in forgotten.stderr
+        assert forgotten.stdout == "[3, 8, 18, 0]\n"
+
+
+def test_a_list_of_whole_numbers_stays_exact_as_an_array(script, pipe):
+    t0 = 1767225600000000000
+    lines = [f"t = [{t0 + 1}, {t0 + 2}]", f"v[i] = t[i] - {t0}; v", f"t[0] = {t0 + 5}"]
+    assert script(*lines, f"t - {t0}") == ["[1, 2]", "[5, 2]"]
+    for update in ("t[1] = 0.5", "t[1] = t[0]*t[0] % 7", "t[1] = t[1]//0"):
+        done = pipe(lines[0], update, f"t[0] - {t0}")
+        assert done.returncode == 1
+        assert done.stdout in ("", "1\n")
+    assert script("z = -0", "1/z") == ["-inf"]
 
 
 def test_fields_and_vectors_take_subscripts(script):
@@ -617,6 +642,35 @@ def test_vars_lists_what_stands(script):
         "k = k + 1 # 2",
         "g(s) = (k* s)",
     ]
+
+
+def test_precision_and_overflow_are_saved(script, pipe, tmp_path):
+    lines = "x = 1..2:2", "(x + 1e-9) - x > 0", "i = range(2)", "(i + 2^62)*2 < 0"
+    assert script(":dtype float32", *lines[:2])[-1] == "[1, 1]"
+    assert "overflows" in pipe(lines[2], "(i + 2^62)*2").stderr
+    saved = tmp_path / "settings.gj"
+    script(":precision single", ":overflow wrap", f":save {saved}")
+    shown = script(f":load {saved}", *lines)
+    assert [line for line in shown if line.startswith("[")] == ["[0, 0]", "[1, 1]"]
+
+
+def test_integer_scalars_keep_their_bits(script, gridjit_eval, tmp_path):
+    t0 = 1767225600000000001
+    np.save(tmp_path / "t.npy", t0 + np.arange(2))
+    shown = script(f"t = @{tmp_path}/t.npy", f"t0 = {t0}", "t1 = t0 + 1", "t - t1")
+    assert shown[-1] == "[-1, 0]"
+    assert gridjit_eval("sum(t - t1)", "t=@t.npy", f"t0={t0}", "t1=t0+1") == "-1\n"
+    assert "an index" in gridjit_eval("v[k] = t[k]", "t=@t.npy", "k=1.0", status=2)
+
+
+def test_a_named_integer_past_64_bits_is_exact_or_refused(script, pipe, gridjit_eval):
+    assert script("n = 2^64 + 1", "n = n + 2", "m = 2^64", "n - m") == ["3"]
+    assert gridjit_eval("k - m", "n=2^64+1", "k=n+2", "m=2^64") == "3\n"
+    assert "overflows" in pipe("n = 3^50", "n % 7").stderr
+    assert "overflows" in gridjit_eval("n % 7", "n=3^50", status=2)
+    assert script("M = 2^100", "diff(M^2, M)/M") == ["2"]
+    assert gridjit_eval("sum(M*x)/M", "M=2^100", "x=0..1:3") == "1.5\n"
+    assert "twice" in gridjit_eval("n", "n=3^50", "n=3^51", status=2)
 
 
 def test_dtype(script, pipe):
@@ -688,6 +742,23 @@ def test_derivatives_pass_through_definitions(script, pipe):
     done = pipe(*lines, "m = sum(f)", "diff(m*t, k)")
     assert done.stdout == ""
     assert "no derivative here" in done.stderr
+
+
+def test_a_derivative_does_not_ignore_an_axis_that_moves(script, pipe):
+    lines = ["L = 2; k = 3; x = 0..L:3", "m = sum(k*x for x); h(s) = s*spacing(x)"]
+    for moved in ["integrate(x)", "2*m", "h(x)", "x[1]", "interp(1, x, x)"]:
+        done = pipe(*lines, f"diff({moved}, L)")
+        assert done.stdout == ""
+        assert "the points of x move with L" in done.stderr
+    assert script(*lines, "sum(diff(L*x, L)); diff(m, k)") == ["3", "3"]
+
+
+def test_a_shown_line_draws_afresh_until_there_is_a_seed(script):
+    first, second = script("rand()", "rand()")
+    assert first != second
+    assert script("r = rand()", "r") != script("r = rand()", "r")
+    assert len(set(script("r = rand()", "r", "r + 0*rand()"))) == 1
+    assert len(set(script(":seed 3", "rand()", "rand()"))) == 1
 
 
 def test_random_numbers_differ_and_stay(script):

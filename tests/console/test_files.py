@@ -5,6 +5,7 @@ import io
 import os
 import resource
 import signal
+import struct
 import subprocess
 import zipfile
 
@@ -82,7 +83,7 @@ def test_vti_keeps_the_type(saved, dtype):
 
 
 def test_npz_holds_results_of_any_shape_by_name(saved):
-    formula = "ψ = x + 1i*y; v = [x, y]; total = sum(x)"
+    formula = "ψ = x + 1i*y; v = [x, y]; total = sum(x for x, y)"
     path = saved("all.NPZ", formula, *GRID, "--results", "ψ,v,total", "--order", "F")
     with np.load(path) as results:
         assert list(results) == ["ψ", "v", "total"]
@@ -213,11 +214,14 @@ CUBE = ["x=0..1:7", "y=1..2:33", "z=2..3:19"]
         ("a.npy", ["max(sin(x*y*z*t) for t)", *CUBE, "t=0..9:40"]),
         ("a.npy", ["sin(x)", "x=periodic(0,7,999).window(-5,2000)", "--dtype", "float32"]),
         ("a.npy", ["v[i,j] = u[i-1,j] - u[i+1,wrap(j+1)]", "u=@u.npy", "--region", "3:,:-2"]),
-        ("a.npy", ["u/sum(x) + y", "u=@u.npy", "x=0..1:40", "y=0..1:50"]),
+        ("a.npy", ["u/sum(x for x, y) + y", "u=@u.npy", "x=0..1:40", "y=0..1:50"]),
         ("a.npy", ["w[i,j] = 2*u[i,j]; v[i,j] = w[i+1,j]", "u=@u.npy", "--results", "v"]),
         ("a.npy", ["v[i,j] += u[i,j]", "u=@u.npy", "--out", "@u.npy"]),
         ("a.npy", ["[rand(), randn()]", *CUBE, "--seed", "7", "--order", "F"]),
-        ("a.npz", ["v = [x, y, z]; s = sum(x*y); c = 1i*z", *CUBE, "--results", "v,s,c"]),
+        (
+            "a.npz",
+            ["v = [x, y, z]; s = sum(x*y for x, y, z); c = 1i*z", *CUBE, "--results", "v,s,c"],
+        ),
         ("a.csv", ["v = [x, y, z]; c = 1i*z", *CUBE, "--results", "v,c"]),
         ("a.vti", ["v = [x, y]; c = 1i*z", *CUBE, "--results", "v,c"]),
     ],
@@ -240,6 +244,91 @@ def test_a_pipe_gets_its_slabs_in_sequence(saved, tmp_path):
     np.testing.assert_array_equal(np.load(io.BytesIO(data)), [X, Y])
 
 
+@pytest.mark.parametrize("mode", ["w", "a"])
+@pytest.mark.parametrize("target", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"])
+def test_a_link_to_the_standard_output_writes_into_its_log(program, device, tmp_path, target, mode):
+    (tmp_path / "a.csv").symlink_to(target)
+    with (tmp_path / "log").open(mode) as log:
+        print("before", file=log, flush=True)
+        command = [program, "eval", "2*x", "x=0..1:2", "-o", "a.csv", "--device", device]
+        subprocess.run(command, cwd=tmp_path, stdout=log, check=True, timeout=120)
+        print("after", file=log)
+    assert (tmp_path / "log").read_text().split() == ["before", "x,value", "0,0", "1,2", "after"]
+
+
+ACCESS_ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
+
+
+def let_one_more_user_write(path, attribute):
+    """As `setfacl -m u:12345:rw,g::-,o::-`. The mode then shows the mask in place of the group."""
+    owner, user, group, mask, others, nobody = 1, 2, 4, 16, 32, 2**32 - 1
+    entries = [(owner, 6, nobody), (user, 6, 12345), (group, 0, nobody), (mask, 6, nobody)]
+    packed = b"".join(struct.pack("<HHI", *entry) for entry in [*entries, (others, 0, nobody)])
+    try:
+        os.setxattr(path, attribute, struct.pack("<I", 2) + packed)
+    except OSError as error:
+        pytest.skip(f"this file system has no ACLs: {error}")
+
+
+def permissions_of(path):
+    status = path.stat()
+    acl = os.getxattr(path, ACCESS_ACL) if ACCESS_ACL in os.listxattr(path) else None
+    return status.st_mode, status.st_uid, status.st_gid, acl
+
+
+@pytest.mark.parametrize("holder", ["file", "folder"])
+def test_a_replaced_file_keeps_its_permissions(saved, tmp_path, holder):
+    path = tmp_path / "a.npy"
+    path.write_bytes(b"earlier")
+    path.chmod(0o640)
+    if os.geteuid() == 0:
+        os.chown(path, 23456, 23457)
+    let_one_more_user_write(*((path, ACCESS_ACL) if holder == "file" else (tmp_path, DEFAULT_ACL)))
+    before = permissions_of(path)
+    assert np.load(saved("a.npy", "3")) == 3
+    assert permissions_of(path) == before
+
+
+def overwrite(path):
+    with path.open("r+b") as file:
+        file.seek(-8, os.SEEK_END)
+        file.write(bytes(8))
+
+
+def replace(path):
+    np.save(path.with_name("new.npy"), np.zeros(3))
+    path.with_name("new.npy").rename(path)
+
+
+@pytest.mark.parametrize("outputs", [[], ["-o", "a.npy"]])
+@pytest.mark.parametrize("change", [lambda path: os.truncate(path, 0), overwrite, replace])
+def test_an_input_that_changes_fails_the_job(program, device, tmp_path, change, outputs):
+    np.save(tmp_path / "u.npy", np.ones(5000))
+    os.utime(tmp_path / "u.npy", (0, 0))
+    np.save(tmp_path / "a.npy", 7)
+    # The program has mapped u by the time that it opens this pipe, and waits there.
+    os.mkfifo(tmp_path / "k.npy")
+    arguments = ["k*sum(u)", "u=@u.npy", "k=@k.npy", *outputs, "--device", device]
+    with subprocess.Popen(
+        [program, "eval", *arguments],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as job:
+        with (tmp_path / "k.npy").open("wb") as pipe:
+            change(tmp_path / "u.npy")
+            pipe.write((tmp_path / "a.npy").read_bytes())
+        printed, error = job.communicate(timeout=120)
+    if change is replace:
+        assert job.returncode == 0
+        assert float(printed or np.load(tmp_path / "a.npy")) == 35000
+    else:
+        assert (job.returncode, printed) == (1, "")
+        assert "the input 'u.npy' changed" in error
+        assert np.load(tmp_path / "a.npy") == 7
+
+
 HUGE = "0..1:100000"
 
 
@@ -254,7 +343,7 @@ HUGE = "0..1:100000"
         (["1"], "a.vtr", "1 to 3 dimensions"),
         (["x", f"x,y={HUGE}", "z=geomspace(1,2,100000)"], "a.vti", "z is not; a .vtr"),
         (["x", "x=periodic(0,1,8).window(-1,9)"], "a.vti", ".vtr"),
-        (["a = x; b = sum(x)", *GRID, "--results", "a,b"], "a.csv", "a and b lie on different"),
+        (["a = x; b = max(x)", *GRID, "--results", "a,b"], "a.csv", "a and b lie on different"),
         (["a = x; b = y", *GRID, "--results", "a,b"], "a.png", "-o a=file.png"),
         (["x", *GRID, "-o", "./a.csv"], "a.csv", "twice"),
     ],

@@ -4,7 +4,7 @@ project(user LANGUAGES C)
 if(CHECKOUT)
   add_subdirectory(${CHECKOUT} gridjit)
 else()
-  find_package(gridjit REQUIRED)
+  find_package(gridjit ${WANTED} REQUIRED)
 endif()
 
 add_executable(in_c wave.c)

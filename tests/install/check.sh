@@ -28,12 +28,19 @@ read -ra flags < <(pkg-config --cflags --libs gridjit)
 read -ra flags < <(pkg-config --cflags --libs gridjit muparser)
 "${CXX:-c++}" -std=c++20 profile.cpp "${flags[@]}" -o plain
 ./plain
-readelf -d "$library" | grep 'SONAME.*libgridjit\.so\.[0-9]'
+
+# The SONAME, the header and find_package agree on which versions are one interface.
+header=$work/prefix/include/gridjit/gridjit.h
+version=$(sed -n 's/^#define GRIDJIT_VERSION_M[AI][JN]OR //p' "$header" | paste -sd .)
+readelf -d "$library" | grep -F "soname: [libgridjit.so.$version]"
+cmake -S . -B only_c -DWANTED="$version"
+if cmake -S . -B only_c -DWANTED=0.1 2>"$work/refusal"; then exit 1; fi
+grep -q 'compatible' "$work/refusal"
 
 # A host may bring its own LLVM, so the library exports nothing but its interface.
 nm -DC --defined-only "$library" >"$work/symbols"
 grep -q 'gridjit::Engine::eval' "$work/symbols"
 if grep -v -e 'gridjit::' -e ' T gridjit_' "$work/symbols"; then exit 1; fi
 # It has each function that the C header declares, and no other.
-diff <(grep -oP '\bgridjit_\w+(?=\()' "$work/prefix/include/gridjit/gridjit.h" | sort -u) \
+diff <(grep -oP '\bgridjit_\w+(?=\()' "$header" | sort -u) \
   <(grep -oP ' T \Kgridjit_\w+$' "$work/symbols" | sort)

@@ -44,11 +44,22 @@ LAZY = ARRAYS | {
 )
 @pytest.mark.parametrize("chunks", [None, (16, 9, 3)])
 def test_the_same_bits(on, formula, chunks):
-    lazy = gj.dask.eval(formula, AXES, LAZY | {"a": 3}, chunks=chunks, device=on.device)
-    expected = on.eval(formula, AXES, ARRAYS | {"a": 3})
+    lazy = gj.dask.eval(formula, AXES, LAZY | {"a": 3}, chunks=chunks, device=on.device, seed=0)
+    expected = on.eval(formula, AXES, ARRAYS | {"a": 3}, seed=0)
     assert isinstance(lazy, da.Array)
     assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
     assert_array_equal(lazy.compute(), expected, strict=True)
+
+
+def test_a_graph_without_a_seed_keeps_one_draw(on):
+    def graph():
+        return gj.dask.eval("r = rand(); r/sum(r)", {"i": range(90)}, chunks=30, device=on.device)
+
+    lazy = graph()
+    shares = lazy.compute()
+    assert shares.sum() == pytest.approx(1, 1e-12)
+    assert_array_equal(lazy.compute(), shares)
+    assert not np.any(graph().compute() == shares)
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,7 @@ def test_inputs_may_have_the_names_of_keywords_and_options():
         kernel(inputs={"lambda": 2, "order": 3, "self": 1}, self=1)
     with pytest.raises(gj.Error, match="did you mean dtype"):
         gj.compile("2*a")(a=1, dytpe="f4")
-    with pytest.raises(gj.Error, match="constant"):
-        gj.compile("e*a")(a=1, e=2)
+    assert gj.compile("e*a")(a=1, e=2) == 2
 
 
 def test_unused_inputs_are_ignored_whatever_they_are():
@@ -211,6 +210,19 @@ def test_a_seed_chooses_the_numbers(on):
     kernel = gj.compile("rand()", axes, device=on.device)
     assert_array_equal(on.get(kernel(seed=2**64 - 1)), gj.eval("rand()", axes, seed=2**64 - 1))
     assert not np.any(on.get(kernel(seed=np.int8(1))) == on.get(kernel()))
+    assert not np.any(on.get(kernel()) == on.get(kernel()))
     for wrong in (-1, 2**64, 0.5, "1"):
         with pytest.raises(gj.Error, match="seed is a whole number"):
             kernel(seed=wrong)
+
+
+def test_a_kernel_refuses_an_unknown_keyword(on):
+    kernel = gj.compile("speed*x", {"x": gj.range(2)}, device=on.device)
+    for name, value, meant in [
+        ("regoin", np.s_[:1], "region"),
+        ("outt", np.zeros(2), "out"),
+        ("sped", 1, "speed"),
+    ]:
+        with pytest.raises(gj.Error, match=f"named {name}; did you mean {meant}"):
+            kernel(speed=2.0, **{name: value})
+    assert_array_equal(on.get(kernel(inputs={"speed": 2.0, "extra": 1})), [0, 2])

@@ -113,7 +113,9 @@ class Writer:
     def statement(self):
         """Its text, and a function that carries it out on NumPy's arrays."""
         kind = self.chance.randrange(3)
-        name, update = RESULTS[kind], self.chance.choice(list(UPDATES))
+        name = RESULTS[kind]
+        # Another `=` might overwrite all of the first, which is refused.
+        update = self.chance.choice([x for x in UPDATES if x != "=" or name not in self.assigned])
         free = {side: side for side in self.chance.choice(["ij", "ij", "ij", "i", "j"])}
         left = [named(side) if side in free else self.subscript(side, {}, False) for side in "ij"]
         right = self.term(kind, free, True, 3)
@@ -166,6 +168,8 @@ def check_program(on, seed):
     formula = "\n".join(texts)
     out = {name: actual[name] for name in writer.assigned}
     inputs = {name: value for name, value in actual.items() if name not in RESULTS}
+    if any(f"{text[0]}[" in text[1:] for text in texts):
+        inputs |= out  # Or else a shifted read of what out held would be refused.
     gj.eval(formula, inputs=inputs, out=out, threads=chance.randint(1, 3))
     for name in arrays:
         found = gj.eval("u", inputs={"u": actual[name]}, dtype=expected[name].dtype)

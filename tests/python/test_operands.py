@@ -73,7 +73,7 @@ def test_converted(value, expected):
         ("1.5", "str"),
         (b"12", "bytes"),
         ({1, 2}, "set"),
-        (2**53 + 1, "would round"),
+        (2**64 + 1, "would round"),
         ([2**53 + 1, 0.5], "would round"),
         (10**400, "too large"),
     ],

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 import gridjit as gj
 
 pytestmark = pytest.mark.cuda
-AXES = {"x": gj.range(64)}
+AXES = {"x": gj.linspace(0, 63, 64)}
 X = np.arange(64.0)
 
 

@@ -35,7 +35,7 @@ def test_inputs_broadcast_by_name():
     xr.testing.assert_identical(gj.xarray.eval("u*t*w + y", inputs=inputs), U * U.T * X + Y)
     mean = gj.xarray.eval("mean(u for time)", inputs=U.to_dataset(name="u"))
     xr.testing.assert_identical(mean, U.mean("time"))
-    weighted = gj.xarray.eval("sum(u*w)/sum(w for y)", inputs={"w": Y, "u": U})
+    weighted = gj.xarray.eval("sum(u*w)/sum(w)", inputs={"w": Y, "u": U})
     xr.testing.assert_allclose(weighted, (U * Y).sum() / Y.sum())
     odd = U.rename(time="the day").assign_coords(e=2 * U[0].drop_vars("time"))
     xr.testing.assert_identical(gj.xarray.eval("u*e + run", inputs={"u": odd}), odd * odd.e + 7)
@@ -55,9 +55,10 @@ def test_lazy_inputs_give_lazy_results():
         ("u*w", None, {"u": U, "w": Y[::-1]}, "other coordinates along y"),
         ("u*y", {"y": [1, 2, 5]}, {"u": U}, "other coordinates along y"),
         ("u*w", None, {"u": U, "w": Y[:1]}, "1 points along y"),
-        ("sum(u*w)/sum(w)", None, {"u": U, "w": Y}, "would run over time too"),
+        ("sum(u)/sum(1)", None, {"u": U}, "would run over time too"),
         ("sum(time > 0 ? u : 0)", None, {"u": U}, "coordinates of time are no numbers"),
         ("integrate(u for time)", None, {"u": U}, "coordinates of time are no numbers"),
+        ("w = 1; w*u", None, {"u": U, "w": Y}, "never read"),
         ("u*a", None, {"u": U, "a": np.ones(3)}, "a has no names"),
         ("u*w*run", None, {"u": U, "w": U.assign_coords(run=8)}, "disagree"),
         ("t[0,1]*u", None, {"u": U, "t": U.T}, "pass its .data"),

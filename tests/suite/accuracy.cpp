@@ -47,8 +47,8 @@ TEMPLATE_TEST_CASE("functions are within their stated error", "[accuracy]", doub
                                                    : samples;
     const Values xs = hard_arguments<TestType>(static_cast<std::size_t>(count), 1);
     const Values ys = is_binary ? hard_arguments<TestType>(xs.size(), 2) : Values{0};
-    const Values results =
-        values(subject.formula, {{"x", xs}, {"y", ys}}, {}, {.dtype = dtype_of<TestType>()});
+    const Values results = values(subject.formula, {{"x", xs}, {"y", ys}}, {},
+                                  {.precision = precision_of(dtype_of<TestType>())});
     double worst = 0;
     std::string place;
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -95,9 +95,10 @@ TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double
       powers.insert(powers.end(), {power, std::abs(power)});
     }
   }
-  CHECK_SAME(flat(engine().eval("x^y", {}, {{"x", bases}, {"y", exponents}},
-                                {.dtype = dtype_of<TestType>(), .device = "cpu"})),
-             powers);
+  CHECK_SAME(
+      flat(engine().eval("x^y", {}, {{"x", bases}, {"y", exponents}},
+                         {.device = "cpu", .precision = precision_of(dtype_of<TestType>())})),
+      powers);
 }
 
 TEST_CASE("a power just below overflow is finite") {
@@ -110,8 +111,8 @@ TEMPLATE_TEST_CASE("jn of any order is right at 0, next to it and where it turns
   Values xs{0, -0.0, 1e-300, 1e-30, -1e-9, 1e-3, 0.5, -1, 2.404825557695773, INFINITY, NAN};
   for (double x = 1.25; x < 400; x *= 1.17) xs.insert(xs.end(), {x, -std::floor(x)});
   const Values orders{0, 1, 2, 3, -3, 4, 7, -20, 31, 100, 301};
-  const Values found =
-      values("jn(n, x)", {{"n", orders}, {"x", xs}}, {}, {.dtype = dtype_of<TestType>()});
+  const Values found = values("jn(n, x)", {{"n", orders}, {"x", xs}}, {},
+                              {.precision = precision_of(dtype_of<TestType>())});
   using Limits = std::numeric_limits<TestType>;
   const bool is_on_gpu = backend().device.is_cuda() && !backend().is_stand_in;
   for (std::size_t i = 0; i < found.size(); ++i) {

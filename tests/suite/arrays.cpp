@@ -86,10 +86,10 @@ TEST_CASE("arrays broadcast against the grid and each other") {
 TEST_CASE("precision follows the floating arrays") {
   const Input single{"s", on_device(std::vector<float>{0.1F, 3})};
   const Input full{"d", on_device(Values{1, 2})};
-  const Input whole{"n", on_device(std::vector<std::int32_t>{1, 2})};
+  const Input whole{"n", on_device(std::vector<std::int16_t>{1, 2})};
   CHECK(eval("s*n", {}, {single, whole, full}).dtype() == DType::Float32);
   CHECK(eval("s*d", {}, {single, full}).dtype() == DType::Float64);
-  CHECK(eval("n", {}, {whole}).dtype() == DType::Float64);
+  CHECK(eval("n/2", {}, {whole}).dtype() == DType::Float64);
   CHECK(eval("s*1i", {}, {single}).dtype() == DType::Complex64);
   CHECK(values("(s == 0.1) + 2*(s*d == 0.1)", {}, {single, full}) == Values{1, 0});
 }
@@ -97,7 +97,7 @@ TEST_CASE("precision follows the floating arrays") {
 TEST_CASE("integer arrays are widened, and stay integers") {
   const Options as_integers{.dtype = DType::Int64};
   const Input small{"b", on_device(std::vector<std::uint8_t>{200, 0})};
-  CHECK(values("[b*b, b - 201, b // 3, b / 8, 5 % b]", {}, {small}) ==
+  CHECK(values("[b*b, b - 201, b // 3, b / 8, 5 % (b + 1)]", {}, {small}) ==
         Values{40000, 0, -1, -201, 66, 0, 25, 0, 5, 0});
   const Input large{"n", on_device(std::vector<std::int64_t>{(1LL << 60) + 1})};
   CHECK(eval("2*n + 1", {}, {large}, as_integers).item<std::int64_t>() == (1LL << 61) + 3);

@@ -28,7 +28,7 @@ TEST_CASE("axes have the coordinates that their rules give") {
     CHECK_SAME(values("x", {{"x", axis}}), expected);
     Values rounded = expected;
     for (double& x : rounded) x = static_cast<float>(x);
-    CHECK_SAME(values("x", {{"x", axis}}, {}, {.dtype = DType::Float32}), rounded);
+    CHECK_SAME(values("x", {{"x", axis}}, {}, {.precision = Precision::Single}), rounded);
   }
 }
 
@@ -93,6 +93,6 @@ TEST_CASE("a single coordinate is the double one, rounded", "[heavy]") {
   for (const Axis& axis : all) {
     Values rounded = axis.coordinates();
     for (double& x : rounded) x = static_cast<float>(x);
-    CHECK_SAME(values("x", {{"x", axis}}, {}, {.dtype = DType::Float32}), rounded);
+    CHECK_SAME(values("x", {{"x", axis}}, {}, {.precision = Precision::Single}), rounded);
   }
 }

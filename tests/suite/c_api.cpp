@@ -87,12 +87,21 @@ TEST_CASE_METHOD(InC, "C: every kind of axis") {
   CHECK(gridjit_axis_read(ring, 2, 2, Values(2).data()) == GRIDJIT_ERROR_ARGUMENT);
 }
 
+TEST_CASE_METHOD(InC, "C: integer scalars have all their bits, and may wrap") {
+  OK(gridjit_set_integer(arguments, "n", INT64_MAX));
+  OK(gridjit_set_unsigned(arguments, "m", UINT64_MAX));
+  CHECK(evaluated("m - 2*n + x") == Values{1, 2, 3, 4});
+  CHECK(gridjit_eval(own_engine, "n + index(x)", arguments, array.out()) == GRIDJIT_ERROR_ARGUMENT);
+  OK(gridjit_set_option(arguments, "overflow", "wrap"));
+  CHECK(evaluated("m + index(x) < 2") == Values{0, 1, 1, 0});
+}
+
 TEST_CASE_METHOD(InC, "C: inputs, outs and options") {
   Values host{1, 2, 3, 4};
   const std::int64_t extent = 4;
   const std::int64_t backwards = -8;
-  const gridjit_view reversed{&host[3],        GRIDJIT_FLOAT64, 1,      &extent,
-                              GRIDJIT_ORDER_C, &backwards,      nullptr};
+  const gridjit_view reversed{&host[3],        GRIDJIT_FLOAT64, 1,       &extent,
+                              GRIDJIT_ORDER_C, &backwards,      nullptr, sizeof reversed};
   Owned<gridjit_array> wrapped;
   Owned<gridjit_array> u;
   OK(gridjit_array_wrap(&reversed, wrapped.out()));
@@ -164,8 +173,9 @@ TEST_CASE_METHOD(InC, "C: definitions and functions of one point") {
   Owned<gridjit_engine> plain;
   double factor = 3;
   const gridjit_native scaled{
-      1, [](void* data, const double* x) { return *static_cast<double*>(data) * x[0]; }, &factor,
-      "__device__ double thrice(double x) { return 3*x; }", "thrice"};
+      1,        [](void* data, const double* x) { return *static_cast<double*>(data) * x[0]; },
+      &factor,  "__device__ double thrice(double x) { return 3*x; }",
+      "thrice", sizeof scaled};
   OK(gridjit_definitions_create(host.out()));
   OK(gridjit_add_constant(host, "k", 2));
   OK(gridjit_add_complex_constant(host, "z", 0, 1));
@@ -235,8 +245,8 @@ TEST_CASE_METHOD(InC, "C: a split call is combined from its blocks") {
     OK(gridjit_array_read(array, GRIDJIT_INT64, 1, &parts.at(b)));
   }
   const std::array<std::int64_t, 2> shape{1, 2};
-  const gridjit_view stacked{parts.data(),    GRIDJIT_INT64, 2,      shape.data(),
-                             GRIDJIT_ORDER_C, nullptr,       nullptr};
+  const gridjit_view stacked{parts.data(),    GRIDJIT_INT64, 2,       shape.data(),
+                             GRIDJIT_ORDER_C, nullptr,       nullptr, 0};
   Owned<gridjit_array> totals;
   OK(gridjit_split_combine(split, 0, &stacked, totals.out()));
   OK(gridjit_split_run(split, 1, nullptr, nullptr, gridjit_array_view(totals), array.out()));
@@ -279,7 +289,7 @@ TEST_CASE_METHOD(InC, "C: failures are statuses with their causes", "[once]") {
   CHECK_THAT(cause(gridjit_set_array(
                  arguments, "u",
                  &static_cast<const gridjit_view&>(gridjit_view{
-                     nullptr, GRIDJIT_BOOL, -1, nullptr, GRIDJIT_ORDER_C, nullptr, nullptr}))),
+                     nullptr, GRIDJIT_BOOL, -1, nullptr, GRIDJIT_ORDER_C, nullptr, nullptr, 0}))),
              Contains("negative"));
 
   OK(gridjit_range(1'000'000'000'000, axis.out()));
@@ -290,6 +300,66 @@ TEST_CASE_METHOD(InC, "C: failures are statuses with their causes", "[once]") {
       arguments, [](void*) -> int { throw std::domain_error("the host's own"); }, nullptr));
   CHECK(gridjit_eval(own_engine, "sum(sin(x))", arguments, array.out()) == GRIDJIT_ERROR_OTHER);
   CHECK_THAT(gridjit_error_message(), Contains("the host's own"));
+}
+
+TEST_CASE_METHOD(InC, "C: a view is refused for what has been left out of it", "[once]") {
+  std::array<bool, 4> mask{true, false, true, true};
+  const std::int64_t extent = 4;
+  gridjit_view view{};
+  const auto require_refusal = [&](const char* cause) {
+    REQUIRE(gridjit_set_array(arguments, "u", &view) == GRIDJIT_ERROR_ARGUMENT);
+    CHECK_THAT(gridjit_error_cause(), Contains(cause));
+    CHECK(gridjit_set_out(arguments, nullptr, &view) == GRIDJIT_ERROR_ARGUMENT);
+    CHECK(gridjit_array_wrap(&view, array.out()) == GRIDJIT_ERROR_ARGUMENT);
+    CHECK(gridjit_array_empty(&view, array.out()) == GRIDJIT_ERROR_ARGUMENT);
+  };
+  view.data = mask.data();
+  view.shape = &extent;
+  view.rank = 1;
+  require_refusal("dtype is missing");
+  view.dtype = GRIDJIT_BOOL;
+  view.rank = 0;
+  require_refusal("no rank");
+  view.rank = 1;
+  view.struct_size = sizeof view + 8;
+  require_refusal("struct_size");
+  view.struct_size = 0;
+  OK(gridjit_set_array(arguments, "u", &view));
+  OK(gridjit_set_option(arguments, "dtype", "bool"));
+  CHECK(evaluated("not u") == Values{0, 1, 0, 0});
+  CHECK(gridjit_array_view(array)->dtype == GRIDJIT_BOOL);
+  CHECK(gridjit_array_read(array, GRIDJIT_NO_DTYPE, 4, mask.data()) == GRIDJIT_ERROR_ARGUMENT);
+  CHECK(gridjit_dtype_name(GRIDJIT_NO_DTYPE) == nullptr);
+  CHECK(std::string(gridjit_dtype_name(GRIDJIT_BOOL)) == "bool");
+
+  CHECK(evaluated("any(u)") == Values{1});
+  OK(gridjit_set_array(arguments, "one", gridjit_array_view(array)));
+  view.data = nullptr;
+  CHECK(gridjit_set_array(arguments, "u", &view) == GRIDJIT_ERROR_ARGUMENT);
+}
+
+TEST_CASE_METHOD(InC, "C: options of zeros keep the caches on", "[once]") {
+  const TemporaryFolder folder;
+  const std::string cache = folder / "cache";
+  gridjit_engine_options options{};
+  options.cache_dir = cache.c_str();
+  const auto after_two_calls = [&] {
+    Owned<gridjit_engine_state> state;
+    OK(gridjit_engine_create(&options, own_engine.out()));
+    evaluated("x");
+    evaluated("x");
+    OK(gridjit_engine_inspect(own_engine, state.out()));
+    return std::tuple(state->compiled, state->from_disk, state->cache_capacity);
+  };
+  CHECK(after_two_calls() == std::tuple(1U, 0U, gridjit::EngineOptions().disk_cache_bytes));
+  options.disk_cache_bytes = 1'000'000;
+  CHECK(after_two_calls() == std::tuple(0U, 1U, 1'000'000U));
+  options.no_disk_cache = 1;
+  CHECK(after_two_calls() == std::tuple(1U, 0U, 0U));
+  options.no_memory_cache = 1;
+  CHECK(after_two_calls() == std::tuple(2U, 0U, 0U));
+  options.struct_size = 4;
+  CHECK(gridjit_engine_create(&options, own_engine.out()) == GRIDJIT_ERROR_ARGUMENT);
 }
 
 TEST_CASE_METHOD(InC, "C: the machine and the cache", "[once]") {
@@ -318,6 +388,12 @@ TEST_CASE_METHOD(InC, "C: the machine and the cache", "[once]") {
   OK(gridjit_get_builtins(builtins.out()));
   OK(gridjit_parse_dtype("complex64", &dtype));
   CHECK(gridjit_version() == gridjit::version());
+  CHECK(gridjit_version() == fmt::format("{}.{}.{}", GRIDJIT_VERSION_MAJOR, GRIDJIT_VERSION_MINOR,
+                                         GRIDJIT_VERSION_PATCH));
+  CHECK(
+      std::tuple(state->struct_size, cpu->struct_size, cuda->struct_size, builtins->struct_size) ==
+      std::tuple(sizeof(gridjit_engine_state), sizeof(gridjit_cpu_info), sizeof(gridjit_cuda_info),
+                 sizeof(gridjit_builtins)));
   CHECK(strings(cpu->targets) == gridjit::cpu_targets());
   CHECK(strings(cuda->compilers) == gridjit::cuda_info().compilers);
   CHECK(strings(builtins->functions[builtins->count - 1].names) ==

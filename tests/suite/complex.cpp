@@ -16,6 +16,7 @@ TEST_CASE("complex special values") {
                     "sqrt(complex(x, inf)), log(z), 1/complex(inf, inf + x)]",
                     axes),
              {1, 0, 0, 0, HUGE_VAL, NAN, HUGE_VAL, 0, HUGE_VAL, HUGE_VAL, -HUGE_VAL, 0, 0, -0.0});
+  CHECK_SAME(values("[sign(complex(-inf, x + 3)), sign(complex(x, inf))]", axes), {-1, 0, 0, 1});
   CHECK(values("z = complex(x, 1); [z == 1i, z != 1i, z ? 2 : 3, not z, isnan(z), isinf(z/0), "
                "isfinite(z), abs2(2z), norm([3z, 4])]",
                axes) == Values{1, 0, 2, 0, 0, 1, 1, 4, 5});

@@ -113,7 +113,81 @@ double error_in_modulus(Long actual, Long exact) {
   return std::isnan(error) ? HUGE_VAL : static_cast<double>(error);
 }
 
+/// Every pair of these parts, so also the finite ones that Annex G multiplies and divides by.
+template <class Real>
+std::vector<std::complex<Real>> special_arguments() {
+  const Values parts{0, -0.0, 0.5, -2, 4, HUGE_VAL, -HUGE_VAL, NAN};
+  std::vector<std::complex<Real>> all;
+  for (const double x : parts) {
+    for (const double y : parts) all.emplace_back(x, y);
+  }
+  return all;
+}
+
+bool is_finite(Long z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
+
+/// All that Annex G tells of a product or a quotient.
+std::string_view class_of(Long z) {
+  if (std::isinf(z.real()) || std::isinf(z.imag())) return "infinite";
+  return z == 0.0L ? "zero" : is_finite(z) ? "finite" : "NaN";
+}
+
 }  // namespace
+
+// The standard library's complex functions are those of glibc's <complex.h>.
+TEMPLATE_TEST_CASE("infinite and NaN complex arguments follow C's Annex G", "", double, float) {
+  const auto zs = special_arguments<TestType>();
+  for (const ComplexSubject& subject : complex_subjects()) {
+    const std::string_view formula = subject.formula;
+    if (formula.ends_with('w') || formula.starts_with("sign")) continue;
+    const auto found =
+        eval(formula, {}, {{"z", on_device(zs)}}).template to_vector<std::complex<double>>();
+    const bool has_parts =
+        formula.ends_with("(z)") && formula.find('/') == std::string_view::npos &&
+        !formula.starts_with("cot") && !formula.starts_with("sec") && !formula.starts_with("csc");
+    for (std::size_t i = 0; i < zs.size(); ++i) {
+      const Long z = zs[i];
+      // C leaves open what becomes of an infinity beside a NaN in a power.
+      const bool has_nan = std::isnan(z.real()) || std::isnan(z.imag());
+      if (is_finite(z) || (formula == "z^1.5" && has_nan)) continue;
+      const Long exact = formula == "z^1.5"      ? std::pow(z, 1.5L)
+                         : formula == "expm1(z)" ? std::exp(z) - 1.0L
+                                                 : subject.exact(z, z);
+      CAPTURE(formula, z, found[i], exact);
+      CHECK(class_of(found[i]) == class_of(exact));
+      if (!has_parts) continue;
+      // Annex G leaves signs open where a result has NaN in it, or no direction can be told.
+      const bool has_signs = !has_nan && !std::isnan(exact.real()) && !std::isnan(exact.imag());
+      const auto parts = [&](Long w) {
+        const Values both{static_cast<double>(w.real()), static_cast<double>(w.imag())};
+        return has_signs ? both : Values{std::abs(both[0]), std::abs(both[1])};
+      };
+      CHECK_SAME(parts(found[i]), parts(exact), 1e-6);
+      if (has_signs && exact.real() == 0 && formula != "expm1(z)")
+        CHECK(std::signbit(found[i].real()) == std::signbit(exact.real()));
+      if (has_signs && exact.imag() == 0)
+        CHECK(std::signbit(found[i].imag()) == std::signbit(exact.imag()));
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("products and quotients keep infinities and zeros as in C", "", double, float) {
+  const auto zs = special_arguments<TestType>();
+  for (const ComplexSubject& subject :
+       {ComplexSubject{"v[i,j] = z[i]*z[j]", [](Long z, Long w) { return z * w; }},
+        ComplexSubject{"v[i,j] = z[i]/z[j]", [](Long z, Long w) { return z / w; }},
+        ComplexSubject{"v[n,m] = z[n]*1i*2*z[m]",
+                       [](Long z, Long w) { return z * Long(0, 1) * 2.0L * w; }}}) {
+    const auto found = eval(subject.formula, {}, {{"z", on_device(zs)}})
+                           .template to_vector<std::complex<double>>();
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const Long z = zs[i / zs.size()];
+      const Long w = zs[i % zs.size()];
+      CAPTURE(subject.formula, z, w, found[i]);
+      CHECK(class_of(found[i]) == class_of(subject.exact(z, w)));
+    }
+  }
+}
 
 TEMPLATE_TEST_CASE("complex functions are accurate, with C's branch cuts and no early overflow",
                    "[accuracy]", double, float) {

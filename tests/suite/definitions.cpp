@@ -40,10 +40,7 @@ TEST_CASE("a host's constants hide built-ins, and a formula's own names hide the
 
   const Engine own = engine().with_definitions(host);
   CHECK(own.inputs_of("e*q") == std::vector<std::string>{"q"});
-  CHECK_THAT(refusal([&] {
-               own.compile("e*y", sheet()).run(make_array({7, 37}, scrambled(1)), {{"e", 1}});
-             }).what(),
-             Contains("compiled as a constant"));
+  CHECK(own.compile("e*q").eval({{"q", 2}, {"e", 3}}).item() == 6);
   CHECK_THAT(
       refusal([&] { own.eval("v[n] = u[n]", {}, {{"u", on_device<double>({5, 6, 7})}}); }).what(),
       Contains("could be meant as an index"));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "tests/support/random_program.hpp"
+#include "tests/support/smooth_program.hpp"
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;
@@ -58,6 +59,8 @@ struct Trial {
               {"w", make_array(random_geometry(random, dtype, {shape.back()}),
                                [&](const Point& p) { return w[static_cast<std::size_t>(p[0])]; })}};
     options.dtype = dtype;
+    options.precision = precision_of(dtype);
+    options.seed = static_cast<std::uint64_t>(random.whole(0, 999));
     options.threads = static_cast<int>(random.whole(1, 5));
   }
 
@@ -73,10 +76,18 @@ struct Trial {
     };
     std::vector<Values> coordinates;
     for (const NamedAxis& axis : axes) coordinates.push_back(axis.axis.coordinates());
+    // The tests of noise compare these with the manual's generator.
+    const Values draws = interpreted(fmt::format("[{}]", repeated("rand()", kDraws, ", ")), axes,
+                                     {}, {.precision = options.precision, .seed = options.seed});
     return tabulate(part, [&](Point p) {
       Term::Names at = scalars;
       for (std::size_t d = 0; d < p.size(); ++d)
         at[names[d]] = rounded(coordinates[d][static_cast<std::size_t>(p[d] += first[d])]);
+      for (std::int64_t draw = 0; draw < kDraws; ++draw) {
+        std::int64_t place = draw;
+        for (std::size_t d = 0; d < p.size(); ++d) place = place * shape[d] + p[d];
+        at[fmt::format("r{}", draw)] = draws[static_cast<std::size_t>(place)];
+      }
       at["u"] = u_at(p);
       at["w"] = w[static_cast<std::size_t>(p.back())];
       return rounded(program.value(at));
@@ -135,10 +146,43 @@ TEST_CASE(
     CHECK_SAME(found, trial.by_tree(program), tolerance);
 
     Options other{.dtype = trial.options.dtype, .order = Order::F};
+    other.precision = trial.options.precision;
+    other.seed = trial.options.seed;
     const Array whole = eval(program.text, trial.axes, trial.inputs, other);
     other.region = trial.options.region;
     CHECK_SAME(interpreted("whole", {}, {{"whole", whole}}, other), found);
     other.math = Math::Fast;
     CHECK_SAME(values(program.text, trial.axes, trial.inputs, other), found, tolerance);
   }
+}
+
+TEST_CASE("derivatives of random smooth programs are right or NaN, at ties too", "[differential]") {
+  const Values grid{-1, -0.5, 0, 0.375, 1};
+  const Axes axes{{"x", grid}, {"y", grid}};
+  double points = 0;
+  double unknown = 0;
+  for (std::uint64_t seed = 0; seed < count_programs(40); ++seed) {
+    Random random(seed);
+    const bool is_single = random.one_in(3);
+    // The second direction is 0 for a first derivative.
+    const auto [pattern, along_x, along_y] = random.pick<std::tuple<const char*, double, double>>(
+        {{"diff({}, x)", 0, 0}, {"diff(diff({}, x), x)", 1, 0}, {"diff(diff({}, x), y)", 0, 1}});
+    std::string formula;
+    const SmoothTerm f = random_smooth_term(random, static_cast<int>(random.whole(1, 3)), formula);
+    formula += fmt::format(fmt::runtime(pattern), f.text);
+    const Values found =
+        values(formula, axes, {}, {.precision = is_single ? Precision::Single : Precision::Double});
+    for (std::size_t i = 0; i < found.size(); ++i, ++points) {
+      const Jet jet =
+          f.jet({grid[i / grid.size()], 1, along_x}, {grid[i % grid.size()], 0, along_y});
+      CAPTURE(seed, formula, is_single, grid[i / grid.size()], grid[i % grid.size()]);
+      if (std::isnan(found[i])) {
+        ++unknown;
+      } else {
+        CHECK_SAME({found[i]}, {along_x + along_y == 0 ? jet.first : jet.both},
+                   is_single ? 1e-4 : 1e-12);
+      }
+    }
+  }
+  CHECK(unknown <= points / 10);
 }

@@ -56,7 +56,7 @@ TEST_CASE("wrong text is refused with its cause", "[once]") {
       {"f(s) = f(s); f(1)", "recursion"},
       {"[1,2] + [1,2,3]", "2 and 3"},
       {"[[1], 2]", "do not nest"},
-      {"[1, 2][2]", "length 2"},
+      {"[1, 2][2]", "which number 2"},
       {"while = 2", "reserved"},
       {"x $ 2", "U+0024"},
       {"x + \xff", "not UTF-8"},

@@ -12,8 +12,9 @@ namespace {
 void check_agrees(const char* formula, const Axes& axes, const Inputs& inputs = {},
                   DType dtype = DType::Float64) {
   CAPTURE(formula, dtype);
-  const Values fast = values(formula, axes, inputs, {.dtype = dtype, .math = Math::Fast});
-  const Values precise = values(formula, axes, inputs, {.dtype = dtype});
+  const Values fast =
+      values(formula, axes, inputs, {.precision = precision_of(dtype), .math = Math::Fast});
+  const Values precise = values(formula, axes, inputs, {.precision = precision_of(dtype)});
   // As ratios, so that tiny values count too.
   Values ratios;
   for (std::size_t i = 0; i < fast.size(); ++i) {
@@ -66,9 +67,9 @@ TEST_CASE("factored sums agree with plain ones, however large their factors") {
   for (const char* formula :
        {"sum(exp(x - y) for x, y)", "integrate(-(x < 795)*exp(x - y*(1 + z/800))/y for x, y)",
         "sum(1e-300*exp(x/2)*1e-40*exp(y/2)*(u^2 + 1))",
-        "sum(cosh(x - 100)*exp(-x - y + 900)*cosh(y - 100)*1e-300)",
+        "sum(cosh(x - 100)*exp(-x - y + 900)*cosh(y - 100)*1e-300 for x, y, z)",
         "sum([x*y, exp(-1e300*(x + y)), x*z/(y - 790)])", "sum(x*exp(y + (z > 5 ? nan : -800)))",
-        "sum(1e-300*x/(y*1e-310))", "sum((x > 900)*exp(y - 800))"}) {
+        "sum(1e-300*x/(y*1e-310) for x, y, z)", "sum((x > 900)*exp(y - 800) for x, y, z)"}) {
     check_agrees(formula, axes, inputs);
   }
   check_agrees("sum(exp(x - y)*z)", axes, {}, DType::Float32);

@@ -20,10 +20,11 @@ int figure(const std::string& report, const std::string& label) {
 }
 
 void check_kernel(const char* formula, const Axes& axes, const Options& options, const char* arch) {
-  CAPTURE(formula, axes.size(), options.dtype.value_or(DType::Float64), arch);
+  CAPTURE(formula, axes.size(), options.precision == Precision::Single, arch);
   const std::string ptx = engine().show(Listing::Ptx, formula, axes, {}, options, arch);
   CHECK_THAT(ptx, Contains(std::string(".target ") + arch));
-  const std::string wide = options.dtype == DType::Float32 ? "st.global.v4." : "st.global.v2.";
+  const std::string wide =
+      options.precision == Precision::Single ? "st.global.v4." : "st.global.v2.";
   CHECK(ptx.find(wide) != std::string::npos);
   for (const char* division : {"div.u", "div.s", "rem.u", "rem.s"}) {
     CHECK(ptx.find(division) == std::string::npos);
@@ -38,13 +39,13 @@ void check_kernel(const char* formula, const Axes& axes, const Options& options,
 }  // namespace
 
 TEST_CASE("GPU kernels store 16 bytes at a time, divide no index and spill nothing", "[once]") {
-  const Options options{.dtype = GENERATE(DType::Float64, DType::Float32)};
+  const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
   for (const std::size_t rank : {1U, 2U, 3U, 5U, 8U}) {
     check_kernel("exp(-sum(coords^2))", cube(rank), options, "sm_90");
   }
   check_kernel("r = sqrt(x0*x0 + x1*x1 + x2*x2); sin(8*r)/(1+r)", cube(3), options, "sm_90");
   check_kernel("coords", cube(3), options, "sm_90");
-  check_kernel("coords", cube(3), {.dtype = options.dtype, .components = Components::Last},
+  check_kernel("coords", cube(3), {.components = Components::Last, .precision = options.precision},
                "sm_90");
   for (const char* arch : {"sm_75", "sm_90", "sm_120"}) {
     check_kernel("sin(x0)*cos(x1)*cos(x2)", cube(3), options, arch);
@@ -66,8 +67,8 @@ TEST_CASE("GPU kernels that read arrays or reduce spill nothing", "[once]") {
 }
 
 TEST_CASE("a GPU's single coordinates leave double arithmetic to a rare call", "[once]") {
-  const std::string ptx =
-      engine().show(Listing::Ptx, "exp(-x0*x0)", cube(1), {}, {.dtype = DType::Float32}, "sm_89");
+  const std::string ptx = engine().show(Listing::Ptx, "exp(-x0*x0)", cube(1), {},
+                                        {.precision = Precision::Single}, "sm_89");
   const std::string kernel = ptx.substr(ptx.find(".entry"));
   CHECK_THAT(ptx, Contains("mul.rn.f64"));
   CHECK_THAT(kernel, !Contains("add.rn.f64") && !Contains("mul.rn.f64") && !Contains("cvt.rn.f64"));
@@ -88,7 +89,7 @@ TEST_CASE("a GPU's sum of singles leaves compensation out of the loop over terms
 }
 
 TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
-  const Options single{.dtype = DType::Float32};
+  const Options single{.precision = Precision::Single};
   const std::string ptx =
       engine().show(Listing::Ptx, "x0*x1 + x0/x1", cube(2), {}, single, "sm_90");
   CHECK_THAT(ptx, Contains("mul.rn.f32") && Contains("div.rn.f32") && !Contains("fma.") &&
@@ -97,7 +98,7 @@ TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
 
 TEST_CASE("every function compiles for every CPU target, and finds its symbols", "[once]") {
   const std::string formula = fmt::format("{}", fmt::join(calls_of_functions("x0*x1", "x0"), "; "));
-  const Options options{.dtype = GENERATE(DType::Float64, DType::Float32)};
+  const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
   const auto [target, registers] = GENERATE(
       table<const char*, const char*>({{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
   const std::string assembly =

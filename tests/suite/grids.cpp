@@ -27,7 +27,7 @@ double mixed(const Point& at) {
 void check_dense(const Shape& shape, Order order, DType dtype = DType::Float64) {
   CAPTURE(shape, order, dtype);
   const Array result = eval(mixing_formula(shape.size()), counting_axes(shape), {},
-                            {.dtype = dtype, .order = order});
+                            {.dtype = dtype, .order = order, .precision = precision_of(dtype)});
   CHECK(result.shape() == shape);
   if (result.size() > 0)
     CHECK(result.byte_strides() == dense_geometry(dtype, shape, order).strides);
@@ -95,7 +95,8 @@ TEST_CASE("offset outputs are written up to their ends and no further") {
       CAPTURE(dtype, shape, offset);
       const Geometry geometry = dense_geometry(dtype, shape, Order::C, offset);
       const Canvas canvas(geometry);
-      eval(mixing_formula(shape.size()), counting_axes(shape), {}, {.out = canvas.view(geometry)});
+      eval(mixing_formula(shape.size()), counting_axes(shape), {},
+           {.out = canvas.view(geometry), .dtype = dtype});
       CHECK(canvas.first_difference(paint(geometry, mixed)) == -1);
     }
   }
@@ -170,9 +171,9 @@ TEST_CASE("regions are Python's slices") {
 
 TEST_CASE("indices past 2^32 keep every bit") {
   constexpr std::int64_t kFar = (std::int64_t{1} << 40) + 3;
-  const Options as_integers{.dtype = DType::Int64};
+  const Options wraps{.overflow = Overflow::Wrap};
   const Axes window{{"i", range(2 * kFar).window(kFar, kFar + 70)}};
-  const auto from_window = eval("i*i", window, {}, as_integers).to_vector<std::int64_t>();
+  const auto from_window = eval("i*i", window, {}, wraps).to_vector<std::int64_t>();
   CHECK(from_window.back() ==
         static_cast<std::int64_t>(static_cast<std::uint64_t>(kFar + 69) * (kFar + 69)));
 

@@ -67,7 +67,7 @@ TEST_CASE("interp in single precision takes slopes that are past its range") {
                       {"w", width},
                       {"h", height}};
   for (const char* formula : {"interp(x, xs, ys)/h", "interp(x, [0, w], [0, h])/h"})
-    CHECK_SAME(values(formula, axes, inputs, {.dtype = DType::Float32}), {0.25, 0.5}, 1e-7);
+    CHECK_SAME(values(formula, axes, inputs, {.precision = Precision::Single}), {0.25, 0.5}, 1e-7);
 }
 
 TEST_CASE("interp refuses a table that would give nonsense") {

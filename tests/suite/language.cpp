@@ -1,4 +1,6 @@
 // What texts mean, beyond cases/formulas.jsonl.
+#include <numbers>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;
@@ -11,7 +13,7 @@ Values at_three(std::string_view formula) { return values(formula, {{"x", Values
 }  // namespace
 
 TEST_CASE("operators bind as the language says") {
-  CHECK(at_three("[-x^2, 2^-x, 2^x^2, 1 - x - 1, 12/x/2, 7 // 2 * x, -x % 2, 2e-1*x*5, 2x^2]") ==
+  CHECK(at_three("[-x^2, 2^-x, 2^x^2, 1 - x - 1, 12/x/2, 7.0 // 2 * x, -x % 2, 2e-1*x*5, 2x^2]") ==
         Values{-9, 0.125, 512, -3, 2, 9, 1, 0.2 * 3 * 5, 18});
   CHECK(at_three("[1 or 0 and 0*x, not x < 1, !x + 1, 0 ? 1 : x ? 2 : 4, 2 < x <= 3, x > 1 | 0]") ==
         Values{1, 1, 1, 2, 1, 1});
@@ -51,7 +53,11 @@ TEST_CASE("inputs given hide constants, and unused ones are ignored") {
   CHECK(values("e*x", {{"x", Values{3}}}, {{"e", 2}, {"unused", 1}}) == Values{6});
   const Kernel plain = engine().compile("e*c + b");
   CHECK(plain.inputs() == std::vector<std::string>{"c", "b"});
-  CHECK_THROWS_WITH(plain.eval({{"c", 1}, {"b", 1}, {"e", 2}}), Contains("compiled as a constant"));
+  CHECK(plain.eval({{"c", 3}, {"b", 1}, {"e", 2}}).item() == 7);
+  CHECK(plain.eval({{"c", 1}, {"b", 0}}).item() == std::numbers::e);
+  CHECK(flat(plain.eval({{"c", 3}, {"b", 1}, {"e", on_device(Values{1, 2})}})) == Values{4, 7});
+  CHECK(engine().compile("diff(PI^2, PI)").eval({{"PI", 3}}).item() == 6);
+  CHECK(engine().compile("Inf[1] + len(Inf)").eval({{"Inf", on_device(Values{1, 5})}}).item() == 7);
   CHECK(engine().compile("e*c", {}, {"e"}).eval({{"c", 4}, {"e", 2}}).item() == 8);
 }
 

@@ -79,12 +79,14 @@ TEST_CASE("the state takes the widest type that it is given") {
       {4, 4, 10});
   CHECK_SAME(values("p = 1; repeat 30 { p = p*10 }; p"), {1e30}, 1e-15);
   const Axes whole{{"i", range(3)}};
-  CHECK_SAME(values("h = 0; repeat 40 { h = h*3 + i }; h % 1000", whole), {0, 400, 184});
+  CHECK_SAME(
+      values("h = 0; repeat 40 { h = h*3 + i }; h % 1000", whole, {}, {.overflow = Overflow::Wrap}),
+      {0, 400, 184});
   CHECK_SAME(values("h = i; repeat 2 { h = h/2 }; h", whole), {0, 0.25, 0.5});
   const std::string formula =
       "s = 0; n = 0; repeat 20 while s < 30 { n = n + 0.1; s = s + x*n }; s + n";
-  CHECK_SAME(values(formula, three_points(), {}, {.dtype = DType::Float32}),
-             interpreted(formula, three_points(), {}, {.dtype = DType::Float32}));
+  CHECK_SAME(values(formula, three_points(), {}, {.precision = Precision::Single}),
+             interpreted(formula, three_points(), {}, {.precision = Precision::Single}));
 }
 
 TEST_CASE("a loop reads arrays, and its subscripts are checked") {
@@ -159,7 +161,7 @@ TEST_CASE("in single precision, state that reads no axis stays double") {
   for (const char* formula :
        {"t = 1e8; s = x; repeat 100 { t = t + 1; s = s + 1 }; [t - 1e8, s]",
         "t = 1e8; s = x; repeat 20 { repeat 5 { t = t + 1; s = s + 1 } }; [t - 1e8, s]"}) {
-    CHECK(values(formula, three_points(), {}, {.dtype = DType::Float32}) ==
+    CHECK(values(formula, three_points(), {}, {.precision = Precision::Single}) ==
           Values{100, 100, 100, 101, 102, 109});
   }
 }

@@ -117,6 +117,7 @@ double half(double x) { return x / 2; }
 double length_of(const char* text) { return static_cast<double>(std::string_view(text).size()); }
 double last_of(const double* values, int count) { return values[count - 1]; }
 double counted(void* calls, double x) { return x + ++*static_cast<int*>(calls); }
+double set_to(void* variable, double x) { return *static_cast<double*>(variable) = x; }
 double positive(double x) { return x > 0 ? x : throw mu::ParserError("not positive"); }
 
 /// What muparser gives on a grid of x and y, with the other variables as they were each time.
@@ -266,6 +267,17 @@ TEST_CASE("MuParser keeps its count and its code while the formula means the sam
   CHECK(copy.IsCompiled());
 }
 
+TEST_CASE("MuParser compiles each of the formulas that a host switches among", "[once]") {
+  Host<MuParser> host("1");
+  host.parser.SetCompileAfter(5);
+  host.variables[0][0] = 3;
+  for (int call = 0; call < 20; ++call) {
+    host.parser.SetExpr(call % 2 == 0 ? "x*x + 1" : "100*x*x");
+    CHECK(host.parser.Eval() == (call % 2 == 0 ? 10 : 900));
+    if (call >= 16) CHECK(host.parser.IsCompiled());
+  }
+}
+
 TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
   const auto observe = []<class Parser>(const std::string& formula, Host<Parser>&& host) {
     int calls = 0;
@@ -273,6 +285,7 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
     host.parser.DefineFun("last", last_of);
     host.parser.DefineFun("positive", positive);
     host.parser.DefineFunUserData("counted", counted, &calls, false);
+    host.parser.DefineFunUserData("set", set_to, host.variables[3].data(), false);
     host.parser.SetExpr(formula);
     if constexpr (std::is_same_v<Parser, MuParser>) CHECK(host.parser.Compile());
     Values all = host.at_each_point();
@@ -283,6 +296,9 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
        {"sin(x) + last(x, y, z) + last(w)", "x > 0 ? positive(x) : counted(y)",
         "x < 0 && counted(1)", "x || counted(1), y", "counted(0) > counted(0)/2",
         "min(counted(x), counted(y)) + counted(x)^0", "counted(x) ? 1 : 1",
+        "y > 0 ? counted(counted(x)) + (z > 0 && counted(y) ? counted(1) : 2) : 0",
+        "w + set(x) + w, w^2", "y > 0 ? set(w + 1)*w : 3*w", "set(w + 1) < set(w*w) ? w : -w",
+        "(y > 0 ? set(z) : w) + last(w, set(2), w)",
         "counted(x) >= (y > 0 ? (z > 0 ? 1 : counted(z)) : counted(w))"}) {
     CAPTURE(formula);
     CHECK_SAME(observe(formula, Host<MuParser>("1")), observe(formula, Host<mu::Parser>("1")));
@@ -306,12 +322,27 @@ TEST_CASE("MuParser leaves to muparser what it cannot compile, and says so", "[o
     CHECK_THAT(host.parser.WhyNotCompiled(), Contains(why));
     CHECK(host.parser.Eval() == expected);
   }
-  Host<MuParser> trapping("x + y");
+
+  Host<MuParser> odd("x - x + 2");
+  odd.variables[0][0] = 4;
+  odd.parser.Eval();
+  const_cast<mu::ParserByteCode&>(odd.parser.GetByteCode()).AddIfElse(mu::cmBO);
+  odd.parser.SetCompileAfter(0);
+  CHECK(odd.parser.Eval() == 2);
+  CHECK(!odd.parser.IsCompiled());
+  CHECK_THAT(odd.parser.WhyNotCompiled(), Contains("irregular"));
+}
+
+TEST_CASE("MuParser compiles and runs with floating-point traps on", "[once]") {
+  Host<MuParser> host("atan2(y, x) + sin(z) + tanh(w) + (x > 0 ? log(x) : 0)");
+  for (std::size_t v = 0; v < 4; ++v) host.variables.at(v)[0] = v < 2 ? 0 : 1e308;
   std::feclearexcept(FE_ALL_EXCEPT);
-  ::feenableexcept(FE_INVALID);
-  const bool is_compiled = trapping.parser.Compile();
+  ::feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  const bool is_compiled = host.parser.Compile();
+  const double value = host.parser.Eval();
   ::fedisableexcept(FE_ALL_EXCEPT);
-  CHECK(!is_compiled);
+  CHECK(is_compiled);
+  CHECK(value == std::sin(1e308) + 1);
 }
 
 TEST_CASE("MuParser takes callbacks onto a grid") {

@@ -23,6 +23,10 @@ double documented_draw(std::uint64_t seed, std::initializer_list<std::int64_t> c
 
 std::size_t count_distinct(const Values& all) { return std::set(all.begin(), all.end()).size(); }
 
+Values seeded(std::string_view formula, const Axes& axes = {}, const Inputs& inputs = {}) {
+  return values(formula, axes, inputs, {.seed = 0});
+}
+
 }  // namespace
 
 TEST_CASE("rand depends on the seed, the call and the indices alone") {
@@ -39,44 +43,44 @@ TEST_CASE("rand depends on the seed, the call and the indices alone") {
                     {.region = {{1, 3}, {60, {}}}, .order = Order::F, .threads = 1, .seed = 7}),
              tabulate({2, 10},
                       [](const Point& p) { return documented_draw(7, {0, p[0] - 1, p[1] + 60}); }));
-  CHECK_SAME(values("rand()"), {documented_draw(0, {0})});
-  CHECK_SAME(values("rand()", axes, {}, {.dtype = DType::Float32}),
-             values("floor(rand()*2^24)/2^24", axes));
-  CHECK_SAME(values("randn()", axes), interpreted("randn()", axes), 1e-14);
+  CHECK_SAME(seeded("rand()"), {documented_draw(0, {0})});
+  CHECK_SAME(values("rand()", axes, {}, {.precision = Precision::Single, .seed = 0}),
+             seeded("floor(rand()*2^24)/2^24", axes));
+  CHECK_SAME(seeded("randn()", axes), interpreted("randn()", axes, {}, {.seed = 0}), 1e-14);
 }
 
 TEST_CASE("each element, term, turn and call has a number of its own") {
   const Inputs zeros{{"u", make_array({3, 20}, [](const Point&) { return 0.0; })}};
   const Axes line{{"x", linspace(0, 1, 20)}};
-  CHECK(count_distinct(values("r = rand(); u + r", {}, zeros)) == 60);
-  CHECK(count_distinct(values("u + rand()", line, zeros)) == 60);
-  CHECK(count_distinct(values("v[i,j] = u[i,j] + 0*x[j] + randn()", line, zeros)) == 60);
-  CHECK(count_distinct(values("f() = rand(); [f(), f()]", line)) == 40);
-  CHECK_SAME(values("r = rand(); r - r", line), Values(20));
-  CHECK_SAME(values("r = rand(); u + r - mean(u + r)", {}, zeros),
-             values("v = u + rand(); v - mean(v)", {}, zeros));
-  CHECK_SAME(values("max(u + rand()) > min(u + rand()) + 0.5", {}, zeros), {1});
-  CHECK_SAME(values("r = rand(); sum(r for n in range(4)) - 4*r", line), Values(20), 1e-15);
-  CHECK_SAME(values("sum(u) + rand()", {}, zeros), {documented_draw(0, {0})});
+  CHECK(count_distinct(seeded("r = rand(); u + r", {}, zeros)) == 60);
+  CHECK(count_distinct(seeded("u + rand()", line, zeros)) == 60);
+  CHECK(count_distinct(seeded("v[i,j] = u[i,j] + 0*x[j] + randn()", line, zeros)) == 60);
+  CHECK(count_distinct(seeded("f() = rand(); [f(), f()]", line)) == 40);
+  CHECK_SAME(seeded("r = rand(); r - r", line), Values(20));
+  CHECK_SAME(seeded("r = rand(); u + r - mean(u + r)", {}, zeros),
+             seeded("v = u + rand(); v - mean(v)", {}, zeros));
+  CHECK_SAME(seeded("max(u + rand()) > min(u + rand()) + 0.5", {}, zeros), {1});
+  CHECK_SAME(seeded("r = rand(); sum(r for n in range(4)) - 4*r", line), Values(20), 1e-15);
+  CHECK_SAME(seeded("sum(u) + rand()", {}, zeros), {documented_draw(0, {0})});
   const Values two = {documented_draw(0, {0, 0}) + documented_draw(0, {0, 1})};
-  CHECK_SAME(values("sum(rand() for n in range(2))"), two);
-  CHECK_SAME(values("t = rand() + 0*n; sum(t for n in range(2))"), two);
-  CHECK_SAME(values("s = 0; repeat 2 { s = s + rand() }"), two);
+  CHECK_SAME(seeded("sum(rand() for n in range(2))"), two);
+  CHECK_SAME(seeded("t = rand() + 0*n; sum(t for n in range(2))"), two);
+  CHECK_SAME(seeded("s = 0; repeat 2 { s = s + rand() }"), two);
 }
 
 TEST_CASE("random numbers have their moments, and do not correlate") {
   const Axes sheet{{"x", range(200)}, {"y", range(300)}};
   const double bound = 4.5 / std::sqrt(60000);
   // Each has the mean 0 and the variance 1.
-  for (const double mean : values(R"(
+  for (const double mean : seeded(R"(
       a = (rand() - 0.5)*sqrt(12); b = (rand() - 0.5)*sqrt(12); g = randn()
       mean([a, (a^2 - 1)/sqrt(0.8), a*b, a*g, g, (g^2 - 1)/sqrt(2), g^3/sqrt(15), (g^4 - 3)/sqrt(96)] for x, y))",
                                   sheet))
     CHECK(std::abs(mean) < bound);
-  const Inputs field{{"u", eval("(rand() - 0.5)*sqrt(12)", sheet)},
+  const Inputs field{{"u", eval("(rand() - 0.5)*sqrt(12)", sheet, {}, {.seed = 0})},
                      {"w", eval("(rand() - 0.5)*sqrt(12)", sheet, {}, {.seed = 1})}};
   for (const double mean :
-       values("mean(u[i,j]*[u[i+1,j], u[i,j+1], u[i+1,j+1], w[i,j], w[i+1,j], w[i,j+1]] for i, j)",
+       seeded("mean(u[i,j]*[u[i+1,j], u[i,j+1], u[i+1,j+1], w[i,j], w[i+1,j], w[i,j+1]] for i, j)",
               {}, field))
     CHECK(std::abs(mean) < bound);
 }
@@ -89,4 +93,42 @@ TEST_CASE("rand is refused where it would not vary") {
                        {{"u", on_device<double>({1, 2})}}),
              Contains("indices of all its uses"));
   CHECK_THAT(complaint("sum(n for n in range(floor(9*rand())))"), Contains("bound of range"));
+}
+
+TEST_CASE("without a seed, each call draws afresh") {
+  const Axes walkers{{"i", range(2000)}};
+  const Array position = on_device(Values(2000));
+  const Kernel step = engine().compile("p + randn()", walkers);
+  for (int turn = 0; turn < 25; ++turn) step.run(position, {{"p", position}});
+  // The variance is 25 with a standard error of 0.8. With one draw for all turns it would be 625.
+  CHECK(eval("mean(p^2)", {}, {{"p", position}}).item() == Approx(25).margin(6));
+  CHECK(values("rand()", walkers) != values("rand()", walkers));
+
+  const Split split = engine().split("rand()", walkers);
+  const auto block = [&] { return flat(split.run(0, {{0, 50}}, {})); };
+  CHECK(block() == block());
+}
+
+TEST_CASE("a bare draw that meets a vector differs between its components") {
+  const Inputs inputs{{"u", make_array({1, 2}, [](const Point&) { return 0; })}};
+  const auto differ = [&](const std::string& formula) {
+    const Values drawn = values("p = [0, 0]; " + formula, {}, inputs, {.seed = 1});
+    REQUIRE(drawn.size() == 2);
+    return drawn[0] != drawn[1];
+  };
+  for (const char* formula :
+       {"p + randn()", "0.1*sqrt(rand()) + p", "max(rand(), p)", "kick() = randn(); p + kick()",
+        "half(a) = a/2; p + half(rand())", "p + sum(rand() for k in range(20))",
+        "repeat 3 { p = p + randn() }; p", "v[i,:] = u[i,:] + randn()",
+        "v[i,:] = u[i,:]; v[i,:] += randn()"}) {
+    CAPTURE(formula);
+    CHECK(differ(formula));
+  }
+  for (const char* formula :
+       {"r = randn(); p + r", "shift(a) = p + a; shift(rand())", "p + norm([rand(), rand()])",
+        "p + u[0, floor(2*rand())]", "sum(rand() < 0.5 ? p + k : p for k in range(99))",
+        "sum(where(rand() < 0.5, p, k) for k in range(99))"}) {
+    CAPTURE(formula);
+    CHECK_FALSE(differ(formula));
+  }
 }

@@ -34,7 +34,8 @@ TEST_CASE("eval draws the numbers of its seed") {
   const auto drawn = [](const char* seed) {
     return printed({"eval", "rand()", "x=0..1:4", "--seed", seed});
   };
-  CHECK(drawn("0") == printed({"eval", "rand()", "x=0..1:4"}));
+  CHECK(drawn("0") == drawn("0"));
+  CHECK(printed({"eval", "rand()"}) != printed({"eval", "rand()"}));
   CHECK(drawn("18446744073709551615") != drawn("18446744073709551614"));
 }
 

@@ -84,7 +84,7 @@ TEST_CASE("reductions over axes nest, stand anywhere, and drop their axes") {
   CHECK_SAME(values("sum(x0*x1 for x0)", axes),
              tabulate({21}, [&](auto at) { return n * (n - 1) / 2 * static_cast<double>(at[0]); }));
   CHECK(eval("sum(1 for x1)", axes).shape() == Shape{axes[0].axis.size()});
-  CHECK(eval("sum(x1)", axes).shape().empty());
+  CHECK(eval("max(x1)", axes).shape().empty());
   CHECK(values("f = x0 + x1; f - mean(f for x1) - x1", axes) ==
         Values(static_cast<std::size_t>(n) * 21, -10));
   CHECK(eval("max(sum(x0 - mean(x0 for x0) for x1) for x0)", axes).item() == 21 * (n - 1) / 2);
@@ -133,7 +133,7 @@ TEST_CASE("a long sum is accurate, and the same on any number of threads", "[hea
   const Axes axes{{"x", linspace(0, 1, n)}, {"y", linspace(0, 1, n)}};
   const auto count = static_cast<double>(n * n);
   CHECK(eval("sum(0.1 + 0*x*y)", axes).item() == Approx(count / 10).epsilon(1e-15));
-  CHECK(eval("sum(0.1 + 0*x*y)", axes, {}, {.dtype = DType::Float32}).item() ==
+  CHECK(eval("sum(0.1 + 0*x*y)", axes, {}, {.precision = Precision::Single}).item() ==
         Approx(count / 10).epsilon(2e-7));
   for (const char* formula :
        {"sum(sin(99*x*y))", "sum(sin(99*x*y) for x)", "sum(sin(99*x*y) for y)"}) {

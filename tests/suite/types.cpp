@@ -17,9 +17,8 @@ TEMPLATE_TEST_CASE("storing as an integer truncates and saturates, and NaN gives
         std::vector<TestType>{2, minus_two, 0, Limits::max(), Limits::min(), Limits::max(), 0});
 }
 
-TEST_CASE("a result is boolean only when asked") {
+TEST_CASE("a real becomes boolean only when asked") {
   const Axes axes{{"x", Values{0, 0.1, -3, NAN}}};
-  CHECK(eval("x > 0", axes).dtype() == DType::Float64);
   CHECK(eval("x", axes, {}, {.dtype = DType::Bool}).to_vector<bool>() ==
         std::vector{false, true, true, false});
 }
@@ -28,25 +27,90 @@ TEST_CASE("indices stay integers, with Python's division") {
   const Axes axes{{"i", range(1).window(-3, 3)}};
   CHECK(values("i // 2", axes) == Values{-2, -1, -1, 0, 0, 1});
   CHECK(values("i % -2", axes) == Values{-1, 0, -1, 0, -1, 0});
-  CHECK(values("7 // i + 7 % i", axes) == Values{-5, -5, -7, 0, 7, 4});
+  CHECK(values("i != 0 ? 7 // i + 7 % i : 0", axes) == Values{-5, -5, -7, 0, 7, 4});
   CHECK(values("i / 2", axes) == Values{-1.5, -1, -0.5, 0, 0.5, 1});
   CHECK(values("bitxor(bitand(i, 6), bitor(i, 1))", axes) == Values{-7, -7, -7, 1, 1, 1});
   CHECK(values("(i + 9007199254740993) % 2", axes) == Values{0, 1, 0, 1, 0, 1});
-  const auto wrapped = eval("i + 9223372036854775807", axes, {}, {.dtype = DType::Int64});
-  CHECK(wrapped.to_vector<std::int64_t>()[4] == std::numeric_limits<std::int64_t>::min());
 }
 
-TEST_CASE("a floating dtype sets the precision, unless that is given") {
+TEST_CASE("dtype and out only round at the store") {
   const Axes axes{{"x", Values{1e-9}}};
-  CHECK(eval("(x + 1) - 1", axes, {}, {.dtype = DType::Float32}).item() == 0);
-  const Options both{.dtype = DType::Float32, .precision = Precision::Double};
-  CHECK(eval("(x + 1) - 1", axes, {}, both).item<float>() == static_cast<float>((1e-9 + 1) - 1));
-  CHECK(eval("x", axes, {}, {.precision = Precision::Single}).dtype() == DType::Float32);
+  const auto rounded = static_cast<float>((1e-9 + 1) - 1);
+  CHECK(eval("(x + 1) - 1", axes, {}, {.dtype = DType::Float32}).item<float>() == rounded);
+  const Options into{.out = on_device<float>({0})};
+  CHECK(eval("(x + 1) - 1", axes, {}, into).item<float>() == rounded);
+  CHECK(eval("(x + 1) - 1", axes, {}, {.precision = Precision::Single}).item<float>() == 0);
+  const Inputs singles{{"a", on_device<float>({1e-9F})}};
+  CHECK(eval("(a + 1) - 1", {}, singles, {.dtype = DType::Float64}).item() == 0);
+}
+
+TEST_CASE("arithmetic is single only where float32 holds all that varies") {
+  const Axes axes{{"t", Values{1.7e9, 1.7e9 + 1}}};
+  const Inputs inputs{{"w", on_device<float>({1, 3})},
+                      {"s", on_device<std::int16_t>({7, 8})},
+                      {"k", on_device<std::int32_t>({1700000000, 1700000001})},
+                      {"d", on_device<double>({1.7e9, 1.7e9 + 1})},
+                      {"t0", 1.7e9}};
+  for (const char* formula :
+       {"w*(t - t0)", "w*(k - t0)", "w*(d - t0)", "w*index(t)", "w[floor(k - t0)]*(s - 7)",
+        "v[i] = w[i]*((i + t0) - t0)", "v[i] = w[i]*(t[i] - t0)"}) {
+    CAPTURE(formula);
+    const Array result = eval(formula, axes, inputs);
+    CHECK(result.dtype() == DType::Float64);
+    CHECK(flat(result) == Values{0, 3});
+  }
+  for (const char* formula : {"w*t0", "w*s*s", "w/sum(w > 0)", "mean(w for t)",
+                              "v[i] = i > 0 ? w[i-1] : w[2*i]", "2*w[k % 2]"}) {
+    CAPTURE(formula);
+    CHECK(eval(formula, axes, inputs).dtype() == DType::Float32);
+  }
+  CHECK(eval("s*0.1", {}, inputs).dtype() == DType::Float64);
+}
+
+TEST_CASE("an out that is updated counts as an array") {
+  const Inputs inputs{{"w", on_device<float>({1})}};
+  CHECK(values("v[i] += w[i]", {}, inputs, {.out = on_device<double>({1.7e9})}) ==
+        Values{1.7e9 + 1});
+  CHECK(values("v[i] *= 0.1", {}, {}, {.out = on_device<float>({9})}) == Values{9 * 0.1F});
+}
+
+TEST_CASE("truths and integers come back as such") {
+  const Axes axes{{"i", range(2)}};
+  const Inputs inputs{{"a", on_device<float>({3, 2})},
+                      {"k", on_device<std::int8_t>({1, 2})},
+                      {"u", on_device<std::uint64_t>({1, 2})},
+                      {"n", 3}};
+  const auto all_give = [&](DType dtype, std::initializer_list<const char*> formulas) {
+    for (const char* formula : formulas) {
+      CAPTURE(formula);
+      CHECK(engine().describe(formula, axes, inputs).results[0].dtype == dtype);
+    }
+  };
+  all_give(DType::Bool, {"a > 1", "any(a)", "max(a > 1)", "[a > 1, not k]", "v[i] = isnan(a[i])"});
+  all_give(DType::Int64, {"i", "k*n", "k^2", "k^n", "abs(k)", "floor(k)", "argmin(a)", "sum(a > 1)",
+                          "sum(a > 1 ? 1 : 0)", "[k, 0]", "u - 1", "v[i] = 0; v[i] += k[i]"});
+  all_give(DType::UInt64, {"u + n", "u // 2", "max(u)", "abs(u)"});
+  all_give(DType::Float64, {"n", "n // 2", "2^10", "k/1", "k^-1", "k + 1.0", "[k, 0.5]", "mean(k)",
+                            "v[i] = 1", "v[i] = k[i]; v[i] *= 0.5"});
+  CHECK(eval("argmin(a)", axes, inputs).item() == 1);
+}
+
+TEST_CASE("a real is stored in an out of integers only if dtype is given too") {
+  const Array out = on_device<std::int32_t>({1, 3});
+  CHECK_THAT(complaint("u[i] *= 0.5", {}, {}, {.out = out}), Contains("give dtype int32 as well"));
+  CHECK(flat(out) == Values{1, 3});
+  CHECK(values("u[i] *= 0.5", {}, {}, {.out = out, .dtype = DType::Int32}) == Values{0, 1});
+  CHECK(values("u[i] = u[i] > 0 ? 2*n : -1", {}, {{"u", out}, {"n", 4}}, {.out = out}) ==
+        Values{-1, 8});
+  const Options mask{.out = make_array({2}, scrambled(0), DType::Bool)};
+  CHECK_THAT(complaint("0.5*u", {}, {{"u", out}}, mask), Contains("out holds bool"));
+  CHECK_THAT(complaint("u", {}, {{"u", out}}, mask), Contains("overflows bool"));
 }
 
 TEST_CASE("what depends on no axis is computed in double") {
   const Inputs inputs{{"q", 1.602176634e-19}, {"m", 9.1093837139e-31}};
-  const Array result = eval("q^3/m*x", {{"x", Values{1}}}, inputs, {.dtype = DType::Float32});
+  const Array result =
+      eval("q^3/m*x", {{"x", Values{1}}}, inputs, {.precision = Precision::Single});
   CHECK(result.item() == Approx(4.5148e-27).epsilon(1e-4).scale(0));
 }
 

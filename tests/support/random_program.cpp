@@ -117,6 +117,10 @@ class Writer {
 
   Term program() {
     std::string text;
+    for (int draw = 0; draw < kDraws; ++draw) {
+      text += fmt::format("r{} = rand(); ", draw);
+      known_.emplace_back(fmt::format("r{}", draw), true);
+    }
     std::vector<std::function<void(Names&)>> statements;
     for (std::int64_t n = random_.whole(0, 3); n > 0; --n) {
       statements.push_back(random_.one_in(3) ? loop(text) : local(text, fmt::format("v{}", n)));

@@ -26,6 +26,10 @@ struct ProgramKind {
   bool is_exact = true;
 };
 
+/// A program starts by naming this many random numbers r0, r1 and so on, which its value expects
+/// among the names.
+inline constexpr int kDraws = 2;
+
 /// It uses the scalars `a` and `b`, and the names in `data`.
 Term random_program(Random& random, ProgramKind kind, std::vector<std::string> data);
 

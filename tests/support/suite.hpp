@@ -17,6 +17,9 @@ namespace support {
 using Values = std::vector<double>;
 using Catch::Contains;
 
+using Signed = std::vector<std::int64_t>;
+using Unsigned = std::vector<std::uint64_t>;
+
 /// The environment points every engine at the back end under test.
 const gridjit::Engine& engine();
 
@@ -31,6 +34,11 @@ Values values(std::string_view formula, const gridjit::Axes& axes = {},
 /// The same from the interpreter.
 Values interpreted(std::string_view formula, const gridjit::Axes& axes = {},
                    const gridjit::Inputs& inputs = {}, gridjit::Options options = {});
+
+/// The precision whose reals are of this type.
+inline gridjit::Precision precision_of(gridjit::DType real) {
+  return real == gridjit::DType::Float32 ? gridjit::Precision::Single : gridjit::Precision::Double;
+}
 
 /// A call of each built-in function of real numbers, with the arguments `x` and `y`.
 std::vector<std::string> calls_of_functions(std::string_view x, std::string_view y);

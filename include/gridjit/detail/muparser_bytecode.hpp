@@ -15,6 +15,8 @@
 
 namespace gridjit::detail {
 
+inline constexpr const char* kMuIrregular = "its bytecode is irregular";
+
 struct MuTranslation {
   struct Call {
     std::string name;  ///< The host's.
@@ -27,6 +29,8 @@ struct MuTranslation {
   std::string statements{};
   std::vector<double*> variables{};
   std::vector<Call> calls{};
+  /// The variables that the functions g0, g1, ... read once a callback may have set them.
+  std::vector<double*> read_late{};
   std::vector<std::string> results{};
   std::map<double*, std::string> assigned{};
 
@@ -52,8 +56,10 @@ inline std::vector<std::string> numbered(const char* prefix, std::size_t count) 
 /// Every value gets a local of its own, so nothing nests, and no name of the host's appears.
 class MuTranslator {
  public:
-  /// `parser` has parsed its formula. If it `orders_calls`, each callback takes two more arguments:
-  /// whether its branch is taken, and the callback before. So none is moved, merged or dropped.
+  /// `parser` has parsed its formula. If it `orders_calls`, each callback first takes two more
+  /// arguments: the call before, and whether its branch is taken. So none is moved, merged or
+  /// dropped. A variable that follows a callback is read by a call in the same chain, so
+  /// `set(1) + x` becomes `t0 = f0(0, 1, 1); t1 = g0(t0); t0 + t1`.
   MuTranslator(const mu::Parser& parser, bool orders_calls)
       : parser_(parser), orders_calls_(orders_calls) {}
 
@@ -64,15 +70,13 @@ class MuTranslator {
     made_.results = std::move(stack_);
     if (!made_.problem.empty()) return std::move(made_);
     if (std::cmp_not_equal(made_.results.size(), parser_.GetNumResults()) || !choices_.empty())
-      give_up(kIrregular);
+      give_up(kMuIrregular);
     if (!made_.calls.empty() && !made_.assigned.empty())
       give_up("it assigns to variables that a callback might read");
     return std::move(made_);
   }
 
  private:
-  static constexpr const char* kIrregular = "its bytecode is irregular";
-
   struct Choice {
     std::string condition;
     std::size_t depth;
@@ -143,7 +147,7 @@ class MuTranslator {
 
   std::vector<std::string> pop(std::size_t count) {
     if (count > stack_.size()) {
-      give_up(kIrregular);
+      give_up(kMuIrregular);
       return std::vector<std::string>(count);
     }
     std::vector<std::string> top(stack_.end() - static_cast<std::ptrdiff_t>(count), stack_.end());
@@ -154,9 +158,19 @@ class MuTranslator {
   std::string read(double* variable, const std::map<double*, std::string>& assigned) {
     if (variable == nullptr) give_up("a variable is not defined");
     if (const auto found = assigned.find(variable); found != assigned.end()) return found->second;
-    const auto place = std::ranges::find(made_.variables, variable) - made_.variables.begin();
-    if (place == std::ssize(made_.variables)) made_.variables.push_back(variable);
-    return "v" + std::to_string(place);
+    if (!orders_calls_ || made_.calls.empty()) return "v" + place_of(variable, made_.variables);
+    std::string& value = read_since_call_[variable];
+    if (value.empty()) {
+      value = define("g" + place_of(variable, made_.read_late) + "(@)", made_.last_call);
+      made_.last_call = value;
+    }
+    return value;
+  }
+
+  static std::string place_of(double* variable, std::vector<double*>& known) {
+    const auto place = std::ranges::find(known, variable) - known.begin();
+    if (place == std::ssize(known)) known.push_back(variable);
+    return std::to_string(place);
   }
 
   void take(const mu::SToken& token) {
@@ -206,7 +220,8 @@ class MuTranslator {
   }
 
   void end_side(bool is_last) {
-    if (choices_.empty() || stack_.size() != choices_.back().depth + 1) return give_up(kIrregular);
+    if (choices_.empty() || stack_.size() != choices_.back().depth + 1)
+      return give_up(kMuIrregular);
     Choice& choice = choices_.back();
     if (!is_last) {
       choice.first = pop(1)[0];
@@ -252,14 +267,14 @@ class MuTranslator {
     std::string is_taken = "1";
     for (const Choice& choice : choices_)
       is_taken = define(choice.first.empty() ? "@&&$" : "@&&!$", is_taken, choice.condition);
-    std::string list;
+    std::string list = orders_calls_ ? made_.last_call + "," + is_taken + "," : "";
     for (const std::string& argument : arguments)
       list += (orders_calls_ ? define("@?$:0", is_taken, argument) : argument) + ",";
-    if (orders_calls_) list += is_taken + "," + made_.last_call + ",";
     list = list.substr(0, list.size() - 1);
     stack_.push_back(made_.last_call =
                          define("f" + std::to_string(made_.calls.size()) + "(@)", list));
     made_.calls.push_back({found->first, callable, count});
+    read_since_call_.clear();
   }
 
   const mu::Parser& parser_;
@@ -267,6 +282,7 @@ class MuTranslator {
   MuTranslation made_;
   std::vector<std::string> stack_;
   std::vector<Choice> choices_;
+  std::map<double*, std::string> read_since_call_;
   std::size_t locals_ = 0;
 };
 

@@ -9,6 +9,9 @@ namespace gridjit::detail {
 
 using MuCall = MuTranslation::Call;
 
+inline constexpr std::size_t kMuIsTaken = 1;
+inline constexpr std::size_t kMuFirstArgument = 2;
+
 template <std::size_t... kPlaces>
 auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
     -> decltype(NativeFunction::callback) {
@@ -16,8 +19,9 @@ auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
   constexpr std::size_t kMostFixed = 10;
   if (std::cmp_equal(count, kCount)) {
     return [](void* data, const double* arguments) {
-      if (arguments[kCount] == 0) return 0.0;
-      return static_cast<const MuCall*>(data)->callable.call_fun<kCount>(arguments[kPlaces]...);
+      if (arguments[kMuIsTaken] == 0) return 0.0;
+      return static_cast<const MuCall*>(data)->callable.call_fun<kCount>(
+          arguments[kMuFirstArgument + kPlaces]...);
     };
   }
   if constexpr (kCount < kMostFixed) {
@@ -25,8 +29,9 @@ auto callback_for(int count, std::index_sequence<kPlaces...> /*places*/)
   } else {
     return [](void* data, const double* arguments) {
       const auto* call = static_cast<const MuCall*>(data);
-      return arguments[-call->count] == 0 ? 0
-                                          : call->callable.call_multfun(arguments, -call->count);
+      return arguments[kMuIsTaken] == 0
+                 ? 0
+                 : call->callable.call_multfun(arguments + kMuFirstArgument, -call->count);
     };
   }
 }
@@ -38,8 +43,12 @@ inline Definitions callbacks_of(const MuTranslation& translation) {
     const MuCall& call = translation.calls[n];
     definitions.add_native(
         "f" + std::to_string(n),
-        {static_cast<std::size_t>(std::abs(call.count)) + 2,
+        {static_cast<std::size_t>(std::abs(call.count)) + kMuFirstArgument,
          callback_for(call.count, std::index_sequence<>{}), std::make_shared<MuCall>(call)});
+  }
+  for (std::size_t n = 0; n < translation.read_late.size(); ++n) {
+    definitions.add_native("g" + std::to_string(n),
+                           [variable = translation.read_late[n]](double) { return *variable; });
   }
   return definitions;
 }

@@ -2,13 +2,14 @@
 // gridjit/muparser.hpp, and no interface of its own.
 #pragma once
 
-#include <bit>
-#include <cfenv>
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <thread>
 
 #include <gridjit/detail/muparser_callbacks.hpp>
+#include <gridjit/detail/muparser_mark.hpp>
+#include <gridjit/detail/muparser_trial.hpp>
 #include <gridjit/engine.hpp>
 
 namespace gridjit::detail {
@@ -29,13 +30,9 @@ struct MuSettings {
 class MuCode {
  public:
   MuCode(const mu::Parser& parser, const MuSettings& settings)
-      : parser_(parser), bytecode_(parser.GetByteCode()), settings_(settings) {}
+      : parser_(parser), bytecode_(parser), settings_(settings) {}
 
-  /// Any change of the parser, even through a mu::Parser&, removes the mark that `refresh` leaves.
-  [[nodiscard]] bool is_current() const {
-    const std::size_t size = bytecode_.GetSize();
-    return size > 0 && bytecode_.GetBase()[size - 1].Cmd == mu::cmUNKNOWN;
-  }
+  [[nodiscard]] bool is_current() const { return bytecode_.is_marked(); }
   [[nodiscard]] bool is_compiled() const { return state_.of_arrays != nullptr && is_current(); }
   [[nodiscard]] bool is_bulk_compiled() const { return state_.is_bulk_compiled && is_current(); }
 
@@ -54,7 +51,7 @@ class MuCode {
       return run_all();
     }
     double* const results = parser_.Eval(count);
-    refresh();
+    count_first_call();
     // A host may keep reading there.
     return state_.results = results;
   }
@@ -65,38 +62,37 @@ class MuCode {
     constexpr std::int64_t kCallsPerParse = 100;
     static const std::int64_t threads = std::max(std::thread::hardware_concurrency(), 1U);
     const std::int64_t worth = kCallsPerParse + size / threads;
-    if (worth > 100 * kCallsPerParse || expects_code()) parse();
+    // A bytecode that has been restored may mean something else than its text does by now.
+    if (worth > 100 * kCallsPerParse || expects_code()) {
+      if (!is_current() || kMuRestoresBytecode<mu::Parser>) parse_text();
+    }
     state_.is_bulk_compiled = false;
     if (size <= 0 || !is_current()) return false;
     state_.bulk_calls_left -= settings_.compile_after ? size : worth;
-    if (state_.bulk_calls_left < 0) compile_bulk();
+    if (state_.bulk_calls_left < 0) {
+      parse_text();
+      compile_bulk();
+    }
     return state_.is_bulk_compiled = state_.bulk && run_bulk(*state_.bulk, results, size);
   }
 
-  /// Without evaluating, unless that is the way to an error.
+  /// Finds the bytecode that Eval would run. It does not evaluate, unless that is the way to an
+  /// error.
   void parse() {
     if (is_current()) return;
-    bool is_sound = false;
-    try {
-      is_sound = std::ranges::all_of(parser_.GetUsedVar(),
-                                     [](const auto& used) { return used.second != nullptr; });
-    } catch (const mu::ParserError&) {
-      is_sound = false;  // Eval may name another cause, since it knows no undefined variables.
-    }
-    if (!is_sound) parser_.Eval();
+    if (bytecode_.is_empty()) return parse_text();
+    // Parsing would replace what SetByteCode has put there.
+    if (!bytecode_.is_ready()) parser_.Eval();
     refresh();
   }
 
   /// Call it once muparser has bytecode. What is known stays if that is as it was.
   void refresh() {
-    if (is_current()) return;
-    if (std::vector<std::uint64_t> words = fingerprint(); words != state_.words) {
-      state_ = {.words = std::move(words)};
-      start_counting();
-    }
+    if (is_current() || !bytecode_.is_regular()) return;
+    if (std::vector<std::uint64_t> words = bytecode_.fingerprint(); words != state_.words)
+      switch_to(std::move(words));
     state_.results = state_.values.data() + state_.first_result;
-    // It follows the last token, so muparser never reads it.
-    const_cast<mu::ParserByteCode&>(bytecode_).AddIfElse(mu::cmUNKNOWN);
+    bytecode_.mark();
   }
 
   void start_counting() {
@@ -105,39 +101,48 @@ class MuCode {
     std::int64_t compiling = 10'000'000;
     std::int64_t call = 2;
     int depth = 0;
-    const mu::SToken* token = bytecode_.GetBase();
-    for (; token->Cmd != mu::cmEND; ++token) {
-      const bool is_call = token->Cmd == mu::cmFUNC || token->Cmd == mu::cmPOW;
+    for (const mu::SToken& token : bytecode_.tokens()) {
+      const bool is_call = token.Cmd == mu::cmFUNC || token.Cmd == mu::cmPOW;
       compiling += is_call ? 700'000 : 60'000;
       if (depth == 0) call += is_call ? 4 : 2;
-      depth += token->Cmd == mu::cmIF ? 1 : token->Cmd == mu::cmENDIF ? -1 : 0;
+      depth += token.Cmd == mu::cmIF ? 1 : token.Cmd == mu::cmENDIF ? -1 : 0;
     }
     // For a single token, muparser has a short cut that is as quick.
     state_.calls_left = settings_.compile_after.value_or(
-        token - bytecode_.GetBase() > 1 ? compiling / call : kMuNever);
+        bytecode_.tokens().size() > 1 ? compiling / call : kMuNever);
     state_.bulk_calls_left = settings_.compile_after.value_or(4 * compiling / call);
   }
 
   void forget() {
     state_ = {};
+    earlier_.clear();
     if (!is_current()) return;
-    state_.words = fingerprint();
+    state_.words = bytecode_.fingerprint();
     start_counting();
   }
 
   bool compile_now() {
     parse();
-    if (!state_.function) compile();
+    if (is_current() && !state_.function) compile();
     if (!state_.bulk) state_.bulk_calls_left = 0;
     return is_compiled();
   }
 
   [[nodiscard]] std::string why_not_compiled() {
     if (is_compiled()) return {};
+    if (!bytecode_.is_empty() && !bytecode_.is_regular()) return kMuIrregular;
     if (!is_current()) return "it has not been evaluated since it was changed or parsed";
     if (!state_.problem.empty()) return state_.problem;
     return translation().problem.empty() ? "it has not been evaluated often enough"
                                          : translation().problem;
+  }
+
+  /// As MuTranslator does, if this muparser's bytecode can be trusted to mean what that assumes.
+  [[nodiscard]] MuTranslation translate(bool orders_calls) const {
+    if (!is_current()) return {.problem = kMuIrregular};
+    if (!mu_passes_trial())
+      return {.problem = "this muparser's bytecode does not mean what gridjit expects"};
+    return MuTranslator(parser_, orders_calls).run();
   }
 
  private:
@@ -161,21 +166,31 @@ class MuCode {
     bool is_bulk_compiled = false;
   };
 
-  [[nodiscard]] std::vector<std::uint64_t> fingerprint() const {
-    std::vector<std::uint64_t> words;
-    words.reserve(4 * bytecode_.GetSize());
-    const auto add = [&](auto... values) {
-      (words.push_back(std::bit_cast<std::uint64_t>(values)), ...);
-    };
-    for (const mu::SToken* token = bytecode_.GetBase(); token->Cmd != mu::cmEND; ++token) {
-      add(std::int64_t{token->Cmd});
-      if (token->Cmd >= mu::cmVAR && token->Cmd <= mu::cmVARMUL)
-        add(token->Val.ptr, token->Val.data, token->Val.data2);
-      if (token->Cmd == mu::cmASSIGN) add(token->Oprt.ptr);
-      if (token->Cmd == mu::cmFUNC)
-        add(token->Fun.cb._pRawFun, token->Fun.cb._pUserData, std::int64_t{token->Fun.argc});
+  void parse_text() {
+    bool is_sound = false;
+    try {
+      is_sound = std::ranges::all_of(parser_.GetUsedVar(),
+                                     [](const auto& used) { return used.second != nullptr; });
+    } catch (const mu::ParserError&) {
+      is_sound = false;  // Eval may name another cause, since it knows no undefined variables.
     }
-    return words;
+    if (!is_sound) parser_.Eval();
+    bytecode_.keep_text();
+    refresh();
+  }
+
+  void switch_to(std::vector<std::uint64_t> words) {
+    constexpr std::size_t kMostEarlier = 15;
+    const auto known = std::ranges::find(earlier_, words, &State::words);
+    if (!state_.words.empty()) earlier_.push_front(std::move(state_));
+    if (known != earlier_.end()) {
+      state_ = std::move(*known);
+      earlier_.erase(known);
+      return;
+    }
+    if (earlier_.size() > kMostEarlier) earlier_.pop_back();
+    state_ = {.words = std::move(words)};
+    start_counting();
   }
 
   [[nodiscard]] bool expects_code() const {
@@ -183,29 +198,35 @@ class MuCode {
   }
 
   void prepare() {
-    if (expects_code()) parse();
+    if (expects_code() && (bytecode_.is_empty() || bytecode_.is_ready())) parse();
     if (is_current() && state_.calls_left <= 0) compile();
+  }
+
+  /// A host that switches formulas before each call makes no other kind.
+  void count_first_call() {
+    const bool is_first = !is_current();
+    refresh();
+    if (is_first && !earlier_.empty() && is_current() && --state_.calls_left < 0) compile();
   }
 
   [[gnu::noinline]] double evaluate_with_care() {
     prepare();
     if (is_compiled()) return evaluate();
     const double result = parser_.Eval();
-    refresh();
+    count_first_call();
     return result;
   }
 
   const MuTranslation& translation() {
     std::optional<MuTranslation>& own = state_.translation;
-    return own ? *own : own.emplace(MuTranslator(parser_, true).run());
+    return own ? *own : own.emplace(translate(true));
   }
 
   void compile() {
     state_.calls_left = kMuNever;
     if (state_.function) return;
     const MuTranslation& own = translation();
-    // Our functions may raise other exceptions than the C library's, on the way to the same value.
-    state_.problem = ::fegetexcept() > 0 ? "floating-point traps are on" : own.problem;
+    state_.problem = own.problem;
     if (!state_.problem.empty()) return;
     FunctionOptions options;
     for (const double* variable : own.variables)
@@ -272,9 +293,10 @@ class MuCode {
   }
 
   const mu::Parser& parser_;
-  const mu::ParserByteCode& bytecode_;
+  MuBytecode bytecode_;
   const MuSettings& settings_;
   State state_;
+  std::list<State> earlier_;  ///< The latest first, for a host that switches among formulas.
 };
 
 }  // namespace gridjit::detail

@@ -24,7 +24,7 @@ class MuGrid {
   }
 
   Array evaluate(const Options& options) {
-    const MuTranslation own = MuTranslator(parser_, false).run();
+    const MuTranslation own = code_.translate(false);
     const bool is_on_gpu = options.device.is_cuda() || options.stream ||
                            (!options.out.empty() && options.out.begin()->view.device().is_cuda());
     if (!is_on_gpu && (!own.problem.empty() || !own.calls.empty())) return point_by_point(options);
@@ -40,8 +40,9 @@ class MuGrid {
         scalars.emplace_back(name, *own.variables[v]);
       }
     }
-    return settings_.engine(natives).eval(text + own.statements + own.results.back(), axes_,
-                                          scalars, options);
+    // muparser's comparisons are reals too.
+    return settings_.engine(natives).eval(text + own.statements + "1.0*" + own.results.back(),
+                                          axes_, scalars, options);
   }
 
  private:

@@ -1,0 +1,41 @@
+// Gives a derivative its value at the points where its plain formula may mislead.
+#pragma once
+
+#include "engine/lower/motion.hpp"
+
+namespace gridjit::lower {
+
+/// Where a derivative goes next.
+enum class Destination : std::uint8_t {
+  Result,
+  Term,   ///< Of a reduction. The mean of two slopes adds up rightly, but has no slope itself.
+  State,  ///< Of a loop, in which a later kink could undo this one. So a kink gives NaN.
+};
+
+/// Wherever a function is smooth, its derivative is the limit of the derivatives nearby. So at a
+/// step of the formula, or at 0/0, this takes the limits from both sides. The stable softplus
+/// max(x, 0) + log1p(exp(-abs(x))) has the slope 1 - 1/2 just after 0, and 0 + 1/2 just before.
+/// Where a divisor leaves the range, it takes wider numbers. Other points pay only for the tests.
+class Settler {
+ public:
+  /// The first of `variables` is that of the derivative, and the others are those of inner ones.
+  Settler(Draft& draft, std::vector<Trace> variables, std::size_t& effort)
+      : draft_(draft), variables_(std::move(variables)), effort_(effort) {}
+
+  /// `formula` is the derivative of `operand` by the plain rules.
+  Number settle(const Number& formula, const Number& operand, Destination destination);
+
+  /// The truth that holds where `test` is tied, unless its form rules that out.
+  std::optional<Scalar> tie_in(const Number& test);
+
+  LoopTangents loops;
+
+ private:
+  [[nodiscard]] bool can_replay(const Motion& motion, std::span<const Number> roots) const;
+
+  Draft& draft_;
+  std::vector<Trace> variables_;
+  std::size_t& effort_;
+};
+
+}  // namespace gridjit::lower

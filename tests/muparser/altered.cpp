@@ -1,0 +1,27 @@
+// With a muparser whose rint rounds halves to even, MuParser must leave the evaluating to it.
+#include <iostream>
+
+#include <gridjit/muparser.hpp>
+
+// The loader prefers this to the library's own.
+template <>
+__attribute__((visibility("default"), used)) double mu::MathImpl<double>::Rint(double v) {
+  return std::rint(v);
+}
+
+int main() try {
+  double x = 2.5;
+  gridjit::MuParser parser;
+  parser.DefineVar("x", &x);
+  parser.SetExpr("rint(x) + x");
+  parser.SetCompileAfter(0);
+  double bulk = 0;
+  parser.Eval(&bulk, 1);
+  const double point = parser.Eval();
+  const double grid =
+      parser.EvalGrid({{"x", gridjit::Axis(std::vector{x})}}, {.device = "cpu"}).item();
+  std::cout << point << ", " << bulk << " and " << grid << ": " << parser.WhyNotCompiled() << '\n';
+  return point == 4.5 && bulk == 4.5 && grid == 4.5 && !parser.IsCompiled() ? 0 : 1;
+} catch (...) {
+  return 2;
+}

@@ -1,0 +1,190 @@
+// Derivatives where the plain rules mislead: at kinks, at roots of 0, and past the range.
+#include <atomic>
+#include <cmath>
+
+#include "tests/support/suite.hpp"
+
+using namespace gridjit;
+using namespace support;
+
+namespace {
+
+struct Expected {
+  const char* formula;
+  double x;
+  double value;
+};
+
+enum class Demand : std::uint8_t { Right, RightOrNan };
+
+/// On a line with other points, so that lanes which need no repair lie beside one that does.
+void check_all(std::initializer_list<Expected> all, Demand demand,
+               Precision precision = Precision::Double) {
+  const Inputs inputs{{"k", 0}, {"knots", on_device<double>({-1, 0, 1})}};
+  for (const auto& [formula, x, value] : all) {
+    const Axes axes{{"y", Values{0}}, {"x", Values{0.3, x, 0.7}}};
+    const double found = values(formula, axes, inputs, {.precision = precision}).at(1);
+    CAPTURE(formula, x, found, value);
+    const double tolerance = precision == Precision::Single ? 1e-5 : 1e-12;
+    CHECK(((demand == Demand::RightOrNan && std::isnan(found)) || found == value ||
+           std::abs(found - value) <= tolerance * std::abs(value)));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("kinks that cancel leave the right derivative") {
+  check_all(
+      {{"diff(max(x, 0) + log1p(exp(-abs(x))), x)", 0, 0.5},
+       {"laplacian(max(x, 0) + log1p(exp(-abs(x))))", 0, 0.25},
+       {"diff(laplacian(laplacian(max(x, 0) + log1p(exp(-abs(x)))))*x, x)", 0, -0.125},
+       {"diff(max(k, x) + log1p(exp(-abs(k - x))), k)", 0, 0.5},
+       {"a = 0; diff(sign(a)*log1p(abs(a)), a) + x", 0, 1},
+       {"diff(sum(max(x - n, 0) + log1p(exp(-abs(x - n))) for n in range(-20, 21)), x)", 0, 20.5},
+       {"diff(diff(abs(x^2), x), x)", 0, 2},
+       {"diff(diff(abs(x - y)*(x - y)*sign(x - y), x), y)", 0, -2},
+       {"diff(x == 2 ? 4 : x^2, x)", 2, 4},
+       {"diff(sin(2*pi*(x % 1)), x)", 3, 2 * M_PI},
+       {"diff(max(n*x for n in range(30)) + min(n*x for n in range(30)), x)", 0, 29},
+       {"diff(interp(x, knots, knots) + interp(-x/2, knots, knots), x)", 0, 0.5},
+       {"diff(interp(x, knots, knots) - clamp(x, -1, 1) + x, x)", -1, 1},
+       {"s = x; repeat 2 { s = max(s, 0) + min(s, 0) }; diff(s, x)", 0, 1}},
+      Demand::Right, GENERATE(Precision::Double, Precision::Single));
+}
+
+TEST_CASE("even powers of roots and norms are smooth at the origin") {
+  check_all({{"r = hypot(x, y); laplacian(exp(-r^2))", 0, -4},
+             {"r = sqrt(x^2 + y^2); laplacian(exp(-r*r/2))", 0, -2},
+             {"r = norm(coords); laplacian(laplacian(exp(-(r/2)^2)))", 0, 2},
+             {"r = (x*x + y*y)^0.5; laplacian(laplacian(r^3*r))", 0, 64},
+             {"div(grad(abs(complex(x, y))^2))", 0, 4},
+             {"laplacian(j0(hypot(x, y)))", 0, -1},
+             {"laplacian(cos(norm(coords)))", 0, -2},
+             {"diff(x*sqrt(x), x)", 0, 0},
+             {"diff((1 - x)*sqrt(1 - x) + x, x)", 1, 1},
+             {"diff(sqrt(k*x), x)", 1, 0},
+             {"laplacian(sqrt(x^4))", 0, 2},
+             {"s = 0; repeat 2 { s = sqrt(s) + x }; diff(s, x)", 4, 1.25}},
+            Demand::Right, GENERATE(Precision::Double, Precision::Single));
+}
+
+TEST_CASE("tails that overflow on the way have their derivatives") {
+  const char* fermi = "diff(1/(exp((x - 1)/0.001) + 1), x)";
+  check_all({{fermi, 2, 0},
+             {fermi, 0, 0},
+             {"laplacian(1/(exp(x) + 1))", 1000, 0},
+             {"diff(x^3/expm1(x), x)", 2000, 0},
+             {"diff(1/(x^5*(exp(1/x) - 1)), x)", 1e-4, 0},
+             {"diff(1/cosh(x)^2, x)", -800, 0},
+             {"diff(log(1 + exp(x)), x)", 1000, 1},
+             {"diff(log(cosh(x)), x)", -1000, -1},
+             {"diff(exp(x)/(1 + exp(x)), x)", 1000, 0},
+             {"a = 1; diff(1/(a*exp(x) + 1), a)", 1000, 0},
+             {"diff(sum(1/(exp(n*x) + 1) for n in range(1, 40)), x)", 1000, 0},
+             {"s = 0; repeat 2 { s = s + 1/(exp(x) + 1) }; diff(s, x)", 1000, 0},
+             {"diff(log(exp(-x^2)), x)", 30, -60},
+             {"diff(log(x^400), x)", 0.125, 3200}},
+            Demand::Right, GENERATE(Precision::Double, Precision::Single));
+  check_all(
+      {{"diff(x^3/expm1(x), x)", 712, -712.0 * 712 * 709 * std::exp(-356) * std::exp(-356)},
+       {"diff(cosh(x)^-2, x)", 300, -8 * std::exp(-600)},
+       {"diff(atan(exp(x)), x)", 400, std::exp(-400)},
+       {"diff(sqrt(exp(-x^2)), x)", 27.25, -27.25 * std::exp(-27.25 * 27.25 / 2)},
+       {"diff(exp(-x^2)/exp(-x^2/2), x)", 30, -30 * std::exp(-450)},
+       {"diff(x*exp(-x)*exp(x - 50), x) - diff(exp(-x)*exp(x - 50), x)*x", 750, std::exp(-50)},
+       {"diff(1e300*exp(-x), x)", 800, -1e300 * std::exp(-400) * std::exp(-400)},
+       {"diff(erf(exp(x)), x)", 800, 0},
+       {"diff(log(erfc(x)), x)", 1e6, -2e6 - 1e-6},
+       {"diff(sqrt(1 + x^2), x)", 1e200, 1},
+       {"diff(sqrt(x*x), x)", -1e-200, -1}},
+      Demand::Right);
+}
+
+TEST_CASE("a derivative that cannot be found is NaN, and no other number") {
+  check_all({{"diff(x == 0 ? 1 : expm1(x)/x, x)", 0, 0.5},
+             {"diff(select(delta(x), 1, expm1(x)/x), x)", 0, 0.5},
+             {"laplacian(x == 0 ? 1 : sin(0.3*x)/(0.3*x))", 0, -0.03},
+             {"r = hypot(x, y); laplacian(r > 0 ? sin(r)/r : 1)", 0, -2.0 / 3},
+             {"f = expm1(x)/x; diff(isnan(f) ? 1 : f, x)", 0, 0.5},
+             {"f = expm1(x)/x; diff(isfinite(f) ? f : 1, x)", 0, 0.5},
+             {"diff(x*argmax(n*x for n in range(2)) + min(x, 0), x)", 0, 1},
+             {"laplacian(sum(abs(x) for n in range(30))^2)", 0, 1800},
+             {"laplacian(max(n*x for n in range(-1, 2))^2)", 0, 2},
+             {"laplacian(max(n*x^2 for n in range(-1, 2)))", 0, 2},
+             {"diff(sum(sign(x) for n in range(30))*abs(x), x)", 0, 30},
+             {"s = x; repeat 2 { s = s == x ? abs(s) : s*sign(x) }; diff(s, x)", 0, -1},
+             {"s = 0; t = 0; repeat 2 { t = s*abs(x); s = sign(x) }; diff(t, x)", 0, 1},
+             {"s = 1; repeat 1 while x != 0 { s = expm1(x)/x }; diff(s, x)", 0, 0.5},
+             {"s = 1; repeat 1 while x { s = sin(x)/x }; laplacian(s)", 0, -1.0 / 3},
+             {"z = 1; repeat 9 while z*z != x { z = (z + x/z)/2 }; diff(z, x)", 1, 0.5},
+             {"t = x; s = 0; repeat 9 while abs(t) > 1e-16*abs(s) { s = s + t; t = t*x }; "
+              "diff(s, x)",
+              0, 1},
+             {"diff(nansum(n*x*x/x for n in range(30)), x)", 0, 435},
+             {"diff(log(sum(exp(-x - n) for n in range(30))), x)", 744, -1}},
+            Demand::RightOrNan, GENERATE(Precision::Double, Precision::Single));
+  CHECK_THAT(complaint("diff(all(x == 0 for n in range(2)) ? 1 : expm1(x)/x, x)", {}, {{"x", 0.0}}),
+             Contains("test for an interval"));
+}
+
+TEST_CASE("away from a tie, a while and a nansum leave the derivative as it is") {
+  check_all({{"s = 1; repeat 1 while x != 0 { s = x*x }; diff(s, x)", 2, 4},
+             {"s = x; repeat 9 while s < 9 { s = s*x }; laplacian(s)", 2, 48},
+             {"diff(nansum(n < 2 ? nan : n*x*x for n in range(30)), x)", 2, 1736},
+             {"diff(any(x > n for n in range(2)) ? x*x : 0, x)", 2, 4}},
+            Demand::Right, GENERATE(Precision::Double, Precision::Single));
+}
+
+TEST_CASE("at a true kink the derivative is the mean of the two slopes") {
+  check_all({{"diff(min(2*x, 3*x) + max(5*x, 8*x), x)", 0, 9},
+             {"diff(interp(x, [0, 1, 2], [0, 1, 5]), x)", 1, 2.5},
+             {"diff(interp(x, knots, knots), x)", 1, 0.5},
+             {"diff(sqrt(x^2) + norm([x, 2*x]) + abs(x*1i) + sign(x), x)", 0, 0},
+             {"diff(sqrt(x), x)", 0, HUGE_VAL},
+             {"diff(x > 0 ? x*log(x) : 0, x)", 0, 0},
+             {"diff(x > 0 ? x^2*log(x) : 0, x)", 0, 0},
+             {"diff(y >= 0 ? x : 0, x)", 0, 1},
+             {"f = y/y/x; diff(isnan(f) ? 3*x : f, x)", 1, 3},
+             {"r = hypot(x, y); laplacian(r > 0 ? 1/r : 0)", 0, 0}},
+            Demand::Right);
+}
+
+TEST_CASE("the derivative of an ordinary formula has no code for other points", "[once]") {
+  const Axes axes{{"x", linspace(0, 1, 9)}, {"y", linspace(0, 1, 9)}};
+  const auto code = [&](const char* formula) {
+    return engine().show(Listing::Cuda, formula, axes);
+  };
+  CHECK_THAT(code("laplacian(exp(-x*x - y*y)*sin(x*y) + x^5/(1 + y))"), !Contains("repeat"));
+  CHECK_THAT(code("diff(abs(x*y), x)"), Contains("repeat"));
+}
+
+TEST_CASE("a limit runs no native function under a choice that does not take it", "[once]") {
+  static std::atomic<int> calls;
+  const Engine own = engine().with_definitions(Definitions().add_native(
+      "host", {.arity = 1, .callback = [](void*, const double* x) { return ++calls, x[0]; }}));
+  const Axes axes{{"x", Values{0, 1000}}, {"y", Values{-1}}};
+  const Values found =
+      flat(own.eval("diff(abs(x) + (y > 0 ? exp(host(y)*x)*exp(-x) : 0), x)", axes));
+  CHECK(found[1] == 1);
+  CHECK(calls == 0);
+}
+
+TEST_CASE("a function of one point settles its derivatives too", "[once]") {
+  const auto slope =
+      engine().function("diff(max(x, 0) + log1p(exp(-abs(x))) + 1/(exp(x) + 1), x)", {"x"});
+  CHECK(slope(0.0) == 0.25);
+  CHECK(slope(1000.0) == 1);
+}
+
+TEST_CASE("a derivative by an axis of an array that does not depend on it is refused") {
+  const Axes axes{{"x", linspace(0, 1, 3)}, {"y", linspace(0, 1, 3)}};
+  const Inputs inputs{{"u", on_device<double>({1, 2, 4})}, {"k", 2}};
+  for (const char* formula : {"v[i] = u[i] + k*laplacian(u[i])", "v[i] = diff(k*floor(u[i])*y, x)",
+                              "diff(u, x)", "v[i] = div([u[i], y])", "v[i] = grad(u[i]*x)[1]",
+                              "diff(u[0], x)", "v[i] = diff(diff(k*u[i], k), x)"}) {
+    CAPTURE(formula);
+    CHECK_THAT(complaint(formula, axes, inputs), Contains("stencil"));
+  }
+  CHECK_SAME(values("max(laplacian(u[1]*x) + diff(diff(u[1]*x, x), x))", axes, inputs), {0});
+  CHECK_SAME(values("max(grad(sum(u[n]*x^n for n)) for x, y)", axes, inputs), {10, 0});
+}
