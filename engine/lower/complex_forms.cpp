@@ -23,6 +23,8 @@ constexpr auto kThresholds = std::to_array<Threshold>({
     {"lift", 0x1p200, 0x1p60},     // Takes what is tiny to safety; its root is exact.
     {"vast", 0x1p500, 0x1p60},     // Past it, a square may overflow.
     {"steep", 700, 85},            // Past it, exp may overflow.
+    {"ulp", 0x1p-52, 0x1p-23},     // The step from 1 to the next number.
+    {"slack", 0x1p-18, 0x1p-5},    // A relative error past which a derivative is not given.
     {"blur", 0x1p-48, 0x1p-19},    // A few roundings.
     {"flat", 20, 10},              // Past it, tanh is 1.
 });

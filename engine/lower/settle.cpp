@@ -6,6 +6,7 @@
 #include <iterator>
 #include <unordered_set>
 
+#include "engine/lower/cancellation.hpp"
 #include "engine/lower/doubts.hpp"
 #include "engine/lower/one_sided.hpp"
 #include "engine/lower/wide_range.hpp"
@@ -37,6 +38,31 @@ void refuse_patch_by_reduction(const Tape& tape, const Motion& motion) {
                     "found; test for an interval, as in abs(x - a) < 1e-9",
                     entry.function->name()));
   }
+}
+
+/// Marks a truth that holds at few points, so that what it chooses is kept out of the others' way.
+Scalar seldom(ir::Graph& graph, Scalar truth) {
+  return {graph.add(ir::Op::Or, ir::Type::Bool, std::array{truth.node, truth.node}, ir::kSeldom)};
+}
+
+/// `value`, or NaN where the `bound` on its rounding is small neither beside it nor beside `f`. The
+/// bound is not finite where the plain formula failed. A limit at a step stands then, and so does a
+/// tail.
+Number unless_cancelled(Draft& draft, const Number& value, const Number& f, const Number& bound,
+                        Scalar is_near, Scalar at_step) {
+  Algebra& algebra = draft.algebra;
+  const Algebra::Environment names =
+      algebra.define(R"(
+    is_kept = bound + size < inf ? bound*ulp <= slack*size + sqrt(ulp)*scale :
+              at_step or size + scale == 0
+    is_near ? (is_kept ? value : nan) : value)",
+                     {{"is_near", seldom(draft.program.graph, is_near)},
+                      {"at_step", at_step},
+                      {"bound", bound},
+                      {"value", value},
+                      {"size", size_of(algebra, value)},
+                      {"scale", size_of(algebra, f)}});
+  return algebra.reading(names.at(""), {&value, 1});
 }
 
 }  // namespace
@@ -82,7 +108,9 @@ Number Settler::settle(const Number& formula, const Number& operand, Destination
   effort_ += motion.effort();
   if (effort_ > kMostEffort) draft_.check_size(effort_);
   refuse_patch_by_reduction(draft_.tape, motion);
-  Doubts doubts = find_doubts(draft_, motion, formula);
+  const std::size_t order = draft_.tape.order_of(operand) + 1;
+  Doubts doubts =
+      find_doubts(draft_, motion, formula, find_gauges(draft_, motion, formula, f, order));
   // A later turn takes the state not to have jumped.
   if (destination == Destination::State && !doubts.at_step)
     doubts.at_step = find_doubts(draft_, motion, f).at_step;
@@ -138,15 +166,21 @@ Number Settler::settle(const Number& formula, const Number& operand, Destination
     }
     names.insert_or_assign("settled", settled);
     names.insert_or_assign("is_level", is_level);
-    names["doubt"] = Scalar{draft_.program.graph.add(
-        ir::Op::Or, ir::Type::Bool, std::array{doubt->node, doubt->node}, ir::kSeldom)};
+    names["doubt"] = seldom(draft_.program.graph, *doubt);
     value = algebra.reading(compute("doubt ? settled : plain"), {&formula, 1});
     if (destination == Destination::Term && doubts.at_step)
       operands.insert(operands.end(), {compute("doubt ? is_level : true"), operand});
   }
-  return draft_.tape.record(
-      {.kind = Origin::Kind::Derivative, .which = variables_.front(), .of = f.trace}, operands,
-      value);
+  if (doubts.near_void) {
+    if (const std::optional<Number> bound = rounding_bound(draft_, motion, formula, f))
+      value = unless_cancelled(draft_, value, f, *bound, *doubts.near_void,
+                               doubts.at_step.value_or(never));
+  }
+  return draft_.tape.record({.kind = Origin::Kind::Derivative,
+                             .which = variables_.front(),
+                             .of = f.trace,
+                             .order = order},
+                            operands, value);
 }
 
 }  // namespace gridjit::lower

@@ -114,7 +114,8 @@ Number Tangents::derivative(const Number& f, bool is_settled) {
   const Number plain = or_zero(f);
   return draft_.tape.record({.kind = Origin::Kind::Derivative,
                              .which = variables_.front(),
-                             .of = draft_.tape.function_behind(f).trace},
+                             .of = draft_.tape.function_behind(f).trace,
+                             .order = draft_.tape.order_of(f) + 1},
                             {&plain, 1}, plain);
 }
 

@@ -30,8 +30,10 @@ Number Tape::record(const Origin& origin, std::span<const Number> operands, Numb
     }
     value.trace = known_.try_emplace(std::move(key), value.trace).first->second;
   }
-  if (value.trace > entries_.size())
-    entries_.push_back({origin, {operands.begin(), operands.end()}, value});
+  if (value.trace > entries_.size()) {
+    Entry& entry = entries_.emplace_back(Entry{origin, {operands.begin(), operands.end()}, value});
+    for (const Number& operand : operands) entry.order = std::max(entry.order, order_of(operand));
+  }
   return value;
 }
 

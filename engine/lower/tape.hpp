@@ -41,8 +41,9 @@ struct Origin {
   ir::IndexSet indices = 0;
   std::string_view name{};
   Trace of = 0;  ///< Of a Derivative: the function that it stems from, through any lower ones.
-  bool is_flat = false;  ///< Whether it changes only in steps, as a comparison or `floor` does.
-  bool is_tame = false;  ///< Whether it is part of a slope, which is written to stay in range.
+  std::size_t order = 0;  ///< The highest of the derivatives that it is, or is made from.
+  bool is_flat = false;   ///< Whether it changes only in steps, as a comparison or `floor` does.
+  bool is_tame = false;   ///< Whether it is part of a slope, which is written to stay in range.
 
   [[nodiscard]] bool is_variable() const { return kind <= Kind::Final; }
 };
@@ -77,6 +78,10 @@ class Tape {
 
   /// What `f` is a derivative of, or else itself.
   [[nodiscard]] Number function_behind(const Number& f) const;
+
+  [[nodiscard]] std::size_t order_of(const Number& value) const {
+    return value.trace == 0 ? 0 : (*this)[value.trace].order;
+  }
 
   [[nodiscard]] const Entry& operator[](Trace trace) const { return entries_[trace - 1]; }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }

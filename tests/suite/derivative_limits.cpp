@@ -1,6 +1,9 @@
 // Derivatives where the plain rules mislead: at kinks, at roots of 0, and past the range.
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <string>
 
 #include "tests/support/suite.hpp"
 
@@ -125,6 +128,68 @@ TEST_CASE("a derivative that cannot be found is NaN, and no other number") {
             Demand::RightOrNan, GENERATE(Precision::Double, Precision::Single));
   CHECK_THAT(complaint("diff(all(x == 0 for n in range(2)) ? 1 : expm1(x)/x, x)", {}, {{"x", 0.0}}),
              Contains("test for an interval"));
+}
+
+TEST_CASE("beside a removable singularity a derivative is right or NaN") {
+  struct Series {
+    const char* formula;
+    std::array<double, 4> derivatives;  ///< At 0, from the first.
+  };
+  const Series series = GENERATE(Series{"x == 0 ? 1 : sin(3*x)/x", {0, -9, 0, 48.6}},
+                                 Series{"x/expm1(x)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
+                                 Series{"x/(exp(x) - 1)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
+                                 Series{"log(1 + x)/x", {-0.5, 2.0 / 3, -1.5, 4.8}},
+                                 Series{"1/x*atan(x)", {0, -2.0 / 3, 0, 4.8}},
+                                 Series{"sin(x)^2*x^-2", {0, -2.0 / 3, 0, 16.0 / 15}},
+                                 Series{"3e8*tanh(x)/(3e8*x)", {0, -2.0 / 3, 0, 3.2}},
+                                 Series{"real(expm1(1i*x)/(1i*x))", {0, -1.0 / 3, 0, 0.2}});
+  const bool is_single = GENERATE(false, true);
+  const Values points{1e-17, 1e-15, -3e-13, 1e-11, 7e-10, -1e-8, 3e-7, 1e-6, -1e-5, 1e-4, 0.5};
+  const std::string first = std::string("diff(") + series.formula + ", x)";
+  const Values found =
+      values("f = " + first + "; g = diff(f, x); [f, g, diff(g, x)]", {{"x", points}}, {},
+             {.precision = is_single ? Precision::Single : Precision::Double});
+  for (std::size_t order = 0; order < 3; ++order) {
+    const double* row = &found.at(order * points.size());
+    CAPTURE(series.formula, is_single, order);
+    CHECK(std::isfinite(row[points.size() - 1]));
+    for (std::size_t i = 0; i + 1 < points.size(); ++i) {
+      const double value =
+          series.derivatives.at(order) + points[i] * series.derivatives.at(order + 1);
+      CAPTURE(points[i], row[i], value);
+      CHECK((std::isnan(row[i]) ||
+             std::abs(row[i] - value) <= (is_single ? 0.05 : 1e-5) * (std::abs(value) + 0.1)));
+    }
+  }
+}
+
+TEST_CASE("that holds in any unit, and across the direction of approach") {
+  check_all({{"laplacian(sin(1e9*x)/(1e9*x))", 1e-25, -1e18 / 3},
+             {"r = hypot(x, y); diff(diff(sin(r)/r, y), y)", 1e-16, -1.0 / 3},
+             {"laplacian(-expm1(-x^2 - y^2)/hypot(x, y)^2)", 1e-9, -2},
+             {"diff((x - 3)/log(x/3), x)", 3 + 1e-9, 0.5},
+             {"diff(sum(n*x/expm1(n*x) for n in range(1, 30)), x)", 1e-17, -217.5}},
+            Demand::RightOrNan);
+}
+
+TEST_CASE("terms that cancel elsewhere leave a derivative its value") {
+  const double unit = GENERATE(1.0, 1e-9);
+  // These miss their zeros by a rounding, as the points of many an axis do.
+  const Values points{-unit * (1 + 0x1p-52), -0.3 * unit, 1e-16 * unit, 0.3 * unit, unit};
+  for (const char* formula :
+       {"(1 - exp(1 - r/a))^2", "log(hypot(x - 2*a, y)/hypot(x + 2*a, y))", "x/r*exp(-r/a)",
+        "(1 - cos(pi*x/a))/(x + 4*a)", "(cos(x/a) - cos(y/a))/(r + a)", "(1 + (a/r)^2)*sin(x/a)"}) {
+    const Values found =
+        values(std::string("r = hypot(x, y); f = ") + formula +
+                   "; [diff(f, x), laplacian(f), diff(diff(f, x), y)]",
+               {{"x", points}, {"y", Values{-unit, 0.3 * unit, unit}}}, {{"a", unit}});
+    CAPTURE(formula, unit, found);
+    CHECK(std::ranges::all_of(found, [](double value) { return std::isfinite(value); }));
+  }
+  check_all({{"diff(abs(x) < 1e-3 ? 1 - x^2/6 : sin(x)/x, x)", 1e-16, -1e-16 / 3},
+             {"laplacian(sin(x)/x^2)", 1e-16, 2e48},
+             {"diff(sin(x)/x/(exp(1/x) - 1), x)", 1e-9, 0}},
+            Demand::Right);
 }
 
 TEST_CASE("away from a tie, a while and a nansum leave the derivative as it is") {
