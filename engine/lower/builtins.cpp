@@ -46,7 +46,7 @@ void refuse_arity(std::string_view name, std::string_view parameters, std::size_
 
 Value Builtins::call(const ir::Function& function, std::span<const Value> arguments,
                      const Site& site) {
-  const auto& [spelling, name, indices, table_index, first_draw] = site;
+  const auto& [spelling, name, indices, table_index, first_draw, is_differentiated] = site;
   if (spelling == "clamp" && arguments.size() == 1)
     return as_edge(arguments[0], Value::Role::Clamped);
   if (!indices.empty() && !function.can_reduce()) {
@@ -82,7 +82,8 @@ Value Builtins::call(const ir::Function& function, std::span<const Value> argume
     case Form::Extent:
       return arrays_.extent_of(arguments[0],
                                arguments.size() == 1 ? Value(math_.whole(0)) : arguments[1], name);
-    case Form::Derivative: return calculus_.call(function.name(), arguments, name);
+    case Form::Derivative:
+      return calculus_.call(function.name(), arguments, name, is_differentiated);
     case Form::Interpolation:
       return lower_interpolation(draft_, arrays_, arguments, table_index, name);
     case Form::Noise: return noise_.draw(function.name() == "randn", loops_.turn_counts());

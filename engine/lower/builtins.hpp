@@ -24,6 +24,7 @@ class Builtins {
     std::vector<ir::Reduction::Index> indices;  ///< Those after `for`.
     std::size_t table_index;                    ///< For interp.
     std::size_t first_draw;                     ///< In its arguments.
+    bool is_differentiated;                     ///< Whether diff is its only use.
   };
 
   Builtins(Draft& draft, Arrays& arrays, Loops& loops, Noise& noise, Calculus& calculus)

@@ -191,7 +191,7 @@ Value Calculus::curl(const Value& v) {
 }
 
 Value Calculus::call(std::string_view function, std::span<const Value> arguments,
-                     frontend::Span span) {
+                     frontend::Span span, bool is_differentiated) {
   span_ = span;
   const Value& f = arguments[0];
   if (function == "diff") {
@@ -203,7 +203,7 @@ Value Calculus::call(std::string_view function, std::span<const Value> arguments
     }
     if (const Tape::Entry& by = tape_[variable]; by.kind == Origin::Kind::Axis)
       refuse_constant_reads(f, f, by.which, ir::only(draft_.index_of_axis(by.which)));
-    return derivative(f, variable, true);
+    return derivative(f, variable, !is_differentiated);
   }
   const std::size_t rank = draft_.signature.axes.size();
   if (rank == 0)

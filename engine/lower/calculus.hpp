@@ -14,7 +14,9 @@ class Calculus {
  public:
   Calculus(Draft& draft, Arrays& arrays) : draft_(draft), tape_(draft.tape), arrays_(arrays) {}
 
-  Value call(std::string_view function, std::span<const Value> arguments, frontend::Span span);
+  /// A diff that `is_differentiated` again leaves its ties and limits to the outer one.
+  Value call(std::string_view function, std::span<const Value> arguments, frontend::Span span,
+             bool is_differentiated);
   /// Checks, once all loops have ended, what derivatives inside them took their state to be.
   void finish();
 

@@ -94,6 +94,16 @@ std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& c
                caller.first_index + caller.names->own_indices};
 }
 
+/// Whether the next expression is the first argument of a diff, which follows it after one name.
+bool is_differentiated(const Frame& frame) {
+  const frontend::ExprId parent = frame.next() + 2;
+  if (parent > frame.statement->root) return false;
+  const Binding binding = frame.names->bindings[parent];
+  const Expr& call = frame.expr(parent);
+  return call.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin &&
+         ir::function_table()[binding.which].name() == "diff" && call.children[0] == frame.next();
+}
+
 /// Whether it acts on each component of its operands by itself.
 bool is_elementwise(const Expr& expr, Binding binding) {
   using ir::Form;
@@ -387,7 +397,7 @@ class Lowering {
             ir::function_table()[binding.which], operands,
             {frame.syntax->source.text(expr.mark), place_, reduced_indices(expr, frame),
              frame.index_of({Binding::Kind::Index, frame.names->table_index}),
-             frame.first_draws.back()});
+             frame.first_draws.back(), is_differentiated(frame)});
       case ExprKind::Vector: return make_vector(operands);
       case ExprKind::Subscript:
         require_plain(operands[0]);
