@@ -111,8 +111,10 @@ struct Kernel::State {
     if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
     if (changes.seed) changed.seed = changes.seed;
-    const Axes replaced = axes_with(changes.axes);
-    return api::Call(taken, replaced, taken.bind(inputs, false), changed).run(toolchain);
+    const Axes replaced = changes.axes.empty() ? Axes() : axes_with(changes.axes);
+    return api::Call(taken, changes.axes.empty() ? axes : replaced, taken.bind(inputs, false),
+                     changed)
+        .run(toolchain);
   }
 };
 

@@ -66,6 +66,7 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
 }
 
 std::shared_ptr<const Formula> Formula::with_optional_inputs(const Inputs& given) const {
+  if (names_.optional_inputs.empty()) return nullptr;
   std::set<std::string_view> taken;
   for (const Input& input : given) {
     if (names_.optional_inputs.contains(input.name())) taken.insert(input.name());

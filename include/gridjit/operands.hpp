@@ -88,19 +88,19 @@ class Outputs {
 
   /// Unlike a view of it, this keeps the array alive and does not hand its address out.
   void add(std::string name, const Array& array) {
+    if (array.owner_ != nullptr) owners_.push_back({all_.size(), array.owner_, array.block_});
     all_.push_back({std::move(name), array.view_});
-    if (array.owner_ != nullptr) owners_.push_back(array);
   }
   /// `view` is one of these. If it was added as an array that owns its memory, the result shares
   /// that array.
   [[nodiscard]] Array array_of(const View& view) const {
-    for (const Array& array : owners_) {
-      // Arrays without elements may all have the same address.
-      if (array.view_.data() == view.data() && array.shape() == view.shape() &&
-          array.dtype() == view.dtype())
-        return array;
+    Array array(view);
+    for (const Owner& owner : owners_) {
+      if (&all_[owner.output].view != &view) continue;
+      array.owner_ = owner.memory;
+      array.block_ = owner.block;
     }
-    return Array(view);
+    return array;
   }
 
   [[nodiscard]] auto begin() const { return all_.begin(); }
@@ -108,8 +108,14 @@ class Outputs {
   [[nodiscard]] bool empty() const { return all_.empty(); }
 
  private:
+  struct Owner {
+    std::size_t output;
+    std::shared_ptr<void> memory;
+    runtime::CudaBlock* block;
+  };
+
   std::vector<Output> all_;
-  std::vector<Array> owners_;
+  std::vector<Owner> owners_;
 };
 
 struct Result {
