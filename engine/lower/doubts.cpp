@@ -11,12 +11,8 @@ using frontend::Operator;
 
 class DoubtFinder {
  public:
-  DoubtFinder(Draft& draft, const Motion& motion, const Gauges& gauges)
-      : tape_(draft.tape),
-        math_(draft.math),
-        algebra_(draft.algebra),
-        motion_(motion),
-        gauges_(gauges) {}
+  DoubtFinder(Draft& draft, const Motion& motion)
+      : tape_(draft.tape), math_(draft.math), algebra_(draft.algebra), motion_(motion) {}
 
   Doubts run(const Number& formula) && {
     for (const Trace trace : motion_.parts_of({&formula, 1})) visit(tape_[trace]);
@@ -29,7 +25,7 @@ class DoubtFinder {
       return flags.empty() ? std::nullopt : std::optional(any_of(flags));
     };
     return {if_any(all.steps), if_any(all.ranges), if_any(quick_flags(formula, all.ranges)),
-            if_any(all.gauges), has_roots_};
+            has_roots_};
   }
 
  private:
@@ -44,7 +40,6 @@ class DoubtFinder {
     Flags root_ranges;
     Flags losses;              ///< A steep function has underflowed.
     Flags gains;               ///< A factor is large enough to undo that.
-    Flags gauges;              ///< A removable singularity may be near.
     bool is_positive = false;  ///< Whether its form keeps it away from 0, as that of 1 + x^2 does.
     bool is_square = false;    ///< Whether it keeps it from being negative.
     bool is_wild = false;      ///< Whether it may leave the range, though the inputs are moderate.
@@ -122,9 +117,8 @@ class DoubtFinder {
 
   void visit(const Tape::Entry& entry) {
     Traits own;
-    for (Flags Traits::* kind :
-         {&Traits::steps, &Traits::ranges, &Traits::root_steps, &Traits::root_ranges,
-          &Traits::losses, &Traits::gains, &Traits::gauges})
+    for (Flags Traits::* kind : {&Traits::steps, &Traits::ranges, &Traits::root_steps,
+                                 &Traits::root_ranges, &Traits::losses, &Traits::gains})
       gather(entry, kind, own);
     note_sign(entry, own);
     const std::span<const Number> in = Motion::operands_of(entry);
@@ -139,16 +133,7 @@ class DoubtFinder {
     if (entry.calls(kSteepFunctions) && !entry.is_tame) own.is_wild = own.is_steep = true;
     if (motion_.moves(entry.value) && !in.empty()) note_steps(entry, own.steps);
     if (motion_.slides(entry.value)) note_range(entry, own);
-    note_gauges(entry, own);
     traits_[entry.value.trace] = std::move(own);
-  }
-
-  void note_gauges(const Tape::Entry& entry, Traits& own) {
-    for (auto [at, end] = gauges_.by_entry.equal_range(entry.value.trace); at != end; ++at) {
-      if (own.is_positive && at->second.trace == entry.value.trace) continue;
-      own.gauges.insert(
-          test("z != 0 and z < 2*ulp^w", size_of(at->second), math_.real(gauges_.power)));
-    }
   }
 
   void note_sign(const Tape::Entry& entry, Traits& own) {
@@ -302,7 +287,6 @@ class DoubtFinder {
   Arithmetic& math_;
   Algebra& algebra_;
   const Motion& motion_;
-  const Gauges& gauges_;
   std::map<Trace, Traits> traits_;
   std::map<ir::NodeId, Number> divisors_;  ///< By the flag that tests each.
   bool mixes_steep_values_ = false;
@@ -312,9 +296,8 @@ class DoubtFinder {
 
 }  // namespace
 
-Doubts find_doubts(Draft& draft, const Motion& motion, const Number& formula,
-                   const Gauges& gauges) {
-  return DoubtFinder(draft, motion, gauges).run(formula);
+Doubts find_doubts(Draft& draft, const Motion& motion, const Number& formula) {
+  return DoubtFinder(draft, motion).run(formula);
 }
 
 }  // namespace gridjit::lower

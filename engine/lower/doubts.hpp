@@ -3,7 +3,6 @@
 
 #include <optional>
 
-#include "engine/lower/cancellation.hpp"
 #include "engine/lower/motion.hpp"
 
 namespace gridjit::lower {
@@ -14,13 +13,11 @@ struct Doubts {
   std::optional<Scalar> out_of_range;  ///< A divisor has overflowed or underflowed, or nearly.
   /// It holds wherever that does or a steep function spoils the formula, in fewer operations.
   std::optional<Scalar> may_fail;
-  std::optional<Scalar> near_void;  ///< Terms may cancel, as those of sin(x)/x's slope do near 0.
-  bool has_roots = false;           ///< Whether a divisor that is out of range may be a root of 0.
+  bool has_roots = false;  ///< Whether a divisor that is out of range may be a root of 0.
 };
 
 /// They follow the choices in `formula`, so a side that is not taken raises none.
-Doubts find_doubts(Draft& draft, const Motion& motion, const Number& formula,
-                   const Gauges& gauges = {});
+Doubts find_doubts(Draft& draft, const Motion& motion, const Number& formula);
 
 /// The functions that leave the range at everyday arguments.
 inline constexpr std::string_view kSteepFunctions = "exp exp2 expm1 sinh cosh gamma erfc";

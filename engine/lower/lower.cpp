@@ -94,7 +94,8 @@ std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& c
                caller.first_index + caller.names->own_indices};
 }
 
-/// Whether the next expression is the first argument of a diff, which follows it after one name.
+/// Whether the next expression is the first argument of a diff. Children come before their parent,
+/// so the variable's name lies between the two.
 bool is_differentiated(const Frame& frame) {
   const frontend::ExprId parent = frame.next() + 2;
   if (parent > frame.statement->root) return false;

@@ -10,6 +10,11 @@ bool binds(const Draft& draft, const Tape::Entry& entry, Trace variable) {
          ir::contains(draft.program.reductions[entry.which].bound, draft.index_of_axis(by.which));
 }
 
+Number size_of(Algebra& algebra, const Number& value) {
+  return algebra.define(value.imaginary ? "abs(real(z)) + abs(imag(z))" : "abs(z)", {{"z", value}})
+      .at("");
+}
+
 std::optional<double> literal_of(const Arithmetic& math, const Number& value) {
   const ir::Node& node = math.node(value.real);
   if (value.trace != 0 || value.imaginary || node.op != ir::Op::Constant || !ir::is_real(node.type))
@@ -89,6 +94,22 @@ std::set<Trace> Motion::parts_of(std::span<const Number> roots) const {
     pending.pop_back();
     if (trace == 0 || !parts.insert(trace).second) continue;
     for (const Number& operand : operands_of(tape_[trace])) pending.push_back(operand.trace);
+  }
+  return parts;
+}
+
+std::set<Trace> Motion::written_parts_of(const Number& root) const {
+  std::set<Trace> parts;
+  for (std::vector pending{root.trace}; !pending.empty();) {
+    const Trace trace = pending.back();
+    pending.pop_back();
+    if (trace == 0 || !parts.insert(trace).second) continue;
+    const Tape::Entry& entry = tape_[trace];
+    if (entry.kind == Origin::Kind::Derivative) {
+      pending.push_back(entry.of);
+    } else {
+      for (const Number& operand : operands_of(entry)) pending.push_back(operand.trace);
+    }
   }
   return parts;
 }

@@ -38,6 +38,8 @@ class Motion {
   static std::span<const Number> operands_of(const Tape::Entry& entry);
   /// The entries that `roots` are made from by those, operands first.
   [[nodiscard]] std::set<Trace> parts_of(std::span<const Number> roots) const;
+  /// The same, with each derivative's function in place of its formula.
+  [[nodiscard]] std::set<Trace> written_parts_of(const Number& root) const;
   /// The entries that it has looked at.
   [[nodiscard]] std::size_t effort() const { return users_.size(); }
 
@@ -60,6 +62,9 @@ class Motion {
 
 /// Whether it is a reduction over the very axis, and so constant along it.
 bool binds(const Draft& draft, const Tape::Entry& entry, Trace variable);
+
+/// |real| + |imaginary|, which is within a factor of 1.5 of the modulus and needs no root.
+Number size_of(Algebra& algebra, const Number& value);
 
 /// Its value, if it is a real that no variable went into.
 std::optional<double> literal_of(const Arithmetic& math, const Number& value);

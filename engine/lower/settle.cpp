@@ -6,9 +6,9 @@
 #include <iterator>
 #include <unordered_set>
 
-#include "engine/lower/cancellation.hpp"
 #include "engine/lower/doubts.hpp"
 #include "engine/lower/one_sided.hpp"
+#include "engine/lower/rounding_bound.hpp"
 #include "engine/lower/wide_range.hpp"
 #include "frontend/limits.hpp"
 
@@ -45,7 +45,7 @@ Scalar seldom(ir::Graph& graph, Scalar truth) {
   return {graph.add(ir::Op::Or, ir::Type::Bool, std::array{truth.node, truth.node}, ir::kSeldom)};
 }
 
-/// `value`, or NaN where the `bound` on its rounding is small neither beside it nor beside `f`. The
+/// `value`, or NaN where the `bound` on its rounding is not small beside it. The
 /// bound is not finite where the plain formula failed. A limit at a step stands then, and so does a
 /// tail.
 Number unless_cancelled(Draft& draft, const Number& value, const Number& f, const Number& bound,
@@ -53,8 +53,7 @@ Number unless_cancelled(Draft& draft, const Number& value, const Number& f, cons
   Algebra& algebra = draft.algebra;
   const Algebra::Environment names =
       algebra.define(R"(
-    is_kept = bound + size < inf ? bound*ulp <= slack*size + sqrt(ulp)*scale :
-              at_step or size + scale == 0
+    is_kept = bound + size < inf ? bound*ulp <= slack*size : at_step or size + scale == 0
     is_near ? (is_kept ? value : nan) : value)",
                      {{"is_near", seldom(draft.program.graph, is_near)},
                       {"at_step", at_step},
@@ -108,9 +107,7 @@ Number Settler::settle(const Number& formula, const Number& operand, Destination
   effort_ += motion.effort();
   if (effort_ > kMostEffort) draft_.check_size(effort_);
   refuse_patch_by_reduction(draft_.tape, motion);
-  const std::size_t order = draft_.tape.order_of(operand) + 1;
-  Doubts doubts =
-      find_doubts(draft_, motion, formula, find_gauges(draft_, motion, formula, f, order));
+  Doubts doubts = find_doubts(draft_, motion, formula);
   // A later turn takes the state not to have jumped.
   if (destination == Destination::State && !doubts.at_step)
     doubts.at_step = find_doubts(draft_, motion, f).at_step;
@@ -171,10 +168,10 @@ Number Settler::settle(const Number& formula, const Number& operand, Destination
     if (destination == Destination::Term && doubts.at_step)
       operands.insert(operands.end(), {compute("doubt ? is_level : true"), operand});
   }
-  if (doubts.near_void) {
-    if (const std::optional<Number> bound = rounding_bound(draft_, motion, formula, f))
-      value = unless_cancelled(draft_, value, f, *bound, *doubts.near_void,
-                               doubts.at_step.value_or(never));
+  const std::size_t order = draft_.tape.order_of(operand) + 1;
+  if (const auto is_near = near_removable_point(draft_, motion, formula, f, order, slope_of_)) {
+    if (const std::optional<Number> bound = rounding_bound(draft_, motion, formula))
+      value = unless_cancelled(draft_, value, f, *bound, *is_near, doubts.at_step.value_or(never));
   }
   return draft_.tape.record({.kind = Origin::Kind::Derivative,
                              .which = variables_.front(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/lower/motion.hpp"
+#include "engine/lower/removable_points.hpp"
 
 namespace gridjit::lower {
 
@@ -15,12 +16,16 @@ enum class Destination : std::uint8_t {
 /// Wherever a function is smooth, its derivative is the limit of the derivatives nearby. So at a
 /// step of the formula, or at 0/0, this takes the limits from both sides. The stable softplus
 /// max(x, 0) + log1p(exp(-abs(x))) has the slope 1 - 1/2 just after 0, and 0 + 1/2 just before.
-/// Where a divisor leaves the range, it takes wider numbers. Other points pay only for the tests.
+/// Where a divisor leaves the range, it takes wider numbers. Very near 0/0, it gives NaN if
+/// rounding has spoilt the value. Other points pay only for the tests.
 class Settler {
  public:
   /// The first of `variables` is that of the derivative, and the others are those of inner ones.
-  Settler(Draft& draft, std::vector<Trace> variables, std::size_t& effort)
-      : draft_(draft), variables_(std::move(variables)), effort_(effort) {}
+  Settler(Draft& draft, std::vector<Trace> variables, SlopeOf slope_of, std::size_t& effort)
+      : draft_(draft),
+        variables_(std::move(variables)),
+        slope_of_(std::move(slope_of)),
+        effort_(effort) {}
 
   /// `formula` is the derivative of `operand` by the plain rules.
   Number settle(const Number& formula, const Number& operand, Destination destination);
@@ -35,6 +40,7 @@ class Settler {
 
   Draft& draft_;
   std::vector<Trace> variables_;
+  SlopeOf slope_of_;
   std::size_t& effort_;
 };
 

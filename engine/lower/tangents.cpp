@@ -65,7 +65,8 @@ Tangents::Tangents(Draft& draft, Arrays& arrays, Trace variable, const std::set<
       arrays_(arrays),
       variable_(draft.tape[variable]),
       variables_(variables_of(draft.tape, variable, dependent)),
-      settler_(draft, variables_, effort),
+      settler_(
+          draft, variables_, [this](const Number& value) { return of(value); }, effort),
       even_powers_(draft, variables_) {
   for (const Trace trace : dependent) {
     const std::optional<Number> twin = even_powers_.visit(draft.tape[trace]);

@@ -60,6 +60,9 @@ class Tape {
     [[nodiscard]] bool is_product() const {
       return is(frontend::Operator::Multiply) || is(frontend::Operator::TimesSign);
     }
+    [[nodiscard]] bool is_sum() const {
+      return is(frontend::Operator::Add) || is(frontend::Operator::Subtract);
+    }
     /// Whether it is a call of one of `names`, which are separated by spaces.
     [[nodiscard]] bool calls(std::string_view names) const;
   };

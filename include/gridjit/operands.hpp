@@ -91,8 +91,8 @@ class Outputs {
     if (array.owner_ != nullptr) owners_.push_back({all_.size(), array.owner_, array.block_});
     all_.push_back({std::move(name), array.view_});
   }
-  /// `view` is one of these. If it was added as an array that owns its memory, the result shares
-  /// that array.
+  /// `view` refers to one of these, and is no copy. If it was added as an array that owns its
+  /// memory, the result shares that array.
   [[nodiscard]] Array array_of(const View& view) const {
     Array array(view);
     for (const Owner& owner : owners_) {

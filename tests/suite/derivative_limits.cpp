@@ -135,14 +135,17 @@ TEST_CASE("beside a removable singularity a derivative is right or NaN") {
     const char* formula;
     std::array<double, 4> derivatives;  ///< At 0, from the first.
   };
-  const Series series = GENERATE(Series{"x == 0 ? 1 : sin(3*x)/x", {0, -9, 0, 48.6}},
-                                 Series{"x/expm1(x)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
-                                 Series{"x/(exp(x) - 1)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
-                                 Series{"log(1 + x)/x", {-0.5, 2.0 / 3, -1.5, 4.8}},
-                                 Series{"1/x*atan(x)", {0, -2.0 / 3, 0, 4.8}},
-                                 Series{"sin(x)^2*x^-2", {0, -2.0 / 3, 0, 16.0 / 15}},
-                                 Series{"3e8*tanh(x)/(3e8*x)", {0, -2.0 / 3, 0, 3.2}},
-                                 Series{"real(expm1(1i*x)/(1i*x))", {0, -1.0 / 3, 0, 0.2}});
+  const Series series =
+      GENERATE(Series{"x == 0 ? 1 : sin(3*x)/x", {0, -9, 0, 48.6}},
+               Series{"x/expm1(x)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
+               Series{"x/(exp(x) - 1)", {-0.5, 1.0 / 6, 0, -1.0 / 30}},
+               Series{"log(1 + x)/x", {-0.5, 2.0 / 3, -1.5, 4.8}},
+               Series{"(sqrt(4 + x) - 2)/x", {-1.0 / 64, 1.0 / 256, -15.0 / 8192, 21.0 / 16384}},
+               Series{"1e9 + sin(x)/(x + x^2)", {-1, 5.0 / 3, -5, 20.2}},
+               Series{"1/x*atan(x)", {0, -2.0 / 3, 0, 4.8}},
+               Series{"sin(x)^2*x^-2", {0, -2.0 / 3, 0, 16.0 / 15}},
+               Series{"3e8*tanh(x)/(3e8*x)", {0, -2.0 / 3, 0, 3.2}},
+               Series{"real(expm1(1i*x)/(1i*x))", {0, -1.0 / 3, 0, 0.2}});
   const bool is_single = GENERATE(false, true);
   const Values points{1e-17, 1e-15, -3e-13, 1e-11, 7e-10, -1e-8, 3e-7, 1e-6, -1e-5, 1e-4, 0.5};
   const std::string first = std::string("diff(") + series.formula + ", x)";
@@ -163,8 +166,19 @@ TEST_CASE("beside a removable singularity a derivative is right or NaN") {
   }
 }
 
-TEST_CASE("that holds in any unit, and across the direction of approach") {
+TEST_CASE("that holds in any unit, at any point, and across the direction of approach") {
   check_all({{"laplacian(sin(1e9*x)/(1e9*x))", 1e-25, -1e18 / 3},
+             {"laplacian(sin(x/1e6)/(x/1e6))", 0.01, -1e-12 / 3},
+             {"diff(1e-34*x/(exp(x/6e12) - 1), x)", 1e4, -0.5e-34},
+             {"diff((sin(3*x)/sin(x))^2, x)", M_PI + 5e-16, 0},
+             {"laplacian(sin(11*x)/sin(x))", M_PI, -440},
+             {"laplacian(sin(pi*x)/(x - 1))", 1 + 1e-9, M_PI * M_PI * M_PI / 3},
+             {"laplacian((x^3 - 8)/(x - 2))", 2 + 1e-15, 2},
+             {"laplacian(sin(x - k)/(k - x))", 1e-8, 1.0 / 3},
+             {"laplacian(sum(sin(n*x) for n in range(30))/x)", 1e-16, -63075},
+             {"s = x; repeat 2 { s = sin(s) }; laplacian(s/x)", 1e-8, -2.0 / 3},
+             {"laplacian(cot(x))", M_PI / 2, 0},
+             {"diff((2^x - 1)/x, x)", -2e-16, M_LN2 * M_LN2 / 2},
              {"r = hypot(x, y); diff(diff(sin(r)/r, y), y)", 1e-16, -1.0 / 3},
              {"laplacian(-expm1(-x^2 - y^2)/hypot(x, y)^2)", 1e-9, -2},
              {"diff((x - 3)/log(x/3), x)", 3 + 1e-9, 0.5},
@@ -173,12 +187,13 @@ TEST_CASE("that holds in any unit, and across the direction of approach") {
 }
 
 TEST_CASE("terms that cancel elsewhere leave a derivative its value") {
-  const double unit = GENERATE(1.0, 1e-9);
+  const double unit = GENERATE(1.0, 1e-9, 1e11);
   // These miss their zeros by a rounding, as the points of many an axis do.
   const Values points{-unit * (1 + 0x1p-52), -0.3 * unit, 1e-16 * unit, 0.3 * unit, unit};
   for (const char* formula :
        {"(1 - exp(1 - r/a))^2", "log(hypot(x - 2*a, y)/hypot(x + 2*a, y))", "x/r*exp(-r/a)",
-        "(1 - cos(pi*x/a))/(x + 4*a)", "(cos(x/a) - cos(y/a))/(r + a)", "(1 + (a/r)^2)*sin(x/a)"}) {
+        "(1 - cos(pi*x/a))/(x + 4*a)", "(cos(x/a) - cos(y/a))/(r + a)", "(1 + (a/r)^2)*sin(x/a)",
+        "sin(atan2(x, y))/r"}) {
     const Values found =
         values(std::string("r = hypot(x, y); f = ") + formula +
                    "; [diff(f, x), laplacian(f), diff(diff(f, x), y)]",
@@ -188,6 +203,8 @@ TEST_CASE("terms that cancel elsewhere leave a derivative its value") {
   }
   check_all({{"diff(abs(x) < 1e-3 ? 1 - x^2/6 : sin(x)/x, x)", 1e-16, -1e-16 / 3},
              {"laplacian(sin(x)/x^2)", 1e-16, 2e48},
+             {"1 + diff(sum(x*n for n in range(30))/sum(x for n in range(30)), x)", 3, 1},
+             {"diff(sum(n*x^2 for n in range(30))/x, x)", 3, 435},
              {"diff(sin(x)/x/(exp(1/x) - 1), x)", 1e-9, 0}},
             Demand::Right);
 }
