@@ -13,8 +13,8 @@ using frontend::Operator;
 /// The functions whose last argument has no unit, and which have a power series round 0.
 constexpr std::string_view kRegular =
     "sin cos tan sinh cosh tanh asin acos atan asinh atanh exp exp2 expm1 log1p erf erfc j0 j1 jn";
-/// Of a walk through one product, so that a long one costs no more than its length.
-constexpr std::size_t kMostEntries = 64;
+/// In entries of one product, so that a long one costs no more than its length.
+constexpr std::size_t kLongestWalk = 64;
 
 class RemovableFinder {
  public:
@@ -75,7 +75,7 @@ class RemovableFinder {
       pending.pop_back();
       if (!motion_.slides(part)) continue;
       const Tape::Entry& entry = source_of(part);
-      if (!seen.emplace(entry.value.trace, is_below).second || seen.size() > kMostEntries) continue;
+      if (!seen.emplace(entry.value.trace, is_below).second || seen.size() > kLongestWalk) continue;
       const std::vector<Number>& in = entry.operands;
       if (entry.is(Operator::Divide)) {
         pending.insert(pending.end(), {{in[0], is_below}, {in[1], !is_below}});
