@@ -85,7 +85,7 @@ std::span<const Number> Motion::operands_of(const Tape::Entry& entry) {
   }
 }
 
-std::set<Trace> Motion::parts_of(std::span<const Number> roots) const {
+std::set<Trace> Motion::parts_of(std::span<const Number> roots, bool as_written) const {
   std::set<Trace> parts;
   std::vector<Trace> pending;
   for (const Number& root : roots) pending.push_back(root.trace);
@@ -93,19 +93,8 @@ std::set<Trace> Motion::parts_of(std::span<const Number> roots) const {
     const Trace trace = pending.back();
     pending.pop_back();
     if (trace == 0 || !parts.insert(trace).second) continue;
-    for (const Number& operand : operands_of(tape_[trace])) pending.push_back(operand.trace);
-  }
-  return parts;
-}
-
-std::set<Trace> Motion::written_parts_of(const Number& root) const {
-  std::set<Trace> parts;
-  for (std::vector pending{root.trace}; !pending.empty();) {
-    const Trace trace = pending.back();
-    pending.pop_back();
-    if (trace == 0 || !parts.insert(trace).second) continue;
     const Tape::Entry& entry = tape_[trace];
-    if (entry.kind == Origin::Kind::Derivative) {
+    if (as_written && entry.kind == Origin::Kind::Derivative) {
       pending.push_back(entry.of);
     } else {
       for (const Number& operand : operands_of(entry)) pending.push_back(operand.trace);

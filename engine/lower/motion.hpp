@@ -36,10 +36,10 @@ class Motion {
   /// Those that give an entry its value at the same point; none for a reduction, a loop's state or
   /// an input.
   static std::span<const Number> operands_of(const Tape::Entry& entry);
-  /// The entries that `roots` are made from by those, operands first.
-  [[nodiscard]] std::set<Trace> parts_of(std::span<const Number> roots) const;
-  /// The same, with each derivative's function in place of its formula.
-  [[nodiscard]] std::set<Trace> written_parts_of(const Number& root) const;
+  /// The entries that `roots` are made from by those, operands first. `as_written` takes each
+  /// derivative's function in place of its formula.
+  [[nodiscard]] std::set<Trace> parts_of(std::span<const Number> roots,
+                                         bool as_written = false) const;
   /// The entries that it has looked at.
   [[nodiscard]] std::size_t effort() const { return users_.size(); }
 

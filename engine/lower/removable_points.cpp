@@ -33,7 +33,7 @@ class RemovableFinder {
       for (const Trace factor : factors_of(entry.value).below) roots_.insert(root_of(factor));
     }
     if (roots_.empty()) return std::nullopt;
-    for (const Trace trace : motion_.written_parts_of(f)) {
+    for (const Trace trace : motion_.parts_of({&f, 1}, true)) {
       const Tape::Entry& entry = tape_[trace];
       if (!motion_.slides(entry.value)) continue;
       if (const Truth truth = either(inherited(entry), own(entry))) known_.emplace(trace, *truth);

@@ -165,8 +165,8 @@ gridjit_status gridjit_set_out(gridjit_arguments* arguments, const char* name,
                                const gridjit_view* view);
 /* One of region ("1:-1, 2:"), dtype ("float32"), order ("C", "F"), components ("first", "last"),
  * device ("auto", "cpu", "cuda:1"), precision ("double", "single"), math ("precise", "fast"),
- * overflow ("error", "wrap"), threads ("4"), seed ("7") and results ("a, b"). A NULL value unsets
- * it. */
+ * overflow ("error", "wrap"), threads ("4"), seed ("7"), results ("a, b") and aligned ("u, w").
+ * A NULL value unsets it. */
 gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name,
                                   const char* value);
 /* A CUstream or cudaStream_t, with NULL for the default stream. Unset the option "stream" for none.
