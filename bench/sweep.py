@@ -1,4 +1,4 @@
-"""Times gridjit on a GPU under each change of one figure in engine/plan/launch_shape.hpp."""
+"""Times gridjit on a GPU under each change of one figure in engine/backends/cuda/launch_shape.hpp."""
 
 import os
 

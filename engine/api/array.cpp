@@ -8,7 +8,7 @@
 
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
-#include "engine/cpu/copy.hpp"
+#include "engine/backends/cpu/copy.hpp"
 #include "engine/run/footprint.hpp"
 #include "runtime/cuda_pool.hpp"
 #include "runtime/float_mode.hpp"

@@ -27,29 +27,29 @@ constexpr double kSpareGpuBytes = 256 << 20;
 constexpr double kFewestGpuPoints = 1000;
 
 struct Demand {
-  plan::Operations operations{};
+  step::Operations operations{};
   double result_bytes = 0;
   double held_bytes = 0;  ///< What the device must hold at once.
 };
 
-plan::Operations operations_in_task(const run::Job& job, std::size_t number) {
-  const plan::Passes& passes = job.compiled.passes;
-  const plan::Task& task = passes.tasks[number];
-  const auto range_of = [&](std::size_t index) -> const plan::Range& {
+step::Operations operations_in_task(const run::Job& job, std::size_t number) {
+  const fuse::Passes& passes = job.compiled.passes;
+  const fuse::Task& task = passes.tasks[number];
+  const auto range_of = [&](std::size_t index) -> const ranges::Range& {
     return job.ranges.variables[task.variables[index]];
   };
-  const plan::Bounds known = [&](ir::NodeId id) -> std::optional<double> {
+  const step::Bounds known = [&](ir::NodeId id) -> std::optional<double> {
     const ir::Node& node = task.step.graph[id];
     if (node.op == ir::Op::Position || node.op == ir::Op::Coordinate) {
-      const plan::Range& range = range_of(node.payload);
-      return plan::bound_along(node, *range.axis, range.positions.begin, range.positions.end);
+      const ranges::Range& range = range_of(node.payload);
+      return step::bound_along(node, *range.axis, range.positions.begin, range.positions.end);
     }
     if (node.op != ir::Op::Parameter || !passes.parameters[node.payload].is_given())
       return std::nullopt;
-    return plan::magnitude(node.type,
+    return step::magnitude(node.type,
                            run::given_value(passes.parameters[node.payload], job.axes, job.inputs));
   };
-  plan::Operations total;
+  step::Operations total;
   for (const auto& [indices, share] : job.compiled.steps[number].shares()) {
     double points = 1;
     for (std::size_t i = 0; i < task.variables.size(); ++i) {
@@ -57,7 +57,7 @@ plan::Operations operations_in_task(const run::Job& job, std::size_t number) {
     }
     if (points < kFewestGpuPoints) continue;
     total.add(share.fixed, points);
-    total.add(plan::operations_of(task.step.graph, share.counted, known), points);
+    total.add(step::operations_of(task.step.graph, share.counted, known), points);
   }
   return total;
 }
@@ -70,7 +70,7 @@ Demand demand_of(const run::Job& job, bool in_blocks) {
     const ir::Buffer& buffer = job.program.buffers[b];
     if (!buffer.has_memory) continue;
     auto bytes = static_cast<double>(dtype_size(buffer.dtype));
-    for (const plan::Dimension& dimension : job.ranges.buffers[b])
+    for (const ranges::Dimension& dimension : job.ranges.buffers[b])
       bytes *= static_cast<double>(dimension.held.size());
     if (buffer.result) demand.result_bytes += bytes;
     if (!in_blocks) demand.held_bytes += bytes;

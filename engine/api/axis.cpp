@@ -3,7 +3,7 @@
 #include <gridjit/axis.hpp>
 
 #include "engine/api/refuse.hpp"
-#include "engine/plan/axis_definition.hpp"
+#include "engine/step/axis_definition.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
 

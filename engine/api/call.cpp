@@ -13,8 +13,8 @@
 #include "engine/api/signature.hpp"
 #include "engine/api/targets.hpp"
 #include "engine/ir/interpreter.hpp"
-#include "engine/plan/bounds.hpp"
-#include "engine/plan/proof.hpp"
+#include "engine/ranges/bounds.hpp"
+#include "engine/ranges/proof.hpp"
 #include "engine/run/parameters.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/cuda_pool.hpp"
@@ -81,7 +81,7 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       signature_of(axes, inputs_, results_, outs_, options, formula.has_colon());
   compiled_ = formula.program(signature);
   ranges_ = find_ranges();
-  if (!plan::proves_assumptions(program(), ranges_)) {
+  if (!ranges::proves_assumptions(program(), ranges_)) {
     signature.may_assume = false;
     // The checks compute in doubles, which must not sway the precision.
     signature.precision = program().is_single ? Precision::Single : Precision::Double;
@@ -110,7 +110,7 @@ bool Call::is_updated_in_place(const ir::Buffer& assigned) const {
          });
 }
 
-std::vector<std::int64_t> Call::quantities(const plan::Ranges& so_far) const {
+std::vector<std::int64_t> Call::quantities(const ranges::Ranges& so_far) const {
   if (program().quantities.empty() && program().must_be_whole.empty()) return {};
   std::vector<ir::Bits> parameters;
   // No quantity depends on the seed or on a range.
@@ -118,7 +118,7 @@ std::vector<std::int64_t> Call::quantities(const plan::Ranges& so_far) const {
   for (const ir::Parameter& parameter : program().parameters) {
     parameters.push_back(parameter.is_given() ? run::given_value(parameter, axes_, inputs_) : 0);
     if (parameter.kind != ir::Parameter::Kind::Length) continue;
-    const std::vector<plan::Dimension>& dimensions = so_far.buffers[parameter.which];
+    const std::vector<ranges::Dimension>& dimensions = so_far.buffers[parameter.which];
     has_all_lengths = has_all_lengths && !dimensions.empty();
     if (!dimensions.empty())
       parameters.back() = static_cast<ir::Bits>(dimensions[parameter.at].length);
@@ -140,11 +140,11 @@ std::vector<std::int64_t> Call::quantities(const plan::Ranges& so_far) const {
   return found;
 }
 
-plan::Ranges Call::find_ranges() const {
-  plan::check_axis_lookups(program(), axes_, formula_.text());
+ranges::Ranges Call::find_ranges() const {
+  ranges::check_axis_lookups(program(), axes_, formula_.text());
   const std::vector<ir::Buffer>& buffers = program().buffers;
-  plan::Givens givens{formula_.text(), axes_, options_.region,
-                      [this](const plan::Ranges& so_far) { return quantities(so_far); }};
+  ranges::Givens givens{formula_.text(), axes_, options_.region,
+                        [this](const ranges::Ranges& so_far) { return quantities(so_far); }};
   givens.aligned = options_.aligned;
   givens.is_updated_in_place = [&](std::size_t b) { return is_updated_in_place(buffers[b]); };
   std::vector<Shape> of_axes(buffers.size());
@@ -158,14 +158,15 @@ plan::Ranges Call::find_ranges() const {
     }
     if (buffers[b].kind == BufferKind::Assigned && view != nullptr) assigned_outs.push_back(b);
   }
-  if (options_.region.empty() || assigned_outs.empty()) return plan::find_ranges(program(), givens);
+  if (options_.region.empty() || assigned_outs.empty())
+    return ranges::find_ranges(program(), givens);
 
   // An out may have the region's shape, which shows only once the ranges are found without it.
-  plan::Givens without = givens;
+  ranges::Givens without = givens;
   for (const std::size_t b : assigned_outs) without.shapes[b] = nullptr;
-  std::optional<plan::Ranges> ranges;
+  std::optional<ranges::Ranges> ranges;
   try {
-    ranges = plan::find_ranges(program(), without);
+    ranges = ranges::find_ranges(program(), without);
   } catch (const Error&) {
     ranges.reset();
   }
@@ -173,7 +174,7 @@ plan::Ranges Call::find_ranges() const {
                       return *givens.shapes[b] == ranges->held_shape(b) &&
                              *givens.shapes[b] != ranges->full_shape(b);
                     });
-  return fits ? *ranges : plan::find_ranges(program(), givens);
+  return fits ? *ranges : ranges::find_ranges(program(), givens);
 }
 
 Device Call::device() const {
@@ -220,7 +221,7 @@ run::Job Call::job_on(Device device) const {
 }
 
 void Call::outline(Device device,
-                   const std::function<void(std::size_t, const plan::Work&)>& visit) const {
+                   const std::function<void(std::size_t, const step::Work&)>& visit) const {
   run::Job job = job_on(device);
   for (std::size_t b = 0; b < program().buffers.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
@@ -255,7 +256,7 @@ void Call::compile(const run::Toolchain& toolchain) const {
   // An `out` may yet bring it back to the CPU, and NVRTC's time would be wasted.
   if (chosen.is_cuda() && options_.out.empty() && given_device(options_.device, {}) == Device())
     return;
-  outline(chosen, [&](std::size_t task, const plan::Work& work) {
+  outline(chosen, [&](std::size_t task, const step::Work& work) {
     static_cast<void>(passes_->steps[task].executable(toolchain, chosen, work));
   });
 }
@@ -279,7 +280,7 @@ void Call::place_buffers(run::Job& job, std::span<std::optional<run::Footprint>>
                                        buffer.dtype, shape, options_.order, job.workspace.device)));
   }
   if (std::ranges::any_of(passes().tasks,
-                          [](const plan::Task& task) { return !task.gathered.empty(); })) {
+                          [](const fuse::Task& task) { return !task.gathered.empty(); })) {
     job.nothing =
         job.temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
   }
@@ -291,7 +292,7 @@ void Call::perform(Device device, std::span<std::optional<run::Footprint>> place
   run::Job job = job_on(device);
   runtime::Monitor monitor(options_.should_stop, options_.progress);
   if (options_.should_stop || options_.progress) {
-    using Waits = plan::Work::Waits;
+    using Waits = step::Work::Waits;
     job.monitor = &monitor;
     if (!options_.stream) job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
   }

@@ -21,8 +21,8 @@ class Call {
        const Options& options);
 
   [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
-  [[nodiscard]] const plan::Passes& passes() const { return passes_->passes; }
-  [[nodiscard]] const plan::Ranges& ranges() const { return ranges_; }
+  [[nodiscard]] const fuse::Passes& passes() const { return passes_->passes; }
+  [[nodiscard]] const ranges::Ranges& ranges() const { return ranges_; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
@@ -35,7 +35,7 @@ class Call {
 
   /// Each task and its first work, without allocating anything.
   void outline(Device device,
-               const std::function<void(std::size_t, const plan::Work&)>& visit) const;
+               const std::function<void(std::size_t, const step::Work&)>& visit) const;
   /// What only a run would otherwise find, short of reading arrays.
   void check() const;
   void compile(const run::Toolchain& toolchain) const;
@@ -51,8 +51,8 @@ class Call {
   /// Null if the caller has not supplied the buffer.
   [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
   [[nodiscard]] bool is_updated_in_place(const ir::Buffer& assigned) const;
-  [[nodiscard]] std::vector<std::int64_t> quantities(const plan::Ranges& so_far) const;
-  [[nodiscard]] plan::Ranges find_ranges() const;
+  [[nodiscard]] std::vector<std::int64_t> quantities(const ranges::Ranges& so_far) const;
+  [[nodiscard]] ranges::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job job_on(Device device) const;
   void place_buffers(run::Job& job, std::span<std::optional<run::Footprint>> placed) const;
@@ -64,7 +64,7 @@ class Call {
   const std::vector<std::string>& results_;
   std::vector<const View*> outs_;
   std::shared_ptr<const CompiledProgram> compiled_;
-  plan::Ranges ranges_;
+  ranges::Ranges ranges_;
   std::shared_ptr<const run::CompiledPasses> passes_;
   std::uint64_t seed_;  ///< Drawn once, so that the blocks of a Split share it.
 };

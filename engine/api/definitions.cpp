@@ -4,8 +4,8 @@
 
 #include "engine/api/formula.hpp"
 #include "engine/api/refuse.hpp"
-#include "engine/cuda/identifier.hpp"
-#include "engine/lower/surroundings.hpp"
+#include "engine/backends/cuda/identifier.hpp"
+#include "engine/names/surroundings.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/suggest.hpp"
 #include "runtime/float_mode.hpp"
@@ -14,12 +14,12 @@ namespace gridjit {
 namespace {
 
 template <class Meaning>
-std::shared_ptr<const lower::HostDefinition> definition_of(Meaning meaning) {
-  return std::make_shared<const lower::HostDefinition>(lower::HostDefinition{std::move(meaning)});
+std::shared_ptr<const names::HostDefinition> definition_of(Meaning meaning) {
+  return std::make_shared<const names::HostDefinition>(names::HostDefinition{std::move(meaning)});
 }
 
 [[noreturn]] void refuse_free_name(const frontend::Source& source, frontend::Span name,
-                                   const lower::HostLibrary& library) {
+                                   const names::HostLibrary& library) {
   std::vector<std::string_view> known;
   for (const auto& [own, constant] : library.constants) known.push_back(own);
   const std::string hint = frontend::did_you_mean(source.text(name), known);
@@ -29,7 +29,7 @@ std::shared_ptr<const lower::HostDefinition> definition_of(Meaning meaning) {
                   hint.empty() ? "; make it a parameter, or add it as a constant first" : hint));
 }
 
-lower::HostText parse_functions(std::string_view text, const lower::HostLibrary& library) {
+names::HostText parse_functions(std::string_view text, const names::HostLibrary& library) {
   frontend::Syntax syntax = frontend::parse(text);
   for (const frontend::Statement& statement : syntax.statements) {
     if (statement.kind == frontend::StatementKind::Function) continue;
@@ -39,12 +39,12 @@ lower::HostText parse_functions(std::string_view text, const lower::HostLibrary&
                                                           : statement.name,
         "only functions can be added as text, as in f(x) = 2*x; add a constant by its value");
   }
-  lower::Names names = lower::resolve_names(syntax, {}, {}, library);
-  const std::vector<lower::Surroundings> surroundings = lower::find_surroundings(syntax);
+  names::Names names = names::resolve_names(syntax, {}, {}, library);
+  const std::vector<names::Surroundings> surroundings = names::find_surroundings(syntax);
   for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
-    const lower::Binding::Kind kind = names.bindings[id].kind;
-    const bool is_free = kind == lower::Binding::Kind::Input ||
-                         (kind == lower::Binding::Kind::Index && !surroundings[id].reducer);
+    const names::Binding::Kind kind = names.bindings[id].kind;
+    const bool is_free = kind == names::Binding::Kind::Input ||
+                         (kind == names::Binding::Kind::Index && !surroundings[id].reducer);
     if (is_free && syntax.exprs[id].kind == frontend::ExprKind::Name)
       refuse_free_name(syntax.source, syntax.exprs[id].mark, library);
   }
@@ -64,7 +64,7 @@ Definitions::State& Definitions::changed() {
 
 Definitions& Definitions::add_integer(const std::string& name, std::uint64_t bits, bool is_signed) {
   api::check_name("a constant", name);
-  changed().constants[name] = definition_of(lower::HostInteger{bits, is_signed});
+  changed().constants[name] = definition_of(names::HostInteger{bits, is_signed});
   return *this;
 }
 
@@ -82,11 +82,11 @@ Definitions& Definitions::add_constant(const std::string& name, std::complex<dou
 
 Definitions& Definitions::add_functions(std::string_view text) {
   const runtime::DefaultFloatMode mode;
-  const auto parsed = std::make_shared<const lower::HostText>(parse_functions(text, *state_));
+  const auto parsed = std::make_shared<const names::HostText>(parse_functions(text, *state_));
   const frontend::Syntax& syntax = parsed->syntax;
   for (std::size_t s = 0; s < syntax.statements.size(); ++s) {
     changed().functions[std::string(syntax.source.text(syntax.statements[s].name))] =
-        definition_of(lower::HostFormula{parsed, s});
+        definition_of(names::HostFormula{parsed, s});
   }
   return *this;
 }

@@ -3,10 +3,10 @@
 
 #include <gridjit/definitions.hpp>
 
-#include "engine/lower/host_library.hpp"
+#include "engine/names/host_library.hpp"
 
 namespace gridjit {
 
-struct Definitions::State : lower::HostLibrary {};
+struct Definitions::State : names::HostLibrary {};
 
 }  // namespace gridjit

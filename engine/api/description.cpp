@@ -10,7 +10,7 @@ ResultInfo describe_result(const Call& call, const ir::Assignment& first) {
   ResultInfo result{buffer.name, buffer.dtype};
   for (std::size_t d = 0; d < first.left.size(); ++d) {
     const ir::Place& place = first.left[d];
-    const plan::Window held = call.ranges().buffers[first.target.buffer][d].held;
+    const ranges::Window held = call.ranges().buffers[first.target.buffer][d].held;
     DimensionInfo& dimension = result.dimensions.emplace_back(
         DimensionInfo{{}, held.begin, held.size(), place.holds_components()});
     if (!place.variable) continue;
@@ -32,7 +32,7 @@ ir::IndexSet find_axes_read(const Call& call) {
     if (buffer.kind == ir::Buffer::Kind::Axis || buffer.kind == ir::Buffer::Kind::Weights)
       axes |= ir::only(buffer.which);
   }
-  for (const plan::Task& task : call.passes().tasks) {
+  for (const fuse::Task& task : call.passes().tasks) {
     for (const ir::NodeId id : task.step.graph.ids()) {
       const ir::Node& node = task.step.graph[id];
       if (node.op == ir::Op::Coordinate) add(task.variables[node.payload]);

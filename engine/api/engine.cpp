@@ -11,7 +11,7 @@
 #include "engine/api/refuse.hpp"
 #include "engine/api/split.hpp"
 #include "engine/api/targets.hpp"
-#include "engine/lower/results.hpp"
+#include "engine/names/results.hpp"
 #include "frontend/parser.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/memory_cache.hpp"
@@ -151,8 +151,8 @@ Results Kernel::eval_all(const Inputs& inputs, const RunOptions& options) const 
 
 std::vector<std::string> result_names(std::string_view formula, const Options& options) {
   const frontend::Syntax syntax = frontend::parse(formula);
-  lower::check_results(syntax, options.results);
-  return options.results.empty() ? lower::default_results(syntax) : options.results;
+  names::check_results(syntax, options.results);
+  return options.results.empty() ? names::default_results(syntax) : options.results;
 }
 
 Engine::Engine() : Engine(EngineOptions{}) {}

@@ -6,8 +6,8 @@
 
 #include "engine/api/refuse.hpp"
 #include "engine/api/signature.hpp"
-#include "engine/lower/input_errors.hpp"
-#include "engine/lower/results.hpp"
+#include "engine/names/input_errors.hpp"
+#include "engine/names/results.hpp"
 #include "frontend/lexer.hpp"
 #include "frontend/limits.hpp"
 #include "frontend/parser.hpp"
@@ -34,7 +34,7 @@ void check_name(std::string_view role, std::string_view name) {
 
 Formula::Formula(std::string_view text, std::vector<std::string> axes,
                  std::vector<std::string> declared_inputs,
-                 std::shared_ptr<const lower::HostLibrary> host)
+                 std::shared_ptr<const names::HostLibrary> host)
     : syntax_(frontend::parse(text)),
       axes_(std::move(axes)),
       declared_(std::move(declared_inputs)),
@@ -48,20 +48,20 @@ Formula::Formula(std::string_view text, std::vector<std::string> axes,
   refuse_repeats("axis", sorted_axes);
   for (const std::string& input : declared_) check_input_name(input);
   refuse_repeats("input", declared_);
-  names_ = lower::resolve_names(syntax_, axes_, declared_, *host_);
+  names_ = names::resolve_names(syntax_, axes_, declared_, *host_);
   for (const std::string& input : names_.inputs)
     input_numbers_.emplace(input, input_numbers_.size());
-  own_results_ = lower::default_results(syntax_);
+  own_results_ = names::default_results(syntax_);
   for (const frontend::Statement& statement : syntax_.statements) {
     if (statement.kind != frontend::StatementKind::Function)
       defined_.emplace(syntax_.source.text(statement.name), &statement);
   }
   for (const frontend::Expr& expr : syntax_.exprs) {
     if (expr.kind != frontend::ExprKind::Subscript) continue;
-    const lower::Binding::Kind base = names_.bindings[expr.children[0]].kind;
+    const names::Binding::Kind base = names_.bindings[expr.children[0]].kind;
     has_subscripts_ = has_subscripts_ ||
-                      (!inputs().empty() && base != lower::Binding::Kind::Constant) ||
-                      base == lower::Binding::Kind::Output;
+                      (!inputs().empty() && base != names::Binding::Kind::Constant) ||
+                      base == names::Binding::Kind::Output;
   }
 }
 
@@ -83,11 +83,11 @@ void Formula::check_against_definition(const Input& input) const {
   const auto defined = defined_.find(input.name());
   if (defined == defined_.end() || input.name().empty()) return;
   const frontend::Statement& statement = *defined->second;
-  if (input.array() == nullptr) lower::refuse_definition(syntax_, statement.name, "a scalar input");
+  if (input.array() == nullptr) names::refuse_definition(syntax_, statement.name, "a scalar input");
   // An input that a kernel was not compiled for has a message of its own.
   if (statement.kind != frontend::StatementKind::Assignment &&
       !input_numbers_.contains(input.name()) && std::ranges::binary_search(declared_, input.name()))
-    lower::refuse_unread_input(syntax_, statement.name);
+    names::refuse_unread_input(syntax_, statement.name);
 }
 
 void Formula::check_input_name(const std::string& name) const {
@@ -98,7 +98,7 @@ void Formula::check_input_name(const std::string& name) const {
 
 const std::vector<std::string>& Formula::results(const std::vector<std::string>& asked) const {
   if (asked.empty()) return own_results_;
-  lower::check_results(syntax_, asked);
+  names::check_results(syntax_, asked);
   return asked;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a call's option.
 }
 
@@ -119,7 +119,7 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
       bound[used->second] = &input;
     } else if (!std::ranges::binary_search(declared_, input.name())) {
       check_input_name(input.name());
-      lower::check_undeclared_input(syntax_, names_, input.name());
+      names::check_undeclared_input(syntax_, names_, input.name());
     }
   }
   refuse_repeats("input", known);
@@ -127,14 +127,14 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
   if (missing == bound.size() || may_lack) return bound;
   known.insert(known.end(), axes_.begin(), axes_.end());
   for (const auto& [name, constant] : host_->constants) known.push_back(name);
-  lower::refuse_missing_input(syntax_, names_, missing, known);
+  names::refuse_missing_input(syntax_, names_, missing, known);
 }
 
 std::shared_ptr<const run::CompiledPasses> CompiledProgram::passes(
-    const plan::Ranges& ranges) const {
-  const plan::Structure structure = plan::structure_of(program, ranges);
+    const ranges::Ranges& ranges) const {
+  const fuse::Structure structure = fuse::structure_of(program, ranges);
   return passes_.get(structure.key(), [&] {
-    return std::make_shared<const run::CompiledPasses>(plan::cut_into_passes(program, structure));
+    return std::make_shared<const run::CompiledPasses>(fuse::cut_into_passes(program, structure));
   });
 }
 

@@ -9,8 +9,8 @@
 
 #include <gridjit/options.hpp>
 
-#include "engine/lower/host_library.hpp"
 #include "engine/lower/lower.hpp"
+#include "engine/names/host_library.hpp"
 #include "engine/run/job.hpp"
 #include "runtime/memory_cache.hpp"
 
@@ -23,7 +23,8 @@ class CompiledProgram {
  public:
   explicit CompiledProgram(ir::Program lowered) : program(std::move(lowered)) {}
 
-  [[nodiscard]] std::shared_ptr<const run::CompiledPasses> passes(const plan::Ranges& ranges) const;
+  [[nodiscard]] std::shared_ptr<const run::CompiledPasses> passes(
+      const ranges::Ranges& ranges) const;
 
   const ir::Program program;
 
@@ -34,7 +35,7 @@ class CompiledProgram {
 class Formula {
  public:
   Formula(std::string_view text, std::vector<std::string> axes,
-          std::vector<std::string> declared_inputs, std::shared_ptr<const lower::HostLibrary> host);
+          std::vector<std::string> declared_inputs, std::shared_ptr<const names::HostLibrary> host);
 
   [[nodiscard]] const frontend::Source& text() const { return syntax_.source; }
   [[nodiscard]] const std::vector<std::string>& inputs() const { return names_.inputs; }
@@ -61,8 +62,8 @@ class Formula {
   frontend::Syntax syntax_;
   std::vector<std::string> axes_;
   std::vector<std::string> declared_;  ///< Sorted.
-  std::shared_ptr<const lower::HostLibrary> host_;
-  lower::Names names_;
+  std::shared_ptr<const names::HostLibrary> host_;
+  names::Names names_;
   std::vector<std::string> own_results_;
   bool has_subscripts_ = false;
   std::map<std::string_view, std::size_t> input_numbers_;

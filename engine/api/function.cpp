@@ -2,10 +2,10 @@
 
 #include "engine/api/point.hpp"
 #include "engine/api/refuse.hpp"
-#include "engine/cpu/emit_point.hpp"
-#include "engine/cpu/load_module.hpp"
-#include "engine/cuda/device_function.hpp"
-#include "engine/cuda/identifier.hpp"
+#include "engine/backends/cpu/emit_point.hpp"
+#include "engine/backends/cpu/load_module.hpp"
+#include "engine/backends/cuda/device_function.hpp"
+#include "engine/backends/cuda/identifier.hpp"
 
 namespace gridjit {
 
@@ -42,7 +42,7 @@ Function make_function(const std::shared_ptr<const Formula>& formula,
                        const run::Toolchain& toolchain) {
   if (!options.variables.empty() && options.precision == Precision::Single)
     refuse("variables need double precision; in single, make them parameters, which are rounded");
-  ir::Point point = lower_point(*formula, names, options, DType::Float64, Device::cpu());
+  step::Point point = lower_point(*formula, names, options, DType::Float64, Device::cpu());
   point.variables = options.variables.size();
   // The interpreter has no address to call, so its engines get the plainest machine code.
   const runtime::CpuTarget& target =
@@ -69,7 +69,7 @@ DeviceFunction make_device_function(const std::string& name, const Formula& form
   if (!options.variables.empty())
     refuse("a device function cannot read the host's variables; make them parameters");
   const DType dtype = options.precision == Precision::Single ? DType::Float32 : DType::Float64;
-  const ir::Point point = lower_point(formula, parameters, options, dtype, Device::cuda(0));
+  const step::Point point = lower_point(formula, parameters, options, dtype, Device::cuda(0));
   return {cuda::emit_device_function(name, point), point.step.stores.size()};
 }
 

@@ -6,9 +6,9 @@
 
 #include "engine/api/refuse.hpp"
 #include "engine/api/targets.hpp"
-#include "engine/cpu/emit_module.hpp"
-#include "engine/cuda/emit_source.hpp"
-#include "engine/plan/describe.hpp"
+#include "engine/backends/cpu/emit_module.hpp"
+#include "engine/backends/cuda/emit_source.hpp"
+#include "engine/run/describe.hpp"
 #include "runtime/cuda_device.hpp"
 #include "runtime/nvrtc.hpp"
 
@@ -47,7 +47,7 @@ const runtime::CpuTarget& cpu_for(std::string_view arch, const run::Toolchain& t
                                          : find_cpu_target(cpu_targets().front());
 }
 
-std::string list_code(Listing listing, const ir::Step& step, const plan::Layout& layout,
+std::string list_code(Listing listing, const step::Step& step, const step::Layout& layout,
                       const run::Toolchain& toolchain, std::string_view arch) {
   if (listing == Listing::Llvm || listing == Listing::Assembly) {
     return cpu::emit_module(
@@ -55,7 +55,7 @@ std::string list_code(Listing listing, const ir::Step& step, const plan::Layout&
         listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
   }
   const int gpu_arch = gpu_for(arch).arch;
-  std::string source = cuda::emit_source(step, layout, plan::place_nodes(step, layout)).text;
+  std::string source = cuda::emit_source(step, layout, cuda::place_nodes(step, layout)).text;
   if (listing == Listing::Cuda) return source;
   return Nvrtc::choose(gpu_arch, std::nullopt)
       .compile(source, gpu_arch,
@@ -69,19 +69,19 @@ std::string make_listing(Listing listing, const Call& call, const run::Toolchain
   const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
   if (listing != Listing::Plan && !is_for_cpu) call.require_natives_on(Device::cuda(0));
   std::string text;
-  call.outline(Device::cuda(0), [&](std::size_t task, const plan::Work& work) {
-    const ir::Step& step = call.passes().tasks[task].step;
-    const plan::Layout layout = plan::choose_layout(step, work);
+  call.outline(Device::cuda(0), [&](std::size_t task, const step::Work& work) {
+    const step::Step& step = call.passes().tasks[task].step;
+    const step::Layout layout = step::choose_layout(step, work);
     if (!text.empty()) text += "\n";
     if (listing != Listing::Plan) {
       text +=
-          list_code(listing, step, is_for_cpu ? layout : plan::with_long_sweep(layout, step, work),
+          list_code(listing, step, is_for_cpu ? layout : step::with_long_sweep(layout, step, work),
                     toolchain, arch);
       return;
     }
     const bool names_gpu = arch.starts_with(kGpuPrefix);
     const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
-    text += plan::describe(
+    text += run::describe(
         call.program(), call.passes(), call.ranges(), task, work,
         {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").speed});
   });

@@ -3,15 +3,15 @@
 
 #include <gridjit/device.hpp>
 
-#include "engine/plan/passes.hpp"
+#include "engine/fuse/passes.hpp"
 
 namespace gridjit::api {
 
 /// The first that `device` has no form of, or null.
 const ir::NativeUse* lacking_on(Device device, const ir::Program& program,
-                                const plan::Passes& passes);
+                                const fuse::Passes& passes);
 
-void require_natives_on(Device device, const ir::Program& program, const plan::Passes& passes,
+void require_natives_on(Device device, const ir::Program& program, const fuse::Passes& passes,
                         const frontend::Source& text);
 
 }  // namespace gridjit::api

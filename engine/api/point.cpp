@@ -4,7 +4,7 @@
 
 #include "engine/api/call.hpp"
 #include "engine/api/natives.hpp"
-#include "engine/plan/bounds.hpp"
+#include "engine/ranges/bounds.hpp"
 #include "engine/run/parameters.hpp"
 
 namespace gridjit::api {
@@ -22,7 +22,7 @@ void require_scalars(const Call& call, const frontend::Source& text) {
 }
 
 /// Copies a task that has no loops into `graph`, and returns its stores there.
-std::vector<NodeId> merge(const plan::Task& task, const plan::Passes& passes, const Call& call,
+std::vector<NodeId> merge(const fuse::Task& task, const fuse::Passes& passes, const Call& call,
                           std::span<const std::size_t> parameter_of_input, ir::Graph& graph) {
   std::vector<NodeId> copies;
   for (const NodeId id : task.step.graph.ids()) {
@@ -55,7 +55,7 @@ std::optional<NodeId> failure_of(NodeId fault, const ir::Assignment& assignment,
                                  const frontend::Source& text, ir::Graph& graph) {
   if (graph[fault].op == Op::Constant) {
     const auto known = static_cast<std::int64_t>(graph[fault].payload);
-    if (known > 0) plan::refuse_fault(call.program(), assignment, known, call.ranges(), text);
+    if (known > 0) ranges::refuse_fault(call.program(), assignment, known, call.ranges(), text);
     return std::nullopt;
   }
   if (call.program().checks.empty()) {
@@ -67,8 +67,8 @@ std::optional<NodeId> failure_of(NodeId fault, const ir::Assignment& assignment,
 
 }  // namespace
 
-ir::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                      const FunctionOptions& options, DType dtype, Device device) {
+step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
+                        const FunctionOptions& options, DType dtype, Device device) {
   Inputs scalars;
   Inputs arrays;
   double unread = 0;
@@ -85,18 +85,18 @@ ir::Point lower_point(const Formula& formula, const std::vector<std::string>& pa
       .precision = options.precision, .math = options.math, .results = options.results};
   const Call call(formula, no_axes, formula.bind(arrays, false), as_call);
   require_scalars(call, formula.text());
-  const plan::Passes passes =
-      plan::unroll_into_passes(call.program(), call.ranges(), formula.text());
+  const fuse::Passes passes =
+      fuse::unroll_into_passes(call.program(), call.ranges(), formula.text());
   require_natives_on(device, call.program(), passes, formula.text());
 
-  ir::Step step;
+  step::Step step;
   step.may_fuse = options.math == Math::Fast;
   step.dtype = dtype;
   step.loads.assign(parameters.size(), {dtype, 0});
   ir::Graph& graph = step.graph;
   const ir::Type type = ir::type_of(dtype);
   const NodeId nan = graph.constant(type, ir::real_bits(type, std::nan("")));
-  for (const plan::Pass& pass : passes.passes) {
+  for (const fuse::Pass& pass : passes.passes) {
     const auto merged = [&](std::size_t task) {
       return merge(passes.tasks[task], passes, call, parameter_of_input, graph);
     };

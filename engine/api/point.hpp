@@ -4,12 +4,12 @@
 #include <gridjit/function.hpp>
 
 #include "engine/api/formula.hpp"
-#include "engine/ir/point.hpp"
+#include "engine/step/point.hpp"
 
 namespace gridjit::api {
 
 /// Its parameters and results have `dtype`.
-ir::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                      const FunctionOptions& options, DType dtype, Device device);
+step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
+                        const FunctionOptions& options, DType dtype, Device device);
 
 }  // namespace gridjit::api

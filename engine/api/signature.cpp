@@ -6,8 +6,8 @@
 
 #include "engine/api/refuse.hpp"
 #include "engine/ir/element.hpp"
-#include "engine/plan/axis_definition.hpp"
 #include "engine/run/footprint.hpp"
+#include "engine/step/axis_definition.hpp"
 
 namespace gridjit::api {
 namespace {

@@ -8,7 +8,7 @@
 #include "engine/api/description.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/targets.hpp"
-#include "engine/cpu/folding.hpp"
+#include "engine/backends/cpu/folding.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/float_mode.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 
 using api::refuse;
 using Dimensions = std::vector<SplitStage::Dimension>;
-using Windows = std::vector<plan::Window>;
+using Windows = std::vector<ranges::Window>;
 
 Options splittable(Options options) {
   if (!options.out.empty()) refuse("blocks are computed apart, so they cannot share an out");
@@ -30,7 +30,7 @@ Windows steps_of(const SplitStage& stage, const Region& block) {
     refuse("the block has {} slices, but the stage has {} loops", block.size(), stage.loops.size());
   Windows steps;
   for (std::size_t i = 0; i < block.size(); ++i) {
-    steps.push_back(plan::sliced(block[i], stage.loops[i].extent));
+    steps.push_back(ranges::sliced(block[i], stage.loops[i].extent));
     if (steps[i].size() == 0 && !stage.result) refuse("a block of a reduction cannot be empty");
   }
   return steps;
@@ -53,7 +53,7 @@ run::Footprint within_whole(const View& part, const Dimensions& dimensions, cons
   return whole;
 }
 
-plan::Destination as_totals(const run::Footprint& totals, const plan::Task& reduction) {
+step::Destination as_totals(const run::Footprint& totals, const fuse::Task& reduction) {
   Strides strides(totals.strides.begin() + 1, totals.strides.end());
   strides.resize(reduction.variables.size());
   return {const_cast<std::byte*>(totals.first), strides, totals.strides[0]};
@@ -81,7 +81,7 @@ Split::State::State(gridjit::run::Toolchain lent, std::shared_ptr<const api::For
       options(splittable(std::move(given_options))),
       call(*formula, axes, formula->bind(inputs, false), options),
       description(api::describe_call(call)),
-      plan(plan::plan_split(call.program(), call.passes(), call.ranges(), formula->text())) {}
+      plan(fuse::plan_split(call.program(), call.passes(), call.ranges(), formula->text())) {}
 
 const SplitStage& Split::State::stage(std::size_t number) const {
   if (number >= plan.stages.size())
@@ -107,7 +107,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   const api::Call& call = state_->call;
   const std::vector<ir::Buffer>& buffers = call.program().buffers;
   const SplitStage& loops = state_->stage(stage);
-  const plan::SplitPlan::Part& part = state_->plan.parts[stage];
+  const fuse::SplitPlan::Part& part = state_->plan.parts[stage];
   const Windows steps = steps_of(loops, block);
   if (operands.size() != loops.operands.size())
     refuse("the stage has {} operands, not {}", loops.operands.size(), operands.size());
@@ -131,15 +131,15 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
       placed[source] = whole;
       continue;
     }
-    const plan::Task& reduction = call.passes().tasks[source];
-    plan::Destination& totals = work.totals[source] = as_totals(whole, reduction);
+    const fuse::Task& reduction = call.passes().tasks[source];
+    step::Destination& totals = work.totals[source] = as_totals(whole, reduction);
     for (std::size_t k = 0; k < reduction.kept().size(); ++k)
       totals.data = gridjit::run::moved(totals.data, -work.box[reduction.variables[k]].begin,
                                         totals.strides[k]);
   }
-  const plan::Task& task = call.passes().tasks[part.task];
+  const fuse::Task& task = call.passes().tasks[part.task];
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    plan::Window& positions = work.box[task.variables[i]];
+    ranges::Window& positions = work.box[task.variables[i]];
     positions = {positions.begin + steps[i].begin, positions.begin + steps[i].end};
   }
 
@@ -184,7 +184,7 @@ Array Split::combine(std::size_t stage, const View& parts) const {
     return reinterpret_cast<std::byte*>(words.data() +
                                         static_cast<std::int64_t>(store) * count * width);
   };
-  const ir::Step& step = state_->call.passes().tasks[state_->plan.parts[stage].task].step;
+  const step::Step& step = state_->call.passes().tasks[state_->plan.parts[stage].task].step;
   for (const auto [fold, first] : step.folds) {
     cpu::fold_rows({fold, step.graph[step.stores[first]].type},
                    {rows_of(first), rows_of(first + ir::width_of(fold) - 1)}, count, width);

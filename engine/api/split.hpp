@@ -6,7 +6,7 @@
 #include <gridjit/split.hpp>
 
 #include "engine/api/call.hpp"
-#include "engine/plan/split.hpp"
+#include "engine/fuse/split.hpp"
 
 namespace gridjit {
 
@@ -25,7 +25,7 @@ struct Split::State {
   Options options;
   api::Call call;
   Description description;
-  plan::SplitPlan plan;
+  fuse::SplitPlan plan;
 
  private:
   mutable std::mutex mutex_;

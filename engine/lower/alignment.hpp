@@ -3,7 +3,7 @@
 // An array without subscripts lies along the last axes, so in the graph it has the same indices as
 // a coordinate would. The rules need to tell the two apart: on axes x and y, `sum(w)` adds the
 // elements of w once, while `sum(y)` could add each y once or once for each x. Whether a use has
-// two readings often depends on extents, so this only notes it, and engine/plan/two_readings.cpp
+// two readings often depends on extents, so this only notes it, and engine/ranges/two_readings.cpp
 // decides in each call.
 #pragma once
 

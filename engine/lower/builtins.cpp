@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "engine/lower/advice.hpp"
 #include "engine/lower/interpolation.hpp"
 #include "engine/lower/reductions.hpp"
 #include "engine/lower/shifts.hpp"
+#include "engine/names/advice.hpp"
 
 namespace gridjit::lower {
 namespace {
@@ -24,14 +24,14 @@ Value as_edge(const Value& subscript, Value::Role role) {
 }
 
 void check_arity(const ir::Function& function, std::string_view spelling, std::size_t given) {
-  if (function.is_variadic() && is_prefixed(spelling) && given > 1) {
+  if (function.is_variadic() && names::is_prefixed(spelling) && given > 1) {
     refuse(fmt::format("the second argument of {} is an axis in NumPy; {}", spelling,
-                       advice_for_arguments(function, given)));
+                       names::advice_for_arguments(function, given)));
   }
   const std::size_t expected = function.arity();
   if (given == expected || (function.is_variadic() && given > expected)) return;
   refuse_arity(spelling, function.parameters, expected, given,
-               advice_for_arguments(function, given));
+               names::advice_for_arguments(function, given));
 }
 
 }  // namespace
@@ -116,12 +116,12 @@ Value Builtins::call(const ir::Native& native, frontend::Span name,
   });
 }
 
-Value Builtins::constant(const NamedConstant& constant) {
-  if (constant.kind == NamedConstant::Kind::Real) return math_.real(constant.value);
-  if (constant.kind == NamedConstant::Kind::Truth) return math_.truth(constant.value != 0);
+Value Builtins::constant(const names::NamedConstant& constant) {
+  if (constant.kind == names::NamedConstant::Kind::Real) return math_.real(constant.value);
+  if (constant.kind == names::NamedConstant::Kind::Truth) return math_.truth(constant.value != 0);
   std::vector<Number> components(draft_.signature.axes.size());
   for (std::size_t i = 0; i < components.size(); ++i) {
-    components[i] = constant.kind == NamedConstant::Kind::Coordinates
+    components[i] = constant.kind == names::NamedConstant::Kind::Coordinates
                         ? draft_.axis_variable(i)
                         : Number(draft_.position_along(i));
   }
@@ -144,14 +144,14 @@ bool Builtins::reduces(const ir::Function& function, std::span<const Value> argu
 /// Nothing if the call means just what its row says.
 std::optional<Value> Builtins::call_foreign(const WrittenCall& call, frontend::Span name) {
   const auto& [function, spelling, arguments] = call;
-  const Library library = library_of(spelling);
+  const names::Library library = names::library_of(spelling);
   // A further argument of NumPy's is `out` or an axis, which the count of arguments refuses.
-  if (library == Library::NumPy && arguments.size() != function.arity()) return std::nullopt;
+  if (library == names::Library::NumPy && arguments.size() != function.arity()) return std::nullopt;
   refuse_other_meanings(draft_, call);
   if (function.name() == "hypot" &&
-      (arguments.size() > 2 || (arguments.size() == 1 && library == Library::Math)))
+      (arguments.size() > 2 || (arguments.size() == 1 && library == names::Library::Math)))
     return for_each_component(arguments, [&](auto sides) { return hypot(sides); });
-  if (library != Library::None && function.can_reduce() && arguments.size() == 1)
+  if (library != names::Library::None && function.can_reduce() && arguments.size() == 1)
     return reduce_as_library(call, name);
   const auto holds_truths = [&](const Value& v) {
     return std::ranges::all_of(v.components(), [&](const Number& component) {
@@ -159,7 +159,7 @@ std::optional<Value> Builtins::call_foreign(const WrittenCall& call, frontend::S
     });
   };
   // NumPy adds truth values with `or`.
-  if (library == Library::NumPy && function.form == Form::Dot &&
+  if (library == names::Library::NumPy && function.form == Form::Dot &&
       std::ranges::all_of(arguments, holds_truths))
     return algebra_.binary(Operator::Greater, dot(arguments[0], arguments[1]), math_.whole(0));
   return call_variant(draft_, call);
@@ -175,7 +175,8 @@ std::optional<Value> Builtins::reduce_as_library(const WrittenCall& call, fronte
     return call.function.form == Form::Reduction ? reduce_vector(call.function.name(), argument)
                                                  : fold(call.function, argument.components());
   }
-  if (library_of(call.spelling) != Library::NumPy || rank_of_items(draft_, argument) == 0)
+  if (names::library_of(call.spelling) != names::Library::NumPy ||
+      rank_of_items(draft_, argument) == 0)
     return std::nullopt;
   const Value totals = lower_reduction(draft_, arrays_, call.function, argument, {}, name);
   return fold(call.function, totals.components());

@@ -11,7 +11,7 @@
 #include "engine/lower/foreign_calls.hpp"
 #include "engine/lower/loops.hpp"
 #include "engine/lower/noise.hpp"
-#include "engine/lower/vocabulary.hpp"
+#include "engine/names/vocabulary.hpp"
 
 namespace gridjit::lower {
 
@@ -38,7 +38,7 @@ class Builtins {
 
   Value call(const ir::Function& function, std::span<const Value> arguments, const Site& site);
   Value call(const ir::Native& native, frontend::Span name, std::span<const Value> arguments);
-  Value constant(const NamedConstant& constant);
+  Value constant(const names::NamedConstant& constant);
 
  private:
   [[nodiscard]] bool has_dimensions(const Value& value) const;

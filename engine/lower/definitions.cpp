@@ -5,7 +5,7 @@
 
 #include "engine/lower/algebra.hpp"
 #include "engine/lower/complex_forms.hpp"
-#include "engine/lower/vocabulary.hpp"
+#include "engine/names/vocabulary.hpp"
 #include "frontend/parser.hpp"
 
 namespace gridjit::lower {
@@ -74,9 +74,9 @@ Number Algebra::evaluate(std::string_view definition, Environment& names, ir::Ty
     if (const auto found = names.find(name); found != names.end()) return found->second;
     if (const std::optional<double> threshold = find_threshold(name, type))
       return math_.real(*threshold);
-    const NamedConstant& constant = *find_constant(name);
-    return constant.kind == NamedConstant::Kind::Truth ? math_.truth(constant.value != 0)
-                                                       : math_.real(constant.value);
+    const names::NamedConstant& constant = *names::find_constant(name);
+    return constant.kind == names::NamedConstant::Kind::Truth ? math_.truth(constant.value != 0)
+                                                              : math_.real(constant.value);
   };
   std::vector<Number> values;
   for (const frontend::Statement& statement : syntax.statements) {

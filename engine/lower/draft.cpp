@@ -6,7 +6,7 @@
 
 namespace gridjit::lower {
 
-Draft::Draft(const frontend::Source& text, const Names& resolved, const Signature& types,
+Draft::Draft(const frontend::Source& text, const names::Names& resolved, const Signature& types,
              Findings& so_far)
     : source(text),
       names(resolved),

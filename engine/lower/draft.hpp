@@ -9,8 +9,8 @@
 #include "engine/ir/program.hpp"
 #include "engine/lower/algebra.hpp"
 #include "engine/lower/findings.hpp"
-#include "engine/lower/names.hpp"
 #include "engine/lower/signature.hpp"
+#include "engine/names/names.hpp"
 
 namespace gridjit::lower {
 
@@ -18,7 +18,7 @@ namespace gridjit::lower {
 /// Named indices count down from the highest.
 class Draft {
  public:
-  Draft(const frontend::Source& text, const Names& resolved, const Signature& types,
+  Draft(const frontend::Source& text, const names::Names& resolved, const Signature& types,
         Findings& so_far);
 
   /// Its own inverse.
@@ -65,7 +65,7 @@ class Draft {
   ir::Program finish() &&;
 
   const frontend::Source& source;
-  const Names& names;
+  const names::Names& names;
   const Signature& signature;
   Findings& findings;
   ir::Program program;

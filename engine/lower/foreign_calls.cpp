@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "engine/lower/vocabulary.hpp"
+#include "engine/names/vocabulary.hpp"
 
 namespace gridjit::lower {
 namespace {
@@ -13,17 +13,17 @@ using frontend::Operator;
 using ir::Form;
 
 struct Variant {
-  Library library;
+  names::Library library;
   std::string_view name;
   std::string_view parameters;
   std::string_view definition;
 };
 
 constexpr auto kVariants = std::to_array<Variant>({
-    {Library::None, "atan", "y, x", "atan2(y, x)"},
-    {Library::None, "Heaviside", "x", "heaviside(x, 0.5)"},
-    {Library::NumPy, "square", "x", "x*x"},
-    {Library::Math, "log", "x, base", "log(x)/log(base)"},
+    {names::Library::None, "atan", "y, x", "atan2(y, x)"},
+    {names::Library::None, "Heaviside", "x", "heaviside(x, 0.5)"},
+    {names::Library::NumPy, "square", "x", "x*x"},
+    {names::Library::Math, "log", "x, base", "log(x)/log(base)"},
 });
 
 std::size_t rank_of_number(const Draft& draft, const Number& number) {
@@ -105,7 +105,8 @@ bool meets_numpy_cut(const frontend::Syntax& syntax) {
   return std::ranges::any_of(syntax.exprs, [&](const frontend::Expr& expr) {
     if (expr.kind != frontend::ExprKind::Call) return false;
     const std::string_view name = syntax.source.text(expr.mark);
-    const ir::Function* row = library_of(name) == Library::NumPy ? find_builtin(name) : nullptr;
+    const ir::Function* row =
+        names::library_of(name) == names::Library::NumPy ? names::find_builtin(name) : nullptr;
     return row != nullptr && std::ranges::count(with_cuts, row->name()) > 0;
   });
 }
@@ -146,7 +147,8 @@ void refuse_other_meanings(const Draft& draft, const WrittenCall& call) {
         "math.prod multiplies along the first dimension only. For that, write v[j] = prod(u[i,j] "
         "for i); for all elements, write prod(u)");
   }
-  if (library_of(spelling) != Library::NumPy || function.form == Form::Interpolation) return;
+  if (names::library_of(spelling) != names::Library::NumPy || function.form == Form::Interpolation)
+    return;
   if (function.form == Form::Norm && has_one_array) {
     refuse(fmt::format("{} runs over all points of an array or an axis; write sqrt(sum(abs2(u)))",
                        spelling));
@@ -161,9 +163,9 @@ void refuse_other_meanings(const Draft& draft, const WrittenCall& call) {
 }
 
 std::optional<Value> call_variant(Draft& draft, const WrittenCall& call) {
-  const Library library = library_of(call.spelling);
+  const names::Library library = names::library_of(call.spelling);
   for (const Variant& variant : kVariants) {
-    if (variant.library != library || variant.name != unprefixed(call.spelling) ||
+    if (variant.library != library || variant.name != names::unprefixed(call.spelling) ||
         ir::words(variant.parameters).size() != call.arguments.size())
       continue;
     return for_each_component(call.arguments, [&](auto in) {
@@ -171,7 +173,7 @@ std::optional<Value> call_variant(Draft& draft, const WrittenCall& call) {
     });
   }
   const std::string_view row = call.function.name();
-  if (library != Library::NumPy || (row != "pow" && row != "mod" && row != "fmod"))
+  if (library != names::Library::NumPy || (row != "pow" && row != "mod" && row != "fmod"))
     return std::nullopt;
   return for_each_component(call.arguments, [&](auto in) {
     return (row == "pow" ? numpy_power : numpy_remainder)(draft, call.function, in);

@@ -59,7 +59,7 @@ std::optional<Scalar> long_literal(Arithmetic& math, const frontend::Syntax& syn
   return Arithmetic::with_whole(real, integers.normalised(integers.nearest(wrapped, false, real)));
 }
 
-Scalar host_integer(Arithmetic& math, HostInteger constant) {
+Scalar host_integer(Arithmetic& math, names::HostInteger constant) {
   Integers& integers = math.integers;
   const Integer value{integers.constant(static_cast<std::int64_t>(constant.bits)),
                       !constant.is_signed};

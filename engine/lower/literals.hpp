@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "engine/lower/host_library.hpp"
 #include "engine/lower/value.hpp"
+#include "engine/names/host_library.hpp"
 #include "frontend/syntax.hpp"
 
 namespace gridjit::lower {
@@ -14,7 +14,7 @@ namespace gridjit::lower {
 std::optional<Scalar> long_literal(Arithmetic& math, const frontend::Syntax& syntax,
                                    const frontend::Expr& literal);
 
-Scalar host_integer(Arithmetic& math, HostInteger constant);
+Scalar host_integer(Arithmetic& math, names::HostInteger constant);
 
 /// Refuses the operation `id` if it is a `//` between whole literals that leaves a remainder, since
 /// in Julia that is a fraction. `value_of` knows the expressions within it.

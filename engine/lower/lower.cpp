@@ -13,12 +13,12 @@
 #include "engine/lower/assignments.hpp"
 #include "engine/lower/builtins.hpp"
 #include "engine/lower/foreign_calls.hpp"
-#include "engine/lower/host_library.hpp"
-#include "engine/lower/input_errors.hpp"
 #include "engine/lower/insert_checks.hpp"
 #include "engine/lower/literals.hpp"
 #include "engine/lower/liveness.hpp"
 #include "engine/lower/precision.hpp"
+#include "engine/names/host_library.hpp"
+#include "engine/names/input_errors.hpp"
 #include "frontend/limits.hpp"
 
 namespace gridjit::lower {
@@ -32,7 +32,7 @@ using frontend::StatementKind;
 /// A statement under way. A call of a user's function pushes one, so nothing recurses.
 struct Frame {
   const frontend::Syntax* syntax;
-  const Names* names;
+  const names::Names* names;
   const Statement* statement;
   std::vector<Value> arguments{};
   /// In a host's function: the call in the formula that led here, and what its indices count from.
@@ -46,10 +46,12 @@ struct Frame {
   [[nodiscard]] const Expr& expr(frontend::ExprId id) const { return syntax->exprs[id]; }
   /// What stands for `span` in the formula's own text.
   [[nodiscard]] frontend::Span shown(frontend::Span span) const { return call.value_or(span); }
-  [[nodiscard]] std::size_t index_of(Binding name) const {
+  [[nodiscard]] std::size_t index_of(names::Binding name) const {
     return Draft::index_of_name(first_index + name.which);
   }
-  [[nodiscard]] const auto& host(Binding name) const { return names->hosts[name.which]->meaning; }
+  [[nodiscard]] const auto& host(names::Binding name) const {
+    return names->hosts[name.which]->meaning;
+  }
   [[nodiscard]] frontend::ExprId next() const {
     return statement->first + static_cast<frontend::ExprId>(values.size());
   }
@@ -75,14 +77,14 @@ void require_plain(const Value& value) {
 }
 
 /// The frame for a call of a function that is written as a formula, without its arguments.
-std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& caller) {
+std::optional<Frame> frame_for(const Expr& call, names::Binding binding, const Frame& caller) {
   if (call.kind != ExprKind::Call) return std::nullopt;
-  if (binding.kind == Binding::Kind::Definition) {
+  if (binding.kind == names::Binding::Kind::Definition) {
     return Frame{caller.syntax, caller.names,      &caller.syntax->statements[binding.which], {},
                  caller.call,   caller.first_index};
   }
-  const auto* formula = binding.kind == Binding::Kind::Host
-                            ? std::get_if<HostFormula>(&caller.host(binding))
+  const auto* formula = binding.kind == names::Binding::Kind::Host
+                            ? std::get_if<names::HostFormula>(&caller.host(binding))
                             : nullptr;
   if (formula == nullptr) return std::nullopt;
   const auto& [syntax, names] = *formula->text;
@@ -99,17 +101,17 @@ std::optional<Frame> frame_for(const Expr& call, Binding binding, const Frame& c
 bool is_differentiated(const Frame& frame) {
   const frontend::ExprId parent = frame.next() + 2;
   if (parent > frame.statement->root) return false;
-  const Binding binding = frame.names->bindings[parent];
+  const names::Binding binding = frame.names->bindings[parent];
   const Expr& call = frame.expr(parent);
-  return call.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin &&
+  return call.kind == ExprKind::Call && binding.kind == names::Binding::Kind::Builtin &&
          ir::function_table()[binding.which].name() == "diff" && call.children[0] == frame.next();
 }
 
 /// Whether it acts on each component of its operands by itself.
-bool is_elementwise(const Expr& expr, Binding binding) {
+bool is_elementwise(const Expr& expr, names::Binding binding) {
   using ir::Form;
   if (expr.kind == ExprKind::Vector || expr.kind == ExprKind::Subscript) return false;
-  if (expr.kind != ExprKind::Call || binding.kind != Binding::Kind::Builtin) return true;
+  if (expr.kind != ExprKind::Call || binding.kind != names::Binding::Kind::Builtin) return true;
   const ir::Function& function = ir::function_table()[binding.which];
   // With several children, a reduction has several arguments or a `for`.
   if (function.form == Form::Fold || function.form == Form::Mean ||
@@ -130,7 +132,7 @@ void check_arguments(const Frame& callee) {
 
 class Lowering {
  public:
-  Lowering(const frontend::Syntax& syntax, const Names& names, const Signature& signature,
+  Lowering(const frontend::Syntax& syntax, const names::Names& names, const Signature& signature,
            Findings& findings)
       : syntax_(syntax),
         names_(names),
@@ -245,7 +247,7 @@ class Lowering {
         continue;
       }
       const Expr& expr = frame.expr(frame.next());
-      const Binding binding = frame.names->bindings[frame.next()];
+      const names::Binding binding = frame.names->bindings[frame.next()];
       place_ = frame.shown(expr.kind == ExprKind::Subscript ? expr.span : expr.mark);
       frame.first_draws.push_back(
           expr.children.empty() ? noise_.draws()
@@ -256,7 +258,7 @@ class Lowering {
       }
       if (expr.kind != ExprKind::Subscript) std::ranges::for_each(operands, require_plain);
       count_operations(expr, operands);
-      if (operands.size() < expr.children.size() && binding.kind != Binding::Kind::Builtin)
+      if (operands.size() < expr.children.size() && binding.kind != names::Binding::Kind::Builtin)
         refuse("only a built-in reduction takes 'for'");
       if (std::optional<Frame> callee = frame_for(expr, binding, frame)) {
         for (const Value& operand : operands)
@@ -273,16 +275,18 @@ class Lowering {
     }
   }
 
-  Value combine_and_name(const Expr& expr, Binding binding, std::span<const Value> operands,
+  Value combine_and_name(const Expr& expr, names::Binding binding, std::span<const Value> operands,
                          const Frame& frame) {
     const std::vector<ir::Reduction>& reductions = draft_.program.reductions;
     const std::size_t before = reductions.size();
     Value value = combine(expr, binding, operands, frame);
-    if (binding.kind == Binding::Kind::Axis || binding.kind == Binding::Kind::Constant) {
+    if (binding.kind == names::Binding::Kind::Axis ||
+        binding.kind == names::Binding::Kind::Constant) {
       for (const Number& component : value.components())
         value.named_axes |= algebra_.indices_of(component) & draft_.axes();
     } else if (expr.kind != ExprKind::Name) {
-      const bool is_builtin = expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin;
+      const bool is_builtin =
+          expr.kind == ExprKind::Call && binding.kind == names::Binding::Kind::Builtin;
       value.named_axes =
           expr.kind == ExprKind::Subscript
               ? 0
@@ -293,7 +297,7 @@ class Lowering {
   }
 
   /// Notes the arrays and the random numbers that meet a vector in `expr`.
-  void note_vectors(const Expr& expr, Binding binding, std::span<const Value> operands,
+  void note_vectors(const Expr& expr, names::Binding binding, std::span<const Value> operands,
                     Frame& frame) {
     if (!is_elementwise(expr, binding)) {
       noise_.enclose(frame.first_draws.back());
@@ -308,9 +312,10 @@ class Lowering {
       return i < operands.size() ? frame.first_draws[expr.children[i] - frame.statement->first]
                                  : noise_.draws();
     };
-    const bool chooses = expr.kind == ExprKind::Choice ||
-                         (expr.kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin &&
-                          ir::function_table()[binding.which].form == ir::Form::Choice);
+    const bool chooses =
+        expr.kind == ExprKind::Choice ||
+        (expr.kind == ExprKind::Call && binding.kind == names::Binding::Kind::Builtin &&
+         ir::function_table()[binding.which].form == ir::Form::Choice);
     // rand() < p ? trial : old takes one of the vectors whole.
     for (std::size_t i = chooses ? 1 : 0; i < operands.size(); ++i) {
       if (!operands[i].is_vector())
@@ -329,10 +334,10 @@ class Lowering {
     draft_.check_size(operations_);
   }
 
-  Value look_up(const Expr& name, Binding binding, const Frame& frame) {
+  Value look_up(const Expr& name, names::Binding binding, const Frame& frame) {
     switch (binding.kind) {
-      case Binding::Kind::Parameter: return frame.arguments[binding.which];
-      case Binding::Kind::Definition: {
+      case names::Binding::Kind::Parameter: return frame.arguments[binding.which];
+      case names::Binding::Kind::Definition: {
         if (frame.statement->kind == StatementKind::Function &&
             changing_.contains(syntax_.source.text(name.mark))) {
           refuse(
@@ -350,21 +355,21 @@ class Lowering {
         array.array = value.array;
         return array;
       }
-      case Binding::Kind::Axis: return draft_.axis_variable(binding.which);
-      case Binding::Kind::Index: return draft_.position(frame.index_of(binding));
-      case Binding::Kind::Input: return arrays_.input(binding.which, name.mark);
-      case Binding::Kind::Output: return {};
-      case Binding::Kind::Host:
+      case names::Binding::Kind::Axis: return draft_.axis_variable(binding.which);
+      case names::Binding::Kind::Index: return draft_.position(frame.index_of(binding));
+      case names::Binding::Kind::Input: return arrays_.input(binding.which, name.mark);
+      case names::Binding::Kind::Output: return {};
+      case names::Binding::Kind::Host:
         if (const auto* value = std::get_if<std::complex<double>>(&frame.host(binding)))
           return algebra_.complex(draft_.math.real(value->real()), draft_.math.real(value->imag()));
-        if (const auto* value = std::get_if<HostInteger>(&frame.host(binding)))
+        if (const auto* value = std::get_if<names::HostInteger>(&frame.host(binding)))
           return host_integer(draft_.math, *value);
         return draft_.math.real(std::get<double>(frame.host(binding)));
-      default: return builtins_.constant(constant_table()[binding.which]);
+      default: return builtins_.constant(names::constant_table()[binding.which]);
     }
   }
 
-  Value combine(const Expr& expr, Binding binding, std::span<const Value> operands,
+  Value combine(const Expr& expr, names::Binding binding, std::span<const Value> operands,
                 const Frame& frame) {
     Value mark;
     switch (expr.kind) {
@@ -392,12 +397,12 @@ class Lowering {
         return for_each_component(operands,
                                   [&](auto n) { return algebra_.select(n[0], n[1], n[2]); });
       case ExprKind::Call:
-        if (binding.kind == Binding::Kind::Host)
+        if (binding.kind == names::Binding::Kind::Host)
           return builtins_.call(std::get<ir::Native>(frame.host(binding)), place_, operands);
         return builtins_.call(
             ir::function_table()[binding.which], operands,
             {frame.syntax->source.text(expr.mark), place_, reduced_indices(expr, frame),
-             frame.index_of({Binding::Kind::Index, frame.names->table_index}),
+             frame.index_of({names::Binding::Kind::Index, frame.names->table_index}),
              frame.first_draws.back(), is_differentiated(frame)});
       case ExprKind::Vector: return make_vector(operands);
       case ExprKind::Subscript:
@@ -422,8 +427,8 @@ class Lowering {
     for (const frontend::ExprId id : call.children) {
       const Expr& expr = frame.expr(id);
       if (expr.kind != ExprKind::For) continue;
-      const Binding name = frame.names->bindings[id];
-      const bool is_axis = name.kind == Binding::Kind::Axis;
+      const names::Binding name = frame.names->bindings[id];
+      const bool is_axis = name.kind == names::Binding::Kind::Axis;
       indices.push_back({is_axis ? draft_.index_of_axis(name.which) : frame.index_of(name), {}});
       if (!is_axis) refuse_capture(name, frame);
       if (expr.children.empty()) continue;
@@ -434,7 +439,7 @@ class Lowering {
     return indices;
   }
 
-  void refuse_capture(Binding name, const Frame& frame) const {
+  void refuse_capture(names::Binding name, const Frame& frame) const {
     const std::size_t index = frame.index_of(name);
     for (const Value& argument : frame.arguments) {
       for (const Number& component : argument.components()) {
@@ -474,8 +479,8 @@ class Lowering {
   /// A wavenumber k that happens to be 1.0 must not make `v[i,k] = 2*u[i,k]` set one column.
   void refuse_captured_index(frontend::ExprId left, const Value& right) {
     const Expr& subscript = syntax_.exprs[left];
-    const Binding name = names_.bindings[left];
-    if (subscript.kind != ExprKind::Name || name.kind != Binding::Kind::Input) return;
+    const names::Binding name = names_.bindings[left];
+    if (subscript.kind != ExprKind::Name || name.kind != names::Binding::Kind::Input) return;
     const OperandType& type = draft_.signature.inputs[name.which];
     if (type.shape || !ir::is_real(ir::type_of(type.dtype))) return;
     const Scalar input =
@@ -501,7 +506,7 @@ class Lowering {
       refuse_captured_index(id, frame.values.back());
     place_ = target.span;
     const ir::Source array = assignments_.array_named(name, subscripts.size());
-    if (names_.bindings[target.children[0]].kind == Binding::Kind::Output &&
+    if (names_.bindings[target.children[0]].kind == names::Binding::Kind::Output &&
         !assignments_.has_out(array))
       refuse_part_of_unread_input(name, subscripts);
     Value right = frame.values.back();
@@ -512,7 +517,7 @@ class Lowering {
     }
     if (statement.update) {
       Value earlier = frame.value_of(target.children[0]);
-      if (names_.bindings[target.children[0]].kind == Binding::Kind::Output) {
+      if (names_.bindings[target.children[0]].kind == names::Binding::Kind::Output) {
         if (!assignments_.has_out(array)) {
           refuse(fmt::format(
                      "{} has no earlier value to update; assign to it first, or supply it as out",
@@ -562,13 +567,13 @@ class Lowering {
         place_ = syntax_.exprs[statement.root].span;
       values.push_back(statement_values_[i]);
     }
-    if (valueless != nullptr) refuse_valueless(syntax_, valueless->name);
+    if (valueless != nullptr) names::refuse_valueless(syntax_, valueless->name);
     assignments_.add_grid_result(
         result, {values.size() == 1 ? values.front() : make_vector(values), place_});
   }
 
   const frontend::Syntax& syntax_;
-  const Names& names_;
+  const names::Names& names_;
   Draft draft_;
   Algebra& algebra_;
   Arrays arrays_;
@@ -584,7 +589,7 @@ class Lowering {
   frontend::Span& place_ = draft_.math.integers.place;  ///< What an error would point at.
 };
 
-ir::Program lower_as_given(const frontend::Syntax& syntax, const Names& names,
+ir::Program lower_as_given(const frontend::Syntax& syntax, const names::Names& names,
                            const Signature& signature) {
   Findings findings;
   for (std::size_t effort = 0; effort < 20 * frontend::kMaxOperations; findings.is_new = false) {
@@ -600,7 +605,8 @@ ir::Program lower_as_given(const frontend::Syntax& syntax, const Names& names,
 
 }  // namespace
 
-ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature) {
+ir::Program lower(const frontend::Syntax& syntax, const names::Names& names,
+                  const Signature& signature) {
   ir::Program program = lower_as_given(syntax, names, signature);
   if (!signature.is_precision_guessed || may_stay_single(program)) return program;
   Signature in_double = signature;

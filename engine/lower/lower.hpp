@@ -2,12 +2,13 @@
 #pragma once
 
 #include "engine/ir/program.hpp"
-#include "engine/lower/names.hpp"
 #include "engine/lower/signature.hpp"
+#include "engine/names/names.hpp"
 #include "frontend/syntax.hpp"
 
 namespace gridjit::lower {
 
-ir::Program lower(const frontend::Syntax& syntax, const Names& names, const Signature& signature);
+ir::Program lower(const frontend::Syntax& syntax, const names::Names& names,
+                  const Signature& signature);
 
 }  // namespace gridjit::lower

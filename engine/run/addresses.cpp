@@ -3,7 +3,7 @@
 namespace gridjit::run {
 namespace {
 
-Footprint at_rest(const Footprint& array, const plan::Task& task, const Box& box) {
+Footprint at_rest(const Footprint& array, const fuse::Task& task, const Box& box) {
   Footprint found{array.first, array.element, {}, Strides(task.variables.size())};
   found.extents.reserve(task.variables.size());
   for (const std::size_t variable : task.variables) found.extents.push_back(box[variable].size());
@@ -12,17 +12,17 @@ Footprint at_rest(const Footprint& array, const plan::Task& task, const Box& box
 
 }  // namespace
 
-Box whole_box(const plan::Ranges& ranges) {
+Box whole_box(const ranges::Ranges& ranges) {
   Box box;
   box.reserve(ranges.variables.size());
-  for (const plan::Range& range : ranges.variables) box.push_back(range.positions);
+  for (const ranges::Range& range : ranges.variables) box.push_back(range.positions);
   return box;
 }
 
-Footprint locate(const Job& job, const plan::Task& task, const plan::Access& access,
+Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& access,
                  const Box& box) {
   const Footprint& array = job.array_of(access.source);
-  const std::vector<plan::Dimension>& dimensions = job.ranges.buffers[access.source.buffer];
+  const std::vector<ranges::Dimension>& dimensions = job.ranges.buffers[access.source.buffer];
   Footprint found = at_rest(array, task, box);
   for (std::size_t d = 0; d < dimensions.size(); ++d) {
     const std::int64_t offset =
@@ -30,7 +30,7 @@ Footprint locate(const Job& job, const plan::Task& task, const plan::Access& acc
     found.move(offset, array.strides[d]);
     found.move(-dimensions[d].held.begin, array.strides[d]);
   }
-  for (const plan::Access::Move& move : access.moves) {
+  for (const fuse::Access::Move& move : access.moves) {
     if (access.broadcasts && dimensions[move.dimension].defined.size() == 1) continue;
     const std::int64_t stride =
         wrapping_product(job.ranges.quantities[move.factor], array.strides[move.dimension]);
@@ -42,11 +42,11 @@ Footprint locate(const Job& job, const plan::Task& task, const plan::Access& acc
   return found;
 }
 
-Footprint locate_target(const Job& job, const plan::Pass& pass, const Box& box) {
+Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box) {
   const ir::Assignment& assignment = job.program.assignments[pass.first];
   const std::size_t buffer = assignment.target.buffer;
   const bool is_grid = job.program.buffers[buffer].kind == ir::Buffer::Kind::Grid;
-  const plan::Task& task = job.compiled.passes.tasks[pass.task];
+  const fuse::Task& task = job.compiled.passes.tasks[pass.task];
   const Footprint& array = job.arrays[buffer];
   Footprint found = at_rest(array, task, box);
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
@@ -62,7 +62,7 @@ Footprint locate_target(const Job& job, const plan::Pass& pass, const Box& box) 
   return found;
 }
 
-std::int64_t component_stride(const Job& job, const plan::Pass& pass) {
+std::int64_t component_stride(const Job& job, const fuse::Pass& pass) {
   const ir::Assignment& assignment = job.program.assignments[pass.first];
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
     if (assignment.left[d].holds_components())

@@ -8,9 +8,9 @@
 
 #include <gridjit/device.hpp>
 
-#include "engine/ir/step.hpp"
-#include "engine/plan/cost.hpp"
-#include "engine/plan/layout.hpp"
+#include "engine/step/cost.hpp"
+#include "engine/step/layout.hpp"
+#include "engine/step/step.hpp"
 #include "runtime/cpu_target.hpp"
 #include "runtime/module_cache.hpp"
 
@@ -25,27 +25,27 @@ struct Toolchain {
 class CompiledStep {
  public:
   /// `step` must outlive it.
-  explicit CompiledStep(const ir::Step& step);
+  explicit CompiledStep(const step::Step& step);
 
   /// The nodes that depend on the same indices, and so are computed once for each of their points.
   struct Share {
-    plan::Operations fixed{};
+    step::Operations fixed{};
     std::vector<ir::NodeId> counted{};  ///< Those whose cost depends on the call.
   };
   [[nodiscard]] const std::map<ir::IndexSet, Share>& shares() const { return shares_; }
 
   /// Compiles one unless a kernel that it has suits the strides of `work`.
-  std::shared_ptr<const plan::Executable> executable(const Toolchain& toolchain, Device device,
-                                                     const plan::Work& work) const;
+  std::shared_ptr<const step::Executable> executable(const Toolchain& toolchain, Device device,
+                                                     const step::Work& work) const;
 
  private:
   struct Variant {
     Device device;
-    plan::Layout layout;
-    std::shared_ptr<const plan::Executable> executable;
+    step::Layout layout;
+    std::shared_ptr<const step::Executable> executable;
   };
 
-  const ir::Step& step_;
+  const step::Step& step_;
   std::map<ir::IndexSet, Share> shares_;
   mutable std::mutex mutex_;
   mutable std::list<Variant> variants_;

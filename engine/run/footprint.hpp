@@ -6,12 +6,12 @@
 
 #include <gridjit/view.hpp>
 
-#include "engine/plan/address_arithmetic.hpp"
+#include "engine/step/address_arithmetic.hpp"
 
 namespace gridjit::run {
 
-using plan::moved;
-using plan::wrapping_product;
+using step::moved;
+using step::wrapping_product;
 
 struct Footprint {
   const std::byte* first;

@@ -24,7 +24,7 @@ class HazardFinder {
   void look_at(std::size_t root, const IsDone& is_done) {
     std::set<std::size_t> seen{root};
     for (std::vector pending{root}; !pending.empty();) {
-      const plan::Task& task = passes_.tasks[pending.back()];
+      const fuse::Task& task = passes_.tasks[pending.back()];
       const bool is_writer = pending.back() == pass_.task;
       pending.pop_back();
       for (const std::size_t need : task.needs) {
@@ -33,7 +33,7 @@ class HazardFinder {
       for (const ir::Source source : task.gathered) {
         if (is_at_risk(source)) found.insert(source);
       }
-      for (const plan::Access& access : task.accesses) {
+      for (const fuse::Access& access : task.accesses) {
         if (access.task || !is_at_risk(access.source)) continue;
         const Footprint read = locate(job_, task, access, box_);
         if (may_overlap(written_, read) && !(is_writer && is_own_point(read)))
@@ -65,8 +65,8 @@ class HazardFinder {
   }
 
   const Job& job_;
-  const plan::Passes& passes_;
-  const plan::Pass& pass_;
+  const fuse::Passes& passes_;
+  const fuse::Pass& pass_;
   Box box_;
   Footprint first_component_;
   Footprint written_;
@@ -75,13 +75,13 @@ class HazardFinder {
 }  // namespace
 
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs) {
-  const std::vector<plan::Pass>& passes = job.compiled.passes.passes;
-  const auto never = [](const plan::Task&) { return false; };
+  const std::vector<fuse::Pass>& passes = job.compiled.passes.passes;
+  const auto never = [](const fuse::Task&) { return false; };
   HazardFinder finder(job, writer);
-  finder.look_at(passes[writer].task, [&](const plan::Task& need) {
+  finder.look_at(passes[writer].task, [&](const fuse::Task& need) {
     return !in_slabs || (need.kept().empty() && !need.follows_mask);
   });
-  for (const plan::Pass& later : std::span(passes).subspan(writer + 1)) {
+  for (const fuse::Pass& later : std::span(passes).subspan(writer + 1)) {
     if (job.ranges.is_empty[later.first]) continue;
     finder.look_at(later.task, never);
     for (const auto& [assignment, check] : later.checks) finder.look_at(check, never);

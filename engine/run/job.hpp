@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/plan/passes.hpp"
+#include "engine/fuse/passes.hpp"
 #include "engine/run/compiled_step.hpp"
 #include "engine/run/footprint.hpp"
 #include "engine/run/workspace.hpp"
@@ -14,11 +14,11 @@
 namespace gridjit::run {
 
 struct CompiledPasses {
-  explicit CompiledPasses(plan::Passes cut) : passes(std::move(cut)) {
-    for (const plan::Task& task : passes.tasks) steps.emplace_back(task.step);
+  explicit CompiledPasses(fuse::Passes cut) : passes(std::move(cut)) {
+    for (const fuse::Task& task : passes.tasks) steps.emplace_back(task.step);
   }
 
-  plan::Passes passes;
+  fuse::Passes passes;
   std::deque<CompiledStep> steps;  ///< By task.
 };
 
@@ -26,7 +26,7 @@ struct Job {
   const frontend::Source& text;
   const ir::Program& program;
   const CompiledPasses& compiled;
-  const plan::Ranges& ranges;
+  const ranges::Ranges& ranges;
   const Axes& axes;
   const std::vector<const Input*>& inputs;
   const std::vector<const View*>& outs;  ///< By result; null where the caller gave none.
@@ -34,7 +34,7 @@ struct Job {
   Order order;
   std::uint64_t seed;
   runtime::Monitor* monitor = nullptr;
-  plan::Work::Waits waits = plan::Work::Waits::Never;
+  step::Work::Waits waits = step::Work::Waits::Never;
   /// False if no statement reads the memory that it writes.
   bool may_overwrite_inputs = false;
   /// By buffer: the elements that it holds.

@@ -16,7 +16,7 @@ ir::Bits bits_of(T value) {
 
 ir::Bits of_buffer(const ir::Parameter& parameter, const Job& job) {
   const ir::Source source{parameter.which, parameter.version};
-  const std::vector<plan::Dimension>& dimensions = job.ranges.buffers[source.buffer];
+  const std::vector<ranges::Dimension>& dimensions = job.ranges.buffers[source.buffer];
   if (parameter.kind == ParameterKind::Length) return bits_of(dimensions[parameter.at].length);
   if (parameter.kind == ParameterKind::ReadableBegin)
     return bits_of(job.ranges.readable(source, parameter.at).begin);
@@ -62,7 +62,7 @@ ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
   return bits_of(axis.spacing.value_or(0));
 }
 
-ir::Bits range_value(const ir::Parameter& parameter, const plan::Range& range) {
+ir::Bits range_value(const ir::Parameter& parameter, const ranges::Range& range) {
   if (parameter.kind == ParameterKind::Lowest) return bits_of(range.positions.begin);
   if (parameter.kind == ParameterKind::Extent) return bits_of(range.positions.size());
   const std::int64_t position =

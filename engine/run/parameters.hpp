@@ -10,7 +10,7 @@ ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
                      const std::vector<const Input*>& inputs);
 
 /// For those of variables.
-ir::Bits range_value(const ir::Parameter& parameter, const plan::Range& range);
+ir::Bits range_value(const ir::Parameter& parameter, const ranges::Range& range);
 
 /// By slot.
 std::vector<ir::Bits> parameter_values(const Job& job);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/ir/interpreter.hpp"
-#include "engine/plan/bounds.hpp"
+#include "engine/ranges/bounds.hpp"
 #include "engine/run/addresses.hpp"
 #include "engine/run/hazards.hpp"
 #include "engine/run/parameters.hpp"
@@ -13,13 +13,13 @@
 namespace gridjit::run {
 namespace {
 
-using Perform = std::function<void(std::size_t, plan::Work&)>;
+using Perform = std::function<void(std::size_t, step::Work&)>;
 
 /// A task is cut into slabs until the reductions that it needs fit in this.
 constexpr double kMostReducedBytes = 16 << 20;
 
 /// Of a point, in a call's progress.
-double weight_of(const plan::Task& task) { return static_cast<double>(task.step.graph.size()); }
+double weight_of(const fuse::Task& task) { return static_cast<double>(task.step.graph.size()); }
 
 class Runner {
  public:
@@ -39,7 +39,7 @@ class Runner {
   }
 
   void run() {
-    const std::vector<plan::Pass>& passes = job_.compiled.passes.passes;
+    const std::vector<fuse::Pass>& passes = job_.compiled.passes.passes;
     const std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
     if (job_.monitor != nullptr && job_.monitor->reports_progress()) {
       double cost = 0;
@@ -54,7 +54,7 @@ class Runner {
     }
     // Later statements too, so that this refusal comes before any out is written.
     if (passes.size() > 1) {
-      for (const plan::Task& task : tasks_) require_countable(task);
+      for (const fuse::Task& task : tasks_) require_countable(task);
     }
     if (rehearsal) rehearse(*rehearsal);
     for (std::size_t p = 0; p < passes.size(); ++p) run_pass(p, !rehearsal, true);
@@ -79,11 +79,11 @@ class Runner {
     std::optional<Box> box;
     std::shared_ptr<void> memory;
     std::int64_t capacity = 0;
-    plan::Destination layout;
-    const plan::Destination* given = nullptr;  ///< As in a Block.
+    step::Destination layout;
+    const step::Destination* given = nullptr;  ///< As in a Block.
   };
 
-  [[nodiscard]] double points_of(const plan::Task& task) const {
+  [[nodiscard]] double points_of(const fuse::Task& task) const {
     double points = 1;
     for (const std::size_t variable : task.variables)
       points *= static_cast<double>(box_[variable].size());
@@ -98,7 +98,7 @@ class Runner {
     return cost;
   }
 
-  void require_countable(const plan::Task& task) const {
+  void require_countable(const fuse::Task& task) const {
     if (points_of(task) >= 0x1p62 && !is_outline_)
       throw Error(ErrorKind::Limit, "a reduction has too many terms; the limit is 2^62");
   }
@@ -116,9 +116,9 @@ class Runner {
   }
 
   void run_pass(std::size_t p, bool checks, bool stores) {
-    const plan::Pass& pass = job_.compiled.passes.passes[p];
+    const fuse::Pass& pass = job_.compiled.passes.passes[p];
     if (job_.ranges.is_empty[pass.first]) return;
-    const plan::Task& task = tasks_[pass.task];
+    const fuse::Task& task = tasks_[pass.task];
     const Footprint target = locate_target(job_, pass, box_);
     for (std::size_t i = 0; i < task.variables.size(); ++i)
       pitches_[task.variables[i]] = std::abs(target.strides[i]);
@@ -149,10 +149,10 @@ class Runner {
   }
 
   void run_check(const ir::Assignment& assignment, std::size_t check) {
-    const plan::Task& task = tasks_[check];
+    const fuse::Task& task = tasks_[check];
     const Box whole = box_;
     for (std::size_t i = 0; i < task.variables.size(); ++i) {
-      plan::Window& positions = box_[task.variables[i]];
+      ranges::Window& positions = box_[task.variables[i]];
       if (!ir::contains(task.step.graph[task.step.stores[0]].indices, i))
         positions.end = positions.begin + 1;
     }
@@ -160,10 +160,10 @@ class Runner {
     box_ = whole;
     const std::int64_t fault =
         is_outline_ ? 0 : job_.workspace.read_integer(reduced_[check].layout.data);
-    if (fault > 0) plan::refuse_fault(job_.program, assignment, fault, job_.ranges, job_.text);
+    if (fault > 0) ranges::refuse_fault(job_.program, assignment, fault, job_.ranges, job_.text);
   }
 
-  [[nodiscard]] double bytes_of(const plan::Task& reduction) const {
+  [[nodiscard]] double bytes_of(const fuse::Task& reduction) const {
     auto bytes = static_cast<double>(8 * reduction.step.stores.size());
     for (const std::size_t variable : reduction.kept())
       bytes *= static_cast<double>(box_[variable].size());
@@ -171,7 +171,7 @@ class Runner {
   }
 
   /// The outermost of the largest reduction, if they are too large together.
-  [[nodiscard]] std::optional<std::size_t> variable_to_cut(const plan::Task& task) const {
+  [[nodiscard]] std::optional<std::size_t> variable_to_cut(const fuse::Task& task) const {
     double total = 0;
     double largest = 0;
     std::optional<std::size_t> chosen;
@@ -190,7 +190,7 @@ class Runner {
   }
 
   /// Its kept indices, in the order of the output that they end up in.
-  [[nodiscard]] std::vector<std::size_t> outermost_first(const plan::Task& reduction) const {
+  [[nodiscard]] std::vector<std::size_t> outermost_first(const fuse::Task& reduction) const {
     std::vector<std::size_t> order(reduction.kept().size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{},
@@ -199,7 +199,7 @@ class Runner {
   }
 
   void compute_reduced(std::size_t id) {
-    const plan::Task& task = tasks_[id];
+    const fuse::Task& task = tasks_[id];
     Reduced& reduced = reduced_[id];
     Box kept;
     for (const std::size_t variable : task.kept()) kept.push_back(box_[variable]);
@@ -227,18 +227,18 @@ class Runner {
     run_task(id, reduced.layout);
   }
 
-  void run_task(std::size_t id, plan::Destination output) {
-    const plan::Task& task = tasks_[id];
+  void run_task(std::size_t id, step::Destination output) {
+    const fuse::Task& task = tasks_[id];
     const std::optional<std::size_t> cut = variable_to_cut(task);
     if (!cut) {
       for (const std::size_t need : task.needs) compute_reduced(need);
-      plan::Work work = work_of(task, std::move(output));
+      step::Work work = work_of(task, std::move(output));
       if (!is_outline_) work.uniforms = ir::evaluate_uniforms(task.step.graph, parameters_);
       perform_(id, work);
       return;
     }
     const std::size_t index = task.index_of(*cut);
-    const plan::Window whole = box_[*cut];
+    const ranges::Window whole = box_[*cut];
     const std::int64_t middle = whole.begin + whole.size() / 2;
     box_[*cut].end = middle;
     run_task(id, output);
@@ -251,9 +251,9 @@ class Runner {
     box_[*cut] = whole;
   }
 
-  [[nodiscard]] Footprint locate_reduced(const plan::Task& reader, std::size_t id,
+  [[nodiscard]] Footprint locate_reduced(const fuse::Task& reader, std::size_t id,
                                          std::size_t store) const {
-    const plan::Destination& layout = reduced_[id].layout;
+    const step::Destination& layout = reduced_[id].layout;
     Footprint found{layout.of_store(tasks_[id].step, store), 8, {}, {}};
     for (const std::size_t variable : reader.variables) {
       const std::size_t index = tasks_[id].index_of(variable);
@@ -262,8 +262,8 @@ class Runner {
     return found;
   }
 
-  [[nodiscard]] plan::Work work_of(const plan::Task& task, plan::Destination output) const {
-    plan::Work work{.output = std::move(output),
+  [[nodiscard]] step::Work work_of(const fuse::Task& task, step::Destination output) const {
+    step::Work work{.output = std::move(output),
                     .walks = std::vector<Strides>(task.step.walks),
                     .is_unaligned = is_unaligned_,
                     .order = job_.order,
@@ -283,7 +283,7 @@ class Runner {
     }
     require_countable(task);
     for (std::size_t i = 0; i < task.accesses.size(); ++i) {
-      const plan::Access& access = task.accesses[i];
+      const fuse::Access& access = task.accesses[i];
       Footprint found = access.task ? locate_reduced(task, *access.task, access.store)
                                     : locate(job_, task, access, box_);
       work.loads.push_back(found.first);
@@ -293,7 +293,7 @@ class Runner {
   }
 
   Job& job_;
-  const std::vector<plan::Task>& tasks_;
+  const std::vector<fuse::Task>& tasks_;
   bool is_outline_;
   Perform perform_;
   bool is_unaligned_ = false;
@@ -305,7 +305,7 @@ class Runner {
 };
 
 Runner runner_for(Job& job, const Toolchain& toolchain) {
-  return {job, false, [&](std::size_t task, const plan::Work& work) {
+  return {job, false, [&](std::size_t task, const step::Work& work) {
             if (work.advance) work.advance(0);
             job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
           }};
@@ -319,7 +319,7 @@ void run_block(Job& job, const Toolchain& toolchain, const Block& block) {
   runner_for(job, toolchain).run(block);
 }
 
-void outline_job(Job& job, const std::function<void(std::size_t, const plan::Work&)>& visit) {
+void outline_job(Job& job, const std::function<void(std::size_t, const step::Work&)>& visit) {
   Runner(job, true, visit).run();
 }
 

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "engine/plan/work.hpp"
 #include "engine/run/addresses.hpp"
 #include "engine/run/job.hpp"
+#include "engine/step/work.hpp"
 
 namespace gridjit::run {
 
@@ -16,15 +16,15 @@ struct Block {
   Box box;
   std::size_t task;
   std::optional<std::size_t> pass;
-  plan::Destination output{};  ///< Of a reduction.
+  step::Destination output{};  ///< Of a reduction.
   /// By task: reductions that are done already. Their data is where position 0 would lie.
-  std::map<std::size_t, plan::Destination> totals{};
+  std::map<std::size_t, step::Destination> totals{};
 };
 
 void run_block(Job& job, const Toolchain& toolchain, const Block& block);
 
 /// Calls `visit` with each task and its first work, in the order they would run, but runs nothing
 /// and touches no array.
-void outline_job(Job& job, const std::function<void(std::size_t task, const plan::Work&)>& visit);
+void outline_job(Job& job, const std::function<void(std::size_t task, const step::Work&)>& visit);
 
 }  // namespace gridjit::run

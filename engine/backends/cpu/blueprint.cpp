@@ -1,0 +1,118 @@
+#include "engine/backends/cpu/blueprint.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "engine/backends/cpu/operation_speller.hpp"
+#include "engine/step/cost.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/llvm_compiler.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+bool computes_singles(const ir::Graph& graph) {
+  bool found = false;
+  ir::for_each_node(graph, [&](const ir::Node& node) {
+    found = found || (node.indices != 0 && node.type == ir::Type::F32);
+  });
+  return found;
+}
+
+std::int64_t choose_lanes(const step::Step& step, const runtime::CpuTarget& target,
+                          bool has_singles, bool is_large) {
+  std::size_t bytes = (is_large ? 2 : 4) * target.vector_bytes;
+  // So many loads fill the registers, and each other's latency, as it is.
+  if (step.loads.size() > 8)
+    bytes = is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
+  if (step.is_slight) bytes = std::min<std::size_t>(bytes, 64);
+  return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
+}
+
+/// Numbers values within the stage, so it leaves out which indices and nodes they are.
+std::string describe_code(const step::Step& step, const ir::Natives& natives, const Stage& stage) {
+  const ir::Graph& graph = step.graph;
+  std::string text;
+  const auto out = std::back_inserter(text);
+  std::unordered_map<ir::NodeId, std::size_t> numbers;
+  const auto mention = [&](ir::NodeId id) {
+    if (graph[id].op == ir::Op::Constant) {
+      fmt::format_to(out, " {}#{:x}", static_cast<int>(graph[id].type), graph[id].payload);
+    } else {
+      fmt::format_to(out, " {}", numbers.at(id));
+    }
+  };
+  for (const ir::NodeId id : stage.inputs) {
+    const ir::IndexSet indices = graph[id].indices;
+    fmt::format_to(out, "in {} {} {};", static_cast<int>(graph[id].type), indices == 0,
+                   stage.needs_whole_run(step, id));
+    if (graph[id].op == ir::Op::Load) {
+      fmt::format_to(out, "{} {} {} {};", dtype_name(step.load_of(graph[id]).dtype),
+                     prefetches(step, id), graph[id].payload % 2,
+                     first_sharing(graph, stage, numbers.size()));
+    }
+    numbers.emplace(id, numbers.size());
+  }
+  OperationSpeller speller(natives);
+  for (const ir::NodeId id : stage.nodes) {
+    const ir::Node& node = graph[id];
+    text += speller.spell(node);
+    std::ranges::for_each(node.operands(), mention);
+    text += ';';
+    numbers.emplace(id, numbers.size());
+  }
+  text += stage.can_sum(step)                           ? "sum"
+          : stage.first_component && step.folds.empty() ? "store"
+                                                        : "keep";
+  std::ranges::for_each(stage.outputs, mention);
+  return text;
+}
+
+}  // namespace
+
+Blueprint::Blueprint(const step::Step& source, const runtime::CpuTarget& cpu,
+                     const step::Layout& layout)
+    : step(with_cheap_nodes_recomputed(source, layout.flattened)),
+      natives(step.graph),
+      target(cpu),
+      interleaved(layout.interleaved),
+      calls_out_of_line(step::has_many_calls(step.graph)),
+      has_singles(computes_singles(step.graph)),
+      root_estimator(runtime::has_slow_divider() && !calls_out_of_line && step.graph.size() < 1000
+                         ? target.root_estimator
+                         : ""),
+      lanes(choose_lanes(step, target, has_singles, calls_out_of_line || step.graph.size() > 1000)),
+      stages(assign_stages(step, interleaved)),
+      identity(fmt::format("{} {} {} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name,
+                           lanes, dtype_name(step.dtype), interleaved, calls_out_of_line,
+                           has_singles, step.may_fuse, root_estimator, streams_by_prefetch)) {
+  std::unordered_map<std::string, std::size_t> first_with_code;
+  for (std::size_t s = 0; s < stages.size(); ++s) {
+    const auto [entry, is_new] =
+        first_with_code.emplace(describe_code(step, natives, stages[s]), s);
+    twins.push_back(entry->second);
+    if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
+  }
+}
+
+bool prefetches(const step::Step& step, ir::NodeId input) {
+  const ir::Node& node = step.graph[input];
+  return node.op == ir::Op::Load && is_matrix_like(step) &&
+         std::ranges::count(step.loads, step.load_of(node).walk, &step::Load::walk) == 1;
+}
+
+void require_room_to_compile(const Blueprint& blueprint) {
+  // Each is about twice the most that was measured.
+  constexpr std::size_t kAtLeast = std::size_t{24} << 20U;
+  constexpr std::size_t kPerNode = std::size_t{8} << 10U;
+  std::size_t bytes = kAtLeast;
+  ir::for_each_node(blueprint.step.graph, [&](const ir::Node&) { bytes += kPerNode; });
+  runtime::require_room_for(bytes, "compiling the formula");
+}
+
+std::string function_name(std::size_t stage) { return fmt::format("stage{}", stage); }
+
+}  // namespace gridjit::cpu

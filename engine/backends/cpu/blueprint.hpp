@@ -1,0 +1,55 @@
+// All that a CPU module is generated from.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/backends/cpu/stages.hpp"
+#include "engine/ir/native.hpp"
+#include "engine/step/layout.hpp"
+#include "engine/step/step.hpp"
+#include "runtime/cpu_target.hpp"
+
+namespace gridjit::cpu {
+
+struct Blueprint {
+  Blueprint(const step::Step& source, const runtime::CpuTarget& cpu, const step::Layout& layout);
+
+  /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
+  [[nodiscard]] std::int64_t lanes_of(const Stage& stage) const {
+    const bool is_cheap = !stage.first_component && stage.cost < 16;
+    return is_cheap
+               ? std::min(lanes,
+                          static_cast<std::int64_t>(target.vector_bytes / (has_singles ? 4 : 8)))
+               : lanes;
+  }
+
+  const step::Step step;
+  const ir::Natives natives;
+  const runtime::CpuTarget& target;
+  bool interleaved;
+  bool calls_out_of_line;
+  bool has_singles;
+  bool streams_by_prefetch = runtime::has_slow_streaming(target);
+  std::string_view root_estimator;  ///< The target's, if it is quicker than the divider.
+  /// The points of a block. It spans several vectors, whose instructions fill each other's latency.
+  std::int64_t lanes;
+  std::vector<Stage> stages;
+  /// By stage: the first stage that has the same code, as x^2 and y^2 have.
+  std::vector<std::size_t> twins;
+  /// Equal for blueprints that give the same module.
+  std::string identity;
+};
+
+/// In a matrix-like step, a tile would miss the cache in a burst and then leave memory idle. So the
+/// loads that are alone on their walk fetch the next tile as they go.
+bool prefetches(const step::Step& step, ir::NodeId input);
+
+/// Throws unless there is memory to compile it, since LLVM survives no failed allocation.
+void require_room_to_compile(const Blueprint& blueprint);
+
+std::string function_name(std::size_t stage);
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,20 @@
+// Emits reads of array elements.
+#pragma once
+
+#include "engine/backends/cpu/vector_builder.hpp"
+
+namespace gridjit::cpu {
+
+/// A block of elements as they lie in memory, from element `offset` of `data`.
+llvm::Value* emit_block_load(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
+/// Fetches such a block into the second cache. It need not exist.
+void emit_block_prefetch(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
+/// Such a block, of copies of one element.
+llvm::Value* emit_copies(VectorBuilder& b, DType dtype, llvm::Value* element);
+/// The real or imaginary parts of such a block, in the graph's type.
+llvm::Value* emit_part(VectorBuilder& b, DType dtype, llvm::Value* block, std::size_t part);
+
+/// `dtype` is real. Only the first `count` of the addresses are valid, and there is at least one.
+llvm::Value* emit_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses, llvm::Value* count);
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,151 @@
+#include "engine/backends/cpu/emit_module.hpp"
+
+#include <array>
+#include <unordered_map>
+
+#include "engine/backends/cpu/emit_memory.hpp"
+#include "engine/backends/cpu/emit_native.hpp"
+#include "engine/backends/cpu/emit_node.hpp"
+#include "engine/backends/cpu/emit_nodes.hpp"
+#include "engine/backends/cpu/emit_outputs.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using ir::NodeId;
+using llvm::Value;
+
+/// Emits a StageFunction.
+class StageEmitter : NodeEmitter {
+ public:
+  StageEmitter(VectorBuilder& builder, const Stage& stage, llvm::Function& function)
+      : NodeEmitter(builder, builder.blueprint.step.graph), stage_(stage), function_(function) {}
+
+  void run() {
+    OutputEmitter outputs(b_, stage_, function_);
+    for (std::size_t i = 0; i < stage_.inputs.size(); ++i) {
+      if (graph_[stage_.inputs[i]].indices == 0) prepare_input(i, b_.word(0));
+    }
+    Value* row = outputs.open_rows();
+    for (std::size_t i = 0; i < stage_.inputs.size(); ++i) {
+      if (graph_[stage_.inputs[i]].indices != 0) prepare_input(i, row);
+    }
+    point_ = outputs.open_blocks();
+    outputs.write_and_close(emit(stage_.nodes, stage_.outputs));
+    b_.CreateRetVoid();
+  }
+
+ private:
+  struct Table {
+    Value* data;
+    Value* mask;
+    Value* ahead = nullptr;
+  };
+
+  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
+    if (node.op == ir::Op::Gather)
+      return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
+    if (node.op != ir::Op::Native) return emit_node(b_, node, operands);
+    return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
+  }
+
+  Value* points_left() { return b_.CreateSub(function_.getArg(2), point_); }
+
+  Value* true_lanes() override {
+    return b_.lanes_within(
+        b_.lanes, b_.word(0),
+        b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, points_left(), b_.word(b_.lanes)));
+  }
+
+  /// All loops of the function count down together, so that short ones which nest also ask. After
+  /// a no, each turn asks again.
+  Value* may_go_on() override {
+    constexpr std::int64_t kTurnsBetween = 1 << 14;
+    if (countdown_ == nullptr) {
+      countdown_ = b_.stack_slot(b_.getInt64Ty());
+      llvm::IRBuilder<>(countdown_->getNextNode()).CreateStore(b_.word(kTurnsBetween), countdown_);
+    }
+    Value* left = b_.CreateSub(b_.CreateLoad(b_.getInt64Ty(), countdown_), b_.word(1));
+    left = b_.rarely(b_.CreateICmpSLE(left, b_.word(0)), left, [&] {
+      Value* answer = b_.CreateCall(b_.module().getOrInsertFunction(kMayGoOn, b_.getInt64Ty()));
+      return b_.CreateMul(answer, b_.word(kTurnsBetween));
+    });
+    b_.CreateStore(left, countdown_);
+    return b_.CreateIsNotNull(left);
+  }
+
+  [[nodiscard]] DType dtype_in_memory(NodeId id) const {
+    constexpr std::array kOfType{DType::Bool, DType::Int64, DType::Float32, DType::Float64};
+    const ir::Node& node = graph_[id];
+    return node.op == ir::Op::Load ? b_.blueprint.step.load_of(node).dtype
+                                   : kOfType.at(static_cast<std::size_t>(node.type));
+  }
+
+  /// An input that may be one value for the whole run is then read from a block of copies, at
+  /// an offset masked to 0. So one function serves every loop order and every tiling.
+  void prepare_input(std::size_t position, Value* row) {
+    const NodeId id = stage_.inputs[position];
+    owners_[id] = stage_.inputs[first_sharing(graph_, stage_, position)];
+    if (owners_[id] != id) return;
+    Value* data = emit_row_of(b_, function_.getArg(0), position, row);
+    if (stage_.needs_whole_run(b_.blueprint.step, id)) {
+      tables_[id] = {data, nullptr};
+      if (prefetches(b_.blueprint.step, id))
+        tables_[id].ahead = b_.offset(data, emit_hint_of(b_, function_.getArg(0), position));
+      return;
+    }
+    Value* copies = emit_copies(b_, dtype_in_memory(id), data);
+    if (graph_[id].indices == 0) {
+      known_.values[id] = emit_part(b_, dtype_in_memory(id), copies, 0);
+      return;
+    }
+    Value* slot = b_.stack_slot(copies->getType());
+    b_.CreateAlignedStore(copies, slot, b_.native_alignment());
+    Value* mask = emit_hint_of(b_, function_.getArg(0), position);
+    tables_[id] = {b_.CreateSelect(b_.CreateIsNull(mask), slot, data), mask};
+  }
+
+  /// Inputs are loaded at their first use, which keeps few registers busy.
+  Value* input(NodeId id) override {
+    const Table& table = tables_.at(owners_.at(id));
+    const DType dtype = dtype_in_memory(id);
+    Value*& block = known_.blocks[owners_.at(id)];
+    if (block == nullptr) {
+      if (table.ahead != nullptr) emit_block_prefetch(b_, dtype, table.ahead, point_);
+      block = emit_block_load(b_, dtype, table.data,
+                              table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask));
+    }
+    return emit_part(b_, dtype, block, graph_[id].payload % ir::parts_of(dtype));
+  }
+
+  const Stage& stage_;
+  llvm::Function& function_;
+  Value* point_ = nullptr;
+  llvm::AllocaInst* countdown_ = nullptr;
+  std::unordered_map<NodeId, NodeId> owners_;  ///< By input: the one whose table it reads.
+  std::unordered_map<NodeId, Table> tables_;
+};
+
+}  // namespace
+
+std::string emit_module(const Blueprint& blueprint, runtime::CodeFormat format) {
+  require_room_to_compile(blueprint);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(format == runtime::CodeFormat::Object);
+  llvm::Module module("gridjit", context);
+  llvm::Type* pointer = llvm::PointerType::getUnqual(context);
+  llvm::Type* word = llvm::Type::getInt64Ty(context);
+  llvm::FunctionType* type = llvm::FunctionType::get(
+      llvm::Type::getVoidTy(context),
+      {pointer, pointer, word, word, llvm::Type::getInt8Ty(context)}, false);
+  for (std::size_t s = 0; s < blueprint.stages.size(); ++s) {
+    if (blueprint.twins[s] != s) continue;
+    llvm::Function* function =
+        llvm::Function::Create(type, llvm::Function::ExternalLinkage, function_name(s), module);
+    VectorBuilder builder(blueprint, *function, blueprint.lanes_of(blueprint.stages[s]));
+    StageEmitter(builder, blueprint.stages[s], *function).run();
+  }
+  return runtime::generate_code(module, blueprint.target, format);
+}
+
+}  // namespace gridjit::cpu

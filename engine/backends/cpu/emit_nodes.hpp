@@ -1,0 +1,61 @@
+// Emits a list of nodes, with branches round the costly sides of choices.
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/backends/cpu/vector_builder.hpp"
+#include "engine/step/branches.hpp"
+
+namespace gridjit::cpu {
+
+class NodeEmitter {
+ public:
+  NodeEmitter(VectorBuilder& builder, const ir::Graph& graph) : b_(builder), graph_(graph) {}
+  virtual ~NodeEmitter() = default;
+  NodeEmitter(const NodeEmitter&) = delete;
+  NodeEmitter& operator=(const NodeEmitter&) = delete;
+
+ protected:
+  /// Returns the values of `outputs`.
+  std::vector<llvm::Value*> emit(std::span<const ir::NodeId> nodes,
+                                 std::span<const ir::NodeId> outputs);
+
+  /// A node that is not among those emitted, at its first use.
+  virtual llvm::Value* input(ir::NodeId id) = 0;
+  virtual llvm::Value* compute(const ir::Node& node, llvm::ArrayRef<llvm::Value*> operands) = 0;
+
+  /// Chooses the order, and the branches.
+  [[nodiscard]] virtual std::vector<step::Instruction> order(
+      const ir::Graph& graph, std::span<const ir::NodeId> nodes,
+      std::span<const ir::NodeId> outputs) const {
+    return step::order_with_branches(graph, nodes, outputs);
+  }
+  /// The lanes that hold points. The others must not keep a loop going.
+  virtual llvm::Value* true_lanes() = 0;
+  /// Emits into each turn of a loop the question whether the call may go on.
+  virtual llvm::Value* may_go_on() = 0;
+
+  /// What was emitted inside a branch is forgotten after it.
+  struct Known {
+    std::unordered_map<ir::NodeId, llvm::Value*> values;
+    std::unordered_map<ir::NodeId, llvm::Value*>
+        blocks;  ///< As loaded, with both parts of a complex.
+    std::map<ir::LoopRun, std::vector<llvm::Value*>> finals;
+  };
+
+  VectorBuilder& b_;
+  const ir::Graph& graph_;
+  Known known_;
+
+ private:
+  class BodyEmitter;
+  class RareEmitter;
+
+  llvm::Value* value_of(ir::NodeId id);
+  llvm::Value* final_state(const ir::Node& repeat, std::vector<llvm::Value*> operands);
+};
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,296 @@
+#include "engine/backends/cpu/emit_outputs.hpp"
+
+#include <bit>
+
+#include "engine/step/layout.hpp"
+#include "runtime/host_memory.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using llvm::Value;
+constexpr auto kLine = static_cast<std::int64_t>(runtime::kCacheLine);
+
+Value* load_field(VectorBuilder& b, llvm::Type* type, Value* operands, std::size_t which,
+                  std::size_t field) {
+  return b.CreateLoad(
+      type, b.CreateConstGEP1_64(b.getInt8Ty(), operands, which * sizeof(Operand) + field));
+}
+
+void store_past_cache(VectorBuilder& b, Value* vector, Value* address) {
+  if (b.blueprint.streams_by_prefetch) {
+    constexpr std::uint64_t kAhead = 2048;
+    for (std::uint64_t at = 0; 8 * at < vector->getType()->getPrimitiveSizeInBits();
+         at += runtime::kCacheLine)
+      b.prefetch(b.CreateConstGEP1_64(b.getInt8Ty(), address, kAhead + at), true);
+    b.CreateAlignedStore(vector, address, b.native_alignment());
+    return;
+  }
+  b.CreateAlignedStore(vector, address, b.native_alignment())
+      ->setMetadata(
+          llvm::LLVMContext::MD_nontemporal,
+          llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
+}
+
+template <class Then, class Otherwise>
+void emit_choice(VectorBuilder& b, Value* condition, const Then& then, const Otherwise& otherwise,
+                 llvm::MDNode* weights = nullptr) {
+  llvm::BasicBlock* first = b.new_block("then");
+  llvm::BasicBlock* second = b.new_block("otherwise");
+  llvm::BasicBlock* both = b.new_block("written");
+  b.CreateCondBr(condition, first, second, weights);
+  b.SetInsertPoint(first);
+  then();
+  b.CreateBr(both);
+  b.SetInsertPoint(second);
+  otherwise();
+  b.CreateBr(both);
+  b.SetInsertPoint(both);
+}
+
+}  // namespace
+
+Value* emit_row_of(VectorBuilder& b, Value* operands, std::size_t which, Value* row) {
+  Value* stride = load_field(b, b.getInt64Ty(), operands, which, offsetof(Operand, row_stride));
+  return b.offset(load_field(b, b.getPtrTy(), operands, which, offsetof(Operand, data)),
+                  b.CreateMul(row, stride));
+}
+
+Value* emit_hint_of(VectorBuilder& b, Value* operands, std::size_t which) {
+  return load_field(b, b.getInt64Ty(), operands, which, offsetof(Operand, hint));
+}
+
+OutputEmitter::OutputEmitter(VectorBuilder& builder, const Stage& stage, llvm::Function& function)
+    : b_(builder),
+      stage_(stage),
+      operands_(function.getArg(1)),
+      length_(function.getArg(2)),
+      row_count_(function.getArg(3)),
+      writing_(function.getArg(4)),
+      stores_(stage.first_component && b_.blueprint.step.folds.empty()),
+      interleaves_(stores_ && b_.blueprint.interleaved),
+      point_bytes_(step::point_bytes(b_.blueprint.step, interleaves_)) {
+  if (!stage.can_sum(b_.blueprint.step)) return;
+  for (const ir::NodeId id : stage.outputs)
+    zeros_.push_back(llvm::ConstantExpr::getBinOpIdentity(
+        ir::is_real(b_.blueprint.step.graph[id].type) ? llvm::Instruction::FAdd
+                                                      : llvm::Instruction::Add,
+        b_.block_type(b_.blueprint.step.graph[id].type)));
+}
+
+Value* OutputEmitter::is(Writing writing) {
+  return b_.CreateICmpEQ(writing_, b_.getInt8(static_cast<std::uint8_t>(writing)));
+}
+
+Value* OutputEmitter::open_rows() {
+  rows_ = std::make_unique<Loop>(b_, "row", b_.word(0));
+  Loop& rows = *rows_;
+  for (llvm::Constant* zero : zeros_) totals_.push_back(rows.carry(zero));
+  for (std::size_t i = 0; i < (interleaves_ ? 1 : stage_.outputs.size()); ++i)
+    destinations_.push_back(emit_row_of(b_, operands_, i, rows.counter));
+  return rows.counter;
+}
+
+/// The last point up to 0 that starts a cache line, by the inverse of the size modulo the line's.
+Value* OutputEmitter::first_point() {
+  const int twos = std::min(std::countr_zero(point_bytes_), std::countr_zero(runtime::kCacheLine));
+  const std::size_t period = runtime::kCacheLine >> twos;
+  std::size_t inverse = 1;
+  while (period > 1 && inverse * (point_bytes_ >> twos) % period != 1) inverse += 2;
+  Value* units = b_.CreateLShr(b_.CreatePtrToInt(destinations_[0], b_.getInt64Ty()),
+                               static_cast<std::uint64_t>(twos));
+  Value* back = b_.CreateAnd(b_.CreateMul(units, b_.getInt64(inverse)), period - 1);
+  return b_.CreateSelect(is(Writing::Streaming), b_.CreateNeg(back), b_.word(0));
+}
+
+/// The next row's partial lines take ordinary stores, which would hold up the streaming ones on a
+/// miss. A whole line is left alone, since streaming would have to evict it.
+void OutputEmitter::prefetch_edges() {
+  Value* next = b_.CreateAdd(rows_->counter, b_.word(1));
+  for (std::size_t i = 0; i < std::min<std::size_t>(destinations_.size(), 4); ++i) {
+    Value* begin = emit_row_of(b_, operands_, i, next);
+    for (Value* edge :
+         {begin, b_.offset(begin, b_.CreateMul(length_, b_.getInt64(point_bytes_)))}) {
+      Value* is_partial =
+          b_.CreateIsNotNull(b_.CreateAnd(b_.CreatePtrToInt(edge, b_.getInt64Ty()), kLine - 1));
+      b_.prefetch(b_.CreateSelect(is_partial, edge, operands_), true);
+    }
+  }
+}
+
+Value* OutputEmitter::open_blocks() {
+  if (stores_) prefetch_edges();
+  blocks_ = std::make_unique<Loop>(b_, "block", stores_ ? first_point() : b_.word(0));
+  Loop& blocks = *blocks_;
+  for (llvm::Constant* zero : zeros_) row_totals_.push_back(blocks.carry(zero));
+  return blocks.counter;
+}
+
+std::vector<OutputEmitter::Write> OutputEmitter::lay_out(const std::vector<Value*>& values) {
+  std::vector<Write> writes;
+  if (!interleaves_) {
+    for (Value* value : values) writes.push_back({value, writes.size(), 0});
+    return writes;
+  }
+  const unsigned width = b_.native_lanes(values[0]->getType());
+  const auto count = static_cast<unsigned>(values.size());
+  for (unsigned first = 0; first < b_.lanes; first += width) {
+    std::vector<Value*> slices(count);
+    for (unsigned c = 0; c < count; ++c) slices[c] = b_.slice(values[c], first, width);
+    Value* planar = b_.join(slices);
+    for (unsigned element = 0; element < count * width; element += width) {
+      std::vector<int> mask;
+      for (unsigned e = element; e < element + width; ++e)
+        mask.push_back(static_cast<int>(e % count * width + e / count));
+      writes.push_back({b_.CreateShuffleVector(planar, mask), 0,
+                        (first * count + element) * point_bytes_ / count});
+    }
+  }
+  return writes;
+}
+
+void OutputEmitter::store_whole(const std::vector<Write>& writes, bool streams) {
+  for (const auto& [vector, output, offset] : writes) {
+    const std::size_t bytes =
+        interleaves_ ? point_bytes_ : vector->getType()->getScalarSizeInBits() / 8;
+    Value* address = b_.offset(
+        destinations_[output],
+        b_.CreateAdd(b_.CreateMul(blocks_->counter, b_.getInt64(bytes)), b_.getInt64(offset)));
+    if (streams) {
+      store_past_cache(b_, vector, address);
+    } else {
+      b_.CreateAlignedStore(vector, address, llvm::Align(1));
+    }
+  }
+}
+
+/// Through the stack, a cache line at a time, so that its code is short.
+void OutputEmitter::store_part(const std::vector<Write>& writes) {
+  llvm::Type* scalar = writes[0].vector->getType()->getScalarType();
+  const auto element = static_cast<std::int64_t>(scalar->getScalarSizeInBits() / 8);
+  const auto point = static_cast<std::int64_t>(point_bytes_);
+  const std::int64_t block = point * b_.lanes;
+  const std::int64_t unit = std::gcd(block, kLine);
+  Value* staged = b_.stack_slot(llvm::ArrayType::get(
+      b_.getInt8Ty(), static_cast<std::uint64_t>(block) * destinations_.size()));
+  for (const auto& [vector, output, offset] : writes) {
+    b_.CreateAlignedStore(
+        vector, b_.offset(staged, b_.getInt64(output * static_cast<std::size_t>(block) + offset)),
+        llvm::Align(1));
+  }
+  Value* start = b_.CreateMul(blocks_->counter, b_.word(point));
+  Value* row_bytes = b_.CreateMul(length_, b_.word(point));
+
+  Loop outputs(b_, "output", b_.word(0));
+  Value* operand =
+      b_.offset(operands_, b_.CreateMul(outputs.counter, b_.getInt64(sizeof(Operand))));
+  Value* row = emit_row_of(b_, operand, 0, rows_->counter);
+  Value* from = b_.offset(staged, b_.CreateMul(outputs.counter, b_.word(block)));
+  Loop lines(b_, "line", b_.word(0));
+  Value* at = b_.CreateAdd(start, lines.counter);
+  Value* left =
+      b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(row_bytes, at), b_.word(unit));
+  const auto count = static_cast<unsigned>(unit / element);
+  Value* line = b_.CreateAlignedLoad(llvm::FixedVectorType::get(scalar, count),
+                                     b_.offset(from, lines.counter), llvm::Align(1));
+  Value* is_whole =
+      b_.CreateAnd(b_.CreateICmpSGE(at, b_.word(0)), b_.CreateICmpEQ(left, b_.word(kLine)));
+  emit_choice(
+      b_, b_.CreateAnd(is(Writing::Streaming), is_whole),
+      [&] { store_past_cache(b_, line, b_.offset(row, at)); },
+      [&] {
+        Value* before =
+            b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, b_.CreateNeg(at), b_.word(0));
+        const auto shift =
+            static_cast<std::uint64_t>(std::countr_zero(static_cast<std::uint64_t>(element)));
+        b_.CreateMaskedStore(
+            line, b_.offset(row, at), llvm::Align(1),
+            b_.lanes_within(count, b_.CreateAShr(before, shift), b_.CreateAShr(left, shift)));
+      });
+  lines.close(unit, b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(row_bytes, start),
+                                             b_.word(block)));
+  outputs.close(1, b_.getInt64(destinations_.size()));
+}
+
+void OutputEmitter::store(const std::vector<Write>& writes) {
+  if (!stores_) {
+    store_whole(writes, false);
+    return;
+  }
+  // As unsigned, a first point below 0 is past every end.
+  Value* starts = b_.CreateBinaryIntrinsic(
+      llvm::Intrinsic::smax, b_.CreateSub(length_, b_.word(b_.lanes - 1)), b_.word(0));
+  emit_choice(
+      b_, b_.CreateICmpULT(blocks_->counter, starts),
+      [&] {
+        emit_choice(
+            b_, is(Writing::Streaming), [&] { store_whole(writes, true); },
+            [&] { store_whole(writes, false); });
+      },
+      [&] { store_part(writes); }, llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+}
+
+Value* OutputEmitter::add(Value* a, Value* b) {
+  return a->getType()->isFPOrFPVectorTy() ? b_.CreateFAdd(a, b) : b_.CreateAdd(a, b);
+}
+
+std::vector<Value*> OutputEmitter::add_or_store(const std::vector<Value*>& values) {
+  Value* left = b_.CreateSub(length_, blocks_->counter);
+  llvm::BasicBlock* whole = b_.GetInsertBlock();
+  llvm::BasicBlock* other = b_.new_block("other");
+  llvm::BasicBlock* adding = b_.new_block("adding");
+  b_.CreateCondBr(b_.CreateAnd(is(Writing::Sums), b_.CreateICmpSGE(left, b_.word(b_.lanes))),
+                  adding, other, llvm::MDBuilder(b_.getContext()).createBranchWeights(8, 1));
+  b_.SetInsertPoint(other);
+  std::vector<Value*> masked = values;
+  emit_choice(b_, is(Writing::Sums), [] {}, [&] { store(lay_out(values)); });
+  Value* count = b_.CreateSelect(is(Writing::Sums), left, b_.word(0));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    masked[i] = b_.CreateSelect(b_.lanes_within(b_.lanes, b_.word(0), count), values[i], zeros_[i]);
+  other = b_.GetInsertBlock();
+  b_.CreateBr(adding);
+
+  b_.SetInsertPoint(adding);
+  std::vector<Value*> sums;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    llvm::PHINode* term = b_.CreatePHI(values[i]->getType(), 2);
+    term->addIncoming(values[i], whole);
+    term->addIncoming(masked[i], other);
+    sums.push_back(term);
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) sums[i] = add(row_totals_[i], sums[i]);
+  return sums;
+}
+
+void OutputEmitter::write_and_close(std::vector<Value*> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const ir::Type type = b_.blueprint.step.graph[stage_.outputs[i]].type;
+    const std::size_t bytes = stores_ ? dtype_size(b_.blueprint.step.dtype) : ir::size_of(type);
+    if (!ir::is_real(type))
+      values[i] = b_.CreateZExtOrTrunc(values[i],
+                                       b_.block_of(b_.getIntNTy(8 * static_cast<unsigned>(bytes))));
+  }
+  std::vector<Value*> sums;
+  if (zeros_.empty()) {
+    store(lay_out(values));
+  } else {
+    sums = add_or_store(values);
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) blocks_->pass_on(row_totals_[i], sums[i]);
+  blocks_->close(b_.lanes, length_);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    rows_->pass_on(totals_[i], sums[i] = add(totals_[i], sums[i]));
+  rows_->close(1, row_count_);
+  if (sums.empty()) return;
+  const auto deliver = [&] {
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      for (unsigned half = b_.lanes / 2; half > 0; half /= 2)
+        sums[i] = add(b_.slice(sums[i], 0, half), b_.slice(sums[i], half, half));
+      b_.CreateStore(b_.CreateExtractElement(sums[i], std::uint64_t{0}),
+                     emit_row_of(b_, operands_, i, b_.word(0)));
+    }
+  };
+  emit_choice(b_, is(Writing::Sums), deliver, [] {});
+}
+
+}  // namespace gridjit::cpu

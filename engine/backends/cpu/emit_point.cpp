@@ -1,0 +1,244 @@
+#include "engine/backends/cpu/emit_point.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/backends/cpu/emit_native.hpp"
+#include "engine/backends/cpu/emit_node.hpp"
+#include "engine/backends/cpu/emit_nodes.hpp"
+#include "engine/backends/cpu/inline_math.hpp"
+#include "engine/backends/cpu/lazy_order.hpp"
+#include "engine/backends/cpu/operation_speller.hpp"
+#include "engine/backends/cpu/shield.hpp"
+#include "engine/backends/cpu/stage_abi.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using llvm::Value;
+
+/// On one value, the C library's tables beat our polynomials for exponentials and logarithms.
+bool is_quicker_inline(const ir::Function& function) {
+  return function.cpu.method == ir::CpuLowering::Method::Inline &&
+         std::ranges::count(ir::words("exp exp2 log log2 pow"), function.name()) == 0;
+}
+
+/// Its blocks have one lane, which LLVM makes scalars of.
+class PointEmitter : NodeEmitter {
+ public:
+  PointEmitter(VectorBuilder& builder, std::vector<Value*> arguments)
+      : NodeEmitter(builder, builder.blueprint.step.graph), arguments_(std::move(arguments)) {}
+
+  std::vector<Value*> run(const step::Point& point) {
+    llvm::Type* real = b_.getDoubleTy();
+    for (std::size_t v = 0; v < point.variables; ++v) {
+      arguments_.push_back(b_.CreateLoad(
+          real,
+          b_.module().getOrInsertGlobal(host_symbol(b_.blueprint.natives.all().size() + v), real)));
+    }
+    std::vector<Value*> results = emit(graph_.operations(), point.step.stores);
+    for (Value*& result : results) result = b_.CreateBitCast(result, real);
+    return results;
+  }
+
+ private:
+  [[nodiscard]] std::vector<step::Instruction> order(
+      const ir::Graph& graph, std::span<const ir::NodeId> nodes,
+      std::span<const ir::NodeId> outputs) const override {
+    auto lazy = order_lazily(graph, outputs);
+    return lazy ? std::move(*lazy) : NodeEmitter::order(graph, nodes, outputs);
+  }
+  Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
+  Value* may_go_on() override { return b_.getTrue(); }
+
+  Value* input(ir::NodeId id) override {
+    return b_.CreateBitCast(arguments_[graph_[id].payload / 2], b_.block_type(ir::Type::F64));
+  }
+
+  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
+    if (node.op == ir::Op::Native) return emit_native(b_, node, operands[0], operands.drop_front());
+    if ((node.op == ir::Op::Less || node.op == ir::Op::LessEqual) &&
+        operands[0]->getType()->isFPOrFPVectorTy())
+      return compare_quietly(node.op, operands);
+    // LLVM would turn y/(c ? 1 : x) into c ? y : y/x, and so divide by any x.
+    if (node.op == ir::Op::Select && ir::is_real(node.type))
+      return b_.CreateArithmeticFence(emit_node(b_, node, operands), b_.block_type(node.type));
+    if (!ir::is_transcendental(node)) return emit_node(b_, node, operands);
+    if (b_.blueprint.target.has_fma && !b_.blueprint.calls_out_of_line &&
+        is_quicker_inline(ir::callee(node)))
+      return inline_if_tame(node, operands);
+    return by_reference(node, operands);
+  }
+
+  Value* scalar_of(Value* block) { return b_.CreateExtractElement(block, std::uint64_t{0}); }
+
+  /// LLVM may otherwise choose an instruction that raises invalid for NaN, as in fmin(x, nan).
+  Value* compare_quietly(ir::Op op, llvm::ArrayRef<Value*> operands) {
+    b_.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::StrictFP);
+    Value* holds = b_.CreateConstrainedFPCmp(
+        llvm::Intrinsic::experimental_constrained_fcmp,
+        op == ir::Op::Less ? llvm::CmpInst::FCMP_OLT : llvm::CmpInst::FCMP_OLE,
+        scalar_of(operands[0]), scalar_of(operands[1]), "", llvm::fp::ebIgnore);
+    return b_.CreateBitCast(holds, b_.block_type(ir::Type::Bool));
+  }
+
+  /// A grid mends rare lanes afterwards, by when a trap would have fired.
+  Value* inline_if_tame(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
+    Value* is_tame = InlineMath(b_, ir::callee(node), operands).is_tame();
+    llvm::BasicBlock* tame = b_.new_block("tame");
+    llvm::BasicBlock* wild = b_.new_block("wild");
+    llvm::BasicBlock* after = b_.new_block("joined");
+    b_.CreateCondBr(scalar_of(is_tame), tame, wild,
+                    llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+    b_.SetInsertPoint(after);
+    llvm::PHINode* result = b_.CreatePHI(b_.block_type(node.type), 2);
+    for (llvm::BasicBlock* side : {tame, wild}) {
+      b_.SetInsertPoint(side);
+      Value* value = side == tame ? in_narrow_vector(node, operands) : by_reference(node, operands);
+      result->addIncoming(value, b_.GetInsertBlock());
+      b_.CreateBr(after);
+    }
+    b_.SetInsertPoint(after);
+    return result;
+  }
+
+  /// Vectors choose and move bits without the branches and integer registers that scalars take.
+  Value* in_narrow_vector(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
+    b_.lanes = static_cast<unsigned>(b_.blueprint.target.vector_bytes / ir::size_of(node.type));
+    std::vector<Value*> copies;
+    for (Value* operand : operands)
+      copies.push_back(b_.CreateShuffleVector(operand, std::vector(b_.lanes, 0)));
+    Value* result = InlineMath(b_, ir::callee(node), copies).emit_tame();
+    b_.lanes = 1;
+    return b_.slice(result, 0, 1);
+  }
+
+  Value* by_reference(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
+    llvm::Type* real = b_.getDoubleTy();
+    const auto widened = [&](Value* x) { return b_.CreateFPCast(scalar_of(x), real); };
+    Value* result = b_.CreateCall(
+        b_.module().getOrInsertFunction(reference_symbol(ir::callee(node)), real, real, real),
+        {widened(operands.front()), widened(operands.back())});
+    return b_.CreateBitCast(b_.CreateFPCast(result, b_.scalar_type(node.type)),
+                            b_.block_type(node.type));
+  }
+
+  std::vector<Value*> arguments_;
+};
+
+/// Whether its code may raise an exception that the formula, as it is written, does not. A loop has
+/// what does not depend on its state computed first, even if it takes no turn.
+bool needs_shield(const step::Point& point) {
+  const ir::Graph& graph = point.step.graph;
+  return point.takes_detours || !order_lazily(graph, point.step.stores) ||
+         std::ranges::any_of(graph.ids(),
+                             [&](ir::NodeId id) { return graph[id].op == ir::Op::Repeat; });
+}
+
+/// Writes the module's functions, of which one computes and the others call that.
+class EntryEmitter {
+ public:
+  EntryEmitter(const step::Point& point, const Blueprint& blueprint, llvm::Module& module)
+      : point_(point),
+        blueprint_(blueprint),
+        module_(module),
+        real_(llvm::Type::getDoubleTy(module.getContext())) {}
+
+  void run() {
+    Body body = [&](VectorBuilder& b, const Values& in) { return PointEmitter(b, in).run(point_); };
+    if (needs_shield(point_)) {
+      llvm::Function* bare = of_arrays("bare", body);
+      bare->setLinkage(llvm::Function::InternalLinkage);
+      body = [this, bare](VectorBuilder& b, const Values& in) { return shielded(b, bare, in); };
+    }
+    if (point_.step.stores.size() == 1) {
+      body = [inner = of_scalars(body)](VectorBuilder& b, const Values& in) {
+        return Values{b.CreateCall(inner, in)};
+      };
+    }
+    of_arrays(kOfArrays, body);
+  }
+
+ private:
+  using Values = std::vector<Value*>;
+  using Body = std::function<Values(VectorBuilder&, const Values&)>;
+
+  llvm::Function* declare(const char* name, llvm::Type* result,
+                          const std::vector<llvm::Type*>& parameters) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                  llvm::Function::ExternalLinkage, name, module_);
+  }
+
+  Values load(VectorBuilder& b, Value* array, std::size_t count) {
+    Values values;
+    for (std::size_t i = 0; i < count; ++i)
+      values.push_back(b.CreateLoad(real_, b.CreateConstGEP1_64(real_, array, i)));
+    return values;
+  }
+
+  void store(VectorBuilder& b, const Values& values, Value* array) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      b.CreateStore(values[i], b.CreateConstGEP1_64(real_, array, i));
+  }
+
+  llvm::Function* of_scalars(const Body& body) {
+    llvm::Function* made = declare(kOfScalars, real_, std::vector(point_.parameters(), real_));
+    VectorBuilder b(blueprint_, *made, 1);
+    Values parameters;
+    for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);
+    b.CreateRet(body(b, parameters).front());
+    return made;
+  }
+
+  llvm::Function* of_arrays(const char* name, const Body& body) {
+    llvm::Type* pointer = llvm::PointerType::getUnqual(module_.getContext());
+    llvm::Function* made =
+        declare(name, llvm::Type::getVoidTy(module_.getContext()), {pointer, pointer});
+    VectorBuilder b(blueprint_, *made, 1);
+    store(b, body(b, load(b, made->getArg(0), point_.parameters())), made->getArg(1));
+    b.CreateRetVoid();
+    return made;
+  }
+
+  Values shielded(VectorBuilder& b, llvm::Function* bare, const Values& arguments) {
+    const std::size_t count = point_.step.stores.size();
+    Value* given = b.stack_slot(llvm::ArrayType::get(real_, arguments.size()));
+    Value* results = b.stack_slot(llvm::ArrayType::get(real_, count));
+    store(b, arguments, given);
+    b.CreateCall(module_.getOrInsertFunction(kCallShielded, b.getVoidTy(), b.getPtrTy(),
+                                             b.getPtrTy(), b.getPtrTy(), b.getInt64Ty()),
+                 {bare, given, results, b.getInt64(count)});
+    return load(b, results, count);
+  }
+
+  const step::Point& point_;
+  const Blueprint& blueprint_;
+  llvm::Module& module_;
+  llvm::Type* real_;
+};
+
+}  // namespace
+
+std::string emit_point(const step::Point& point, const runtime::CpuTarget& target,
+                       runtime::CodeFormat format) {
+  runtime::CpuTarget narrow = target;
+  narrow.vector_bytes = 16;
+  narrow.root_estimator = {};
+  const Blueprint blueprint(point.step, narrow, {});
+  require_room_to_compile(blueprint);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(format == runtime::CodeFormat::Object);
+  llvm::Module module("gridjit", context);
+  EntryEmitter(point, blueprint, module).run();
+  return runtime::generate_code(module, target, format);
+}
+
+std::string identity_of(const step::Point& point, const runtime::CpuTarget& target) {
+  const step::Step& step = point.step;
+  const ir::Natives natives(step.graph);
+  const std::string text =
+      fmt::format("point {} {} {} {} {} {}", runtime::llvm_version(), target.name, step.may_fuse,
+                  point.parameters(), point.variables, point.takes_detours);
+  return text + OperationSpeller(natives).spell(step.graph, step.stores);
+}
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,48 @@
+#include "engine/backends/cpu/load_module.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/backends/cpu/shield.hpp"
+#include "engine/backends/cpu/stage_abi.hpp"
+#include "engine/ir/functions.hpp"
+#include "runtime/digest.hpp"
+#include "runtime/files.hpp"
+
+namespace gridjit::cpu {
+
+using runtime::CodeFormat;
+using runtime::CpuModule;
+
+std::vector<const void*> entries_of(const ir::Natives& natives) {
+  std::vector<const void*> entries;
+  for (const ir::Native* native : natives.all()) entries.push_back(&native->entry);
+  return entries;
+}
+
+std::shared_ptr<const CpuModule> load_module(const std::string& identity,
+                                             std::span<const void* const> addresses,
+                                             bool calls_host, runtime::ModuleCache& modules,
+                                             const std::function<std::string(CodeFormat)>& emit) {
+  // Addresses tell loaded modules apart, and never reach the disk.
+  std::string place = "cpu";
+  for (const void* address : addresses) place += fmt::format(" {}", address);
+  const auto load = [&](const std::string& object) {
+    if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty())
+      runtime::dump(folder, "gridjit_" + runtime::digest(identity) + ".ll",
+                    emit(CodeFormat::Source));
+    std::map<std::string, const void*> symbols{
+        {kComputeLanes, reinterpret_cast<void*>(compute_lanes)},
+        {kCallLanes, reinterpret_cast<void*>(call_lanes)},
+        {kCallShielded, reinterpret_cast<void*>(call_shielded)},
+        {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};
+    for (const ir::Function& function : ir::function_table()) {
+      if (function.reference != nullptr)
+        symbols[reference_symbol(function)] = reinterpret_cast<void*>(function.reference);
+    }
+    for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
+    return std::make_unique<CpuModule>(object, std::move(symbols), calls_host);
+  };
+  return modules.get<CpuModule>({identity, place, [&] { return emit(CodeFormat::Object); }}, load);
+}
+
+}  // namespace gridjit::cpu

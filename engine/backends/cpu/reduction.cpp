@@ -1,0 +1,240 @@
+#include "engine/backends/cpu/reduction.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "engine/backends/cpu/copy.hpp"
+#include "engine/backends/cpu/folding.hpp"
+#include "engine/backends/cpu/tile_runner.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/threads.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+constexpr std::int64_t kValueBytes = 8;
+
+std::int64_t count_tiles(const Tiling& tiling, ir::IndexSet along) {
+  std::int64_t count = 1;
+  for (const TiledLoop& loop : tiling.loops)
+    count *= ir::contains(along, loop.index) ? loop.tiles() : 1;
+  return count;
+}
+
+/// A value for each store and each kept point of one tile.
+struct Planes {
+  std::byte* data;
+  std::int64_t stride;
+
+  [[nodiscard]] std::byte* of(std::size_t store) const {
+    return data + static_cast<std::int64_t>(store) * stride;
+  }
+  [[nodiscard]] Terms of(ir::FoldOf fold) const {
+    return {of(fold.first), of(fold.first + ir::width_of(fold.fold) - 1)};
+  }
+};
+
+/// One thread's running totals for one tile of kept points.
+class Totals {
+ public:
+  Totals(const step::Step& step, const Schedule& schedule, const step::Work& work)
+      : step_(step),
+        schedule_(schedule),
+        work_(work),
+        loops_(schedule.tiling.loops),
+        plane_bytes_(schedule.tiling.tile_points(~step.reduced) * kValueBytes),
+        memory_(runtime::allocate_host(3 * step.stores.size() *
+                                       static_cast<std::size_t>(plane_bytes_))) {}
+
+  [[nodiscard]] Planes totals() const { return planes(0); }
+
+  void add(const Tile& tile, bool is_first) {
+    const Planes into = planes(is_first ? 0 : 1);
+    extents_.assign(tile.extents.begin(), tile.extents.end());
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      if (ir::contains(schedule_.tiling.summed, loops_[depth].index)) extents_[depth] = 1;
+    }
+    for (const ir::FoldOf fold : step_.folds) {
+      const std::size_t last = fold.first + ir::width_of(fold.fold) - 1;
+      fold_tile(
+          kind(fold),
+          {tile.scratch + schedule_.terms[fold.first].at, tile.scratch + schedule_.terms[last].at},
+          extents_, loops_.size());
+    }
+    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+      copy_box(tile.scratch + schedule_.terms[s].at, into.of(s), kValueBytes,
+               kept_loops(tile.extents, schedule_.terms[s].strides, true));
+    }
+    if (is_first) {
+      std::memset(planes(2).data, 0, step_.stores.size() * static_cast<std::size_t>(plane_bytes_));
+    } else {
+      take(totals(), into);
+    }
+  }
+
+  /// An infinite sum has NaN for its error.
+  void add_errors() const {
+    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+      auto* sums = reinterpret_cast<double*>(totals().of(s));
+      const auto* errors = reinterpret_cast<const double*>(planes(2).of(s));
+      for (std::int64_t i = 0; i < points_; ++i) {
+        if (errors[i] != 0 && std::isfinite(errors[i])) sums[i] += errors[i];
+      }
+    }
+  }
+
+  void deliver(std::int64_t kept_tile, Planes results) {
+    std::vector<std::int64_t> extents(loops_.size());
+    Strides strides(loops_.size());
+    std::int64_t offset = 0;
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      const TiledLoop& loop = loops_[depth];
+      if (is_reduced(depth)) continue;
+      const std::int64_t origin = kept_tile % loop.tiles() * loop.tile;
+      kept_tile /= loop.tiles();
+      extents[depth] = std::min(loop.tile, loop.extent - origin);
+      strides[depth] = work_.output.strides[loop.index];
+      offset += origin * strides[depth];
+    }
+    if (work_.output.accumulates) {
+      for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+        copy_box(work_.output.of_store(step_, s) + offset, planes(1).of(s), kValueBytes,
+                 kept_loops(extents, strides, true));
+      }
+      take(results, planes(1));
+    }
+    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+      copy_box(results.of(s), work_.output.of_store(step_, s) + offset, kValueBytes,
+               kept_loops(extents, strides, false));
+    }
+  }
+
+  [[nodiscard]] FoldKind kind(ir::FoldOf fold) const {
+    return {fold.fold, step_.graph[step_.stores[fold.first]].type};
+  }
+
+ private:
+  /// The totals, the latest terms, and the errors of sums.
+  [[nodiscard]] Planes planes(std::int64_t which) const {
+    return {
+        static_cast<std::byte*>(memory_.get()) + which * std::ssize(step_.stores) * plane_bytes_,
+        plane_bytes_};
+  }
+  [[nodiscard]] bool is_reduced(std::size_t depth) const {
+    return ir::contains(step_.reduced, loops_[depth].index);
+  }
+
+  void take(Planes into, Planes terms) const {
+    for (const ir::FoldOf fold : step_.folds) {
+      add_terms(kind(fold), into.of(fold), terms.of(fold), points_,
+                reinterpret_cast<double*>(planes(2).of(fold.first)));
+    }
+  }
+
+  /// Between `strides` and a dense plane, whose points it counts.
+  std::span<CopyLoop> kept_loops(std::span<const std::int64_t> extents, const Strides& strides,
+                                 bool to_plane) {
+    copy_loops_.clear();
+    points_ = 1;
+    for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
+      if (is_reduced(depth)) continue;
+      const std::int64_t dense = points_ * kValueBytes;
+      copy_loops_.push_back(
+          {extents[depth], to_plane ? strides[depth] : dense, to_plane ? dense : strides[depth]});
+      points_ *= extents[depth];
+    }
+    return copy_loops_;
+  }
+
+  /// Folds the reduced ones among the first `depths` loops, each into its position 0.
+  void fold_tile(FoldKind kind, Terms table, std::span<const std::int64_t> extents,
+                 std::size_t depths) const {
+    const Strides& strides = schedule_.terms[0].strides;
+    std::size_t innermost = 0;
+    while (innermost < depths && (!is_reduced(innermost) || strides[innermost] == 0)) ++innermost;
+    if (innermost == depths) return;
+    const std::size_t depth = depths - 1;
+    if (is_reduced(depth)) {
+      fold_rows(kind, table, extents[depth], strides[depth] / kValueBytes);
+      fold_tile(kind, table, extents, depth);
+    } else if (depth == innermost + 1) {
+      fold_rows(kind, table, extents[innermost], strides[innermost] / kValueBytes, extents[depth],
+                strides[depth]);
+    } else {
+      for (std::int64_t i = 0; i < extents[depth]; ++i)
+        fold_tile(kind, table + i * strides[depth], extents, depth);
+    }
+  }
+
+  const step::Step& step_;
+  const Schedule& schedule_;
+  const step::Work& work_;
+  const std::vector<TiledLoop>& loops_;
+  std::int64_t plane_bytes_;
+  std::shared_ptr<void> memory_;
+  std::int64_t points_ = 0;
+  std::vector<std::int64_t> extents_;  ///< Of the tables of terms.
+  std::vector<CopyLoop> copy_loops_;
+};
+
+/// How many parts the tiles of one kept point are cut into, so that threads have enough to share.
+std::int64_t count_chunks(const step::Step& step, const Tiling& tiling) {
+  constexpr std::int64_t kWantedTasks = 512;
+  constexpr std::int64_t kMostPartials = 1 << 20;
+  if (!tiling.is_worth_threads) return 1;
+  const std::int64_t kept_tiles = count_tiles(tiling, ~step.reduced);
+  const std::int64_t values =
+      kept_tiles * tiling.tile_points(~step.reduced) * std::ssize(step.stores);
+  return std::max<std::int64_t>(std::min({kWantedTasks / kept_tiles, kMostPartials / values,
+                                          count_tiles(tiling, step.reduced)}),
+                                1);
+}
+
+}  // namespace
+
+void run_reduction(const step::Step& step, const Schedule& schedule, const step::Work& work,
+                   int threads) {
+  const std::int64_t chunks = count_chunks(step, schedule.tiling);
+  const std::int64_t kept_tiles = count_tiles(schedule.tiling, ~step.reduced);
+  const std::int64_t reduced_tiles = count_tiles(schedule.tiling, step.reduced);
+  const std::int64_t width = schedule.tiling.tile_points(~step.reduced);
+  std::vector<double> partials(
+      chunks == 1 ? 0 : static_cast<std::size_t>(kept_tiles * chunks * width) * step.stores.size());
+  const auto partials_of = [&](std::int64_t kept_tile, std::int64_t chunk) {
+    return Planes{
+        reinterpret_cast<std::byte*>(
+            partials.data() + (kept_tile * std::ssize(step.stores) * chunks + chunk) * width),
+        chunks * width * kValueBytes};
+  };
+  const auto first_tile = [&](std::int64_t task) {
+    return task / chunks * reduced_tiles + task % chunks * reduced_tiles / chunks;
+  };
+
+  runtime::parallel_for(
+      kept_tiles * chunks, threads,
+      [&](std::int64_t task, std::int64_t end) {
+        Totals totals(step, schedule, work);
+        run_tiles(schedule, work, first_tile(task), first_tile(end), [&](const Tile& tile) {
+          totals.add(tile, tile.number == first_tile(task));
+          if (tile.number + 1 < first_tile(task + 1)) return;
+          totals.add_errors();
+          if (chunks == 1) totals.deliver(task, totals.totals());
+          for (std::size_t s = 0; chunks > 1 && s < step.stores.size(); ++s) {
+            std::memcpy(partials_of(task / chunks, task % chunks).of(s), totals.totals().of(s),
+                        static_cast<std::size_t>(width * kValueBytes));
+          }
+          ++task;
+        });
+      },
+      work.while_waiting());
+  if (chunks == 1) return;
+  Totals totals(step, schedule, work);
+  for (std::int64_t tile = 0; tile < kept_tiles; ++tile) {
+    for (const ir::FoldOf fold : step.folds)
+      fold_rows(totals.kind(fold), partials_of(tile, 0).of(fold), chunks, width);
+    totals.deliver(tile, partials_of(tile, 0));
+  }
+}
+
+}  // namespace gridjit::cpu

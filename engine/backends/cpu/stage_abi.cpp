@@ -1,0 +1,55 @@
+#include "engine/backends/cpu/stage_abi.hpp"
+
+#include <array>
+#include <bit>
+#include <utility>
+
+namespace gridjit::cpu {
+namespace {
+
+thread_local const std::function<void(double)>* watched_advance = nullptr;
+
+}  // namespace
+
+void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
+                   const void* y, void* results) {
+  const auto compute = [&]<class Real>(Real* out) {
+    const auto reference = ir::function_table()[row].reference;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      out[lane] = static_cast<Real>(
+          reference(static_cast<const Real*>(x)[lane], static_cast<const Real*>(y)[lane]));
+    }
+  };
+  if (is_single != 0) {
+    compute(static_cast<float*>(results));
+  } else {
+    compute(static_cast<double*>(results));
+  }
+}
+
+void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32_t width,
+                std::uint64_t lanes, const double* arguments, double* results) {
+  std::array<double, NativeFunction::kMostArguments> own{};
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
+    for (std::size_t i = 0; i < arity; ++i) own[i] = arguments[i * width + lane];
+    results[lane] = entry->callback(entry->data, own.data());
+  }
+}
+
+LoopWatch::LoopWatch(const std::function<void(double)>& advance)
+    : outer_(std::exchange(watched_advance, &advance)) {}
+
+LoopWatch::~LoopWatch() { watched_advance = outer_; }
+
+std::int64_t may_go_on() noexcept {
+  try {
+    if (watched_advance != nullptr && *watched_advance) (*watched_advance)(0);
+    return 1;
+  } catch (...) {
+    return 0;
+  }
+}
+
+}  // namespace gridjit::cpu

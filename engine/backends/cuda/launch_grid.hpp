@@ -1,0 +1,69 @@
+// Maps a box of any rank and size onto CUDA's launch grid. It runs per call, and shapes no code.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "engine/backends/cuda/launch_shape.hpp"
+#include "engine/backends/cuda/placement.hpp"
+#include "engine/step/layout.hpp"
+#include "engine/step/work.hpp"
+#include "runtime/gpu_speed.hpp"
+
+namespace gridjit::cuda {
+
+/// Divides a number below 2^31 as (mulhi(n, multiplier) + n) >> shift.
+struct Divisor {
+  std::uint32_t value = 1;
+  std::uint32_t multiplier = 1;
+  std::uint32_t shift = 0;
+  std::uint32_t padding = 0;
+};
+
+Divisor divisor(std::int64_t value);
+
+/// The points of `rows_per_step` rows are numbered as *slots*, and each lane of each thread takes
+/// one. Each run of neighbours in memory is padded so that a thread's lanes start aligned.
+struct LaunchGrid {
+  Divisor column_blocks;  ///< The blocks that share a step's slots.
+  Divisor padded_run;
+  std::uint32_t run = 1;
+  std::uint32_t head = 0;  ///< The slots before each run.
+  std::uint32_t slots = 0;
+  std::uint32_t rows_per_step = 1;
+  std::uint32_t rows_per_block = 1;
+  /// 1 if a thread's lanes are neighbours and stored as one; else they lie a block apart.
+  std::uint32_t lane_pitch = 1;
+  std::uint32_t thread_pitch = 1;
+  std::uint32_t blocks = 1;
+};
+
+/// `work` is a part made by `for_each_launch`.
+LaunchGrid choose_launch_grid(const step::Step& step, const step::Layout& layout,
+                              const Placement& placement, const step::Work& work,
+                              int multiprocessors);
+
+/// How long a step's launches would take on one GPU. A call can stop only between launches, and a
+/// display's watchdog ends one that takes seconds, so a consumer card gets up to a hundred times as
+/// many as an H100 for the same work in double precision.
+class LaunchTimes {
+ public:
+  LaunchTimes(const step::Step& step, const Placement& placement, const step::Work& work,
+              const runtime::GpuSpeed& gpu);
+
+  [[nodiscard]] bool is_too_long(const step::Work& part) const;
+  /// Whether waiting for its end costs next to nothing beside it.
+  [[nodiscard]] bool hides_a_wait(const step::Work& part) const;
+
+ private:
+  double point_seconds_;
+  std::int64_t multiprocessors_;
+};
+
+/// Cuts the box into parts that 32-bit arithmetic can index, that wrap round a periodic axis at
+/// most once, and that are not too long. All but the largest grids are one part.
+void for_each_launch(const step::Step& step, const step::Layout& layout, const step::Work& work,
+                     const LaunchTimes& times,
+                     const std::function<void(const step::Work&)>& launch);
+
+}  // namespace gridjit::cuda

@@ -1,0 +1,93 @@
+#include "engine/backends/cuda/placement.hpp"
+
+#include <algorithm>
+
+#include "engine/backends/cuda/launch_shape.hpp"
+
+namespace gridjit::cuda {
+namespace {
+
+using ir::NodeId;
+
+constexpr std::size_t kMostKept = 32;
+/// The values that a thread can hold across its lanes without spilling.
+constexpr std::size_t kRegisterValues = 48;
+constexpr std::size_t kMostUnrolledNodes = 400;
+
+/// Those that `is_inside`, and that are stored or used by a varying node that is not.
+template <class IsInside>
+std::vector<NodeId> exported(const step::Step& step, const IsInside& is_inside) {
+  std::vector<bool> is_read(step.graph.size());
+  std::vector<NodeId> ids = step.graph.ids();
+  for (const NodeId id : ids) {
+    if (is_inside(id) || step.graph[id].indices == 0) continue;
+    for (const NodeId operand : step.graph[id].operands()) is_read[number(operand)] = true;
+  }
+  for (const NodeId id : step.stores) is_read[number(id)] = true;
+  std::erase_if(ids, [&](NodeId id) { return !is_inside(id) || !is_read[number(id)]; });
+  return ids;
+}
+
+/// Hoists what depends on `indices` alone, or as long a prefix of it as there is room to keep.
+Hoisted hoist(const step::Step& step, ir::IndexSet indices) {
+  for (std::size_t cut = step.graph.size();; cut = cut * 3 / 4) {
+    const auto is_hoisted = [&](NodeId id) {
+      const ir::Node& node = step.graph[id];
+      const bool is_index = node.op == ir::Op::Position || node.op == ir::Op::Coordinate;
+      return node.indices != 0 && ir::is_subset(node.indices, indices) &&
+             (is_index || number(id) < cut);
+    };
+    Hoisted hoisted{step.graph.ids(), exported(step, is_hoisted)};
+    std::erase_if(hoisted.nodes, [&](NodeId id) { return !is_hoisted(id); });
+    const bool fits =
+        hoisted.kept.size() <= kMostKept && hoisted.nodes.size() <= kMostUnrolledNodes;
+    if (fits || cut == 0) return hoisted;
+  }
+}
+
+}  // namespace
+
+std::optional<std::size_t> reduced_sweep(const step::Step& step, const step::Layout& layout) {
+  if (std::popcount(step.reduced) < 2) return std::nullopt;
+  return std::ranges::find_if(layout.order,
+                              [&](std::size_t i) { return ir::contains(step.reduced, i); }) -
+         layout.order.begin();
+}
+
+Placement place_nodes(const step::Step& step, const step::Layout& layout) {
+  const ir::Graph& graph = step.graph;
+  Placement placement;
+  placement.uniforms = exported(
+      step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
+  if (!step.folds.empty()) {
+    placement.columns = hoist(step, ~step.reduced);
+    if (const std::optional<std::size_t> sweep = reduced_sweep(step, layout)) {
+      placement.rows.nodes = hoist(step, ~ir::only(layout.order[*sweep])).nodes;
+      std::erase_if(placement.rows.nodes, [&](NodeId id) {
+        return std::ranges::binary_search(placement.columns.nodes, id);
+      });
+    }
+  } else if (step.rank > 1) {
+    const ir::IndexSet sweep = ir::only(layout.order.front());
+    placement.rows = hoist(step, sweep | ir::kVarying);
+    placement.columns = hoist(step, ~sweep);
+  }
+  placement.points = graph.ids();
+  std::erase_if(placement.points, [&](NodeId id) {
+    return graph[id].indices == 0 || std::ranges::binary_search(placement.rows.nodes, id) ||
+           std::ranges::binary_search(placement.columns.nodes, id);
+  });
+
+  // What depends on no index is computed by both, and each point takes it from its column.
+  std::erase_if(placement.rows.kept,
+                [&](NodeId id) { return std::ranges::binary_search(placement.columns.kept, id); });
+
+  const std::size_t held =
+      placement.columns.kept.size() + step.stores.size() + step.walks + step.loads.size() / 2;
+  placement.lanes = std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.dtype), 1, 4);
+  while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
+  if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;
+  return placement;
+}
+
+}  // namespace gridjit::cuda

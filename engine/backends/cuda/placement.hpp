@@ -1,0 +1,34 @@
+// Decides where a GPU kernel computes each node. A thread keeps its place in the inner loops, its
+// *columns*, and sweeps along the outermost loop, whose positions are the *rows*. In a
+// reduction, its one column is its place among the indices that are kept.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "engine/step/layout.hpp"
+#include "engine/step/step.hpp"
+
+namespace gridjit::cuda {
+
+struct Hoisted {
+  std::vector<ir::NodeId> nodes;
+  std::vector<ir::NodeId> kept;  ///< Those of them that each point reads.
+};
+
+struct Placement {
+  std::vector<ir::NodeId> uniforms;  ///< Kernel arguments.
+  Hoisted rows;  ///< Once per row and block, kept in shared memory. In a reduction, once per sweep.
+  Hoisted columns;  ///< Once per column and thread, kept in registers.
+  std::vector<ir::NodeId> points;
+  /// The columns of a thread: enough for a store of 16 bytes, if the registers allow.
+  std::size_t lanes = 1;
+};
+
+/// The loop that a thread of a reduction sweeps along: the outermost of several that are reduced.
+std::optional<std::size_t> reduced_sweep(const step::Step& step, const step::Layout& layout);
+
+Placement place_nodes(const step::Step& step, const step::Layout& layout);
+
+}  // namespace gridjit::cuda

@@ -1,0 +1,147 @@
+#include "engine/fuse/passes.hpp"
+
+#include <numeric>
+
+#include "engine/fuse/translator.hpp"
+#include "frontend/limits.hpp"
+
+namespace gridjit::fuse {
+namespace {
+
+/// Unless it is empty, a reduction stays a loop if it would be large, or has a loop inside it.
+std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& structure,
+                                  std::size_t most_nodes) {
+  std::vector<bool> is_unrolled(program.scopes.size());
+  std::vector<std::size_t> nodes(program.scopes.size());
+  for (std::size_t s = program.scopes.size(); s-- > 0;) {
+    const ir::Scope& scope = program.scopes[s];
+    if (!scope.parent) continue;
+    bool fits = true;
+    std::size_t terms = 1;
+    for (const std::size_t v : scope.variables) {
+      fits = fits && structure.short_extents[v] != Structure::kLong;
+      terms *= static_cast<std::size_t>(structure.short_extents[v]);
+    }
+    nodes[s] = program.reductions[scope.reduction].size;
+    for (const std::size_t child : scope.children) {
+      fits = fits && is_unrolled[child];
+      nodes[s] += nodes[child];
+    }
+    nodes[s] *= terms;
+    is_unrolled[s] = terms == 0 || scope.variables.empty() || (fits && nodes[s] <= most_nodes);
+  }
+  return is_unrolled;
+}
+
+/// The nodes of the last assignment's stores. `check` is one whose fault to return instead.
+std::vector<ir::NodeId> translate_pass(const ir::Program& program, const Pass& pass,
+                                       Translator& translator,
+                                       std::optional<std::size_t> check = {}) {
+  std::vector<ir::NodeId> stores;
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    const ir::Assignment& assignment = program.assignments[a];
+    if (a == check && assignment.fault)
+      return translator.translate({&*assignment.fault, 1}, assignment.scope);
+    stores = translator.translate(assignment.stores, assignment.scope);
+    translator.forward(assignment, stores);
+  }
+  return stores;
+}
+
+void add_tasks(Cutting& cutting, Pass& pass) {
+  const ir::Program& program = cutting.program;
+  const ir::Assignment& first = program.assignments[pass.first];
+  const std::vector<std::size_t>& variables = program.scopes[first.scope].variables;
+  cutting.wraps_far = false;
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    const std::vector<std::size_t>& own = program.scopes[program.assignments[a].scope].variables;
+    for (std::size_t i = 0; i < own.size(); ++i) cutting.aliases[own[i]] = variables[i];
+    cutting.wraps_far = cutting.wraps_far || cutting.structure.wraps_far[a];
+  }
+  Translator translator(cutting, variables);
+  const std::vector<ir::NodeId> stores = translate_pass(program, pass, translator);
+  pass.task = cutting.passes.add(
+      translator.step().store(stores, program.buffers[first.target.buffer].dtype));
+  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+    if (!program.assignments[a].fault) continue;
+    Translator checker(cutting, variables);
+    const std::vector<ir::NodeId> fault = translate_pass(program, pass, checker, a);
+    if (checker.step().is_zero(fault[0])) continue;
+    pass.checks[a] = cutting.passes.add(
+        checker.step().reduce(fault, {{ir::Fold::Greatest, 0}}, variables.size()));
+  }
+}
+
+Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges,
+                        std::int64_t most_terms) {
+  Structure structure{
+      std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far};
+  const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
+  for (const ir::Scope& scope : program.scopes) {
+    std::int64_t terms = 1;
+    for (const std::size_t v : scope.variables)
+      terms = std::min(terms * std::min(positions(v).size(), most_terms + 1), most_terms + 1);
+    if (!scope.parent || terms > most_terms) continue;
+    for (const std::size_t v : scope.variables)
+      structure.short_extents[v] = terms == 0 ? 0 : positions(v).size();
+  }
+  for (std::size_t a = 0; a < program.assignments.size(); ++a) {
+    const auto variables = [&](std::size_t of) -> auto& {
+      return program.scopes[program.assignments[of].scope].variables;
+    };
+    structure.fuses.push_back(
+        program.assignments[a].may_fuse &&
+        std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions));
+  }
+  return structure;
+}
+
+Passes cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
+  Cutting cutting{program,
+                  structure,
+                  std::move(is_unrolled),
+                  std::vector<std::size_t>(program.variables.size()),
+                  {program.parameters, {}, {}}};
+  std::iota(cutting.aliases.begin(), cutting.aliases.end(), 0);
+  std::vector<Pass>& passes = cutting.passes.passes;
+  for (std::size_t a = 0; a < program.assignments.size(); ++a) {
+    if (!structure.fuses[a]) passes.push_back({a, a});
+    passes.back().last = a;
+  }
+  for (Pass& pass : passes) add_tasks(cutting, pass);
+  return std::move(cutting.passes);
+}
+
+}  // namespace
+
+std::string Structure::key() const {
+  std::string text;
+  for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
+  for (std::size_t a = 0; a < fuses.size(); ++a)
+    text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
+  return text;
+}
+
+Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges) {
+  return structure_for(program, ranges, ir::kShortSum);
+}
+
+Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
+  constexpr std::size_t kMostNodes = 2048;
+  return cut(program, structure, choose_unrolled(program, structure, kMostNodes));
+}
+
+Passes unroll_into_passes(const ir::Program& program, const ranges::Ranges& ranges,
+                          const frontend::Source& text) {
+  const Structure structure = structure_for(program, ranges, frontend::kMaxOperations);
+  std::vector<bool> is_unrolled = choose_unrolled(program, structure, frontend::kMaxOperations);
+  for (std::size_t s = 0; s < is_unrolled.size(); ++s) {
+    if (is_unrolled[s] || !program.scopes[s].parent) continue;
+    text.fail(
+        ErrorKind::Limit, program.reductions[program.scopes[s].reduction].span,
+        "a function of one point unrolls its reductions, and the limit is 100,000 operations");
+  }
+  return cut(program, structure, std::move(is_unrolled));
+}
+
+}  // namespace gridjit::fuse

@@ -1,0 +1,99 @@
+// Cuts a program into steps: a pass for each run of assignments that fuse, and a task for each
+// reduction that is too long to unroll.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ranges/ranges.hpp"
+#include "engine/step/step.hpp"
+
+namespace gridjit::fuse {
+
+/// All that the steps depend on among the ranges.
+struct Structure {
+  static constexpr std::int64_t kLong = -1;
+
+  std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
+  std::vector<bool> fuses;                  ///< By assignment, with the one before.
+  std::vector<bool> wraps_far;
+
+  [[nodiscard]] std::string key() const;
+};
+
+Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges);
+
+/// Where a Load reads.
+struct Access {
+  struct Move {
+    std::size_t dimension;
+    std::size_t variable;
+    ir::Quantity factor;
+    std::optional<std::int64_t> unrolled;  ///< How far into its range the variable stands.
+
+    friend auto operator<=>(const Move&, const Move&) = default;
+  };
+
+  ir::Source source{};
+  bool broadcasts = false;
+  std::vector<ir::Quantity> offsets{};  ///< By dimension.
+  std::vector<Move> moves{};
+  /// In place of those: a value that another task has reduced.
+  std::optional<std::size_t> task{};
+  std::size_t store = 0;
+
+  friend auto operator<=>(const Access&, const Access&) = default;
+};
+
+struct Task {
+  step::Step step;
+  std::vector<std::size_t> variables;  ///< By index. The reduced ones come last.
+  std::vector<Access> accesses;        ///< By load.
+  std::vector<ir::Source> gathered;
+  std::vector<std::size_t> needs;  ///< The tasks that it loads from.
+  bool calls_natives = false;      ///< Itself, or through those.
+  /// Whether its results depend on which points read them, and so hold for one slab only.
+  bool follows_mask = false;
+
+  /// Its rank, if it has no such variable.
+  [[nodiscard]] std::size_t index_of(std::size_t variable) const {
+    return static_cast<std::size_t>(std::ranges::find(variables, variable) - variables.begin());
+  }
+  [[nodiscard]] std::span<const std::size_t> kept() const {
+    return std::span(variables).first(variables.size() -
+                                      static_cast<std::size_t>(std::popcount(step.reduced)));
+  }
+};
+
+struct Pass {
+  std::size_t first;  ///< Assignments.
+  std::size_t last;
+  std::size_t task = 0;
+  /// Each finds the worst fault of one assignment.
+  std::map<std::size_t, std::size_t> checks{};
+};
+
+struct Passes {
+  std::vector<ir::Parameter> parameters;
+  std::vector<Task> tasks;
+  std::vector<Pass> passes;
+
+  std::size_t add(Task task) {
+    task.calls_natives = !ir::Natives(task.step.graph).all().empty() ||
+                         std::ranges::any_of(task.needs, [&](std::size_t need) {
+                           return tasks[need].calls_natives;
+                         });
+    tasks.push_back(std::move(task));
+    return tasks.size() - 1;
+  }
+};
+
+Passes cut_into_passes(const ir::Program& program, const Structure& structure);
+
+/// The same with every reduction unrolled, however long.
+Passes unroll_into_passes(const ir::Program& program, const ranges::Ranges& ranges,
+                          const frontend::Source& text);
+
+}  // namespace gridjit::fuse

@@ -1,0 +1,188 @@
+#include "engine/fuse/split.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+namespace gridjit::fuse {
+namespace {
+
+using Dimensions = std::vector<SplitStage::Dimension>;
+
+class Splitter {
+ public:
+  Splitter(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+           const frontend::Source& text)
+      : program_(program), passes_(passes), ranges_(ranges), text_(text) {}
+
+  SplitPlan run() && {
+    for (std::size_t p = 0; p < passes_.passes.size(); ++p) {
+      const ir::Assignment& assignment = program_.assignments[passes_.passes[p].first];
+      const ir::Buffer& target = program_.buffers[assignment.target.buffer];
+      place_ = assignment.span;
+      if (!target.result) continue;
+      if (assignment.target.version > 1)
+        refuse(fmt::format("{} is assigned again, at other elements or from them", target.name));
+      add_result(p, assignment);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  struct Draft {
+    const Task& task;
+    SplitStage stage{};
+    SplitPlan::Part part{};
+    std::set<std::size_t> seen{};  ///< The tasks that it computes.
+  };
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    text_.fail(ErrorKind::Unsupported, place_,
+               fmt::format("this cannot be split into blocks, since {}; make each statement a "
+                           "call of its own",
+                           reason));
+  }
+
+  [[nodiscard]] std::int64_t extent_of(std::size_t variable) const {
+    return ranges_.variables[variable].positions.size();
+  }
+
+  [[nodiscard]] Draft begin(std::size_t id) const {
+    Draft draft{passes_.tasks[id], {}, {id}};
+    for (const std::size_t variable : draft.task.variables) {
+      draft.stage.loops.push_back({program_.variables[variable].written_name(), extent_of(variable),
+                                   draft.stage.loops.size() >= draft.task.kept().size()});
+    }
+    return draft;
+  }
+
+  std::size_t finish(Draft draft) {
+    plan_.stages.push_back(std::move(draft.stage));
+    plan_.parts.push_back(std::move(draft.part));
+    return plan_.stages.size() - 1;
+  }
+
+  void add_result(std::size_t p, const ir::Assignment& assignment) {
+    const Pass& pass = passes_.passes[p];
+    Draft draft = begin(pass.task);
+    draft.part.pass = p;
+    draft.stage.result = program_.buffers[assignment.target.buffer].result;
+    const Shape shape = ranges_.held_shape(assignment.target.buffer);
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      const std::optional<std::size_t> variable = assignment.left[d].variable;
+      draft.stage.output.push_back(
+          {variable ? loop_of(draft, *variable) : std::nullopt, 0, shape[d]});
+    }
+    if (!ranges_.is_empty[pass.first]) {
+      add_reads(draft, pass.task);
+      for (const auto& [checked, check] : pass.checks) add_reads(draft, check);
+    }
+    finish(std::move(draft));
+  }
+
+  std::size_t stage_of(std::size_t reduction) {
+    if (const auto found = stages_.find(reduction); found != stages_.end()) return found->second;
+    Draft draft = begin(reduction);
+    draft.stage.output = totals_of(draft, reduction);
+    add_reads(draft, reduction);
+    return stages_[reduction] = finish(std::move(draft));
+  }
+
+  static std::optional<std::size_t> loop_of(const Draft& draft, std::size_t variable) {
+    const std::size_t index = draft.task.index_of(variable);
+    return index < draft.task.variables.size() ? std::optional(index) : std::nullopt;
+  }
+
+  [[nodiscard]] Dimensions totals_of(const Draft& draft, std::size_t reduction) const {
+    const Task& task = passes_.tasks[reduction];
+    Dimensions dimensions{{.extent = std::ssize(task.step.stores)}};
+    for (const std::size_t variable : task.kept())
+      dimensions.push_back({loop_of(draft, variable), 0, extent_of(variable)});
+    return dimensions;
+  }
+
+  [[nodiscard]] bool reduces_grid(const Task& task) const {
+    return std::ranges::any_of(std::span(task.variables).subspan(task.kept().size()), [&](auto v) {
+      return program_.variables[v].kind == ir::Variable::Kind::Dimension;
+    });
+  }
+
+  void add_reads(Draft& draft, std::size_t id) {
+    if (!draft.seen.insert(id).second) return;
+    const Task& task = passes_.tasks[id];
+    for (const std::size_t need : task.needs) {
+      if (reduces_grid(passes_.tasks[need])) {
+        add_operand(draft, need, {.stage = stage_of(need), .dimensions = totals_of(draft, need)});
+      } else {
+        add_reads(draft, need);
+      }
+    }
+    for (const ir::Source source : task.gathered) add_array(draft, source.buffer, nullptr);
+    for (const Access& access : task.accesses) {
+      if (!access.task) add_array(draft, access.source.buffer, &access);
+    }
+  }
+
+  /// Without an `access`, it may be read anywhere.
+  void add_array(Draft& draft, std::size_t id, const Access* access) {
+    const ir::Buffer& buffer = program_.buffers[id];
+    if (buffer.kind == ir::Buffer::Kind::Assigned)
+      refuse(fmt::format("it reads {}, which another statement assigns", buffer.name));
+    if (buffer.kind != ir::Buffer::Kind::Input) return;
+    Dimensions dimensions;
+    for (const ranges::Dimension& dimension : ranges_.buffers[id])
+      dimensions.push_back({.extent = dimension.length});
+    for (const Access::Move& move :
+         access != nullptr ? std::span(access->moves) : std::span<const Access::Move>()) {
+      const auto shares = [&](const Access::Move& other) {
+        return other.dimension == move.dimension || other.variable == move.variable;
+      };
+      SplitStage::Dimension& dimension = dimensions[move.dimension];
+      if (move.unrolled || ranges_.quantities[move.factor] != 1 || dimension.extent == 1 ||
+          std::ranges::count_if(access->moves, shares) > 1)
+        continue;
+      const ranges::Range& range = ranges_.variables[move.variable];
+      dimension.loop = loop_of(draft, move.variable);
+      if (!dimension.loop) continue;
+      dimension.first = range.positions.begin +
+                        (access->broadcasts ? -range.origin
+                                            : ranges_.quantities[access->offsets[move.dimension]]);
+    }
+    add_operand(draft, id, {.input = buffer.name, .dimensions = std::move(dimensions)});
+  }
+
+  /// A dimension that is read in two ways is needed whole.
+  static void add_operand(Draft& draft, std::size_t source, SplitStage::Operand operand) {
+    for (SplitStage::Operand& known : draft.stage.operands) {
+      if (known.input != operand.input || known.stage != operand.stage) continue;
+      for (std::size_t d = 0; d < known.dimensions.size(); ++d) {
+        SplitStage::Dimension& dimension = known.dimensions[d];
+        if (dimension.loop != operand.dimensions[d].loop ||
+            dimension.first != operand.dimensions[d].first)
+          dimension = {.extent = dimension.extent};
+      }
+      return;
+    }
+    draft.stage.operands.push_back(std::move(operand));
+    draft.part.sources.push_back(source);
+  }
+
+  const ir::Program& program_;
+  const Passes& passes_;
+  const ranges::Ranges& ranges_;
+  const frontend::Source& text_;
+  frontend::Span place_;
+  std::map<std::size_t, std::size_t> stages_;  ///< By the task of a reduction.
+  SplitPlan plan_;
+};
+
+}  // namespace
+
+SplitPlan plan_split(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+                     const frontend::Source& text) {
+  return Splitter(program, passes, ranges, text).run();
+}
+
+}  // namespace gridjit::fuse

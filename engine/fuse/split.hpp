@@ -1,0 +1,30 @@
+// Finds the stages of a call that can be computed block by block, and what each block reads.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <gridjit/split.hpp>
+
+#include "engine/fuse/passes.hpp"
+
+namespace gridjit::fuse {
+
+struct SplitPlan {
+  /// What a stage is made of.
+  struct Part {
+    std::size_t task;
+    std::optional<std::size_t> pass{};   ///< Of a result.
+    std::vector<std::size_t> sources{};  ///< By operand: its buffer, or its task.
+  };
+
+  std::vector<SplitStage> stages;
+  std::vector<Part> parts;
+};
+
+/// Each result is a stage, and so is each long reduction over a dimension of the grid. Other
+/// reductions are computed within the blocks that need them.
+SplitPlan plan_split(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+                     const frontend::Source& text);
+
+}  // namespace gridjit::fuse

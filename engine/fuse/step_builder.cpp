@@ -1,0 +1,178 @@
+#include "engine/fuse/step_builder.hpp"
+
+#include <set>
+
+#include "engine/fuse/fast_math.hpp"
+#include "engine/fuse/guards.hpp"
+#include "engine/ir/functions.hpp"
+
+namespace gridjit::fuse {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using ir::Type;
+
+/// What is left of an access without its first address.
+Access walk_of(Access access) {
+  access.offsets.clear();
+  access.store = 0;
+  std::erase_if(access.moves, [](const Access::Move& move) { return move.unrolled.has_value(); });
+  return access;
+}
+
+}  // namespace
+
+NodeId StepBuilder::parameter(Type type, const ir::Parameter& source) {
+  return graph.add(Op::Parameter, type, {}, ir::slot_of(parameters_, source));
+}
+
+NodeId StepBuilder::call(std::string_view function, NodeId argument) {
+  return graph.add(Op::Call, graph[argument].type, std::array{argument},
+                   ir::row_of(*ir::find_function(function)));
+}
+
+NodeId StepBuilder::apply(Op op, NodeId a, NodeId b) {
+  return graph.add(op, op >= Op::Less && op <= Op::NotEqual ? Type::Bool : graph[a].type, {a, b});
+}
+
+NodeId StepBuilder::select(NodeId condition, NodeId a, NodeId b) {
+  if (graph[condition].op == Op::Constant) return is_zero(condition) ? b : a;
+  return a == b ? a : graph.add(Op::Select, graph[a].type, {condition, a, b});
+}
+
+NodeId StepBuilder::convert(NodeId value, Type type) {
+  return graph[value].type == type ? value : graph.add(Op::Convert, type, {value});
+}
+
+NodeId StepBuilder::clamp(NodeId value, NodeId lowest, NodeId highest) {
+  value = select(apply(Op::Less, highest, value), highest, value);
+  return select(apply(Op::Less, value, lowest), lowest, value);
+}
+
+void StepBuilder::combine(ir::Fold fold, std::span<NodeId> total, std::span<const NodeId> term) {
+  using ir::Fold;
+  const NodeId a = total[0];
+  const NodeId b = term[0];
+  if (fold == Fold::Sum || fold == Fold::Product) {
+    total[0] = apply(fold == Fold::Sum ? Op::Add : Op::Multiply, a, b);
+  } else if (fold == Fold::ComplexProduct) {
+    total[0] =
+        apply(Op::Subtract, apply(Op::Multiply, a, b), apply(Op::Multiply, total[1], term[1]));
+    total[1] = apply(Op::Add, apply(Op::Multiply, a, term[1]), apply(Op::Multiply, total[1], b));
+  } else {
+    NodeId wins = fold == Fold::Greatest ? apply(Op::Less, a, b) : apply(Op::Less, b, a);
+    // Terms come in order, so a tie keeps the first position.
+    if (ir::is_real(graph[a].type)) {
+      wins = apply(Op::Or, wins, apply(Op::And, apply(Op::NotEqual, b, b), apply(Op::Equal, a, a)));
+    }
+    for (std::size_t i = 0; i < ir::width_of(fold); ++i) total[i] = select(wins, term[i], total[i]);
+  }
+}
+
+std::size_t StepBuilder::index_of(std::size_t variable) const {
+  return static_cast<std::size_t>(std::ranges::find(variables_, variable) - variables_.begin());
+}
+
+NodeId StepBuilder::source(Op op, Type type, std::size_t variable) {
+  return graph.add(op, type, {}, index_of(variable), ir::only(index_of(variable)) | ir::kVarying);
+}
+
+NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
+                         std::span<const std::size_t> along) {
+  const auto [entry, is_new] = load_numbers_.try_emplace(access, loads_.size());
+  if (is_new) loads_.emplace_back(&entry->first, dtype);
+  ir::IndexSet indices = ir::kVarying;
+  for (const std::size_t variable : along) indices |= ir::only(index_of(variable));
+  return graph.add(Op::Load, ir::type_of(dtype), {}, 2 * entry->second + part, indices);
+}
+
+Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
+  if (is_fast_) rewrite_for_speed(*this, stores);
+  guard_natives(graph, stores);
+  // Depth first, every term of an unrolled sum would stay alive from one store to the next.
+  const bool goes_by_terms = stores.size() > 1 && loads_.size() > 8;
+  const ir::Graph needed = goes_by_terms ? ir::pruned(graph, stores) : ir::canonical(graph, stores);
+  Task task;
+  step::Step& step = task.step;
+  step.rank = variables_.size();
+  step.may_fuse = is_fast_;
+  step.stores = std::move(stores);
+  step.dtype = ir::part_dtype(dtype);
+  step.parts = ir::parts_of(dtype);
+  task.variables = variables_;
+
+  // The same graph, with only the loads that it has kept, numbered in order.
+  std::map<std::size_t, std::size_t> loads;
+  std::map<Access, std::size_t> walks;
+  std::set<std::size_t> needs;
+  for (const NodeId id : needed.ids()) {
+    ir::Node node = needed[id];
+    if (node.op == Op::Load) {
+      const auto [access, loaded] = loads_[node.payload / 2];
+      const auto [entry, is_new] = loads.try_emplace(node.payload / 2, loads.size());
+      node.payload = 2 * entry->second + node.payload % 2;
+      if (is_new) {
+        step.loads.push_back(
+            {loaded, walks.try_emplace(walk_of(*access), walks.size()).first->second});
+        task.accesses.push_back(*access);
+      }
+      if (access->task) needs.insert(*access->task);
+    } else if (node.op == Op::Parameter &&
+               parameters_[node.payload].kind == ir::Parameter::Kind::Address) {
+      task.gathered.push_back({parameters_[node.payload].which, parameters_[node.payload].version});
+    }
+    step.graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
+  }
+  step.walks = walks.size();
+  task.needs.assign(needs.begin(), needs.end());
+  return task;
+}
+
+Task StepBuilder::reduce(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds,
+                         std::size_t count) {
+  for (NodeId& id : stores) id = convert(id, ir::is_real(graph[id].type) ? Type::F64 : Type::Int);
+  Task task = store(std::move(stores), DType::Float64);
+  task.step.folds = std::move(folds);
+  task.step.reduced = ir::first_indices(count) << (variables_.size() - count);
+  return task;
+}
+
+Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds,
+                              ir::IndexSet reduced) {
+  const auto variables_in = [&](ir::IndexSet indices) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      if (ir::contains(indices, i)) found.push_back(variables_[i]);
+    }
+    return found;
+  };
+  ir::IndexSet used = 0;
+  for (const NodeId id : stores) used |= graph[id].indices;
+  std::vector<std::size_t> own = variables_in(used & ~reduced);
+  std::ranges::copy(variables_in(reduced), std::back_inserter(own));
+  StepBuilder part(own, parameters_, is_fast_);
+
+  const ir::Graph needed = ir::canonical(graph, stores);
+  std::vector<NodeId> copies;
+  for (const NodeId id : needed.ids()) {
+    ir::Node node = needed[id];
+    for (NodeId& operand : node.slots) operand = copies[number(operand)];
+    if (node.op == Op::Load) {
+      const auto [access, dtype] = loads_[node.payload / 2];
+      copies.push_back(part.load(*access, dtype, node.payload % 2, variables_in(node.indices)));
+    } else if (node.is_source()) {
+      copies.push_back(part.source(node.op, node.type, variables_[node.payload]));
+    } else {
+      copies.push_back(part.graph.add(node.op, node.type, node.operands(), node.payload,
+                                      node.indices & ir::kVarying));
+    }
+  }
+  for (NodeId& id : stores) id = copies[number(id)];
+  Task task = part.reduce(std::move(stores), std::move(folds),
+                          static_cast<std::size_t>(std::popcount(reduced)));
+  task.step.is_slight = true;
+  return task;
+}
+
+}  // namespace gridjit::fuse

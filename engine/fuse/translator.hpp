@@ -1,0 +1,120 @@
+// Translates a program's nodes into a step's: it unrolls reductions or loads their results, and
+// turns elements into loads or gathers.
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/fuse/step_builder.hpp"
+
+namespace gridjit::fuse {
+
+/// What the translators of one program share.
+struct Cutting {
+  const ir::Program& program;
+  const Structure& structure;
+  std::vector<bool> is_unrolled;     ///< By scope.
+  std::vector<std::size_t> aliases;  ///< By variable: that of the first statement it is fused with.
+  Passes passes;
+  bool wraps_far = false;  ///< In the pass under way.
+  /// By scope, and by whether it is for the fault. A fault that is always 0 has no task.
+  std::map<std::pair<std::size_t, bool>, std::optional<std::size_t>> reductions{};
+  int depth = 0;
+};
+
+class Translator {
+ public:
+  using NodeId = ir::NodeId;
+
+  Translator(Cutting& cutting, std::vector<std::size_t> variables)
+      : cutting_(cutting),
+        program_(cutting.program),
+        step_(std::move(variables), cutting.passes.parameters, cutting.program.is_fast) {}
+
+  /// Given the task of a `mask`, they are 0 where that is.
+  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope,
+                                std::optional<std::size_t> mask = {});
+  /// Makes reads of what `assignment` stores take `stores` instead.
+  void forward(const ir::Assignment& assignment, std::vector<NodeId> stores);
+  StepBuilder& step() { return step_; }
+
+ private:
+  /// A scope, one term of a scope that is unrolled, or the turn of one that is a loop.
+  struct Context {
+    std::size_t scope;
+    Context* parent;
+    std::vector<std::int64_t> unrolled{};  ///< By variable of the scope.
+    std::vector<NodeId> looped{};          ///< Likewise: its position.
+    std::unordered_map<NodeId, NodeId> done{};
+    std::map<std::size_t, std::vector<NodeId>> finals{};  ///< By recurrence.
+    std::map<std::pair<std::size_t, bool>, std::vector<NodeId>> reduced{};
+  };
+
+  struct Bound {
+    std::size_t variable;
+    std::optional<std::int64_t> unrolled;
+    std::optional<NodeId> looped;
+  };
+
+  /// One that is a task of its own.
+  struct LongReduction {
+    std::size_t scope;
+    std::vector<NodeId> operands;
+    std::vector<ir::FoldOf> folds;
+    bool for_fault;
+    std::vector<std::size_t> kept{};
+  };
+
+  Context& context_of(std::size_t scope);
+  Context& binding(Context& context, ir::IndexSet indices) const;
+  Bound find(Context& context, std::size_t index) const;
+  NodeId translate(NodeId root, Context& context);
+  NodeId translate_leaf(const ir::Node& node, Context& context);
+  NodeId worse(NodeId a, NodeId b);
+
+  const std::vector<NodeId>& reduce(Context& context, std::size_t reduction, bool for_fault);
+  std::vector<NodeId> unroll(Context& parent, std::size_t scope, std::span<const NodeId> operands,
+                             std::span<const ir::FoldOf> folds);
+  std::vector<NodeId> load_reduced(Context& parent, std::size_t scope,
+                                   std::span<const NodeId> operands,
+                                   std::span<const ir::FoldOf> folds, bool for_fault);
+  std::optional<std::size_t> add_reduction(const LongReduction& reduction,
+                                           std::optional<std::size_t> mask);
+  NodeId load_result(const LongReduction& reduction, std::size_t task, std::size_t store);
+
+  // In translate_guards.cpp.
+  void guard_reductions(std::span<NodeId> roots);
+  std::size_t add_masked(const LongReduction& reduction, NodeId guard);
+  std::vector<NodeId> close_guarded(const ir::Recurrence& loop);
+
+  // In translate_loops.cpp.
+  NodeId new_carried(ir::Type type);
+  ir::Recurrence translate_recurrence(std::size_t recurrence, Context& context);
+  NodeId final_state(const ir::Node& node, Context& context);
+  NodeId recurrence_fault(std::size_t recurrence, Context& context);
+  bool is_in_loop(const ir::Reduction& reduction, Context& context) const;
+  std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
+                                     std::span<const NodeId> operands,
+                                     std::span<const ir::FoldOf> folds);
+
+  // In translate_reads.cpp.
+  bool is_linear(std::size_t read, Context& context) const;
+  NodeId element(const ir::Node& node, Context& context);
+  NodeId load(const ir::Read& read, std::size_t part, Context& context);
+  NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);
+  NodeId coordinate_at(std::size_t axis, NodeId subscript, ir::Type type);
+  NodeId read_fault(std::size_t read, Context& context);
+  NodeId of_dimension(ir::Parameter::Kind kind, ir::Source source, std::size_t dimension);
+
+  Cutting& cutting_;
+  const ir::Program& program_;
+  StepBuilder step_;
+  std::map<std::size_t, Context> contexts_;
+  std::vector<LongReduction> awaited_;
+  const ir::Assignment* forwarded_ = nullptr;
+  std::vector<NodeId> forwarded_stores_;
+};
+
+}  // namespace gridjit::fuse

@@ -1,0 +1,207 @@
+#include "engine/names/input_errors.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/names/advice.hpp"
+#include "engine/names/vocabulary.hpp"
+#include "frontend/suggest.hpp"
+
+namespace gridjit::names {
+
+using frontend::Expr;
+using frontend::Span;
+using frontend::Statement;
+using frontend::StatementKind;
+using frontend::Syntax;
+
+namespace {
+
+constexpr std::string_view kKnownPrefixes =
+    "; values have no methods or attributes, and the only prefixes are np., numpy. and math.";
+
+template <class Row>
+std::vector<std::string_view> names_in(std::span<const Row> table) {
+  std::vector<std::string_view> names;
+  for (const Row& row : table) std::ranges::copy(ir::words(row.names), std::back_inserter(names));
+  return names;
+}
+
+std::string hint_for_function(std::string_view name, const std::vector<std::string_view>& own) {
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  if (const std::string_view advice = advice_for_function(last); !advice.empty())
+    return fmt::format("; {}", advice);
+  if (is_prefixed(name)) {
+    std::string hint(library_of(name) == Library::None
+                         ? kKnownPrefixes
+                         : "; no built-in has that library's meaning of it.");
+    // The summary lets the user judge whether it is the same function.
+    if (const ir::Function* builtin = ir::find_function(last))
+      hint += fmt::format(" There is {}({}): {}", last, builtin->parameters, builtin->summary);
+    return hint;
+  }
+  std::string hint = frontend::did_you_mean(name, own);
+  if (hint.empty() && !is_function_elsewhere(name))
+    hint = frontend::did_you_mean_builtin(name, names_in(ir::function_table()));
+  return hint.empty() ? "; it is not built in, and the formula does not define it" : hint;
+}
+
+/// Whether it is the `f` of `1.0f` or the like, which reads as a factor here.
+bool is_literal_suffix(const Syntax& syntax, Span name) {
+  const auto ends_here = [&](const Expr& expr) {
+    return expr.kind == frontend::ExprKind::Number && expr.mark.end == name.begin;
+  };
+  return std::ranges::count(ir::words("f F f0 L LL u U ul UL ULL"), syntax.source.text(name)) > 0 &&
+         std::ranges::any_of(syntax.exprs, ends_here);
+}
+
+std::string hint_for_value(const Syntax& syntax, Span span,
+                           const std::vector<std::string_view>& given) {
+  const std::string_view name = syntax.source.text(span);
+  if (find_constant(name) != nullptr) {
+    return "; the constant of that name has no elements and cannot be the second argument of diff, "
+           "so give it as an input";
+  }
+  const std::string_view advice = is_literal_suffix(syntax, span)
+                                      ? "a number takes no suffix for its type"
+                                      : advice_for_value(name);
+  std::string hint = frontend::did_you_mean(name, given);
+  if (hint.empty() && advice.empty())
+    hint = frontend::did_you_mean_builtin(name, names_in(constant_table()));
+  // `T` may well be another quantity than `t`.
+  if (hint.empty() || name.size() == 1)
+    hint += fmt::format("{} define it, or give it as an axis or an input",
+                        hint.empty() ? ";" : " If not,");
+  return advice.empty() ? hint : fmt::format("{} ({})", hint, advice);
+}
+
+}  // namespace
+
+void refuse_unknown_function(const Syntax& syntax, Span name, bool names_value,
+                             const std::vector<std::string_view>& own) {
+  const std::string shown = syntax.source.excerpt(name);
+  const std::string hint =
+      names_value ? fmt::format(
+                        "; for a product, write {0}*(...), and for an element, {0}[...], "
+                        "which counts from 0",
+                        shown)
+                  : hint_for_function(syntax.source.text(name), own);
+  syntax.source.fail(ErrorKind::Name, name, fmt::format("unknown function '{}'{}", shown, hint));
+}
+
+void refuse_prefixed_value(const Syntax& syntax, Span name) {
+  const std::string_view text = syntax.source.text(name);
+  std::string hint(library_of(text) == Library::None ? kKnownPrefixes : "");
+  if (hint.empty() && find_constant(unprefixed(text)) != nullptr)
+    hint = fmt::format("; write {}", unprefixed(text));
+  if (find_builtin(text) != nullptr) hint = "; it is a function, whose arguments go in brackets";
+  syntax.source.fail(ErrorKind::Name, name,
+                     fmt::format("unknown constant '{}'{}", syntax.source.excerpt(name), hint));
+}
+
+void refuse_unread_input(const Syntax& syntax, Span local) {
+  const std::string cause = "this replaces the array input '" + syntax.source.excerpt(local) +
+                            "', which is never read; to compare, write '==', and for a local, "
+                            "choose another name";
+  syntax.source.fail(ErrorKind::Name, local, cause);
+}
+
+void refuse_definition(const Syntax& syntax, Span name, std::string_view role) {
+  syntax.source.fail(ErrorKind::Name, name,
+                     fmt::format("'{}' is {}, so the formula cannot define it; choose another name",
+                                 syntax.source.excerpt(name), role));
+}
+
+void refuse_valueless(const Syntax& syntax, Span name) {
+  syntax.source.fail(
+      ErrorKind::Name, name,
+      fmt::format("'{0}' is defined only inside a loop, so it has no value here; give "
+                  "it one before the loop, as in {0} = 0",
+                  syntax.source.excerpt(name)));
+}
+
+void refuse_doubtful_literal(const Syntax& syntax, const Expr& number) {
+  const frontend::Source& source = syntax.source;
+  const Span name = number.literal.doubtful_name;
+  const std::string digits = source.excerpt({number.mark.begin, name.begin});
+  const std::string rest = source.excerpt({name.begin, number.mark.end});
+  const std::string literal = number.literal.imaginary
+                                  ? fmt::format("complex(0, {}) for an imaginary number", digits)
+                                  : fmt::format("{}e{} for an exponent", digits, rest.substr(1));
+  source.fail(ErrorKind::Syntax, number.mark,
+              fmt::format("'{}' is a name here, so this has two readings; write {}*{} for a "
+                          "product, or {}",
+                          source.excerpt(name), digits, rest, literal));
+}
+
+void check_undeclared_input(const Syntax& syntax, const Names& names, std::string_view input) {
+  const auto refuse_as = [&](Span span, std::string_view role) {
+    syntax.source.fail(
+        ErrorKind::Name, span,
+        fmt::format(
+            "'{}' was compiled as {}; to supply it, list it among the inputs given to compile",
+            input, role));
+  };
+  for (const Statement& statement : syntax.statements) {
+    if (syntax.source.text(statement.name) != input) continue;
+    if (statement.kind == StatementKind::Local) refuse_as(statement.name, "a local");
+    if (statement.update) refuse_as(statement.name, "a result");
+  }
+  for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
+    const Expr& expr = syntax.exprs[id];
+    if (syntax.source.text(expr.literal.doubtful_name) == input)
+      refuse_doubtful_literal(syntax, expr);
+    if (syntax.source.text(expr.mark) != input) continue;
+    if (names.bindings[id].kind == Binding::Kind::Index) refuse_as(expr.mark, "an index");
+  }
+}
+
+void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t input,
+                          std::vector<std::string_view> given) {
+  const Span span = names.input_spans[input];
+  const std::string shown = syntax.source.excerpt(span);
+  for (const Statement& statement : syntax.statements) {
+    const Expr& left = syntax.exprs[statement.target];
+    if (statement.kind != StatementKind::Assignment || span.begin < left.mark.begin ||
+        span.end > left.span.end)
+      continue;
+    const std::string_view advice = advice_for_subscript(shown);
+    syntax.source.fail(
+        ErrorKind::Name, span,
+        fmt::format("a left subscript is an index or a constant, and '{}' is no input; {}", shown,
+                    advice.empty() ? "give it, or to shift an index, do so on the right" : advice));
+  }
+  for (const Expr& expr : syntax.exprs) {
+    if (expr.kind != frontend::ExprKind::Subscript || span.begin < expr.mark.begin ||
+        span.end > expr.span.end)
+      continue;
+    if (const std::string_view advice = advice_for_subscript(shown); !advice.empty())
+      syntax.source.fail(ErrorKind::Name, span,
+                         fmt::format("unknown name '{}'; {}", shown, advice));
+    syntax.source.fail(
+        ErrorKind::Name, span,
+        fmt::format("the index '{0}' of {1} is neither on the left nor reduced, and no input has "
+                    "that name; "
+                    "write v[{0}] = ... or sum(... for {0})",
+                    shown, syntax.source.excerpt(syntax.exprs[expr.children[0]].span)));
+  }
+  for (const Statement& statement : syntax.statements) {
+    if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
+  }
+  std::string hint = hint_for_value(syntax, span, given);
+  for (const Statement& statement : syntax.statements) {
+    if (statement.kind != StatementKind::Assignment ||
+        syntax.source.text(statement.name) != names.inputs[input])
+      continue;
+    hint = fmt::format(
+        "; it has no value before its first assignment, whose points are all computed at once. For "
+        "a running sum, write {0}[i] = sum(j <= i ? u[j] : 0 for j) with i as a range axis. To "
+        "start from old values, give them as an input, or update out with +=",
+        shown);
+  }
+  if (find_builtin(shown) != nullptr) hint += fmt::format(" (the function is {}(...))", shown);
+  syntax.source.fail(ErrorKind::Name, span, fmt::format("unknown name '{}'{}", shown, hint));
+}
+
+}  // namespace gridjit::names

@@ -1,0 +1,37 @@
+// Refuses names that mean nothing, and inputs that a program cannot take.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/names/names.hpp"
+
+namespace gridjit::names {
+
+/// Refuses an input that the program does not use, if it would have changed what the program
+/// means had it been declared.
+void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
+                            std::string_view input);
+
+/// Reports that input number `input` has no value. `given` are the names that do.
+[[noreturn]] void refuse_missing_input(const frontend::Syntax& syntax, const Names& names,
+                                       std::size_t input, std::vector<std::string_view> given);
+
+/// `own` are the functions of the text and of the host.
+[[noreturn]] void refuse_unknown_function(const frontend::Syntax& syntax, frontend::Span name,
+                                          bool names_value,
+                                          const std::vector<std::string_view>& own);
+/// For a name with a point in it, which no input can have.
+[[noreturn]] void refuse_prefixed_value(const frontend::Syntax& syntax, frontend::Span name);
+
+[[noreturn]] void refuse_definition(const frontend::Syntax& syntax, frontend::Span name,
+                                    std::string_view role);
+/// For a local that has the name of an array input which nothing reads.
+[[noreturn]] void refuse_unread_input(const frontend::Syntax& syntax, frontend::Span local);
+[[noreturn]] void refuse_doubtful_literal(const frontend::Syntax& syntax,
+                                          const frontend::Expr& number);
+
+/// For a local of a loop's body, where it is used outside the loop or above its definition.
+[[noreturn]] void refuse_valueless(const frontend::Syntax& syntax, frontend::Span name);
+
+}  // namespace gridjit::names

@@ -1,0 +1,383 @@
+#include "engine/names/names.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/names/host_library.hpp"
+#include "engine/names/input_errors.hpp"
+#include "engine/names/statement_order.hpp"
+#include "engine/names/surroundings.hpp"
+#include "engine/names/vocabulary.hpp"
+
+namespace gridjit::names {
+namespace {
+
+using frontend::Expr;
+using frontend::ExprKind;
+using frontend::Span;
+using frontend::Statement;
+using frontend::StatementKind;
+using frontend::Syntax;
+using Kind = Binding::Kind;
+
+/// The statements that define each name, in order.
+class Definitions {
+ public:
+  /// What is defined in a loop cannot be used above it.
+  void add(std::string_view name, std::size_t statement, bool is_in_loop = false) {
+    by_name_[name].all.push_back(statement);
+    if (!is_in_loop) by_name_[name].outside_loops.push_back(statement);
+  }
+  [[nodiscard]] bool defines(std::string_view name) const { return by_name_.contains(name); }
+
+  /// The nearest above `statement`, else the nearest below.
+  [[nodiscard]] std::optional<std::size_t> nearest(std::string_view name,
+                                                   std::size_t statement) const {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) return std::nullopt;
+    const auto& [all, outside_loops] = found->second;
+    const auto here = std::ranges::lower_bound(all, statement);
+    if (here != all.begin()) return *std::prev(here);
+    const auto below = std::ranges::upper_bound(outside_loops, statement);
+    return below == outside_loops.end() ? std::nullopt : std::optional(*below);
+  }
+
+ private:
+  struct Places {
+    std::vector<std::size_t> all;
+    std::vector<std::size_t> outside_loops;
+  };
+
+  std::unordered_map<std::string_view, Places> by_name_;
+};
+
+class Resolver {
+ public:
+  Resolver(const Syntax& syntax, std::span<const std::string> axes,
+           std::span<const std::string> declared, const HostLibrary& host)
+      : syntax_(syntax),
+        host_(host),
+        axes_(axes),
+        declared_(declared.begin(), declared.end()),
+        surroundings_(find_surroundings(syntax)) {}
+
+  Names run() && {
+    names_.axes.assign(axes_.begin(), axes_.end());
+    collect_definitions();
+    collect_indices();
+    collect_no_constants();
+    add_hidden_indices();
+    names_.own_indices = names_.indices.size();
+    names_.bindings.resize(syntax_.exprs.size());
+    for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
+      const Statement& statement = syntax_.statements[current_];
+      parameters_ = {};
+      names_.lacks_value.push_back(lacks_value(statement));
+      if (names_.lacks_value.back()) continue;
+      for (const Span name : statement.parameters)
+        parameters_.emplace(text(name), parameters_.size());
+      for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+        const Expr& expr = syntax_.exprs[id];
+        if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(id);
+        if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
+        if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);
+        names_.has_colon = names_.has_colon || expr.kind == ExprKind::Colon;
+        if (parameters_.contains(text(expr.literal.doubtful_name))) {
+          refuse_doubtful_literal(syntax_, expr);
+        }
+      }
+    }
+    for (const Expr& expr : syntax_.exprs) {
+      if (is_value_in_use(text(expr.literal.doubtful_name))) refuse_doubtful_literal(syntax_, expr);
+    }
+    names_.order = order_statements(syntax_, names_.bindings);
+    return std::move(names_);
+  }
+
+ private:
+  [[nodiscard]] std::string_view text(Span span) const { return syntax_.source.text(span); }
+
+  [[nodiscard]] std::optional<std::size_t> find_axis(std::string_view name) const {
+    const auto found = std::ranges::find(axes_, name);
+    return found == axes_.end() ? std::nullopt : std::optional<std::size_t>(found - axes_.begin());
+  }
+
+  [[nodiscard]] bool is_value_in_use(std::string_view name) const {
+    return !name.empty() &&
+           (locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
+            inputs_.contains(name) || arrays_.defines(name) || host_.constants.contains(name) ||
+            std::ranges::count(names_.indices, name) > 0);
+  }
+
+  void collect_definitions() {
+    for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
+      const Statement& statement = syntax_.statements[i];
+      const std::string_view name = text(statement.name);
+      if (statement.kind == StatementKind::Function) functions_.add(name, i);
+      const bool is_local = statement.kind == StatementKind::Local ||
+                            statement.kind == StatementKind::Carried ||
+                            statement.kind == StatementKind::Final;
+      if (!is_local && statement.kind != StatementKind::Assignment) continue;
+      if (find_axis(name)) refuse_definition(syntax_, statement.name, "an axis");
+      if ((is_local ? arrays_ : locals_).defines(name)) {
+        syntax_.source.fail(
+            ErrorKind::Name, statement.name,
+            fmt::format("'{}' is defined both with and without subscripts; choose another name",
+                        syntax_.source.excerpt(statement.name)));
+      }
+      (is_local ? locals_ : arrays_).add(name, i, statement.depth > 0);
+    }
+  }
+
+  /// An index is a name that follows `for`, or that is a left subscript and means nothing else.
+  void collect_indices() {
+    for (const Expr& expr : syntax_.exprs) {
+      if (expr.kind == ExprKind::For) bind_reduced(expr);
+    }
+    for (const Statement& statement : syntax_.statements) {
+      if (statement.kind != StatementKind::Assignment) continue;
+      for (const frontend::ExprId id :
+           std::span(syntax_.exprs[statement.target].children).subspan(1)) {
+        if (syntax_.exprs[id].kind == ExprKind::Name) bind_left_name(syntax_.exprs[id].mark);
+      }
+    }
+  }
+
+  /// A number has no elements, and nothing is differentiated by it. So in `e[i]`, `len(e)` and
+  /// `diff(f, PI)` the name is an input, though a constant has it too.
+  void collect_no_constants() {
+    for (const Expr& expr : syntax_.exprs) {
+      const ir::Function* builtin = called_builtin(expr);
+      const auto has_form = [&](ir::Form form) {
+        return builtin != nullptr && builtin->form == form && !expr.children.empty();
+      };
+      std::span<const frontend::ExprId> operands;
+      if (expr.kind == ExprKind::Subscript || has_form(ir::Form::Extent))
+        operands = std::span(expr.children).first(1);
+      if (has_form(ir::Form::Derivative) || has_form(ir::Form::Interpolation))
+        operands = std::span(expr.children).subspan(1);
+      for (const frontend::ExprId id : operands) {
+        const std::string_view name = text(syntax_.exprs[id].mark);
+        if (syntax_.exprs[id].kind != ExprKind::Name || is_prefixed(name)) continue;
+        const NamedConstant* constant = find_constant(name);
+        if (constant != nullptr && !constant->is_vector()) no_constants_.insert(name);
+      }
+    }
+  }
+
+  [[nodiscard]] const ir::Function* called_builtin(const Expr& expr) const {
+    const std::string_view name = text(expr.mark);
+    const bool is_own = functions_.defines(name) || host_.functions.contains(name);
+    return expr.kind == ExprKind::Call && !is_own ? find_builtin(name) : nullptr;
+  }
+
+  void add_hidden_indices() {
+    names_.first_turn = names_.indices.size();
+    for (const Statement& statement : syntax_.statements) {
+      if (statement.depth > names_.loop_depth)
+        bind_index(fmt::format("the turn of a loop at depth {}", ++names_.loop_depth));
+    }
+    for (const Expr& expr : syntax_.exprs) {
+      const ir::Function* builtin = called_builtin(expr);
+      if (builtin == nullptr) continue;
+      names_.has_derivatives = names_.has_derivatives || builtin->form == ir::Form::Derivative;
+      if (builtin->form == ir::Form::Interpolation)
+        names_.table_index = bind_index("along the table").which;
+    }
+  }
+
+  bool lacks_value(const Statement& statement) {
+    const std::string_view name = text(statement.name);
+    if (statement.kind == StatementKind::Final) {
+      const std::size_t carried = open_state_[name].back();
+      open_state_[name].pop_back();
+      return names_.lacks_value[carried];
+    }
+    if (statement.kind != StatementKind::Carried) return false;
+    open_state_[name].push_back(current_);
+    const std::size_t above = locals_.nearest(name, current_).value_or(current_);
+    return above < current_ ? names_.lacks_value[above] : !declared_.contains(name);
+  }
+
+  void bind_left_name(Span span) {
+    const std::string_view name = text(span);
+    if (locals_.defines(name) || arrays_.defines(name) || find_axis(name) ||
+        declared_.contains(name))
+      return;
+    if (host_.constants.contains(name)) {
+      syntax_.source.fail(ErrorKind::Name, span,
+                          fmt::format("'{0}' is a constant here, but could be meant as an index; "
+                                      "choose another name for an index, or write {0}+0",
+                                      syntax_.source.excerpt(span)));
+    }
+    bind_index(name);
+  }
+
+  Binding bind_index(std::string_view name) {
+    const auto which =
+        static_cast<std::size_t>(std::ranges::find(names_.indices, name) - names_.indices.begin());
+    if (which == names_.indices.size()) names_.indices.emplace_back(name);
+    if (names_.indices.size() + axes_.size() > ir::kMostIndices) {
+      throw Error(ErrorKind::Limit,
+                  "there are too many names of indices and axes; the limit is 62");
+    }
+    return {Kind::Index, which};
+  }
+
+  Binding bind_reduced(const Expr& index) {
+    const std::optional<std::size_t> axis = find_axis(text(index.mark));
+    return axis && index.children.empty() ? Binding{Kind::Axis, *axis}
+                                          : bind_index(text(index.mark));
+  }
+
+  [[nodiscard]] bool is_constant(std::string_view name) const {
+    return find_constant(name) != nullptr || host_.constants.contains(name);
+  }
+
+  /// The indices of the host's functions come after the text's own, so they capture none of those.
+  /// One call ends before the next begins, so all of them share these places.
+  Binding bind_host(const std::shared_ptr<const HostDefinition>& definition) {
+    const auto which = static_cast<std::size_t>(std::ranges::find(names_.hosts, definition) -
+                                                names_.hosts.begin());
+    if (which < names_.hosts.size()) return {Kind::Host, which};
+    names_.hosts.push_back(definition);
+    if (const auto* formula = std::get_if<HostFormula>(&definition->meaning)) {
+      const std::vector<std::string>& inner = formula->text->names.indices;
+      for (std::size_t i = names_.indices.size() - names_.own_indices; i < inner.size(); ++i)
+        bind_index(fmt::format("index {} of a function", i + 1));
+      names_.has_colon = names_.has_colon || formula->text->names.has_colon;
+      names_.has_derivatives = names_.has_derivatives || formula->text->names.has_derivatives;
+    }
+    return {Kind::Host, which};
+  }
+
+  /// For a name that no `for` encloses, and that is not defined or declared.
+  [[nodiscard]] bool is_free_index(std::string_view name) const {
+    if (std::ranges::count(names_.indices, name) == 0) return false;
+    const Statement& statement = syntax_.statements[current_];
+    const bool binds_later =
+        statement.kind != StatementKind::Result && statement.kind != StatementKind::Assignment;
+    if (binds_later && !is_constant(name)) return true;
+    for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+      const Surroundings& round = surroundings_[id];
+      if (round.is_in_subscript && !round.reducer && text(syntax_.exprs[id].mark) == name)
+        return true;
+    }
+    return false;
+  }
+
+  Binding bind_value(frontend::ExprId id) {
+    const Span span = syntax_.exprs[id].mark;
+    const std::string_view name = text(span);
+    const Statement& statement = syntax_.statements[current_];
+    if (const auto reducer = surroundings_[id].reducer)
+      return bind_reduced(syntax_.exprs[*reducer]);
+    if (const auto found = parameters_.find(name); found != parameters_.end()) {
+      return {Kind::Parameter, found->second};
+    }
+    const bool is_declared = declared_.contains(name);
+    const std::optional<std::size_t> local = locals_.nearest(name, current_);
+    if (local && *local < current_ && names_.lacks_value[*local]) refuse_valueless(syntax_, span);
+    if (local && (*local < current_ || !is_declared)) return {Kind::Definition, *local};
+    const std::size_t array = arrays_.nearest(name, current_).value_or(current_);
+    if (array < current_) {
+      note_update_in_place(span);
+      return {Kind::Definition, array};
+    }
+    if (span.begin == statement.name.begin && statement.kind == StatementKind::Assignment &&
+        !(is_declared && statement.update)) {
+      if (is_declared) names_.assigned_inputs.emplace(name);
+      if (!is_declared && !statement.update) names_.optional_inputs.emplace(name);
+      return {Kind::Output, 0};
+    }
+    if (const auto axis = find_axis(name)) return {Kind::Axis, *axis};
+    if (!is_declared) {
+      if (is_free_index(name)) return bind_index(name);
+      if (const std::optional<Binding> constant = bind_constant(name)) return *constant;
+      if (locals_.defines(name) && text(statement.name) != name) refuse_valueless(syntax_, span);
+      if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
+    }
+    if (is_prefixed(name)) refuse_prefixed_value(syntax_, span);
+    return bind_input(span);
+  }
+
+  std::optional<Binding> bind_constant(std::string_view name) {
+    const auto of_host = host_.constants.find(name);
+    const NamedConstant* builtin = find_constant(name);
+    if (of_host == host_.constants.end() && (builtin == nullptr || no_constants_.contains(name)))
+      return std::nullopt;
+    names_.optional_inputs.emplace(name);
+    if (of_host != host_.constants.end()) return bind_host(of_host->second);
+    return Binding{Kind::Constant, static_cast<std::size_t>(builtin - constant_table().data())};
+  }
+
+  Binding bind_input(Span span) {
+    const auto [input, added] = inputs_.try_emplace(text(span), inputs_.size());
+    if (added) {
+      names_.inputs.emplace_back(text(span));
+      names_.input_spans.push_back(span);
+    }
+    return {Kind::Input, input->second};
+  }
+
+  /// In `v[0] = 0; v[i] = v[i-1] + v[i+1]` no name stands for the input v. Yet the call must see
+  /// whether that is also the out, since only then do the other elements of v have values.
+  void note_update_in_place(Span read) {
+    const Statement& statement = syntax_.statements[current_];
+    if (statement.kind != StatementKind::Assignment || text(read) != text(statement.name)) return;
+    const bool reads_what_it_writes = syntax_.source.text()
+                                          .substr(read.begin)
+                                          .starts_with(text(syntax_.exprs[statement.target].span));
+    if (!reads_what_it_writes && declared_.contains(text(read))) bind_input(read);
+  }
+
+  Binding bind_function(Span span) {
+    const std::string_view name = text(span);
+    if (functions_.defines(name)) {
+      return {Kind::Definition, functions_.nearest(name, current_).value_or(current_)};
+    }
+    if (const auto found = host_.functions.find(name); found != host_.functions.end())
+      return bind_host(found->second);
+    if (const ir::Function* builtin = find_builtin(name)) {
+      return {Kind::Builtin, ir::row_of(*builtin)};
+    }
+    std::vector<std::string_view> own;
+    for (const Statement& statement : syntax_.statements) {
+      if (statement.kind == StatementKind::Function) own.push_back(text(statement.name));
+    }
+    for (const auto& [added, definition] : host_.functions) own.push_back(added);
+    refuse_unknown_function(
+        syntax_, span, is_value_in_use(name) || parameters_.contains(name) || is_constant(name),
+        own);
+  }
+
+  const Syntax& syntax_;
+  const HostLibrary& host_;
+  std::span<const std::string> axes_;
+  std::unordered_set<std::string_view> declared_;
+  std::unordered_set<std::string_view> no_constants_;
+  std::vector<Surroundings> surroundings_;
+  Definitions locals_;
+  Definitions arrays_;
+  Definitions functions_;
+  std::unordered_map<std::string_view, std::size_t> inputs_;
+  std::unordered_map<std::string_view, std::size_t> parameters_;
+  /// By name: its Carried statements in the loops round the current one.
+  std::unordered_map<std::string_view, std::vector<std::size_t>> open_state_;
+  std::size_t current_ = 0;
+  Names names_;
+};
+
+}  // namespace
+
+Names resolve_names(const Syntax& syntax, std::span<const std::string> axes,
+                    std::span<const std::string> declared_inputs, const HostLibrary& host) {
+  return Resolver(syntax, axes, declared_inputs, host).run();
+}
+
+}  // namespace gridjit::names

@@ -1,0 +1,99 @@
+// One run of a step: the values, extents and addresses that no kernel is specialised on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include <gridjit/view.hpp>
+
+#include "engine/step/address_arithmetic.hpp"
+#include "engine/step/axis_definition.hpp"
+#include "engine/step/step.hpp"
+
+namespace gridjit::step {
+
+/// The positions that one index runs over.
+struct Interval {
+  std::int64_t first = 0;
+  std::int64_t extent = 0;
+  const AxisDefinition* axis = nullptr;
+
+  [[nodiscard]] std::int64_t position(std::int64_t i) const { return axis->wrapped(first + i); }
+};
+
+struct Destination {
+  std::byte* data = nullptr;  ///< The first component at the first point.
+  Strides strides{};          ///< In bytes, by index; 0 along those that are reduced.
+  std::int64_t component_stride = 0;
+  /// Whether a reduction goes on from the values that are there.
+  bool accumulates = false;
+
+  [[nodiscard]] std::byte* of_store(const Step& step, std::size_t store) const {
+    return moved(moved(data, static_cast<std::int64_t>(store / step.parts), component_stride),
+                 static_cast<std::int64_t>(store % step.parts),
+                 static_cast<std::int64_t>(dtype_size(step.dtype)));
+  }
+};
+
+struct Work {
+  std::vector<Interval> box{};  ///< By index.
+  Destination output{};
+  std::vector<const std::byte*> loads{};  ///< At the first point.
+  std::vector<Strides> walks{};           ///< In bytes, by index.
+  bool is_unaligned = false;              ///< Whether some element is not aligned to its size.
+  std::vector<ir::Bits> uniforms{};       ///< By node.
+  /// Decides the loop order where the strides leave it open.
+  Order order = Order::C;
+  int threads = 0;
+  void* stream = nullptr;
+  /// Counts points as done, and throws if the caller wants to stop. Long loops call it between
+  /// their parts, on any thread.
+  std::function<void(double points)> advance{};
+  /// After which launches a GPU is waited for, so that `advance` comes in time.
+  enum class Waits : std::uint8_t { Never, AfterLong, AfterEach };
+  Waits waits = Waits::Never;
+
+  /// For a thread that has no points left. It is empty if `advance` is.
+  [[nodiscard]] std::function<void()> while_waiting() const {
+    if (!advance) return {};
+    return [this] { advance(0); };
+  }
+
+  /// The first or the second half along `index`.
+  [[nodiscard]] Work half(const Step& step, std::size_t index, bool is_second) const {
+    Work part = *this;
+    const std::int64_t skipped = is_second ? box[index].extent / 2 : 0;
+    part.box[index].first += skipped;
+    part.box[index].extent = is_second ? box[index].extent - skipped : box[index].extent / 2;
+    part.output.data = moved(output.data, skipped, output.strides[index]);
+    part.output.accumulates =
+        output.accumulates || (is_second && ir::contains(step.reduced, index));
+    for (std::size_t i = 0; i < loads.size(); ++i)
+      part.loads[i] = moved(loads[i], skipped, walks[step.loads[i].walk][index]);
+    return part;
+  }
+
+  [[nodiscard]] std::int64_t points(ir::IndexSet indices = ~ir::IndexSet{0}) const {
+    std::uint64_t count = 1;  // It wraps only on the way to a factor of 0.
+    for (std::size_t i = 0; i < box.size(); ++i) {
+      if (ir::contains(indices, i)) count *= static_cast<std::uint64_t>(box[i].extent);
+    }
+    return static_cast<std::int64_t>(count);
+  }
+};
+
+/// A step, compiled for one device and one layout.
+class Executable {
+ public:
+  Executable() = default;
+  virtual ~Executable() = default;
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  /// `work` has at least one point.
+  virtual void run(const Work& work) const = 0;
+};
+
+}  // namespace gridjit::step
