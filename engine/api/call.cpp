@@ -77,7 +77,7 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       options_(options),
       results_(formula.results(options.results)),
       outs_(match_outs(results_, options)) {
-  lower::Signature signature =
+  hir::Signature signature =
       signature_of(axes, inputs_, results_, outs_, options, formula.has_colon());
   compiled_ = formula.program(signature);
   ranges_ = find_ranges();

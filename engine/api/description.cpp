@@ -9,7 +9,7 @@ ResultInfo describe_result(const Call& call, const ir::Assignment& first) {
   const ir::Buffer& buffer = call.program().buffers[first.target.buffer];
   ResultInfo result{buffer.name, buffer.dtype};
   for (std::size_t d = 0; d < first.left.size(); ++d) {
-    const ir::Place& place = first.left[d];
+    const ir::Target& place = first.left[d];
     const ranges::Window held = call.ranges().buffers[first.target.buffer][d].held;
     DimensionInfo& dimension = result.dimensions.emplace_back(
         DimensionInfo{{}, held.begin, held.size(), place.holds_components()});

@@ -102,9 +102,9 @@ const std::vector<std::string>& Formula::results(const std::vector<std::string>&
   return asked;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a call's option.
 }
 
-std::shared_ptr<const CompiledProgram> Formula::program(const lower::Signature& signature) const {
+std::shared_ptr<const CompiledProgram> Formula::program(const hir::Signature& signature) const {
   return programs_.get(key_of(signature), [&] {
-    return std::make_shared<const CompiledProgram>(lower::lower(syntax_, names_, signature));
+    return std::make_shared<const CompiledProgram>(passes::compile(syntax_, names_, signature));
   });
 }
 

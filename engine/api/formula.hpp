@@ -9,8 +9,8 @@
 
 #include <gridjit/options.hpp>
 
-#include "engine/lower/lower.hpp"
 #include "engine/names/host_library.hpp"
+#include "engine/passes/compile.hpp"
 #include "engine/run/job.hpp"
 #include "runtime/memory_cache.hpp"
 
@@ -46,7 +46,7 @@ class Formula {
   /// Whether it assigns to an array, or some input is plainly one.
   [[nodiscard]] bool has_subscripts() const { return has_subscripts_; }
   [[nodiscard]] std::shared_ptr<const CompiledProgram> program(
-      const lower::Signature& signature) const;
+      const hir::Signature& signature) const;
 
   /// The same text, compiled also for those of `given` that it takes without needing them, such as
   /// one that hides a constant. Null if there are none.

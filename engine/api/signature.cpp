@@ -12,7 +12,7 @@
 namespace gridjit::api {
 namespace {
 
-using lower::OperandType;
+using hir::OperandType;
 
 OperandType type_of_array(const View& view, std::int64_t longest_known) {
   Shape shape = view.shape();
@@ -25,7 +25,7 @@ OperandType type_of_array(const View& view, std::int64_t longest_known) {
 
 /// Whether the types of the arrays allow single precision. Only the lowering can tell whether the
 /// formula also has axes, long integers or the old contents of an `out` among its numbers.
-bool may_be_single(const lower::Signature& signature) {
+bool may_be_single(const hir::Signature& signature) {
   const auto is_single = [](const OperandType& type) {
     return ir::type_of(type.dtype) == ir::Type::F32;
   };
@@ -34,7 +34,7 @@ bool may_be_single(const lower::Signature& signature) {
     if (type.shape && ir::type_of(type.dtype) == ir::Type::F64) return false;
     has_single = has_single || is_single(type);
   }
-  return has_single || std::ranges::any_of(signature.results, [&](const lower::ResultType& result) {
+  return has_single || std::ranges::any_of(signature.results, [&](const hir::ResultType& result) {
            return !result.name.empty() && result.out && is_single(*result.out);
          });
 }
@@ -80,14 +80,14 @@ std::vector<const View*> match_outs(const std::vector<std::string>& results,
   return outs;
 }
 
-lower::Signature signature_of(const Axes& axes, std::span<const Input* const> inputs,
-                              const std::vector<std::string>& results,
-                              std::span<const View* const> outs, const Options& options,
-                              bool has_colon) {
-  lower::Signature signature{.dtype = options.dtype,
-                             .components = options.components,
-                             .math = options.math,
-                             .overflow = options.overflow};
+hir::Signature signature_of(const Axes& axes, std::span<const Input* const> inputs,
+                            const std::vector<std::string>& results,
+                            std::span<const View* const> outs, const Options& options,
+                            bool has_colon) {
+  hir::Signature signature{.dtype = options.dtype,
+                           .components = options.components,
+                           .math = options.math,
+                           .overflow = options.overflow};
   signature.axes.reserve(axes.size());
   signature.inputs.reserve(inputs.size());
   for (const NamedAxis& named : axes) {
@@ -105,12 +105,12 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
     type.is_natural = type.dtype == DType::Int64 && input->scalar().real() >= 0;
     if (input->array() == nullptr) continue;
     type = type_of_array(detail::ArrayAccess::view(*input->array()),
-                         has_colon ? lower::kLongestColon : 1);
+                         has_colon ? hir::kLongestColon : 1);
   }
   for (std::size_t r = 0; r < results.size(); ++r) {
     signature.results.push_back({results[r]});
     if (outs[r] == nullptr) continue;
-    signature.results.back().out = type_of_array(*outs[r], has_colon ? lower::kLongestColon : -1);
+    signature.results.back().out = type_of_array(*outs[r], has_colon ? hir::kLongestColon : -1);
   }
   signature.is_precision_guessed = !options.precision && !keeps_double && may_be_single(signature);
   signature.precision = options.precision.value_or(
@@ -118,7 +118,7 @@ lower::Signature signature_of(const Axes& axes, std::span<const Input* const> in
   return signature;
 }
 
-std::string key_of(const lower::Signature& signature) {
+std::string key_of(const hir::Signature& signature) {
   std::string key;
   key.reserve(128);
   const auto add = [&](auto... small) { key.append({static_cast<char>(small)...}); };
@@ -131,10 +131,10 @@ std::string key_of(const lower::Signature& signature) {
   add(signature.precision, signature.math, signature.components, signature.dtype.has_value(),
       signature.dtype.value_or(DType::Bool), signature.overflow, signature.is_precision_guessed,
       signature.may_assume);
-  for (const lower::AxisType& axis : signature.axes)
+  for (const hir::AxisType& axis : signature.axes)
     add(axis.is_integer, axis.is_uniform, axis.wraps);
   std::ranges::for_each(signature.inputs, add_type);
-  for (const lower::ResultType& result : signature.results) {
+  for (const hir::ResultType& result : signature.results) {
     key += result.name;
     add('=', result.out.has_value());
     if (result.out) add_type(*result.out);

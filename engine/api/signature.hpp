@@ -7,7 +7,7 @@
 
 #include <gridjit/axis.hpp>
 
-#include "engine/lower/signature.hpp"
+#include "engine/hir/signature.hpp"
 
 namespace gridjit::api {
 
@@ -16,12 +16,12 @@ std::vector<const View*> match_outs(const std::vector<std::string>& results,
                                     const Options& options);
 
 /// An input that is null counts as a real scalar.
-lower::Signature signature_of(const Axes& axes, std::span<const Input* const> inputs,
-                              const std::vector<std::string>& results,
-                              std::span<const View* const> outs, const Options& options,
-                              bool has_colon);
+hir::Signature signature_of(const Axes& axes, std::span<const Input* const> inputs,
+                            const std::vector<std::string>& results,
+                            std::span<const View* const> outs, const Options& options,
+                            bool has_colon);
 
 /// Equal only for equal signatures of one formula.
-std::string key_of(const lower::Signature& signature);
+std::string key_of(const hir::Signature& signature);
 
 }  // namespace gridjit::api

@@ -18,7 +18,7 @@ class BodyCutter {
   BodyCutter(StepBuilder& step, const ir::Recurrence& recurrence)
       : outer_(step.graph),
         recurrence_(recurrence),
-        operands_{outer_.constant(ir::Type::Bool, 1), recurrence.turns} {
+        operands_{outer_.constant(ir::Type::Bool, 1), recurrence.count} {
     for (const ir::Recurrence::State& state : recurrence.state) {
       inside_[state.carried] = give(state.first);
       first_carried_ = std::min(first_carried_, state.carried);
@@ -66,7 +66,7 @@ class BodyCutter {
   /// It decides only how work is shared out, so a guess serves where the count is an input.
   [[nodiscard]] double typical_cost(const Loop& loop, bool takes_all_turns) const {
     constexpr double kMostCost = 1e12;
-    const ir::Node& count = outer_[recurrence_.turns];
+    const ir::Node& count = outer_[recurrence_.count];
     double turns = step::kGuessedTurns;
     if (count.op == Op::Constant)
       turns =

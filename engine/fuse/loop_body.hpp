@@ -8,7 +8,7 @@
 
 namespace gridjit::fuse {
 
-/// `loop` is in the nodes of `step`, and its faults are ignored. Returns the state after the last
+/// `loop` is in the nodes of `step`. Returns the state after the last
 /// turn. What does not depend on the state stays outside, and is computed once.
 std::vector<ir::NodeId> close_loop(StepBuilder& step, const ir::Recurrence& loop);
 

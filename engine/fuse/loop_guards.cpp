@@ -127,7 +127,7 @@ class InvariantGuarder {
   NodeId at_first(NodeId condition) {
     Copies firsts;
     for (const State& state : loop_.state) firsts[state.carried] = state.first;
-    return both(step_.apply(Op::Less, step_.whole(0), loop_.turns),
+    return both(step_.apply(Op::Less, step_.whole(0), loop_.count),
                 copy({condition}, std::move(firsts)).at(condition));
   }
 

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "engine/fuse/translator.hpp"
-#include "frontend/limits.hpp"
 
 namespace gridjit::fuse {
 namespace {
@@ -23,7 +22,7 @@ std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& s
       terms *= static_cast<std::size_t>(structure.short_extents[v]);
     }
     nodes[s] = program.reductions[scope.reduction].size;
-    for (const std::size_t child : scope.children) {
+    for (const auto& [reduction, child] : scope.children) {
       fits = fits && is_unrolled[child];
       nodes[s] += nodes[child];
     }
@@ -33,15 +32,15 @@ std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& s
   return is_unrolled;
 }
 
-/// The nodes of the last assignment's stores. `check` is one whose fault to return instead.
+/// The nodes of the last assignment's stores. `check` is one whose error to return instead.
 std::vector<ir::NodeId> translate_pass(const ir::Program& program, const Pass& pass,
                                        Translator& translator,
                                        std::optional<std::size_t> check = {}) {
   std::vector<ir::NodeId> stores;
   for (std::size_t a = pass.first; a <= pass.last; ++a) {
     const ir::Assignment& assignment = program.assignments[a];
-    if (a == check && assignment.fault)
-      return translator.translate({&*assignment.fault, 1}, assignment.scope);
+    if (a == check && assignment.error)
+      return translator.translate({&*assignment.error, 1}, assignment.scope);
     stores = translator.translate(assignment.stores, assignment.scope);
     translator.forward(assignment, stores);
   }
@@ -63,12 +62,12 @@ void add_tasks(Cutting& cutting, Pass& pass) {
   pass.task = cutting.passes.add(
       translator.step().store(stores, program.buffers[first.target.buffer].dtype));
   for (std::size_t a = pass.first; a <= pass.last; ++a) {
-    if (!program.assignments[a].fault) continue;
+    if (!program.assignments[a].error) continue;
     Translator checker(cutting, variables);
-    const std::vector<ir::NodeId> fault = translate_pass(program, pass, checker, a);
-    if (checker.step().is_zero(fault[0])) continue;
+    const std::vector<ir::NodeId> error = translate_pass(program, pass, checker, a);
+    if (checker.step().is_zero(error[0])) continue;
     pass.checks[a] = cutting.passes.add(
-        checker.step().reduce(fault, {{ir::Fold::Greatest, 0}}, variables.size()));
+        checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
   }
 }
 
@@ -90,7 +89,7 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
       return program.scopes[program.assignments[of].scope].variables;
     };
     structure.fuses.push_back(
-        program.assignments[a].may_fuse &&
+        program.assignments[a].updates_previous &&
         std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions));
   }
   return structure;
@@ -133,8 +132,9 @@ Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
 
 Passes unroll_into_passes(const ir::Program& program, const ranges::Ranges& ranges,
                           const frontend::Source& text) {
-  const Structure structure = structure_for(program, ranges, frontend::kMaxOperations);
-  std::vector<bool> is_unrolled = choose_unrolled(program, structure, frontend::kMaxOperations);
+  constexpr std::size_t kMostNodes = 100'000;
+  const Structure structure = structure_for(program, ranges, kMostNodes);
+  std::vector<bool> is_unrolled = choose_unrolled(program, structure, kMostNodes);
   for (std::size_t s = 0; s < is_unrolled.size(); ++s) {
     if (is_unrolled[s] || !program.scopes[s].parent) continue;
     text.fail(

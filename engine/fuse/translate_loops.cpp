@@ -1,5 +1,4 @@
 // The part of Translator for loops, and for the long reductions that their state enters.
-#include <unordered_set>
 
 #include <gridjit/error.hpp>
 
@@ -19,62 +18,33 @@ NodeId lost_in_sum(StepBuilder& step, NodeId a, NodeId b, NodeId sum) {
   return step.apply(Op::Add, minus(a, minus(sum, taken)), minus(b, taken));
 }
 
-bool has_state(const ir::Graph& graph, std::vector<NodeId> pending) {
-  for (std::unordered_set<NodeId> seen; !pending.empty();) {
-    const ir::Node& node = graph[pending.back()];
-    const bool is_new = seen.insert(pending.back()).second;
-    pending.pop_back();
-    if (node.op == Op::Carried) return true;
-    if (is_new) pending.insert(pending.end(), node.slots.begin(), node.slots.end());
-  }
-  return false;
-}
-
 }  // namespace
 
 NodeId Translator::new_carried(Type type) {
   return step_.graph.add(Op::Carried, type, {}, step_.graph.size(), ir::kVarying);
 }
 
-ir::Recurrence Translator::translate_recurrence(std::size_t recurrence, Context& context) {
-  ir::Recurrence loop = program_.recurrences[recurrence];
-  std::erase_if(loop.state, [](const ir::Recurrence::State& state) { return state.is_idle; });
-  loop.turns = translate(loop.turns, context);
-  for (ir::Recurrence::State& state : loop.state) state.first = translate(state.first, context);
-  for (ir::Recurrence::State& state : loop.state) state.carried = translate(state.carried, context);
-  loop.condition = translate(loop.condition, context);
-  for (ir::Recurrence::State& state : loop.state) state.next = translate(state.next, context);
-  return loop;
-}
-
-NodeId Translator::final_state(const ir::Node& node, Context& context) {
-  const std::size_t recurrence = ir::high_of(node.payload);
-  std::vector<NodeId>& finals = context.finals[recurrence];
-  if (finals.empty()) finals = close_guarded(translate_recurrence(recurrence, context));
-  const auto before =
-      std::span(program_.recurrences[recurrence].state).first(ir::low_of(node.payload));
-  return finals[static_cast<std::size_t>(
-      std::ranges::count(before, false, &ir::Recurrence::State::is_idle))];
-}
-
-/// The same loop, which stops at its first fault and keeps it.
-NodeId Translator::recurrence_fault(std::size_t recurrence, Context& context) {
-  const ir::Recurrence& original = program_.recurrences[recurrence];
-  const NodeId none = step_.whole(0);
-  const NodeId of_condition =
-      original.condition_fault ? translate(*original.condition_fault, context) : none;
-  const NodeId of_body = original.body_fault ? translate(*original.body_fault, context) : none;
-  if (step_.is_zero(of_condition) && step_.is_zero(of_body)) return none;
-  ir::Recurrence loop = translate_recurrence(recurrence, context);
-  if (!has_state(step_.graph, {of_condition, of_body}))
-    loop.turns = step_.clamp(loop.turns, none, step_.whole(1));
-  const NodeId so_far = new_carried(Type::Int);
-  loop.state.push_back(
-      {so_far, none, worse(of_condition, step_.select(loop.condition, of_body, none))});
-  loop.condition =
-      step_.apply(Op::And, step_.apply(Op::Equal, so_far, none),
-                  step_.apply(Op::Or, loop.condition, step_.apply(Op::Less, none, of_condition)));
-  return close_guarded(loop).back();
+/// The loop is closed only once a value needs it, so one whose checks have all folded away is not.
+NodeId Translator::final_state(const ir::Node& project, Context& context) {
+  ir::Recurrence loop = program_.live_recurrence(program_.graph[project.slots[0]]);
+  const auto slot = static_cast<std::size_t>(
+      std::ranges::find(loop.state, program_.carried_of(project), &ir::Recurrence::State::carried) -
+      loop.state.begin());
+  std::vector<NodeId>& finals = context.tuples[project.slots[0]];
+  if (!finals.empty()) return finals[slot];
+  const auto done = [&](NodeId& id) {
+    id = binding(context, program_.graph[id].indices).done.at(id);
+  };
+  done(loop.count);
+  done(loop.condition);
+  for (auto& [carried, first, next] : loop.state) {
+    done(carried);
+    done(first);
+    done(next);
+  }
+  if (step_.is_zero(loop.state[slot].first) && step_.is_zero(loop.state[slot].next))
+    return loop.state[slot].first;
+  return (finals = close_guarded(loop))[slot];
 }
 
 bool Translator::is_in_loop(const ir::Reduction& reduction, Context& context) const {
@@ -106,7 +76,7 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scop
         step_.apply(Op::Add, step_.parameter(Type::Int, {Kind::Lowest, variables[i]}),
                     i == 0 ? rest : step_.apply(Op::Modulo, rest, extent));
     rest = step_.apply(Op::FloorDivide, rest, extent);
-    loop.turns = step_.apply(Op::Multiply, loop.turns, extent);
+    loop.count = step_.apply(Op::Multiply, loop.count, extent);
   }
   std::vector<NodeId> terms;
   std::vector<NodeId> totals;

@@ -1,6 +1,5 @@
 // The part of Translator for the elements of arrays.
 #include "engine/fuse/translator.hpp"
-#include "engine/ranges/bounds.hpp"
 
 namespace gridjit::fuse {
 
@@ -36,7 +35,7 @@ NodeId Translator::element(const ir::Node& node, Context& context) {
   if (forwarded_ != nullptr && forwarded_->target == read.source) {
     std::size_t component = 0;
     for (std::size_t d = 0; d < buffer.rank; ++d) {
-      const ir::Place& place = forwarded_->left[d];
+      const ir::Target& place = forwarded_->left[d];
       if (place.holds_components()) component = program_.graph[read.subscripts[d].node].payload;
     }
     return forwarded_stores_[component * ir::parts_of(buffer.dtype) + part];
@@ -73,7 +72,7 @@ NodeId Translator::load(const ir::Read& read, std::size_t part, Context& context
   return step_.load(access, program_.buffers[read.source.buffer].dtype, part, along);
 }
 
-/// In bounds even where it is faulty or goes unused, so that a gather can be computed anywhere.
+/// In bounds even where it is wrong or goes unused, so that a gather can be computed anywhere.
 NodeId Translator::safe_subscript(std::size_t read, std::size_t dimension, Context& context) {
   using Kind = ir::Parameter::Kind;
   const ir::Source source = program_.reads[read].source;
@@ -109,45 +108,6 @@ NodeId Translator::coordinate_at(std::size_t axis, NodeId subscript, Type type) 
       field(Kind::AxisStop),
       step_.apply(Op::Add, step_.apply(Op::Multiply, steps, field(Kind::AxisStep)),
                   field(Kind::AxisStart)));
-}
-
-NodeId Translator::read_fault(std::size_t read, Context& context) {
-  const ir::Read& found = program_.reads[read];
-  NodeId worst = step_.whole(0);
-  for (std::size_t d = 0; d < found.subscripts.size(); ++d) {
-    if (program_.checked_early.contains({read, context.scope, d})) continue;
-    const NodeId given = translate(found.subscripts[d].node, context);
-    const NodeId whole = step_.convert(given, Type::Int);
-    NodeId fault = step_.whole(0);
-    if (found.subscripts[d].kind < ir::Subscript::Kind::Wrapped) {
-      const NodeId is_outside = step_.apply(
-          Op::Or,
-          step_.apply(Op::Less, whole,
-                      of_dimension(ir::Parameter::Kind::ReadableBegin, found.source, d)),
-          step_.apply(Op::LessEqual,
-                      of_dimension(ir::Parameter::Kind::ReadableEnd, found.source, d), whole));
-      const NodeId shown = step_.clamp(whole, step_.whole(1 - ranges::kFaultBias),
-                                       step_.whole(ranges::kFaultBias - 1));
-      fault =
-          step_.select(is_outside,
-                       step_.apply(Op::Add, shown,
-                                   step_.whole(ranges::fault_site(read, d) + ranges::kFaultBias)),
-                       fault);
-    }
-    const auto require_whole = [&](NodeId real) {
-      const Type type = step_.graph[real].type;
-      // 2^63 saturates to an integer that converts back to it.
-      const NodeId is_whole = step_.apply(
-          Op::And,
-          step_.apply(Op::Equal, real, step_.convert(step_.convert(real, Type::Int), type)),
-          step_.apply(Op::Less, real, step_.real(type, 0x1p63)));
-      fault = step_.select(is_whole, fault, step_.whole(ranges::fault_site(read, d)));
-    };
-    if (given != whole) require_whole(given);
-    for (const NodeId real : found.subscripts[d].reals) require_whole(translate(real, context));
-    worst = worse(worst, fault);
-  }
-  return worst;
 }
 
 }  // namespace gridjit::fuse

@@ -3,7 +3,6 @@
 #include <gridjit/error.hpp>
 
 #include "engine/fuse/factoring.hpp"
-#include "engine/ranges/bounds.hpp"
 
 namespace gridjit::fuse {
 
@@ -54,55 +53,49 @@ Translator::Bound Translator::find(Context& context, std::size_t index) const {
 }
 
 NodeId Translator::translate(NodeId root, Context& context) {
-  // Only leaves recurse, so this bounds the stack.
+  // Only subscripts and terms recurse, so this bounds the stack.
   constexpr int kMostDepth = 100;
   if (++cutting_.depth > kMostDepth) {
     throw Error(ErrorKind::Limit,
-                "reductions, loops and computed subscripts depend on each other too deeply; the "
+                "reductions and computed subscripts depend on each other too deeply; the "
                 "limit is 100");
   }
   const ir::Graph& graph = program_.graph;
   const auto owner = [&](NodeId id) -> Context& { return binding(context, graph[id].indices); };
   for (std::vector<NodeId> path{root}; !path.empty();) {
     const NodeId id = path.back();
-    // The condition of a check belongs to the fault alone.
-    const auto operands =
-        graph[id].operands().first(graph[id].op == Op::Checked ? 1 : graph[id].arity());
-    const auto missing = std::ranges::find_if(
-        operands, [&](NodeId operand) { return !owner(operand).done.contains(operand); });
-    if (missing != operands.end()) {
-      path.push_back(*missing);
-      continue;
+    ir::Node node = graph[id];
+    node.slots = inputs_of(node);
+    const std::size_t depth = path.size();
+    for (const NodeId input : node.slots | std::views::reverse) {
+      if (!owner(input).done.contains(input)) path.push_back(input);
     }
+    if (path.size() > depth) continue;
     path.pop_back();
     if (owner(id).done.contains(id)) continue;
-    ir::Node node = graph[id];
-    node.slots.resize(operands.size());
-    for (NodeId& operand : node.slots) operand = owner(operand).done.at(operand);
-    NodeId made{};
-    if (node.arity() == 0) {
-      made = translate_leaf(node, owner(id));
-    } else if (node.op == Op::Checked) {
-      made = node.slots[0];
-    } else if (node.op == Op::WorseFault) {
-      made = worse(node.slots[0], node.slots[1]);
-    } else if (node.op == Op::Select) {
-      made = step_.select(node.slots[0], node.slots[1], node.slots[2]);
-    } else {
-      made = step_.graph.add(node.op, node.type, node.operands(), node.payload);
-    }
+    for (NodeId& input : node.slots) input = owner(input).done.at(input);
+    const NodeId made = translate_node(id, node, owner(id));
     owner(id).done.emplace(id, made);
   }
   --cutting_.depth;
   return owner(root).done.at(root);
 }
 
-NodeId Translator::worse(NodeId a, NodeId b) {
-  if (step_.is_zero(a) || step_.is_zero(b)) return step_.is_zero(a) ? b : a;
-  return step_.select(step_.apply(Op::Less, a, b), b, a);
+/// A linear subscript is never computed, and a term is computed in a context of its own.
+std::vector<NodeId> Translator::inputs_of(const ir::Node& node) const {
+  if (node.op == Op::Element || node.op == Op::Reduce) return {};
+  if (node.op == Op::Checked || node.op == Op::InPlaceOf) return {node.slots[0]};
+  if (node.op != Op::Loop) return node.slots;
+  const ir::Recurrence loop = program_.live_recurrence(node);
+  std::vector inputs{loop.count};
+  for (const ir::Recurrence::State& state : loop.state) inputs.push_back(state.first);
+  for (const ir::Recurrence::State& state : loop.state) inputs.push_back(state.carried);
+  inputs.push_back(loop.condition);
+  for (const ir::Recurrence::State& state : loop.state) inputs.push_back(state.next);
+  return inputs;
 }
 
-NodeId Translator::translate_leaf(const ir::Node& node, Context& context) {
+NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& context) {
   using Kind = ir::Parameter::Kind;
   switch (node.op) {
     case Op::Position:
@@ -123,42 +116,51 @@ NodeId Translator::translate_leaf(const ir::Node& node, Context& context) {
                              {node.op == Op::Extent ? Kind::Extent : Kind::Lowest,
                               find(context_of(scope), ir::low_of(node.payload)).variable});
     }
+    case Op::IsEmpty:
+      return step_.graph.constant(
+          ir::Type::Bool, is_empty(program_.child_scope(context.scope, node.payload)) ? 1 : 0);
     case Op::Element: return element(node, context);
-    case Op::ReadFault: return read_fault(node.payload, context);
     case Op::Reduce:
-      return reduce(context, ir::high_of(node.payload), false)[ir::low_of(node.payload)];
-    case Op::ReductionFault: return reduce(context, node.payload, true)[0];
+      if (!context.tuples.contains(id)) reduce(context, ir::high_of(node.payload));
+      return context.tuples.at(id)[0];
+    case Op::Project: {
+      const ir::Node& project = program_.graph[id];
+      if (program_.graph[project.slots[0]].op == Op::Loop) return final_state(project, context);
+      return context.tuples.at(project.slots[0])[node.payload];
+    }
     case Op::Carried: return new_carried(node.type);
-    case Op::Final: return final_state(node, context);
-    case Op::RecurrenceFault: return recurrence_fault(node.payload, context);
-    case Op::TableFault:
-      return step_.whole(ranges::kFirstTableFault + static_cast<std::int64_t>(node.payload));
-    case Op::DrawMark:
-    case Op::ShapeMark: return step_.whole(0);
-    default: return step_.graph.add(node.op, node.type, {}, node.payload);
+    case Op::Loop:  // Its Projects do the work.
+    case Op::Checked:
+    case Op::InPlaceOf: return node.slots[0];
+    case Op::Select: return step_.select(node.slots[0], node.slots[1], node.slots[2]);
+    default: return step_.graph.add(node.op, node.type, node.operands(), node.payload);
   }
 }
 
-const std::vector<NodeId>& Translator::reduce(Context& context, std::size_t reduction,
-                                              bool for_fault) {
-  std::vector<NodeId>& results = context.reduced[{reduction, for_fault}];
-  if (!results.empty()) return results;
-  const ir::Reduction& found = program_.reductions[reduction];
-  const std::size_t scope = program_.child_scope(context.scope, reduction);
-  const bool is_empty = std::ranges::any_of(program_.scopes[scope].variables, [&](std::size_t v) {
+bool Translator::is_empty(std::size_t scope) const {
+  return std::ranges::any_of(program_.scopes[scope].variables, [&](std::size_t v) {
     return cutting_.structure.short_extents[v] == 0;
   });
-  if (for_fault && is_empty)
-    return results = {step_.whole(found.needs_terms ? static_cast<std::int64_t>(scope) : 0)};
-  if (for_fault && !found.fault) return results = {step_.whole(0)};
-  constexpr ir::FoldOf kWorst{ir::Fold::Greatest, 0};
-  const auto operands =
-      for_fault && found.fault ? std::span(&*found.fault, 1) : std::span(found.operands);
-  const auto folds = for_fault ? std::span(&kWorst, 1) : std::span(found.folds);
-  if (cutting_.is_unrolled[scope]) return results = unroll(context, scope, operands, folds);
-  return results = is_in_loop(found, context)
-                       ? reduce_in_loop(context, scope, operands, folds)
-                       : load_reduced(context, scope, operands, folds, for_fault);
+}
+
+void Translator::reduce(Context& context, std::size_t group) {
+  const ir::FoldGroup& found = program_.groups[group];
+  std::vector<NodeId> terms;
+  std::vector<ir::FoldOf> folds;
+  for (const NodeId total : found.totals) {
+    folds.push_back({ir::fold_of(program_.graph[total]), terms.size()});
+    std::ranges::copy(program_.graph[total].slots, std::back_inserter(terms));
+  }
+  const std::size_t scope = program_.child_scope(context.scope, found.reduction);
+  const std::vector<NodeId> results = cutting_.is_unrolled[scope]
+                                          ? unroll(context, scope, terms, folds)
+                                      : is_in_loop(program_.reductions[found.reduction], context)
+                                          ? reduce_in_loop(context, scope, terms, folds)
+                                          : load_reduced(context, scope, terms, folds, group);
+  for (std::size_t f = 0; f < folds.size(); ++f) {
+    const auto own = std::span(results).subspan(folds[f].first, ir::width_of(folds[f].fold));
+    context.tuples[found.totals[f]].assign(own.begin(), own.end());
+  }
 }
 
 std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
@@ -197,14 +199,13 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
 
 std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
                                              std::span<const NodeId> operands,
-                                             std::span<const ir::FoldOf> folds, bool for_fault) {
-  LongReduction own{
-      scope, {operands.begin(), operands.end()}, {folds.begin(), folds.end()}, for_fault};
+                                             std::span<const ir::FoldOf> folds, std::size_t group) {
+  LongReduction own{scope, {operands.begin(), operands.end()}, {folds.begin(), folds.end()}, group};
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
     if (ir::contains(program_.reductions[program_.scopes[scope].reduction].free, index))
       own.kept.push_back(find(parent, index).variable);
   }
-  const auto [entry, is_new] = cutting_.reductions.try_emplace({scope, for_fault});
+  const auto [entry, is_new] = cutting_.reductions.try_emplace({scope, group});
   std::optional<std::size_t>& task = entry->second;
   if (is_new) task = add_reduction(own, {});
   if (!task) return {step_.whole(0)};
@@ -233,7 +234,8 @@ std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduct
             factor_reduction(cutting_.passes, inner.step_, terms, reduction.folds, reduced.size()))
       return factored;
   }
-  if (reduction.for_fault && inner.step_.is_zero(terms[0])) return std::nullopt;
+  if (program_.groups[reduction.group].is_check && inner.step_.is_zero(terms[0]))
+    return std::nullopt;
   return cutting_.passes.add(inner.step_.reduce(terms, reduction.folds, reduced.size()));
 }
 

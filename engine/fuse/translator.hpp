@@ -19,8 +19,8 @@ struct Cutting {
   std::vector<std::size_t> aliases;  ///< By variable: that of the first statement it is fused with.
   Passes passes;
   bool wraps_far = false;  ///< In the pass under way.
-  /// By scope, and by whether it is for the fault. A fault that is always 0 has no task.
-  std::map<std::pair<std::size_t, bool>, std::optional<std::size_t>> reductions{};
+  /// By scope and FoldGroup. A check that cannot fail has no task.
+  std::map<std::pair<std::size_t, std::size_t>, std::optional<std::size_t>> reductions{};
   int depth = 0;
 };
 
@@ -48,8 +48,8 @@ class Translator {
     std::vector<std::int64_t> unrolled{};  ///< By variable of the scope.
     std::vector<NodeId> looped{};          ///< Likewise: its position.
     std::unordered_map<NodeId, NodeId> done{};
-    std::map<std::size_t, std::vector<NodeId>> finals{};  ///< By recurrence.
-    std::map<std::pair<std::size_t, bool>, std::vector<NodeId>> reduced{};
+    /// By Loop and Reduce: the step's nodes for its values.
+    std::unordered_map<NodeId, std::vector<NodeId>> tuples{};
   };
 
   struct Bound {
@@ -63,7 +63,7 @@ class Translator {
     std::size_t scope;
     std::vector<NodeId> operands;
     std::vector<ir::FoldOf> folds;
-    bool for_fault;
+    std::size_t group;
     std::vector<std::size_t> kept{};
   };
 
@@ -71,15 +71,17 @@ class Translator {
   Context& binding(Context& context, ir::IndexSet indices) const;
   Bound find(Context& context, std::size_t index) const;
   NodeId translate(NodeId root, Context& context);
-  NodeId translate_leaf(const ir::Node& node, Context& context);
-  NodeId worse(NodeId a, NodeId b);
+  [[nodiscard]] std::vector<NodeId> inputs_of(const ir::Node& node) const;
+  /// `node` has the translations of its inputs.
+  NodeId translate_node(NodeId id, const ir::Node& node, Context& context);
 
-  const std::vector<NodeId>& reduce(Context& context, std::size_t reduction, bool for_fault);
+  [[nodiscard]] bool is_empty(std::size_t scope) const;
+  void reduce(Context& context, std::size_t group);
   std::vector<NodeId> unroll(Context& parent, std::size_t scope, std::span<const NodeId> operands,
                              std::span<const ir::FoldOf> folds);
   std::vector<NodeId> load_reduced(Context& parent, std::size_t scope,
                                    std::span<const NodeId> operands,
-                                   std::span<const ir::FoldOf> folds, bool for_fault);
+                                   std::span<const ir::FoldOf> folds, std::size_t group);
   std::optional<std::size_t> add_reduction(const LongReduction& reduction,
                                            std::optional<std::size_t> mask);
   NodeId load_result(const LongReduction& reduction, std::size_t task, std::size_t store);
@@ -91,9 +93,7 @@ class Translator {
 
   // In translate_loops.cpp.
   NodeId new_carried(ir::Type type);
-  ir::Recurrence translate_recurrence(std::size_t recurrence, Context& context);
-  NodeId final_state(const ir::Node& node, Context& context);
-  NodeId recurrence_fault(std::size_t recurrence, Context& context);
+  NodeId final_state(const ir::Node& project, Context& context);
   bool is_in_loop(const ir::Reduction& reduction, Context& context) const;
   std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
                                      std::span<const NodeId> operands,
@@ -105,7 +105,6 @@ class Translator {
   NodeId load(const ir::Read& read, std::size_t part, Context& context);
   NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);
   NodeId coordinate_at(std::size_t axis, NodeId subscript, ir::Type type);
-  NodeId read_fault(std::size_t read, Context& context);
   NodeId of_dimension(ir::Parameter::Kind kind, ir::Source source, std::size_t dimension);
 
   Cutting& cutting_;

@@ -140,25 +140,25 @@ constexpr auto kTable = std::to_array<Function>({
   primitive("fmod", "x, y", "remainder with the sign of x", ::fmod, "fmod", sleef("fmod", "", {1e-140, 1e140}, {1e-15, 1e15}))
       .with_slopes("1", "rint((f - x)/y)"),
 
-  fold("min Min", "x, ...", "least; passes NaN on", "minimum(a, b)"),
-  fold("max Max", "x, ...", "greatest; passes NaN on", "maximum(a, b)"),
+  fold("min Min", "x, ...", "least; passes NaN on", "minimum(a, b)").reducing(Total::Extreme, Fold::Least),
+  fold("max Max", "x, ...", "greatest; passes NaN on", "maximum(a, b)").reducing(Total::Extreme, Fold::Greatest),
   defined("minimum", "x, y", "the lesser of two; passes NaN on", "y < x or y != y ? y : x"),
   defined("maximum", "x, y", "the greater of two; passes NaN on", "y > x or y != y ? y : x"),
   defined("fmin", "x, y", "the lesser of two; skips NaN", "y < x or x != x ? y : x"),
   defined("fmax", "x, y", "the greater of two; skips NaN", "y > x or x != x ? y : x"),
-  fold("sum", "x, ...", "sum, from left to right", "a + b", "0"),
+  fold("sum", "x, ...", "sum, from left to right", "a + b", "0").reducing(Total::Sum),
   fold("avg", "x, ...", "mean of the arguments", "a + b", "0", Form::Mean),
-  fold("mean", "v", "mean of the components or terms", "a + b", "0", Form::Mean),
-  fold("prod", "v", "product of the components or terms", "a * b", "1"),
-  fold("any", "v", "whether any component or term is true", "a or b", "false"),
-  fold("all", "v", "whether every component or term is true", "a and b", "true"),
-  {"argmin", "v", "position of the first least term, or of the first NaN", Form::Reduction},
-  {"argmax", "v", "position of the first greatest term, or of the first NaN", Form::Reduction},
-  {"nansum", "v", "sum of the terms that are not NaN", Form::Reduction},
-  {"nanmean", "v", "mean of the terms that are not NaN", Form::Reduction},
-  {"nanmin", "v", "least term that is not NaN", Form::Reduction},
-  {"nanmax", "v", "greatest term that is not NaN", Form::Reduction},
-  {"integrate", "f", "integral over axes", Form::Reduction},
+  fold("mean", "v", "mean of the components or terms", "a + b", "0", Form::Mean).reducing(Total::Mean),
+  fold("prod", "v", "product of the components or terms", "a * b", "1").reducing(Total::Product, Fold::Product),
+  fold("any", "v", "whether any component or term is true", "a or b", "false").reducing(Total::Truth, Fold::Greatest),
+  fold("all", "v", "whether every component or term is true", "a and b", "true").reducing(Total::Truth, Fold::Least),
+  Function{"argmin", "v", "position of the first least term, or of the first NaN", Form::Reduction}.reducing(Total::Position, Fold::Least),
+  Function{"argmax", "v", "position of the first greatest term, or of the first NaN", Form::Reduction}.reducing(Total::Position, Fold::Greatest),
+  Function{"nansum", "v", "sum of the terms that are not NaN", Form::Reduction}.reducing(Total::Sum).skipping_nan(),
+  Function{"nanmean", "v", "mean of the terms that are not NaN", Form::Reduction}.reducing(Total::Mean).skipping_nan(),
+  Function{"nanmin", "v", "least term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Least).skipping_nan(),
+  Function{"nanmax", "v", "greatest term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Greatest).skipping_nan(),
+  Function{"integrate", "f", "integral over axes", Form::Reduction}.reducing(Total::Integral),
 
   {"if where ifelse select", "c, a, b", "a where c is true, else b", Form::Choice},
   defined("clamp", "x, lo, hi", "x limited to lo..hi; u[clamp(i+1)] repeats the edge", "minimum(maximum(x, lo), hi)"),
@@ -218,6 +218,15 @@ constexpr auto kTable = std::to_array<Function>({
 }  // namespace
 
 std::size_t Function::arity() const { return words(parameters).size() - (is_variadic() ? 1 : 0); }
+
+bool Function::is_among(std::string_view list) const {
+  const std::string_view own = name();
+  for (std::size_t at = list.find(own); at != std::string_view::npos; at = list.find(own, at + 1)) {
+    const std::size_t end = at + own.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
 
 std::span<const Function> function_table() { return kTable; }
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/ir/fold.hpp"
 #include "engine/ir/graph.hpp"
 
 namespace gridjit::ir {
@@ -36,6 +37,18 @@ enum class Form : std::uint8_t {
   Derivative,  ///< `diff`, and those that are made of it.
   Interpolation,
   Noise,
+};
+
+/// What a reduction makes of its terms.
+enum class Total : std::uint8_t {
+  None,  ///< The function is no reduction.
+  Sum,
+  Product,
+  Mean,
+  Integral,
+  Extreme,   ///< The least or the greatest term.
+  Position,  ///< Where that first is.
+  Truth,     ///< The least or the greatest of their truths.
 };
 
 /// The magnitudes that an implementation is right for. The C library computes the rest.
@@ -83,6 +96,23 @@ struct Function {
   std::array<std::string_view, 2> slopes{};
   std::string_view cuda_definition{};  ///< Of what `cuda` calls, if CUDA lacks that.
 
+  Total total = Total::None;
+  Fold fold = Fold::Sum;
+  bool skips_nan = false;
+
+  [[nodiscard]] constexpr Function reducing(Total to, Fold by = Fold::Sum) const {
+    Function row = *this;
+    row.total = to;
+    row.fold = by;
+    return row;
+  }
+
+  [[nodiscard]] constexpr Function skipping_nan() const {
+    Function row = *this;
+    row.skips_nan = true;
+    return row;
+  }
+
   [[nodiscard]] constexpr Function with_slopes(std::string_view by_first,
                                                std::string_view by_second = {}) const {
     Function row = *this;
@@ -98,9 +128,10 @@ struct Function {
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
   [[nodiscard]] bool is_variadic() const { return parameters.ends_with("..."); }
-  [[nodiscard]] bool can_reduce() const {
-    return name() != "avg" && (form == Form::Fold || form == Form::Mean || form == Form::Reduction);
-  }
+  [[nodiscard]] bool can_reduce() const { return total != Total::None; }
+  [[nodiscard]] bool numbers_terms() const { return total == Total::Position; }
+  /// Whether its name is in a `list` that is separated by spaces.
+  [[nodiscard]] bool is_among(std::string_view list) const;
   /// For a variadic function, the least.
   [[nodiscard]] std::size_t arity() const;
 };

@@ -8,22 +8,13 @@
 
 namespace gridjit::ir {
 
-std::size_t Graph::Hash::operator()(const Node& node) const noexcept {
-  std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 8U | static_cast<unsigned>(node.type);
-  const auto mix = [&](std::uint64_t word) {
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-    hash ^= hash >> 32U;
-  };
-  mix(node.payload);
-  for (const NodeId operand : node.operands()) mix(number(operand));
-  return hash;
-}
-
 NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint64_t payload,
                   IndexSet indices) {
   if (op == Op::Native || op == Op::Repeat) indices |= kVarying;
   Node node{op, type, {operands.begin(), operands.end()}, payload, indices};
-  for (const NodeId operand : operands) node.indices |= (*this)[operand].indices;
+  if (op != Op::Reduce && op != Op::Loop && op != Op::Project) {
+    for (const NodeId operand : operands) node.indices |= (*this)[operand].indices;
+  }
   const auto is_constant = [&](NodeId id) { return (*this)[id].op == Op::Constant; };
   if (!operands.empty() && indices == 0 && op != Op::Checked &&
       std::ranges::all_of(operands, is_constant)) {
@@ -32,10 +23,17 @@ NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint6
     node = Node{.type = type, .payload = apply(*this, node, values)};
   }
 
-  const auto [entry, added] = known_.try_emplace(node, static_cast<NodeId>(nodes_.size()));
-  if (added && op == Op::Repeat) loops_.push_back(loop_of(node).shared_from_this());
-  if (added) nodes_.push_back(std::move(node));
-  return entry->second;
+  std::uint64_t hash =
+      hash_with(hash_with(static_cast<std::size_t>(node.op) << 8U, static_cast<std::size_t>(type)),
+                node.payload);
+  for (const NodeId operand : node.slots) hash = hash_with(hash, number(operand));
+  const std::uint32_t id =
+      known_.find_or_add(hash, [&](std::uint32_t other) { return nodes_[other] == node; });
+  if (id == nodes_.size()) {
+    if (op == Op::Repeat) loops_.push_back(loop_of(node).shared_from_this());
+    nodes_.push_back(std::move(node));
+  }
+  return static_cast<NodeId>(id);
 }
 
 std::vector<NodeId> Graph::ids() const {

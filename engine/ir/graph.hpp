@@ -7,8 +7,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <unordered_map>
 #include <vector>
+
+#include "engine/ir/node_table.hpp"
 
 namespace gridjit::ir {
 
@@ -71,23 +72,17 @@ enum class Op : std::uint8_t {
   Awaited,
 
   // A program has these, and its steps do not.
-  Element,  ///< The payload is twice a read, plus 1 for an imaginary part.
-  Reduce,   ///< The payload pairs a reduction with one of its operands.
+  Element,  ///< At the subscripts that are its operands. The payload is as a Load's, of a read.
+  Reduce,   ///< A fold of its operands. The payload pairs a FoldGroup with a Fold.
+  Loop,     ///< See Program::recurrence_of. The payload is a row of Program::loops.
+  Project,  ///< Value number `payload` of a Reduce or a Loop.
   Extent,   ///< Of one of the indices of a reduction, which the payload pairs.
   Lowest,   ///< Likewise, its lowest position.
-  Final,    ///< The payload pairs a recurrence with one value of its state.
-  // A *fault* is positive where a subscript is out of bounds. It follows the selects of its value,
-  // and so also tells what that reads, and under which conditions.
-  ReadFault,        ///< The payload is a read.
-  ReductionFault,   ///< The payload is a reduction.
-  RecurrenceFault,  ///< The payload is a recurrence.
-  TableFault,       ///< The payload is an unsorted table. It is always positive.
-  DrawMark,         ///< It is 0, and tells where a random number is used. The payload is the draw.
-  ShapeMark,        ///< It is 0, and keeps indices that its value no longer depends on.
-  WorseFault,
+  IsEmpty,  ///< Whether the reduction `payload` has no terms.
   /// Its first operand. A call that needs it where the second is true fails. The payload is a
   /// check.
   Checked,
+  InPlaceOf,  ///< Its first operand, with the checks of its second instead of its own.
 };
 
 constexpr std::uint64_t pair_of(std::size_t high, std::size_t low) { return high << 32U | low; }
@@ -129,6 +124,10 @@ struct Node {
   [[nodiscard]] bool is_source() const {
     return op == Op::Position || op == Op::Coordinate || op == Op::Load;
   }
+  /// Whether its operands stand apart from it, as subscripts, terms and the parts of a loop do.
+  [[nodiscard]] bool has_region() const { return op >= Op::Element && op <= Op::Project; }
+  /// Whether it is arithmetic that wraps, if on integers.
+  [[nodiscard]] bool may_wrap() const { return op >= Op::Negate && op <= Op::Multiply; }
   /// Whether its first operand decides which of the others are needed.
   [[nodiscard]] bool is_choice() const {
     return op == Op::Select || (type == Type::Bool && (op == Op::And || op == Op::Or));
@@ -143,11 +142,12 @@ struct Node {
 
 struct Loop;
 
-/// An arena in which equal nodes are one node. Operands come before their users.
+/// A hash-consed arena: equal nodes are one node, which eliminates common subexpressions. Operands
+/// come before their users.
 class Graph {
  public:
-  /// It depends on the indices of its operands and on `indices`. If it depends on constants alone,
-  /// the interpreter folds it.
+  /// It depends on the indices of its operands and on `indices`. A Reduce, a Loop and a Project
+  /// bind some, so they depend on `indices` alone. The interpreter folds constants.
   NodeId add(Op op, Type type, std::span<const NodeId> operands = {}, std::uint64_t payload = 0,
              IndexSet indices = 0);
   NodeId add(Op op, Type type, std::initializer_list<NodeId> operands) {
@@ -162,12 +162,8 @@ class Graph {
   [[nodiscard]] std::vector<NodeId> operations() const;
 
  private:
-  struct Hash {
-    std::size_t operator()(const Node& node) const noexcept;
-  };
-
   std::vector<Node> nodes_;
-  std::unordered_map<Node, NodeId, Hash> known_;
+  NodeTable known_;
   std::vector<std::shared_ptr<const Loop>> loops_;  ///< Those that its nodes point to.
 };
 

@@ -76,7 +76,6 @@ Bits apply_to_integers(Op op, Bits a, Bits b) {
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
     case Op::ShiftRight: return a >> b;
-    case Op::WorseFault: return static_cast<Bits>(std::max(signed_a, signed_b));
     default: throw std::logic_error("gridjit: not an operation on integers");
   }
 }
@@ -121,7 +120,7 @@ Bits read_element(const std::byte* address, DType dtype) {
 
 Bits apply(const Graph& graph, const Node& node, const Operands& operands) {
   if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
-  if (node.op == Op::Checked) return operands[0];
+  if (node.op == Op::Checked || node.op == Op::InPlaceOf) return operands[0];
   if (node.op == Op::Native) return call_native(node, operands);
   if (node.op == Op::Gather) {
     return read_element(reinterpret_cast<const std::byte*>(operands[0]),

@@ -10,7 +10,6 @@ namespace {
 /// Axes end at 2^52, and other indices at 2^53.
 constexpr Wide kFarthestPosition = Wide{1} << 54;
 constexpr Wide kMostTerms = Wide{1} << 62;
-constexpr Interval kPastInt{-(Wide{1} << 64), Wide{1} << 64};
 
 Interval product_of(Interval a, Interval b) {
   const auto [least, most] =
@@ -40,13 +39,12 @@ Interval interval_of(DType dtype) {
 }
 
 std::span<const NodeId> Intervals::operands_of(const Node& node) const {
-  if (node.type != Type::Int || node.op == Op::Convert) return {};
+  if (node.type != Type::Int || node.op == Op::Convert || node.op == Op::Element ||
+      node.op == Op::Project)
+    return {};
   if (node.op == Op::Select) return node.operands().subspan(1);
-  if (node.op == Op::Checked) return node.operands().first(1);
-  if (node.op != Op::Reduce || high_of(node.payload) >= program_.reductions.size())
-    return node.operands();
-  return std::span(program_.reductions[high_of(node.payload)].operands)
-      .subspan(low_of(node.payload), 1);
+  const bool takes_first = node.op == Op::Checked || node.op == Op::Reduce;
+  return node.operands().first(takes_first ? 1 : node.arity());
 }
 
 Interval Intervals::unwrapped(NodeId root) {
@@ -98,20 +96,18 @@ Interval Intervals::of_leaf(const Node& node) {
                             parameter.kind == Parameter::Kind::AxisLength;
       return is_count ? Interval{0, kMostTerms} : kAnyInt;
     }
-    case Op::Reduce: return kPastInt;  // Its reduction is still being lowered.
+    case Op::Project:  // Of a Reduce, it is the flat position of argmin.
+      return program_.graph[node.slots[0]].op == Op::Reduce ? Interval{0, kMostTerms} : kAnyInt;
     default: return kAnyInt;
   }
 }
 
 Interval Intervals::of_reduction(const Node& node) {
-  const std::size_t id = high_of(node.payload);
-  const std::vector<FoldOf>& folds = program_.reductions[id].folds;
-  const auto fold = std::ranges::find(folds, low_of(node.payload), &FoldOf::first);
-  if (fold == folds.end()) return {0, kMostTerms};  // The flat position of argmin.
+  const std::size_t id = program_.reduction_of(node);
   const Interval term = of(operands_of(node)[0]);
   const Wide terms = facts_.most_terms ? std::min(facts_.most_terms(id), kMostTerms) : kMostTerms;
-  if (fold->fold == Fold::Sum) return product_of(term, {0, terms});
-  if (fold->fold != Fold::Product) return term;
+  if (fold_of(node) == Fold::Sum) return product_of(term, {0, terms});
+  if (fold_of(node) != Fold::Product) return term;
   Wide most = 1;
   for (Wide n = 0; n < terms && term.magnitude() > 1 && most <= kMostInt; ++n)
     most *= term.magnitude();

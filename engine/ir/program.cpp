@@ -1,7 +1,6 @@
 #include "engine/ir/program.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <unordered_set>
 
 namespace gridjit::ir {
@@ -22,58 +21,58 @@ std::optional<std::size_t> Program::find_variable(std::size_t scope, std::size_t
   return std::nullopt;
 }
 
-std::size_t Program::child_scope(std::size_t parent, std::size_t reduction) const {
-  for (const std::size_t child : scopes[parent].children) {
-    if (scopes[child].reduction == reduction) return child;
-  }
-  throw std::logic_error("gridjit: this reduction has no scope here");
-}
-
-std::vector<NodeId> Program::parts_of_fault(const Node& fault) const {
-  if (fault.arity() > 0) return {fault.slots.end() - 2, fault.slots.end()};
-  if (fault.op != Op::RecurrenceFault) return {};
-  std::vector<NodeId> parts;
-  const Recurrence& loop = recurrences[fault.payload];
-  for (const std::optional<NodeId> part : {loop.condition_fault, loop.body_fault}) {
-    if (part) parts.push_back(*part);
-  }
+Recurrence Program::recurrence_of(const Node& loop) const {
+  const std::span<const NodeId> in = loop.operands();
+  const std::size_t n = in.size() / 3;
+  Recurrence parts{in[0], in[2 * n + 1], {}, loops[loop.payload].is_rare};
+  for (std::size_t i = 1; i <= n; ++i) parts.state.push_back({in[n + i], in[i], in[2 * n + 1 + i]});
   return parts;
 }
 
-std::vector<NodeId> Program::needs_of(const Node& node) const {
-  if (node.op == Op::Reduce) return reductions[high_of(node.payload)].operands;
-  if (node.op == Op::ReductionFault) {
-    const std::optional<NodeId> fault = reductions[node.payload].fault;
-    return fault ? std::vector{*fault} : std::vector<NodeId>{};
-  }
-  const bool is_fault = node.op == Op::RecurrenceFault;
-  std::vector<NodeId> needs = is_fault ? parts_of_fault(node) : node.slots;
-  if (node.op == Op::Element || node.op == Op::ReadFault) {
-    const Read& read = reads[node.op == Op::Element ? node.payload / 2 : node.payload];
-    for (const Subscript& subscript : read.subscripts) needs.push_back(subscript.node);
-  } else if (node.op == Op::Final || is_fault) {
-    const Recurrence& loop = recurrences[is_fault ? node.payload : high_of(node.payload)];
-    needs.insert(needs.end(), {loop.turns, loop.condition});
-    if (!is_fault) needs.push_back(loop.state[low_of(node.payload)].carried);
-    for (const Recurrence::State& state : loop.state) {
-      if (!state.is_idle) needs.push_back(state.carried);
-    }
-  }
-  return needs;
+Recurrence Program::live_recurrence(const Node& loop) const {
+  Recurrence parts = recurrence_of(loop);
+  std::erase_if(parts.state,
+                [&](const Recurrence::State& state) { return idle.contains(state.carried); });
+  return parts;
+}
+
+NodeId Program::add_loop(const Recurrence& loop, IndexSet bound) {
+  std::vector<NodeId> body{loop.condition};
+  for (const Recurrence::State& state : loop.state) body.push_back(state.next);
+  const std::size_t size = count_nodes(body, bound) + loop.state.size();
+  // A rare loop takes time only to compile, so it should seldom keep a sum from being unrolled.
+  loops.push_back({loop.is_rare ? size / 8 : size, loop.is_rare});
+
+  std::vector<NodeId> operands{loop.count};
+  for (const Recurrence::State& state : loop.state) operands.push_back(state.first);
+  IndexSet free = kVarying;
+  for (const NodeId id : operands) free |= graph[id].indices;
+  for (const NodeId id : body) free |= graph[id].indices;
+  for (const Recurrence::State& state : loop.state) operands.push_back(state.carried);
+  operands.insert(operands.end(), body.begin(), body.end());
+  return graph.add(Op::Loop, Type::Bool, operands, loops.size() - 1, free & ~bound);
+}
+
+NodeId Program::add_total(std::size_t group, Fold fold, std::span<const NodeId> term,
+                          IndexSet indices) {
+  const std::size_t before = graph.size();
+  const NodeId total = graph.add(Op::Reduce, graph[term[0]].type, term,
+                                 pair_of(group, static_cast<std::size_t>(fold)), indices);
+  if (graph.size() > before) groups[group].totals.push_back(total);
+  return total;
 }
 
 std::size_t Program::count_nodes(std::vector<NodeId> roots, IndexSet indices) const {
   std::unordered_set<NodeId> seen;
-  std::unordered_set<std::size_t> loops;
   std::size_t in_loops = 0;
   while (!roots.empty()) {
     const NodeId id = roots.back();
     roots.pop_back();
     const Node& node = graph[id];
     if ((node.indices & indices) == 0 || !seen.insert(id).second) continue;
-    if (node.op == Op::Final && loops.insert(high_of(node.payload)).second)
-      in_loops += recurrences[high_of(node.payload)].size;
-    roots.insert(roots.end(), node.slots.begin(), node.slots.end());
+    if (node.op == Op::Loop) in_loops += loops[node.payload].size;
+    if (node.op != Op::Loop && node.op != Op::Reduce && node.op != Op::Element)
+      roots.insert(roots.end(), node.slots.begin(), node.slots.end());
   }
   return seen.size() + in_loops;
 }

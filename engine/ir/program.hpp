@@ -1,5 +1,6 @@
-// A lowered formula: assignments to arrays, in terms of one graph. It knows types and ranks, but
-// no extents. In its graph an index is a name, which each statement and reduction binds anew.
+// The low-level IR: assignments to arrays, in terms of one graph of machine numbers. It knows types
+// and ranks, but no extents. In its graph an index is a name, which each statement and reduction
+// binds anew.
 #pragma once
 
 #include <algorithm>
@@ -135,49 +136,59 @@ struct Ingredients {
   bool has_draws = false;
 };
 
+/// What a reduction runs over. Its Reduce nodes hold the terms.
 struct Reduction {
   struct Index {
     std::size_t index;
-    std::optional<std::array<Quantity, 2>> range;
+    std::string name;
+    std::optional<std::array<Quantity, 2>> range{};
   };
 
   std::vector<Index> indices;  ///< Outermost first.
   IndexSet bound = 0;
   IndexSet free = 0;
-  IndexSet bound_within = 0;  ///< By it and by the reductions in its term.
-  std::vector<NodeId> operands{};
-  std::vector<FoldOf> folds{};
-  std::optional<NodeId> fault{};
   IndexSet repeated = 0;         ///< The axes that it counts its term along, unasked.
   bool must_not_repeat = false;  ///< Whether those give it a second reading.
   Ingredients term{};
+  std::set<NodeId> weights{};  ///< The Elements that `integrate` multiplies its term by.
   /// Whether its term is of arrays alone, so that it runs over their extents and not the axes'.
   bool ignores_axes = false;
   bool needs_terms = false;
-  bool takes_all = false;  ///< Whether it has no `for`, and so runs over every dimension.
-  bool has_state = false;  ///< Whether its term changes from one turn of a loop to the next.
-  std::size_t size = 0;    ///< The nodes of one term.
+  bool numbers_terms = false;  ///< As argmin does.
+  bool takes_all = false;      ///< Whether it has no `for`, and so runs over every dimension.
+  bool has_state = false;      ///< Whether its term changes from one iteration to the next.
+  std::size_t size = 0;        ///< The nodes of one term.
   frontend::Span span{};
 };
 
-/// A loop at each point. Its Carried nodes stand for the state at the start of a turn.
+/// Reduce nodes that one sweep over a reduction computes together, as it does the two parts of a
+/// complex sum. A derivative or a check of that sum is another group of the same reduction.
+struct FoldGroup {
+  std::size_t reduction;
+  std::vector<NodeId> totals{};
+  bool is_check = false;
+};
+
+inline Fold fold_of(const Node& reduce) { return static_cast<Fold>(low_of(reduce.payload)); }
+
+/// The parts of a loop at each point. Its Carried nodes are phi nodes: each stands for a value at
+/// the start of an iteration.
 struct Recurrence {
   struct State {
     NodeId carried;
     NodeId first;
     NodeId next;
-    /// Whether the loop goes without it. It starts so for the exact twin of a real, until the
-    /// lowering finds a use for that.
-    bool is_idle = false;
   };
 
-  NodeId turns;  ///< The most; a uniform Int.
+  NodeId count;  ///< The most iterations; a uniform Int.
   NodeId condition;
   std::vector<State> state{};
-  std::optional<NodeId> condition_fault{};
-  std::optional<NodeId> body_fault{};
-  std::size_t size = 0;  ///< The nodes of one turn.
   bool is_rare = false;  ///< Whether its condition holds at so few points that its cost is none.
+};
+
+struct LoopFacts {
+  std::size_t size;  ///< The nodes of one iteration.
+  bool is_rare;
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.
@@ -208,7 +219,7 @@ struct Scope {
   std::size_t reduction = 0;
   IndexSet bound = 0;
   std::vector<std::size_t> variables{};
-  std::vector<std::size_t> children{};
+  std::map<std::size_t, std::size_t> children{};  ///< By reduction.
   bool is_guarded = true;  ///< Whether every use of it is in a branch of a choice.
 };
 
@@ -226,7 +237,7 @@ struct Use {
 };
 
 /// One dimension of the left side. With neither member, it holds the components of a vector.
-struct Place {
+struct Target {
   std::optional<std::size_t> variable{};
   std::optional<Quantity> constant{};
 
@@ -236,15 +247,17 @@ struct Place {
 struct Assignment {
   Source target;  ///< As the assignment leaves it.
   frontend::Span span;
-  std::vector<Place> left{};
+  std::vector<Target> left{};
   std::size_t components = 1;
   std::vector<NodeId> stores{};
-  std::optional<NodeId> fault{};  ///< Set if a kernel must check subscripts.
+  std::optional<NodeId> error{};  ///< Set if a kernel must check it. See ErrorCode.
   std::size_t scope = 0;
   std::array<std::size_t, 2> variables{};  ///< The first and the end, those of reductions included.
   std::vector<Use> uses{};
+  /// By read and dimension: the subscripts that only a kernel can check.
+  std::set<std::pair<std::size_t, std::size_t>> checked_late{};
   /// Whether it updates the elements of the assignment before, whose values nothing else reads.
-  bool may_fuse = false;
+  bool updates_previous = false;
 };
 
 struct WholeNumber {
@@ -293,8 +306,17 @@ struct Check {
   std::string cause;
 };
 
-/// The fault of a check is this plus its number.
-inline constexpr std::int64_t kFirstCheckFault = std::int64_t{1} << 33;
+/// An *error value* is an Int that is positive where a point fails, and then names the cause.
+struct ErrorCode {
+  static constexpr std::int64_t kFirstEmpty = 1;  ///< Plus a reduction that lacks terms.
+  static constexpr std::int64_t kFirstCheck = std::int64_t{1} << 32;
+  static constexpr std::int64_t kBias = std::int64_t{1} << 39;
+
+  /// Of a subscript that is not whole. One that is out of bounds adds its value and kBias.
+  static constexpr std::int64_t of_subscript(std::size_t read, std::size_t dimension) {
+    return static_cast<std::int64_t>(32 * read + dimension + 1) * 2 * kBias;
+  }
+};
 
 /// A call of `len` or `size`.
 struct ExtentLookup {
@@ -314,7 +336,10 @@ struct Program {
   std::vector<Buffer> buffers;
   std::vector<Read> reads;
   std::vector<Reduction> reductions;
-  std::vector<Recurrence> recurrences;
+  std::vector<FoldGroup> groups;
+  std::vector<LoopFacts> loops;
+  /// The Carried nodes that their loops go without. An integer shadow is one until it is needed.
+  std::set<NodeId> idle;
   std::vector<frontend::Span> tables;  ///< The calls of interp whose knots a kernel checks.
   std::vector<AxisLookup> axis_lookups;
   std::vector<ExtentLookup> extent_lookups;
@@ -344,15 +369,28 @@ struct Program {
   [[nodiscard]] std::optional<std::size_t> find_variable(std::size_t scope,
                                                          std::size_t index) const;
   /// The scope of a reduction whose free indices `parent` binds.
-  [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const;
+  [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const {
+    return scopes[parent].children.at(reduction);
+  }
   /// Whether a read without subscripts has a dimension for one of `indices`.
   [[nodiscard]] bool lies_along(std::size_t read, IndexSet indices) const {
     return (first_indices(reads[read].subscripts.size()) & indices) != 0;
   }
-  /// The faults that `fault` is made of, short of those in the term of a reduction.
-  [[nodiscard]] std::vector<NodeId> parts_of_fault(const Node& fault) const;
-  /// Its operands, or for a leaf the subscripts, the terms, the loop or the faults behind it.
-  [[nodiscard]] std::vector<NodeId> needs_of(const Node& node) const;
+  [[nodiscard]] std::size_t reduction_of(const Node& reduce) const {
+    return groups[high_of(reduce.payload)].reduction;
+  }
+  /// A Loop's operands are its count, the first values, the Carried nodes, its condition and the
+  /// next values. This has them by name, with the idle state too.
+  [[nodiscard]] Recurrence recurrence_of(const Node& loop) const;
+  [[nodiscard]] Recurrence live_recurrence(const Node& loop) const;
+  /// The state that a Project of a Loop is the last value of.
+  [[nodiscard]] NodeId carried_of(const Node& project) const {
+    const Node& loop = graph[project.slots[0]];
+    return loop.slots[1 + loop.arity() / 3 + project.payload];
+  }
+  /// `bound` marks its state among the indices.
+  NodeId add_loop(const Recurrence& loop, IndexSet bound);
+  NodeId add_total(std::size_t group, Fold fold, std::span<const NodeId> term, IndexSet indices);
   /// How many nodes of `roots` depend on one of `indices`.
   [[nodiscard]] std::size_t count_nodes(std::vector<NodeId> roots, IndexSet indices) const;
 };

@@ -99,30 +99,30 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
   }
 }
 
-void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t fault,
+void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t error,
                   const Ranges& ranges, const frontend::Source& text) {
-  if (fault >= ir::kFirstCheckFault && fault < fault_site(0, 0)) {
-    const ir::Check& check = program.checks[static_cast<std::size_t>(fault - ir::kFirstCheckFault)];
+  using Code = ir::ErrorCode;
+  if (error < Code::kFirstCheck) {
+    const auto reduction = static_cast<std::size_t>(error - Code::kFirstEmpty);
+    for (const ir::Scope& scope : std::span(program.scopes).subspan(assignment.scope)) {
+      if (scope.parent && scope.reduction == reduction) check_terms(program, scope, ranges, text);
+    }
+  }
+  if (error < Code::of_subscript(0, 0)) {
+    const ir::Check& check = program.checks.at(static_cast<std::size_t>(error - Code::kFirstCheck));
     text.fail(ErrorKind::Argument, check.span, check.cause);
   }
-  if (fault >= kFirstTableFault && fault < fault_site(0, 0)) {
-    text.fail(ErrorKind::Argument,
-              program.tables[static_cast<std::size_t>(fault - kFirstTableFault)],
-              ir::kUnsortedTable);
-  }
-  if (fault < fault_site(0, 0))
-    check_terms(program, program.scopes[static_cast<std::size_t>(fault)], ranges, text);
-  const auto site = static_cast<std::size_t>(fault / (2 * kFaultBias) - 1);
-  const std::int64_t value = fault % (2 * kFaultBias) - kFaultBias;
+  const auto site = static_cast<std::size_t>(error / (2 * Code::kBias) - 1);
+  const std::int64_t value = error % (2 * Code::kBias) - Code::kBias;
   const ir::Read& read = program.reads[site / 32];
   const ir::Subscript& subscript = read.subscripts[site % 32];
   std::string report = fmt::format("the subscript {} ", text.excerpt(subscript.span));
-  if (value == -kFaultBias) {
+  if (value == -Code::kBias) {
     report += fmt::format("of {} is not a whole number at some point",
                           program.buffers[read.source.buffer].name);
   } else {
     report += fmt::format("reaches {}{}, but {}", value,
-                          std::abs(value) == kFaultBias - 1 ? " or beyond" : "",
+                          std::abs(value) == Code::kBias - 1 ? " or beyond" : "",
                           describe_dimension(program, read.source, site % 32, ranges));
   }
   ir::IndexSet unnamed = program.graph[subscript.node].indices;

@@ -16,17 +16,9 @@ void check_axis_lookups(const ir::Program& program, const Axes& axes, const fron
 void check_terms(const ir::Program& program, const ir::Scope& scope, const Ranges& ranges,
                  const frontend::Source& text);
 
-/// A fault is its site, then the subscript plus kFaultBias, or 0 for one that is not whole. Below
-/// every site, it is a scope that lacks terms, from kFirstTableFault on an unsorted table, and from
-/// ir::kFirstCheckFault on a check.
-inline constexpr std::int64_t kFirstTableFault = std::int64_t{1} << 32;
-inline constexpr std::int64_t kFaultBias = std::int64_t{1} << 39;
-constexpr std::int64_t fault_site(std::size_t read, std::size_t dimension) {
-  return static_cast<std::int64_t>(32 * read + dimension + 1) * 2 * kFaultBias;
-}
-
+/// Words an error value that a kernel has found.
 [[noreturn]] void refuse_fault(const ir::Program& program, const ir::Assignment& assignment,
-                               std::int64_t fault, const Ranges& ranges,
+                               std::int64_t error, const Ranges& ranges,
                                const frontend::Source& text);
 
 }  // namespace gridjit::ranges

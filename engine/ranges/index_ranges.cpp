@@ -255,8 +255,7 @@ class RangeInference {
   [[nodiscard]] bool numbers_terms(std::size_t v) const {
     return std::ranges::any_of(program_.scopes, [&](const ir::Scope& scope) {
       return scope.parent && std::ranges::count(scope.variables, v) > 0 &&
-             std::ranges::count(program_.reductions[scope.reduction].folds, ir::Fold::FirstLeast,
-                                &ir::FoldOf::fold) > 0;
+             program_.reductions[scope.reduction].numbers_terms;
     });
   }
 

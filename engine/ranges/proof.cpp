@@ -45,12 +45,9 @@ bool proves_assumptions(const ir::Program& program, const Ranges& ranges) {
     if (node.op == ir::Op::Lowest) {
       return positions_of(program, ranges, ir::low_of(node.payload)).joined(ir::Interval::of(0));
     }
-    if (node.op == ir::Op::Reduce) {
-      const ir::Reduction& reduction = program.reductions[ir::high_of(node.payload)];
-      const bool is_position =
-          std::ranges::count(reduction.folds, ir::low_of(node.payload), &ir::FoldOf::first) == 0;
-      if (is_position)
-        return ir::Interval{0, most_terms_of(program, ranges, ir::high_of(node.payload))};
+    if (node.op == ir::Op::Project && program.graph[node.slots[0]].op == ir::Op::Reduce) {
+      const std::size_t reduction = program.reduction_of(program.graph[node.slots[0]]);
+      return ir::Interval{0, most_terms_of(program, ranges, reduction)};
     }
     if (node.op != ir::Op::Parameter) return std::nullopt;
     const ir::Parameter& parameter = program.parameters[node.payload];

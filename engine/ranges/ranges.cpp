@@ -56,7 +56,7 @@ class RangeFinder {
     return is_grid(assignment.target.buffer) ? ranges_.variables[variable].origin : 0;
   }
 
-  [[nodiscard]] Window written(const ir::Assignment& assignment, const ir::Place& place) const {
+  [[nodiscard]] Window written(const ir::Assignment& assignment, const ir::Target& place) const {
     if (place.constant) {
       const std::int64_t at = std::min(ranges_.quantities[*place.constant], std::int64_t{1} << 62);
       return {at, at + 1};
@@ -75,7 +75,7 @@ class RangeFinder {
     const std::vector<std::int64_t> lengths = infer_ranges(program_, assignment, givens_, ranges_);
     if (program_.assignments.size() > 1 && !is_grid(buffer)) {
       std::vector<Window> box;
-      for (const ir::Place& place : assignment.left) box.push_back(written(assignment, place));
+      for (const ir::Target& place : assignment.left) box.push_back(written(assignment, place));
       statements_.add(assignment, std::move(box));
     }
     if (!is_supplied) cover(assignment, lengths);
@@ -114,9 +114,9 @@ class RangeFinder {
     const ir::Assignment& first = *std::ranges::find(
         program_.assignments, ir::Source{assignment.target.buffer, 1}, &ir::Assignment::target);
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-      const ir::Place& place = assignment.left[d];
+      const ir::Target& place = assignment.left[d];
       if (&first == &assignment && place.variable &&
-          std::ranges::count(assignment.left, place.variable, &ir::Place::variable) > 1) {
+          std::ranges::count(assignment.left, place.variable, &ir::Target::variable) > 1) {
         require_out(assignment, "this sets a diagonal alone");
       }
       if (place.constant || !first.left[d].constant) continue;
@@ -130,7 +130,7 @@ class RangeFinder {
     std::vector<Dimension>& dimensions = ranges_.buffers[assignment.target.buffer];
     dimensions.reserve(assignment.left.size());
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-      const ir::Place& place = assignment.left[d];
+      const ir::Target& place = assignment.left[d];
       const Window box = written(assignment, place);
       if (assignment.target.version == 1) {
         const std::int64_t length = place.variable
@@ -179,7 +179,7 @@ class RangeFinder {
   bool clip(const ir::Assignment& assignment) {
     bool has_points = true;
     for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-      const ir::Place& place = assignment.left[d];
+      const ir::Target& place = assignment.left[d];
       const Window box = written(assignment, place);
       const Window kept = box.within(ranges_.buffers[assignment.target.buffer][d].selected);
       has_points = has_points && kept.size() > 0;

@@ -55,7 +55,7 @@ void StatementChecker::add(const ir::Assignment& assignment, Box written) {
   for (const Store& earlier : std::span(history.stores).subspan(history.first_unread)) {
     if (!overwrites(store, earlier) || is_read_later(earlier)) continue;
     std::vector<std::string> indices;
-    for (const ir::Place& place : assignment.left) {
+    for (const ir::Target& place : assignment.left) {
       if (place.variable) indices.push_back(program_.variables[*place.variable].name);
     }
     givens_.text.fail(
@@ -84,7 +84,7 @@ void StatementChecker::check_part_of_input(const Store& first) const {
   const auto& whole = ranges_.buffers[static_cast<std::size_t>(input - program_.buffers.begin())];
   for (const ir::Assignment& later : program_.assignments) {
     const auto is_reduced = [&](const ir::Term& term) {
-      return std::ranges::count(later.left, term.index, &ir::Place::variable) == 0 &&
+      return std::ranges::count(later.left, term.index, &ir::Target::variable) == 0 &&
              program_.variables[term.index].kind != ir::Variable::Kind::Counted;
     };
     for (const ir::Use& use : later.uses) {
@@ -113,9 +113,9 @@ bool StatementChecker::is_read_later(const Store& store) const {
 
 /// By its form, and not just because an extent happens to be 1 or a shift 0 in this call.
 bool StatementChecker::overwrites(const Store& later, const Store& earlier) const {
-  const std::vector<ir::Place>& left = later.assignment->left;
+  const std::vector<ir::Target>& left = later.assignment->left;
   for (std::size_t d = 0; d < left.size(); ++d) {
-    const ir::Place& before = earlier.assignment->left[d];
+    const ir::Target& before = earlier.assignment->left[d];
     if (!later.box[d].covers(earlier.box[d])) return false;
     if (left[d].constant && left[d].constant != before.constant) return false;
     if (!left[d].variable) continue;
@@ -123,7 +123,7 @@ bool StatementChecker::overwrites(const Store& later, const Store& earlier) cons
       return is_shift(use) && use.kind == ir::Subscript::Kind::Computed && !use.is_guarded &&
              std::ranges::count(use.affine.terms, *left[d].variable, &ir::Term::index) > 0;
     };
-    const bool is_diagonal = std::ranges::count(left, left[d].variable, &ir::Place::variable) > 1;
+    const bool is_diagonal = std::ranges::count(left, left[d].variable, &ir::Target::variable) > 1;
     if (is_diagonal || (before.variable && std::ranges::any_of(later.assignment->uses, narrows)))
       return false;
   }
@@ -160,8 +160,9 @@ void StatementChecker::check_recurrence(const Store& store, const History& histo
   const auto gives_values = [&](const Store& earlier) {
     const ir::Assignment& assignment = *earlier.assignment;
     return sides.size() != 1 ||
-           std::ranges::any_of(assignment.left,
-                               [](const ir::Place& place) { return place.constant.has_value(); }) ||
+           std::ranges::any_of(
+               assignment.left,
+               [](const ir::Target& place) { return place.constant.has_value(); }) ||
            std::ranges::any_of(assignment.stores, [&](ir::NodeId value) {
              return program_.graph[value].indices != 0;
            });

@@ -1,5 +1,5 @@
 // Refuses the uses of arrays without subscripts that the extents of a call give a second reading.
-// engine/lower/alignment.hpp has noted the places.
+// engine/passes/numbers/ingredients.hpp has noted the places.
 #pragma once
 
 #include "engine/ranges/ranges.hpp"

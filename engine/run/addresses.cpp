@@ -50,7 +50,7 @@ Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box) 
   const Footprint& array = job.arrays[buffer];
   Footprint found = at_rest(array, task, box);
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
-    const ir::Place& place = assignment.left[d];
+    const ir::Target& place = assignment.left[d];
     found.move(-job.ranges.buffers[buffer][d].held.begin, array.strides[d]);
     if (place.constant) found.move(job.ranges.quantities[*place.constant], array.strides[d]);
     if (!place.variable) continue;

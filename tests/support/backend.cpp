@@ -43,6 +43,7 @@ bool select_backend(const std::string& name, fs::path folder) {
   for (const char* variable : {"GRIDJIT_NUM_THREADS", "GRIDJIT_CPU_TARGET", "GRIDJIT_DUMP_DIR"}) {
     ::unsetenv(variable);
   }
+  ::setenv("GRIDJIT_VERIFY", "1", 1);
   ::setenv("GRIDJIT_DEVICE", name == "cuda" ? "cuda" : "cpu", 1);
   if (name != "cuda") {
     ::setenv("GRIDJIT_CPU_TARGET", name.c_str(), 1);

@@ -1,0 +1,652 @@
+// Builds the HIR from a syntax tree. A local becomes the node of its value, a function is inlined,
+// and each assignment makes a new version of its array.
+//
+// Calls are memoised: a function that is given the same nodes again is not read again. So
+// `T9(x) = 2*x*T8(x) - T7(x)` takes nine bodies and not 2^9. A call that draws a random number is
+// the exception, since it must draw another.
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "engine/hir/traversal.hpp"
+#include "engine/names/host_library.hpp"
+#include "engine/names/input_errors.hpp"
+#include "engine/names/vocabulary.hpp"
+#include "engine/passes/builtins.hpp"
+#include "engine/passes/foreign_calls.hpp"
+#include "engine/passes/passes.hpp"
+
+namespace gridjit::passes {
+namespace {
+
+using frontend::Expr;
+using frontend::ExprId;
+using frontend::ExprKind;
+using frontend::Statement;
+using frontend::StatementKind;
+using hir::Id;
+using hir::Op;
+using hir::refuse;
+using hir::Row;
+using names::Binding;
+
+/// A statement under way. A call of a user's function pushes one, so nothing recurses.
+struct Frame {
+  struct Result {
+    Id value;
+    std::size_t first_draw;  ///< In its text.
+  };
+
+  const frontend::Syntax* syntax;
+  const names::Names* names;
+  const Statement* statement;
+  /// In a host's function: the call in the formula that led here, and what its indices count from.
+  std::optional<frontend::Span> call{};
+  std::size_t first_index = 0;
+  std::vector<Id> arguments{};
+  std::string key{};              ///< Among the memoised calls.
+  std::size_t draws_before = 0;   ///< Its body.
+  std::size_t first_draw = 0;     ///< In the text of the expression under way.
+  std::vector<Result> results{};  ///< Of its expressions so far.
+  /// Whether all so far would do the same to each component of a vector.
+  bool is_elementwise = true;
+
+  [[nodiscard]] const Expr& expr(ExprId id) const { return syntax->exprs[id]; }
+  /// What stands for `span` in the formula's own text.
+  [[nodiscard]] frontend::Span shown(frontend::Span span) const { return call.value_or(span); }
+  [[nodiscard]] std::size_t index_of(std::size_t name) const {
+    return hir::IndexSpace::of_name(first_index + name);
+  }
+  [[nodiscard]] const auto& host(Binding name) const { return names->hosts[name.which]->meaning; }
+  [[nodiscard]] ExprId next() const {
+    return statement->first + static_cast<ExprId>(results.size());
+  }
+  [[nodiscard]] const Result& operator[](ExprId id) const { return results[id - statement->first]; }
+  /// Null unless the expression calls one.
+  [[nodiscard]] const ir::Function* builtin(ExprId id) const {
+    const Binding binding = names->bindings[id];
+    const bool is_call = expr(id).kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin;
+    return is_call ? &ir::function_table()[binding.which] : nullptr;
+  }
+  [[nodiscard]] bool is_diff(ExprId id) const {
+    return id <= statement->root && builtin(id) != nullptr && builtin(id)->name() == "diff";
+  }
+};
+
+/// The frame for a call of a function that is written as a formula, without its arguments.
+std::optional<Frame> frame_for(const Frame& caller) {
+  const Expr& call = caller.expr(caller.next());
+  const Binding binding = caller.names->bindings[caller.next()];
+  if (call.kind != ExprKind::Call) return std::nullopt;
+  if (binding.kind == Binding::Kind::Definition) {
+    return Frame{caller.syntax, caller.names, &caller.syntax->statements[binding.which],
+                 caller.call, caller.first_index};
+  }
+  const auto* formula = binding.kind == Binding::Kind::Host
+                            ? std::get_if<names::HostFormula>(&caller.host(binding))
+                            : nullptr;
+  if (formula == nullptr) return std::nullopt;
+  const auto& [syntax, names] = *formula->text;
+  return Frame{&syntax, &names, &syntax.statements[formula->statement], caller.shown(call.mark),
+               caller.first_index + caller.names->own_indices};
+}
+
+void check_arguments(const Frame& callee) {
+  const frontend::Source& source = callee.syntax->source;
+  const std::vector<frontend::Span>& parameters = callee.statement->parameters;
+  if (callee.arguments.size() == parameters.size()) return;
+  const std::string listed =
+      parameters.empty() ? "" : source.excerpt({parameters.front().begin, parameters.back().end});
+  refuse_arity(source.excerpt(callee.statement->name), listed, parameters.size(),
+               callee.arguments.size());
+}
+
+class HirBuilder {
+ public:
+  HirBuilder(hir::Module& module, const frontend::Syntax& syntax)
+      : module_(module),
+        syntax_(syntax),
+        names_(module.names),
+        b_(module),
+        constants_(module),
+        values_(syntax.statements.size()) {}
+
+  void run() && {
+    module_.blaming(b_.site, [&] {
+      for (const std::size_t i : names_.order) add_statement(i);
+      for (std::size_t r = 0; r < module_.signature.results.size(); ++r) add_result(r);
+    });
+  }
+
+ private:
+  struct OpenLoop {
+    std::size_t region;
+    Id count;
+    Id test;
+    frontend::Span test_span{};
+    std::vector<hir::Cell> cells{};
+    std::vector<std::size_t> finals{};  ///< The statement for each of those.
+  };
+
+  struct Memo {
+    Id value;
+    bool is_elementwise;
+  };
+
+  [[nodiscard]] std::string_view text(frontend::Span span) const {
+    return syntax_.source.text(span);
+  }
+
+  // Statements
+
+  void add_statement(std::size_t i) {
+    const Statement& statement = syntax_.statements[i];
+    if (statement.kind != StatementKind::Function && !names_.lacks_value[i]) {
+      const Frame done = evaluate(statement);
+      require_plain(done.results.back().value);
+      values_[i] = value_of_statement(i, done);
+      enclose_draws(0);
+    }
+    if (statement.kind == StatementKind::Carried) {
+      changing_.insert(text(statement.name));
+      calls_ = {};  // They have not been checked against it.
+    }
+    if (statement.kind != StatementKind::Final) return;
+    changing_.erase(changing_.find(text(statement.name)));
+    const Statement* next = i + 1 < syntax_.statements.size() ? &statement + 1 : nullptr;
+    if (next == nullptr || next->kind != StatementKind::Final || next->depth != statement.depth)
+      close_loop();
+  }
+
+  Id value_of_statement(std::size_t i, const Frame& done) {
+    const auto [value, first_draw] = done.results.back();
+    switch (done.statement->kind) {
+      case StatementKind::Assignment: return assign(done);
+      case StatementKind::Local:
+        if (first_draw < module_.draws.size()) {
+          std::vector operands{value};
+          for (const hir::Draw& draw : std::span(module_.draws).subspan(first_draw))
+            operands.push_back(draw.node);
+          b_.add(Op::Varies, {}, operands);
+        }
+        return named(i, value);
+      case StatementKind::Repeat:
+        module_.regions.push_back({loops_.size() + 1});
+        loops_.push_back({module_.regions.size() - 1,
+                          count(hir::CountOf::Loop, done.statement->root, done), b_.truth(true)});
+        break;
+      case StatementKind::Carried: {
+        const Id carried = b_.carried(hir::State::Kind::Written, loops_.back().region, value);
+        loops_.back().cells.push_back({carried, value, {}});
+        return named(i, carried);
+      }
+      case StatementKind::While:
+        loops_.back().test = value;
+        loops_.back().test_span = b_.site.span;
+        break;
+      case StatementKind::Final:
+        loops_.back().cells[loops_.back().finals.size()].next = value;
+        loops_.back().finals.push_back(i);
+        break;
+      default: break;
+    }
+    return value;
+  }
+
+  void close_loop() {
+    const OpenLoop& open = loops_.back();
+    note_spans(open.test_span);
+    const Id loop = b_.loop(open.region, open.count, open.test, open.test, open.cells);
+    for (std::size_t c = 0; c < open.cells.size(); ++c)
+      values_[open.finals[c]] = named(open.finals[c], b_.final(loop, c));
+    loops_.pop_back();
+  }
+
+  /// Two locals with one value are still two variables, so each Alias has a label of its own.
+  Id alias(Id value, std::string_view name) {
+    module_.labels.push_back(name);
+    return b_.add(Op::Alias, Row{module_.labels.size() - 1}, {value});
+  }
+
+  Id named(std::size_t statement, Id value) {
+    return names_.has_derivatives ? alias(value, text(syntax_.statements[statement].name)) : value;
+  }
+
+  Id count(hir::CountOf what, ExprId id, const Frame& frame) {
+    const hir::Site site{frame.shown(frame.expr(id).span), 0, frame.call.has_value()};
+    const std::array value{frame[id].value};
+    return module_.add({Op::Count, Row{static_cast<std::size_t>(what)}, value, {}, site});
+  }
+
+  // Expressions
+
+  Frame evaluate(const Statement& statement) {
+    std::vector<Frame> frames{{&syntax_, &names_, &statement}};
+    std::vector<Id> operands;
+    while (true) {
+      Frame& frame = frames.back();
+      if (frame.next() > frame.statement->root) {
+        if (frames.size() == 1) return std::move(frame);
+        const Memo returned{frame.results.back().value, frame.is_elementwise};
+        if (module_.draws.size() == frame.draws_before) calls_.emplace(frame.key, returned);
+        frames.pop_back();
+        finish(frames.back(), returned);
+        continue;
+      }
+      const Expr& expr = frame.expr(frame.next());
+      b_.site = {frame.shown(expr.kind == ExprKind::Subscript ? expr.span : expr.mark), 0,
+                 frame.call.has_value()};
+      if (expr.kind == ExprKind::Call || !expr.children.empty()) hir::check_size(++operations_);
+      frame.first_draw =
+          expr.children.empty() ? module_.draws.size() : frame[expr.children[0]].first_draw;
+      operands.clear();
+      for (const ExprId child : expr.children) {
+        operands.push_back(frame[child].value);
+        if (expr.kind != ExprKind::Subscript) require_plain(operands.back());
+        if (frame.expr(child).kind == ExprKind::For && frame.builtin(frame.next()) == nullptr)
+          refuse("only a built-in reduction takes 'for'");
+      }
+      if (std::optional<Frame> callee = frame_for(frame)) {
+        callee->arguments = operands;
+        if (const Memo* known = enter(*callee)) {
+          finish(frame, *known);
+        } else {
+          frames.push_back(std::move(*callee));
+        }
+      } else {
+        add_expression(frame, operands);
+      }
+    }
+  }
+
+  /// Returns its value if an equal call has been made.
+  const Memo* enter(Frame& callee) {
+    check_arguments(callee);
+    const std::array function{reinterpret_cast<std::uintptr_t>(callee.statement),
+                              callee.first_index};
+    callee.key.append(reinterpret_cast<const char*>(function.data()), sizeof function);
+    callee.key.append(reinterpret_cast<const char*>(callee.arguments.data()),
+                      callee.arguments.size() * sizeof(Id));
+    if (const auto known = calls_.find(callee.key); known != calls_.end()) return &known->second;
+    callee.draws_before = module_.draws.size();
+    callee.results.reserve(callee.statement->root - callee.statement->first + 1);
+    const auto body = std::views::iota(callee.statement->first, callee.statement->root + 1);
+    if (names_.has_derivatives &&
+        std::ranges::any_of(body, [&](ExprId id) { return callee.is_diff(id); })) {
+      for (Id& argument : callee.arguments) argument = alias(argument, {});
+    }
+    return nullptr;
+  }
+
+  /// Gives the next expression its value.
+  void finish(Frame& frame, Memo made) {
+    if (!made.is_elementwise) enclose_draws(frame.first_draw);
+    frame.is_elementwise = frame.is_elementwise && made.is_elementwise;
+    frame.results.push_back({made.value, frame.first_draw});
+  }
+
+  void add_expression(Frame& frame, std::vector<Id>& operands) {
+    const Expr& expr = frame.expr(frame.next());
+    if (frame.statement->kind == StatementKind::Assignment &&
+        frame.next() == frame.statement->target) {
+      finish(frame, {b_.truth(false), true});
+      return;
+    }
+    const ir::Function* builtin = frame.builtin(frame.next());
+    const bool is_elementwise =
+        builtin != nullptr ? hir::is_elementwise(*builtin, expr.children.size())
+                           : expr.kind != ExprKind::Vector && expr.kind != ExprKind::Subscript;
+    const Id value = make(frame, operands);
+    // rand() < p ? trial : old takes one of the vectors whole.
+    const bool chooses =
+        expr.kind == ExprKind::Choice || (builtin != nullptr && builtin->form == ir::Form::Choice);
+    for (std::size_t i = chooses ? 1 : 0; is_elementwise && i < expr.children.size(); ++i) {
+      const bool is_last = i + 1 == expr.children.size();
+      note_meeting({value, operands[i], frame[expr.children[i]].first_draw,
+                    is_last ? module_.draws.size() : frame[expr.children[i + 1]].first_draw});
+    }
+    finish(frame, {value, is_elementwise});
+  }
+
+  Id make(const Frame& frame, std::vector<Id>& operands) {
+    const Expr& expr = frame.expr(frame.next());
+    const Binding binding = frame.names->bindings[frame.next()];
+    switch (expr.kind) {
+      case ExprKind::Number: return literal(expr, frame.syntax->source.text(expr.mark));
+      case ExprKind::Name: return look_up(expr, binding, frame);
+      case ExprKind::Unary: return b_.unary(expr.op, operands[0]);
+      case ExprKind::Binary: {
+        refuse_fraction(constants_, *frame.syntax, frame.next(),
+                        [&](ExprId id) { return frame[id].value; });
+        const hir::Builder::With dialect(b_, {.as_numpy = follows_numpy_ && makes_zeros(expr.op)});
+        return b_.add(Op::Operator, expr.op, operands);
+      }
+      case ExprKind::Choice: return b_.add(Op::Choice, {}, operands);
+      case ExprKind::Call:
+        return binding.kind == Binding::Kind::Host
+                   ? b_.add(Op::Native, &std::get<ir::Native>(frame.host(binding)), operands)
+                   : call_builtin(frame, operands);
+      case ExprKind::Vector: return b_.vector(operands);
+      case ExprKind::Subscript:
+        require_plain(operands[0]);
+        note_spans(frame, expr.children);
+        return b_.add(Op::Subscript, {}, operands);
+      case ExprKind::Colon: return b_.add(Op::Colon);
+      default: return reduced_index(expr, binding, frame);
+    }
+  }
+
+  void require_plain(Id value) const {
+    if (!b_[value].is_only_subscript()) return;
+    refuse(
+        "':', wrap(i) and clamp(i) stand only as a whole subscript, as in u[wrap(i+1)]; elsewhere "
+        "write clamp(x, lo, hi)");
+  }
+
+  void note_spans(const Frame& frame, std::span<const ExprId> operands) {
+    b_.site.operands = static_cast<std::uint32_t>(module_.spans.size());
+    for (const ExprId id : operands) module_.spans.push_back(frame.shown(frame.expr(id).span));
+  }
+
+  /// For a node whose errors point only at its second operand.
+  void note_spans(frontend::Span second) {
+    b_.site.operands = static_cast<std::uint32_t>(module_.spans.size());
+    module_.spans.insert(module_.spans.end(), 2, second);
+  }
+
+  /// Digits alone are whole even if no int64 holds them, as with the constants of a hash.
+  Id literal(const Expr& number, std::string_view digits) {
+    if (number.literal.whole || digits.find_first_not_of("0123456789") != std::string_view::npos)
+      return b_.literal(number.literal);
+    std::uint64_t bits = 0;
+    for (const char digit : digits) bits = 10 * bits + static_cast<std::uint64_t>(digit - '0');
+    return b_.add(Op::Literal, hir::Literal{hir::Literal::Kind::Whole, number.literal.value, bits});
+  }
+
+  Id look_up(const Expr& name, Binding binding, const Frame& frame) {
+    switch (binding.kind) {
+      case Binding::Kind::Parameter: return frame.arguments[binding.which];
+      case Binding::Kind::Definition:
+        if (frame.statement->kind == StatementKind::Function &&
+            changing_.contains(text(name.mark))) {
+          refuse(
+              fmt::format("a loop that changes '{0}' calls this function, which would see only the "
+                          "value from before it; make {0} a parameter",
+                          syntax_.source.excerpt(name.mark)),
+              ErrorKind::Name);
+        }
+        return values_[binding.which];
+      case Binding::Kind::Axis: return b_.add(Op::Axis, Row{binding.which});
+      case Binding::Kind::Index: return b_.add(Op::Position, Row{frame.index_of(binding.which)});
+      case Binding::Kind::Input: return input(binding.which);
+      case Binding::Kind::Output: return b_.truth(false);
+      case Binding::Kind::Host: return host_constant(frame.host(binding));
+      default: return constant(names::constant_table()[binding.which]);
+    }
+  }
+
+  Id broadcast(Id array) { return b_.add(Op::Broadcast, Row{b_[array].row()}, {array}); }
+
+  Id input(std::size_t which) {
+    const hir::OperandType& type = module_.signature.inputs[which];
+    if (!type.shape) return b_.add(Op::Input, Row{which});
+    return broadcast(module_.array({{.kind = ir::Buffer::Kind::Input,
+                                     .which = which,
+                                     .name = names_.inputs[which],
+                                     .dtype = type.dtype},
+                                    *type.shape}));
+  }
+
+  Id host_constant(const decltype(names::HostDefinition::meaning)& meaning) {
+    if (const auto* value = std::get_if<std::complex<double>>(&meaning))
+      return b_.call("complex", {b_.real(value->real()), b_.real(value->imag())});
+    const auto* whole = std::get_if<names::HostInteger>(&meaning);
+    if (whole == nullptr) return b_.real(std::get<double>(meaning));
+    if (whole->is_signed) return b_.whole(static_cast<std::int64_t>(whole->bits));
+    return b_.add(Op::Literal, hir::Literal{hir::Literal::Kind::Whole,
+                                            static_cast<double>(whole->bits), whole->bits});
+  }
+
+  Id constant(const names::NamedConstant& constant) {
+    using Kind = names::NamedConstant::Kind;
+    if (constant.kind == Kind::Real) return b_.real(constant.value);
+    if (constant.kind == Kind::Truth) return b_.truth(constant.value != 0);
+    std::vector<Id> components;
+    for (std::size_t axis = 0; axis < module_.space.rank(); ++axis) {
+      components.push_back(constant.kind == Kind::Coordinates
+                               ? b_.add(Op::Axis, Row{axis})
+                               : b_.add(Op::Position, Row{module_.space.of_axis(axis)}));
+    }
+    return b_.vector(components);
+  }
+
+  Id call_builtin(const Frame& frame, std::vector<Id>& operands) {
+    const ir::Function& function = *frame.builtin(frame.next());
+    const std::string_view spelling = frame.syntax->source.text(frame.expr(frame.next()).mark);
+    for (const Id id : operands) {
+      if (b_[id].op != Op::For) continue;
+      if (!function.can_reduce()) {
+        refuse(fmt::format(
+            "{} is no reduction, so it takes no 'for'; sum, mean, min and their like do",
+            spelling));
+      }
+      for (hir::Draw& draw : std::span(module_.draws).subspan(frame.first_draw))
+        draw.indices |= ir::only(b_[id].row()) & module_.space.named();
+    }
+    if (operands.size() == 1 && (spelling == "clamp" || function.form == ir::Form::Edge))
+      return b_.add(spelling == "clamp" ? Op::Clamp : Op::Wrap, {}, operands);
+    if (operands.empty() && function.form == ir::Form::Noise) return draw(function);
+    if (function.form == ir::Form::Interpolation) {
+      const std::size_t index = frame.index_of(frame.names->table_index);
+      operands.push_back(b_.add(Op::For, Row{index, module_.label("along the table")}));
+    }
+    // Children come before their parent, so the variable's name lies between the two calls.
+    const ExprId outer = frame.next() + 2;
+    const bool is_inner = frame.is_diff(frame.next()) && frame.is_diff(outer) &&
+                          frame.expr(outer).children[0] == frame.next();
+    const hir::Builder::With flagged(b_, {.is_inner = is_inner});
+    return b_.add(Op::Builtin, hir::Callee{&function, spelling}, operands);
+  }
+
+  Id reduced_index(const Expr& expr, Binding name, const Frame& frame) {
+    const bool is_axis = name.kind == Binding::Kind::Axis;
+    const std::size_t index =
+        is_axis ? module_.space.of_axis(name.which) : frame.index_of(name.which);
+    const std::string_view label = frame.syntax->source.text(expr.mark);
+    for (const Id argument : frame.arguments) {
+      if (is_axis || !ir::contains(b_.type(argument).all(), index)) continue;
+      refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                         "over; is it the same index? Rename one, or reduce outside the function",
+                         frame.syntax->source.excerpt(frame.statement->name), label),
+             ErrorKind::Name);
+    }
+    std::vector<Id> bounds;
+    for (const ExprId id : expr.children) bounds.push_back(count(hir::CountOf::Range, id, frame));
+    return b_.add(Op::For, Row{index, module_.label(label)}, bounds);
+  }
+
+  // Draws. One is *bare* while only elementwise operations stand between its call and the
+  // expression under way, and only bare ones take part in a Meeting. So locals keep a single draw.
+
+  Id draw(const ir::Function& function) {
+    std::vector<Id> iterations;
+    for (const OpenLoop& loop : loops_)
+      iterations.push_back(b_.add(Op::Iteration, Row{loop.region}));
+    bare_draws_.push_back(module_.draws.size());
+    module_.draws.push_back({function.name() == "randn"});
+    return module_.draws.back().node = b_.add(Op::Draw, Row{bare_draws_.back()}, iterations);
+  }
+
+  void note_meeting(const hir::Meeting& meeting) {
+    const auto bare = std::ranges::lower_bound(bare_draws_, meeting.first_draw);
+    if (bare != bare_draws_.end() && *bare < meeting.end_draw) module_.meetings.push_back(meeting);
+  }
+
+  void enclose_draws(std::size_t first) {
+    for (; !bare_draws_.empty() && bare_draws_.back() >= first; bare_draws_.pop_back())
+      module_.draws[bare_draws_.back()].last_meeting = module_.meetings.size();
+  }
+
+  // Assignments and results
+
+  [[nodiscard]] bool has_out(std::optional<std::size_t> result) const {
+    return result && module_.signature.results[*result].out;
+  }
+
+  Id new_array(hir::Buffer buffer) {
+    const hir::Signature& signature = module_.signature;
+    buffer.has_dtype = has_out(buffer.result) || (buffer.result && signature.dtype);
+    if (buffer.has_dtype) {
+      const std::optional<hir::OperandType>& out = signature.results[buffer.result.value_or(0)].out;
+      buffer.dtype = out ? out->dtype : signature.dtype.value_or(buffer.dtype);
+    }
+    return module_.array(buffer);
+  }
+
+  /// It is made at its first mention.
+  Id& latest_version(const std::string& name, std::size_t rank) {
+    const auto [latest, is_new] = arrays_.try_emplace(name);
+    if (!is_new) return latest->second;
+    hir::Buffer buffer{{.kind = ir::Buffer::Kind::Assigned, .name = name},
+                       Shape(rank, hir::OperandType::kAnyExtent)};
+    for (std::size_t r = 0; r < module_.signature.results.size(); ++r) {
+      const hir::ResultType& result = module_.signature.results[r];
+      if (result.name != name) continue;
+      buffer.result = r;
+      if (result.out) buffer.extents = result.out->shape.value_or(buffer.extents);
+    }
+    if (buffer.extents.size() != rank) {
+      refuse(fmt::format("{} has {} subscripts, but its out has {} dimensions", name, rank,
+                         buffer.extents.size()),
+             ErrorKind::Extent);
+    }
+    return latest->second = new_array(buffer);
+  }
+
+  Id assign(const Frame& frame) {
+    const Statement& statement = *frame.statement;
+    const Expr& target = syntax_.exprs[statement.target];
+    const std::string name(text(statement.name));
+    const Id right = frame.results.back().value;
+    std::vector<Id> subscripts;
+    for (const ExprId id : std::span(target.children).subspan(1)) {
+      refuse_captured_index(id, right);
+      subscripts.push_back(frame[id].value);
+    }
+    b_.site = {target.span};
+    Id& array = latest_version(name, subscripts.size());
+    const std::size_t buffer = b_[array].row();
+    const bool is_first = names_.bindings[target.children[0]].kind == Binding::Kind::Output;
+    const bool lacks_values = is_first && !has_out(module_.buffers[buffer].result);
+    if (lacks_values) refuse_part_of_unread_input(name, subscripts);
+    if (lacks_values && statement.update) {
+      refuse(
+          fmt::format("{} has no earlier value to update; assign to it first, or supply it as out",
+                      name),
+          ErrorKind::Name);
+    }
+    const auto with_subscripts = [&](std::vector<Id> operands) {
+      operands.insert(operands.end(), subscripts.begin(), subscripts.end());
+      return operands;
+    };
+    Id value = right;
+    if (statement.update) {
+      const Id earlier = is_first ? whole_array(array, statement) : frame[target.children[0]].value;
+      note_spans(frame, target.children);
+      value = b_.binary(*statement.update, b_.add(Op::Subscript, {}, with_subscripts({earlier})),
+                        right);
+    }
+    std::vector<ExprId> written = target.children;
+    written.insert(written.begin() + 1, statement.root);
+    note_spans(frame, written);
+    array = b_.add(Op::Store, Row{buffer}, with_subscripts({array, value}));
+    module_.statements.push_back(array);
+    note_meeting({array, right, 0, module_.draws.size()});
+    return whole_array(array, statement);
+  }
+
+  Id whole_array(Id array, const Statement& statement) {
+    const std::array operands{array};
+    return module_.add({Op::Broadcast, Row{b_[array].row()}, operands, {}, {statement.name}});
+  }
+
+  /// A wavenumber k that happens to be 1.0 must not make `v[i,k] = 2*u[i,k]` set one column.
+  void refuse_captured_index(ExprId left, Id right) {
+    const Expr& subscript = syntax_.exprs[left];
+    const Binding name = names_.bindings[left];
+    if (subscript.kind != ExprKind::Name || name.kind != Binding::Kind::Input) return;
+    const hir::OperandType& type = module_.signature.inputs[name.which];
+    if (type.shape || !ir::is_real(ir::type_of(type.dtype))) return;
+    const Id scalar = input(name.which);
+    hir::walk({right}, [&](Id id) {
+      if (id != scalar) return b_[id].written_operands();
+      syntax_.source.fail(
+          ErrorKind::Name, subscript.span,
+          fmt::format(
+              "'{0}' is a real input, but could be meant as an index here; choose another "
+              "name for an index, or for one position give {0} as an integer or write {0}+0",
+              syntax_.source.excerpt(subscript.span)));
+    });
+  }
+
+  /// Without an out, `u[0] = 5; sum(u)` would be 5 whatever the input u holds.
+  void refuse_part_of_unread_input(const std::string& name, std::span<const Id> subscripts) const {
+    const auto is_fixed = [&](Id id) {
+      return !b_[id].is_only_subscript() && b_.type(id).all() == 0;
+    };
+    if (!names_.assigned_inputs.contains(name) || std::ranges::count(names_.inputs, name) > 0 ||
+        std::ranges::none_of(subscripts, is_fixed))
+      return;
+    refuse(
+        fmt::format("this starts a new array in place of the input {0}, which is never read; to "
+                    "change a part of it, first copy it, as in {0}[i] = {0}[i], or give it as out",
+                    name),
+        ErrorKind::Name);
+  }
+
+  void add_result(std::size_t result) {
+    const std::string& name = module_.signature.results[result].name;
+    if (arrays_.contains(name)) return;
+    std::vector<Id> values;
+    const Statement* valueless = nullptr;
+    for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
+      const Statement& statement = syntax_.statements[i];
+      if (text(statement.name) != name) continue;
+      if (statement.kind != StatementKind::Result && !statement.is_outer_local()) continue;
+      if (statement.is_outer_local()) values.clear();
+      valueless = names_.lacks_value[i] ? &statement : nullptr;
+      if (values.empty() || (valueless == nullptr && b_.type(values_[i]).is_vector()))
+        b_.site = {syntax_.exprs[statement.root].span};
+      values.push_back(values_[i]);
+    }
+    if (valueless != nullptr) names::refuse_valueless(syntax_, valueless->name);
+    const Id value = values.size() == 1 ? values.front() : b_.vector(values);
+    const Id array = new_array({{.kind = ir::Buffer::Kind::Grid, .name = name, .result = result}});
+    note_spans(b_.site.span);
+    module_.statements.push_back(b_.add(Op::Store, Row{b_[array].row()}, {array, value}));
+  }
+
+  hir::Module& module_;
+  const frontend::Syntax& syntax_;
+  const names::Names& names_;
+  hir::Builder b_;
+  Constants constants_;
+  std::vector<Id> values_;  ///< By statement.
+  std::map<std::string, Id> arrays_;
+  std::unordered_map<std::string, Memo> calls_;
+  std::vector<OpenLoop> loops_;
+  std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
+  std::vector<std::size_t> bare_draws_;       ///< In order.
+  std::size_t operations_ = 0;
+  bool follows_numpy_ = meets_numpy_cut(syntax_);
+};
+
+}  // namespace
+
+void build(hir::Module& module, const frontend::Syntax& syntax) {
+  HirBuilder(module, syntax).run();
+}
+
+}  // namespace gridjit::passes

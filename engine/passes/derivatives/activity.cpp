@@ -1,0 +1,66 @@
+#include "engine/passes/derivatives/activity.hpp"
+
+#include <algorithm>
+
+#include "engine/hir/traversal.hpp"
+
+namespace gridjit::passes {
+
+Activity::Activity(Derivation& d, std::span<const Id> roots, std::span<const Id> moved,
+                   const LoopTangents& loops)
+    : variables(moved), d_(d) {
+  std::vector<Id> pending;
+  const auto uses_of = [&](Id id) -> std::vector<Use>& {
+    const auto [found, is_new] = users_.try_emplace(id);
+    if (is_new && d.is_active(id)) pending.push_back(id);
+    return found->second;
+  };
+  for (const Id root : roots) uses_of(root);
+  while (!pending.empty()) {
+    const Active entry = d.at(pending.back());
+    pending.pop_back();
+    if (std::ranges::all_of(variables, [&](Id by) { return d.binds(entry, by); })) continue;
+    if (const auto state = loops.state_of.find(entry.id); state != loops.state_of.end())
+      uses_of(state->second).push_back({entry.id, false});
+    for (std::size_t i = 0; i < entry.sources.size(); ++i)
+      uses_of(entry.sources[i])
+          .push_back({entry.id, entry.is_flat || (entry.op == Op::Choice && i == 0)});
+  }
+  d.spend(users_.size() / 16);
+  moving_ = spread({variables.begin(), variables.end()}, true);
+  sliding_ = spread({variables.begin(), variables.end()}, false);
+  for (const Id id : moving_) {
+    const hir::Node& node = d[id];
+    if (hir::is_flat(d.module.graph, node) || node.is(frontend::Operator::Modulo) ||
+        node.calls("fmod copysign") || (node.op == Op::Choice && moves(node.operands[0])))
+      pending.push_back(id);
+  }
+  rough_ = spread(pending, true);
+}
+
+std::set<Id> Activity::spread(std::vector<Id> pending, bool passes_steps) const {
+  std::set<Id> reached;
+  while (!pending.empty()) {
+    const auto found = users_.find(pending.back());
+    pending.pop_back();
+    if (found == users_.end() || !reached.insert(found->first).second) continue;
+    for (const Use& use : found->second) {
+      if (passes_steps || !use.is_flat) pending.push_back(use.user);
+    }
+  }
+  return reached;
+}
+
+std::set<Id> Activity::parts_of(std::span<const Id> roots, bool as_written) const {
+  std::set<Id> parts;
+  hir::walk({roots.begin(), roots.end()}, [&](Id id) -> std::span<const Id> {
+    if (!d_.is_active(id)) return {};
+    parts.insert(id);
+    const Active entry = d_.at(id);
+    return as_written && entry.op == Op::Derivative ? entry.operands.last(2).first(1)
+                                                    : entry.local_sources();
+  });
+  return parts;
+}
+
+}  // namespace gridjit::passes

@@ -1,0 +1,338 @@
+#include "engine/passes/numbers/reductions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "engine/passes/numbers/ingredients.hpp"
+
+namespace gridjit::passes {
+namespace {
+
+using frontend::Operator;
+using ir::Fold;
+using ir::Op;
+using ir::Total;
+using ir::Type;
+
+/// For a reduction without `for`, whose term has reduced the axes `dropped` already.
+void choose_domain(ir::Reduction& reduction, const ir::Function& function,
+                   const hir::IndexSpace& space, ir::IndexSet dropped) {
+  const ir::Ingredients& term = reduction.term;
+  const bool integrates = function.total == Total::Integral;
+  const bool has_arrays = term.dimensions != 0 || !term.bare_reads.empty();
+  reduction.ignores_axes = has_arrays && term.axes == 0 && !term.has_draws && !integrates;
+  const bool counts_terms = function.total == Total::Sum || function.total == Total::Product ||
+                            integrates || function.numbers_terms();
+  if (reduction.ignores_axes || !counts_terms) return;
+  if (dropped != 0) {
+    refuse(fmt::format(
+        "the axis {1} is reduced already, so would {0} run over it again? Name the axes, as in "
+        "{0}(... for a, b)",
+        function.name(), space.name_among(dropped)));
+  }
+  const ir::IndexSet varying = term.axes | term.dimensions;
+  // A term that is a draw alone has a new one at each point.
+  if (varying != 0 || !term.has_draws) reduction.repeated = space.axes() & ~varying;
+  reduction.must_not_repeat = varying != 0 && !integrates;
+}
+
+/// What a Reduce of the text runs over.
+ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
+  const hir::IndexSpace& space = out.space;
+  const hir::Type& term = out.node(node.operands[0]).type;
+  const std::string_view name = node.function().name();
+  ir::Reduction reduction{.indices = {},
+                          .free = node.type.indices,
+                          .takes_all = node.operands.size() == 1,
+                          .has_state = (term.all() & space.loops()) != 0,
+                          .span = node.site.span};
+  if (reduction.has_state &&
+      (reduction.takes_all || (out.module.bound_set(node) & space.dimensions()) != 0)) {
+    refuse(
+        fmt::format("a loop runs at each point on its own, so {} cannot gather what changes in it "
+                    "from the whole grid; call the formula once for each turn",
+                    name));
+  }
+  if (reduction.takes_all && (term.all() & space.named()) != 0 &&
+      (term.all() & space.dimensions()) == 0) {
+    refuse(fmt::format("say what to reduce over, as in {}(... for {})", name,
+                       space.name_among(term.all() & space.named())));
+  }
+  for (const std::size_t index : out.module.bound_by(node)) {
+    ir::Reduction::Index& own =
+        reduction.indices.emplace_back(ir::Reduction::Index{index, space.name_of(index)});
+    if (!reduction.takes_all) {
+      const hir::Node& written = out.node(node.operands[reduction.indices.size()]);
+      own.name = out.module.labels[written.part()];
+      const auto bound = [&](hir::Id id) { return out.quantity(out[id].real.node); };
+      if (!written.operands.empty()) {
+        own.range = {written.operands.size() == 1 ? out.quantity_of(0) : bound(written.operands[0]),
+                     bound(written.operands.back())};
+      }
+    }
+    if (ir::contains(reduction.bound, index))
+      refuse(fmt::format("'{}' follows 'for' twice", own.name), ErrorKind::Name);
+    reduction.bound |= ir::only(index);
+  }
+  reduction.term = ingredients_of(out, node.operands[0]);
+  if (reduction.takes_all)
+    choose_domain(reduction, node.function(), space, term.reduced & space.axes() & ~term.all());
+  if ((reduction.bound & space.dimensions()) != 0) reduction.free |= ir::kData;
+  return reduction;
+}
+
+/// Every function comes down to folds of its term, and elementwise work before and after. So
+/// `nanmean(u)` is the sum of `u == u ? u : 0` over that of `u == u`, in one group.
+class FoldBuilder {
+ public:
+  FoldBuilder(ProgramBuilder& out, Reads& reads, const ir::Function& function, std::size_t id)
+      : out_(out),
+        math_(out.math),
+        algebra_(out.algebra),
+        reads_(reads),
+        function_(function),
+        id_(id) {}
+
+  std::vector<Number> run(std::span<const Number> terms, bool names_indices) && {
+    for (const Number& term : terms) free_ |= algebra_.indices_of(term) & ir::kData;
+    reduction().free = free_;
+    out_.program.groups.push_back({id_});
+    std::vector<Number> results;
+    for (const Number& term : terms) results.push_back(reduce(term));
+    const std::size_t size = out_.program.count_nodes(terms_, reduction().bound) + terms_.size();
+    reduction().size = std::max(reduction().size, size);
+    return function_.numbers_terms() && names_indices ? positions(results) : results;
+  }
+
+ private:
+  [[nodiscard]] ir::Reduction& reduction() const { return out_.program.reductions[id_]; }
+
+  Number reduce(const Number& term) {
+    const auto is_number = [&] { return algebra_.binary(Operator::Equal, term, term); };
+    const auto or_else = [&](Scalar other) {
+      return function_.skips_nan ? algebra_.select(is_number(), term, other) : term;
+    };
+    switch (function_.total) {
+      case Total::Sum: return sum(or_else(math_.whole(0)));
+      case Total::Product: return product(term);
+      case Total::Integral: return sum(weighted(term));
+      case Total::Truth: return holds(function_.fold, algebra_.truth_of(term));
+      case Total::Mean: {
+        const Number total = sum(algebra_.as_real(or_else(math_.whole(0))));
+        return algebra_.binary(Operator::Divide, total,
+                               function_.skips_nan ? sum(is_number()) : count());
+      }
+      default: break;
+    }
+    if (term.imaginary) refuse("complex values have no order; reduce real(z) or abs(z)");
+    reduction().needs_terms = true;
+    const Fold extreme = function_.fold;
+    if (function_.numbers_terms()) return first_extreme(extreme, term.real);
+    if (math_.node(term.real).type == Type::Bool) return holds(extreme, term.real);
+    if (counts_as_integer(term)) return integer_extreme(extreme, math_.integer(term.real));
+    const Scalar found =
+        fold_of(extreme, or_else(math_.real(extreme == Fold::Least ? HUGE_VAL : -HUGE_VAL)).real);
+    if (!function_.skips_nan) return found;
+    return math_.select(holds(Fold::Greatest, is_number().real), found, math_.real(std::nan("")));
+  }
+
+  ir::NodeId total_of(Fold fold, std::span<const ir::NodeId> term) {
+    terms_.insert(terms_.end(), term.begin(), term.end());
+    return out_.program.add_total(out_.program.groups.size() - 1, fold, term, free_);
+  }
+
+  ir::NodeId total_of(Fold fold, ir::NodeId term) { return total_of(fold, {&term, 1}); }
+
+  Scalar second_of(ir::NodeId total) {
+    ir::Graph& graph = out_.program.graph;
+    return {graph.add(Op::Project, graph[graph[total].slots[1]].type, {&total, 1}, 1, free_)};
+  }
+
+  /// Truths count as integers.
+  ir::NodeId as_term(Scalar value) {
+    return ir::is_real(math_.node(value).type) ? math_.as_real(value).node
+                                               : math_.as(Type::Int, value);
+  }
+
+  Scalar fold_of(Fold fold, Scalar term) {
+    return {.node = total_of(fold, as_term(term)), .seems_whole = math_.seems_whole(term)};
+  }
+
+  /// A sum of c ? 1 : 0 is a count, as that of c is.
+  [[nodiscard]] bool counts_as_integer(const Number& term) const {
+    return !term.imaginary && math_.is_whole(term.real) &&
+           (!term.real.whole || math_.node(term.real).indices != 0);
+  }
+
+  /// The same fold in doubles tells how often the total has wrapped, whatever the order of the
+  /// terms.
+  Scalar integer_total(Fold fold, const Integer& term) {
+    Integers& z = math_.integers;
+    const Integer total{total_of(fold, term.bits), term.is_unsigned};
+    // A reduction has fewer than 2^62 terms.
+    if (math_.wraps() || z.is_within(term, {-1, 1}) ||
+        (z.fits(term, ir::kAnyInt) && z.fits(total, ir::kAnyInt)))
+      return Arithmetic::of(total);
+    const ir::NodeId real = z.to_real(term);
+    ir::NodeId estimate = total_of(fold, real);
+    // A factor of 0 has met a product that had become infinite.
+    if (fold == Fold::Product)
+      estimate = z.choose(z.make(Op::Equal, estimate, estimate), estimate, z.real_constant(0));
+    if (fold == Fold::Sum && term.excess)
+      estimate = z.unless_cancelled(estimate, total_of(fold, z.magnitude(real)));
+    return Arithmetic::of(z.nearest(total.bits, term.is_unsigned, estimate));
+  }
+
+  Scalar integer_extreme(Fold fold, const Integer& term) {
+    Integers& z = math_.integers;
+    // Flipping the sign bit takes the unsigned order to the signed one, and back.
+    const auto in_order = [&](ir::NodeId bits) {
+      return term.is_unsigned ? z.make(Op::Xor, bits, z.constant(ir::kLeastInt)) : bits;
+    };
+    const Integer found{
+        in_order(total_of(fold, z.saturated({in_order(term.bits), false, term.excess}))),
+        term.is_unsigned};
+    if (!term.excess) return Arithmetic::of(found);
+    // If the extreme itself has overflowed, its bits are lost, but it can still serve as a real.
+    const Integer reached{found.bits, found.is_unsigned, total_of(fold, *term.excess)};
+    Scalar result = Arithmetic::of({z.exact(reached), term.is_unsigned});
+    result.rounded = total_of(fold, z.to_real(term));
+    return result;
+  }
+
+  Number sum(const Number& term) {
+    if (counts_as_integer(term)) return integer_total(Fold::Sum, math_.integer(term.real));
+    const Number parts = algebra_.unmended(term);
+    const Scalar real = fold_of(Fold::Sum, parts.real);
+    return parts.imaginary ? algebra_.complex(real, fold_of(Fold::Sum, *parts.imaginary)) : real;
+  }
+
+  Number product(const Number& term) {
+    if (counts_as_integer(term)) return integer_total(Fold::Product, math_.integer(term.real));
+    if (!term.imaginary) return fold_of(Fold::Product, term.real);
+    const Type type = math_.real_type(std::array{term.real, *term.imaginary});
+    const ir::NodeId total =
+        total_of(Fold::ComplexProduct,
+                 std::array{math_.as(type, term.real), math_.as(type, *term.imaginary)});
+    return algebra_.complex({total}, second_of(total));
+  }
+
+  Scalar holds(Fold fold, Scalar truth) {
+    return math_.binary(Operator::Greater, fold_of(fold, truth), math_.whole(0));
+  }
+
+  Scalar of_index(Op op, std::size_t index) {
+    return math_.leaf(op, Type::Int, ir::pair_of(id_, index), free_);
+  }
+
+  [[nodiscard]] bool wraps(std::size_t index) const {
+    const std::optional<std::size_t> axis = out_.space.axis_of(index);
+    return axis && out_.module.signature.axes[*axis].wraps;
+  }
+
+  Scalar count() {
+    Scalar all = math_.real(1);
+    for (const ir::Reduction::Index& index : reduction().indices) {
+      all = math_.binary(Operator::Multiply, all, of_index(Op::Extent, index.index));
+    }
+    return all;
+  }
+
+  /// The flat position, in C order.
+  Scalar first_extreme(Fold extreme, Scalar term) {
+    Scalar flat{math_.as(Type::Int, math_.whole(0))};
+    for (const ir::Reduction::Index& index : reduction().indices) {
+      if (wraps(index.index))
+        refuse(fmt::format("{} cannot number the points of a window that wraps round",
+                           function_.name()));
+      const Scalar place = math_.wrapping(Op::Subtract, out_.position(index.index),
+                                          of_index(Op::Lowest, index.index));
+      flat = math_.wrapping(
+          Op::Add, math_.wrapping(Op::Multiply, flat, of_index(Op::Extent, index.index)), place);
+    }
+    if (term.whole && counts_as_integer(term)) term = Arithmetic::of(math_.integer(term));
+    // Flipping the sign bit takes the unsigned order to the signed one.
+    if (math_.is_integer(term) && term.is_unsigned)
+      term = math_.wrapping(Op::Xor, term, math_.whole(ir::kLeastInt));
+    if (extreme == Fold::Greatest) {
+      term = ir::is_real(math_.node(term).type) ? math_.unary(Operator::Negate, term)
+                                                : math_.wrapping(Op::Xor, term, math_.whole(-1));
+    }
+    reduction().numbers_terms = true;
+    return second_of(total_of(Fold::FirstLeast, std::array{as_term(term), flat.node}));
+  }
+
+  std::vector<Number> positions(const std::vector<Number>& flats) {
+    out_.numbered |= reduction().bound;
+    std::vector<Number> all;
+    for (const Number& flat : flats) {
+      const auto first = static_cast<std::ptrdiff_t>(all.size());
+      Scalar rest = flat.real;
+      for (std::size_t i = reduction().indices.size(); i-- > 0;) {
+        const std::size_t index = reduction().indices[i].index;
+        const Scalar extent = of_index(Op::Extent, index);
+        const Scalar place = i == 0 ? rest : math_.wrapping(Op::Modulo, rest, extent);
+        all.insert(all.begin() + first,
+                   math_.wrapping(Op::Add, place, of_index(Op::Lowest, index)));
+        rest = math_.wrapping(Op::FloorDivide, rest, extent);
+      }
+    }
+    return all;
+  }
+
+  Number weighted(const Number& term) {
+    if (reduction().indices.empty()) refuse("integrate needs an axis");
+    Scalar weight = math_.real(1);
+    for (const ir::Reduction::Index& index : reduction().indices) {
+      const std::optional<std::size_t> axis = out_.space.axis_of(index.index);
+      if (!axis)
+        refuse(fmt::format("integrate weighs by an axis, which {} is not; write sum", index.name));
+      if (!out_.module.signature.axes[*axis].is_uniform) {
+        const ir::NodeId element = reads_.weights(*axis, reduction().span);
+        reduction().weights.insert(element);
+        weight = math_.binary(Operator::Multiply, weight, math_.as_real({element}));
+        continue;
+      }
+      const Scalar at = out_.position(index.index);
+      const Scalar last = math_.binary(
+          Operator::Subtract, out_.parameter(Type::Int, {ir::Parameter::Kind::AxisLength, *axis}),
+          math_.whole(1));
+      const Scalar is_end =
+          math_.binary(Operator::Or, math_.binary(Operator::Equal, at, math_.whole(0)),
+                       math_.binary(Operator::Equal, at, last));
+      weight = math_.binary(
+          Operator::Multiply, weight,
+          math_.select(is_end, out_.parameter(Type::F64, {ir::Parameter::Kind::EndWeight, *axis}),
+                       out_.parameter(Type::F64, {ir::Parameter::Kind::AxisStep, *axis})));
+    }
+    return algebra_.binary(Operator::Multiply, term, weight);
+  }
+
+  ProgramBuilder& out_;
+  Arithmetic& math_;
+  Algebra& algebra_;
+  Reads& reads_;
+  const ir::Function& function_;
+  std::size_t id_;
+  ir::IndexSet free_ = reduction().free;
+  std::vector<ir::NodeId> terms_;
+};
+
+}  // namespace
+
+std::vector<Number> expand_reduction(ProgramBuilder& out, Reads& reads, hir::Id id) {
+  const hir::Node& node = out.node(id);
+  const bool has_indices = node.operands.size() > 1;
+  if (has_indices && out.node(node.operands[1]).op == hir::Op::Reduce) {
+    out.reductions[id] = out.reductions.at(node.operands[1]);
+  } else {
+    out.reductions[id] = out.program.reductions.size();
+    out.program.reductions.push_back(domain_of(out, node));
+  }
+  return FoldBuilder(out, reads, node.function(), out.reductions[id])
+      .run(out.numbers(out.module.graph.components(node.operands[0])), has_indices);
+}
+
+}  // namespace gridjit::passes
