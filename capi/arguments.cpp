@@ -1,5 +1,3 @@
-#include <charconv>
-
 #include "capi/handles.hpp"
 
 namespace gridjit::capi {
@@ -7,75 +5,9 @@ namespace {
 
 using Setting = std::function<void(Options&)>;
 
-enum class Option : std::uint8_t {
-  Region,
-  Dtype,
-  Order,
-  Components,
-  Device,
-  Precision,
-  Math,
-  Overflow,
-  Threads,
-  Seed,
-  Results,
-  Aligned,
-  Stream
-};
-
 template <class Member, class Value>
 Setting setting(Member Options::* member, const Value& value) {
   return [=](Options& options) { options.*member = value; };
-}
-
-int count_of_threads(const std::string& text) {
-  int threads = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, threads).ptr != end || threads < 0)
-    refuse("threads is '" + text + "'; give a positive number, or 0 for all");
-  return threads;
-}
-
-std::uint64_t seed_of(const std::string& text) {
-  std::uint64_t seed = 0;
-  const char* end = text.data() + text.size();
-  if (const auto read = std::from_chars(text.data(), end, seed);
-      read.ptr != end || read.ec != std::errc())
-    refuse("seed is '" + text + "'; give a whole number from 0 to 2^64 - 1");
-  return seed;
-}
-
-std::vector<std::string> words_of(const std::string& list) {
-  std::vector<std::string> words;
-  for (std::size_t end = 0, at = 0;
-       (at = list.find_first_not_of(", ", end)) != std::string::npos;) {
-    end = list.find_first_of(", ", at);
-    words.push_back(list.substr(at, end - at));
-  }
-  return words;
-}
-
-Setting parse_setting(Option option, const std::string& name, const std::string& value) {
-  switch (option) {
-    case Option::Region: return setting(&Options::region, parse_region(value));
-    case Option::Dtype: return setting(&Options::dtype, parse_dtype(value));
-    case Option::Order: return setting(&Options::order, choice_of<Order>(value, {"C", "F"}, name));
-    case Option::Components:
-      return setting(&Options::components, choice_of<Components>(value, {"first", "last"}, name));
-    case Option::Device: return setting(&Options::device, Device(value));
-    case Option::Precision:
-      return setting(&Options::precision, choice_of<Precision>(value, {"double", "single"}, name));
-    case Option::Math:
-      return setting(&Options::math, choice_of<Math>(value, {"precise", "fast"}, name));
-    case Option::Overflow:
-      return setting(&Options::overflow, choice_of<Overflow>(value, {"error", "wrap"}, name));
-    case Option::Threads: return setting(&Options::threads, count_of_threads(value));
-    case Option::Seed: return setting(&Options::seed, seed_of(value));
-    case Option::Results: return setting(&Options::results, words_of(value));
-    case Option::Aligned: return setting(&Options::aligned, words_of(value));
-    case Option::Stream: break;
-  }
-  refuse("a stream is no text; call gridjit_set_stream");
 }
 
 template <class Item, class Name>
@@ -127,7 +59,7 @@ FunctionOptions gridjit_arguments::function_options() const {
 }
 
 gridjit_status gridjit_arguments_create(gridjit_arguments** arguments) {
-  return create(arguments, [](Parcel&) { return gridjit_arguments{}; });
+  return create(arguments, [](OwnedBlock&) { return gridjit_arguments{}; });
 }
 
 gridjit_status gridjit_set_axis(gridjit_arguments* arguments, const char* name,
@@ -188,16 +120,16 @@ gridjit_status gridjit_set_option(gridjit_arguments* arguments, const char* name
                                   const char* value) {
   return guarded([&] {
     const std::string own = text_of(name, "the name");
-    const auto option =
-        choice_of<Option>(own,
-                          {"region", "dtype", "order", "components", "device", "precision", "math",
-                           "overflow", "threads", "seed", "results", "aligned", "stream"},
-                          "the option");
-    if (value != nullptr) {
-      opened(arguments).settings.insert_or_assign(own, parse_setting(option, own, value));
-    } else {
+    if (value == nullptr) {
+      if (own != "stream") find_option(own);
       opened(arguments).settings.erase(own);
+      return;
     }
+    if (own == "stream") refuse("a stream is no text; call gridjit_set_stream");
+    Setting apply = [own, text = std::string(value)](Options& to) { set_option(to, own, text); };
+    Options trial;
+    apply(trial);  // So that this call refuses a bad value, and not a later one.
+    opened(arguments).settings.insert_or_assign(own, std::move(apply));
   });
 }
 

@@ -54,7 +54,7 @@ View view_of(const gridjit_view* view) {
   return {own.data, dtype, shape, by_dimension(own, own.byte_strides), device_of(own)};
 }
 
-gridjit_array handle_of(Array array, Parcel& parcel) {
+gridjit_array handle_of(Array array, OwnedBlock& owned) {
   const View& own = detail::ArrayAccess::view(array);
   const auto has_order = [&](Order order) {
     return array.byte_strides() ==
@@ -64,10 +64,10 @@ gridjit_array handle_of(Array array, Parcel& parcel) {
   const gridjit_view view{own.data(),
                           c_dtype(array.dtype()),
                           static_cast<int>(array.shape().size()),
-                          array.shape().empty() ? nullptr : parcel.keep(array.shape()).data(),
+                          array.shape().empty() ? nullptr : owned.keep(array.shape()).data(),
                           is_fortran ? GRIDJIT_ORDER_F : GRIDJIT_ORDER_C,
-                          parcel.keep(array.byte_strides()).data(),
-                          parcel.text(array.device().name()),
+                          owned.keep(array.byte_strides()).data(),
+                          owned.text(array.device().name()),
                           sizeof(gridjit_view)};
   return {std::move(array), view};
 }
@@ -90,22 +90,22 @@ size_t gridjit_dtype_size(gridjit_dtype dtype) {
 }
 
 gridjit_status gridjit_array_empty(const gridjit_view* like, gridjit_array** array) {
-  return create(array, [&](Parcel& parcel) {
+  return create(array, [&](OwnedBlock& owned) {
     const gridjit_view& own = filled(like, "the view");
     return handle_of(
         Array::empty(shape_of(own), checked_dtype(own.dtype), order_of(own), device_of(own)),
-        parcel);
+        owned);
   });
 }
 
 gridjit_status gridjit_array_wrap(const gridjit_view* view, gridjit_array** array) {
-  return create(array, [&](Parcel& parcel) { return handle_of(Array(view_of(view)), parcel); });
+  return create(array, [&](OwnedBlock& owned) { return handle_of(Array(view_of(view)), owned); });
 }
 
 gridjit_status gridjit_array_to(const gridjit_array* array, const char* device,
                                 gridjit_array** moved) {
-  return create(moved, [&](Parcel& parcel) {
-    return handle_of(opened(array).array.to(text_of(device, "the device")), parcel);
+  return create(moved, [&](OwnedBlock& owned) {
+    return handle_of(opened(array).array.to(text_of(device, "the device")), owned);
   });
 }
 

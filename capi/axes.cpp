@@ -4,27 +4,27 @@ using namespace gridjit;
 using namespace gridjit::capi;
 
 gridjit_status gridjit_linspace(double a, double b, int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) { return linspace(a, b, n); });
+  return create(axis, [&](OwnedBlock&) { return linspace(a, b, n); });
 }
 
 gridjit_status gridjit_cells(double a, double b, int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) { return cells(a, b, n); });
+  return create(axis, [&](OwnedBlock&) { return cells(a, b, n); });
 }
 
 gridjit_status gridjit_periodic(double a, double b, int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) { return periodic(a, b, n); });
+  return create(axis, [&](OwnedBlock&) { return periodic(a, b, n); });
 }
 
 gridjit_status gridjit_geomspace(double a, double b, int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) { return geomspace(a, b, n); });
+  return create(axis, [&](OwnedBlock&) { return geomspace(a, b, n); });
 }
 
 gridjit_status gridjit_range(int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) { return range(n); });
+  return create(axis, [&](OwnedBlock&) { return range(n); });
 }
 
 gridjit_status gridjit_axis_create(const double* coordinates, int64_t n, gridjit_axis** axis) {
-  return create(axis, [&](Parcel&) {
+  return create(axis, [&](OwnedBlock&) {
     const std::span values = span_of(coordinates, n, "coordinates");
     return Axis(std::vector(values.begin(), values.end()));
   });
@@ -32,7 +32,7 @@ gridjit_status gridjit_axis_create(const double* coordinates, int64_t n, gridjit
 
 gridjit_status gridjit_axis_window(const gridjit_axis* axis, int64_t lo, int64_t hi,
                                    gridjit_axis** window) {
-  return create(window, [&](Parcel&) { return opened(axis).axis.window(lo, hi); });
+  return create(window, [&](OwnedBlock&) { return opened(axis).axis.window(lo, hi); });
 }
 
 gridjit_status gridjit_axis_size(const gridjit_axis* axis, int64_t* size) {

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <gridjit/error.hpp>
 
-#include "capi/parcel.hpp"
+#include "capi/owned_block.hpp"
 
 namespace gridjit::capi {
 
@@ -58,7 +57,7 @@ std::span<T> span_of(T* first, Count count, std::string_view role) {
 /// To Fortran all handles are alike, so their types are checked.
 template <class Handle>
 bool is_handle(Handle* handle) {
-  return handle != nullptr && Parcel::type_of(handle) == typeid(Handle);
+  return handle != nullptr && OwnedBlock::type_of(handle) == typeid(Handle);
 }
 
 template <class Handle>
@@ -68,29 +67,18 @@ Handle& opened(Handle* handle) {
   return *handle;
 }
 
-/// `make` takes a Parcel, and returns what to ship in it.
+/// `make` takes an OwnedBlock, and returns the object to hand out in it.
 template <class T, class Make>
 gridjit_status create(T** made, const Make& make) noexcept {
   return guarded([&] {
     given(made, "the place for the result") = nullptr;
-    Parcel parcel;
+    OwnedBlock owned;
     if constexpr (std::is_same_v<T, char>) {
-      *made = parcel.ship_text(make(parcel));
+      *made = owned.hand_out_text(make(owned));
     } else {
-      *made = parcel.ship(T{make(parcel)});
+      *made = owned.hand_out(T{make(owned)});
     }
   });
-}
-
-/// The enumerator whose place among `names` is that of `name`.
-template <class Enum>
-Enum choice_of(const std::string& name, std::initializer_list<std::string_view> names,
-               std::string_view role) {
-  const auto* found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  std::string known;
-  for (const std::string_view each : names) known.append(known.empty() ? "" : ", ").append(each);
-  refuse(std::string(role) + " is '" + name + "', which is none of " + known);
 }
 
 }  // namespace gridjit::capi

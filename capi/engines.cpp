@@ -21,7 +21,7 @@ using namespace gridjit;
 using namespace gridjit::capi;
 
 gridjit_status gridjit_definitions_create(gridjit_definitions** definitions) {
-  return create(definitions, [](Parcel&) { return Definitions(); });
+  return create(definitions, [](OwnedBlock&) { return Definitions(); });
 }
 
 gridjit_status gridjit_add_constant(gridjit_definitions* definitions, const char* name,
@@ -61,7 +61,7 @@ gridjit_engine_options gridjit_default_engine_options() {
 
 gridjit_status gridjit_engine_create(const gridjit_engine_options* options,
                                      gridjit_engine** engine) {
-  return create(engine, [&](Parcel&) {
+  return create(engine, [&](OwnedBlock&) {
     if (options == nullptr) return Engine();
     return Engine(engine_options_of(filled(options, "the structure of options")));
   });
@@ -70,26 +70,26 @@ gridjit_status gridjit_engine_create(const gridjit_engine_options* options,
 gridjit_status gridjit_engine_with_definitions(const gridjit_engine* engine,
                                                const gridjit_definitions* definitions,
                                                gridjit_engine** changed) {
-  return create(changed, [&](Parcel&) {
+  return create(changed, [&](OwnedBlock&) {
     return opened(engine).engine.with_definitions(opened(definitions).definitions);
   });
 }
 
 gridjit_status gridjit_engine_inspect(const gridjit_engine* engine, gridjit_engine_state** state) {
-  return create(state, [&](Parcel& parcel) {
+  return create(state, [&](OwnedBlock& owned) {
     const Engine& own = opened(engine).engine;
     const Statistics counts = own.statistics();
     const CacheUsage cache = own.cache_usage();
-    return gridjit_engine_state{parcel.text(own.cpu_target()),
+    return gridjit_engine_state{owned.text(own.cpu_target()),
                                 counts.compiled,
                                 counts.from_disk,
                                 counts.resident,
                                 counts.compile_seconds,
-                                parcel.text(cache.directory),
+                                owned.text(cache.directory),
                                 cache.entries,
                                 cache.bytes,
                                 cache.capacity,
-                                parcel.text(cache.problem),
+                                owned.text(cache.problem),
                                 sizeof(gridjit_engine_state)};
   });
 }

@@ -16,6 +16,8 @@ struct Failure {
   std::exception_ptr thrown{};
   const char* message = "";
   const char* cause = "";
+  ErrorCode code = ErrorCode::Other;
+  const char* subject = "";
   std::optional<gridjit_span> span{};
 };
 
@@ -32,8 +34,10 @@ gridjit_status record_failure() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a C string.
-    latest = {std::current_exception(), error.what(), error.cause().data()};
+    // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): they view C strings.
+    latest = {std::current_exception(), error.what(), error.cause().data(), error.code(),
+              error.subject().data()};
+    // NOLINTEND(bugprone-suspicious-stringview-data-usage)
     if (const std::optional<SourceSpan>& at = error.span())
       latest.span = {at->offset, at->length, at->line, at->column};
     return status_of(error.kind());
@@ -52,6 +56,8 @@ using gridjit::capi::latest;
 
 const char* gridjit_error_message() { return latest.message; }
 const char* gridjit_error_cause() { return latest.cause; }
+const char* gridjit_error_code() { return gridjit::error_code_name(latest.code); }
+const char* gridjit_error_subject() { return latest.subject; }
 const gridjit_span* gridjit_error_span() {
   const std::optional<gridjit_span>& span = latest.span;
   return span ? &*span : nullptr;

@@ -4,20 +4,20 @@
 namespace gridjit::capi {
 namespace {
 
-gridjit_array shipped_form(Array array, Parcel& parcel) {
-  return handle_of(std::move(array), parcel);
+gridjit_array shipped_form(Array array, OwnedBlock& owned) {
+  return handle_of(std::move(array), owned);
 }
 
-gridjit_results shipped_form(const Results& results, Parcel& parcel) {
+gridjit_results shipped_form(const Results& results, OwnedBlock& owned) {
   const auto handle = [&](const Result& result) {
-    Parcel own;
-    const std::shared_ptr<const gridjit_array> array(own.ship(handle_of(result.array, own)),
+    OwnedBlock own;
+    const std::shared_ptr<const gridjit_array> array(own.hand_out(handle_of(result.array, own)),
                                                      gridjit_free);
-    return parcel.keep(array).get();
+    return owned.keep(array).get();
   };
   return {results.size(),
-          parcel.list(results, [&](const Result& result) { return parcel.text(result.name); }),
-          parcel.list(results, handle), sizeof(gridjit_results)};
+          owned.list(results, [&](const Result& result) { return owned.text(result.name); }),
+          owned.list(results, handle), sizeof(gridjit_results)};
 }
 
 /// With no place for the results, one that has no out would be lost.
@@ -29,7 +29,7 @@ void require_outs(const Options& options, const std::vector<std::string>& result
 template <class Made, class Run>
 gridjit_status deliver(Made** made, const Run& run) {
   if (made == nullptr) return guarded(run);
-  return create(made, [&](Parcel& parcel) { return shipped_form(run(), parcel); });
+  return create(made, [&](OwnedBlock& owned) { return shipped_form(run(), owned); });
 }
 
 template <auto kMethod, class Made>
@@ -74,7 +74,7 @@ gridjit_status gridjit_eval_all(const gridjit_engine* engine, const char* formul
 
 gridjit_status gridjit_compile(const gridjit_engine* engine, const char* formula,
                                const gridjit_arguments* arguments, gridjit_kernel** kernel) {
-  return create(kernel, [&](Parcel&) {
+  return create(kernel, [&](OwnedBlock&) {
     const gridjit_arguments& with = arguments_or_none(arguments);
     const Options options = with.options();
     return gridjit_kernel{opened(engine).engine.compile(text_of(formula, "the formula"), with.axes,
@@ -96,10 +96,10 @@ gridjit_status gridjit_kernel_eval_all(const gridjit_kernel* kernel,
 
 gridjit_status gridjit_kernel_inputs(const gridjit_kernel* kernel, gridjit_names** inputs) {
   return create(inputs,
-                [&](Parcel& parcel) { return parcel.names(opened(kernel).kernel.inputs()); });
+                [&](OwnedBlock& owned) { return owned.names(opened(kernel).kernel.inputs()); });
 }
 
 gridjit_status gridjit_kernel_results(const gridjit_kernel* kernel, gridjit_names** results) {
   return create(results,
-                [&](Parcel& parcel) { return parcel.names(opened(kernel).kernel.results()); });
+                [&](OwnedBlock& owned) { return owned.names(opened(kernel).kernel.results()); });
 }

@@ -4,7 +4,7 @@ using namespace gridjit;
 using namespace gridjit::capi;
 
 gridjit_status gridjit_event_create(const char* device, void* stream, gridjit_event** event) {
-  return create(event, [&](Parcel&) { return Event(text_of(device, "the device"), stream); });
+  return create(event, [&](OwnedBlock&) { return Event(text_of(device, "the device"), stream); });
 }
 
 gridjit_status gridjit_event_is_done(const gridjit_event* event, int* is_done) {

@@ -21,7 +21,7 @@ gridjit_status gridjit_function_create(const gridjit_engine* engine, const char*
                                        size_t parameter_count, const char* const* parameters,
                                        const gridjit_arguments* options,
                                        gridjit_function** function) {
-  return create(function, [&](Parcel&) {
+  return create(function, [&](OwnedBlock&) {
     const Function made = opened(engine).engine.function(
         text_of(formula, "the formula"), parameter_names(parameters, parameter_count),
         arguments_or_none(options).function_options());
@@ -42,12 +42,12 @@ gridjit_status gridjit_device_function_create(const gridjit_engine* engine, cons
                                               const char* const* parameters,
                                               const gridjit_arguments* options,
                                               gridjit_device_function** function) {
-  return create(function, [&](Parcel& parcel) {
+  return create(function, [&](OwnedBlock& owned) {
     const DeviceFunction made = opened(engine).engine.device_function(
         text_of(name, "the name"), text_of(formula, "the formula"),
         parameter_names(parameters, parameter_count),
         arguments_or_none(options).function_options());
-    return gridjit_device_function{parcel.text(made.source), made.result_count,
+    return gridjit_device_function{owned.text(made.source), made.result_count,
                                    sizeof(gridjit_device_function)};
   });
 }

@@ -69,9 +69,9 @@ namespace gridjit::capi {
 
 gridjit_dtype c_dtype(DType dtype);
 View view_of(const gridjit_view* view);
-gridjit_array handle_of(Array array, Parcel& parcel);
+gridjit_array handle_of(Array array, OwnedBlock& owned);
 const gridjit_arguments& arguments_or_none(const gridjit_arguments* arguments);
-gridjit_description description_of(const Description& description, Parcel& parcel);
+gridjit_description description_of(const Description& description, OwnedBlock& owned);
 
 /// Calls a method of Engine that takes a formula, axes, inputs and options.
 template <auto kMethod>

@@ -3,21 +3,21 @@
 
 namespace gridjit::capi {
 
-gridjit_description description_of(const Description& description, Parcel& parcel) {
+gridjit_description description_of(const Description& description, OwnedBlock& owned) {
   const auto dimension = [&](const DimensionInfo& info) {
-    return gridjit_dimension_info{parcel.text(info.name), info.first, info.extent,
+    return gridjit_dimension_info{owned.text(info.name), info.first, info.extent,
                                   info.holds_components ? 1 : 0};
   };
   const auto result = [&](const ResultInfo& info) {
-    return gridjit_result_info{parcel.text(info.name), c_dtype(info.dtype),
+    return gridjit_result_info{owned.text(info.name), c_dtype(info.dtype),
                                static_cast<int>(info.dimensions.size()),
-                               parcel.list(info.dimensions, dimension)};
+                               owned.list(info.dimensions, dimension)};
   };
   return {description.results.size(),
-          parcel.list(description.results, result),
-          parcel.names(description.subscripted),
-          parcel.names(description.axes_read),
-          parcel.names(description.axes_repeated),
+          owned.list(description.results, result),
+          owned.names(description.subscripted),
+          owned.names(description.axes_read),
+          owned.names(description.axes_repeated),
           sizeof(gridjit_description)};
 }
 
@@ -36,17 +36,17 @@ gridjit_status gridjit_check(const gridjit_engine* engine, const char* formula,
 
 gridjit_status gridjit_inputs_of(const gridjit_engine* engine, const char* formula,
                                  const gridjit_arguments* arguments, gridjit_names** inputs) {
-  return create(inputs, [&](Parcel& parcel) {
+  return create(inputs, [&](OwnedBlock& owned) {
     const gridjit_arguments& with = arguments_or_none(arguments);
-    return parcel.names(
+    return owned.names(
         opened(engine).engine.inputs_of(text_of(formula, "the formula"), with.axes, with.declared));
   });
 }
 
 gridjit_status gridjit_result_names(const char* formula, const gridjit_arguments* arguments,
                                     gridjit_names** results) {
-  return create(results, [&](Parcel& parcel) {
-    return parcel.names(
+  return create(results, [&](OwnedBlock& owned) {
+    return owned.names(
         result_names(text_of(formula, "the formula"), arguments_or_none(arguments).options()));
   });
 }
@@ -54,18 +54,16 @@ gridjit_status gridjit_result_names(const char* formula, const gridjit_arguments
 gridjit_status gridjit_describe(const gridjit_engine* engine, const char* formula,
                                 const gridjit_arguments* arguments,
                                 gridjit_description** description) {
-  return create(description, [&](Parcel& parcel) {
-    return description_of(call_engine<&Engine::describe>(engine, formula, arguments), parcel);
+  return create(description, [&](OwnedBlock& owned) {
+    return description_of(call_engine<&Engine::describe>(engine, formula, arguments), owned);
   });
 }
 
 gridjit_status gridjit_show(const gridjit_engine* engine, const char* listing, const char* formula,
                             const gridjit_arguments* arguments, const char* arch, char** text) {
-  return create(text, [&](Parcel&) {
+  return create(text, [&](OwnedBlock&) {
     const gridjit_arguments& with = arguments_or_none(arguments);
-    const auto kind =
-        choice_of<Listing>(text_of(listing, "the listing"),
-                           {"plan", "cuda", "ptx", "resources", "llvm", "asm"}, "the listing");
+    const Listing kind = parse_listing(text_of(listing, "the listing"));
     return opened(engine).engine.show(kind, text_of(formula, "the formula"), with.axes, with.inputs,
                                       with.options(), text_or_empty(arch));
   });

@@ -7,24 +7,24 @@ std::int64_t or_none(std::optional<std::size_t> place) {
   return place ? static_cast<std::int64_t>(*place) : -1;
 }
 
-gridjit_split_stage stage_of(const SplitStage& stage, Parcel& parcel) {
+gridjit_split_stage stage_of(const SplitStage& stage, OwnedBlock& owned) {
   const auto loop = [&](const SplitStage::Loop& own) {
-    return gridjit_split_loop{parcel.text(own.name), own.extent, own.is_reduced ? 1 : 0};
+    return gridjit_split_loop{owned.text(own.name), own.extent, own.is_reduced ? 1 : 0};
   };
   const auto dimension = [](const SplitStage::Dimension& own) {
     return gridjit_split_dimension{or_none(own.loop), own.first, own.extent};
   };
   const auto operand = [&](const SplitStage::Operand& own) {
-    return gridjit_split_operand{parcel.text(own.input), or_none(own.stage),
+    return gridjit_split_operand{owned.text(own.input), or_none(own.stage),
                                  static_cast<int>(own.dimensions.size()),
-                                 parcel.list(own.dimensions, dimension)};
+                                 owned.list(own.dimensions, dimension)};
   };
   return {stage.loops.size(),
-          parcel.list(stage.loops, loop),
+          owned.list(stage.loops, loop),
           stage.operands.size(),
-          parcel.list(stage.operands, operand),
+          owned.list(stage.operands, operand),
           static_cast<int>(stage.output.size()),
-          parcel.list(stage.output, dimension),
+          owned.list(stage.output, dimension),
           or_none(stage.result)};
 }
 
@@ -36,16 +36,16 @@ using namespace gridjit::capi;
 
 gridjit_status gridjit_split_create(const gridjit_engine* engine, const char* formula,
                                     const gridjit_arguments* arguments, gridjit_split** split) {
-  return create(split,
-                [&](Parcel&) { return call_engine<&Engine::split>(engine, formula, arguments); });
+  return create(
+      split, [&](OwnedBlock&) { return call_engine<&Engine::split>(engine, formula, arguments); });
 }
 
 gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_plan** plan) {
-  return create(plan, [&](Parcel& parcel) {
+  return create(plan, [&](OwnedBlock& owned) {
     const Split& own = opened(split).split;
     return gridjit_split_plan{
-        description_of(own.description(), parcel), own.stages().size(),
-        parcel.list(own.stages(), [&](const SplitStage& stage) { return stage_of(stage, parcel); }),
+        description_of(own.description(), owned), own.stages().size(),
+        owned.list(own.stages(), [&](const SplitStage& stage) { return stage_of(stage, owned); }),
         sizeof(gridjit_split_plan)};
   });
 }
@@ -53,7 +53,7 @@ gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_
 gridjit_status gridjit_split_run(const gridjit_split* split, size_t stage, const int64_t* begins,
                                  const int64_t* ends, const gridjit_view* operands,
                                  gridjit_array** block) {
-  return create(block, [&](Parcel& parcel) {
+  return create(block, [&](OwnedBlock& owned) {
     const Split& own = opened(split).split;
     if (stage >= own.stages().size()) refuse("there is no stage " + std::to_string(stage));
     const std::size_t loops = own.stages()[stage].loops.size();
@@ -64,13 +64,13 @@ gridjit_status gridjit_split_run(const gridjit_split* split, size_t stage, const
     for (const gridjit_view& view :
          span_of(operands, own.stages()[stage].operands.size(), "operands"))
       views.push_back(view_of(&view));
-    return handle_of(own.run(stage, region, views), parcel);
+    return handle_of(own.run(stage, region, views), owned);
   });
 }
 
 gridjit_status gridjit_split_combine(const gridjit_split* split, size_t stage,
                                      const gridjit_view* parts, gridjit_array** totals) {
-  return create(totals, [&](Parcel& parcel) {
-    return handle_of(opened(split).split.combine(stage, view_of(parts)), parcel);
+  return create(totals, [&](OwnedBlock& owned) {
+    return handle_of(opened(split).split.combine(stage, view_of(parts)), owned);
   });
 }

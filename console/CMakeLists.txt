@@ -11,6 +11,6 @@ set_source_files_properties(field.cpp slabs.cpp summary.cpp PROPERTIES UNITY_GRO
 gridjit_join_by_folder(gridjit-console console interactive)
 set_target_properties(gridjit-console PROPERTIES OUTPUT_NAME gridjit)
 target_compile_options(gridjit-console PRIVATE ${GRIDJIT_WARNINGS})
-target_include_directories(gridjit-console PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(gridjit-console PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(gridjit-console PRIVATE gridjit::gridjit CLI11::CLI11 fmt::fmt PNG::PNG ZLIB::ZLIB
                       PkgConfig::EDIT PkgConfig::UTF8PROC)

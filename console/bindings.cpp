@@ -4,9 +4,14 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <span>
+
+#include <fmt/format.h>
 
 #include "failure.hpp"
+#include "field.hpp"
 #include "files/read_npy.hpp"
+#include "frontend/parser.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -46,87 +51,59 @@ using AxisMaker = Axis (*)(double, double, std::int64_t);
 constexpr auto kAxisMakers = std::to_array<std::pair<std::string_view, AxisMaker>>(
     {{"linspace", linspace}, {"cells", cells}, {"periodic", periodic}, {"geomspace", geomspace}});
 
-class AxisReader {
- public:
-  explicit AxisReader(const AxisSources& sources) : sources_(sources) {}
+Parts arguments_in(std::string_view inside, std::size_t count, std::string_view usage) {
+  Parts parts = split(inside, ",");
+  if (parts.size() != count) refuse("write {}", usage);
+  return parts;
+}
 
-  [[nodiscard]] std::optional<Axis> read(std::string_view text) const {
-    const Parts windows = split(text, ".window");
-    std::optional<Axis> axis = read_whole_axis(windows.front());
-    for (std::size_t i = 1; axis && i < windows.size(); ++i) {
-      const Parts ends = arguments(inside_call(windows[i], "").value_or(""), 2, ".window(lo, hi)");
-      axis = axis->window(whole(ends[0]), whole(ends[1]));
-    }
-    return axis;
+/// The three numbers of a..b:n.
+std::optional<Parts> parse_interval(std::string_view text) {
+  const Parts parts = split(text, ":");
+  const Parts ends = split(parts.front(), "..");
+  if (ends.size() == 1 && (parts.size() == 1 || text.find('?') != std::string_view::npos))
+    return std::nullopt;
+  if (ends.size() == 1 && parts.size() == 3) {
+    refuse(
+        "this has two readings: MATLAB's is from {0} to {2} in steps of {1}, and Python's is from "
+        "{0} to {1} in steps of {2}. Write a..b:n for n points from a to b",
+        parts[0], parts[1], parts[2]);
   }
+  if (ends.size() != 2 || parts.size() != 2 || ends[0].empty() || ends[1].empty() ||
+      parts[1].empty())
+    refuse("write a..b:n for n points from a to b, as in 0..1:64");
+  if (text.find("...") != std::string_view::npos)
+    refuse("three points have two readings; write 0..0.5 or 0..5");
+  return Parts{ends[0], ends[1], parts[1]};
+}
 
- private:
-  [[nodiscard]] Axis axis_from_file(std::string_view argument) const {
-    if (!argument.starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
-    const std::string_view path = argument.substr(1);
-    const Array values = sources_.array(path);
-    if (values.shape().size() != 1) {
-      refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
+/// Sets the kind of an axis without windows, and returns its numbers.
+std::optional<Parts> parse_whole_axis(std::string_view text, AxisForm& form) {
+  for (const auto& [name, make] : kAxisMakers) {
+    if (const auto inside = inside_call(text, name)) {
+      form.make = make;
+      return arguments_in(*inside, 3, fmt::format("{}(a, b, n)", name));
     }
-    if (rounds_as_doubles(values)) {
-      refuse("{} has integers that an axis would round; read it as an array instead",
-             in_quotes(path));
-    }
-    return values.to_vector<double>();
   }
-
-  [[nodiscard]] std::int64_t whole(std::string_view formula) const {
-    const double value = sources_.number(formula);
-    if (value != std::trunc(value) || std::abs(value) > 0x1p62) {
-      refuse("a count of points or a position must be a whole number below 2^52, not {}", value);
-    }
-    return static_cast<std::int64_t>(value);
+  if (const auto inside = inside_call(text, "range"))
+    return arguments_in(*inside, 1, "range(n), or range(n).window(lo, hi)");
+  if (const auto inside = inside_call(text, "axis")) {
+    if (!inside->starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
+    form.path = inside->substr(1);
+    return Parts{};
   }
+  form.make = linspace;
+  return parse_interval(text);
+}
 
-  static Parts arguments(std::string_view inside, std::size_t count, std::string_view usage) {
-    Parts parts = split(inside, ",");
-    if (parts.size() != count) refuse("write {}", usage);
-    return parts;
-  }
-
-  [[nodiscard]] std::optional<Axis> read_whole_axis(std::string_view text) const {
-    for (const auto& [name, make] : kAxisMakers) {
-      if (const auto inside = inside_call(text, name)) {
-        const Parts parts = arguments(*inside, 3, fmt::format("{}(a, b, n)", name));
-        return make(sources_.number(parts[0]), sources_.number(parts[1]), whole(parts[2]));
-      }
-    }
-    if (const auto inside = inside_call(text, "range")) {
-      return range(whole(arguments(*inside, 1, "range(n), or range(n).window(lo, hi)")[0]));
-    }
-    if (const auto inside = inside_call(text, "axis")) return axis_from_file(*inside);
-    return read_interval(text);
-  }
-
-  [[nodiscard]] std::optional<Axis> read_interval(std::string_view text) const {
-    const Parts parts = split(text, ":");
-    const Parts ends = split(parts.front(), "..");
-    if (ends.size() == 1 && (parts.size() == 1 || text.find('?') != std::string_view::npos))
-      return std::nullopt;
-    if (ends.size() == 1 && parts.size() == 3) {
-      refuse(
-          "this has two readings: MATLAB's is from {0} to {2} in steps of {1}, and Python's is "
-          "from "
-          "{0} to {1} in steps of {2}. Write a..b:n for n points from a to b",
-          parts[0], parts[1], parts[2]);
-    }
-    if (ends.size() != 2 || parts.size() != 2 || ends[0].empty() || ends[1].empty() ||
-        parts[1].empty()) {
-      refuse("write a..b:n for n points from a to b, as in 0..1:64");
-    }
-    if (text.find("...") != std::string_view::npos) {
-      refuse("three points have two readings; write 0..0.5 or 0..5");
-    }
-    return linspace(sources_.number(ends[0]), sources_.number(ends[1]), whole(parts[1]));
-  }
-
-  const AxisSources& sources_;
-};
+Axis axis_from_file(const Array& values, std::string_view path) {
+  if (values.shape().size() != 1)
+    refuse("an axis has one dimension, but {} has {}", in_quotes(path), values.shape().size());
+  if (rounds_as_doubles(values))
+    refuse("{} has integers that an axis would round; read it as an array instead",
+           in_quotes(path));
+  return values.to_vector<double>();
+}
 
 class BindingReader {
  public:
@@ -143,57 +120,68 @@ class BindingReader {
     const std::string_view value = trimmed(argument.substr(equals + 1));
     if (value.empty()) refuse("nothing follows '='");
     const bool is_file = value.starts_with('@');
-    const AxisSources sources{[this](std::string_view formula) { return number(formula); },
-                              [](std::string_view path) { return read_npy(std::string(path)); }};
-    const std::optional<Axis> axis = is_file ? std::nullopt : read_axis(value, sources);
-    std::optional<Array> array;
-    if (!axis) array = is_file ? read_npy(std::string(value.substr(1))) : typed_constant(value);
-    const bool is_local = array && !is_file && is_wide_integer(engine_, job_of(value), *array);
+    if (const std::optional<AxisForm> form = is_file ? std::nullopt : parse_axis(value)) {
+      const auto number_at = [&](std::size_t n) {
+        return number(
+            value.substr(form->numbers[n].begin, form->numbers[n].end - form->numbers[n].begin));
+      };
+      const Axis axis = make_axis(
+          *form, number_at, [](std::string_view path) { return read_npy(std::string(path)); });
+      for (const std::string_view name : names) axes_.push_back({std::string(name), axis});
+      return;
+    }
+    const Field field =
+        is_file ? Field{{}, read_npy(std::string(value.substr(1)))} : constant(value);
     for (const std::string_view name : names) {
-      if (axis) bindings_.axes.push_back({std::string(name), *axis});
-      if (!array) continue;
-      named_.push_back(as_input(std::string(name), *array, is_file));
-      if (is_local) {
-        bindings_.locals += fmt::format("{} = ({}); ", name, value);
+      const bool is_scalar = !is_file && field.dimensions.empty();
+      named_.push_back(is_scalar ? as_scalar_input(std::string(name), field.array)
+                                 : Input(std::string(name), field.array));
+      if (is_wide_integer(field)) {
+        locals_.push_back(fmt::format("{} = ({})", name, value));
       } else {
-        bindings_.inputs.push_back(named_.back());
+        inputs_.push_back(named_.back());
       }
     }
     // This checks the names, so that a bad one is not blamed on a later binding.
     static_cast<void>(engine_.eval("0", {}, named_, {.device = Device::cpu()}));
   }
 
-  Bindings take() && { return std::move(bindings_); }
+  [[nodiscard]] Job job_of(std::string_view formula) const {
+    return {with_locals(formula), axes_, inputs_};
+  }
 
  private:
-  static Input as_input(const std::string& name, const Array& value, bool is_file) {
-    if (is_file || !value.shape().empty()) return {name, value};
-    return as_scalar_input(name, value);
+  /// An integer that no input holds is a local. Its statement comes first in the tree, but its text
+  /// comes last, so that the formula's errors keep their lines and columns.
+  [[nodiscard]] std::shared_ptr<const frontend::Syntax> with_locals(
+      std::string_view formula) const {
+    frontend::Syntax syntax = frontend::parse(formula);
+    if (!locals_.empty()) {
+      const std::ptrdiff_t own = std::ssize(syntax.statements);
+      syntax = frontend::parse(fmt::format("{}\n{}", formula, fmt::join(locals_, "\n")));
+      std::ranges::rotate(syntax.statements, syntax.statements.begin() + own);
+    }
+    return std::make_shared<const frontend::Syntax>(std::move(syntax));
   }
 
-  [[nodiscard]] Job job_of(std::string_view formula) const {
-    return {
-        bindings_.locals + std::string(formula), {}, bindings_.inputs, {.device = Device::cpu()}};
-  }
-
-  [[nodiscard]] Array constant(std::string_view formula) const {
-    const Job job = job_of(formula);
-    return engine_.eval(job.formula, job.axes, job.inputs, job.options);
-  }
-
-  [[nodiscard]] Array typed_constant(std::string_view formula) const {
-    return keeping_integers(engine_, job_of(formula), constant(formula));
+  [[nodiscard]] Field constant(std::string_view formula) const {
+    const Job job{with_locals(formula), {}, inputs_, {.device = Device::cpu()}};
+    const std::vector<Field> fields = compute(engine_, job);
+    if (fields.size() > 1) refuse("{} has several results", in_quotes(formula));
+    return keeping_integers(engine_, job, fields.front());
   }
 
   [[nodiscard]] double number(std::string_view formula) const {
-    const Array value = constant(formula);
+    const Array value = constant(formula).array;
     if (!value.shape().empty() || is_complex(value.dtype()))
       refuse("{} is not one real number", in_quotes(formula));
     return value.item();
   }
 
   const Engine& engine_;
-  Bindings bindings_;
+  Axes axes_;
+  Inputs inputs_;
+  std::vector<std::string> locals_;
   Inputs named_;  ///< The inputs and the locals.
 };
 
@@ -217,52 +205,51 @@ bool is_axis_kind(std::string_view name) {
          std::ranges::any_of(kAxisMakers, [&](const auto& maker) { return maker.first == name; });
 }
 
-std::optional<Axis> read_axis(std::string_view text, const AxisSources& sources) {
-  return AxisReader(sources).read(text);
+std::optional<AxisForm> parse_axis(std::string_view text) {
+  AxisForm form;
+  const Parts windows = split(text, ".window");
+  std::optional<Parts> numbers = parse_whole_axis(windows.front(), form);
+  if (!numbers) return std::nullopt;
+  for (const std::string_view window : std::span(windows).subspan(1)) {
+    const Parts ends = arguments_in(inside_call(window, "").value_or(""), 2, ".window(lo, hi)");
+    numbers->insert(numbers->end(), ends.begin(), ends.end());
+  }
+  for (const std::string_view number : *numbers) {
+    const auto begin = static_cast<std::uint32_t>(number.begin() - text.begin());
+    form.numbers.push_back({begin, begin + static_cast<std::uint32_t>(number.size())});
+  }
+  return form;
+}
+
+Axis make_axis(const AxisForm& form, const std::function<double(std::size_t)>& number,
+               const std::function<Array(std::string_view path)>& array) {
+  std::vector<double> values;
+  while (values.size() < form.numbers.size()) values.push_back(number(values.size()));
+  const auto whole = [&](std::size_t n) {
+    if (values[n] != std::trunc(values[n]) || std::abs(values[n]) > 0x1p62)
+      refuse("a count of points or a position must be a whole number below 2^52, not {}",
+             values[n]);
+    return static_cast<std::int64_t>(values[n]);
+  };
+  std::size_t next = 0;
+  const auto without_windows = [&] {
+    if (form.path) return axis_from_file(array(*form.path), *form.path);
+    next = form.make != nullptr ? 3 : 1;
+    return form.make != nullptr ? form.make(values[0], values[1], whole(2)) : range(whole(0));
+  };
+  Axis axis = without_windows();
+  for (; next < values.size(); next += 2) axis = axis.window(whole(next), whole(next + 1));
+  return axis;
 }
 
 Input as_scalar_input(const std::string& name, const Array& value) {
   return visit_dtype(value.dtype(), [&]<class T>(T) { return Input(name, value.item<T>()); });
 }
 
-/// The library stores only whole numbers in an `out` of integers, so that tells 3 from 3.0.
-Array keeping_integers(const Engine& engine, Job job, const Array& value) {
-  if (value.dtype() != DType::Float64) return value;
-  // No integer is -0.
-  if (value.shape().empty() && value.item() == 0 && std::signbit(value.item())) return value;
-  // Such a number needs no second kernel.
-  const bool is_exact = value.shape().empty() && std::abs(value.item()) < 0x1p53;
-  for (const DType dtype : {DType::Int64, DType::UInt64}) {
-    const Array integers = Array::empty(value.shape(), dtype);
-    job.options.out = integers;
-    job.options.device = Device::cpu();
-    if (engine.check(job.formula, job.axes, job.inputs, job.options)) break;
-    if (is_exact) {
-      *static_cast<std::int64_t*>(integers.data()) = static_cast<std::int64_t>(value.item());
-      return integers;
-    }
-    try {
-      static_cast<void>(engine.eval(job.formula, job.axes, job.inputs, job.options));
-      return integers;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Argument) throw;
-    }
-  }
-  return value;
-}
-
-bool is_wide_integer(const Engine& engine, Job job, const Array& value) {
-  if (value.dtype() != DType::Float64 || !value.shape().empty() || std::abs(value.item()) < 0x1p63)
-    return false;
-  const Array integer = Array::empty({}, DType::Int64);
-  job.options.out = integer;
-  job.options.overflow = Overflow::Wrap;
-  return !engine.check(job.formula, job.axes, job.inputs, job.options);
-}
-
-Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arguments) {
+Job job_with_bindings(const Engine& engine, std::string_view formula,
+                      const std::vector<std::string>& bindings) {
   BindingReader reader(engine);
-  for (const std::string& argument : arguments) {
+  for (const std::string& argument : bindings) {
     try {
       reader.add(argument);
     } catch (const Error& error) {
@@ -270,7 +257,7 @@ Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arg
                   fmt::format("in the binding {}: {}", in_quotes(argument), error.what()));
     }
   }
-  return std::move(reader).take();
+  return reader.job_of(formula);
 }
 
 Result read_start(const std::string& argument) {

@@ -13,35 +13,31 @@
 
 namespace gridjit::console {
 
-struct Bindings {
-  Axes axes;
-  Inputs inputs;
-  std::string locals;  ///< Statements to put before the formula, for integers that no input holds.
-};
-
-/// What gives meaning to the parts of an axis. Each gets a view into the axis's text.
-struct AxisSources {
-  std::function<double(std::string_view formula)> number;
-  std::function<Array(std::string_view path)> array;
+/// An axis as it is written, before its numbers have values.
+struct AxisForm {
+  /// Of `linspace` and its like, which take three numbers. `range` takes one, and a file none.
+  Axis (*make)(double, double, std::int64_t) = nullptr;
+  std::optional<std::string> path{};
+  /// Where its numbers stand in the text. Two more follow for each window.
+  std::vector<frontend::Span> numbers{};
 };
 
 /// Whether a call of `name` makes an axis, as one of linspace does.
 bool is_axis_kind(std::string_view name);
 
 /// Reads 0..1:64, cells(0, 1, 64) and their like. Nothing if `text` is no axis.
-std::optional<Axis> read_axis(std::string_view text, const AxisSources& sources);
+std::optional<AxisForm> parse_axis(std::string_view text);
+
+/// `number` gives the value of each of the form's numbers, and `array` reads a file.
+Axis make_axis(const AxisForm& form, const std::function<double(std::size_t)>& number,
+               const std::function<Array(std::string_view path)>& array);
 
 /// `value` has one element.
 Input as_scalar_input(const std::string& name, const Array& value);
 
-/// `value`, which `job` gives, as integers if it is made of whole literals and integers.
-Array keeping_integers(const Engine& engine, Job job, const Array& value);
-
-/// Whether `value`, which `job` gives, is the rounding of an integer past 64 bits, as of 3^50.
-bool is_wide_integer(const Engine& engine, Job job, const Array& value);
-
-/// Numbers in them are constant formulas, which may use the scalars bound before.
-Bindings read_bindings(const Engine& engine, const std::vector<std::string>& arguments);
+/// Numbers in the `bindings` are constant formulas, which may use the scalars bound before.
+Job job_with_bindings(const Engine& engine, std::string_view formula,
+                      const std::vector<std::string>& bindings);
 
 /// Reads [name=]@file.npy: an array to start from, whose changes do not reach the file.
 Result read_start(const std::string& argument);

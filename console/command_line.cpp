@@ -10,7 +10,6 @@
 
 #include "failure.hpp"
 #include "files/formula_file.hpp"
-#include "option_words.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -28,18 +27,11 @@ constexpr const char* kBindingsHelp = R"(Bindings:
 Example:
   gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy)";
 
-template <class Value>
-Value choose(std::string_view what, const std::string& word,
-             const std::map<std::string, Value>& choices) {
-  if (const auto found = choices.find(word); found != choices.end()) return found->second;
-  Words names;
-  for (const auto& choice : choices) names.push_back(choice.first);
-  refuse("unknown {} {}; the choices are {}", what, in_quotes(word), fmt::join(names, ", "));
-}
-
 class CommandLine {
  public:
   CommandLine() {
+    // The files and pictures of one run share its draw.
+    request_.options.seed = fresh_seed();
     app_.footer("Without arguments, it opens the console.");
     app_.set_version_flag("--version", "gridjit " + version());
     CLI::App* eval =
@@ -49,15 +41,12 @@ class CommandLine {
         ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
     eval->add_flag("--plot", request_.plot, "Draw each result in the terminal");
-    add_option(eval, "--device", "DEVICE", "auto, cpu, cuda or cuda:N",
-               [this](const std::string& name) { request_.options.device = name; });
-    eval->add_option("--threads", request_.options.threads, "CPU threads; by default all");
     eval->add_flag("--verbose", request_.verbose,
                    "Report the device, the time and what was compiled");
 
-    CLI::App* show =
-        add_job("show", "List the plan or the code of a formula",
-                "plan|cuda|ptx|resources|llvm|asm FORMULA [BINDING...]", Command::Show);
+    CLI::App* show = add_job(
+        "show", "List the plan or the code of a formula",
+        fmt::format("{} FORMULA [BINDING...]", fmt::join(listing_names(), "|")), Command::Show);
     show->add_option("--arch", request_.arch,
                      "A GPU such as sm_90, or a CPU target such as avx512");
 
@@ -79,9 +68,8 @@ class CommandLine {
       refuse("{}; see gridjit --help", error.what());
     }
     if (request_.command == Command::Show) {
-      request_.listing = choose<Listing>(
-          "listing", next_operand("say what to show, as in: gridjit show plan FORMULA"),
-          listings_by_name());
+      request_.listing =
+          parse_listing(next_operand("say what to show, as in: gridjit show plan FORMULA"));
     }
     if (request_.command == Command::Eval || request_.command == Command::Show) {
       request_.formula = formula_file_
@@ -100,67 +88,28 @@ class CommandLine {
     });
   }
 
-  static void add_option(CLI::App* command, const char* names, const char* value,
-                         const std::string& summary,
-                         const std::function<void(const std::string&)>& take) {
-    command->add_option_function<std::string>(names, take, summary)->type_name(value);
-  }
-
   CLI::App* add_job(const char* name, const std::string& summary, std::string_view operands,
                     Command command) {
     CLI::App* job = add_command(app_, name, summary, command);
     jobs_[name] = job;
     job->footer(fmt::format("Arguments: {}\n\n{}", operands, kBindingsHelp));
-    Options& options = request_.options;
-    add_option(job, "-f,--file", "FILE", "Read the formula from a file; - is the standard input",
-               [this](const std::string& path) { formula_file_ = path; });
+    job->add_option("-f,--file", formula_file_,
+                    "Read the formula from a file; - is the standard input")
+        ->type_name("FILE");
     job->add_option("--out", request_.starts,
                     "Start a result as a copy of this array, as boundary statements and += need")
         ->type_name("[NAME=]@FILE.npy")
         ->allow_extra_args(false);
-    job->add_option("--results", options.results, "The locals or arrays to compute, as in a,b")
-        ->type_name("NAMES")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    add_option(job, "--region", "SLICES", "Compute only these points, as in 1:-1,2:",
-               [&](const std::string& text) { options.region = parse_region(text); });
-    add_option(job, "--dtype", "TYPE",
-               "float64, float32, complex128, complex64, int8 to int64, uint8 to uint64, or bool",
-               [&](const std::string& type) { options.dtype = parse_dtype(type); });
-    add_option(job, "--order", "C|F", "The memory order of the result",
-               [&](const std::string& word) {
-                 options.order = choose<Order>("order", word, {{"C", Order::C}, {"F", Order::F}});
-               });
-    add_option(job, "--components", "first|last", "Where a vector result has its extra dimension",
-               [&](const std::string& word) {
-                 options.components =
-                     choose<Components>("place for components", word,
-                                        {{"first", Components::First}, {"last", Components::Last}});
-               });
-    add_option(job, "--precision", "double|single",
-               "Of the arithmetic; --dtype only rounds the result", [&](const std::string& word) {
-                 options.precision = choose<Precision>(
-                     "precision", word,
-                     {{"double", Precision::Double}, {"single", Precision::Single}});
-               });
-    add_option(job, "--overflow", "error|wrap", "Whether integers may wrap round, as hashes need",
-               [&](const std::string& word) {
-                 options.overflow = choose<Overflow>(
-                     "overflow", word, {{"error", Overflow::Error}, {"wrap", Overflow::Wrap}});
-               });
-    add_option(job, "--math", "precise|fast", "Fast may fuse, reassociate and factor",
-               [&](const std::string& word) {
-                 options.math =
-                     choose<Math>("math", word, {{"precise", Math::Precise}, {"fast", Math::Fast}});
-               });
-    // The files and pictures of one run share its draw.
-    options.seed = fresh_seed();
-    add_option(job, "--seed", "N", "Of rand and randn; by default a fresh one",
-               [&](const std::string& word) {
-                 const std::optional<std::uint64_t> seed = seed_named(word);
-                 if (!seed) refuse("{}, not {}", kWhatSeedsAre, in_quotes(word));
-                 options.seed = seed;
-               });
+    for (const OptionInfo& info : option_table()) {
+      CLI::Option* option = job->add_option_function<std::string>(
+          fmt::format("--{}", info.name),
+          [this, &info](const std::string& value) {
+            set_option(request_.options, info.name, value);
+          },
+          std::string(info.summary));
+      option->type_name(std::string(info.value));
+      if (info.value == "NAMES") option->join(',');
+    }
     return job;
   }
 

@@ -21,11 +21,8 @@ namespace {
 
 struct RequestedJob : Job {
   RequestedJob(const Engine& engine, const Request& request)
-      : Job{request.formula, {}, {}, request.options} {
-    Bindings bindings = read_bindings(engine, request.bindings);
-    formula.insert(0, bindings.locals);
-    axes = std::move(bindings.axes);
-    inputs = std::move(bindings.inputs);
+      : Job(job_with_bindings(engine, request.formula, request.bindings)) {
+    options = request.options;
     std::vector<Output> outs;
     for (const std::string& argument : request.starts) {
       const Result& start = starts.emplace_back(read_start(argument));
@@ -84,14 +81,15 @@ Finished compute_to_print(const Engine& engine, const Job& job, const Request& r
 }
 
 Finished compute_to_files(const Engine& engine, const Job& job, const Request& request) {
-  const std::vector<std::string> names = result_names(job.formula, job.options);
+  Evaluation evaluation(engine, job);
+  std::vector<std::string> names;
+  for (const Outline& result : evaluation.outlines()) names.push_back(result.name);
   std::vector<Delivery> deliveries;
   std::vector<bool> is_saved(names.size());
   for (const std::string& argument : request.outputs) {
     for (const std::size_t result : deliveries.emplace_back(read_delivery(argument, names)).results)
       is_saved[result] = true;
   }
-  Evaluation evaluation(engine, job);
   std::string text;
   const InterruptScope scope;
   save(evaluation, deliveries, [&] {
@@ -125,9 +123,7 @@ void evaluate(const Engine& engine, const Request& request) {
 }
 
 void show(const Engine& engine, const Request& request) {
-  const RequestedJob job(engine, request);
-  fmt::print("{}", engine.show(request.listing, job.formula, job.axes, job.inputs, job.options,
-                               request.arch));
+  fmt::print("{}", RequestedJob(engine, request).show(engine, request.listing, request.arch));
 }
 
 }  // namespace gridjit::console

@@ -56,11 +56,8 @@ Evaluation::Evaluation(Engine engine, Job job)
 std::optional<Split> Evaluation::split(RunningJob& running) const {
   if (bytes_in(outlines_) <= static_cast<double>(slab_bytes()) || !running.options.out.empty())
     return std::nullopt;
-  const auto make = [&] {
-    return engine_.split(running.formula, running.axes, running.inputs, running.options);
-  };
   try {
-    const Split first = make();
+    const Split first = running.split(engine_);
     // Left to choose, a stage that reads no array might run elsewhere than one that does.
     for (const SplitStage& stage : first.stages()) {
       for (const SplitStage::Operand& operand : stage.operands) {
@@ -68,7 +65,7 @@ std::optional<Split> Evaluation::split(RunningJob& running) const {
           running.options.device = input_array(running.inputs, operand.input).device();
       }
     }
-    return make();
+    return running.split(engine_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported) throw;
     return std::nullopt;
@@ -87,7 +84,7 @@ void Evaluation::start() {
   }
   work_ *= 2;
   begin_step(work_ / 2);
-  for (const Result& result : running_->run(engine_)) {
+  for (const Result& result : running_->eval_all(engine_)) {
     device_ = result.array.device();
     whole_.push_back(result.array.to_host());
   }

@@ -10,7 +10,6 @@
 
 #include "field.hpp"
 #include "progress_bar.hpp"
-#include "running_job.hpp"
 #include "slabs.hpp"
 
 namespace gridjit::console {

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "progress_bar.hpp"
-#include "running_job.hpp"
 #include "slabs.hpp"
 
 namespace gridjit::console {
-namespace {
 
 Outline outline_of(const ResultInfo& result, const Axes& axes) {
-  Outline made{result.name, result.dtype};
+  Outline made{result.name, result.dtype, result.is_whole};
   for (const DimensionInfo& info : result.dimensions) {
     Dimension dimension{info.name, info.extent, info.holds_components, info.first};
     if (const auto named = std::ranges::find(axes, info.name, &NamedAxis::name);
@@ -27,8 +26,6 @@ Outline outline_of(const ResultInfo& result, const Axes& axes) {
   }
   return made;
 }
-
-}  // namespace
 
 double Dimension::coordinate(std::int64_t element) const {
   return axis ? (*axis)[first + element] : static_cast<double>(first + element);
@@ -94,11 +91,10 @@ double bytes_in(const std::vector<Outline>& results) {
   return bytes;
 }
 
-Description description_of(const Engine& engine, const Job& job) {
+Description description_of(const Engine& engine, Job job) {
   // Arrays are still on the host, wherever the job is to run.
-  Options options = job.options;
-  options.device = {};
-  return engine.describe(job.formula, job.axes, job.inputs, options);
+  job.options.device = {};
+  return job.describe(engine);
 }
 
 std::vector<Outline> outline(const Engine& engine, const Job& job) {
@@ -113,11 +109,50 @@ std::vector<Field> compute(const Engine& engine, const Job& job) {
   const std::vector<Outline> outlines = outline(engine, job);
   ProgressBar bar;
   const RunningJob running(job, [&](double share) { bar.update(share); });
-  const Results results = running.run(engine);
+  const Results results = running.eval_all(engine);
   std::vector<Field> fields;
   for (const Result& result : results)
     fields.push_back({outlines[fields.size()], result.array.to_host(), result.array.device()});
   return fields;
+}
+
+Field keeping_integers(const Engine& engine, Job job, Field field) {
+  if (!field.is_whole || field.dtype != DType::Float64) return field;
+  const std::vector<double> rounded = field.array.to_vector<double>();
+  const bool is_scalar = field.dimensions.empty();
+  // No integer is -0.
+  if (is_scalar && rounded[0] == 0 && std::signbit(rounded[0])) return field;
+  job.options.device = Device::cpu();
+  for (const auto& [dtype, least, most] :
+       {std::tuple(DType::Int64, -0x1p63, 0x1p63), {DType::UInt64, 0, 0x1p64}}) {
+    const auto fits = [low = least, high = most](double value) {
+      return value >= low && value <= high;
+    };
+    if (!std::ranges::all_of(rounded, fits)) continue;
+    const Array integers = Array::empty(field.shape(), dtype);
+    job.options.out = integers;
+    try {
+      // Such a number needs no second kernel.
+      if (is_scalar && std::abs(rounded[0]) < 0x1p53) {
+        *static_cast<std::int64_t*>(integers.data()) = static_cast<std::int64_t>(rounded[0]);
+      } else {
+        static_cast<void>(job.eval_all(engine));
+      }
+    } catch (const Error& error) {
+      // 2^63 rounds as the greatest int64 does, so only storing it shows that it does not fit.
+      if (error.code() != ErrorCode::IntegerCheck) throw;
+      continue;
+    }
+    field.array = integers;
+    field.dtype = dtype;
+    break;
+  }
+  return field;
+}
+
+bool is_wide_integer(const Field& field) {
+  return field.is_whole && field.dtype == DType::Float64 && field.dimensions.empty() &&
+         !(std::abs(field.array.item()) < 0x1p63);
 }
 
 }  // namespace gridjit::console

@@ -27,6 +27,7 @@ struct Dimension {
 struct Outline {
   std::string name;  ///< Empty for a bare expression.
   DType dtype = DType::Float64;
+  bool is_whole = false;
   std::vector<Dimension> dimensions{};
 
   [[nodiscard]] Shape shape() const;
@@ -47,12 +48,21 @@ struct Field : Outline {
 /// What the elements take in memory.
 double bytes_in(const std::vector<Outline>& results);
 
+Outline outline_of(const ResultInfo& result, const Axes& axes);
+
 /// Both check the job, and compute nothing.
-Description description_of(const Engine& engine, const Job& job);
+Description description_of(const Engine& engine, Job job);
 std::vector<Outline> outline(const Engine& engine, const Job& job);
 
 /// Copies arrays to a GPU that is asked for. Unless the job's options have their own ways, it
 /// shows progress and stops once `is_interrupted`.
 std::vector<Field> compute(const Engine& engine, const Job& job);
+
+/// Whole numbers such as `[1, 2^60 + 1]` are stored as reals, which may have rounded them. This is
+/// `field`, which `job` gives, as integers if it is whole and 64 bits hold it.
+Field keeping_integers(const Engine& engine, Job job, Field field);
+
+/// Whether it is the rounding of an integer past 64 bits, as of 3^50, which no input can hold.
+bool is_wide_integer(const Field& field);
 
 }  // namespace gridjit::console

@@ -1,17 +1,23 @@
-// A call of the engine, kept so that it can be drawn or saved.
+// A call of the engine, kept so that it can be drawn or saved, and what it needs while it runs.
 #pragma once
 
-#include <string>
+#include <functional>
+#include <vector>
 
-#include <gridjit/engine.hpp>
+#include "engine/api/parsed_call.hpp"
 
 namespace gridjit::console {
 
-struct Job {
-  std::string formula;
-  Axes axes;
-  Inputs inputs;
-  Options options;
+using Job = api::ParsedCall;
+
+/// A job whose arrays are on the GPU if one is asked for, and which stops at Ctrl-C.
+class RunningJob : public Job {
+ public:
+  /// `progress` serves on a terminal, unless the job has its own.
+  RunningJob(const Job& job, const std::function<void(double)>& progress);
+
+ private:
+  std::vector<Array> outs_;  ///< Owns the copies that `options.out` refers to.
 };
 
 }  // namespace gridjit::console

@@ -97,7 +97,8 @@ class ExpressionParser {
     const Token& number = take();
     tree_.push_leaf(number, ExprKind::Number);
     const bool is_factor = peek().kind == TokenKind::Name || peek().kind == TokenKind::OpenParen;
-    if (!is_factor || number.literal.imaginary || peek().span.begin != number.span.end) {
+    if (!is_factor || tree_.last_operand().literal.imaginary ||
+        peek().span.begin != number.span.end) {
       return Expect::Operator;
     }
     tree_.push_implicit_product(peek());

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include <fmt/core.h>
 
+#include "frontend/limits.hpp"
 #include "frontend/number.hpp"
 #include "frontend/unicode.hpp"
 
@@ -90,31 +92,51 @@ const Spelling* find_reserved(std::string_view word) {
   return found == kReservedWords.end() ? nullptr : found;
 }
 
+/// The rows of `kSymbols` by their first byte.
+const std::vector<Spelling>& symbols_starting(char first) {
+  static const auto* const rows = [] {
+    auto* by_byte = new std::array<std::vector<Spelling>, 256>;
+    for (const Spelling& row : kSymbols)
+      (*by_byte)[static_cast<unsigned char>(row.text[0])].push_back(row);
+    return by_byte;
+  }();
+  return (*rows)[static_cast<unsigned char>(first)];
+}
+
 class Lexer {
  public:
-  explicit Lexer(const Source& source) : source_(source) {}
+  /// Without a `source` to blame, it skims.
+  Lexer(std::string_view text, const Source* source) : text_(text), source_(source) {}
 
   std::vector<Token> run() {
     std::vector<Token> tokens;
-    if (source_.text().starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+    if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
     start_line();
     while (skip_space()) {
-      Token token{.starts_line = at_line_start_, .indentation = indentation_};
-      const std::uint32_t begin = offset_;
+      Token token{.starts_line = at_line_start_, .span = {offset_}, .indentation = indentation_};
       scan(token);
-      token.span = {begin, offset_};
+      token.span.end = offset_;
       tokens.push_back(token);
       at_line_start_ = false;
+      if (source_ != nullptr && token.kind == TokenKind::Operator) count_operator(token);
     }
     // Errors about a missing end point just past the last token, not at a later comment.
     const std::uint32_t end = tokens.empty() ? offset_ : tokens.back().span.end;
-    tokens.push_back({.span = {end, end}});
+    if (source_ != nullptr) tokens.push_back({.span = {end, end}});
     return tokens;
   }
 
  private:
   [[nodiscard]] Character peek(std::uint32_t ahead = 0) const {
-    return decode(source_.text(), offset_ + ahead);
+    return decode(text_, offset_ + ahead);
+  }
+
+  /// Text that is plainly past the limit is refused before its tree takes gigabytes.
+  void count_operator(const Token& token) {
+    if (++operators_ <= kMaxOperations) return;
+    source_->fail(ErrorKind::Limit, token.span,
+                  fmt::format("the formula is too large; the limit is {} operations",
+                              with_commas(kMaxOperations)));
   }
 
   void start_line() {
@@ -142,10 +164,7 @@ class Lexer {
   void scan(Token& token) {
     const char32_t first = peek().code;
     if (is_digit(first) || (first == '.' && is_digit(peek(1).code))) {
-      const ScannedNumber number = scan_number(source_, offset_);
-      token.kind = TokenKind::Number;
-      token.literal = number.literal;
-      offset_ = number.end;
+      scan_number(token);
     } else if (starts_name(first)) {
       scan_word(token);
     } else {
@@ -153,43 +172,60 @@ class Lexer {
     }
   }
 
+  void scan_number(Token& token) {
+    token.kind = TokenKind::Number;
+    offset_ = end_of_number(text_, offset_);
+    if (source_ == nullptr) {
+      // In 0..1 neither point is the number's.
+      if (text_.substr(offset_ - 1).starts_with("..")) --offset_;
+      return;
+    }
+    // Tokens stay small without their values, so the parser reads each number again.
+    read_number(*source_, {token.span.begin, offset_});
+  }
+
   /// A prefixed name such as np.sin is one token.
   void scan_word(Token& token) {
     const std::uint32_t begin = offset_;
-    offset_ = end_of_word(source_, offset_);
-    while (peek().code == '.' && starts_name(peek(1).code)) {
-      offset_ = end_of_word(source_, offset_ + 1);
-    }
+    offset_ = end_of_word(text_, offset_);
+    while (peek().code == '.' && starts_name(peek(1).code))
+      offset_ = end_of_word(text_, offset_ + 1);
     token.kind = TokenKind::Name;
-    if (const Spelling* reserved = find_reserved(source_.text({begin, offset_}))) {
+    if (const Spelling* reserved = find_reserved(text_.substr(begin, offset_ - begin))) {
       token.kind = reserved->kind;
       token.op = reserved->op;
     }
   }
 
   void scan_symbol(Token& token) {
-    const std::string_view rest = source_.text().substr(offset_);
-    const auto* symbol = std::ranges::find_if(
-        kSymbols, [&](const Spelling& spelling) { return rest.starts_with(spelling.text); });
-    if (symbol == kSymbols.end()) refuse_character();
-    token.kind = symbol->kind;
-    token.op = symbol->op;
-    if (token.kind == TokenKind::Superscript) {
-      token.literal.whole = symbol->text == "²" ? 2 : 3;
-      token.literal.value = static_cast<double>(*token.literal.whole);
-    }
-    offset_ += static_cast<std::uint32_t>(symbol->text.size());
+    const Spelling symbol = find_symbol(text_.substr(offset_));
+    token.kind = symbol.kind;
+    token.op = symbol.op;
+    offset_ += static_cast<std::uint32_t>(symbol.text.size());
   }
 
-  [[noreturn]] void refuse_character() const {
+  [[nodiscard]] Spelling find_symbol(std::string_view rest) const {
+    for (const Spelling& symbol : symbols_starting(rest[0])) {
+      if (rest.starts_with(symbol.text)) return symbol;
+    }
+    if (source_ != nullptr) refuse_character(*source_);
+    if (rest.starts_with("..")) return {"..", TokenKind::Dots};
+    if (rest.starts_with("@\"") || rest.starts_with("@'"))
+      return {rest.substr(0, std::min(rest.find(rest[1], 2), rest.size()) + 1), TokenKind::Path};
+    if (rest.starts_with('@'))
+      return {rest.substr(0, rest.find_first_of(" \t\r\n;,)")), TokenKind::Path};
+    return {rest.substr(0, peek().bytes), TokenKind::Unknown};
+  }
+
+  [[noreturn]] void refuse_character(const Source& source) const {
     const Character next = peek();
     const Span span{offset_, offset_ + next.bytes};
     if (next.code == kInvalidCharacter) {
-      source_.fail(ErrorKind::Syntax, span, "the text is not UTF-8; save it in that encoding");
+      source.fail(ErrorKind::Syntax, span, "the text is not UTF-8; save it in that encoding");
     }
-    source_.fail(ErrorKind::Syntax, span,
-                 fmt::format("unexpected character '{}' (U+{:04X}){}", source_.excerpt(span),
-                             static_cast<std::uint32_t>(next.code), hint_for_character()));
+    source.fail(ErrorKind::Syntax, span,
+                fmt::format("unexpected character '{}' (U+{:04X}){}", source.excerpt(span),
+                            static_cast<std::uint32_t>(next.code), hint_for_character()));
   }
 
   [[nodiscard]] std::string_view hint_for_character() const {
@@ -201,7 +237,9 @@ class Lexer {
     return is_broadcast ? "; functions and operators act on each element without it" : "";
   }
 
-  const Source& source_;
+  std::string_view text_;
+  const Source* source_;
+  std::size_t operators_ = 0;
   std::uint32_t offset_ = 0;
   Span indentation_;
   bool at_line_start_ = true;
@@ -209,16 +247,16 @@ class Lexer {
 
 }  // namespace
 
-std::vector<Token> tokenize(const Source& source) { return Lexer(source).run(); }
+std::vector<Token> tokenize(const Source& source) { return Lexer(source.text(), &source).run(); }
+
+std::vector<Token> skim(std::string_view text) {
+  // A span counts in 32 bits. The parser refuses far shorter texts.
+  return Lexer(text.substr(0, std::numeric_limits<std::int32_t>::max()), nullptr).run();
+}
 
 bool is_name(std::string_view text) {
-  if (!starts_name(decode(text, 0).code)) return false;
-  for (std::size_t offset = 0; offset < text.size();) {
-    const Character next = decode(text, offset);
-    if (!continues_name(next.code)) return false;
-    offset += next.bytes;
-  }
-  return find_reserved(text) == nullptr;
+  return starts_name(decode(text, 0).code) && end_of_word(text, 0) == text.size() &&
+         find_reserved(text) == nullptr;
 }
 
 }  // namespace gridjit::frontend

@@ -28,6 +28,10 @@ enum class TokenKind : std::uint8_t {
   Assign,
   Update,  ///< `+=` and its like.
   End,
+  // Only `skim` gives these.
+  Dots,     ///< The `..` of an axis.
+  Path,     ///< `@u.npy` or `@"my u.npy"`.
+  Unknown,  ///< Any other character.
 };
 
 struct Token {
@@ -36,13 +40,16 @@ struct Token {
   bool starts_line = false;
   Span span{};
   Span indentation{};  ///< Of its line.
-  Literal literal{};
 };
 
 /// The tokens of the text, and lastly End.
 std::vector<Token> tokenize(const Source& source);
 
+/// The same for a line of the console, which may be unfinished or wrong, and may hold axes and
+/// files. It refuses nothing, and has no End.
+GRIDJIT_API std::vector<Token> skim(std::string_view text);
+
 /// Whether `text` is one name, and not a reserved word.
-bool is_name(std::string_view text);
+GRIDJIT_API bool is_name(std::string_view text);
 
 }  // namespace gridjit::frontend

@@ -8,15 +8,13 @@
 
 namespace gridjit::frontend {
 
-struct ScannedNumber {
-  Literal literal;
-  std::uint32_t end = 0;
-};
+/// The end of the longest number at `begin`, where there is a digit, or a point and a digit.
+std::uint32_t end_of_number(std::string_view text, std::uint32_t begin);
 
-/// Reads the longest number at `begin`, where there is a digit, or a point and a digit.
-ScannedNumber scan_number(const Source& source, std::uint32_t begin);
+/// Refuses a number that is out of range, or that other languages would read further.
+Literal read_number(const Source& source, Span number);
 
-/// Where the letters and digits from `begin` end.
-std::uint32_t end_of_word(const Source& source, std::uint32_t begin);
+/// For a number such as `2j`, whose `doubtful_name` is in use as a name.
+[[noreturn]] GRIDJIT_API void refuse_doubtful_literal(const Source& source, const Expr& number);
 
 }  // namespace gridjit::frontend

@@ -1,6 +1,7 @@
 #include "frontend/parser.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
@@ -17,7 +18,10 @@ namespace {
 class StatementParser {
  public:
   explicit StatementParser(std::string_view text)
-      : syntax_{Source(text)}, tokens_(tokenize(syntax_.source)) {}
+      : syntax_{Source(text)}, tokens_(tokenize(syntax_.source)) {
+    // There is about one expression for each token, and moving millions of them takes long.
+    syntax_.exprs.reserve(tokens_.size() + tokens_.size() / 4);
+  }
 
   Syntax run() && {
     for (skip_semicolons(); peek().kind != TokenKind::End; skip_semicolons()) {
@@ -67,6 +71,7 @@ class StatementParser {
     parse_expression(syntax_, tokens_, next_, start.indentation);
     if (at_assignment()) parse_right_side(statement, start.indentation);
     statement.root = next_expr() - 1;
+    statement.whole = {start.span.begin, tokens_[next_ - 1].span.end};
     if (at("while") || at("{"))
       fail(peek().span, "a loop is written repeat 100 while condition { a = ...; b = ... }");
     if (!loops_.empty() && statement.kind != StatementKind::Local) {
@@ -110,6 +115,7 @@ class StatementParser {
     if (peek(ahead).kind == TokenKind::End) refuse_missing_body(keyword);
     const std::size_t repeat = syntax_.statements.size();
     parse_loop_part(StatementKind::Repeat, keyword.indentation);
+    syntax_.statements[repeat].whole = keyword.span;
     if (at("while")) parse_loop_part(StatementKind::While, keyword.indentation);
     if (!at("{")) refuse_missing_body(peek());
     loops_.push_back({repeat, peek().span});
@@ -145,10 +151,12 @@ class StatementParser {
     if (names.empty()) fail(loops_.back().brace, "the loop is empty");
     if (syntax_.statements.size() + 2 * names.size() > 4 * kMaxOperations) {
       syntax_.source.fail(ErrorKind::Limit, loops_.back().brace,
-                          "the loop is too large; the limit is 100,000 operations");
+                          fmt::format("the loop is too large; the limit is {} operations",
+                                      with_commas(kMaxOperations)));
     }
     add_state(StatementKind::Carried, names, repeat + 1);
     add_state(StatementKind::Final, names, syntax_.statements.size());
+    syntax_.statements[repeat].whole.end = peek().span.end;
     loops_.pop_back();
     ++next_;
     if (peek().kind == TokenKind::Comma) ++next_;
@@ -254,5 +262,22 @@ class StatementParser {
 }  // namespace
 
 Syntax parse(std::string_view text) { return StatementParser(text).run(); }
+
+std::uint64_t fingerprint(const Syntax& syntax) {
+  std::uint64_t hash = 0;
+  const auto add = [&](auto... fields) {
+    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    ((hash = (std::rotl(hash, 29) ^ static_cast<std::uint64_t>(fields)) * kGoldenRatio), ...);
+  };
+  for (const Expr& expr : syntax.exprs) {
+    add(expr.kind, expr.op, expr.mark.begin, expr.mark.end, expr.skipped_draws,
+        expr.literal.whole.value_or(0), expr.children.size());
+    for (const ExprId child : expr.children) add(child);
+  }
+  for (const Statement& statement : syntax.statements)
+    add(statement.kind, statement.name.begin, statement.root);
+  add(syntax.declared_indices.size());
+  return hash;
+}
 
 }  // namespace gridjit::frontend

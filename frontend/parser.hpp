@@ -7,6 +7,9 @@
 
 namespace gridjit::frontend {
 
-Syntax parse(std::string_view text);
+GRIDJIT_API Syntax parse(std::string_view text);
+
+/// A hash of the tree's shape, which tells apart trees that were built over one text.
+std::uint64_t fingerprint(const Syntax& syntax);
 
 }  // namespace gridjit::frontend

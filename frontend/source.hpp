@@ -17,7 +17,19 @@ struct Span {
   friend bool operator==(Span, Span) = default;
 };
 
-class Source {
+/// Where a span lies, as a person would look for it.
+struct Location {
+  int line = 1;
+  int column = 1;
+  std::string drawing{};  ///< Two lines: the text round the span, and a caret under it.
+};
+
+GRIDJIT_API Location locate(std::string_view text, Span span);
+
+/// As in "2,000,000".
+std::string with_commas(std::size_t number);
+
+class GRIDJIT_API Source {
  public:
   /// Refuses text past the size limit.
   explicit Source(std::string_view text);
@@ -30,7 +42,8 @@ class Source {
   [[nodiscard]] std::string excerpt(Span span) const;
 
   /// Throws an Error that shows the line of `span` with a caret under it.
-  [[noreturn]] void fail(ErrorKind kind, Span span, const std::string& cause) const;
+  [[noreturn]] void fail(ErrorKind kind, Span span, const std::string& cause,
+                         ErrorCode code = ErrorCode::Other, std::string_view subject = {}) const;
 
  private:
   std::string text_;

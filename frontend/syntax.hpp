@@ -71,6 +71,9 @@ struct Expr {
   bool bracketed = false;
   Span span{};  ///< All of it.
   Span mark{};  ///< Its name or operator.
+  /// Random numbers depend on the place of their call among all calls of `rand` and `randn`. This
+  /// many count as made just before this expression, where the console has left their calls out.
+  std::uint32_t skipped_draws = 0;
   Literal literal{};
   std::vector<ExprId> children{};
 };
@@ -99,6 +102,12 @@ struct Statement {
   ExprId target = 0;
   std::optional<Operator> update;
   std::size_t depth = 0;  ///< How many loops it is part of.
+  Span whole{};           ///< Of a Repeat, all of its loop. Empty for a loop's other parts.
+
+  /// Whether it is outside every loop, or is the first statement of an outermost one.
+  [[nodiscard]] bool is_top_level() const {
+    return depth == (kind == StatementKind::Repeat ? 1 : 0);
+  }
 
   /// Whether it defines a local outside every loop.
   [[nodiscard]] bool is_outer_local() const {
@@ -106,11 +115,20 @@ struct Statement {
   }
 };
 
-/// Children come before their parents, so a walk is a loop however deep the tree is.
+/// The expressions lie in post-order: each subtree is a consecutive run that ends with its root, so
+/// a walk is a loop however deep the tree is. `2*(a + b)` is stored as `2 a b + *`.
 struct Syntax {
   Source source;
   std::vector<Expr> exprs{};
   std::vector<Statement> statements{};
+  /// Names that are indices though no `for` here says so, since a later line of the console will.
+  std::vector<Span> declared_indices{};
+
+  /// Where the run of the subtree of `root` starts.
+  [[nodiscard]] ExprId first_of(ExprId root) const {
+    while (!exprs[root].children.empty()) root = exprs[root].children.front();
+    return root;
+  }
 };
 
 }  // namespace gridjit::frontend

@@ -8,6 +8,7 @@
 
 #include "frontend/foreign_syntax.hpp"
 #include "frontend/limits.hpp"
+#include "frontend/number.hpp"
 
 namespace gridjit::frontend {
 namespace {
@@ -78,7 +79,14 @@ std::vector<ExprId> TreeBuilder::take_operands(std::size_t count) {
 }
 
 void TreeBuilder::push_leaf(const Token& token, ExprKind kind) {
-  push({.kind = kind, .span = token.span, .mark = token.span, .literal = token.literal});
+  Expr leaf{.kind = kind, .span = token.span, .mark = token.span};
+  if (token.kind == TokenKind::Number) leaf.literal = read_number(syntax_.source, token.span);
+  if (token.kind == TokenKind::Superscript) {
+    const int exponent = syntax_.source.text(token.span) == "²" ? 2 : 3;
+    leaf.literal.value = exponent;
+    leaf.literal.whole = exponent;
+  }
+  push(std::move(leaf));
 }
 
 void TreeBuilder::push_prefix(Operator op, Span mark) {
@@ -133,8 +141,7 @@ void TreeBuilder::swap_last_operands() {
   std::vector<Expr>& exprs = syntax_.exprs;
   const ExprId middle = operands_[operands_.size() - 2] + 1;
   const ExprId end = operands_.back() + 1;
-  ExprId begin = middle - 1;
-  while (!exprs[begin].children.empty()) begin = exprs[begin].children.front();
+  const ExprId begin = syntax_.first_of(middle - 1);
   std::rotate(exprs.begin() + begin, exprs.begin() + middle, exprs.end());
   for (Expr& expr : exprs | std::views::drop(begin)) {
     for (ExprId& child : expr.children)
@@ -146,7 +153,8 @@ void TreeBuilder::swap_last_operands() {
 void TreeBuilder::open(Kind kind, Span bracket, Span name) {
   if (++depth_ > kMaxNesting) {
     syntax_.source.fail(ErrorKind::Limit, bracket,
-                        "the nesting is too deep; the limit is 1,000 levels of brackets");
+                        fmt::format("the nesting is too deep; the limit is {} levels of brackets",
+                                    with_commas(kMaxNesting)));
   }
   const std::size_t first = operands_.size() - (kind == Kind::Subscript ? 1 : 0);
   pending_.push_back({.kind = kind, .mark = bracket, .name = name, .first_operand = first});

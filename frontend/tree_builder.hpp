@@ -1,5 +1,6 @@
-// Holds the operators and brackets that still wait for operands, and makes nodes of them.
-// The stacks are explicit, so deep nesting costs no call stack.
+// Operator precedence by Dijkstra's shunting yard. Operators and brackets wait on one stack and
+// operands on another, and an operator becomes a node once a looser one follows it: in `a*b + c`
+// the `+` turns `a`, `*` and `b` into one operand. Deep nesting thus costs no call stack.
 #pragma once
 
 #include <cstddef>

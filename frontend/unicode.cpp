@@ -15,10 +15,17 @@ bool is_unprintable(char32_t code) {
   return kind == UTF8PROC_CATEGORY_CN || kind >= UTF8PROC_CATEGORY_ZL;
 }
 
+bool continues_name(char32_t code) {
+  if (starts_name(code) || is_digit(code)) return true;
+  if (code < 0x80) return false;
+  const utf8proc_category_t kind = category(code);
+  return (code >= U'₀' && code <= U'₉') || kind == UTF8PROC_CATEGORY_MN ||
+         kind == UTF8PROC_CATEGORY_MC;
+}
+
 }  // namespace
 
-Character decode(std::string_view text, std::size_t offset) {
-  if (offset >= text.size()) return {};
+Character decode_beyond_ascii(std::string_view text, std::size_t offset) {
   utf8proc_int32_t code = 0;
   const utf8proc_ssize_t bytes =
       utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + offset),
@@ -27,20 +34,18 @@ Character decode(std::string_view text, std::size_t offset) {
   return {static_cast<char32_t>(code), static_cast<std::uint32_t>(bytes)};
 }
 
-bool is_blank(char32_t code) {
-  return code == '\t' || code == '\f' || code == U'\uFEFF' ||
-         category(code) == UTF8PROC_CATEGORY_ZS;
+bool is_blank_beyond_ascii(char32_t code) {
+  return code == U'\uFEFF' || category(code) == UTF8PROC_CATEGORY_ZS;
 }
 
-bool starts_name(char32_t code) {
+bool is_letter_beyond_ascii(char32_t code) {
   const utf8proc_category_t kind = category(code);
-  return code == '_' || (kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_LO);
+  return kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_LO;
 }
 
-bool continues_name(char32_t code) {
-  const utf8proc_category_t kind = category(code);
-  return starts_name(code) || is_digit(code) || (code >= U'₀' && code <= U'₉') ||
-         kind == UTF8PROC_CATEGORY_MN || kind == UTF8PROC_CATEGORY_MC;
+std::uint32_t end_of_word(std::string_view text, std::uint32_t begin) {
+  for (Character next; continues_name((next = decode(text, begin)).code);) begin += next.bytes;
+  return begin;
 }
 
 std::string printable(std::string_view text) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <array>
+#include <cctype>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -10,15 +10,13 @@
 #include "failure.hpp"
 #include "files/output_file.hpp"
 #include "files/save.hpp"
+#include "frontend/unicode.hpp"
 #include "interactive/arrays.hpp"
-#include "interactive/characters.hpp"
 #include "interactive/display.hpp"
 #include "interactive/help.hpp"
 #include "interactive/interpreter.hpp"
 #include "interactive/messages.hpp"
 #include "interrupt.hpp"
-#include "option_words.hpp"
-#include "running_job.hpp"
 #include "terminal.hpp"
 
 namespace gridjit::console {
@@ -56,27 +54,30 @@ class CommandArguments {
 
   /// The rest of the line, or else the expression that was shown last.
   Statement take_expression(const Session& session) {
-    const std::vector<Statement> statements = find_statements(entry_, offset_of(rest_));
+    const std::vector<Statement> statements =
+        find_statements(entry_, offset_of(rest_), [](const std::string&) { return false; });
     if (statements.empty() && session.last) return *session.last;
     if (statements.empty()) refuse("nothing has been shown yet, so give an expression");
     if (statements.size() > 1 || statements[0].form != Statement::Form::Expression) {
-      throw PlacedError(ErrorKind::Syntax, "a command takes one expression, and no definition",
-                        statements[0].place());
+      throw PlacedError({ErrorKind::Syntax, "a command takes one expression, and no definition"},
+                        statements[0].place);
     }
-    check_syntax(statements[0]);
     return statements[0];
   }
 
   /// Points at the word that was taken last.
   [[noreturn]] void fail(const std::string& cause) const {
-    throw PlacedError(ErrorKind::Argument, cause,
-                      {entry_, offset_of(taken_), offset_of(taken_) + taken_.size()});
+    const std::uint32_t begin = offset_of(taken_);
+    throw PlacedError({ErrorKind::Argument, cause},
+                      {entry_, {begin, begin + static_cast<std::uint32_t>(taken_.size())}});
   }
 
+  std::string_view command;  ///< Its whole name.
+
  private:
-  [[nodiscard]] std::size_t offset_of(std::string_view part) const {
-    return part.empty() ? entry_->text.size()
-                        : static_cast<std::size_t>(part.data() - entry_->text.data());
+  [[nodiscard]] std::uint32_t offset_of(std::string_view part) const {
+    return static_cast<std::uint32_t>(part.empty() ? std::ssize(entry_->text)
+                                                   : part.data() - entry_->text.data());
   }
 
   SharedEntry entry_;
@@ -104,16 +105,18 @@ void vars_command(Session& session, CommandArguments& arguments) {
 }
 
 void clear_command(Session& session, CommandArguments& arguments) {
-  Workspace changed = arguments.peek().empty() ? Workspace() : session.workspace;
+  if (arguments.peek().empty()) session.workspace = Workspace();
   std::string line = ":clear";
-  while (!arguments.peek().empty()) {
-    std::string name(arguments.take());
-    if (name.ends_with(',')) name.pop_back();
-    const bool was_value = changed.remove(name);
-    if (!changed.remove(name + "(") && !was_value) arguments.fail("nothing has this name");
-    line += " " + name;
-  }
-  session.workspace = std::move(changed);
+  session.workspace.transact([&] {
+    while (!arguments.peek().empty()) {
+      std::string name(arguments.take());
+      if (name.ends_with(',')) name.pop_back();
+      const bool was_value = session.workspace.remove(name);
+      if (!session.workspace.remove(name + "(") && !was_value)
+        arguments.fail("nothing has this name");
+      line += " " + name;
+    }
+  });
   session.journal.push_back(line);
 }
 
@@ -123,13 +126,18 @@ void load_command(Session& session, CommandArguments& arguments) {
   load_file(session, path);
 }
 
-std::string dtype_setting(const Session& session) {
-  return std::string(session.dtype ? dtype_name(*session.dtype) : "auto");
-}
-
-std::string_view precision_setting(const Session& session) {
-  if (!session.precision) return "auto";
-  return session.precision == Precision::Single ? "single" : "double";
+/// As in "dtype float32", for an option that has a command.
+std::string setting_of(const Options& options, std::string_view name) {
+  const auto word = [&](auto choice) {
+    return find_option(name).words[static_cast<std::size_t>(choice)];
+  };
+  std::string value = "auto";
+  if (name == "device") value = options.device.name();
+  if (name == "dtype" && options.dtype) value = dtype_name(*options.dtype);
+  if (name == "precision" && options.precision) value = word(*options.precision);
+  if (name == "overflow") value = word(options.overflow);
+  if (name == "seed" && options.seed) value = std::to_string(*options.seed);
+  return fmt::format("{} {}", name, value);
 }
 
 void save_journal(const Session& session, const std::string& path) {
@@ -137,9 +145,11 @@ void save_journal(const Session& session, const std::string& path) {
                          std::filesystem::weakly_canonical(path).string()) > 0)
     refuse("the script would load the formula in {}, so choose another name", in_quotes(path));
   // The commands also keep :load from reading it as one formula.
-  std::string script = fmt::format(":dtype {}\n:seed {}\n", dtype_setting(session), session.seed);
-  if (session.precision) script += fmt::format(":precision {}\n", precision_setting(session));
-  if (session.overflow == Overflow::Wrap) script += ":overflow wrap\n";
+  std::string script;
+  for (const std::string_view name : {"dtype", "seed", "precision", "overflow"}) {
+    const std::string setting = setting_of(session.options, name);
+    if (name == "dtype" || setting != setting_of({}, name)) script += ":" + setting + "\n";
+  }
   for (const std::string& line : session.journal) script += line + "\n";
   OutputFile file(path);
   file.write(std::as_bytes(std::span(script)));
@@ -160,7 +170,7 @@ void save_command(Session& session, CommandArguments& arguments) {
       save(session.engine, job, path);
     });
   }
-  if (session.is_interactive) fmt::print("saved {}\n", printable_text(path));
+  if (session.is_interactive) fmt::print("saved {}\n", frontend::printable(path));
 }
 
 void plot_command(Session& session, CommandArguments& arguments) {
@@ -175,60 +185,32 @@ void plot_command(Session& session, CommandArguments& arguments) {
     print_note("pictures are drawn only at a terminal; :save FILE.png writes one");
 }
 
-void device_command(Session& session, CommandArguments& arguments) {
-  const std::string_view name = arguments.take();
+void option_command(Session& session, CommandArguments& arguments) {
+  const std::string_view name = arguments.command;
+  const bool is_asked = arguments.peek().empty();
+  Options changed = session.options;
+  try {
+    if (!is_asked) set_option(changed, name, arguments.take());
+  } catch (const Error& error) {
+    arguments.fail(error.what());
+  }
   arguments.require_end();
-  const Device device = name.empty() ? session.device : Device(name);
-  if (const std::optional<Error> error = session.engine.check("0", {}, {}, {.device = device}))
-    throw Error(*error);
-  session.device = device;
-  if (name.empty() || session.is_interactive) fmt::print("device {}\n", device.name());
-}
-
-void dtype_command(Session& session, CommandArguments& arguments) {
-  const std::string_view name = arguments.take();
-  arguments.require_end();
-  if (!name.empty())
-    session.dtype = name == "auto" ? std::nullopt : std::optional(parse_dtype(name));
-  if (name.empty() || session.is_interactive) fmt::print("dtype {}\n", dtype_setting(session));
-}
-
-void precision_command(Session& session, CommandArguments& arguments) {
-  const std::string_view name = arguments.take();
-  if (!name.empty() && name != "auto" && name != "double" && name != "single")
-    arguments.fail("the precision is auto, double or single");
-  arguments.require_end();
-  if (name == "auto") session.precision.reset();
-  if (name == "double") session.precision = Precision::Double;
-  if (name == "single") session.precision = Precision::Single;
-  if (name.empty() || session.is_interactive)
-    fmt::print("precision {}\n", precision_setting(session));
-}
-
-void overflow_command(Session& session, CommandArguments& arguments) {
-  const std::string_view name = arguments.take();
-  if (!name.empty() && name != "error" && name != "wrap")
-    arguments.fail("overflow is error or wrap");
-  arguments.require_end();
-  if (!name.empty()) session.overflow = name == "wrap" ? Overflow::Wrap : Overflow::Error;
-  if (name.empty() || session.is_interactive)
-    fmt::print("overflow {}\n", session.overflow == Overflow::Wrap ? "wrap" : "error");
-}
-
-void seed_command(Session& session, CommandArguments& arguments) {
-  const std::string_view digits = arguments.take();
-  const std::optional<std::uint64_t> seed = digits.empty() ? session.seed : seed_named(digits);
-  if (!seed) arguments.fail(kWhatSeedsAre);
-  arguments.require_end();
-  session.seed = *seed;
-  session.is_seeded = session.is_seeded || !digits.empty();
-  if (digits.empty() || session.is_interactive) fmt::print("seed {}\n", *seed);
+  if (name == "device") {
+    if (const std::optional<Error> error =
+            session.engine.check("0", {}, {}, {.device = changed.device}))
+      throw Error(*error);
+  }
+  session.options = changed;
+  session.is_seeded = session.is_seeded || (name == "seed" && !is_asked);
+  if (is_asked || session.is_interactive) fmt::print("{}\n", setting_of(changed, name));
 }
 
 void show_command(Session& session, CommandArguments& arguments) {
-  const auto listing = listings_by_name().find(std::string(arguments.take()));
-  if (listing == listings_by_name().end())
-    arguments.fail("say what to show: plan, cuda, ptx, resources, llvm or asm");
+  if (std::ranges::count(listing_names(), arguments.peek()) == 0) {
+    arguments.take();
+    arguments.fail(fmt::format("say what to show: {}", fmt::join(listing_names(), ", ")));
+  }
+  const Listing listing = parse_listing(arguments.take());
   std::string_view arch;
   if (arguments.peek() == "--arch") {
     arguments.take();
@@ -236,9 +218,7 @@ void show_command(Session& session, CommandArguments& arguments) {
     if (arch.empty()) arguments.fail("give a GPU such as sm_90, or a CPU target such as avx512");
   }
   Query(session, arguments.take_expression(session)).prepare().with_job([&](const Job& given) {
-    const RunningJob job(given, {});
-    fmt::print("{}", session.engine.show(listing->second, job.formula, job.axes, job.inputs,
-                                         job.options, arch));
+    fmt::print("{}", RunningJob(given, {}).show(session.engine, listing, arch));
   });
 }
 
@@ -270,31 +250,37 @@ void quit_command(Session& session, CommandArguments& arguments) {
   session.has_ended = true;
 }
 
-constexpr auto kConsoleCommands = std::to_array<ConsoleCommand>({
-    {"help", "[NAME]", "this, or just one command or function", help_command},
-    {"vars", "", "list the definitions", vars_command},
-    {"clear", "[NAME...]", "forget these definitions, or all", clear_command},
-    {"load", "FILE", "read a formula, a script or a .npy array", load_command},
-    {"save", "FILE [EXPR]", "write a result to a file, or the definitions to FILE.gj",
-     save_command},
-    {"plot", "[EXPR|on|off]", "draw a result, or turn automatic pictures on or off", plot_command},
-    {"device", "[DEVICE]", "auto, cpu, cuda or cuda:N", device_command, "auto cpu cuda"},
-    {"dtype", "[TYPE]", "auto, float64, float32, complex128, int32, bool and so on", dtype_command,
-     "auto float64 float32 complex128 complex64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
-     "bool"},
-    {"precision", "[WHICH]", "of the arithmetic: auto, double or single", precision_command,
-     "auto double single"},
-    {"overflow", "[error|wrap]", "whether integers may wrap round", overflow_command, "error wrap"},
-    {"seed", "[N]", "choose the numbers of rand and randn", seed_command},
-    {"show", "WHAT [EXPR]", "list the plan, cuda, ptx, resources, llvm or asm", show_command,
-     "plan cuda ptx resources llvm asm"},
-    {"time", "[EXPR]", "run it several times, and report how long it takes", time_command},
-    {"quit", "", "leave, as Ctrl-D does", quit_command},
-});
+ConsoleCommand command_for_option(std::string_view name) {
+  const OptionInfo& option = find_option(name);
+  std::string summary(option.summary);
+  summary[0] = static_cast<char>(std::tolower(summary[0]));
+  return {option.name, fmt::format("[{}]", option.value), summary, option_command, option.words};
+}
 
 }  // namespace
 
-std::span<const ConsoleCommand> console_commands() { return kConsoleCommands; }
+std::span<const ConsoleCommand> console_commands() {
+  static const std::vector<ConsoleCommand> commands{
+      {"help", "[NAME]", "this, or just one command or function", help_command},
+      {"vars", "", "list the definitions", vars_command},
+      {"clear", "[NAME...]", "forget these definitions, or all", clear_command},
+      {"load", "FILE", "read a formula, a script or a .npy array", load_command},
+      {"save", "FILE [EXPR]", "write a result to a file, or the definitions to FILE.gj",
+       save_command},
+      {"plot", "[EXPR|on|off]", "draw a result, or turn automatic pictures on or off",
+       plot_command},
+      command_for_option("device"),
+      command_for_option("dtype"),
+      command_for_option("precision"),
+      command_for_option("overflow"),
+      command_for_option("seed"),
+      {"show", "WHAT [EXPR]", fmt::format("list one of {}", fmt::join(listing_names(), ", ")),
+       show_command, listing_names()},
+      {"time", "[EXPR]", "run it several times, and report how long it takes", time_command},
+      {"quit", "", "leave, as Ctrl-D does", quit_command},
+  };
+  return commands;
+}
 
 bool is_command(std::string_view line) { return without_spaces(line).starts_with(':'); }
 
@@ -305,13 +291,14 @@ void run_command(Session& session, const SharedEntry& entry) {
   if (name == "?") name = "help";
   std::vector<std::string_view> names;
   const ConsoleCommand* meant = nullptr;
-  for (const ConsoleCommand& command : kConsoleCommands) {
+  for (const ConsoleCommand& command : console_commands()) {
     if (!command.name.starts_with(name)) continue;
     names.push_back(command.name);
     meant = &command;
   }
   if (meant == nullptr) arguments.fail("there is no such command; :help lists them");
   if (names.size() > 1) arguments.fail(fmt::format("this could be :{}", fmt::join(names, ", :")));
+  arguments.command = meant->name;
   meant->run(session, arguments);
 }
 

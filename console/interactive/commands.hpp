@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "interactive/session.hpp"
@@ -12,10 +13,11 @@ class CommandArguments;
 
 struct ConsoleCommand {
   std::string_view name;
-  std::string_view parameters;
-  std::string_view summary;
+  std::string parameters;
+  std::string summary;
   void (*run)(Session&, CommandArguments&);
-  std::string_view choices{};  ///< The words that its first argument may be, for completion.
+  std::span<const std::string_view>
+      choices{};  ///< The words that its first argument may be, for completion.
 };
 
 std::span<const ConsoleCommand> console_commands();

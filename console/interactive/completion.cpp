@@ -2,27 +2,15 @@
 
 #include <filesystem>
 #include <set>
-#include <sstream>
 
 #include <gridjit/info.hpp>
 
+#include "frontend/unicode.hpp"
 #include "interactive/arrays.hpp"
-#include "interactive/characters.hpp"
 #include "interactive/commands.hpp"
 
 namespace gridjit::console {
 namespace {
-
-constexpr std::string_view kWordsOfTheLanguage =
-    "pi inf nan true false coords indices repeat while linspace( cells( periodic( geomspace( "
-    "range( axis(";
-
-std::set<std::string> words_listed(std::string_view list) {
-  std::set<std::string> words;
-  std::istringstream stream{std::string(list)};
-  for (std::string word; stream >> word;) words.insert(word);
-  return words;
-}
 
 Completions those_starting(std::string_view typed, const std::set<std::string>& words) {
   Completions found{std::string(typed)};
@@ -42,7 +30,7 @@ Completions complete_path(std::string_view typed) {
        !error && file != end; file.increment(error)) {
     const std::string name = file->path().filename();
     std::error_code unreadable;
-    if (name == printable_text(name) && (!name.starts_with('.') || leaf < typed.size()))
+    if (name == frontend::printable(name) && (!name.starts_with('.') || leaf < typed.size()))
       names.insert(name + (file->is_directory(unreadable) ? "/" : ""));
   }
   return those_starting(typed.substr(leaf), names);
@@ -60,7 +48,9 @@ std::optional<Completions> complete_command(std::string_view line) {
     names.insert(std::string(command.name) + (command.parameters.empty() ? "" : " "));
     if (name == line || command.name != name || !is_first) continue;
     if (command.parameters.starts_with("FILE")) return complete_path(argument);
-    if (!command.choices.empty()) return those_starting(argument, words_listed(command.choices));
+    std::set<std::string> choices;
+    for (const std::string_view choice : command.choices) choices.emplace(choice);
+    if (!choices.empty()) return those_starting(argument, choices);
   }
   return name == line ? std::optional(those_starting(name, names)) : std::nullopt;
 }
@@ -71,17 +61,19 @@ Completions find_completions(const Workspace& workspace, std::string_view line) 
   if (is_command(line)) {
     if (std::optional<Completions> found = complete_command(line)) return std::move(*found);
   }
-  const std::vector<Token> tokens = find_tokens(line);
-  if (tokens.empty() || tokens.back().end() != line.size()) return {};
-  const Token& last = tokens.back();
-  if (last.kind == Token::Kind::Path) return complete_path(last.text.substr(1));
-  if (!character_at(last.text, 0).starts_name()) return {};
-  std::set<std::string> names = words_listed(kWordsOfTheLanguage);
-  names.insert(workspace.keys().begin(), workspace.keys().end());
+  const std::vector<frontend::Token> tokens = frontend::skim(line);
+  if (tokens.empty() || tokens.back().span.end != line.size()) return {};
+  const std::string_view last = line.substr(tokens.back().span.begin);
+  if (tokens.back().kind == frontend::TokenKind::Path) return complete_path(last.substr(1));
+  if (!frontend::starts_name(frontend::decode(last, 0).code)) return {};
+  std::set<std::string> names{"pi",     "inf",       "nan",        "true",   "false",
+                              "coords", "indices",   "repeat",     "while",  "linspace(",
+                              "cells(", "periodic(", "geomspace(", "range(", "axis("};
+  for (const std::string& key : workspace.keys()) names.insert(key);
   for (const FunctionInfo& function : functions()) {
     for (const std::string& name : function.names) names.insert(name + "(");
   }
-  return those_starting(last.text, names);
+  return those_starting(last, names);
 }
 
 }  // namespace gridjit::console

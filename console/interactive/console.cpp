@@ -10,7 +10,6 @@
 #include <gridjit/info.hpp>
 
 #include "failure.hpp"
-#include "interactive/characters.hpp"
 #include "interactive/interpreter.hpp"
 #include "interactive/line_editor.hpp"
 #include "interactive/messages.hpp"

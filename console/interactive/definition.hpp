@@ -1,20 +1,54 @@
-// A statement whose names are linked to what they stand for.
+// A statement whose names are linked to what they stand for, and what is known about it.
 #pragma once
 
-#include <algorithm>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
-
-#include <gridjit/array.hpp>
-#include <gridjit/axis.hpp>
 
 #include "interactive/statement.hpp"
 
 namespace gridjit::console {
+
+/// One name of a definition, which may have several.
+struct Symbol {
+  const Definition* definition = nullptr;
+  std::string key{};
+
+  std::strong_ordering operator<=>(const Symbol&) const = default;
+};
+
+/// Axes, in the order of the workspace.
+using Grid = std::vector<Symbol>;
+
+/// What a definition brings to a line that uses it.
+struct Usage {
+  Grid grid{};
+  Grid reduced{};                    ///< The axes of its totals.
+  std::set<Symbol> unsubscripted{};  ///< Assigned arrays that stand without subscripts.
+  bool lists_axes = false;           ///< Itself, or in a function that it calls.
+  bool wants_axes = false;           ///< As `coords` does, which names none.
+  bool broadcasts = false;           ///< An array stands without subscripts.
+  bool differentiates = false;       ///< By something that is no axis.
+};
+
+/// What has been worked out about a definition. It holds for one epoch of the workspace.
+struct Facts {
+  std::uint64_t epoch = 0;
+  std::optional<Grid> grid{};
+  std::optional<Usage> usage{};
+  /// Its calls such as sum(f), which make one number of whatever axes there are.
+  std::optional<std::vector<SharedDefinition>> totals{};
+  std::optional<Axis> axis{};
+  bool awaits_bounds = false;  ///< While that axis is being computed.
+  /// By key, and by whether it comes from a sketch. Nothing if it has no value by itself.
+  std::map<std::pair<std::string, bool>, std::optional<ResultInfo>> results{};
+  std::map<std::string, Symbol> stand_ins{};  ///< By key.
+};
 
 struct Definition : Statement {
   enum class Kind : std::uint8_t {
@@ -39,35 +73,29 @@ struct Definition : Statement {
   /// How many calls of `rand` and `randn` count as coming before its own.
   std::size_t first_draw = 0;
   bool draws_afresh = false;  ///< Whether its `nonce` chooses its numbers too.
+  std::size_t height = 0;     ///< Of the longest chain of definitions under it, when it was made.
+  mutable Facts facts{};      ///< To be read through `Workspace::facts`.
 
-  [[nodiscard]] std::size_t draws(Stretch stretch) const {
-    std::size_t count = 0;
-    for (std::size_t w = stretch.begin; w < stretch.end; ++w) count += words[w].draws;
-    return count;
-  }
+  [[nodiscard]] std::size_t draws_in(Span span) const;
+  [[nodiscard]] std::size_t draws() const { return draws_in(place.span); }
   /// A function's draws count where it is called.
-  [[nodiscard]] std::size_t own_draws() const {
-    return kind == Kind::Function ? 0 : draws(whole());
-  }
-  [[nodiscard]] Stretch whole() const { return {0, words.size()}; }
+  [[nodiscard]] std::size_t own_draws() const { return kind == Kind::Function ? 0 : draws(); }
   [[nodiscard]] bool assigns() const { return kind == Kind::Assignment || kind == Kind::Update; }
-  /// Whether its words stand in a program.
-  [[nodiscard]] bool has_text() const {
+  /// Whether it is linked into a job as statements, and not as an input or an axis.
+  [[nodiscard]] bool has_tree() const {
     return kind != Kind::Scalar && kind != Kind::Array && kind != Kind::Axis;
   }
+  [[nodiscard]] std::string owner() const { return keys.empty() ? "" : name_in(keys.front()); }
 
-  [[nodiscard]] Definition excerpt(Stretch stretch) const {
-    Definition made{part(stretch)};
-    made.first_draw = first_draw + draws({0, stretch.begin});
-    made.keys = keys;
-    return made;
+  /// An expression within it, whose names keep their links.
+  [[nodiscard]] Definition excerpt(Statement expression) const;
+
+  [[noreturn]] void fail(const Error& error_found, Span span) const {
+    throw PlacedError(error_found, place_of(span), owner());
   }
-
-  [[noreturn]] void fail(ErrorKind error, const std::string& cause, const Place& where) const {
-    throw PlacedError(error, cause, where, keys.empty() ? "" : name_in(keys.front()));
-  }
-
-  static std::string name_in(const std::string& key) { return key.substr(0, key.find('(')); }
 };
+
+/// It frees a long chain of definitions without recursion.
+SharedDefinition share(Definition definition);
 
 }  // namespace gridjit::console

@@ -1,66 +1,118 @@
 #include "interactive/entry.hpp"
 
-#include <algorithm>
-#include <new>
-#include <vector>
-
-#include <fmt/core.h>
-
-#include "interactive/characters.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::console {
 namespace {
 
-std::string line_label(const Entry& entry, std::ptrdiff_t lines_down) {
-  return fmt::format("{}line {}", entry.file.empty() ? "" : printable_text(entry.file) + ", ",
-                     entry.line + lines_down);
+using frontend::Token;
+using frontend::TokenKind;
+
+std::string_view spelling_of(const Token& token, std::string_view text) {
+  return text.substr(token.span.begin, token.span.end - token.span.begin);
 }
 
-std::vector<std::size_t> character_starts(std::string_view text) {
-  std::vector<std::size_t> starts;
-  for (std::size_t at = 0; at < text.size(); at += character_at(text, at).bytes)
-    starts.push_back(at);
-  return starts;
-}
-
-/// `before` and `rest` are the line on either side of the caret.
-std::string underline(std::string_view before, std::string_view rest, std::size_t marked) {
-  constexpr std::size_t kContext = 50;
-  const std::vector<std::size_t> left = character_starts(before);
-  const std::vector<std::size_t> right = character_starts(rest);
-  const std::string head = left.size() > kContext
-                               ? "..." + printable_text(before.substr(left[left.size() - kContext]))
-                               : printable_text(before);
-  if (right.size() > kContext) rest = rest.substr(0, right[kContext]);
-  const std::size_t width = width_in_terminal(printable_text(rest.substr(0, marked)));
-  return fmt::format("  {}{}{}\n  {}^{}", head, printable_text(rest),
-                     right.size() > kContext ? "..." : "",
-                     std::string(width_in_terminal(head), ' '),
-                     std::string(std::max<std::size_t>(width, 1) - 1, '~'));
+/// Whether token `t` stands between two operands. `if` and `else` do so only after an operand on
+/// their own line; elsewhere, and in the product `2else`, they are names.
+bool is_infix(const std::vector<Token>& tokens, std::size_t t, std::string_view text) {
+  using enum TokenKind;
+  const Token& token = tokens[t];
+  const std::string_view word = spelling_of(token, text);
+  if (token.kind == Operator) return word != "not" && word != "!" && word != "~";
+  if (word != "if" && word != "else") {
+    return token.kind == Question || token.kind == Colon || token.kind == Assign ||
+           token.kind == Update || token.kind == Dots;
+  }
+  if (token.starts_line) return false;
+  const Token& last = tokens[t - 1];
+  return last.kind == Name || last.kind == CloseParen || last.kind == CloseSquare ||
+         last.kind == Superscript || (last.kind == Number && last.span.end < token.span.begin);
 }
 
 }  // namespace
 
-std::string explain(const std::exception& error, const Entry& current) {
-  const auto* placed = dynamic_cast<const PlacedError*>(&error);
-  const bool is_elsewhere = placed == nullptr || placed->place.entry.get() != &current;
-  std::string report = is_elsewhere && current.line > 0 ? line_label(current, 0) + ": " : "";
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
-    return report + "there is not enough memory";
-  if (placed == nullptr) return report + error.what();
+void throw_placed(const Error& error, const SharedEntry& entry, std::uint32_t offset) {
+  const std::optional<SourceSpan>& at = error.span();
+  if (!at) throw error;
+  const auto begin = static_cast<std::uint32_t>(offset + at->offset);
+  throw PlacedError(error, {entry, {begin, static_cast<std::uint32_t>(begin + at->length)}});
+}
 
-  const auto& [entry, begin, end] = placed->place;
-  const std::string_view above = std::string_view(entry->text).substr(0, begin);
-  const std::string_view below = std::string_view(entry->text).substr(begin);
-  const std::string_view before = above.substr(above.rfind('\n') + 1);
-  if (is_elsewhere && !placed->owner.empty())
-    report += fmt::format("in the definition of {}: ", placed->owner);
-  if (entry->line > 0) {
-    report += fmt::format("{}, column {}: ", line_label(*entry, std::ranges::count(above, '\n')),
-                          character_starts(before).size() + 1);
+std::string_view without_spaces(std::string_view text) {
+  for (frontend::Character next = frontend::decode(text, 0);
+       frontend::is_blank(next.code) || frontend::is_line_break(next.code);
+       next = frontend::decode(text, 0))
+    text.remove_prefix(next.bytes);
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+int nesting_of(const Token& token, std::string_view text) {
+  const char first = text[token.span.begin];
+  if (first == '(' || first == '[' || first == '{') return 1;
+  return first == ')' || first == ']' || first == '}' ? -1 : 0;
+}
+
+bool Continuation::goes_on_after(std::string_view line) {
+  const std::vector<Token> tokens = frontend::skim(line);
+  for (const Token& token : tokens) {
+    const std::string_view word = spelling_of(token, line);
+    if (word == "repeat") lacks_body_ = true;
+    if (word == "{" || token.kind == TokenKind::Assign) lacks_body_ = false;
+    if (nesting_of(token, line) > 0) awaited_ += ")]}"[std::string_view("([{").find(word)];
+    if (nesting_of(token, line) >= 0) continue;
+    if (!awaited_.ends_with(word)) return false;  // No further line could mend it.
+    awaited_.pop_back();
   }
-  return fmt::format("{}{}\n{}", report, placed->cause(),
-                     underline(before, below.substr(0, below.find_first_of("\r\n")), end - begin));
+  if (!tokens.empty()) lacks_operand_ = is_infix(tokens, tokens.size() - 1, line);
+  return !awaited_.empty() || lacks_body_ || lacks_operand_;
+}
+
+std::string on_one_line(std::string_view text) {
+  const std::vector<Token> tokens = frontend::skim(text);
+  std::string line;
+  std::string open;
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    const Token& token = tokens[t];
+    const std::string_view word = spelling_of(token, text);
+    if (t > 0 && token.starts_line) {
+      const std::string_view last = spelling_of(tokens[t - 1], text);
+      const bool goes_on = (!open.empty() && open.back() != '{') || is_infix(tokens, t - 1, text) ||
+                           is_infix(tokens, t, text) || tokens[t - 1].kind == TokenKind::Keyword ||
+                           last == "not" || word == "while";
+      const bool is_separated = token.kind == TokenKind::Brace || last.find_first_of("{;,") == 0;
+      line += goes_on || is_separated ? " " : "; ";
+    } else if (t > 0) {
+      line += text.substr(tokens[t - 1].span.end, token.span.begin - tokens[t - 1].span.end);
+    }
+    line += word;
+    if (nesting_of(token, text) > 0) open += word;
+    if (nesting_of(token, text) < 0 && !open.empty()) open.pop_back();
+  }
+  return line;
+}
+
+std::vector<std::vector<Token>> cut_into_pieces(const Entry& entry, std::uint32_t offset) {
+  const std::vector<Token> tokens = frontend::skim(std::string_view(entry.text).substr(offset));
+  std::vector<std::vector<Token>> pieces(1);
+  int depth = 0;
+  bool defines = false;
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    Token token = tokens[t];
+    token.span = {token.span.begin + offset, token.span.end + offset};
+    depth += nesting_of(token, entry.text);
+    defines = defines || token.kind == TokenKind::Assign || token.kind == TokenKind::Update;
+    // A comma ends a definition, but the parser has advice for a decimal one.
+    const bool is_decimal = t + 1 < tokens.size() && tokens[t + 1].kind == TokenKind::Number;
+    const bool separates =
+        depth == 0 && (token.kind == TokenKind::Semicolon ||
+                       (token.kind == TokenKind::Comma && defines && !is_decimal));
+    if (!separates) pieces.back().push_back(token);
+    if (!separates && (depth != 0 || token.kind != TokenKind::Brace)) continue;
+    pieces.emplace_back();
+    defines = false;
+  }
+  std::erase_if(pieces, [](const std::vector<Token>& piece) { return piece.empty(); });
+  return pieces;
 }
 
 }  // namespace gridjit::console

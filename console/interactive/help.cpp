@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "interactive/commands.hpp"
-#include "interactive/composer.hpp"
+#include "interactive/session_evaluator.hpp"
 #include "reports.hpp"
 #include "summary.hpp"
 
@@ -32,8 +32,7 @@ void print_command_row(const ConsoleCommand& command) {
 
 std::string describe_axis(const Session& session, const Definition& definition) {
   try {
-    Composer composer(session.engine, session.workspace, {}, Composer::Purpose::Check);
-    const Axis& axis = composer.axis_of(definition);
+    const Axis axis = SessionEvaluator(session.engine, session.workspace).axis_of(definition);
     if (axis.size() == 0) return "axis without points";
     return fmt::format("axis of {} from {:.6g} to {:.6g}", axis.size(), axis[0],
                        axis[axis.size() - 1]);
@@ -45,12 +44,12 @@ std::string describe_axis(const Session& session, const Definition& definition) 
 /// The statements that make it, from the first of those that it goes on with.
 std::string text_with_earlier(const Definition& last) {
   constexpr int kMostStatements = 8;
-  std::string text = on_one_line(last.text());
+  std::string text = on_one_line(last.place.text());
   const Definition* definition = &last;
   for (int count = 1; definition->assigns() && !definition->earlier.empty(); ++count) {
     if (count == kMostStatements) return "...; " + text;
     definition = definition->earlier.begin()->second.get();
-    text.insert(0, on_one_line(definition->text()) + "; ");
+    text.insert(0, on_one_line(definition->place.text()) + "; ");
   }
   return text;
 }
@@ -62,12 +61,11 @@ std::string remark_on(const Session& session, const Definition& definition) {
       return fmt::format("{} array of shape ({})", dtype_name(value->dtype()),
                          fmt::join(value->shape(), ", "));
     const std::string number = format_values(*value);
-    return number == definition.part({definition.body, definition.words.size()}).text() ? ""
-                                                                                        : number;
+    return number == definition.place_of(definition.body).text() ? "" : number;
   }
-  std::set<std::string_view> kept;
-  for (const Word& word : definition.words) {
-    if (word.kept) kept.insert(word.text);
+  std::set<std::string> kept;
+  for (const Use& use : definition.uses) {
+    if (use.kept) kept.insert(name_in(use.key));
   }
   return kept.empty() ? "" : fmt::format("with the earlier {}", fmt::join(kept, ", "));
 }

@@ -7,9 +7,9 @@
 
 #include "failure.hpp"
 #include "files/formula_file.hpp"
-#include "interactive/characters.hpp"
+#include "frontend/unicode.hpp"
+#include "interactive/classify_definition.hpp"
 #include "interactive/commands.hpp"
-#include "interactive/definer.hpp"
 #include "interactive/display.hpp"
 #include "interactive/messages.hpp"
 #include "interactive/program.hpp"
@@ -19,16 +19,19 @@ namespace gridjit::console {
 namespace {
 
 /// In a formula this would continue the line above, which the console has carried out already.
-void refuse_late_continuation(const Statement& statement) {
-  const Word& first = statement.words.front();
-  const std::string_view text = statement.entry->text;
-  const bool is_sign = first.text == "+" || first.text == "-" || first.text == "−";
-  const bool is_indented = first.begin > 0 && without_spaces(text.substr(0, first.begin)).empty();
-  if (!is_sign || !is_indented || !character_at(text, first.end()).is_space()) return;
-  throw PlacedError(ErrorKind::Syntax,
-                    "the line above is finished; to continue a line, end it with the operator or "
-                    "leave a bracket open",
-                    statement.place_of(first));
+void refuse_late_continuation(const SharedEntry& entry, const Statement& first) {
+  const std::string_view text = entry->text;
+  const std::uint32_t begin = first.place.span.begin;
+  const auto [sign, bytes] = frontend::decode(text, begin);
+  const bool is_indented = begin > 0 && without_spaces(text.substr(0, begin)).empty();
+  const char32_t next = frontend::decode(text, begin + bytes).code;
+  if ((sign != '+' && sign != '-' && sign != U'−') || !is_indented ||
+      !(frontend::is_blank(next) || frontend::is_line_break(next)))
+    return;
+  throw PlacedError({ErrorKind::Syntax,
+                     "the line above is finished; to continue a line, end it with the operator or "
+                     "leave a bracket open"},
+                    {entry, {begin, begin + bytes}});
 }
 
 void show_expression(Session& session, const Statement& expression) {
@@ -43,25 +46,25 @@ std::string in_file_quotes(const std::string& path) {
 
 void load_array(Session& session, const std::string& path) {
   const std::string name = std::filesystem::path(path).stem();
-  const std::vector<Token> tokens = find_tokens(name);
-  if (tokens.size() != 1 || tokens[0].kind != Token::Kind::Name || tokens[0].text != name ||
-      name.find('.') != std::string::npos) {
+  if (!frontend::is_name(name)) {
     refuse("{} cannot be a name; choose one, as in u = @{}", in_quotes(name),
-           printable_text(in_file_quotes(path)));
+           frontend::printable(in_file_quotes(path)));
   }
   execute(session, std::make_shared<const Entry>(Entry{name + " = @" + in_file_quotes(path)}));
   if (session.is_interactive) fmt::print("defined {}\n", name);
 }
 
-void load_formula_text(Session& session, const SharedEntry& entry) {
-  const LoadedFormula loaded = load_formula(session.engine, session.workspace, entry);
+void load_formula_text(Session& session, const SharedEntry& entry,
+                       std::vector<Statement> statements) {
+  const LoadedFormula loaded =
+      load_formula(session.engine, session.workspace, std::move(statements));
   session.loaded_formulas.push_back(std::filesystem::weakly_canonical(entry->file));
   session.journal.push_back(":load " + in_file_quotes(session.loaded_formulas.back()));
   std::vector<std::string> names;
+  std::set<std::string> listed;
   for (const SharedDefinition& definition : loaded.definitions) {
     for (const std::string& key : definition->keys) {
-      const std::string name = Definition::name_in(key);
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
+      if (listed.insert(name_in(key)).second) names.push_back(name_in(key));
     }
   }
   if (session.is_interactive && !names.empty()) fmt::print("defined {}\n", fmt::join(names, ", "));
@@ -101,7 +104,9 @@ SharedEntry EntryReader::next() {
   if (!line) return nullptr;
   ++lines_;
   Entry entry{std::move(*line), file_, is_typed_ ? 0 : lines_};
-  while (!is_command(entry.text) && is_unfinished(entry.text) && (line = source_(true))) {
+  Continuation continuation;
+  bool goes_on = !is_command(entry.text) && continuation.goes_on_after(entry.text);
+  while (goes_on && (line = source_(true))) {
     // So that a lost bracket does not swallow :quit. After '?', a line may well start with ':'.
     if (is_command(*line) && entry.text.find('?') == std::string::npos) {
       waiting_ = std::move(line);
@@ -109,6 +114,7 @@ SharedEntry EntryReader::next() {
     }
     ++lines_;
     entry.text += "\n" + *line;
+    goes_on = continuation.goes_on_after(*line);
   }
   return std::make_shared<const Entry>(std::move(entry));
 }
@@ -118,18 +124,19 @@ void execute(Session& session, const SharedEntry& entry) {
     run_command(session, entry);
     return;
   }
-  const std::vector<Statement> statements = find_statements(entry);
+  std::vector<Statement> statements = find_statements(
+      entry, 0, [&](const std::string& key) { return session.workspace.find(key) != nullptr; });
   if (statements.empty()) return;
-  refuse_late_continuation(statements.front());
+  refuse_late_continuation(entry, statements.front());
   const std::set<std::string> indices = indices_in(statements);
-  for (const Statement& statement : in_running_order(statements, session.workspace)) {
+  for (Statement& statement : in_running_order(std::move(statements), session.workspace)) {
     stop_if_interrupted();
     if (statement.form == Statement::Form::Expression) {
-      check_syntax(statement);
       show_expression(session, statement);
     } else {
-      define(session.engine, session.workspace, statement, indices);
-      session.journal.push_back(on_one_line(statement.text()));
+      const SharedDefinition made =
+          define(session.engine, session.workspace, std::move(statement), indices);
+      session.journal.push_back(on_one_line(made->place.text()));
     }
   }
 }
@@ -142,8 +149,8 @@ void load_file(Session& session, const std::string& path) {
   const auto entry = std::make_shared<const Entry>(Entry{read_formula_file(path), path, 1});
   if (entry->text.find('\0') != std::string::npos)
     refuse("{} is no text; :load takes a formula, a script or a .npy file", in_quotes(path));
-  if (is_formula(entry)) {
-    load_formula_text(session, entry);
+  if (std::vector<Statement> statements = statements_of_formula(entry); !statements.empty()) {
+    load_formula_text(session, entry, std::move(statements));
     return;
   }
   const std::string identity = std::filesystem::weakly_canonical(path);

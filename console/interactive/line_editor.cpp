@@ -10,7 +10,7 @@
 #include <cwchar>
 #include <new>
 
-#include "interactive/characters.hpp"
+#include "frontend/unicode.hpp"
 #include "interactive/history_file.hpp"
 #include "interactive/messages.hpp"
 #include "interrupt.hpp"
@@ -32,19 +32,20 @@ std::string common_start(const std::vector<std::string>& sorted) {
   const std::string& first = sorted.front();
   std::size_t end = 0;
   while (end < first.size() &&
-         sorted.back().starts_with(first.substr(0, end + character_at(first, end).bytes)))
-    end += character_at(first, end).bytes;
+         sorted.back().starts_with(first.substr(0, end + frontend::decode(first, end).bytes)))
+    end += frontend::decode(first, end).bytes;
   return first.substr(0, end);
 }
 
 std::string in_columns(const std::vector<std::string>& words, int columns) {
   std::size_t width = 0;
-  for (const std::string& word : words) width = std::max(width, width_in_terminal(word) + 2);
+  for (const std::string& word : words) width = std::max(width, frontend::display_width(word) + 2);
   const std::size_t across = std::max<std::size_t>(static_cast<std::size_t>(columns) / width, 1);
   std::string text;
   for (std::size_t w = 0; w < words.size(); ++w) {
     const bool ends_row = (w + 1) % across == 0 || w + 1 == words.size();
-    text += words[w] + (ends_row ? "\n" : std::string(width - width_in_terminal(words[w]), ' '));
+    text +=
+        words[w] + (ends_row ? "\n" : std::string(width - frontend::display_width(words[w]), ' '));
   }
   return text;
 }

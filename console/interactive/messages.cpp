@@ -3,10 +3,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <new>
 
 #include <fmt/core.h>
 
 #include "bindings.hpp"
+#include "engine/names/input_errors.hpp"
+#include "frontend/unicode.hpp"
 #include "terminal.hpp"
 
 namespace gridjit::console {
@@ -20,45 +23,48 @@ void print_labelled(std::string_view label, std::string_view colour, std::string
   std::fputs(line.c_str(), stderr);
 }
 
-/// A job holds only the definitions that it uses. Given all their names, the library can tell
-/// which is near to an unknown one.
-std::string cause_among_all_names(const Session& session, const std::string& use) {
-  std::string formula = use;
-  Inputs values;
-  for (const std::string& key : session.workspace.keys()) {
-    if (key.ends_with('(')) {
-      formula += fmt::format("; {}) = 0", key);
-    } else {
-      values.emplace_back(key, 0);
-    }
-  }
-  const std::optional<Error> error =
-      session.engine.check(formula, {}, values, {.device = Device::cpu()});
-  return error && error->kind() == ErrorKind::Name ? std::string(error->cause()) : "";
-}
-
-/// The library's advice is for its callers, who have options that the console lacks.
-std::string cause_for_console(const Session& session, const PlacedError& error) {
-  const auto& [entry, begin, end] = error.place;
-  const std::string name = entry->text.substr(begin, end - begin);
-  std::string cause(error.cause());
-  if (const std::size_t out = cause.find(" needs an out"); out != std::string::npos)
-    return cause.substr(0, out) + " must first be set whole, from subscript 0 on";
-  const bool is_call = cause.starts_with("unknown function");
-  if (!is_call && !cause.starts_with("unknown name")) return cause;
+/// The library's advice is for its callers, who have options that the console lacks. Nor can it
+/// tell which name is near to an unknown one, since a job holds only the definitions that it uses.
+std::string cause_for_console(const Workspace& workspace, const Error& error) {
+  const std::string name(error.subject());
+  if (error.code() == ErrorCode::NeedsOut)
+    return fmt::format(
+        "this leaves gaps in {0}, so {0} must first be set whole, from subscript 0 on", name);
+  const bool is_call = error.code() == ErrorCode::UnknownFunction;
+  if (!is_call && error.code() != ErrorCode::UnknownName) return std::string(error.cause());
   if (name == "help" || name == "quit" || name == "exit" || name == "vars")
     return fmt::format("unknown name '{0}'; the command is :{0}", name);
-  if (is_call && is_axis_kind(name.substr(name.rfind('.') + 1))) {
-    return fmt::format("an axis is defined by itself, as in x = {}(...)",
-                       name.substr(name.rfind('.') + 1));
+  if (const std::string kind = name.substr(name.rfind('.') + 1); is_call && is_axis_kind(kind))
+    return fmt::format("an axis is defined by itself, as in x = {}(...)", kind);
+  const std::vector<std::string> keys = workspace.keys();
+  std::vector<std::string_view> known;
+  for (const std::string_view key : keys) {
+    if (key.ends_with('(') == is_call) known.push_back(key.substr(0, key.find('(')));
   }
-  std::string better = cause_among_all_names(session, is_call ? name + "(0)" : name);
-  if (better.empty() || cause.find("first assignment") != std::string::npos) return cause;
-  constexpr std::string_view kAdvice = "define it, or give it as an axis or an input";
-  if (const std::size_t at = better.find(kAdvice); at != std::string::npos)
-    better.replace(at, kAdvice.size(),
-                   fmt::format("define it first, as in {0} = 2 or {0} = 0..1:64", name));
-  return better;
+  if (is_call) return names::explain_unknown_function(name, workspace.find(name) != nullptr, known);
+  return names::explain_unknown_name(
+      name, known, fmt::format("define it first, as in {0} = 2 or {0} = 0..1:64", name));
+}
+
+std::string line_label(const Entry& entry, int lines_down) {
+  return fmt::format("{}line {}", entry.file.empty() ? "" : frontend::printable(entry.file) + ", ",
+                     entry.line + lines_down);
+}
+
+std::string explain(const Workspace& workspace, const std::exception& error, const Entry& current) {
+  const auto* placed = dynamic_cast<const PlacedError*>(&error);
+  const bool is_elsewhere = placed == nullptr || placed->place.entry.get() != &current;
+  std::string report = is_elsewhere && current.line > 0 ? line_label(current, 0) + ": " : "";
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return report + "there is not enough memory";
+  if (placed == nullptr) return report + error.what();
+
+  const Entry& entry = *placed->place.entry;
+  const auto [line, column, drawing] = frontend::locate(entry.text, placed->place.span);
+  if (is_elsewhere && !placed->owner.empty())
+    report += fmt::format("in the definition of {}: ", placed->owner);
+  if (entry.line > 0) report += fmt::format("{}, column {}: ", line_label(entry, line - 1), column);
+  return fmt::format("{}{}\n{}", report, cause_for_console(workspace, *placed), drawing);
 }
 
 }  // namespace
@@ -66,13 +72,7 @@ std::string cause_for_console(const Session& session, const PlacedError& error) 
 void print_note(std::string_view text) { print_labelled("note", "1;33", text); }
 
 void print_error(const Session& session, const std::exception& error, const Entry& current) {
-  const auto* placed = dynamic_cast<const PlacedError*>(&error);
-  print_labelled("error", "1;31",
-                 placed == nullptr
-                     ? explain(error, current)
-                     : explain(PlacedError(placed->kind(), cause_for_console(session, *placed),
-                                           placed->place, placed->owner),
-                               current));
+  print_labelled("error", "1;31", explain(session.workspace, error, current));
 }
 
 }  // namespace gridjit::console

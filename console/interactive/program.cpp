@@ -1,10 +1,12 @@
 #include "interactive/program.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
 
-#include "interactive/definer.hpp"
+#include "interactive/classify_definition.hpp"
+#include "interrupt.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -27,12 +29,12 @@ class Providers {
     return here == all.begin() ? std::nullopt : std::optional(*std::prev(here));
   }
 
-  [[nodiscard]] std::optional<std::size_t> of(const Word& word, std::size_t s) const {
-    if (word.role != Word::Role::Read && word.role != Word::Role::Defined) return std::nullopt;
-    const std::vector<std::size_t>& all = definers_of(word.key());
-    if (all.empty() || all.front() <= s) return above(word.key(), s);
+  [[nodiscard]] std::optional<std::size_t> of(const Use& use, std::size_t s) const {
+    if (use.role != Use::Role::Read && use.role != Use::Role::Defined) return std::nullopt;
+    const std::vector<std::size_t>& all = definers_of(use.key);
+    if (all.empty() || all.front() <= s) return above(use.key, s);
     if (statements_[all.front()].form == Statement::Form::Assignment) return std::nullopt;
-    const SharedDefinition outer = workspace_.find(word.key());
+    const SharedDefinition outer = workspace_.find(use.key);
     const bool is_hidden = !outer || (is_formula_ && outer->kind != Definition::Kind::Axis &&
                                       outer->kind != Definition::Kind::Array);
     return is_hidden ? std::optional(all.front()) : std::nullopt;
@@ -44,33 +46,35 @@ class Providers {
     return found == definers_.end() ? none : found->second;
   }
 
+  /// A topological sort by depth-first search: `k*d; d = 2` runs as `d = 2; k*d`.
   [[nodiscard]] std::vector<std::size_t> order() const {
-    std::vector<std::size_t> order;
+    enum class Visit : std::uint8_t { Unseen, Open, Done };
     std::vector<Visit> visits(statements_.size(), Visit::Unseen);
-    for (std::size_t s = 0; s < statements_.size(); ++s) visit(s, visits, order);
+    const auto enter = [&](std::size_t s) -> std::optional<std::vector<std::size_t>> {
+      if (visits[s] != Visit::Unseen) return std::nullopt;
+      visits[s] = Visit::Open;
+      std::vector<std::size_t> providers;
+      for (const Use& use : statements_[s].uses) {
+        const std::optional<std::size_t> provider = of(use, s);
+        if (!provider) continue;
+        providers.push_back(*provider);
+        if (visits[*provider] != Visit::Open) continue;
+        const std::string name = name_in(use.key);
+        throw PlacedError(
+            {ErrorKind::Name, fmt::format("the definitions form a cycle through '{}'", name),
+             ErrorCode::Cycle, name},
+            statements_[s].place_of(use.span));
+      }
+      return providers;
+    };
+    std::vector<std::size_t> order;
+    for (std::size_t s = 0; s < statements_.size(); ++s)
+      search_depth_first(s, enter,
+                         [&](std::size_t done) { visits[order.emplace_back(done)] = Visit::Done; });
     return order;
   }
 
  private:
-  enum class Visit : std::uint8_t { Unseen, Open, Done };
-
-  void visit(std::size_t s, std::vector<Visit>& visits, std::vector<std::size_t>& order) const {
-    if (visits[s] == Visit::Done) return;
-    visits[s] = Visit::Open;
-    for (const Word& word : statements_[s].words) {
-      const std::optional<std::size_t> provider = of(word, s);
-      if (!provider) continue;
-      if (visits[*provider] == Visit::Open) {
-        throw PlacedError(ErrorKind::Name,
-                          fmt::format("the definitions form a cycle through '{}'", word.text),
-                          statements_[s].place_of(word));
-      }
-      visit(*provider, visits, order);
-    }
-    visits[s] = Visit::Done;
-    order.push_back(s);
-  }
-
   const std::vector<Statement>& statements_;
   const Workspace& workspace_;
   bool is_formula_;
@@ -78,26 +82,28 @@ class Providers {
 };
 
 void refuse_axis_names(const Statement& statement, const Workspace& workspace) {
-  for (const Word& word : statement.words) {
-    const SharedDefinition outer = workspace.find(word.key());
-    if (word.role != Word::Role::Defined || !outer || outer->kind != Definition::Kind::Axis)
-      continue;
-    throw PlacedError(ErrorKind::Name,
-                      fmt::format("'{}' is an axis, so the formula cannot define it", word.text),
-                      statement.place_of(word));
+  for (const Use& use : statement.uses) {
+    const SharedDefinition outer =
+        use.role == Use::Role::Defined ? workspace.find(use.key) : nullptr;
+    if (!outer || outer->kind != Definition::Kind::Axis) continue;
+    throw PlacedError(
+        {ErrorKind::Name, fmt::format("'{}' is an axis, so the formula cannot define it", use.key)},
+        statement.place_of(use.span));
   }
+}
+
+/// A formula's several results are the components of one vector.
+void add_component(std::optional<Statement>& result, const Statement& component) {
+  if (!result) {
+    result = component;
+    return;
+  }
+  result->parts.push_back(component.parts.front());
+  result->uses.insert(result->uses.end(), component.uses.begin(), component.uses.end());
+  result->place.span.end = component.place.span.end;
 }
 
 }  // namespace
-
-bool is_formula(const SharedEntry& entry) {
-  try {
-    static_cast<void>(result_names("0;" + entry->text));
-  } catch (const Error&) {
-    return false;
-  }
-  return std::ranges::none_of(find_statements(entry), &Statement::defines_axis);
-}
 
 std::vector<Statement> in_running_order(std::vector<Statement> statements,
                                         const Workspace& workspace) {
@@ -110,44 +116,51 @@ std::vector<Statement> in_running_order(std::vector<Statement> statements,
 std::set<std::string> indices_in(const std::vector<Statement>& statements) {
   std::set<std::string> indices;
   for (const Statement& statement : statements) {
-    for (const Word& word : statement.words) {
-      if (word.is_in_subscript || word.role == Word::Role::Reduced ||
-          word.role == Word::Role::Hidden)
-        indices.insert(word.key());
+    for (const Use& use : statement.uses) {
+      if (use.is_in_subscript || use.role == Use::Role::Reduced || use.role == Use::Role::Hidden)
+        indices.insert(use.key);
     }
   }
   return indices;
 }
 
-LoadedFormula load_formula(const Engine& engine, Workspace& workspace, const SharedEntry& entry) {
-  std::vector<Statement> statements = find_statements(entry);
+LoadedFormula load_formula(const Engine& engine, Workspace& workspace,
+                           std::vector<Statement> statements) {
   const std::set<std::string> indices = indices_in(statements);
   const Providers providers(statements, workspace, true);
-  std::vector<SharedDefinition> made(statements.size());
-  Workspace changed = workspace;
+  const std::vector<std::size_t> order = providers.order();
   LoadedFormula loaded;
-  for (const std::size_t s : providers.order()) {
-    Statement& statement = statements[s];
-    refuse_axis_names(statement, workspace);
-    for (Word& word : statement.words) {
-      const std::vector<std::size_t>& definers = providers.definers_of(word.key());
-      if (word.role != Word::Role::Read || definers.empty() || std::ranges::count(definers, s) > 0)
+  // A name that the formula defines again later keeps the value that it has here. What that is
+  // depends on the workspace as it was before the formula, so it is settled first.
+  std::multimap<std::size_t, std::pair<Use*, std::size_t>> kept_from;
+  for (const std::size_t s : order) {
+    refuse_axis_names(statements[s], workspace);
+    for (Use& use : statements[s].uses) {
+      const std::vector<std::size_t>& definers = providers.definers_of(use.key);
+      if (use.role != Use::Role::Read || definers.empty() ||
+          std::ranges::binary_search(definers, s))
         continue;
-      const std::optional<std::size_t> provider = providers.of(word, s);
+      const std::optional<std::size_t> provider = providers.of(use, s);
       if (provider == definers.back()) continue;
-      word.kept = provider ? made[*provider] : workspace.find(word.key());
-      if (word.kept) loaded.kept.emplace(word.text);
-    }
-    if (statement.form != Statement::Form::Expression) {
-      made[s] = loaded.definitions.emplace_back(define(engine, changed, statement, indices));
-    } else if (loaded.result) {
-      statement.words.front().starts_component = true;
-      std::ranges::copy(statement.words, std::back_inserter(loaded.result->words));
-    } else {
-      loaded.result = statement;
+      if (provider) kept_from.insert({s, {&use, *provider}});
+      use.kept = workspace.find(use.key);
+      if (provider || use.kept) loaded.kept.insert(name_in(use.key));
     }
   }
-  workspace = std::move(changed);
+  std::vector<SharedDefinition> made(statements.size());
+  workspace.transact([&] {
+    for (const std::size_t s : order) {
+      stop_if_interrupted();
+      for (auto [kept, end] = kept_from.equal_range(s); kept != end; ++kept)
+        kept->second.first->kept = made[kept->second.second];
+      if (statements[s].form == Statement::Form::Expression) {
+        add_component(loaded.result, statements[s]);
+      } else {
+        made[s] = loaded.definitions.emplace_back(
+            define(engine, workspace, std::move(statements[s]), indices));
+      }
+    }
+  });
   return loaded;
 }
 

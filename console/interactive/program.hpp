@@ -1,8 +1,6 @@
 // The statements of one entry, taken together.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,9 +11,6 @@
 #include "interactive/workspace.hpp"
 
 namespace gridjit::console {
-
-/// Whether `gridjit eval -f` would take the entry as one formula.
-bool is_formula(const SharedEntry& entry);
 
 /// The statements in the order written, but each after any below it that it needs.
 std::vector<Statement> in_running_order(std::vector<Statement> statements,
@@ -33,6 +28,7 @@ struct LoadedFormula {
 
 /// Adds the definitions of a formula with the meaning that the language gives them, or throws and
 /// changes nothing.
-LoadedFormula load_formula(const Engine& engine, Workspace& workspace, const SharedEntry& entry);
+LoadedFormula load_formula(const Engine& engine, Workspace& workspace,
+                           std::vector<Statement> statements);
 
 }  // namespace gridjit::console

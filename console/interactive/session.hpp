@@ -1,7 +1,6 @@
 // All that the console remembers from line to line.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,11 +15,7 @@ struct Session {
   bool is_interactive = false;
   Engine engine{};
   Workspace workspace{};
-  Device device{};
-  std::optional<DType> dtype{};
-  std::optional<Precision> precision{};
-  Overflow overflow = Overflow::Error;
-  std::uint64_t seed = fresh_seed();
+  Options options{.seed = fresh_seed()};  ///< As the commands have set them.
   bool is_seeded = false;  ///< By `:seed N`. Until then, each line that is shown draws afresh.
   bool draws_results = true;
   /// The expression shown last, for the commands that are given none.
@@ -30,13 +25,6 @@ struct Session {
   std::vector<std::string> loaded_formulas{};  ///< The files that the journal loads.
   std::vector<std::string> open_files{};       ///< Those that `:load` is in the middle of.
   bool has_ended = false;
-
-  /// Without `dtype`, which applies to what a line shows and not to what it is made of.
-  [[nodiscard]] Options options() const {
-    Options made{.device = device, .precision = precision, .overflow = overflow};
-    made.seed = seed;
-    return made;
-  }
 };
 
 }  // namespace gridjit::console

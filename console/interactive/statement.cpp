@@ -1,189 +1,256 @@
 #include "interactive/statement.hpp"
 
 #include <algorithm>
-#include <span>
+#include <map>
+#include <set>
 
-#include <gridjit/engine.hpp>
-
-#include "bindings.hpp"
+#include "failure.hpp"
+#include "frontend/lexical_context.hpp"
+#include "frontend/parser.hpp"
 
 namespace gridjit::console {
 namespace {
 
-bool is_assigning(const Token& token) {
-  return token.text == "=" ||
-         (token.text.size() == 2 && token.text[1] == '=' && token.text.find_first_of("+-*/") == 0);
+using frontend::LexicalContext;
+using frontend::StatementKind;
+using frontend::Token;
+using frontend::TokenKind;
+using Form = Statement::Form;
+using Role = Use::Role;
+
+template <class Uses>
+auto starting_within(Uses& uses, Span span) {
+  const auto start = [](const Use& use) { return use.span.begin; };
+  return std::span(std::ranges::lower_bound(uses, span.begin, {}, start),
+                   std::ranges::lower_bound(uses, span.end, {}, start));
 }
 
-/// Whether the comma at `t` is followed by another statement, as it may be after a definition.
-bool ends_definition(std::span<const Token> tokens, std::size_t first, std::size_t t) {
-  const bool is_decimal = t + 1 < tokens.size() && tokens[t + 1].kind == Token::Kind::Number;
-  return !is_decimal && std::ranges::any_of(tokens.subspan(first, t - first), is_assigning);
-}
-
-/// Whether the words before '=' are names with commas between them.
-bool lists_names(std::span<const Word> words) {
-  for (std::size_t w = 0; w < words.size(); ++w) {
-    if (w % 2 == 0 ? words[w].kind != Token::Kind::Name : words[w].text != ",") return false;
+void find_uses(Statement& statement, std::span<const LexicalContext> contexts) {
+  const auto add = [&](Span name, bool is_function, Role role) -> Use& {
+    return statement.uses.emplace_back(
+        Use{std::string(statement.syntax->source.text(name)) + (is_function ? "(" : ""),
+            statement.in_entry(name), role});
+  };
+  // What a plain name means in this statement, if not whatever it does outside.
+  std::map<std::string_view, Role> roles;
+  const auto text = [&](Span name) { return statement.syntax->source.text(name); };
+  for (const frontend::Statement& part : statement.parts) {
+    if (part.kind == StatementKind::Carried) roles.emplace(text(part.name), Role::Defined);
+    if (part.kind == StatementKind::Local || part.kind == StatementKind::Function)
+      add(part.name, part.kind == StatementKind::Function, Role::Defined);
+    for (const Span name : part.parameters)
+      roles.emplace(text(name), add(name, false, Role::Hidden).role);
   }
-  return words.size() % 2 == 1;
-}
-
-void mark_names(Statement& statement) {
-  std::vector<Word>& words = statement.words;
-  for (std::size_t w = 0; w < words.size(); ++w) {
-    if (words[w].kind != Token::Kind::Name) continue;
-    words[w].role = Word::Role::Read;
-    if (w + 1 == words.size()) break;
-    words[w].is_called = words[w + 1].text == "(";
-    words[w].is_subscripted = words[w + 1].text == "[";
-    if (!words[w].is_subscripted) continue;
-    for (std::size_t inner = statement.past_bracket(w + 1); --inner > w;)
-      words[inner].is_in_subscript = true;
-  }
-}
-
-void mark_uses(std::span<Word> words, std::string_view name, Word::Role role) {
-  for (Word& word : words) {
-    if (word.role == Word::Role::Read && !word.is_called && word.text == name) word.role = role;
-  }
-}
-
-/// Inner reductions end first, so their names are marked first.
-void mark_reduced(std::vector<Word>& words) {
-  for (std::size_t w = 0; w < words.size(); ++w) {
-    if (words[w].text != "for") continue;
-    const int depth = words[w].depth;
-    std::size_t term = w;
-    while (term > 0 && words[term - 1].depth >= depth) --term;
-    for (std::size_t n = w + 1; n < words.size() && words[n].depth >= depth; ++n) {
-      if (words[n].depth != depth || words[n].role != Word::Role::Read) continue;
-      const bool has_range = n + 1 < words.size() && words[n + 1].text == "in";
-      words[n].role = has_range || words[n].is_called ? Word::Role::Hidden : Word::Role::Reduced;
-      mark_uses(std::span(words).subspan(term, w - term), words[n].text, words[n].role);
+  for (const frontend::Statement& part : statement.parts) {
+    if (part.kind == StatementKind::Carried || part.kind == StatementKind::Final) continue;
+    for (ExprId id = part.first; id <= part.root; ++id) {
+      const Expr& expr = statement.expr(id);
+      const bool is_call = expr.kind == ExprKind::Call && expr.op != frontend::Operator::Shift;
+      if (!is_call && expr.kind != ExprKind::Name && expr.kind != ExprKind::For) continue;
+      Use& use = add(expr.mark, is_call, Role::Read);
+      use.expr = &expr;
+      use.is_in_subscript = contexts[id].is_in_subscript;
+      if (const auto own = roles.find(use.key); own != roles.end()) use.role = own->second;
+      if (part.kind == StatementKind::Assignment && expr.mark == part.name)
+        use.role = Role::Defined;
+      const Expr& binder = statement.expr(contexts[id].reducer.value_or(id));
+      if (binder.kind == ExprKind::For)
+        use.role = binder.children.empty() ? Role::Reduced : Role::Hidden;
     }
   }
+  std::ranges::sort(statement.uses, {}, [](const Use& use) { return use.span.begin; });
 }
 
-void mark_head(Statement& statement) {
-  std::vector<Word>& words = statement.words;
-  if (words[0].text == "repeat") {
-    statement.form = Statement::Form::Loop;
-    for (std::size_t w = 1; w < words.size(); ++w) {
-      if (words[w].text == "=") mark_uses(words, words[w - 1].text, Word::Role::Defined);
+/// Notes on the names in the operands of `parent` how it takes them.
+void mark_operands(Statement& statement, const Expr& parent) {
+  if (parent.children.empty()) return;
+  const Expr& first = statement.expr(parent.children.front());
+  const Expr& last = statement.expr(parent.children.back());
+  const std::string_view name = statement.syntax->source.text(parent.mark);
+  if (parent.kind == ExprKind::Call && name.ends_with("interp")) {
+    for (Use& use : statement.uses_in(statement.in_entry({first.span.end, last.span.end})))
+      use.is_table = true;
+  }
+  if (first.kind != ExprKind::Name || (parent.kind != ExprKind::Subscript && name != "spacing"))
+    return;
+  Use& use = statement.uses_in(statement.in_entry(first.mark)).front();
+  use.is_spaced = parent.kind == ExprKind::Call;
+  use.is_subscripted = parent.kind == ExprKind::Subscript;
+  use.has_literal_subscript = parent.children.size() == 2 && last.kind == ExprKind::Number;
+}
+
+Form form_of(StatementKind kind) {
+  switch (kind) {
+    case StatementKind::Result: return Form::Expression;
+    case StatementKind::Local: return Form::Value;
+    case StatementKind::Function: return Form::Function;
+    case StatementKind::Assignment: return Form::Assignment;
+    default: return Form::Loop;
+  }
+}
+
+/// `text` stands for that of the entry from `offset` on.
+std::vector<Statement> parse_statements(const SharedEntry& entry, std::uint32_t offset,
+                                        std::string_view text) try {
+  const auto syntax = std::make_shared<const frontend::Syntax>(frontend::parse(text));
+  std::vector<Statement> statements;
+  for (const frontend::Statement& part : syntax->statements) {
+    if (part.is_top_level())
+      statements.push_back(
+          {.place = {entry}, .form = form_of(part.kind), .syntax = syntax, .offset = offset});
+    statements.back().parts.push_back(part);
+  }
+  const std::vector<LexicalContext> contexts = frontend::find_lexical_contexts(*syntax);
+  for (Statement& statement : statements) {
+    statement.place.span = statement.in_entry(statement.parts.front().whole);
+    statement.body = statement.in_entry(statement.root().span);
+    find_uses(statement, contexts);
+    for (const frontend::Statement& part : statement.parts) {
+      for (ExprId id = part.first; id <= part.root; ++id)
+        mark_operands(statement, statement.expr(id));
     }
-    return;
   }
-  const auto sign =
-      static_cast<std::size_t>(std::ranges::find_if(words, is_assigning) - words.begin());
-  if (sign == words.size() || words[sign].depth > 0 || words[0].kind != Token::Kind::Name) return;
-  const std::span<Word> head = std::span(words).first(sign);
-  if (words[0].is_subscripted) {
-    statement.form = Statement::Form::Assignment;
-  } else if (words[0].is_called) {
-    statement.form = Statement::Form::Function;
-    for (const Word& parameter : head.subspan(1))
-      mark_uses(words, parameter.text, Word::Role::Hidden);
-  } else if (lists_names(head) && words[sign].text == "=") {
-    statement.form = Statement::Form::Value;
-    for (std::size_t w = 0; w < sign; w += 2) words[w].role = Word::Role::Defined;
-  } else {
-    return;
-  }
-  words[0].role = Word::Role::Defined;
-  statement.body = sign + 1;
+  return statements;
+} catch (const Error& error) {
+  throw_placed(error, entry, offset);
 }
 
-Statement make_statement(const SharedEntry& entry, std::span<const Token> tokens) {
-  Statement statement{entry};
-  for (const Token& token : tokens) statement.words.push_back({token});
-  mark_names(statement);
-  mark_reduced(statement.words);
-  mark_head(statement);
-  return statement;
-}
+/// The tokens of one piece of an entry. The console's own statements, which the parser does not
+/// know, start with names and '=', as in `x, y = 0..1:64` and `u = @u.npy`.
+class Piece {
+ public:
+  Piece(const SharedEntry& entry, std::span<const Token> tokens)
+      : tokens_(tokens), made_{{entry, {tokens.front().span.begin, tokens.back().span.end}}} {
+    std::size_t t = 0;
+    while (kind_at(t) == TokenKind::Name && kind_at(t + 1) == TokenKind::Comma) t += 2;
+    if (kind_at(t) != TokenKind::Name || kind_at(t + 1) != TokenKind::Assign) return;
+    for (std::size_t name = 0; name <= t; name += 2)
+      made_.uses.push_back({std::string(word_at(name)), tokens[name].span, Role::Defined});
+    made_.form = Form::Value;
+    body_ = t + 2;
+    if (body_ < tokens.size()) made_.body = {tokens[body_].span.begin, made_.place.span.end};
+  }
+
+  std::vector<Statement> read(const std::function<bool(const std::string&)>& is_defined) && {
+    try {
+      if (made_.form == Form::Value && is_axis(is_defined)) {
+        read_axis();
+      } else if (made_.uses.size() > 1) {
+        fail("only axes can be defined together; separate other definitions with ';'", 1);
+      } else if (made_.form == Form::Value && kind_at(body_) == TokenKind::Path) {
+        made_.form = Form::File;
+        if (body_ + 1 < tokens_.size())
+          fail(
+              "a file stands alone after '='; put a name with spaces in quotes, as in @\"my "
+              "u.npy\"",
+              body_ + 1);
+      } else {
+        return parse_statements(made_.place.entry, made_.place.span.begin, made_.place.text());
+      }
+    } catch (const Error&) {
+      made_.error = std::current_exception();
+    }
+    return {std::move(made_)};
+  }
+
+ private:
+  [[nodiscard]] TokenKind kind_at(std::size_t t) const {
+    return t < tokens_.size() ? tokens_[t].kind : TokenKind::End;
+  }
+  [[nodiscard]] std::string_view word_at(std::size_t t) const {
+    return made_.place_of(tokens_[t].span).text();
+  }
+  [[noreturn]] void fail(const std::string& cause, std::size_t t) const {
+    throw PlacedError({ErrorKind::Name, cause}, made_.place_of(tokens_[t].span));
+  }
+
+  [[nodiscard]] bool is_axis(const std::function<bool(const std::string&)>& is_defined) const {
+    if (kind_at(body_ + 1) == TokenKind::OpenParen && is_axis_kind(word_at(body_)) &&
+        !is_defined(std::string(word_at(body_)) + "("))
+      return true;
+    std::set<TokenKind> outside_brackets;
+    int depth = 0;
+    for (const Token& token : tokens_) {
+      depth += nesting_of(token, made_.place.entry->text);
+      if (depth == 0) outside_brackets.insert(token.kind);
+    }
+    return outside_brackets.contains(TokenKind::Dots) ||
+           (outside_brackets.contains(TokenKind::Colon) &&
+            !outside_brackets.contains(TokenKind::Question));
+  }
+
+  void read_axis() try {
+    made_.form = Form::Axis;
+    // As the shell would have it, without comments and line breaks. Each token keeps its offset.
+    std::string text(made_.body.end - made_.body.begin, ' ');
+    for (std::size_t t = body_; t < tokens_.size(); ++t)
+      text.replace(tokens_[t].span.begin - made_.body.begin, word_at(t).size(), word_at(t));
+    const std::optional<AxisForm> form = parse_axis(text);
+    if (!form) refuse("an axis stands alone after '='; compute with it in another definition");
+    made_.axis_form = *form;
+    for (const auto [begin, end] : form->numbers) {
+      if (begin == end) refuse("a number is missing");
+      std::vector<Statement> bound = parse_statements(made_.place.entry, made_.body.begin + begin,
+                                                      text.substr(begin, end - begin));
+      if (bound.size() > 1 || bound[0].form != Form::Expression)
+        refuse("each number of an axis is one expression");
+      made_.uses.insert(made_.uses.end(), bound[0].uses.begin(), bound[0].uses.end());
+      made_.bounds.push_back(std::move(bound[0]));
+    }
+  } catch (const PlacedError&) {
+    throw;
+  } catch (const Error& error) {
+    throw PlacedError(error, made_.place_of(made_.body));
+  }
+
+  std::span<const Token> tokens_;
+  Statement made_;
+  std::size_t body_ = 0;  ///< The first token after '='.
+};
 
 }  // namespace
 
 std::vector<std::string> Statement::targets() const {
   std::vector<std::string> keys;
-  for (const Word& word : words) {
-    if (word.role == Word::Role::Defined && std::ranges::count(keys, word.key()) == 0)
-      keys.push_back(word.key());
+  std::set<std::string_view> seen;
+  for (const Use& use : uses) {
+    if (use.role == Role::Defined && seen.insert(use.key).second) keys.push_back(use.key);
   }
   return keys;
 }
 
-bool Statement::defines_axis() const {
-  if (form != Form::Value || body == words.size()) return false;
-  if (words[body].is_called && !words[body].is_linked && is_axis_kind(words[body].text))
-    return true;
-  const auto has = [&](std::string_view symbol) {
-    return std::ranges::any_of(
-        words, [&](const Word& word) { return word.depth == 0 && word.text == symbol; });
-  };
-  return has("..") || (has(":") && !has("?"));
-}
+std::span<const Use> Statement::uses_in(Span span) const { return starting_within(uses, span); }
+std::span<Use> Statement::uses_in(Span span) { return starting_within(uses, span); }
 
-std::size_t Statement::past_bracket(std::size_t opening) const {
-  std::size_t w = opening + 1;
-  while (w < words.size() && words[w].depth > words[opening].depth) ++w;
-  return std::min(w + 1, words.size());
-}
-
-std::vector<std::size_t> Statement::arguments_of(std::size_t name) const {
-  std::vector<std::size_t> starts{name + 2};
-  for (std::size_t w = name + 2, end = past_bracket(name + 1); w < end; ++w) {
-    if (words[w].depth == words[name].depth + 1 && words[w].text == ",") starts.push_back(w + 1);
-  }
-  return starts;
-}
-
-Statement Statement::part(Stretch stretch) const {
-  const auto some = std::span(words).subspan(stretch.begin, stretch.end - stretch.begin);
-  return {entry, {some.begin(), some.end()}};
-}
-
-std::string_view Statement::text() const {
-  const Place whole = place();
-  return std::string_view(entry->text).substr(whole.begin, whole.end - whole.begin);
-}
-
-std::vector<Statement> find_statements(const SharedEntry& entry, std::size_t offset) {
-  const std::vector<Token> tokens = find_tokens(entry->text, offset);
+std::vector<Statement> find_statements(const SharedEntry& entry, std::uint32_t offset,
+                                       const std::function<bool(const std::string&)>& is_defined) {
   std::vector<Statement> statements;
-  std::size_t first = 0;
-  const auto end_at = [&](std::size_t end) {
-    if (end > first)
-      statements.push_back(make_statement(entry, std::span(tokens).subspan(first, end - first)));
-    first = end;
+  std::set<std::string> functions;
+  const auto is_known = [&](const std::string& key) {
+    return functions.contains(key) || is_defined(key);
   };
-  for (std::size_t t = 0; t < tokens.size(); ++t) {
-    const Token& token = tokens[t];
-    if (token.depth != 0 || token.kind == Token::Kind::Closing) continue;
-    if (t > first && token.starts_line && !joins_lines(tokens[t - 1], token)) end_at(t);
-    if (t > first && tokens[t - 1].text == "}") end_at(t);
-    if (token.text == ";" || (token.text == "," && ends_definition(tokens, first, t))) {
-      end_at(t);
-      ++first;
+  for (const std::vector<Token>& tokens : cut_into_pieces(*entry, offset)) {
+    for (Statement& statement : Piece(entry, tokens).read(is_known)) {
+      if (statement.form == Form::Function) functions.insert(statement.uses.front().key);
+      statements.push_back(std::move(statement));
     }
   }
-  end_at(tokens.size());
   return statements;
 }
 
-void check_syntax(const Statement& statement) {
-  // A text that only defines a function has no result, which the library would refuse.
-  constexpr std::string_view kResult = "0;";
-  try {
-    static_cast<void>(result_names(std::string(kResult).append(statement.text())));
-  } catch (const Error& error) {
-    const std::optional<SourceSpan>& span = error.span();
-    if (!span || span->offset < kResult.size()) throw;
-    const std::size_t begin = statement.place().begin + span->offset - kResult.size();
-    throw PlacedError(error.kind(), std::string(error.cause()),
-                      {statement.entry, begin, begin + span->length});
-  }
+std::vector<Statement> statements_of_formula(const SharedEntry& entry) try {
+  std::vector<Statement> statements = parse_statements(entry, 0, entry->text);
+  // `x = cells(0, 1, 8)` parses as a call.
+  const auto defines_axis = [](const Statement& statement) {
+    const std::span<const Use> first =
+        statement.uses_in({statement.body.begin, statement.body.begin + 1});
+    return statement.form == Form::Value && !first.empty() && first[0].is_called() &&
+           is_axis_kind(name_in(first[0].key));
+  };
+  if (std::ranges::any_of(statements, defines_axis)) statements.clear();
+  return statements;
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace gridjit::console

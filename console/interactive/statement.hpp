@@ -1,36 +1,49 @@
-// Cuts an entry into statements, and finds what part each name plays.
+// A statement of the console: a part of a syntax tree, with the role of each name in it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <gridjit/options.hpp>
-
+#include "bindings.hpp"
+#include "frontend/syntax.hpp"
 #include "interactive/entry.hpp"
-#include "interactive/tokens.hpp"
 
 namespace gridjit::console {
+
+using frontend::Expr;
+using frontend::ExprId;
+using frontend::ExprKind;
 
 struct Definition;
 using SharedDefinition = std::shared_ptr<const Definition>;
 
-struct Word : Token {
+/// A *key* is a name, with '(' after a function's, since functions and values have separate names.
+inline std::string name_in(const std::string& key) { return key.substr(0, key.find('(')); }
+
+/// One occurrence of a name.
+struct Use {
   enum class Role : std::uint8_t {
-    None,
     Read,
     Defined,  ///< In a loop, every use of a name that the loop assigns.
     Reduced,  ///< It follows `for`, or is hidden by one that does: an axis, or else an index.
     Hidden,   ///< A parameter, or the index of a `range`.
   };
 
-  Role role = Role::None;
-  bool is_called = false;
-  bool is_subscripted = false;
+  std::string key;
+  Span span;  ///< In the entry.
+  Role role = Role::Read;
+  const Expr* expr = nullptr;  ///< Null in the head of a definition.
   bool is_in_subscript = false;
-  bool starts_component = false;  ///< Of a formula whose results are separated by ';'.
+  bool is_subscripted = false;
+  bool has_literal_subscript = false;  ///< As in `v[2]`.
+  bool is_table = false;               ///< In interp(x, xs, ys), those do not broadcast.
+  bool is_spaced = false;              ///< As in `spacing(x)`.
 
   /// Whether it stands for a definition. Otherwise it is an index or a built-in, and stays one.
   bool is_linked = false;
@@ -39,48 +52,55 @@ struct Word : Token {
   /// Of a call: how many calls of `rand` and `randn` it comes to.
   std::size_t draws = 0;
 
-  /// Its name, with '(' after a function's, since functions and values have separate names.
-  [[nodiscard]] std::string key() const { return std::string(text) + (is_called ? "(" : ""); }
+  [[nodiscard]] bool is_called() const { return key.ends_with('('); }
+  [[nodiscard]] bool is_unlinked() const { return role == Role::Read && !is_linked; }
   [[nodiscard]] bool is_builtin(std::string_view name) const {
-    return role == Role::Read && !is_linked && key() == name;
+    return is_unlinked() && key == name;
   }
-};
-
-/// Positions of words, of which `end` is left out.
-struct Stretch {
-  std::size_t begin = 0;
-  std::size_t end = 0;
+  [[nodiscard]] bool follows_for() const { return expr != nullptr && expr->kind == ExprKind::For; }
 };
 
 struct Statement {
-  enum class Form : std::uint8_t { Expression, Value, Function, Assignment, Loop };
+  enum class Form : std::uint8_t { Expression, Value, Function, Assignment, Loop, Axis, File };
 
-  SharedEntry entry;
-  std::vector<Word> words{};  ///< Never empty.
+  Place place;
   Form form = Form::Expression;
-  std::size_t body = 0;  ///< The first word after its '='.
+  Span body{};              ///< What follows its '=', in the entry.
+  std::vector<Use> uses{};  ///< In the order of the text.
+  /// What is wrong with its text. That is reported once the statements before it have run.
+  std::exception_ptr error{};
+
+  std::shared_ptr<const frontend::Syntax> syntax{};  ///< Null for an axis or a file.
+  std::uint32_t offset = 0;  ///< Where that tree's text starts in the entry.
+  /// Its statements in that tree: those of a loop, the components of a result, or else one.
+  std::vector<frontend::Statement> parts{};
+
+  AxisForm axis_form{};
+  std::vector<Statement> bounds{};  ///< Of an axis, an expression for each of its numbers.
+
   /// It tells this statement from any other that is typed alike. A bound of `range` can hold it.
   std::uint64_t nonce = fresh_seed() >> 12U;
 
   /// The keys that it defines.
   [[nodiscard]] std::vector<std::string> targets() const;
-  [[nodiscard]] bool defines_axis() const;
-  /// The first word after the bracket that opens at `opening`.
-  [[nodiscard]] std::size_t past_bracket(std::size_t opening) const;
-  /// Where each argument of the call at `name` starts.
-  [[nodiscard]] std::vector<std::size_t> arguments_of(std::size_t name) const;
-  /// Some of its words, as an expression.
-  [[nodiscard]] Statement part(Stretch stretch) const;
-
-  [[nodiscard]] Place place() const { return {entry, words.front().begin, words.back().end()}; }
-  [[nodiscard]] Place place_of(const Word& word) const { return {entry, word.begin, word.end()}; }
-  [[nodiscard]] std::string_view text() const;
+  [[nodiscard]] const Expr& expr(ExprId id) const { return syntax->exprs[id]; }
+  [[nodiscard]] const Expr& root() const { return expr(parts.back().root); }
+  /// A span of the tree's text, as one of the entry's.
+  [[nodiscard]] Span in_entry(Span span) const { return {span.begin + offset, span.end + offset}; }
+  [[nodiscard]] Place place_of(Span span) const { return {place.entry, span}; }
+  /// Of a loop, its `repeat`.
+  [[nodiscard]] Span keyword() const { return {place.span.begin, place.span.begin + 6}; }
+  /// Those that start within a span of the entry.
+  [[nodiscard]] std::span<const Use> uses_in(Span span) const;
+  std::span<Use> uses_in(Span span);
 };
 
-/// Those of the entry's text from `offset` on.
-std::vector<Statement> find_statements(const SharedEntry& entry, std::size_t offset = 0);
+/// Those of the entry's text from `offset` on. A call of `cells` or the like makes an axis, unless
+/// `is_defined` says that the user has a function with that key.
+std::vector<Statement> find_statements(const SharedEntry& entry, std::uint32_t offset,
+                                       const std::function<bool(const std::string&)>& is_defined);
 
-/// Throws the library's syntax error, if it has one for `statement`.
-void check_syntax(const Statement& statement);
+/// Those of an entry that `gridjit eval -f` would take as one formula, and otherwise none.
+std::vector<Statement> statements_of_formula(const SharedEntry& entry);
 
 }  // namespace gridjit::console

@@ -5,7 +5,7 @@
 #include "engine/api/formula.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/backends/cuda/identifier.hpp"
-#include "engine/names/surroundings.hpp"
+#include "frontend/lexical_context.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/suggest.hpp"
 #include "runtime/float_mode.hpp"
@@ -26,7 +26,8 @@ std::shared_ptr<const names::HostDefinition> definition_of(Meaning meaning) {
   source.fail(
       ErrorKind::Name, name,
       fmt::format("unknown name '{}'{}", source.excerpt(name),
-                  hint.empty() ? "; make it a parameter, or add it as a constant first" : hint));
+                  hint.empty() ? "; make it a parameter, or add it as a constant first" : hint),
+      ErrorCode::UnknownName, source.text(name));
 }
 
 names::HostText parse_functions(std::string_view text, const names::HostLibrary& library) {
@@ -40,11 +41,11 @@ names::HostText parse_functions(std::string_view text, const names::HostLibrary&
         "only functions can be added as text, as in f(x) = 2*x; add a constant by its value");
   }
   names::Names names = names::resolve_names(syntax, {}, {}, library);
-  const std::vector<names::Surroundings> surroundings = names::find_surroundings(syntax);
+  const std::vector<frontend::LexicalContext> contexts = frontend::find_lexical_contexts(syntax);
   for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
     const names::Binding::Kind kind = names.bindings[id].kind;
     const bool is_free = kind == names::Binding::Kind::Input ||
-                         (kind == names::Binding::Kind::Index && !surroundings[id].reducer);
+                         (kind == names::Binding::Kind::Index && !contexts[id].reducer);
     if (is_free && syntax.exprs[id].kind == frontend::ExprKind::Name)
       refuse_free_name(syntax.source, syntax.exprs[id].mark, library);
   }

@@ -1,13 +1,13 @@
 #include "engine/api/description.hpp"
 
-#include <algorithm>
+#include <set>
 
 namespace gridjit::api {
 namespace {
 
 ResultInfo describe_result(const Call& call, const ir::Assignment& first) {
   const ir::Buffer& buffer = call.program().buffers[first.target.buffer];
-  ResultInfo result{buffer.name, buffer.dtype};
+  ResultInfo result{buffer.name, buffer.dtype, {}, buffer.is_whole};
   for (std::size_t d = 0; d < first.left.size(); ++d) {
     const ir::Place& place = first.left[d];
     const ranges::Window held = call.ranges().buffers[first.target.buffer][d].held;
@@ -54,11 +54,12 @@ Description describe_call(const Call& call) {
     if (result && assignment.target.version == 1)
       description.results[*result] = describe_result(call, assignment);
   }
+  std::set<std::string_view> subscripted;
   for (const ir::Read& read : program.reads) {
     const ir::Buffer& buffer = program.buffers[read.source.buffer];
     if (buffer.kind != ir::Buffer::Kind::Input || read.subscripts.empty() ||
         read.subscripts[0].kind == ir::Subscript::Kind::Broadcast ||
-        std::ranges::count(description.subscripted, buffer.name) > 0)
+        !subscripted.insert(buffer.name).second)
       continue;
     description.subscripted.push_back(buffer.name);
   }

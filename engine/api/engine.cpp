@@ -8,6 +8,7 @@
 #include "engine/api/description.hpp"
 #include "engine/api/function.hpp"
 #include "engine/api/listing.hpp"
+#include "engine/api/parsed_call.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/split.hpp"
 #include "engine/api/targets.hpp"
@@ -56,7 +57,8 @@ struct Engine::State {
 
   std::shared_ptr<const api::Formula> formula(std::string_view text, const Axes& axes,
                                               const std::vector<std::string>& inputs,
-                                              const Definitions& host) {
+                                              const Definitions& host,
+                                              std::shared_ptr<const frontend::Syntax> tree = {}) {
     std::vector<std::string> axis_names;
     for (const NamedAxis& axis : axes) axis_names.push_back(axis.name);
     std::string key = std::to_string(host.state_->version) + " " + std::to_string(axes.size());
@@ -66,8 +68,10 @@ struct Engine::State {
     std::ranges::for_each(axis_names, add);
     std::ranges::for_each(inputs, add);
     add(text);
+    if (tree) key += std::to_string(frontend::fingerprint(*tree));
     return formulas.get(key, [&] {
-      return std::make_shared<const api::Formula>(text, axis_names, inputs, host.state_);
+      if (!tree) tree = std::make_shared<const frontend::Syntax>(frontend::parse(text));
+      return std::make_shared<const api::Formula>(tree, axis_names, inputs, host.state_);
     });
   }
 
@@ -257,6 +261,38 @@ std::string Engine::show(Listing listing, std::string_view formula, const Axes& 
       state_->formula(formula, axes, names_of(inputs), definitions_);
   return api::make_listing(listing, api::Call(*parsed, axes, parsed->bind(inputs, true), options),
                            state_->toolchain, arch);
+}
+
+auto api::ParsedCall::formula(const Engine& engine) const {
+  return engine.state_->formula(syntax->source.text(), axes, names_of(inputs), engine.definitions_,
+                                syntax);
+}
+
+Results api::ParsedCall::eval_all(const Engine& engine) const {
+  const runtime::DefaultFloatMode mode;
+  const auto parsed = formula(engine);
+  return Results(
+      Call(*parsed, axes, parsed->bind(inputs, false), options).run(engine.state_->toolchain));
+}
+
+Description api::ParsedCall::describe(const Engine& engine) const {
+  const runtime::DefaultFloatMode mode;
+  const auto parsed = formula(engine);
+  return describe_call(Call(*parsed, axes, parsed->bind(inputs, false), options));
+}
+
+Split api::ParsedCall::split(const Engine& engine) const {
+  const runtime::DefaultFloatMode mode;
+  return Split(std::make_shared<const Split::State>(engine.state_->toolchain, formula(engine), axes,
+                                                    inputs, options));
+}
+
+std::string api::ParsedCall::show(const Engine& engine, Listing listing,
+                                  std::string_view arch) const {
+  const runtime::DefaultFloatMode mode;
+  const auto parsed = formula(engine);
+  return make_listing(listing, Call(*parsed, axes, parsed->bind(inputs, true), options),
+                      engine.state_->toolchain, arch);
 }
 
 std::string Engine::cpu_target() const {

@@ -10,7 +10,6 @@
 #include "engine/names/results.hpp"
 #include "frontend/lexer.hpp"
 #include "frontend/limits.hpp"
-#include "frontend/parser.hpp"
 
 namespace gridjit::api {
 namespace {
@@ -32,16 +31,16 @@ void check_name(std::string_view role, std::string_view name) {
       in_quotes(name), role);
 }
 
-Formula::Formula(std::string_view text, std::vector<std::string> axes,
+Formula::Formula(std::shared_ptr<const frontend::Syntax> syntax, std::vector<std::string> axes,
                  std::vector<std::string> declared_inputs,
                  std::shared_ptr<const names::HostLibrary> host)
-    : syntax_(frontend::parse(text)),
+    : tree_(std::move(syntax)),
       axes_(std::move(axes)),
       declared_(std::move(declared_inputs)),
       host_(std::move(host)) {
   if (axes_.size() > frontend::kMaxRank) {
-    throw Error(ErrorKind::Limit,
-                fmt::format("there are {} axes; the limit is rank 32", axes_.size()));
+    throw Error(ErrorKind::Limit, fmt::format("there are {} axes; the limit is rank {}",
+                                              axes_.size(), frontend::kMaxRank));
   }
   for (const std::string& axis : axes_) check_name("an axis", axis);
   std::vector<std::string> sorted_axes = axes_;
@@ -75,7 +74,7 @@ std::shared_ptr<const Formula> Formula::with_optional_inputs(const Inputs& given
   return redeclared_.get(fmt::to_string(fmt::join(taken, " ")), [&] {
     std::vector<std::string> declared = declared_;
     declared.insert(declared.end(), taken.begin(), taken.end());
-    return std::make_shared<const Formula>(text().text(), axes_, declared, host_);
+    return std::make_shared<const Formula>(tree_, axes_, declared, host_);
   });
 }
 
@@ -119,7 +118,9 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
       bound[used->second] = &input;
     } else if (!std::ranges::binary_search(declared_, input.name())) {
       check_input_name(input.name());
-      names::check_undeclared_input(syntax_, names_, input.name());
+      // The search reads the whole tree, so it is only for the names that could be refused.
+      if (defined_.contains(input.name()) || names_.contested.contains(input.name()))
+        names::check_undeclared_input(syntax_, names_, input.name());
     }
   }
   refuse_repeats("input", known);

@@ -34,7 +34,7 @@ class CompiledProgram {
 
 class Formula {
  public:
-  Formula(std::string_view text, std::vector<std::string> axes,
+  Formula(std::shared_ptr<const frontend::Syntax> syntax, std::vector<std::string> axes,
           std::vector<std::string> declared_inputs, std::shared_ptr<const names::HostLibrary> host);
 
   [[nodiscard]] const frontend::Source& text() const { return syntax_.source; }
@@ -59,7 +59,8 @@ class Formula {
   void check_input_name(const std::string& name) const;
   void check_against_definition(const Input& input) const;
 
-  frontend::Syntax syntax_;
+  std::shared_ptr<const frontend::Syntax> tree_;
+  const frontend::Syntax& syntax_ = *tree_;
   std::vector<std::string> axes_;
   std::vector<std::string> declared_;  ///< Sorted.
   std::shared_ptr<const names::HostLibrary> host_;

@@ -37,6 +37,7 @@ struct Buffer {
   DType dtype = DType::Float64;
   bool has_memory = true;
   std::optional<std::size_t> result{};
+  bool is_whole = true;  ///< Whether all that is assigned to it is.
 };
 
 /// A buffer as it is after a number of assignments to it.

@@ -249,6 +249,7 @@ class Lowering {
       const Expr& expr = frame.expr(frame.next());
       const names::Binding binding = frame.names->bindings[frame.next()];
       place_ = frame.shown(expr.kind == ExprKind::Subscript ? expr.span : expr.mark);
+      noise_.skip(expr.skipped_draws);
       frame.first_draws.push_back(
           expr.children.empty() ? noise_.draws()
                                 : frame.first_draws[expr.children[0] - frame.statement->first]);
@@ -545,11 +546,12 @@ class Lowering {
     if (!names_.assigned_inputs.contains(name) || std::ranges::count(names_.inputs, name) > 0 ||
         std::ranges::none_of(subscripts, is_fixed))
       return;
-    refuse(
+    syntax_.source.fail(
+        ErrorKind::Name, place_,
         fmt::format("this starts a new array in place of the input {0}, which is never read; to "
                     "change a part of it, first copy it, as in {0}[i] = {0}[i], or give it as out",
                     name),
-        ErrorKind::Name);
+        ErrorCode::UnreadInput, name);
   }
 
   void add_result(std::size_t result) {

@@ -15,6 +15,9 @@ class Noise {
   Value draw(bool is_normal, std::span<const Scalar> turns);
 
   [[nodiscard]] std::size_t draws() const { return draws_; }
+  void skip(std::size_t count) {
+    draft_.findings.draws.resize(std::max(draft_.findings.draws.size(), draws_ += count));
+  }
   /// Has the draws from number `first` on vary along those of `indices` that the text names.
   void spread(std::size_t first, ir::IndexSet indices);
 

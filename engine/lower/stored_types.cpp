@@ -48,6 +48,8 @@ void refuse_loss(const Draft& draft, DType dtype, const Written& value) {
 
 void choose_dtype(Draft& draft, ir::Source target, const Written& value) {
   ir::Buffer& buffer = draft.program.buffers[target.buffer];
+  for (const Number& part : value.value.components())
+    buffer.is_whole = buffer.is_whole && !part.imaginary && draft.math.is_whole(part.real);
   if (buffer.result && (draft.signature.results[*buffer.result].out || draft.signature.dtype)) {
     refuse_loss(draft, buffer.dtype, value);
     return;

@@ -6,7 +6,9 @@
 
 #include "engine/names/advice.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "frontend/number.hpp"
 #include "frontend/suggest.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::names {
 
@@ -56,38 +58,44 @@ bool is_literal_suffix(const Syntax& syntax, Span name) {
          std::ranges::any_of(syntax.exprs, ends_here);
 }
 
-std::string hint_for_value(const Syntax& syntax, Span span,
-                           const std::vector<std::string_view>& given) {
-  const std::string_view name = syntax.source.text(span);
+std::string hint_for_value(std::string_view name, const std::vector<std::string_view>& known,
+                           std::string_view remedy, std::string_view advice) {
   if (find_constant(name) != nullptr) {
     return "; the constant of that name has no elements and cannot be the second argument of diff, "
            "so give it as an input";
   }
-  const std::string_view advice = is_literal_suffix(syntax, span)
-                                      ? "a number takes no suffix for its type"
-                                      : advice_for_value(name);
-  std::string hint = frontend::did_you_mean(name, given);
+  std::string hint = frontend::did_you_mean(name, known);
   if (hint.empty() && advice.empty())
     hint = frontend::did_you_mean_builtin(name, names_in(constant_table()));
   // `T` may well be another quantity than `t`.
   if (hint.empty() || name.size() == 1)
-    hint += fmt::format("{} define it, or give it as an axis or an input",
-                        hint.empty() ? ";" : " If not,");
+    hint += fmt::format("{} {}", hint.empty() ? ";" : " If not,", remedy);
   return advice.empty() ? hint : fmt::format("{} ({})", hint, advice);
+}
+
+std::string unknown_name_with(std::string_view name, std::string hint) {
+  if (find_builtin(name) != nullptr) hint += fmt::format(" (the function is {}(...))", name);
+  return fmt::format("unknown name '{}'{}", frontend::abridged(name), hint);
 }
 
 }  // namespace
 
-void refuse_unknown_function(const Syntax& syntax, Span name, bool names_value,
-                             const std::vector<std::string_view>& own) {
-  const std::string shown = syntax.source.excerpt(name);
+std::string explain_unknown_name(std::string_view name, const std::vector<std::string_view>& known,
+                                 std::string_view remedy) {
+  return unknown_name_with(name, hint_for_value(name, known, remedy, advice_for_value(name)));
+}
+
+std::string explain_unknown_function(std::string_view name, bool names_value,
+                                     const std::vector<std::string_view>& own) {
+  const std::string shown = frontend::abridged(name);
   const std::string hint =
-      names_value ? fmt::format(
-                        "; for a product, write {0}*(...), and for an element, {0}[...], "
-                        "which counts from 0",
-                        shown)
-                  : hint_for_function(syntax.source.text(name), own);
-  syntax.source.fail(ErrorKind::Name, name, fmt::format("unknown function '{}'{}", shown, hint));
+      names_value || find_constant(name) != nullptr
+          ? fmt::format(
+                "; for a product, write {0}*(...), and for an element, {0}[...], "
+                "which counts from 0",
+                shown)
+          : hint_for_function(name, own);
+  return fmt::format("unknown function '{}'{}", shown, hint);
 }
 
 void refuse_prefixed_value(const Syntax& syntax, Span name) {
@@ -104,7 +112,8 @@ void refuse_unread_input(const Syntax& syntax, Span local) {
   const std::string cause = "this replaces the array input '" + syntax.source.excerpt(local) +
                             "', which is never read; to compare, write '==', and for a local, "
                             "choose another name";
-  syntax.source.fail(ErrorKind::Name, local, cause);
+  syntax.source.fail(ErrorKind::Name, local, cause, ErrorCode::UnreadInput,
+                     syntax.source.text(local));
 }
 
 void refuse_definition(const Syntax& syntax, Span name, std::string_view role) {
@@ -118,21 +127,8 @@ void refuse_valueless(const Syntax& syntax, Span name) {
       ErrorKind::Name, name,
       fmt::format("'{0}' is defined only inside a loop, so it has no value here; give "
                   "it one before the loop, as in {0} = 0",
-                  syntax.source.excerpt(name)));
-}
-
-void refuse_doubtful_literal(const Syntax& syntax, const Expr& number) {
-  const frontend::Source& source = syntax.source;
-  const Span name = number.literal.doubtful_name;
-  const std::string digits = source.excerpt({number.mark.begin, name.begin});
-  const std::string rest = source.excerpt({name.begin, number.mark.end});
-  const std::string literal = number.literal.imaginary
-                                  ? fmt::format("complex(0, {}) for an imaginary number", digits)
-                                  : fmt::format("{}e{} for an exponent", digits, rest.substr(1));
-  source.fail(ErrorKind::Syntax, number.mark,
-              fmt::format("'{}' is a name here, so this has two readings; write {}*{} for a "
-                          "product, or {}",
-                          source.excerpt(name), digits, rest, literal));
+                  syntax.source.excerpt(name)),
+      ErrorCode::NoValueYet, syntax.source.text(name));
 }
 
 void check_undeclared_input(const Syntax& syntax, const Names& names, std::string_view input) {
@@ -151,7 +147,7 @@ void check_undeclared_input(const Syntax& syntax, const Names& names, std::strin
   for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
     const Expr& expr = syntax.exprs[id];
     if (syntax.source.text(expr.literal.doubtful_name) == input)
-      refuse_doubtful_literal(syntax, expr);
+      frontend::refuse_doubtful_literal(syntax.source, expr);
     if (syntax.source.text(expr.mark) != input) continue;
     if (names.bindings[id].kind == Binding::Kind::Index) refuse_as(expr.mark, "an index");
   }
@@ -160,48 +156,55 @@ void check_undeclared_input(const Syntax& syntax, const Names& names, std::strin
 void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t input,
                           std::vector<std::string_view> given) {
   const Span span = names.input_spans[input];
+  const std::string& name = names.inputs[input];
   const std::string shown = syntax.source.excerpt(span);
+  const auto refuse = [&](ErrorCode code, const std::string& cause) {
+    syntax.source.fail(ErrorKind::Name, span, cause, code, name);
+  };
+  const auto is_subscript_of = [&](const Expr& expr) {
+    return expr.kind == frontend::ExprKind::Subscript && span.begin >= expr.mark.begin &&
+           span.end <= expr.span.end;
+  };
+  const std::string_view advice = advice_for_subscript(shown);
   for (const Statement& statement : syntax.statements) {
-    const Expr& left = syntax.exprs[statement.target];
-    if (statement.kind != StatementKind::Assignment || span.begin < left.mark.begin ||
-        span.end > left.span.end)
+    if (statement.kind != StatementKind::Assignment ||
+        !is_subscript_of(syntax.exprs[statement.target]))
       continue;
-    const std::string_view advice = advice_for_subscript(shown);
-    syntax.source.fail(
-        ErrorKind::Name, span,
+    refuse(
+        ErrorCode::UnboundIndex,
         fmt::format("a left subscript is an index or a constant, and '{}' is no input; {}", shown,
                     advice.empty() ? "give it, or to shift an index, do so on the right" : advice));
   }
-  for (const Expr& expr : syntax.exprs) {
-    if (expr.kind != frontend::ExprKind::Subscript || span.begin < expr.mark.begin ||
-        span.end > expr.span.end)
-      continue;
-    if (const std::string_view advice = advice_for_subscript(shown); !advice.empty())
-      syntax.source.fail(ErrorKind::Name, span,
-                         fmt::format("unknown name '{}'; {}", shown, advice));
-    syntax.source.fail(
-        ErrorKind::Name, span,
+  if (const auto read = std::ranges::find_if(syntax.exprs, is_subscript_of);
+      read != syntax.exprs.end()) {
+    if (!advice.empty())
+      refuse(ErrorCode::UnboundIndex, fmt::format("unknown name '{}'; {}", shown, advice));
+    refuse(
+        ErrorCode::UnboundIndex,
         fmt::format("the index '{0}' of {1} is neither on the left nor reduced, and no input has "
-                    "that name; "
-                    "write v[{0}] = ... or sum(... for {0})",
-                    shown, syntax.source.excerpt(syntax.exprs[expr.children[0]].span)));
+                    "that name; write v[{0}] = ... or sum(... for {0})",
+                    shown, syntax.source.excerpt(syntax.exprs[read->children[0]].span)));
   }
   for (const Statement& statement : syntax.statements) {
     if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
-  }
-  std::string hint = hint_for_value(syntax, span, given);
-  for (const Statement& statement : syntax.statements) {
-    if (statement.kind != StatementKind::Assignment ||
-        syntax.source.text(statement.name) != names.inputs[input])
+    if (statement.kind != StatementKind::Assignment || syntax.source.text(statement.name) != name)
       continue;
-    hint = fmt::format(
-        "; it has no value before its first assignment, whose points are all computed at once. For "
-        "a running sum, write {0}[i] = sum(j <= i ? u[j] : 0 for j) with i as a range axis. To "
-        "start from old values, give them as an input, or update out with +=",
-        shown);
+    refuse(
+        ErrorCode::NoValueYet,
+        unknown_name_with(
+            name, fmt::format("; it has no value before its first assignment, whose points are all "
+                              "computed at once. For "
+                              "a running sum, write {0}[i] = sum(j <= i ? u[j] : 0 for j) with i "
+                              "as a range axis. To "
+                              "start from old values, give them as an input, or update out with +=",
+                              shown)));
   }
-  if (find_builtin(shown) != nullptr) hint += fmt::format(" (the function is {}(...))", shown);
-  syntax.source.fail(ErrorKind::Name, span, fmt::format("unknown name '{}'{}", shown, hint));
+  const std::string hint =
+      hint_for_value(name, given, "define it, or give it as an axis or an input",
+                     is_literal_suffix(syntax, span) ? "a number takes no suffix for its type"
+                                                     : advice_for_value(name));
+  syntax.source.fail(ErrorKind::Name, span, unknown_name_with(name, hint), ErrorCode::UnknownName,
+                     name);
 }
 
 }  // namespace gridjit::names

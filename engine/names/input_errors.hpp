@@ -17,10 +17,15 @@ void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
 [[noreturn]] void refuse_missing_input(const frontend::Syntax& syntax, const Names& names,
                                        std::size_t input, std::vector<std::string_view> given);
 
-/// `own` are the functions of the text and of the host.
-[[noreturn]] void refuse_unknown_function(const frontend::Syntax& syntax, frontend::Span name,
-                                          bool names_value,
-                                          const std::vector<std::string_view>& own);
+/// The cause for `ErrorCode::UnknownName`. It offers the nearest of the `known` names, or else the
+/// `remedy`, such as "define it first".
+GRIDJIT_API std::string explain_unknown_name(std::string_view name,
+                                             const std::vector<std::string_view>& known,
+                                             std::string_view remedy);
+/// The cause for `ErrorCode::UnknownFunction`. `own` are the functions that are not built in.
+GRIDJIT_API std::string explain_unknown_function(std::string_view name, bool names_value,
+                                                 const std::vector<std::string_view>& own);
+
 /// For a name with a point in it, which no input can have.
 [[noreturn]] void refuse_prefixed_value(const frontend::Syntax& syntax, frontend::Span name);
 
@@ -28,9 +33,6 @@ void check_undeclared_input(const frontend::Syntax& syntax, const Names& names,
                                     std::string_view role);
 /// For a local that has the name of an array input which nothing reads.
 [[noreturn]] void refuse_unread_input(const frontend::Syntax& syntax, frontend::Span local);
-[[noreturn]] void refuse_doubtful_literal(const frontend::Syntax& syntax,
-                                          const frontend::Expr& number);
-
 /// For a local of a loop's body, where it is used outside the loop or above its definition.
 [[noreturn]] void refuse_valueless(const frontend::Syntax& syntax, frontend::Span name);
 

@@ -1,6 +1,7 @@
 #include "engine/names/names.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -9,10 +10,12 @@
 #include <fmt/core.h>
 
 #include "engine/names/host_library.hpp"
+#include "engine/names/index_slots.hpp"
 #include "engine/names/input_errors.hpp"
 #include "engine/names/statement_order.hpp"
-#include "engine/names/surroundings.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "frontend/lexical_context.hpp"
+#include "frontend/number.hpp"
 
 namespace gridjit::names {
 namespace {
@@ -64,7 +67,7 @@ class Resolver {
         host_(host),
         axes_(axes),
         declared_(declared.begin(), declared.end()),
-        surroundings_(find_surroundings(syntax)) {}
+        contexts_(frontend::find_lexical_contexts(syntax)) {}
 
   Names run() && {
     names_.axes.assign(axes_.begin(), axes_.end());
@@ -76,7 +79,9 @@ class Resolver {
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
-      parameters_ = {};
+      // Clearing would take time for each bucket that the longest statement has left.
+      if (!parameters_.empty()) parameters_ = decltype(parameters_)();
+      free_subscripts_.reset();
       names_.lacks_value.push_back(lacks_value(statement));
       if (names_.lacks_value.back()) continue;
       for (const Span name : statement.parameters)
@@ -87,14 +92,18 @@ class Resolver {
         if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
         if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);
         names_.has_colon = names_.has_colon || expr.kind == ExprKind::Colon;
-        if (parameters_.contains(text(expr.literal.doubtful_name))) {
-          refuse_doubtful_literal(syntax_, expr);
-        }
+        if (expr.kind == ExprKind::Number && parameters_.contains(text(expr.literal.doubtful_name)))
+          frontend::refuse_doubtful_literal(syntax_.source, expr);
       }
     }
     for (const Expr& expr : syntax_.exprs) {
-      if (is_value_in_use(text(expr.literal.doubtful_name))) refuse_doubtful_literal(syntax_, expr);
+      const std::string_view name = text(expr.literal.doubtful_name);
+      if (name.empty()) continue;
+      if (is_value_in_use(name)) frontend::refuse_doubtful_literal(syntax_.source, expr);
+      names_.contested.emplace(name);
     }
+    names_.contested.insert(names_.indices.begin(), names_.indices.end());
+    fit_indices_into_slots(syntax_, contexts_, names_);
     names_.order = order_statements(syntax_, names_.bindings);
     return std::move(names_);
   }
@@ -108,10 +117,9 @@ class Resolver {
   }
 
   [[nodiscard]] bool is_value_in_use(std::string_view name) const {
-    return !name.empty() &&
-           (locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
-            inputs_.contains(name) || arrays_.defines(name) || host_.constants.contains(name) ||
-            std::ranges::count(names_.indices, name) > 0);
+    return locals_.defines(name) || find_axis(name) || declared_.contains(name) ||
+           inputs_.contains(name) || arrays_.defines(name) || host_.constants.contains(name) ||
+           indices_.contains(name);
   }
 
   void collect_definitions() {
@@ -138,6 +146,9 @@ class Resolver {
   void collect_indices() {
     for (const Expr& expr : syntax_.exprs) {
       if (expr.kind == ExprKind::For) bind_reduced(expr);
+    }
+    for (const Span name : syntax_.declared_indices) {
+      if (!find_axis(text(name))) bind_index(text(name));
     }
     for (const Statement& statement : syntax_.statements) {
       if (statement.kind != StatementKind::Assignment) continue;
@@ -171,9 +182,10 @@ class Resolver {
   }
 
   [[nodiscard]] const ir::Function* called_builtin(const Expr& expr) const {
+    if (expr.kind != ExprKind::Call) return nullptr;
     const std::string_view name = text(expr.mark);
     const bool is_own = functions_.defines(name) || host_.functions.contains(name);
-    return expr.kind == ExprKind::Call && !is_own ? find_builtin(name) : nullptr;
+    return is_own ? nullptr : find_builtin(name);
   }
 
   void add_hidden_indices() {
@@ -191,6 +203,8 @@ class Resolver {
     }
   }
 
+  /// Whether it carries a loop's local that has no value before the loop, such as `t` in
+  /// `repeat 3 { t = 2*a; a = t + 1 }`. Such a name is no state, and cannot be used after the loop.
   bool lacks_value(const Statement& statement) {
     const std::string_view name = text(statement.name);
     if (statement.kind == StatementKind::Final) {
@@ -219,14 +233,12 @@ class Resolver {
   }
 
   Binding bind_index(std::string_view name) {
-    const auto which =
-        static_cast<std::size_t>(std::ranges::find(names_.indices, name) - names_.indices.begin());
-    if (which == names_.indices.size()) names_.indices.emplace_back(name);
-    if (names_.indices.size() + axes_.size() > ir::kMostIndices) {
-      throw Error(ErrorKind::Limit,
-                  "there are too many names of indices and axes; the limit is 62");
+    auto found = indices_.find(name);
+    if (found == indices_.end()) {
+      found = indices_.emplace(name, indices_.size()).first;
+      names_.indices.emplace_back(name);
     }
-    return {Kind::Index, which};
+    return {Kind::Index, found->second};
   }
 
   Binding bind_reduced(const Expr& index) {
@@ -257,26 +269,27 @@ class Resolver {
   }
 
   /// For a name that no `for` encloses, and that is not defined or declared.
-  [[nodiscard]] bool is_free_index(std::string_view name) const {
-    if (std::ranges::count(names_.indices, name) == 0) return false;
+  bool is_free_index(std::string_view name) {
+    if (!indices_.contains(name)) return false;
     const Statement& statement = syntax_.statements[current_];
     const bool binds_later =
         statement.kind != StatementKind::Result && statement.kind != StatementKind::Assignment;
     if (binds_later && !is_constant(name)) return true;
-    for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
-      const Surroundings& round = surroundings_[id];
-      if (round.is_in_subscript && !round.reducer && text(syntax_.exprs[id].mark) == name)
-        return true;
+    if (!free_subscripts_) {
+      free_subscripts_.emplace();
+      for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+        if (contexts_[id].is_in_subscript && !contexts_[id].reducer)
+          free_subscripts_->insert(text(syntax_.exprs[id].mark));
+      }
     }
-    return false;
+    return free_subscripts_->contains(name);
   }
 
   Binding bind_value(frontend::ExprId id) {
     const Span span = syntax_.exprs[id].mark;
     const std::string_view name = text(span);
     const Statement& statement = syntax_.statements[current_];
-    if (const auto reducer = surroundings_[id].reducer)
-      return bind_reduced(syntax_.exprs[*reducer]);
+    if (const auto reducer = contexts_[id].reducer) return bind_reduced(syntax_.exprs[*reducer]);
     if (const auto found = parameters_.find(name); found != parameters_.end()) {
       return {Kind::Parameter, found->second};
     }
@@ -311,7 +324,7 @@ class Resolver {
     const NamedConstant* builtin = find_constant(name);
     if (of_host == host_.constants.end() && (builtin == nullptr || no_constants_.contains(name)))
       return std::nullopt;
-    names_.optional_inputs.emplace(name);
+    if (!names_.optional_inputs.contains(name)) names_.optional_inputs.emplace(name);
     if (of_host != host_.constants.end()) return bind_host(of_host->second);
     return Binding{Kind::Constant, static_cast<std::size_t>(builtin - constant_table().data())};
   }
@@ -325,8 +338,9 @@ class Resolver {
     return {Kind::Input, input->second};
   }
 
-  /// In `v[0] = 0; v[i] = v[i-1] + v[i+1]` no name stands for the input v. Yet the call must see
-  /// whether that is also the out, since only then do the other elements of v have values.
+  /// In `v[0] = 0; v[i] = v[i-1] + v[i+1]` every v means the assigned array, and none the input v.
+  /// The input is bound all the same, so that the call can see whether it is also the out: only
+  /// then do the other elements of v have values.
   void note_update_in_place(Span read) {
     const Statement& statement = syntax_.statements[current_];
     if (statement.kind != StatementKind::Assignment || text(read) != text(statement.name)) return;
@@ -351,9 +365,9 @@ class Resolver {
       if (statement.kind == StatementKind::Function) own.push_back(text(statement.name));
     }
     for (const auto& [added, definition] : host_.functions) own.push_back(added);
-    refuse_unknown_function(
-        syntax_, span, is_value_in_use(name) || parameters_.contains(name) || is_constant(name),
-        own);
+    const bool names_value = is_value_in_use(name) || parameters_.contains(name);
+    syntax_.source.fail(ErrorKind::Name, span, explain_unknown_function(name, names_value, own),
+                        ErrorCode::UnknownFunction, name);
   }
 
   const Syntax& syntax_;
@@ -361,7 +375,10 @@ class Resolver {
   std::span<const std::string> axes_;
   std::unordered_set<std::string_view> declared_;
   std::unordered_set<std::string_view> no_constants_;
-  std::vector<Surroundings> surroundings_;
+  std::vector<frontend::LexicalContext> contexts_;
+  std::map<std::string, std::size_t, std::less<>> indices_;
+  /// The names in the current statement's subscripts that no `for` encloses, once they are needed.
+  std::optional<std::unordered_set<std::string_view>> free_subscripts_;
   Definitions locals_;
   Definitions arrays_;
   Definitions functions_;

@@ -1,4 +1,7 @@
-// Decides what each name in a program means.
+// Name resolution: binds each name in a program to what it means. The innermost `for` or parameter
+// comes first, then the nearest definition above, an axis or a declared input, the nearest
+// definition below, an index, a constant, and lastly an input yet to be given. So in
+// `a = 1; a = a + k` the second `a` on the right is statement 0, and `k` is input 0.
 #pragma once
 
 #include <cstddef>
@@ -45,6 +48,10 @@ struct Names {
   /// Names that need no input, but take one if a call gives it: constants and assigned arrays.
   std::set<std::string, std::less<>> optional_inputs;
   std::set<std::string, std::less<>> assigned_inputs;  ///< Declared ones that `=` starts anew.
+  /// The names of indices, and such as the `j` of `2j`. A declared input would change their
+  /// meaning.
+  std::set<std::string, std::less<>> contested;
+  /// By slot. Where several names share a slot (see index_slots.hpp), one of them.
   std::vector<std::string> indices;
   std::vector<std::string> axes;
   std::vector<std::shared_ptr<const HostDefinition>> hosts;

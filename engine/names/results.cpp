@@ -1,6 +1,7 @@
 #include "engine/names/results.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -13,12 +14,13 @@ using frontend::StatementKind;
 
 std::vector<std::string> default_results(const frontend::Syntax& syntax) {
   std::vector<std::string> arrays;
+  std::unordered_set<std::string> assigned;
   std::vector<std::string> last_local;
   for (const frontend::Statement& statement : syntax.statements) {
     const std::string name(syntax.source.text(statement.name));
     if (statement.kind == StatementKind::Result) return {""};
     if (statement.is_outer_local()) last_local = {name};
-    if (statement.kind == StatementKind::Assignment && std::ranges::count(arrays, name) == 0)
+    if (statement.kind == StatementKind::Assignment && assigned.insert(name).second)
       arrays.push_back(name);
   }
   if (arrays.empty() && last_local.empty()) {
@@ -35,15 +37,19 @@ void check_results(const frontend::Syntax& syntax, const std::vector<std::string
       defined.push_back(syntax.source.text(statement.name));
     }
   }
+  std::ranges::sort(defined);
+  std::vector<std::string_view> asked(names.begin(), names.end());
+  std::ranges::sort(asked);
   for (const std::string& name : names) {
-    if (std::ranges::count(names, name) > 1) {
+    if (std::ranges::equal_range(asked, name).size() > 1) {
       throw Error(ErrorKind::Argument,
                   fmt::format("results has '{}' twice", frontend::abridged(name)));
     }
-    if (std::ranges::count(defined, name) > 0) continue;
+    if (std::ranges::binary_search(defined, name)) continue;
     throw Error(ErrorKind::Name,
                 fmt::format("results has '{}', but the formula defines no such local or array{}",
-                            frontend::abridged(name), frontend::did_you_mean(name, defined)));
+                            frontend::abridged(name), frontend::did_you_mean(name, defined)),
+                ErrorCode::UnknownName, name);
   }
 }
 

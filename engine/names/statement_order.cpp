@@ -17,11 +17,8 @@ struct Visit {
 /// By statement: itself, or the first statement of the outermost loop that it is part of.
 std::vector<std::size_t> find_heads(const frontend::Syntax& syntax) {
   std::vector<std::size_t> heads;
-  for (const frontend::Statement& statement : syntax.statements) {
-    const bool starts =
-        statement.depth == (statement.kind == frontend::StatementKind::Repeat ? 1 : 0);
-    heads.push_back(starts ? heads.size() : heads.back());
-  }
+  for (const frontend::Statement& statement : syntax.statements)
+    heads.push_back(statement.is_top_level() ? heads.size() : heads.back());
   return heads;
 }
 
@@ -41,8 +38,8 @@ std::vector<std::size_t> find_heads(const frontend::Syntax& syntax) {
   syntax.source.fail(
       ErrorKind::Name, use,
       fmt::format("{}: {}",
-                  is_function ? "recursion is not allowed" : "the definitions form a cycle",
-                  chain));
+                  is_function ? "recursion is not allowed" : "the definitions form a cycle", chain),
+      ErrorCode::Cycle, syntax.source.text(use));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
-// Orders statements by what they use, since a definition may stand below its use.
+// A topological sort of the statements by depth-first search, since a definition may stand below
+// its use: `2*r; r = x + 1` runs as `r = x + 1; 2*r`. Meeting a statement that is still open on the
+// search's path is a cycle.
 #pragma once
 
 #include <cstddef>

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <numbers>
+#include <unordered_map>
 
 namespace gridjit::names {
 namespace {
@@ -55,13 +56,15 @@ constexpr std::string_view kInNumpy =
     "linalg.norm=norm";
 constexpr std::string_view kInMath = "erf erfc gamma lgamma";
 
-std::string_view translate(std::string_view name, std::string_view list) {
-  for (const std::string_view entry : ir::words(list)) {
-    const std::size_t equals = entry.find('=');
-    if (entry.substr(0, equals) != name) continue;
-    return equals == std::string_view::npos ? entry : entry.substr(equals + 1);
+using Translations = std::unordered_map<std::string_view, std::string_view>;
+
+const Translations* translations_with(std::string_view own_list) {
+  auto* ours = new Translations;
+  for (const std::string_view list : {kInBothLibraries, own_list}) {
+    for (const std::string_view entry : ir::words(list))
+      ours->emplace(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
   }
-  return {};
+  return ours;
 }
 
 /// Our name for `name`; empty if it has a prefix and we have nothing with its meaning.
@@ -69,9 +72,11 @@ std::string_view without_prefix(std::string_view name) {
   if (!is_prefixed(name)) return name;
   const Library library = library_of(name);
   if (library == Library::None) return {};
-  name = unprefixed(name);
-  const std::string_view common = translate(name, kInBothLibraries);
-  return common.empty() ? translate(name, library == Library::Math ? kInMath : kInNumpy) : common;
+  static const Translations* const of_math = translations_with(kInMath);
+  static const Translations* const of_numpy = translations_with(kInNumpy);
+  const Translations& ours = library == Library::Math ? *of_math : *of_numpy;
+  const auto found = ours.find(unprefixed(name));
+  return found == ours.end() ? std::string_view() : found->second;
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, 
                   const Ranges& ranges, const frontend::Source& text) {
   if (fault >= ir::kFirstCheckFault && fault < fault_site(0, 0)) {
     const ir::Check& check = program.checks[static_cast<std::size_t>(fault - ir::kFirstCheckFault)];
-    text.fail(ErrorKind::Argument, check.span, check.cause);
+    text.fail(ErrorKind::Argument, check.span, check.cause, ErrorCode::IntegerCheck);
   }
   if (fault >= kFirstTableFault && fault < fault_site(0, 0)) {
     text.fail(ErrorKind::Argument,

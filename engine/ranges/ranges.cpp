@@ -107,7 +107,8 @@ class RangeFinder {
     const ir::Buffer& buffer = program_.buffers[assignment.target.buffer];
     givens_.text.fail(ErrorKind::Extent, assignment.span,
                       fmt::format("{}, so {} needs an out{}", cause, buffer.name,
-                                  buffer.result ? "" : ", and a place among the results"));
+                                  buffer.result ? "" : ", and a place among the results"),
+                      ErrorCode::NeedsOut, buffer.name);
   }
 
   void check_coverable(const ir::Assignment& assignment) const {

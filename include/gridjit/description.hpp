@@ -23,6 +23,9 @@ struct ResultInfo {
   std::string name;  ///< Empty for a bare expression.
   DType dtype = DType::Float64;
   std::vector<DimensionInfo> dimensions{};
+  /// Whether all its values are integers, truths or whole numbers, so that an `out` of integers
+  /// would take them. That tells `2^10` from `1024.0`, though both have the type float64.
+  bool is_whole = false;
 };
 
 struct Description {

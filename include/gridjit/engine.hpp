@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -93,7 +94,12 @@ enum class Listing : std::uint8_t {
   Resources,  ///< The GPU assembler's report of registers, spills and stack.
   Llvm,       ///< The generated LLVM IR.
   Assembly,   ///< What LLVM makes of it.
+  Ir,         ///< The compiler's own IR, after each pass.
 };
+
+/// "plan", "cuda", "ptx", "resources", "llvm", "asm" and "ir".
+GRIDJIT_API std::span<const std::string_view> listing_names();
+GRIDJIT_API Listing parse_listing(std::string_view name);
 
 /// The results that a call would have, in order. A bare expression's name is empty.
 GRIDJIT_API std::vector<std::string> result_names(std::string_view formula,
@@ -172,6 +178,7 @@ class GRIDJIT_API Engine {
   void clear_cache() const;
 
  private:
+  friend struct api::ParsedCall;
   struct State;
   std::shared_ptr<State> state_;
   Definitions definitions_;

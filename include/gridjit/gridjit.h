@@ -76,6 +76,9 @@ typedef struct gridjit_span {
 const char* gridjit_error_message(void);
 const char* gridjit_error_cause(void);
 const gridjit_span* gridjit_error_span(void);
+/* A code such as "unknown_name", or else "other", and the name that it is about, or else "". */
+const char* gridjit_error_code(void);
+const char* gridjit_error_subject(void);
 
 /* ---- Axes ---- */
 
@@ -329,7 +332,7 @@ gridjit_status gridjit_result_names(const char* formula, const gridjit_arguments
 gridjit_status gridjit_describe(const gridjit_engine* engine, const char* formula,
                                 const gridjit_arguments* arguments,
                                 gridjit_description** description);
-/* `listing` is "plan", "cuda", "ptx", "resources", "llvm" or "asm". `arch` may be NULL. */
+/* `listing` is "plan", "cuda", "ptx", "resources", "llvm", "asm" or "ir". `arch` may be NULL. */
 gridjit_status gridjit_show(const gridjit_engine* engine, const char* listing, const char* formula,
                             const gridjit_arguments* arguments, const char* arch, char** text);
 

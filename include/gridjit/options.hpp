@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -80,6 +81,21 @@ struct Options {
   /// They are not refused where their extents would also fit elsewhere.
   std::vector<std::string> aligned{};
 };
+
+/// An option whose value can be written as text, as it is in C, in a shell and in the console.
+struct OptionInfo {
+  std::string_view name;
+  std::string_view value;  ///< What stands for its value in a line of help, such as "N".
+  std::string_view summary;
+  std::vector<std::string_view> words{};  ///< The values that have names.
+};
+
+GRIDJIT_API std::span<const OptionInfo> option_table();
+/// Throws if there is none of that name.
+GRIDJIT_API const OptionInfo& find_option(std::string_view name);
+
+/// As in set_option(options, "precision", "single"). A bad value throws and changes nothing.
+GRIDJIT_API void set_option(Options& options, std::string_view name, std::string_view value);
 
 /// A seed from the operating system, for several calls that are to share one fresh draw.
 GRIDJIT_API std::uint64_t fresh_seed();

@@ -15,6 +15,10 @@
 
 namespace gridjit {
 
+namespace api {
+struct ParsedCall;
+}
+
 /// A nest of loops that gives a result, or the totals of a reduction over the grid.
 struct SplitStage {
   struct Loop {
@@ -62,6 +66,7 @@ class GRIDJIT_API Split {
 
  private:
   friend class Engine;
+  friend struct api::ParsedCall;
   struct State;
   explicit Split(std::shared_ptr<const State> state);
 

@@ -59,44 +59,20 @@ auto inspect(const Engine& engine, std::string_view formula, const nb::dict& nam
 }
 
 void bind_options(nb::module_& module) {
-  nb::enum_<Order>(module, "Order").value("C", Order::C).value("F", Order::F);
-  nb::enum_<Components>(module, "Components")
-      .value("first", Components::First)
-      .value("last", Components::Last);
-  nb::enum_<Precision>(module, "Precision")
-      .value("double", Precision::Double)
-      .value("single", Precision::Single);
-  nb::enum_<Math>(module, "Math").value("precise", Math::Precise).value("fast", Math::Fast);
-  nb::enum_<Overflow>(module, "Overflow")
-      .value("error", Overflow::Error)
-      .value("wrap", Overflow::Wrap);
-  nb::enum_<Listing>(module, "Listing")
-      .value("plan", Listing::Plan)
-      .value("cuda", Listing::Cuda)
-      .value("ptx", Listing::Ptx)
-      .value("resources", Listing::Resources)
-      .value("llvm", Listing::Llvm)
-      .value("asm", Listing::Assembly);
+  module.def("option_names", [] {
+    std::vector<std::string_view> names;
+    for (const OptionInfo& option : option_table()) names.push_back(option.name);
+    return names;
+  });
   nb::class_<Options>(module, "Options")
       .def("__init__",
            [](Options* options) {
              new (options) Options{.device = Device::cpu(), .should_stop = has_signal_raised};
            })
       .def("copy", [](const Options& options) { return options; })
-      .def_rw("order", &Options::order)
-      .def_rw("components", &Options::components)
-      .def_rw("precision", &Options::precision)
-      .def_rw("math", &Options::math)
-      .def_rw("overflow", &Options::overflow)
-      .def_rw("threads", &Options::threads)
-      .def_rw("seed", &Options::seed)
+      .def("set", set_option)
       .def_rw("results", &Options::results)
       .def_rw("aligned", &Options::aligned)
-      .def("set_dtype",
-           [](Options& options, std::string_view name) { options.dtype = parse_dtype(name); })
-      .def("set_device", [](Options& options, std::string_view name) { options.device = name; })
-      .def("parse_region",
-           [](Options& options, std::string_view text) { options.region = parse_region(text); })
       .def("set_region", [](Options& options, const std::vector<std::pair<Bound, Bound>>& slices) {
         for (const auto& [begin, end] : slices) options.region.emplace_back(begin, end);
       });
@@ -163,16 +139,17 @@ void bind_engine(nb::module_& module) {
              for (const auto [key, value] : values) declared.push_back(name_from(key));
              return without_gil([&] { return engine.inputs_of(formula, axes, declared); });
            })
-      .def(
-          "show",
-          [](const Engine& engine, Listing listing, std::string_view formula, const nb::dict& named,
-             const nb::dict& values, const Options& options, std::string_view arch) {
-            Loans loans;
-            const Axes axes = axes_from(named);
-            const Inputs inputs = loans.inputs_of(values);
-            return without_gil(
-                [&] { return engine.show(listing, formula, axes, inputs, options, arch); });
-          })
+      .def("show",
+           [](const Engine& engine, std::string_view name, std::string_view formula,
+              const nb::dict& named, const nb::dict& values, const Options& options,
+              std::string_view arch) {
+             const Listing listing = parse_listing(name);
+             Loans loans;
+             const Axes axes = axes_from(named);
+             const Inputs inputs = loans.inputs_of(values);
+             return without_gil(
+                 [&] { return engine.show(listing, formula, axes, inputs, options, arch); });
+           })
       .def("describe", inspect<&Engine::describe>)
       .def("split", inspect<&Engine::split>)
       .def("statistics",

@@ -46,8 +46,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     nb::object span = nb::none();
     if (const std::optional<SourceSpan>& at = error.span())
       span = errors.attr("Span")(at->line, at->column, at->offset, at->length);
-    const nb::object raised = errors.attr("Error")(decoded(error.what()), name_of(error.kind()),
-                                                   decoded(error.cause()), span);
+    const nb::object raised =
+        errors.attr("Error")(decoded(error.what()), name_of(error.kind()), decoded(error.cause()),
+                             span, error_code_name(error.code()), decoded(error.subject()));
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -86,7 +86,7 @@ def run(
     gpus = [a.device for a in (*values.values(), *outs.values()) if _operands.is_on_gpu(a)]
     if gpus and device is None:
         options = options.copy()
-        options.set_device(gpus[0])
+        options.set("device", gpus[0])
     # A list has no device of its own.
     home = gpus[0] if gpus else str(device)
     for name in used:

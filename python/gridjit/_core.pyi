@@ -1,4 +1,3 @@
-import enum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,48 +42,13 @@ class Event:
     def wait(self) -> None: ...
     def precede(self, stream: int, /) -> None: ...
 
-class Order(enum.Enum):
-    C = 0
-    F = 1
-
-class Components(enum.Enum):
-    first = 0
-    last = 1
-
-class Precision(enum.Enum):
-    double = 0
-    single = 1
-
-class Math(enum.Enum):
-    precise = 0
-    fast = 1
-
-class Overflow(enum.Enum):
-    error = 0
-    wrap = 1
-
-class Listing(enum.Enum):
-    plan = 0
-    cuda = 1
-    ptx = 2
-    resources = 3
-    llvm = 4
-    asm = 5
+def option_names() -> list[str]: ...
 
 class Options:
-    order: Order
-    components: Components
-    precision: Precision | None
-    math: Math
-    overflow: Overflow
-    threads: int
-    seed: int | None
     aligned: list[str]
     results: list[str]
     def copy(self) -> Options: ...
-    def set_dtype(self, name: str, /) -> None: ...
-    def set_device(self, name: str, /) -> None: ...
-    def parse_region(self, text: str, /) -> None: ...
+    def set(self, name: str, value: str, /) -> None: ...
     def set_region(self, slices: list[tuple[int | None, int | None]], /) -> None: ...
 
 class Kernel:
@@ -117,7 +81,7 @@ class Engine:
     def inputs_of(self, formula: str, axes: _Axes, inputs: _Values, /) -> list[str]: ...
     def show(
         self,
-        listing: Listing,
+        listing: str,
         formula: str,
         axes: _Axes,
         inputs: _Values,

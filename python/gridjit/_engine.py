@@ -94,13 +94,12 @@ class Engine:
         arch: str = "",
         **options: Any,
     ) -> str:
-        """What ``eval`` makes of the same arguments: "plan", "cuda", "ptx", "resources", "llvm" or
-        "asm". `arch` is a GPU's, such as "sm_90", or a CPU target."""
+        """What ``eval`` makes of the same arguments: "plan", "cuda", "ptx", "resources", "llvm",
+        "asm" or "ir". `arch` is a GPU's, such as "sm_90", or a CPU target."""
         _options.require_text(formula)
-        kind = _options.choice(_core.Listing, listing, "the listing")
         grid, values = core_axes(axes), _call.as_dict(inputs)
         values = _call.converted(values, self._engine.inputs_of(formula, grid, values))
-        return self._engine.show(kind, formula, grid, values, _options.parse(options), arch)
+        return self._engine.show(str(listing), formula, grid, values, _options.parse(options), arch)
 
     def statistics(self) -> Statistics:
         """Counts of modules, which show whether a call has compiled."""

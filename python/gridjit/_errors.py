@@ -20,17 +20,29 @@ class Error(Exception):
             "memory", "device" or "compiler".
         cause: The cause alone.
         span: Where in the formula the cause lies, if it does.
+        code: "unknown_name", "unknown_function", "unbound_index", "no_value_yet", "cycle",
+            "unread_input", "needs_out", "integer_check", "unknown_option", "bad_option_value" or
+            "other". Unlike the text, it stays from version to version.
+        subject: The name that the code is about, if any.
     """
 
     __module__ = "gridjit"
 
     def __init__(
-        self, report: str, kind: str = "argument", cause: str = "", span: Span | None = None
+        self,
+        report: str,
+        kind: str = "argument",
+        cause: str = "",
+        span: Span | None = None,
+        code: str = "other",
+        subject: str = "",
     ) -> None:
         super().__init__(report)
         self.kind = kind
         self.cause = cause or report
         self.span = span
+        self.code = code
+        self.subject = subject
 
 
 def type_name(value: Any) -> str:

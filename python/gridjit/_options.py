@@ -1,9 +1,8 @@
-"""Checks the options of a call."""
+"""Turns Python's values for options into the text that the library's table of options reads."""
 
 import difflib
-import enum
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,31 +10,8 @@ from . import _core
 from ._errors import Error, type_name
 from ._host_arrays import whole_number
 
-_Choice = TypeVar("_Choice", bound=enum.Enum)
-
-NAMES = frozenset(
-    (
-        "aligned",
-        "components",
-        "device",
-        "dtype",
-        "math",
-        "order",
-        "overflow",
-        "precision",
-        "region",
-        "results",
-        "seed",
-        "threads",
-    )
-)
+NAMES = frozenset(_core.option_names())
 DEFAULTS = _core.Options()
-
-
-def choice(choices: type[_Choice], value: Any, name: str) -> _Choice:
-    if not isinstance(value, str) or value not in choices.__members__:
-        raise Error(f"{name} is {' or '.join(map(repr, choices.__members__))}, not {value!r}")
-    return choices[value]
 
 
 def names_in(value: Any, role: str) -> list[str]:
@@ -80,20 +56,25 @@ def _dtype_name(value: Any) -> str:
     return str(dtype.name if dtype.isnative else dtype.str)
 
 
-def _seed(value: Any) -> int:
-    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    if not is_whole or not 0 <= int(value) < 2**64:
-        raise Error(f"seed is a whole number from 0 to 2**64 - 1, not {value!r}")
-    return int(value)
+def _as_text(name: str, value: Any) -> str:
+    match name:
+        case "dtype":
+            return _dtype_name(value)
+        case "threads":
+            return str(whole_number(value, name, bits=32))
+        case "seed" if not isinstance(value, int | np.integer):
+            return repr(value)  # So that "1" is refused.
+    return str(value)
 
 
 def unknown(name: str, inputs: Collection[str] = ()) -> Error:
     """`inputs` are the other keywords that the call takes."""
     if name in ("out", "stream"):
-        return Error(f"this call takes no {name}")
+        return Error(f"this call takes no {name}", code="unknown_option", subject=name)
     near = difflib.get_close_matches(name, [*NAMES, "out", "stream", *inputs], 1)
     advice = f"did you mean {near[0]}?" if near else f"for an input, write inputs={{{name!r}: ...}}"
-    return Error(f"there is no {'input or ' if inputs else ''}option named {name}; {advice}")
+    cause = f"there is no {'input or ' if inputs else ''}option named {name}; {advice}"
+    return Error(cause, code="unknown_option", subject=name)
 
 
 def parse(given: Mapping[str, Any]) -> _core.Options:
@@ -106,31 +87,10 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
             raise unknown(name)
         if value is None:
             continue
-        match name:
-            case "region" if isinstance(value, str):
-                options.parse_region(value)
-            case "region":
-                options.set_region(_bounds(value))
-            case "dtype":
-                options.set_dtype(_dtype_name(value))
-            case "device":
-                options.set_device(str(value))
-            case "order":
-                options.order = choice(_core.Order, value, name)
-            case "components":
-                options.components = choice(_core.Components, value, name)
-            case "precision":
-                options.precision = choice(_core.Precision, value, name)
-            case "math":
-                options.math = choice(_core.Math, value, name)
-            case "overflow":
-                options.overflow = choice(_core.Overflow, value, name)
-            case "threads":
-                options.threads = whole_number(value, name, bits=32)
-            case "seed":
-                options.seed = _seed(value)
-            case "results":
-                options.results = names_in(value, name)
-            case "aligned":
-                options.aligned = names_in(value, name)
+        if name == "region" and not isinstance(value, str):
+            options.set_region(_bounds(value))
+        elif name in ("results", "aligned"):
+            setattr(options, name, names_in(value, name))
+        else:
+            options.set(name, _as_text(name, value))
     return options

@@ -21,6 +21,8 @@ class Outline:
     scalars: dict[str, int | float | complex]
     arrays: dict[str, tuple[str, tuple[int, ...]]]
     options: dict[str, Any]
+    # The engine refuses `phase = 1` beside an unread array `phase` only if it is shown that.
+    unread: tuple[str, ...]
 
     def describe(self) -> _core.Description:
         return default_engine()._engine.describe(*self._arguments())
@@ -33,7 +35,7 @@ class Outline:
             name: np.broadcast_to(np.zeros((), dtype), shape)
             for name, (dtype, shape) in self.arrays.items()
         }
-        inputs = {**self.scalars, **stand_ins}
+        inputs = {**self.scalars, **stand_ins, **dict.fromkeys(self.unread, np.empty(0))}
         return self.formula, core_axes(self.axes), inputs, _options.parse(self.options)
 
 
@@ -41,23 +43,10 @@ def is_lazy(value: object) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "numblocks")
 
 
-def _refuse_replaced(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> None:
-    """The engine refuses `phase = 1` beside an unread array `phase` only if it is shown that."""
-    names_alone = _call.converted(inputs, ())
-    try:
-        default_engine()._engine.describe(formula, core_axes(axes), names_alone, _core.Options())
-    except Error as error:
-        # Any other complaint may be about the stand-ins for the values.
-        if "never read" in error.cause:
-            raise
-
-
 def used_inputs(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> dict[str, Any]:
     """In the order of their first use."""
     _options.require_text(formula)
     used = default_engine()._engine.inputs_of(formula, core_axes(axes), inputs)
-    if any(name in formula for name in inputs.keys() - used):
-        _refuse_replaced(formula, axes, inputs)
     return {name: inputs[name] for name in used if name in inputs}
 
 
@@ -69,7 +58,9 @@ def outline(
     scalars: dict[str, int | float | complex] = {}
     arrays: dict[str, Any] = {}
     types = {}
-    for name, value in used_inputs(formula, grid, _call.as_dict(inputs)).items():
+    given = _call.as_dict(inputs)
+    used = used_inputs(formula, grid, given)
+    for name, value in used.items():
         if not is_lazy(value):
             value = _operands.input_value(value, name)
         if isinstance(value, int | float | complex):
@@ -80,4 +71,9 @@ def outline(
         arrays[name] = value
         dtype = _host_arrays.native_type(np.dtype(value.dtype), f"the input {name}")
         types[name] = dtype.name, tuple(value.shape)
-    return Outline(formula, grid, scalars, types, options), arrays
+    unread = tuple(
+        name
+        for name, value in given.items()
+        if name not in used and name in formula and not _host_arrays.is_scalar(value)
+    )
+    return Outline(formula, grid, scalars, types, options, unread), arrays

@@ -42,7 +42,8 @@ def eval(
     for name, value in used_inputs(formula, None, given).items():
         if isinstance(value, xr.DataArray):
             grid.add(name, value)
-    values = used_inputs(formula, grid.axes, grid.other_coordinates() | given)
+    offered = grid.other_coordinates() | given
+    values = used_inputs(formula, grid.axes, offered)
     labelled = {x for x, value in values.items() if isinstance(value, xr.DataArray | xr.Variable)}
     for name in labelled:
         if name not in given:
@@ -51,7 +52,7 @@ def eval(
             raise Error(f"the input {name} is a Variable; make it a DataArray")
         values[name] = grid.in_order(values[name])
     options = {"aligned": sorted(labelled)} | options
-    call = outline(formula, grid.axes, values, options)[0]
+    call = outline(formula, grid.axes, offered | values, options)[0]
     description = call.describe()
     _refuse_two_readings(call, description, grid, labelled)
 

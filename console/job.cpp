@@ -1,4 +1,4 @@
-#include "running_job.hpp"
+#include "job.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,6 @@
-// What the C interface hands out: one block that gridjit_free can release, whatever its type.
+// What the C interface hands out: an object behind a hidden header, as malloc's blocks are. The
+// header has its type, its destructor and all that it points to. So one gridjit_free releases a
+// gridjit_names together with its array of pointers and their strings, and any other type too.
 #pragma once
 
 #include <memory>
@@ -14,8 +16,8 @@
 
 namespace gridjit::capi {
 
-/// Gathers what a structure points to, and then ships the two together.
-class Parcel {
+/// Gathers what a structure points to, and then hands the structure out as their owner.
+class OwnedBlock {
  public:
   template <class T>
   T& keep(T value) {
@@ -39,19 +41,19 @@ class Parcel {
   }
 
   template <class T>
-  T* ship(T value) {
+  T* hand_out(T value) {
     static_assert(std::is_nothrow_move_constructible_v<T>);
     return new (allocate(sizeof(T), typeid(T), [](void* object) { static_cast<T*>(object)->~T(); }))
         T(std::move(value));
   }
-  char* ship_text(std::string_view value);
+  char* hand_out_text(std::string_view value);
 
-  /// `object` is not null, and has been shipped.
+  /// `object` is not null, and has been handed out.
   static const std::type_info& type_of(const void* object);
   static void release(const void* object);
 
  private:
-  struct Label;
+  struct Header;
 
   void* allocate(std::size_t bytes, const std::type_info& type, void (*destroy)(void*));
 

@@ -6,15 +6,15 @@
 
 #include "frontend/syntax.hpp"
 
-namespace gridjit::names {
+namespace gridjit::frontend {
 
-struct Surroundings {
+struct LexicalContext {
   /// Of a name: the innermost `for` of that name, in a reduction whose term it is part of.
-  std::optional<frontend::ExprId> reducer;
+  std::optional<ExprId> reducer;
   bool is_in_subscript = false;
 };
 
 /// By expression.
-std::vector<Surroundings> find_surroundings(const frontend::Syntax& syntax);
+GRIDJIT_API std::vector<LexicalContext> find_lexical_contexts(const Syntax& syntax);
 
-}  // namespace gridjit::names
+}  // namespace gridjit::frontend
