@@ -110,6 +110,7 @@ class Lexer {
 
   std::vector<Token> run() {
     std::vector<Token> tokens;
+    tokens.reserve(text_.size() / 2);
     if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
     start_line();
     while (skip_space()) {

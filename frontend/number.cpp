@@ -28,7 +28,16 @@ std::uint32_t skip_exponent(std::string_view text, std::uint32_t offset) {
 }
 
 void convert(const Source& source, Span span, Literal& literal) {
-  std::string text(source.text(span));
+  // Most numbers are digits alone, and converting their integer rounds as reading them would.
+  const std::string_view digits = source.text(span);
+  std::int64_t whole = 0;
+  if (const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), whole);
+      error == std::errc() && stop == digits.end()) {
+    literal.whole = whole;
+    literal.value = static_cast<double>(whole);
+    return;
+  }
+  std::string text(digits);
   constexpr std::string_view kMinus = "−";
   if (const auto minus = text.find(kMinus); minus != std::string::npos) {
     text.replace(minus, kMinus.size(), 1, '-');
@@ -45,9 +54,6 @@ void convert(const Source& source, Span span, Literal& literal) {
     source.fail(ErrorKind::Syntax, span,
                 fmt::format("{} is outside the range of double precision", source.excerpt(span)));
   }
-  std::int64_t whole = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, whole);
-  if (error == std::errc() && stop == end) literal.whole = whole;
 }
 
 /// Refuses forms that are one number elsewhere and would be a product here.

@@ -19,8 +19,12 @@ class StatementParser {
  public:
   explicit StatementParser(std::string_view text)
       : syntax_{Source(text)}, tokens_(tokenize(syntax_.source)) {
-    // There is about one expression for each token, and moving millions of them takes long.
-    syntax_.exprs.reserve(tokens_.size() + tokens_.size() / 4);
+    // Moving millions of expressions takes long, and nearly each comes from one of these tokens.
+    const auto count =
+        static_cast<std::size_t>(std::ranges::count_if(tokens_, [](const Token& token) {
+          return token.kind <= TokenKind::Question || token.kind == TokenKind::OpenSquare;
+        }));
+    syntax_.exprs.reserve(count + count / 8);
   }
 
   Syntax run() && {

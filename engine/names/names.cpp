@@ -31,6 +31,7 @@ using Kind = Binding::Kind;
 /// The statements that define each name, in order.
 class Definitions {
  public:
+  void reserve(std::size_t names) { by_name_.reserve(names); }
   /// What is defined in a loop cannot be used above it.
   void add(std::string_view name, std::size_t statement, bool is_in_loop = false) {
     by_name_[name].all.push_back(statement);
@@ -123,6 +124,7 @@ class Resolver {
   }
 
   void collect_definitions() {
+    locals_.reserve(syntax_.statements.size());
     for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
       const Statement& statement = syntax_.statements[i];
       const std::string_view name = text(statement.name);
