@@ -4,11 +4,9 @@
 namespace gridjit::capi {
 namespace {
 
-gridjit_array shipped_form(Array array, OwnedBlock& owned) {
-  return handle_of(std::move(array), owned);
-}
+gridjit_array c_form(Array array, OwnedBlock& owned) { return handle_of(std::move(array), owned); }
 
-gridjit_results shipped_form(const Results& results, OwnedBlock& owned) {
+gridjit_results c_form(const Results& results, OwnedBlock& owned) {
   const auto handle = [&](const Result& result) {
     OwnedBlock own;
     const std::shared_ptr<const gridjit_array> array(own.hand_out(handle_of(result.array, own)),
@@ -29,7 +27,7 @@ void require_outs(const Options& options, const std::vector<std::string>& result
 template <class Made, class Run>
 gridjit_status deliver(Made** made, const Run& run) {
   if (made == nullptr) return guarded(run);
-  return create(made, [&](OwnedBlock& owned) { return shipped_form(run(), owned); });
+  return create(made, [&](OwnedBlock& owned) { return c_form(run(), owned); });
 }
 
 template <auto kMethod, class Made>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "field.hpp"
-#include "progress_bar.hpp"
 #include "slabs.hpp"
+#include "terminal.hpp"
 
 namespace gridjit::console {
 

@@ -6,11 +6,8 @@
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <utility>
 
-#include <fmt/core.h>
-
-#include <gridjit/error.hpp>
+#include "engine/api/refuse.hpp"
 
 namespace gridjit::console {
 
@@ -24,10 +21,7 @@ inline std::string in_quotes(std::string_view text) {
   return "'" + shown + "'";
 }
 
-template <class... Values>
-[[noreturn]] void refuse(fmt::format_string<Values...> pattern, Values&&... values) {
-  throw Error(ErrorKind::Argument, fmt::format(pattern, std::forward<Values>(values)...));
-}
+using api::refuse;
 
 /// Reports that `action` on a file failed with the error number `code`.
 [[noreturn]] inline void fail_on_file(std::string_view action, std::string_view path, int code) {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "progress_bar.hpp"
 #include "slabs.hpp"
+#include "terminal.hpp"
 
 namespace gridjit::console {
 

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "interrupt.hpp"
+#include <gridjit/error.hpp>
 
 namespace gridjit::console {
 
@@ -26,5 +26,20 @@ RunningJob::RunningJob(const Job& job, const std::function<void(double)>& progre
     outs.push_back({out.name, outs_.emplace_back(Array(out.view).to(device)).view()});
   options.out = outs;
 }
+
+InterruptScope::InterruptScope() {
+  interrupt_flag = false;
+  ::sigaction(SIGINT, nullptr, &earlier_);
+  // A shell has its background jobs ignore Ctrl-C.
+  if (earlier_.sa_handler == SIG_IGN) return;
+  // Without SA_RESTART, so that it also ends a wait for a pipe.
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupt_flag = true; };
+  ::sigaction(SIGINT, &action, nullptr);
+}
+
+InterruptScope::~InterruptScope() { ::sigaction(SIGINT, &earlier_, nullptr); }
+
+void throw_interrupted() { throw Error(ErrorKind::Cancelled, "interrupted"); }
 
 }  // namespace gridjit::console

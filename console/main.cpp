@@ -1,18 +1,134 @@
-// The gridjit program.
+// The gridjit program, and its commands `eval` and `show`.
+#include <unistd.h>
+
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <new>
+#include <numeric>
 
+#include <fmt/format.h>
+
+#include "bindings.hpp"
 #include "command_line.hpp"
-#include "commands.hpp"
 #include "failure.hpp"
-#include "files/mapped_file.hpp"
-#include "interactive/console.hpp"
+#include "files/input_file.hpp"
+#include "files/save.hpp"
+#include "interactive/interpreter.hpp"
+#include "job.hpp"
+#include "pictures/picture.hpp"
+#include "pictures/plane.hpp"
 #include "reports.hpp"
+#include "summary.hpp"
 
 namespace gridjit::console {
 namespace {
+
+struct RequestedJob : Job {
+  RequestedJob(const Engine& engine, const Request& request)
+      : Job(job_with_bindings(engine, request.formula, request.bindings)) {
+    options = request.options;
+    std::vector<Output> outs;
+    for (const std::string& argument : request.starts) {
+      const Result& start = starts.emplace_back(read_start(argument));
+      outs.push_back({start.name, start.array.view()});
+    }
+    options.out = outs;
+  }
+
+  std::vector<Result> starts;  ///< Owns what `options.out` refers to.
+};
+
+/// Reads [name=]file.
+Delivery read_delivery(const std::string& argument, const std::vector<std::string>& results) {
+  const std::string prefix = argument.substr(0, argument.find('='));
+  const auto named = std::ranges::find(results, prefix);
+  if (prefix != argument && !prefix.empty() && named != results.end())
+    return {argument.substr(prefix.size() + 1),
+            {static_cast<std::size_t>(named - results.begin())}};
+  if (const FileFormat& format = file_format_of(argument);
+      results.size() > 1 && !format.holds_several) {
+    refuse(
+        "the results are {}, so say which goes to a file, as in -o {}=file{}, or save all as .npz",
+        fmt::join(results, ", "), results[0], format.extension);
+  }
+  Delivery delivery{argument, std::vector<std::size_t>(results.size())};
+  std::iota(delivery.results.begin(), delivery.results.end(), 0);
+  return delivery;
+}
+
+struct Finished {
+  Device device;
+  std::string text{};
+};
+
+std::string picture_if_asked(const Field& field, const Request& request) {
+  return request.plot ? draw(field, terminal_of(STDOUT_FILENO)) : "";
+}
+
+std::string printed_form(const Field& field, const Job& job, const Request& request,
+                         bool is_one_of_several) {
+  const Array& array = field.array;
+  const bool is_list = array.shape().empty() ||
+                       (array.shape().size() == 1 && job.axes.empty() && array.size() <= 64);
+  const std::string picture = picture_if_asked(field, request);
+  return fmt::format(
+      "{}{}\n{}", is_one_of_several ? field.name + " = " : "",
+      is_list ? format_values(array) : summarise(array, field.device, picture.empty()), picture);
+}
+
+Finished compute_to_print(const Engine& engine, const Job& job, const Request& request) {
+  const std::vector<Field> fields = compute(engine, job);
+  Finished finished{fields.front().device};
+  for (const Field& field : fields)
+    finished.text += printed_form(field, job, request, fields.size() > 1);
+  return finished;
+}
+
+Finished compute_to_files(const Engine& engine, const Job& job, const Request& request) {
+  Evaluation evaluation(engine, job);
+  std::vector<std::string> names;
+  for (const Outline& result : evaluation.outlines()) names.push_back(result.name);
+  std::vector<Delivery> deliveries;
+  std::vector<bool> is_saved(names.size());
+  for (const std::string& argument : request.outputs) {
+    for (const std::size_t result : deliveries.emplace_back(read_delivery(argument, names)).results)
+      is_saved[result] = true;
+  }
+  std::string text;
+  const InterruptScope scope;
+  save(evaluation, deliveries, [&] {
+    for (std::size_t r = 0; r < names.size(); ++r) {
+      const Outline& result = evaluation.outlines()[r];
+      if (!is_saved[r]) {
+        text += printed_form(evaluation.field(r, Box::whole(result.shape())), job, request, true);
+      } else if (request.plot && !shown_dimensions(result).empty()) {
+        text += picture_if_asked(evaluation.field(r, shown_box(result)), request);
+      }
+    }
+  });
+  return {evaluation.device(), text};
+}
+
+void evaluate(const Engine& engine, const Request& request) {
+  const RequestedJob job(engine, request);
+  const auto start = std::chrono::steady_clock::now();
+  const Finished finished = request.outputs.empty() ? compute_to_print(engine, job, request)
+                                                    : compute_to_files(engine, job, request);
+  require_inputs_unchanged();
+  if (request.verbose) {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    const Statistics statistics = engine.statistics();
+    fmt::print(stderr, "ran on {} in {:.1f} ms; kernels compiled: {}, from the disk cache: {}\n",
+               finished.device.name(), time.count(), statistics.compiled, statistics.from_disk);
+  }
+  fmt::print("{}", finished.text);
+}
+
+void show(const Engine& engine, const Request& request) {
+  fmt::print("{}", RequestedJob(engine, request).show(engine, request.listing, request.arch));
+}
 
 void serve(const Request& request) try {
   const Engine engine;

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -42,6 +42,12 @@ std::string format_nested(const std::vector<T>& values, std::size_t& next, const
   return text + "]";
 }
 
+/// `text` is about the `numbers` among `all` the values.
+std::string noting_nans(const std::string& text, std::size_t numbers, std::size_t all) {
+  if (numbers == 0) return "every value is NaN";
+  return numbers == all ? text : fmt::format("{}, without {} NaN", text, all - numbers);
+}
+
 template <class T>
 std::string format_statistics(std::span<const T> values) {
   T least = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
@@ -58,14 +64,11 @@ std::string format_statistics(std::span<const T> values) {
     sum += static_cast<long double>(value);
     ++numbers;
   }
-  if (numbers == 0) return "every value is NaN";
   const auto mean = static_cast<double>(sum / static_cast<long double>(numbers));
   const std::string text =
       fmt::format("min {}, max {}, mean {}", format_number(least), format_number(most),
                   std::isnan(mean) ? "nan" : fmt::format("{:.6g}", mean));
-  return numbers == values.size()
-             ? text
-             : fmt::format("{}, without {} NaN", text, values.size() - numbers);
+  return noting_nans(text, numbers, values.size());
 }
 
 template <Complex T>
@@ -80,13 +83,10 @@ std::string format_statistics(std::span<const T> values) {
     sum += value;
     ++numbers;
   }
-  if (numbers == 0) return "every value is NaN";
   sum /= static_cast<long double>(numbers);
   const std::string text =
       fmt::format("max abs {}, mean {:.6g}{:+.6g}i", largest, sum.real(), sum.imag());
-  return numbers == values.size()
-             ? text
-             : fmt::format("{}, without {} NaN", text, values.size() - numbers);
+  return noting_nans(text, numbers, values.size());
 }
 
 }  // namespace

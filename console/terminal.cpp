@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -52,6 +54,46 @@ Terminal terminal_of(int descriptor) {
   terminal.columns = size.ws_col > 0 ? size.ws_col : environment_count("COLUMNS", terminal.columns);
   terminal.rows = size.ws_row > 0 ? size.ws_row : environment_count("LINES", terminal.rows);
   return terminal;
+}
+
+namespace {
+
+std::string time_left(double seconds) {
+  const auto count = [](double number) { return std::to_string(std::llround(std::ceil(number))); };
+  if (seconds < 100) return count(seconds) + " s left";
+  if (seconds < 6000) return count(seconds / 60) + " min left";
+  return seconds < 1e7 ? count(seconds / 3600) + " h left" : "";
+}
+
+}  // namespace
+
+ProgressBar::~ProgressBar() {
+  if (drawn_columns_ > 0) std::fprintf(stderr, "\r%*s\r", drawn_columns_, "");
+}
+
+void ProgressBar::update(double share) {
+  constexpr int kTextColumns = 18;
+  constexpr int kLongestBar = 40;
+  const Clock::time_point now = Clock::now();
+  if (now < next_) return;
+  next_ = now + std::chrono::milliseconds(100);
+  const Terminal terminal = terminal_of(STDERR_FILENO);
+  constexpr int kEchoColumns = 2;  // A terminal shows Ctrl-C as ^C, which is erased too.
+  // Reaching the last column would wrap the line.
+  const int length = std::min(terminal.columns - kTextColumns - kEchoColumns - 1, kLongestBar);
+  if (!terminal.is_tty || length < 0) return;
+
+  share = std::clamp(share, 0.0, 1.0);
+  std::string bar;
+  for (int i = 0; i < length; ++i) {
+    const bool is_done = i < static_cast<int>(share * length);
+    bar += terminal.has_unicode ? (is_done ? "█" : "░") : (is_done ? "#" : ".");
+  }
+  const double elapsed = std::chrono::duration<double>(now - start_).count();
+  const std::string left = share > 0 && share < 1 ? time_left(elapsed * (1 - share) / share) : "";
+  std::fprintf(stderr, "\r%s %3d%% %-12s", bar.c_str(), static_cast<int>(share * 100),
+               left.c_str());
+  drawn_columns_ = length + kTextColumns + kEchoColumns;
 }
 
 }  // namespace gridjit::console

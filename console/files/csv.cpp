@@ -1,10 +1,11 @@
-#include "files/csv.hpp"
-
+// Tables with a row for each point: its coordinates, and then its values.
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+
+#include "files/format.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -24,6 +24,13 @@ struct FileFormat {
   void (*write)(Evaluation& evaluation, const std::vector<std::size_t>& results, OutputFile& file);
 };
 
+extern const FileFormat kNpyFormat;
+extern const FileFormat kNpzFormat;
+extern const FileFormat kCsvFormat;
+extern const FileFormat kPngFormat;
+extern const FileFormat kVtiFormat;  ///< VTK's image data, for evenly spaced axes.
+extern const FileFormat kVtrFormat;  ///< Its rectilinear grid, for any axes.
+
 std::vector<Outline> outlines_of(const Evaluation& evaluation,
                                  const std::vector<std::size_t>& results);
 

@@ -7,6 +7,7 @@
 
 #include "failure.hpp"
 #include "files/input_file.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -46,7 +47,7 @@ std::string as_utf8(std::string_view bytes, const std::string& path) {
 }  // namespace
 
 std::string read_formula_file(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  using frontend::kByteOrderMark;
   const std::string text = as_utf8(open_input(path).bytes, path);
   require_inputs_unchanged();
   std::string formula;

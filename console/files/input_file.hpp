@@ -1,11 +1,9 @@
-// Brings a file's bytes into memory.
+// Brings a file's bytes into memory, and notices if it is written while they are in use.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <string_view>
-
-#include "files/mapped_file.hpp"
 
 namespace gridjit::console {
 
@@ -18,5 +16,8 @@ struct InputFile {
 /// changed, which does not change the file. Call `require_inputs_unchanged` before you hand on
 /// anything that was made of them.
 InputFile open_input(const std::string& path);
+
+/// Fails if a file that is mapped, or has been since the last call, has changed meanwhile.
+void require_inputs_unchanged();
 
 }  // namespace gridjit::console

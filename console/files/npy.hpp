@@ -12,8 +12,6 @@
 
 namespace gridjit::console {
 
-extern const FileFormat kNpyFormat;
-
 using PlacedWrite = std::function<void(std::uint64_t offset, std::span<const std::byte> bytes)>;
 
 /// Makes a result's file piece by piece. A slab has all components, so where they lie apart it

@@ -1,10 +1,10 @@
-#include "files/npz.hpp"
+// NumPy's .npz files: a zip archive with a .npy file for each result.
+#include <map>
 
 #include <zlib.h>
 
-#include <map>
-
 #include "failure.hpp"
+#include "files/format.hpp"
 #include "files/npy.hpp"
 
 namespace gridjit::console {

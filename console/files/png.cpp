@@ -1,15 +1,14 @@
-#include "files/png.hpp"
-
-#include <png.h>
-
+// Colour maps with a pixel for each point.
 #include <algorithm>
 #include <cmath>
 #include <csetjmp>
 
 #include <fmt/format.h>
+#include <png.h>
 
 #include "failure.hpp"
-#include "interrupt.hpp"
+#include "files/format.hpp"
+#include "job.hpp"
 #include "pictures/plane.hpp"
 
 namespace gridjit::console {

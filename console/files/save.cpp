@@ -8,13 +8,8 @@
 #include <fmt/format.h>
 
 #include "failure.hpp"
-#include "files/csv.hpp"
-#include "files/mapped_file.hpp"
-#include "files/npy.hpp"
-#include "files/npz.hpp"
-#include "files/png.hpp"
-#include "files/vtk.hpp"
-#include "interrupt.hpp"
+#include "files/input_file.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {

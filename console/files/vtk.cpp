@@ -1,5 +1,4 @@
-#include "files/vtk.hpp"
-
+// VTK's XML files, which ParaView reads.
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -7,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "failure.hpp"
+#include "files/format.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "failure.hpp"
 #include "files/read_npy.hpp"
+#include "slabs.hpp"
 
 namespace gridjit::console {
 
@@ -32,9 +33,7 @@ Array copy_of(const Array& array) {
   const bool is_c = array.byte_strides() ==
                     View::dense(array.data(), array.dtype(), array.shape()).byte_strides();
   Array copy = Array::empty(array.shape(), array.dtype(), is_c ? Order::C : Order::F);
-  std::copy_n(static_cast<const char*>(array.data()),
-              static_cast<std::size_t>(array.size()) * dtype_size(array.dtype()),
-              static_cast<char*>(copy.data()));
+  std::ranges::copy(bytes_of(array), static_cast<std::byte*>(copy.data()));
   return copy;
 }
 

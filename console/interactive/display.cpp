@@ -8,10 +8,10 @@
 
 #include "interactive/classify_definition.hpp"
 #include "interactive/messages.hpp"
-#include "interrupt.hpp"
+#include "job.hpp"
 #include "pictures/picture.hpp"
-#include "progress_bar.hpp"
 #include "summary.hpp"
+#include "terminal.hpp"
 
 namespace gridjit::console {
 namespace {

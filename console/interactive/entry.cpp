@@ -46,7 +46,7 @@ std::string_view without_spaces(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
-int nesting_of(const Token& token, std::string_view text) {
+int bracket_step(const Token& token, std::string_view text) {
   const char first = text[token.span.begin];
   if (first == '(' || first == '[' || first == '{') return 1;
   return first == ')' || first == ']' || first == '}' ? -1 : 0;
@@ -58,8 +58,8 @@ bool Continuation::goes_on_after(std::string_view line) {
     const std::string_view word = spelling_of(token, line);
     if (word == "repeat") lacks_body_ = true;
     if (word == "{" || token.kind == TokenKind::Assign) lacks_body_ = false;
-    if (nesting_of(token, line) > 0) awaited_ += ")]}"[std::string_view("([{").find(word)];
-    if (nesting_of(token, line) >= 0) continue;
+    if (bracket_step(token, line) > 0) awaited_ += ")]}"[std::string_view("([{").find(word)];
+    if (bracket_step(token, line) >= 0) continue;
     if (!awaited_.ends_with(word)) return false;  // No further line could mend it.
     awaited_.pop_back();
   }
@@ -85,8 +85,8 @@ std::string on_one_line(std::string_view text) {
       line += text.substr(tokens[t - 1].span.end, token.span.begin - tokens[t - 1].span.end);
     }
     line += word;
-    if (nesting_of(token, text) > 0) open += word;
-    if (nesting_of(token, text) < 0 && !open.empty()) open.pop_back();
+    if (bracket_step(token, text) > 0) open += word;
+    if (bracket_step(token, text) < 0 && !open.empty()) open.pop_back();
   }
   return line;
 }
@@ -99,7 +99,7 @@ std::vector<std::vector<Token>> cut_into_pieces(const Entry& entry, std::uint32_
   for (std::size_t t = 0; t < tokens.size(); ++t) {
     Token token = tokens[t];
     token.span = {token.span.begin + offset, token.span.end + offset};
-    depth += nesting_of(token, entry.text);
+    depth += bracket_step(token, entry.text);
     defines = defines || token.kind == TokenKind::Assign || token.kind == TokenKind::Update;
     // A comma ends a definition, but the parser has advice for a decimal one.
     const bool is_decimal = t + 1 < tokens.size() && tokens[t + 1].kind == TokenKind::Number;

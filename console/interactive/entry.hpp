@@ -68,6 +68,6 @@ std::string on_one_line(std::string_view text);
 std::vector<std::vector<frontend::Token>> cut_into_pieces(const Entry& entry, std::uint32_t offset);
 
 /// 1 for an opening bracket, -1 for a closing one, and otherwise 0.
-int nesting_of(const frontend::Token& token, std::string_view text);
+int bracket_step(const frontend::Token& token, std::string_view text);
 
 }  // namespace gridjit::console

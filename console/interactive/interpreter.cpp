@@ -1,9 +1,17 @@
 #include "interactive/interpreter.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
 #include <filesystem>
+#include <iostream>
 #include <sstream>
 
 #include <fmt/format.h>
+
+#include <gridjit/info.hpp>
 
 #include "failure.hpp"
 #include "files/formula_file.hpp"
@@ -11,12 +19,55 @@
 #include "interactive/classify_definition.hpp"
 #include "interactive/commands.hpp"
 #include "interactive/display.hpp"
+#include "interactive/line_editor.hpp"
 #include "interactive/messages.hpp"
 #include "interactive/program.hpp"
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {
+
+/// Gathers lines into entries.
+class EntryReader {
+ public:
+  /// It gives a line without its end, or nothing once there are no more.
+  using Source = std::function<std::optional<std::string>(bool is_continuation)>;
+
+  /// Lines are numbered unless they are typed.
+  EntryReader(Source source, std::string file, bool is_typed)
+      : source_(std::move(source)), file_(std::move(file)), is_typed_(is_typed) {}
+
+  /// Null at the end.
+  SharedEntry next();
+
+ private:
+  Source source_;
+  std::string file_;
+  bool is_typed_;
+  int lines_ = 0;
+  std::optional<std::string> waiting_;
+};
+
+SharedEntry EntryReader::next() {
+  std::optional<std::string> line =
+      waiting_ ? std::exchange(waiting_, std::nullopt) : source_(false);
+  if (!line) return nullptr;
+  ++lines_;
+  Entry entry{std::move(*line), file_, is_typed_ ? 0 : lines_};
+  Continuation continuation;
+  bool goes_on = !is_command(entry.text) && continuation.goes_on_after(entry.text);
+  while (goes_on && (line = source_(true))) {
+    // So that a lost bracket does not swallow :quit. After '?', a line may well start with ':'.
+    if (is_command(*line) && entry.text.find('?') == std::string::npos) {
+      waiting_ = std::move(line);
+      break;
+    }
+    ++lines_;
+    entry.text += "\n" + *line;
+    goes_on = continuation.goes_on_after(*line);
+  }
+  return std::make_shared<const Entry>(std::move(entry));
+}
 
 /// In a formula this would continue the line above, which the console has carried out already.
 void refuse_late_continuation(const SharedEntry& entry, const Statement& first) {
@@ -37,6 +88,29 @@ void refuse_late_continuation(const SharedEntry& entry, const Statement& first) 
 void show_expression(Session& session, const Statement& expression) {
   display(session, expression, session.draws_results ? Picture::UnlessShort : Picture::Never);
   session.last = expression;
+}
+
+/// A command, or statements up to the first that fails.
+void execute(Session& session, const SharedEntry& entry) {
+  if (is_command(entry->text)) {
+    run_command(session, entry);
+    return;
+  }
+  std::vector<Statement> statements = find_statements(
+      entry, 0, [&](const std::string& key) { return session.workspace.find(key) != nullptr; });
+  if (statements.empty()) return;
+  refuse_late_continuation(entry, statements.front());
+  const std::set<std::string> indices = indices_in(statements);
+  for (Statement& statement : in_running_order(std::move(statements), session.workspace)) {
+    stop_if_interrupted();
+    if (statement.form == Statement::Form::Expression) {
+      show_expression(session, statement);
+    } else {
+      const SharedDefinition made =
+          define(session.engine, session.workspace, std::move(statement), indices);
+      session.journal.push_back(on_one_line(made->place.text()));
+    }
+  }
 }
 
 std::string in_file_quotes(const std::string& path) {
@@ -96,50 +170,72 @@ void load_script(Session& session, const Entry& whole) {
   }
 }
 
+/// It returns whether the entry succeeded, and reports any failure but an interruption.
+bool try_entry(Session& session, const SharedEntry& entry) {
+  try {
+    execute(session, entry);
+    return true;
+  } catch (const std::exception& error) {
+    if (!is_interrupted()) print_error(session, error, *entry);
+    return false;
+  }
+}
+
+void flush_results() {
+  if (std::fflush(stdout) != 0) fail_on_file("write", "the standard output", errno);
+}
+
+int serve_terminal(Session& session) {
+  // Ctrl-C must not end the console even between the scopes below.
+  const InterruptScope throughout;
+  LineEditor editor(
+      [&](std::string_view line) { return find_completions(session.workspace, line); });
+  EntryReader reader(
+      [&](bool is_continuation) { return editor.read(is_continuation ? "... " : "> "); }, {}, true);
+  fmt::print(stderr, "gridjit {}. Try x = -3..3:200 and then sin(x^2), or :help. Ctrl-D quits.\n",
+             version());
+  while (!session.has_ended) {
+    const InterruptScope scope;
+    SharedEntry entry;
+    try {
+      entry = reader.next();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Cancelled) throw;
+      continue;
+    }
+    if (!entry) break;
+    const bool is_one_line = entry->text.find('\n') == std::string::npos;
+    editor.remember(is_one_line ? std::string(without_spaces(entry->text))
+                                : on_one_line(entry->text));
+    const bool has_succeeded = try_entry(session, entry);
+    flush_results();
+    if (!has_succeeded && is_interrupted()) fmt::print(stderr, "\rinterrupted\n");
+  }
+  return 0;
+}
+
+int serve_script(Session& session) {
+  constexpr int kInterruptedStatus = 128 + SIGINT;
+  EntryReader reader(
+      [](bool) {
+        std::string line;
+        if (std::getline(std::cin, line)) return std::optional(line);
+        if (std::ferror(stdin) != 0) fail_on_file("read", "the standard input", errno);
+        return std::optional<std::string>();
+      },
+      {}, false);
+  int status = 0;
+  for (SharedEntry entry; !session.has_ended && (entry = reader.next());) {
+    const InterruptScope scope;
+    if (!try_entry(session, entry)) status = kFailedJob;
+    // The other end of a pipe may wait for this answer before it sends more.
+    flush_results();
+    if (is_interrupted()) return kInterruptedStatus;
+  }
+  return status;
+}
+
 }  // namespace
-
-SharedEntry EntryReader::next() {
-  std::optional<std::string> line =
-      waiting_ ? std::exchange(waiting_, std::nullopt) : source_(false);
-  if (!line) return nullptr;
-  ++lines_;
-  Entry entry{std::move(*line), file_, is_typed_ ? 0 : lines_};
-  Continuation continuation;
-  bool goes_on = !is_command(entry.text) && continuation.goes_on_after(entry.text);
-  while (goes_on && (line = source_(true))) {
-    // So that a lost bracket does not swallow :quit. After '?', a line may well start with ':'.
-    if (is_command(*line) && entry.text.find('?') == std::string::npos) {
-      waiting_ = std::move(line);
-      break;
-    }
-    ++lines_;
-    entry.text += "\n" + *line;
-    goes_on = continuation.goes_on_after(*line);
-  }
-  return std::make_shared<const Entry>(std::move(entry));
-}
-
-void execute(Session& session, const SharedEntry& entry) {
-  if (is_command(entry->text)) {
-    run_command(session, entry);
-    return;
-  }
-  std::vector<Statement> statements = find_statements(
-      entry, 0, [&](const std::string& key) { return session.workspace.find(key) != nullptr; });
-  if (statements.empty()) return;
-  refuse_late_continuation(entry, statements.front());
-  const std::set<std::string> indices = indices_in(statements);
-  for (Statement& statement : in_running_order(std::move(statements), session.workspace)) {
-    stop_if_interrupted();
-    if (statement.form == Statement::Form::Expression) {
-      show_expression(session, statement);
-    } else {
-      const SharedDefinition made =
-          define(session.engine, session.workspace, std::move(statement), indices);
-      session.journal.push_back(on_one_line(made->place.text()));
-    }
-  }
-}
 
 void load_file(Session& session, const std::string& path) {
   if (path.ends_with(".npy")) {
@@ -164,6 +260,11 @@ void load_file(Session& session, const std::string& path) {
     throw;
   }
   session.open_files.pop_back();
+}
+
+int run_console() {
+  Session session{.is_interactive = ::isatty(STDIN_FILENO) == 1};
+  return session.is_interactive ? serve_terminal(session) : serve_script(session);
 }
 
 }  // namespace gridjit::console

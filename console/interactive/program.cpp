@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "interactive/classify_definition.hpp"
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -171,7 +171,7 @@ class Piece {
     std::set<TokenKind> outside_brackets;
     int depth = 0;
     for (const Token& token : tokens_) {
-      depth += nesting_of(token, made_.place.entry->text);
+      depth += bracket_step(token, made_.place.entry->text);
       if (depth == 0) outside_brackets.insert(token.kind);
     }
     return outside_brackets.contains(TokenKind::Dots) ||

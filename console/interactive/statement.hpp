@@ -89,7 +89,9 @@ struct Statement {
   [[nodiscard]] Span in_entry(Span span) const { return {span.begin + offset, span.end + offset}; }
   [[nodiscard]] Place place_of(Span span) const { return {place.entry, span}; }
   /// Of a loop, its `repeat`.
-  [[nodiscard]] Span keyword() const { return {place.span.begin, place.span.begin + 6}; }
+  [[nodiscard]] Span keyword() const {
+    return {place.span.begin, place.span.begin + std::uint32_t{sizeof "repeat" - 1}};
+  }
   /// Those that start within a span of the entry.
   [[nodiscard]] std::span<const Use> uses_in(Span span) const;
   std::span<Use> uses_in(Span span);

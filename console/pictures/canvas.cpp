@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <utf8proc.h>
+
+#include "frontend/unicode.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -12,12 +13,11 @@ namespace {
 std::vector<std::string> glyphs_of(std::string_view text) {
   std::vector<std::string> glyphs;
   while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-    const bool is_printable = length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC;
-    const std::string_view bytes = text.substr(0, static_cast<std::size_t>(std::max(length, 1L)));
-    const int width = is_printable ? utf8proc_charwidth(code) : 1;
+    const auto [code, length] = frontend::decode(text, 0);
+    const bool is_printable =
+        code != frontend::kInvalidCharacter && code >= ' ' && (code < 0x7F || code > 0x9F);
+    const std::string_view bytes = text.substr(0, length);
+    const std::size_t width = is_printable ? frontend::display_width(bytes) : 1;
     if (width > 0) glyphs.emplace_back(is_printable ? bytes : "?");
     if (width > 1) glyphs.emplace_back();
     if (width == 0 && !glyphs.empty())

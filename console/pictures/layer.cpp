@@ -6,7 +6,7 @@
 #include <limits>
 #include <numbers>
 
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "interrupt.hpp"
+#include "job.hpp"
 #include "pictures/frame.hpp"
 
 namespace gridjit::console {

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "interrupt.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {

@@ -1,4 +1,6 @@
 // The module itself: its errors, its axes, and what it knows of the machine.
+#include <array>
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -13,21 +15,9 @@ namespace {
 using namespace nb::literals;
 
 const char* name_of(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::Syntax: return "syntax";
-    case ErrorKind::Name: return "name";
-    case ErrorKind::Type: return "type";
-    case ErrorKind::Limit: return "limit";
-    case ErrorKind::Unsupported: return "unsupported";
-    case ErrorKind::Argument: return "argument";
-    case ErrorKind::Extent: return "extent";
-    case ErrorKind::Bounds: return "bounds";
-    case ErrorKind::Memory: return "memory";
-    case ErrorKind::Device: return "device";
-    case ErrorKind::Compiler: return "compiler";
-    case ErrorKind::Cancelled: break;
-  }
-  return "cancelled";
+  constexpr std::array kNames{"syntax", "name",   "type",   "limit",  "unsupported", "argument",
+                              "extent", "bounds", "memory", "device", "compiler",    "cancelled"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 /// A message may quote a path that is not UTF-8.

@@ -1,7 +1,7 @@
 # Each fuzzer is always compiled, so that it keeps up, and is linked where there is libFuzzer.
 foreach(name formula npy)
   add_library(fuzz-${name}-entry OBJECT ${name}.cpp)
-  target_include_directories(fuzz-${name}-entry PUBLIC ${PROJECT_SOURCE_DIR}/console)
+  target_include_directories(fuzz-${name}-entry PUBLIC ${PROJECT_SOURCE_DIR}/console ${PROJECT_SOURCE_DIR})
   target_link_libraries(fuzz-${name}-entry PUBLIC gridjit::gridjit fmt::fmt)
   if(GRIDJIT_SANITIZERS MATCHES address)
     add_executable(fuzz-${name})
