@@ -385,6 +385,41 @@ def test_a_bad_line_is_refused_and_changes_nothing(pipe, line, cause, marked):
     assert shown[caret.index("^") : len(caret)] == marked
 
 
+def chain(start, step, length):
+    return [f"a0 = {start}", *(f"a{n + 1} = " + step.format(f"a{n}") for n in range(length))]
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "expected"),
+    [("k", "{} + 1", ["5001", "5002"]), ("k*x", "{} + x*y", ["11254.5", "11259"])],
+)
+def test_a_long_chain_of_definitions_stays_live(script, start, step, expected):
+    lines = ["k = 1; x, y = 0..1:3", *chain(start, step, 5000), ":device cpu"]
+    assert script(*lines, "sum(a5000)", "k = 2", "sum(a5000)") == expected
+
+
+def test_the_end_of_a_long_chain_is_checked_with_its_type(pipe):
+    lines = ["k = 1; u = [1, 2, 3]", *chain("k", "{} + 1", 100), "v = [a100, a99]", "z = 1i*a100"]
+    bad = ["b = v + u", "b = z < 1", "a0 = a100", "k = 1i; b = a100 < 1"]
+    # Its first stand-in is 1, with which this would be out of bounds.
+    done = pipe(*lines, "good = u[a100 - 99]; good", *bad, "b")
+    assert done.stdout == "3\n"
+    causes = ["2 and 3", "no order", "cycle: a0 -> a100 -> a99", "no order", "unknown name 'b'"]
+    reports = [line for line in done.stderr.splitlines() if line.startswith("error")]
+    assert [cause in report for cause, report in zip(causes, reports, strict=True)] == [True] * 5
+
+
+def test_a_formula_file_may_have_many_statements(script, tmp_path):
+    (tmp_path / "f.gj").write_text("a20000\n" + "\n".join(chain("k", "{} + 1", 20000)[::-1]))
+    assert script(":device cpu", "k = 1", ":load f.gj") == ["20001"]
+
+
+def test_advice_for_errors_is_in_the_terms_of_the_console(pipe):
+    done = pipe("u = [1, 2]; w = 1", "v[i,i] = u[i]", "w(2)", "speed", "u[end]")
+    for advice in ("v must first be set whole", "write w*(...)", "as in speed = 2", "u[-1]"):
+        assert advice in done.stderr
+
+
 def test_an_error_in_an_earlier_definition_points_there(pipe):
     done = pipe("k = 1", "f = k < 2", "f = f + 1", "k = 1i", "2*f", ":clear k", "f")
     lines = done.stderr.splitlines()
@@ -670,6 +705,7 @@ def test_a_named_integer_past_64_bits_is_exact_or_refused(script, pipe, gridjit_
     assert "overflows" in gridjit_eval("n % 7", "n=3^50", status=2)
     assert script("M = 2^100", "diff(M^2, M)/M") == ["2"]
     assert gridjit_eval("sum(M*x)/M", "M=2^100", "x=0..1:3") == "1.5\n"
+    assert "line 1, column 5: unknown" in gridjit_eval("n + nope", "n=3^50", status=2)
     assert "twice" in gridjit_eval("n", "n=3^50", "n=3^51", status=2)
 
 
@@ -777,6 +813,14 @@ def test_random_numbers_differ_and_stay(script):
     assert whole == pytest.approx(s + 2 * r + 4 * q, rel=1e-13)
     assert (same, again) == (0, r)
     assert other != r
+
+
+def test_a_seeded_draw_keeps_its_place_among_those_left_out(script):
+    lines = [":seed 4", "x = 0..1:3; t = range(2)", "a = rand(); b = rand()"]
+    lines += ["m = sum(x*rand()) + rand()", "c = randn()"]
+    shown = script(*lines, "sum(b); max(m); max(m*t); max(c*t)")
+    expected = [2.540914174102947, 1.4649754979003604, 1.528622234112121, 2.127860513594242]
+    assert [float(line) for line in shown] == pytest.approx(expected, rel=1e-13)
 
 
 def test_seed(pipe):

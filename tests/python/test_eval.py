@@ -189,6 +189,23 @@ def test_bad_arguments_name_their_cause(call, cause):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize(
+    ("call", "code", "subject"),
+    [
+        (lambda: gj.eval("2*θ"), "unknown_name", "θ"),
+        (lambda: gj.eval("1", oder="F"), "unknown_option", "oder"),
+        (lambda: gj.eval("1", order="K"), "bad_option_value", "order"),
+        (lambda: gj.eval("1 +"), "other", ""),
+    ],
+)
+def test_an_error_has_a_code_and_a_subject_that_pickle(call, code, subject):
+    with pytest.raises(gj.Error) as raised:
+        call()
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.subject) == (code, subject)
+
+
+@pytest.mark.once
 def test_an_engine_keeps_its_cache_where_it_is_told(tmp_path):
     gj.Engine(tmp_path / "cache").eval("x+y", AXES)
     engine = pickle.loads(pickle.dumps(gj.Engine(tmp_path / "cache")))

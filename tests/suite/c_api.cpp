@@ -273,12 +273,15 @@ TEST_CASE_METHOD(InC, "C: failures are statuses with their causes", "[once]") {
                    gridjit_error_span()->length) == std::tuple(2, 2, 4U));
   CHECK_THAT(gridjit_error_cause(), Catch::StartsWith("unknown function"));
   CHECK_THAT(gridjit_error_message(), Contains("^~~~"));
+  CHECK(gridjit_error_code() == std::string("unknown_function"));
+  CHECK(gridjit_error_subject() == std::string("sine"));
 
   const auto cause = [](gridjit_status status) -> std::string {
     return status == GRIDJIT_ERROR_ARGUMENT ? gridjit_error_cause() : "another status";
   };
   CHECK(cause(gridjit_eval(nullptr, "1", nullptr, array.out())) == "the engine is NULL");
   CHECK(gridjit_error_span() == nullptr);
+  CHECK(gridjit_error_code() + std::string(gridjit_error_subject()) == "other");
   CHECK(array.object == nullptr);
   CHECK(cause(gridjit_eval(own_engine, nullptr, nullptr, array.out())) == "the formula is NULL");
   CHECK(cause(gridjit_engine_clear_cache(reinterpret_cast<gridjit_engine*>(axis.object))) ==

@@ -13,6 +13,57 @@ TEST_CASE("an error gives its place, a caret and a near name", "[once]") {
                                Contains("  σ*wdith + 2\n    ^"));
 }
 
+TEST_CASE("an error has a code and a subject", "[once]") {
+  using enum ErrorCode;
+  const auto [formula, code, subject] = GENERATE(table<const char*, ErrorCode, const char*>({
+      {"2*θ", UnknownName, "θ"},
+      {"sine(1)", UnknownFunction, "sine"},
+      {"u[k]", UnboundIndex, "k"},
+      {"v[i] = v[i-1]", NoValueYet, "v"},
+      {"a = 1; repeat 2 { t = a; a = t }; t", NoValueYet, "t"},
+      {"a; a = b; b = a", Cycle, "a"},
+      {"u = 1", UnreadInput, "u"},
+      {"u[0] = 5; sum(u)", UnreadInput, "u"},
+      {"v[i,i] = u[i]", NeedsOut, "v"},
+      {"sum(n^40 for n in range(99))", IntegerCheck, ""},
+      {"1 +", Other, ""},
+  }));
+  CAPTURE(formula);
+  const Values u{1, 2};
+  const Error error = refusal([&, text = formula] { eval(text, {}, {{"u", View(u)}}); });
+  CHECK(error.code() == code);
+  CHECK(error.subject() == subject);
+}
+
+TEST_CASE("a description tells whole numbers from reals of the same type", "[once]") {
+  const auto is_whole = [](const char* formula) {
+    return engine().describe(formula, {}, {{"n", 3}, {"r", 3.0}}).results[0].is_whole;
+  };
+  for (const char* formula : {"2^10", "[n, 1]", "r > 1", "3^50"}) CHECK(is_whole(formula));
+  for (const char* formula : {"1024.0", "[n, r]", "n/1", "1i", "v[0] = r; v[0] += 1"})
+    CHECK_FALSE(is_whole(formula));
+}
+
+TEST_CASE("indices that are not in use at once share their places", "[once]") {
+  const int count = GENERATE(70, 1000);
+  // The local leaves k free and the function reduces over j, so both need places to themselves.
+  std::string formula = "s = u[k]; f(c) = sum(c*u[j] for j); sum(s*f(1) for k)";
+  for (int n = 0; n < count; ++n) {
+    const std::string i = "i" + std::to_string(n);
+    formula += " + sum(" + i + "*sum(u[" + i + "]*f(" + i + "_) for " + i + "_ in range(3)) for " +
+               i + ")";
+  }
+  const Values u{1, 2};
+  CHECK(eval(formula, {}, {{"u", View(u)}}).item() == 9 + 18 * count);
+}
+
+TEST_CASE("too many indices at once are refused", "[once]") {
+  std::string formula = "1";
+  for (int n = 0; n < 63; ++n)
+    formula = "sum(" + formula + " for i" + std::to_string(n) + " in range(1))";
+  CHECK_THAT(complaint(formula), Contains("the limit is 62"));
+}
+
 TEST_CASE("text with two readings is refused with both", "[once]") {
   const auto [formula, advice] = GENERATE(table<const char*, const char*>({
       {"1/2x", "1/(2*x) or (1/2)*x"},
@@ -113,6 +164,17 @@ TEST_CASE("bad options are refused with their cause", "[once]") {
   CHECK_THROWS_WITH(parse_region("1:2:3"), Contains("no steps"));
   CHECK_THROWS_WITH(parse_region("1:a"), Contains("whole number"));
   CHECK_THROWS_WITH(Engine({.cpu_target = "z80"}), Contains("unknown CPU target"));
+  Options options;
+  for (const OptionInfo& option : option_table()) {
+    for (const std::string_view word : option.words) set_option(options, option.name, word);
+  }
+  CHECK(std::tuple(options.order, options.math, options.dtype, options.precision) ==
+        std::tuple(Order::F, Math::Fast, std::optional(DType::Complex128),
+                   std::optional<Precision>()));
+  const Error bad = refusal([&] { set_option(options, "dtype", "half"); });
+  CHECK(std::tuple(bad.code(), bad.subject()) == std::tuple(ErrorCode::BadOptionValue, "dtype"));
+  CHECK(refusal([&] { set_option(options, "oder", "F"); }).code() == ErrorCode::UnknownOption);
+  CHECK(parse_listing("ir") == Listing::Ir);
   Values three(3);
   CHECK_THROWS_WITH(View(three, {2, 2}), Contains("has 3"));
 }
