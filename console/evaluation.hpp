@@ -9,9 +9,8 @@
 #include <vector>
 
 #include "field.hpp"
-#include "progress_bar.hpp"
-#include "running_job.hpp"
 #include "slabs.hpp"
+#include "terminal.hpp"
 
 namespace gridjit::console {
 

@@ -62,8 +62,9 @@ struct Buffer : ir::Buffer {
   bool has_dtype = true;
 };
 
-/// One call of rand or randn. Its number goes into the hash, so formulas rely on their order.
+/// One call of rand or randn.
 struct Draw {
+  std::size_t number;  ///< It goes into the hash, so formulas rely on the order of their calls.
   bool is_normal;
   Id node{};  ///< Until expand_vectors.
   ir::IndexSet indices = 0;

@@ -38,6 +38,7 @@ struct Buffer {
   DType dtype = DType::Float64;
   bool has_memory = true;
   std::optional<std::size_t> result{};
+  bool is_whole = true;  ///< Whether all that is assigned to it is.
 };
 
 /// A buffer as it is after a number of assignments to it.
@@ -250,7 +251,7 @@ struct Assignment {
   std::vector<Target> left{};
   std::size_t components = 1;
   std::vector<NodeId> stores{};
-  std::optional<NodeId> error{};  ///< Set if a kernel must check it. See ErrorCode.
+  std::optional<NodeId> error{};  ///< Set if a kernel must check it. See ErrorValue.
   std::size_t scope = 0;
   std::array<std::size_t, 2> variables{};  ///< The first and the end, those of reductions included.
   std::vector<Use> uses{};
@@ -307,7 +308,7 @@ struct Check {
 };
 
 /// An *error value* is an Int that is positive where a point fails, and then names the cause.
-struct ErrorCode {
+struct ErrorValue {
   static constexpr std::int64_t kFirstEmpty = 1;  ///< Plus a reduction that lacks terms.
   static constexpr std::int64_t kFirstCheck = std::int64_t{1} << 32;
   static constexpr std::int64_t kBias = std::int64_t{1} << 39;

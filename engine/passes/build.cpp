@@ -230,7 +230,7 @@ class HirBuilder {
       if (frame.next() > frame.statement->root) {
         if (frames.size() == 1) return std::move(frame);
         const Memo returned{frame.results.back().value, frame.is_elementwise};
-        if (module_.draws.size() == frame.draws_before) calls_.emplace(frame.key, returned);
+        if (draw_count_ == frame.draws_before) calls_.emplace(frame.key, returned);
         frames.pop_back();
         finish(frames.back(), returned);
         continue;
@@ -241,6 +241,7 @@ class HirBuilder {
       if (expr.kind == ExprKind::Call || !expr.children.empty()) hir::check_size(++operations_);
       frame.first_draw =
           expr.children.empty() ? module_.draws.size() : frame[expr.children[0]].first_draw;
+      draw_count_ += expr.skipped_draws;
       operands.clear();
       for (const ExprId child : expr.children) {
         operands.push_back(frame[child].value);
@@ -270,7 +271,7 @@ class HirBuilder {
     callee.key.append(reinterpret_cast<const char*>(callee.arguments.data()),
                       callee.arguments.size() * sizeof(Id));
     if (const auto known = calls_.find(callee.key); known != calls_.end()) return &known->second;
-    callee.draws_before = module_.draws.size();
+    callee.draws_before = draw_count_;
     callee.results.reserve(callee.statement->root - callee.statement->first + 1);
     const auto body = std::views::iota(callee.statement->first, callee.statement->root + 1);
     if (names_.has_derivatives &&
@@ -475,7 +476,7 @@ class HirBuilder {
     for (const OpenLoop& loop : loops_)
       iterations.push_back(b_.add(Op::Iteration, Row{loop.region}));
     bare_draws_.push_back(module_.draws.size());
-    module_.draws.push_back({function.name() == "randn"});
+    module_.draws.push_back({draw_count_++, function.name() == "randn"});
     return module_.draws.back().node = b_.add(Op::Draw, Row{bare_draws_.back()}, iterations);
   }
 
@@ -599,11 +600,11 @@ class HirBuilder {
     if (!names_.assigned_inputs.contains(name) || std::ranges::count(names_.inputs, name) > 0 ||
         std::ranges::none_of(subscripts, is_fixed))
       return;
-    refuse(
+    syntax_.source.fail(ErrorKind::Name, b_.site.span,
         fmt::format("this starts a new array in place of the input {0}, which is never read; to "
                     "change a part of it, first copy it, as in {0}[i] = {0}[i], or give it as out",
                     name),
-        ErrorKind::Name);
+        ErrorCode::UnreadInput, name);
   }
 
   void add_result(std::size_t result) {
@@ -639,6 +640,7 @@ class HirBuilder {
   std::vector<OpenLoop> loops_;
   std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
   std::vector<std::size_t> bare_draws_;       ///< In order.
+  std::size_t draw_count_ = 0;  ///< With those that the console has left out.
   std::size_t operations_ = 0;
   bool follows_numpy_ = meets_numpy_cut(syntax_);
 };

@@ -50,7 +50,7 @@ class CheckInserter {
  private:
   using NodeId = ir::NodeId;
   using Op = ir::Op;
-  using Code = ir::ErrorCode;
+  using Code = ir::ErrorValue;
   /// Error values, of which the greatest counts. As a set, it shows that the errors of
   /// `a < b ? a : b` do not depend on the comparison, so a check need not compute that.
   using Errors = std::set<NodeId>;

@@ -101,7 +101,7 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
 
 void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t error,
                   const Ranges& ranges, const frontend::Source& text) {
-  using Code = ir::ErrorCode;
+  using Code = ir::ErrorValue;
   if (error < Code::kFirstCheck) {
     const auto reduction = static_cast<std::size_t>(error - Code::kFirstEmpty);
     for (const ir::Scope& scope : std::span(program.scopes).subspan(assignment.scope)) {
@@ -110,7 +110,8 @@ void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, 
   }
   if (error < Code::of_subscript(0, 0)) {
     const ir::Check& check = program.checks.at(static_cast<std::size_t>(error - Code::kFirstCheck));
-    text.fail(ErrorKind::Argument, check.span, check.cause);
+    text.fail(ErrorKind::Argument, check.span, check.cause,
+ is_table(program, check.span) ? ErrorCode::Other : ErrorCode::IntegerCheck);
   }
   const auto site = static_cast<std::size_t>(error / (2 * Code::kBias) - 1);
   const std::int64_t value = error % (2 * Code::kBias) - Code::kBias;

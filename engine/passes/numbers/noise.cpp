@@ -60,7 +60,7 @@ Scalar expand_draw(ProgramBuilder& out, const hir::Node& draw) {
                         graph.constant(ir::Type::Int, kDigitsOfPi)};
   ir::NodeId hash =
       hasher.absorb(hasher.mixed(graph.add(ir::Op::Xor, ir::Type::Int, seed, 0, ir::kVarying)),
-                    graph.constant(ir::Type::Int, draw.row()));
+                    graph.constant(ir::Type::Int, out.module.draws[draw.row()].number));
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
     if (ir::contains(out.module.draws[draw.row()].indices, index))
       hash = hasher.absorb(hash, out.position(index).node);

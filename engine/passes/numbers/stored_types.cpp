@@ -57,11 +57,13 @@ void refuse_loss(const ProgramBuilder& out, DType dtype, const hir::Node& store)
 bool choose_dtype(ProgramBuilder& out, Formats& formats, const hir::Node& store,
                   std::size_t version) {
   ir::Buffer& buffer = out.program.buffers[store.row()];
+  const std::vector<hir::Id> components = out.module.graph.components(store.operands[1]);
+  for (const Number& part : out.numbers(components))
+    buffer.is_whole = buffer.is_whole && !part.imaginary && out.math.is_whole(part.real);
   if (out.module.buffers[store.row()].has_dtype) {
     refuse_loss(out, buffer.dtype, store);
     return false;
   }
-  const std::vector<hir::Id> components = out.module.graph.components(store.operands[1]);
   const bool is_assigned = buffer.kind == ir::Buffer::Kind::Assigned;
   Contents alone;
   Contents& contents = is_assigned ? formats.contents[store.row()] : alone;
