@@ -18,11 +18,11 @@ CudaModule::CudaModule(const CudaDevice& device, const std::string& image,
 
 CudaModule::~CudaModule() { pool_.retire(module_); }
 
-void CudaModule::launch(const LaunchShape& shape, void* parameter, void* stream) const {
+void CudaModule::launch(const LaunchSize& size, void* parameter, void* stream) const {
   // A launch allocates too, for its threads' stacks.
   const cu::Result result = pool_.with_room([&] {
-    return device_.driver.cuLaunchKernel(function_, shape.blocks, 1, 1, shape.threads, 1, 1,
-                                         shape.shared_bytes, stream, &parameter, nullptr);
+    return device_.driver.cuLaunchKernel(function_, size.blocks, 1, 1, size.threads, 1, 1,
+                                         size.shared_bytes, stream, &parameter, nullptr);
   });
   device_.driver.check(result, "cuLaunchKernel");
 }

@@ -7,7 +7,7 @@
 
 namespace gridjit::runtime {
 
-struct LaunchShape {
+struct LaunchSize {
   unsigned blocks = 1;
   unsigned threads = 1;
   unsigned shared_bytes = 0;
@@ -22,7 +22,7 @@ class CudaModule {
   CudaModule& operator=(const CudaModule&) = delete;
 
   /// Queues the kernel with its one parameter. Needs the device's Scope.
-  void launch(const LaunchShape& shape, void* parameter, void* stream) const;
+  void launch(const LaunchSize& size, void* parameter, void* stream) const;
 
  private:
   const CudaDevice& device_;

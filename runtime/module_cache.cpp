@@ -9,7 +9,7 @@ namespace gridjit::runtime {
 
 std::shared_ptr<const void> ModuleCache::find(const Recipe& recipe, const Loader& load) {
   const std::string key = digest(build_id() + digest(recipe.identity));
-  return memory_.get(key + std::string(recipe.place), [&] {
+  return memory_.get(key + std::string(recipe.linked_to), [&] {
     const auto start = std::chrono::steady_clock::now();
     std::optional<std::string> image = disk_.load(key);
     if (image) {

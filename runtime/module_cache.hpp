@@ -19,7 +19,7 @@ struct Recipe {
   /// Everything that the image depends on, apart from gridjit's build.
   std::string_view identity;
   /// What it is loaded into, where an image can be loaded more than once.
-  std::string_view place;
+  std::string_view linked_to;
   std::function<std::string()> compile;
 };
 

@@ -135,13 +135,13 @@ const Nvrtc& Nvrtc::choose(int arch, std::optional<int> driver_version) {
 
 bool Nvrtc::knows(int arch) const { return std::ranges::binary_search(archs_, arch); }
 
-std::vector<std::string> Nvrtc::options(int arch, Output output, bool may_fuse) const {
+std::vector<std::string> Nvrtc::options(int arch, Output output, bool allows_fma) const {
   const bool assembles = knows(arch) && output != Output::Ptx;
   std::vector<std::string> chosen{
       fmt::format("--gpu-architecture={}_{}", assembles ? "sm" : "compute",
                   *std::prev(std::ranges::upper_bound(archs_, arch))),
       "--std=c++17",
-      may_fuse ? "--fmad=true" : "--fmad=false",
+      allows_fma ? "--fmad=true" : "--fmad=false",
       "--ftz=false",
       "--prec-div=true",
       "--prec-sqrt=true"};
@@ -154,14 +154,14 @@ std::vector<std::string> Nvrtc::options(int arch, Output output, bool may_fuse) 
 }
 
 std::string Nvrtc::compile(const std::string& source, int arch, Output output,
-                           bool may_fuse) const {
+                           bool allows_fma) const {
   require_room_for(kLeastBytesToCompile, "compiling the formula");
   void* program = nullptr;
   check(api_.nvrtcCreateProgram(&program, source.c_str(), "gridjit.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
   const std::unique_ptr<void*, int (*)(void**)> destroyer(&program, api_.nvrtcDestroyProgram);
 
-  const std::vector<std::string> texts = options(arch, output, may_fuse);
+  const std::vector<std::string> texts = options(arch, output, allows_fma);
   std::vector<const char*> pointers(texts.size());
   std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
   const int result =

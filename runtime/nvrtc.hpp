@@ -24,7 +24,7 @@ class Nvrtc {
   static const Nvrtc& choose(int arch, std::optional<int> driver_version);
 
   [[nodiscard]] std::string compile(const std::string& source, int arch, Output output,
-                                    bool may_fuse) const;
+                                    bool allows_fma) const;
   /// Its version and its file.
   [[nodiscard]] const std::string& description() const { return description_; }
 
@@ -33,7 +33,7 @@ class Nvrtc {
   /// The `position`th that could be opened. Each maps 100 MB, so they are opened only as needed.
   static const Nvrtc* at(std::size_t position);
   [[nodiscard]] bool knows(int arch) const;
-  [[nodiscard]] std::vector<std::string> options(int arch, Output output, bool may_fuse) const;
+  [[nodiscard]] std::vector<std::string> options(int arch, Output output, bool allows_fma) const;
 
   nvrtc::Api api_;
   void* library_ = nullptr;

@@ -113,9 +113,9 @@ class Sharing {
         });
       }
       take_parts();
-      for (int turn = 0; while_waiting && done_ < count_ && !has_failed_; ++turn) {
+      for (int spins = 0; while_waiting && done_ < count_ && !has_failed_; ++spins) {
         while_waiting();
-        if (turn < 10000) {
+        if (spins < 10000) {
           std::this_thread::yield();
         } else {
           std::this_thread::sleep_for(std::chrono::microseconds(100));

@@ -57,7 +57,7 @@ Function make_function(const std::shared_ptr<const Formula>& formula,
       cpu::identity_of(point, target), addresses, !natives.all().empty(), *toolchain.modules,
       [&](runtime::CodeFormat format) { return cpu::emit_point(point, target, format); });
   return Function({module, natives.all().empty() ? nullptr : formula, point.parameters(),
-                   point.step.stores.size()});
+                   point.step.outputs.size()});
 }
 
 DeviceFunction make_device_function(const std::string& name, const Formula& formula,
@@ -70,7 +70,7 @@ DeviceFunction make_device_function(const std::string& name, const Formula& form
     refuse("a device function cannot read the host's variables; make them parameters");
   const DType dtype = options.precision == Precision::Single ? DType::Float32 : DType::Float64;
   const step::Point point = lower_point(formula, parameters, options, dtype, Device::cuda(0));
-  return {cuda::emit_device_function(name, point), point.step.stores.size()};
+  return {cuda::emit_device_function(name, point), point.step.outputs.size()};
 }
 
 }  // namespace api

@@ -51,7 +51,7 @@ std::string list_code(Listing listing, const step::Step& step, const step::Layou
                       const run::Toolchain& toolchain, std::string_view arch) {
   if (listing == Listing::Llvm || listing == Listing::Assembly) {
     return cpu::emit_module(
-        cpu::Blueprint(step, cpu_for(arch, toolchain), layout),
+        cpu::KernelSpec(step, cpu_for(arch, toolchain), layout),
         listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
   }
   const int gpu_arch = gpu_for(arch).arch;
@@ -59,7 +59,8 @@ std::string list_code(Listing listing, const step::Step& step, const step::Layou
   if (listing == Listing::Cuda) return source;
   return Nvrtc::choose(gpu_arch, std::nullopt)
       .compile(source, gpu_arch,
-               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report, step.may_fuse);
+               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report,
+               step.allows_fma);
 }
 
 }  // namespace
@@ -80,10 +81,9 @@ std::string make_listing(Listing listing, const Call& call, const run::Toolchain
       return;
     }
     const bool names_gpu = arch.starts_with(kGpuPrefix);
-    const cpu::Blueprint blueprint(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
-    text += run::describe(
-        call.program(), call.passes(), call.ranges(), task, work,
-        {blueprint.target.name, blueprint.lanes, gpu_for(names_gpu ? arch : "").speed});
+    const cpu::KernelSpec spec(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
+    text += run::describe(call.program(), call.passes(), call.ranges(), task, work,
+                          {spec.target.name, spec.lanes, gpu_for(names_gpu ? arch : "").speed});
   });
   return text.empty() ? "there are no points to compute\n" : text;
 }

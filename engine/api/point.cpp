@@ -45,8 +45,8 @@ std::vector<NodeId> merge(const fuse::Task& task, const fuse::Passes& passes, co
     copies.push_back(graph.add(node.op, node.type, node.operands(), node.payload, node.indices));
   }
   std::vector<NodeId> stores;
-  stores.reserve(task.step.stores.size());
-  for (const NodeId id : task.step.stores) stores.push_back(copies[number(id)]);
+  stores.reserve(task.step.outputs.size());
+  for (const NodeId id : task.step.outputs) stores.push_back(copies[number(id)]);
   return stores;
 }
 
@@ -90,8 +90,8 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
   require_natives_on(device, call.program(), passes, formula.text());
 
   step::Step step;
-  step.may_fuse = options.math == Math::Fast;
-  step.dtype = dtype;
+  step.allows_fma = options.math == Math::Fast;
+
   step.loads.assign(parameters.size(), {dtype, 0});
   ir::Graph& graph = step.graph;
   const ir::Type type = ir::type_of(dtype);
@@ -110,13 +110,14 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
       if (graph[value].type != type) value = graph.add(Op::Convert, type, {value});
       // Its caller has no other way to learn of a failure.
       if (fails) value = graph.add(Op::Select, type, {*fails, nan, value});
-      step.stores.push_back(value);
+      step.outputs.push_back(value);
     }
   }
-  if (step.stores.empty())
+  if (step.outputs.empty())
     throw Error(ErrorKind::Type,
                 "the result has no components, since a function of one point has no axes");
-  step.graph = ir::canonical(step.graph, step.stores);
+  step.store_as(dtype);
+  step.graph = ir::canonical(step.graph, step.outputs);
   return {.step = std::move(step), .takes_detours = call.program().takes_detours};
 }
 

@@ -4,7 +4,7 @@
 #include <gridjit/function.hpp>
 
 #include "engine/api/formula.hpp"
-#include "engine/step/point.hpp"
+#include "engine/step/step.hpp"
 
 namespace gridjit::api {
 

@@ -185,11 +185,9 @@ Array Split::combine(std::size_t stage, const View& parts) const {
                                         static_cast<std::int64_t>(store) * count * width);
   };
   const step::Step& step = state_->call.passes().tasks[state_->plan.parts[stage].task].step;
-  for (const auto [fold, first] : step.folds) {
-    cpu::fold_rows({fold, step.graph[step.stores[first]].type},
-                   {rows_of(first), rows_of(first + ir::width_of(fold) - 1)}, count, width);
-  }
-  for (std::size_t store = 0; store < step.stores.size(); ++store) {
+  for (const step::Sink& sink : step.sinks)
+    cpu::fold_rows(sink.fold(), {rows_of(sink.first), rows_of(sink.last())}, count, width);
+  for (std::size_t store = 0; store < step.outputs.size(); ++store) {
     std::memcpy(
         static_cast<std::int64_t*>(totals.data()) + static_cast<std::int64_t>(store) * width,
         rows_of(store), static_cast<std::size_t>(width) * sizeof words[0]);

@@ -67,7 +67,7 @@ class BodyCutter {
   [[nodiscard]] double typical_cost(const Loop& loop, bool takes_all_turns) const {
     constexpr double kMostCost = 1e12;
     const ir::Node& count = outer_[recurrence_.turns];
-    double turns = step::kGuessedTurns;
+    double turns = step::kGuessedIterations;
     if (count.op == Op::Constant)
       turns =
           static_cast<double>(static_cast<std::int64_t>(count.payload)) / (takes_all_turns ? 1 : 4);

@@ -21,7 +21,7 @@ class Splitter {
     for (std::size_t p = 0; p < passes_.passes.size(); ++p) {
       const ir::Assignment& assignment = program_.assignments[passes_.passes[p].first];
       const ir::Buffer& target = program_.buffers[assignment.target.buffer];
-      place_ = assignment.span;
+      span_ = assignment.span;
       if (!target.result) continue;
       if (assignment.target.version > 1)
         refuse(fmt::format("{} is assigned again, at other elements or from them", target.name));
@@ -31,7 +31,7 @@ class Splitter {
   }
 
  private:
-  struct Draft {
+  struct OpenStage {
     const Task& task;
     SplitStage stage{};
     SplitPlan::Part part{};
@@ -39,7 +39,7 @@ class Splitter {
   };
 
   [[noreturn]] void refuse(const std::string& reason) const {
-    text_.fail(ErrorKind::Unsupported, place_,
+    text_.fail(ErrorKind::Unsupported, span_,
                fmt::format("this cannot be split into blocks, since {}; make each statement a "
                            "call of its own",
                            reason));
@@ -49,57 +49,57 @@ class Splitter {
     return ranges_.variables[variable].positions.size();
   }
 
-  [[nodiscard]] Draft begin(std::size_t id) const {
-    Draft draft{passes_.tasks[id], {}, {id}};
-    for (const std::size_t variable : draft.task.variables) {
-      draft.stage.loops.push_back({program_.variables[variable].written_name(), extent_of(variable),
-                                   draft.stage.loops.size() >= draft.task.kept().size()});
+  [[nodiscard]] OpenStage begin(std::size_t id) const {
+    OpenStage open{passes_.tasks[id], {}, {id}};
+    for (const std::size_t variable : open.task.variables) {
+      open.stage.loops.push_back({program_.variables[variable].written_name(), extent_of(variable),
+                                  open.stage.loops.size() >= open.task.kept().size()});
     }
-    return draft;
+    return open;
   }
 
-  std::size_t finish(Draft draft) {
-    plan_.stages.push_back(std::move(draft.stage));
-    plan_.parts.push_back(std::move(draft.part));
+  std::size_t finish(OpenStage open) {
+    plan_.stages.push_back(std::move(open.stage));
+    plan_.parts.push_back(std::move(open.part));
     return plan_.stages.size() - 1;
   }
 
   void add_result(std::size_t p, const ir::Assignment& assignment) {
     const Pass& pass = passes_.passes[p];
-    Draft draft = begin(pass.task);
-    draft.part.pass = p;
-    draft.stage.result = program_.buffers[assignment.target.buffer].result;
+    OpenStage open = begin(pass.task);
+    open.part.pass = p;
+    open.stage.result = program_.buffers[assignment.target.buffer].result;
     const Shape shape = ranges_.held_shape(assignment.target.buffer);
     for (std::size_t d = 0; d < shape.size(); ++d) {
       const std::optional<std::size_t> variable = assignment.left[d].variable;
-      draft.stage.output.push_back(
-          {variable ? loop_of(draft, *variable) : std::nullopt, 0, shape[d]});
+      open.stage.output.push_back(
+          {variable ? loop_of(open, *variable) : std::nullopt, 0, shape[d]});
     }
     if (!ranges_.is_empty[pass.first]) {
-      add_reads(draft, pass.task);
-      for (const auto& [checked, check] : pass.checks) add_reads(draft, check);
+      add_reads(open, pass.task);
+      for (const auto& [checked, check] : pass.checks) add_reads(open, check);
     }
-    finish(std::move(draft));
+    finish(std::move(open));
   }
 
   std::size_t stage_of(std::size_t reduction) {
     if (const auto found = stages_.find(reduction); found != stages_.end()) return found->second;
-    Draft draft = begin(reduction);
-    draft.stage.output = totals_of(draft, reduction);
-    add_reads(draft, reduction);
-    return stages_[reduction] = finish(std::move(draft));
+    OpenStage open = begin(reduction);
+    open.stage.output = totals_of(open, reduction);
+    add_reads(open, reduction);
+    return stages_[reduction] = finish(std::move(open));
   }
 
-  static std::optional<std::size_t> loop_of(const Draft& draft, std::size_t variable) {
-    const std::size_t index = draft.task.index_of(variable);
-    return index < draft.task.variables.size() ? std::optional(index) : std::nullopt;
+  static std::optional<std::size_t> loop_of(const OpenStage& open, std::size_t variable) {
+    const std::size_t index = open.task.index_of(variable);
+    return index < open.task.variables.size() ? std::optional(index) : std::nullopt;
   }
 
-  [[nodiscard]] Dimensions totals_of(const Draft& draft, std::size_t reduction) const {
+  [[nodiscard]] Dimensions totals_of(const OpenStage& open, std::size_t reduction) const {
     const Task& task = passes_.tasks[reduction];
-    Dimensions dimensions{{.extent = std::ssize(task.step.stores)}};
+    Dimensions dimensions{{.extent = std::ssize(task.step.outputs)}};
     for (const std::size_t variable : task.kept())
-      dimensions.push_back({loop_of(draft, variable), 0, extent_of(variable)});
+      dimensions.push_back({loop_of(open, variable), 0, extent_of(variable)});
     return dimensions;
   }
 
@@ -109,24 +109,24 @@ class Splitter {
     });
   }
 
-  void add_reads(Draft& draft, std::size_t id) {
-    if (!draft.seen.insert(id).second) return;
+  void add_reads(OpenStage& open, std::size_t id) {
+    if (!open.seen.insert(id).second) return;
     const Task& task = passes_.tasks[id];
     for (const std::size_t need : task.needs) {
       if (reduces_grid(passes_.tasks[need])) {
-        add_operand(draft, need, {.stage = stage_of(need), .dimensions = totals_of(draft, need)});
+        add_operand(open, need, {.stage = stage_of(need), .dimensions = totals_of(open, need)});
       } else {
-        add_reads(draft, need);
+        add_reads(open, need);
       }
     }
-    for (const ir::Source source : task.gathered) add_array(draft, source.buffer, nullptr);
+    for (const ir::Source source : task.gathered) add_array(open, source.buffer, nullptr);
     for (const Access& access : task.accesses) {
-      if (!access.task) add_array(draft, access.source.buffer, &access);
+      if (!access.task) add_array(open, access.source.buffer, &access);
     }
   }
 
   /// Without an `access`, it may be read anywhere.
-  void add_array(Draft& draft, std::size_t id, const Access* access) {
+  void add_array(OpenStage& open, std::size_t id, const Access* access) {
     const ir::Buffer& buffer = program_.buffers[id];
     if (buffer.kind == ir::Buffer::Kind::Assigned)
       refuse(fmt::format("it reads {}, which another statement assigns", buffer.name));
@@ -144,18 +144,18 @@ class Splitter {
           std::ranges::count_if(access->moves, shares) > 1)
         continue;
       const ranges::Range& range = ranges_.variables[move.variable];
-      dimension.loop = loop_of(draft, move.variable);
+      dimension.loop = loop_of(open, move.variable);
       if (!dimension.loop) continue;
       dimension.first = range.positions.begin +
                         (access->broadcasts ? -range.origin
                                             : ranges_.quantities[access->offsets[move.dimension]]);
     }
-    add_operand(draft, id, {.input = buffer.name, .dimensions = std::move(dimensions)});
+    add_operand(open, id, {.input = buffer.name, .dimensions = std::move(dimensions)});
   }
 
   /// A dimension that is read in two ways is needed whole.
-  static void add_operand(Draft& draft, std::size_t source, SplitStage::Operand operand) {
-    for (SplitStage::Operand& known : draft.stage.operands) {
+  static void add_operand(OpenStage& open, std::size_t source, SplitStage::Operand operand) {
+    for (SplitStage::Operand& known : open.stage.operands) {
       if (known.input != operand.input || known.stage != operand.stage) continue;
       for (std::size_t d = 0; d < known.dimensions.size(); ++d) {
         SplitStage::Dimension& dimension = known.dimensions[d];
@@ -165,15 +165,15 @@ class Splitter {
       }
       return;
     }
-    draft.stage.operands.push_back(std::move(operand));
-    draft.part.sources.push_back(source);
+    open.stage.operands.push_back(std::move(operand));
+    open.part.sources.push_back(source);
   }
 
   const ir::Program& program_;
   const Passes& passes_;
   const ranges::Ranges& ranges_;
   const frontend::Source& text_;
-  frontend::Span place_;
+  frontend::Span span_;
   std::map<std::size_t, std::size_t> stages_;  ///< By the task of a reduction.
   SplitPlan plan_;
 };

@@ -14,7 +14,7 @@ using ir::Op;
 using ir::Type;
 
 /// What is left of an access without its first address.
-Access walk_of(Access access) {
+Access stride_set_of(Access access) {
   access.offsets.clear();
   access.store = 0;
   std::erase_if(access.moves, [](const Access::Move& move) { return move.unrolled.has_value(); });
@@ -87,7 +87,7 @@ NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
   return graph.add(Op::Load, ir::type_of(dtype), {}, 2 * entry->second + part, indices);
 }
 
-Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
+Task StepBuilder::finish(std::vector<NodeId> stores) {
   if (is_fast_) rewrite_for_speed(*this, stores);
   guard_natives(graph, stores);
   // Depth first, every term of an unrolled sum would stay alive from one store to the next.
@@ -96,15 +96,13 @@ Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
   Task task;
   step::Step& step = task.step;
   step.rank = variables_.size();
-  step.may_fuse = is_fast_;
-  step.stores = std::move(stores);
-  step.dtype = ir::part_dtype(dtype);
-  step.parts = ir::parts_of(dtype);
+  step.allows_fma = is_fast_;
+  step.outputs = std::move(stores);
   task.variables = variables_;
 
   // The same graph, with only the loads that it has kept, numbered in order.
   std::map<std::size_t, std::size_t> loads;
-  std::map<Access, std::size_t> walks;
+  std::map<Access, std::size_t> stride_sets;
   std::set<std::size_t> needs;
   for (const NodeId id : needed.ids()) {
     ir::Node node = needed[id];
@@ -114,7 +112,8 @@ Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
       node.payload = 2 * entry->second + node.payload % 2;
       if (is_new) {
         step.loads.push_back(
-            {loaded, walks.try_emplace(walk_of(*access), walks.size()).first->second});
+            {loaded,
+             stride_sets.try_emplace(stride_set_of(*access), stride_sets.size()).first->second});
         task.accesses.push_back(*access);
       }
       if (access->task) needs.insert(*access->task);
@@ -124,21 +123,29 @@ Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
     }
     step.graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
   }
-  step.walks = walks.size();
+  step.stride_sets = stride_sets.size();
   task.needs.assign(needs.begin(), needs.end());
   return task;
 }
 
-Task StepBuilder::reduce(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds,
+Task StepBuilder::store(std::vector<NodeId> stores, DType dtype) {
+  Task task = finish(std::move(stores));
+  task.step.store_as(dtype);
+  return task;
+}
+
+Task StepBuilder::reduce(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,
                          std::size_t count) {
   for (NodeId& id : stores) id = convert(id, ir::is_real(graph[id].type) ? Type::F64 : Type::Int);
-  Task task = store(std::move(stores), DType::Float64);
-  task.step.folds = std::move(folds);
+  Task task = finish(std::move(stores));
+  for (const auto [fold, first] : folds)
+    task.step.sinks.push_back(
+        {step::Fold{fold, task.step.graph[task.step.outputs[first]].type}, first});
   task.step.reduced = ir::first_indices(count) << (variables_.size() - count);
   return task;
 }
 
-Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds,
+Task StepBuilder::reduce_part(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,
                               ir::IndexSet reduced) {
   const auto variables_in = [&](ir::IndexSet indices) {
     std::vector<std::size_t> found;
@@ -169,9 +176,9 @@ Task StepBuilder::reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf
     }
   }
   for (NodeId& id : stores) id = copies[number(id)];
-  Task task = part.reduce(std::move(stores), std::move(folds),
-                          static_cast<std::size_t>(std::popcount(reduced)));
-  task.step.is_slight = true;
+  Task task =
+      part.reduce(std::move(stores), folds, static_cast<std::size_t>(std::popcount(reduced)));
+  task.step.is_low_work = true;
   return task;
 }
 

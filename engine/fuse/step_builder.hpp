@@ -48,14 +48,17 @@ class StepBuilder {
 
   Task store(std::vector<NodeId> stores, DType dtype);
   /// Over its last `count` variables, in double precision.
-  Task reduce(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds, std::size_t count);
+  Task reduce(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds, std::size_t count);
 
   /// The same over `reduced`, as a task that has only those indices and the ones that it uses.
-  Task reduce_part(std::vector<NodeId> stores, std::vector<ir::FoldOf> folds, ir::IndexSet reduced);
+  Task reduce_part(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,
+                   ir::IndexSet reduced);
 
   ir::Graph graph;
 
  private:
+  /// A task that computes `stores` and nothing else, and has no sinks yet.
+  Task finish(std::vector<NodeId> stores);
   [[nodiscard]] std::size_t index_of(std::size_t variable) const;
 
   std::vector<std::size_t> variables_;

@@ -32,8 +32,8 @@ CompiledStep::CompiledStep(const step::Step& step) : step_(step) {
   }
   // Each is stored, or added to its total.
   step::Operations& per_point = shares_[step.all_indices()].fixed;
-  (step.dtype == DType::Float64 ? per_point.doubles : per_point.singles) +=
-      static_cast<double>(step.stores.size());
+  (step.output_dtype() == DType::Float64 ? per_point.doubles : per_point.singles) +=
+      static_cast<double>(step.outputs.size());
 }
 
 std::shared_ptr<const step::Executable> CompiledStep::executable(const Toolchain& toolchain,

@@ -33,21 +33,20 @@ class Describer {
 
   [[nodiscard]] std::string purpose(const fuse::Passes& passes, const ranges::Ranges& ranges,
                                     std::size_t task) const {
-    std::string text = fmt::format("reduces {} over {}", counted(step_.folds.size(), "value"),
+    std::string text = fmt::format("reduces {} over {}", counted(step_.sinks.size(), "value"),
                                    indices(step_.reduced));
     for (const fuse::Pass& pass : passes.passes) {
       const ir::Buffer& buffer = program_.buffers[program_.assignments[pass.first].target.buffer];
       if (std::ranges::count(pass.checks | std::views::values, task) > 0)
         text = "checks subscripts";
       if (pass.task != task) continue;
-      text = fmt::format(
-          "stores {} of {}{}{}{}", counted(step_.stores.size() / step_.parts, "component"),
-          dtype_name(buffer.dtype),
-          layout_.interleaved && step_.stores.size() > step_.parts ? ", interleaved" : "",
-          buffer.name.empty() ? "" : " in " + buffer.name,
-          pass.first == pass.last
-              ? ""
-              : fmt::format(", from {} statements in one pass", pass.last - pass.first + 1));
+      text = fmt::format("stores {} of {}{}{}{}", counted(step_.sinks.size(), "component"),
+                         dtype_name(buffer.dtype),
+                         layout_.interleaved && step_.sinks.size() > 1 ? ", interleaved" : "",
+                         buffer.name.empty() ? "" : " in " + buffer.name,
+                         pass.first == pass.last ? ""
+                                                 : fmt::format(", from {} statements in one pass",
+                                                               pass.last - pass.first + 1));
     }
     for (std::size_t i = 0; i < step_.rank; ++i) {
       if (work_.box[i].extent < ranges.variables[task_.variables[i]].positions.size() &&
@@ -64,19 +63,19 @@ class Describer {
     for (const std::size_t index : layout_.order) {
       parts.push_back(fmt::format(
           "{} ({}{})", names_[index], work_.box[index].extent,
-          step_.folds.empty() ? fmt::format(", stride {}", work_.output.strides[index]) : ""));
+          step_.folds() ? "" : fmt::format(", stride {}", work_.output.strides[index])));
     }
-    std::string text =
-        fmt::format("loops, outermost first, by the {} byte strides: {}\n",
-                    step_.folds.empty() ? "output's" : "inputs'", fmt::join(parts, ", "));
-    for (std::size_t walk = 0; walk < step_.walks; ++walk) {
+    std::string text = fmt::format("loops, outermost first, by the {} byte strides: {}\n",
+                                   step_.folds() ? "inputs'" : "output's", fmt::join(parts, ", "));
+    for (std::size_t set = 0; set < step_.stride_sets; ++set) {
       const auto load = static_cast<std::size_t>(
-          std::ranges::find(step_.loads, walk, &step::Load::walk) - step_.loads.begin());
+          std::ranges::find(step_.loads, set, &step::Load::stride_set) - step_.loads.begin());
       Strides strides;
-      for (const std::size_t index : layout_.order) strides.push_back(work_.walks[walk][index]);
+      for (const std::size_t index : layout_.order)
+        strides.push_back(work_.stride_sets[set][index]);
       text += fmt::format("  {} of {}, with the strides ({})\n",
-                          counted(static_cast<std::size_t>(
-                                      std::ranges::count(step_.loads, walk, &step::Load::walk)),
+                          counted(static_cast<std::size_t>(std::ranges::count(
+                                      step_.loads, set, &step::Load::stride_set)),
                                   "load"),
                           name_of(task_.accesses[load]), fmt::join(strides, ", "));
     }
@@ -127,7 +126,7 @@ class Describer {
   [[nodiscard]] std::string cuda(const Machines& machines) const {
     const step::Layout layout = step::with_long_sweep(layout_, step_, work_);
     const cuda::Placement placement = cuda::place_nodes(step_, layout);
-    if (!step_.folds.empty()) return cuda_reduction(machines, placement);
+    if (step_.folds()) return cuda_reduction(machines, placement);
     std::size_t launches = 0;
     cuda::LaunchGrid grid;
     cuda::for_each_launch(step_, layout, work_, {step_, placement, work_, machines.gpu},
@@ -137,7 +136,7 @@ class Describer {
                                                               machines.gpu.multiprocessors);
                           });
     const std::size_t store_bytes =
-        dtype_size(step_.dtype) * (grid.lane_pitch == 1 ? placement.lanes : 1);
+        dtype_size(step_.output_dtype()) * (grid.lane_pitch == 1 ? placement.lanes : 1);
     std::string text = fmt::format(
         "cuda: {} launch{} of {} of {} threads; a thread takes {} of {}, in stores of {}\n",
         launches, launches == 1 ? "" : "es", counted(grid.blocks, "block"),

@@ -6,7 +6,7 @@
 
 #include <gridjit/view.hpp>
 
-#include "engine/step/address_arithmetic.hpp"
+#include "engine/step/work.hpp"
 
 namespace gridjit::run {
 

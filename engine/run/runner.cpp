@@ -153,7 +153,7 @@ class Runner {
     const Box whole = box_;
     for (std::size_t i = 0; i < task.variables.size(); ++i) {
       ranges::Window& positions = box_[task.variables[i]];
-      if (!ir::contains(task.step.graph[task.step.stores[0]].indices, i))
+      if (!ir::contains(task.step.graph[task.step.outputs[0]].indices, i))
         positions.end = positions.begin + 1;
     }
     compute_reduced(check);
@@ -164,7 +164,7 @@ class Runner {
   }
 
   [[nodiscard]] double bytes_of(const fuse::Task& reduction) const {
-    auto bytes = static_cast<double>(8 * reduction.step.stores.size());
+    auto bytes = static_cast<double>(8 * reduction.step.outputs.size());
     for (const std::size_t variable : reduction.kept())
       bytes *= static_cast<double>(box_[variable].size());
     return bytes;
@@ -217,7 +217,7 @@ class Runner {
       reduced.layout.strides[order[i]] = reduced.layout.component_stride;
       reduced.layout.component_stride *= kept[order[i]].size();
     }
-    const std::int64_t bytes = reduced.layout.component_stride * std::ssize(task.step.stores);
+    const std::int64_t bytes = reduced.layout.component_stride * std::ssize(task.step.outputs);
     if (bytes > reduced.capacity && !is_outline_) {
       reduced.memory.reset();
       reduced.memory = job_.workspace.allocate(static_cast<std::size_t>(reduced.capacity = bytes));
@@ -254,7 +254,7 @@ class Runner {
   [[nodiscard]] Footprint locate_reduced(const fuse::Task& reader, std::size_t id,
                                          std::size_t store) const {
     const step::Destination& layout = reduced_[id].layout;
-    Footprint found{layout.of_store(tasks_[id].step, store), 8, {}, {}};
+    Footprint found{layout.of_output(tasks_[id].step, store), 8, {}, {}};
     for (const std::size_t variable : reader.variables) {
       const std::size_t index = tasks_[id].index_of(variable);
       found.strides.push_back(index < tasks_[id].kept().size() ? layout.strides[index] : 0);
@@ -264,7 +264,7 @@ class Runner {
 
   [[nodiscard]] step::Work work_of(const fuse::Task& task, step::Destination output) const {
     step::Work work{.output = std::move(output),
-                    .walks = std::vector<Strides>(task.step.walks),
+                    .stride_sets = std::vector<Strides>(task.step.stride_sets),
                     .is_unaligned = is_unaligned_,
                     .order = job_.order,
                     .threads = job_.workspace.threads,
@@ -287,7 +287,7 @@ class Runner {
       Footprint found = access.task ? locate_reduced(task, *access.task, access.store)
                                     : locate(job_, task, access, box_);
       work.loads.push_back(found.first);
-      work.walks[task.step.loads[i].walk] = std::move(found.strides);
+      work.stride_sets[task.step.loads[i].stride_set] = std::move(found.strides);
     }
     return work;
   }

@@ -69,7 +69,7 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
   Operations total;
   std::set<ir::LoopRun> runs;
   const auto count = [&](ir::NodeId id) {
-    return bound_of(graph, id, known).value_or(kGuessedTurns);
+    return bound_of(graph, id, known).value_or(kGuessedIterations);
   };
   for (const ir::NodeId id : nodes) {
     const ir::Node& node = graph[id];

@@ -14,7 +14,7 @@
 namespace gridjit::step {
 
 /// Of a loop whose count is not known yet.
-inline constexpr double kGuessedTurns = 1000;
+inline constexpr double kGuessedIterations = 1000;
 
 inline double cost_of(const ir::Node& node) {
   using Method = ir::CpuLowering::Method;
@@ -57,8 +57,8 @@ double bound_along(const ir::Node& source, const AxisDefinition& axis, std::int6
 /// Whether its cost depends on an operand: a loop's count, or the order of a Bessel function.
 bool has_counts(const ir::Node& node);
 
-/// Of computing `nodes` once, with each loop taking all its turns. A count that `known` does not
-/// bound is guessed.
+/// Of computing `nodes` once, with each loop taking all its iterations. A count that `known` does
+/// not bound is guessed.
 Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nodes,
                          const Bounds& known = {});
 

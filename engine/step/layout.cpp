@@ -13,18 +13,20 @@ namespace {
 constexpr std::size_t kMostInterleaved = 8;
 
 bool can_interleave(const Step& step, const Work& work) {
-  const bool is_contiguous = step.stores.size() == step.parts ||
-                             work.output.component_stride ==
-                                 static_cast<std::int64_t>(step.parts * dtype_size(step.dtype));
-  return step.folds.empty() && step.stores.size() > 1 && step.stores.size() <= kMostInterleaved &&
+  const bool is_contiguous =
+      step.sinks.size() == 1 ||
+      work.output.component_stride ==
+          static_cast<std::int64_t>(step.parts() * dtype_size(step.output_dtype()));
+  return !step.folds() && step.outputs.size() > 1 && step.outputs.size() <= kMostInterleaved &&
          is_contiguous;
 }
 
 /// The bytes that a step along the index moves by.
 double pitch(const Step& step, const Work& work, std::size_t index) {
-  if (step.folds.empty()) return std::abs(static_cast<double>(work.output.strides[index]));
+  if (!step.folds()) return std::abs(static_cast<double>(work.output.strides[index]));
   double sum = 0;
-  for (const Strides& walk : work.walks) sum += std::abs(static_cast<double>(walk[index]));
+  for (const Strides& strides : work.stride_sets)
+    sum += std::abs(static_cast<double>(strides[index]));
   return sum;
 }
 
@@ -52,7 +54,7 @@ ir::IndexSet loops_to_flatten(const Layout& layout, const Step& step, const Work
   for (const std::size_t index : layout.order | std::views::reverse) {
     const std::int64_t extent = work.box[index].extent;
     if (extent == 1) continue;
-    const bool has_gap = step.folds.empty() && work.output.strides[index] != dense;
+    const bool has_gap = !step.folds() && work.output.strides[index] != dense;
     if (is_long_run(length, std::popcount(loops), has_gap, 32)) break;
     loops |= ir::only(index);
     length *= extent;
@@ -73,7 +75,7 @@ Layout choose_layout(const Step& step, const Work& work) {
   Layout layout{std::vector<std::size_t>(step.rank),
                 can_interleave(step, work) && work.points() > 1, work.is_unaligned};
   std::iota(layout.order.begin(), layout.order.end(), 0);
-  if (step.folds.empty()) {
+  if (!step.folds()) {
     if (work.order == Order::F) std::ranges::reverse(layout.order);
     if (!descends(layout, step, work)) std::ranges::reverse(layout.order);
   }
@@ -86,7 +88,7 @@ Layout choose_layout(const Step& step, const Work& work) {
 }
 
 Layout with_long_sweep(Layout layout, const Step& step, const Work& work) {
-  if (!step.folds.empty() || work.points() < kManyPoints) return layout;
+  if (step.folds() || work.points() < kManyPoints) return layout;
   const auto is_long = [&](std::size_t index) { return work.box[index].extent >= 16; };
   const auto sweep = std::ranges::find_if(layout.order, is_long);
   if (sweep == layout.order.end()) return layout;
@@ -101,7 +103,7 @@ Layout with_long_sweep(Layout layout, const Step& step, const Work& work) {
 bool suits_order(const Layout& layout, const Step& step, const Work& work) {
   if (layout.is_unaligned != work.is_unaligned) return false;
   // The order of a sum must not depend on which kernels there happen to be.
-  if (!step.folds.empty()) return layout.order == choose_layout(step, work).order;
+  if (step.folds()) return layout.order == choose_layout(step, work).order;
   if (work.points() >= kManyPoints) {
     const Layout plain = choose_layout(step, work);
     const Layout best = with_long_sweep(plain, step, work);
@@ -112,7 +114,7 @@ bool suits_order(const Layout& layout, const Step& step, const Work& work) {
 
 bool suits_flattening(const Layout& layout, const Step& step, const Work& work) {
   // The order of a sum must not depend on which kernels there happen to be.
-  if (!is_worth_flattening(step, work)) return step.folds.empty() || layout.flattened == 0;
+  if (!is_worth_flattening(step, work)) return !step.folds() || layout.flattened == 0;
   return layout.flattened == choose_layout(step, work).flattened;
 }
 
@@ -122,7 +124,7 @@ bool suits_components(const Layout& layout, const Step& step, const Work& work) 
 }
 
 std::size_t point_bytes(const Step& step, bool interleaved) {
-  return dtype_size(step.dtype) * (interleaved ? step.stores.size() : 1);
+  return dtype_size(step.output_dtype()) * (interleaved ? step.outputs.size() : 1);
 }
 
 }  // namespace gridjit::step

@@ -1,7 +1,9 @@
-// What one kernel computes: values at every point of a box of indices, stored or reduced.
+// What one kernel computes: a graph of values at every point of a box of indices, and the sinks
+// that take them.
 #pragma once
 
 #include <cstddef>
+#include <variant>
 #include <vector>
 
 #include "engine/ir/element.hpp"
@@ -13,25 +15,61 @@ namespace gridjit::step {
 /// Reads an array at addresses that are linear in the indices.
 struct Load {
   DType dtype;
-  std::size_t walk;  ///< Loads that differ only in their first address share their strides.
+  /// Loads that differ only in their first address, as u[i-1] and u[i+1] do, share their strides.
+  std::size_t stride_set;
+};
+
+/// Writes one element at each point. Its values are within the range of `dtype`, so an Int is
+/// stored by dropping its high bytes.
+struct Store {
+  DType dtype;
+};
+
+/// Combines terms along the step's reduced indices. Each of its totals takes 8 bytes.
+struct Fold {
+  ir::Fold op;
+  ir::Type type;  ///< Of a term's first value: Int or F64.
+};
+
+/// Takes one value of each point, or two: the parts of a complex number, or a value and its
+/// position. `[x, y*1i]` has two stores of two values each, and `mean(u)` one fold of one.
+struct Sink {
+  std::variant<Store, Fold> action;
+  std::size_t first;  ///< Among the step's outputs.
+
+  [[nodiscard]] const Fold& fold() const { return std::get<Fold>(action); }
+  [[nodiscard]] std::size_t width() const {
+    const Store* store = std::get_if<Store>(&action);
+    return store != nullptr ? ir::parts_of(store->dtype) : ir::width_of(fold().op);
+  }
+  [[nodiscard]] std::size_t last() const { return first + width() - 1; }
 };
 
 struct Step {
   ir::Graph graph;
   std::size_t rank = 0;
-  bool may_fuse = false;   ///< A product and a sum, into one rounding.
-  bool is_slight = false;  ///< As one factor of a sum is: compiling takes longer than running.
-  /// By component, and within one by part. Each is within the range of `dtype`, so an Int is
-  /// stored by dropping its high bytes.
-  std::vector<ir::NodeId> stores;
-  DType dtype = DType::Float64;  ///< Of one store.
-  std::size_t parts = 1;
+  bool allows_fma = false;   ///< Whether a product and a sum may contract into one rounding.
+  bool is_low_work = false;  ///< As one factor of a sum is: compiling takes longer than running.
   std::vector<Load> loads;
-  std::size_t walks = 0;
-
-  /// If there are any, the stores are Int or F64, and are combined along these indices.
+  std::size_t stride_sets = 0;
+  std::vector<ir::NodeId> outputs;  ///< The values of each sink in order.
+  /// They share one `Destination`, so they are all folds, or all stores of one dtype.
+  std::vector<Sink> sinks;
   ir::IndexSet reduced = 0;
-  std::vector<ir::FoldOf> folds;
+
+  /// Gives all its outputs to stores.
+  void store_as(DType dtype) {
+    for (std::size_t first = 0; first < outputs.size(); first += ir::parts_of(dtype))
+      sinks.push_back({Store{dtype}, first});
+  }
+
+  [[nodiscard]] bool folds() const {
+    return !sinks.empty() && std::holds_alternative<Fold>(sinks[0].action);
+  }
+  /// Of one output in memory. The totals of integers pass as the bits of doubles.
+  [[nodiscard]] DType output_dtype() const { return ir::part_dtype(element_dtype()); }
+  /// The outputs that are neighbours in memory whatever the strides: 2 for complex stores.
+  [[nodiscard]] std::size_t parts() const { return ir::parts_of(element_dtype()); }
 
   [[nodiscard]] ir::IndexSet all_indices() const { return ir::first_indices(rank) | ir::kVarying; }
   [[nodiscard]] const Load& load_of(const ir::Node& node) const { return loads[node.payload / 2]; }
@@ -40,6 +78,22 @@ struct Step {
     const ir::Node& node = graph[id];
     return node.op == ir::Op::Load ? dtype_size(load_of(node).dtype) : ir::size_of(node.type);
   }
+
+ private:
+  [[nodiscard]] DType element_dtype() const {
+    return sinks.empty() || folds() ? DType::Float64 : std::get<Store>(sinks[0].action).dtype;
+  }
+};
+
+/// What a function of one point computes.
+struct Point {
+  /// Of rank 0, with nothing uniform but constants. Load i is parameter i, and each sink stores a
+  /// result; all have one dtype.
+  Step step;
+  std::size_t variables = 0;  ///< The last loads read so many of the host's, and are no parameters.
+  bool takes_detours = false;  ///< As its program does.
+
+  [[nodiscard]] std::size_t parameters() const { return step.loads.size() - variables; }
 };
 
 }  // namespace gridjit::step

@@ -8,11 +8,21 @@
 
 #include <gridjit/view.hpp>
 
-#include "engine/step/address_arithmetic.hpp"
 #include "engine/step/axis_definition.hpp"
 #include "engine/step/step.hpp"
 
 namespace gridjit::step {
+
+inline std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+
+/// It computes in integers, since a plan may have null addresses, and ones outside any array.
+template <class Byte>
+Byte* moved(Byte* address, std::int64_t steps, std::int64_t stride) {
+  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(address) +
+                                 static_cast<std::uintptr_t>(wrapping_product(steps, stride)));
+}
 
 /// The positions that one index runs over.
 struct Interval {
@@ -30,10 +40,10 @@ struct Destination {
   /// Whether a reduction goes on from the values that are there.
   bool accumulates = false;
 
-  [[nodiscard]] std::byte* of_store(const Step& step, std::size_t store) const {
-    return moved(moved(data, static_cast<std::int64_t>(store / step.parts), component_stride),
-                 static_cast<std::int64_t>(store % step.parts),
-                 static_cast<std::int64_t>(dtype_size(step.dtype)));
+  [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
+    return moved(moved(data, static_cast<std::int64_t>(output / step.parts()), component_stride),
+                 static_cast<std::int64_t>(output % step.parts()),
+                 static_cast<std::int64_t>(dtype_size(step.output_dtype())));
   }
 };
 
@@ -41,7 +51,7 @@ struct Work {
   std::vector<Interval> box{};  ///< By index.
   Destination output{};
   std::vector<const std::byte*> loads{};  ///< At the first point.
-  std::vector<Strides> walks{};           ///< In bytes, by index.
+  std::vector<Strides> stride_sets{};     ///< In bytes, by index.
   bool is_unaligned = false;              ///< Whether some element is not aligned to its size.
   std::vector<ir::Bits> uniforms{};       ///< By node.
   /// Decides the loop order where the strides leave it open.
@@ -71,7 +81,7 @@ struct Work {
     part.output.accumulates =
         output.accumulates || (is_second && ir::contains(step.reduced, index));
     for (std::size_t i = 0; i < loads.size(); ++i)
-      part.loads[i] = moved(loads[i], skipped, walks[step.loads[i].walk][index]);
+      part.loads[i] = moved(loads[i], skipped, stride_sets[step.loads[i].stride_set][index]);
     return part;
   }
 

@@ -27,7 +27,7 @@ Value* is_outside(VectorBuilder& b, llvm::ArrayRef<Value*> arguments, const ir::
 }
 
 Value* by_sleef(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<Value*> arguments) {
-  const runtime::CpuTarget& target = b.blueprint.target;
+  const runtime::CpuTarget& target = b.spec.target;
   llvm::Type* scalar = arguments[0]->getType()->getScalarType();
   const unsigned count = b.native_lanes(scalar);
   llvm::Type* vector = llvm::FixedVectorType::get(scalar, count);
@@ -60,7 +60,7 @@ Value* emit_body(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<
   if (function.cpu.method == Method::Library)
     return math.by_reference(llvm::ConstantInt::getTrue(b.block_type(ir::Type::Bool)),
                              arguments[0]);
-  if (function.cpu.method == Method::Sleef || !b.blueprint.target.has_fma)
+  if (function.cpu.method == Method::Sleef || !b.spec.target.has_fma)
     return by_sleef(b, function, arguments);
   return math.emit(function.cpu.symbol);
 }
@@ -72,7 +72,7 @@ llvm::Function* out_of_line(VectorBuilder& b, const ir::Function& function, llvm
   llvm::Function* made = llvm::Function::Create(
       llvm::FunctionType::get(type, std::vector(function.arity(), type), false),
       llvm::Function::InternalLinkage, name, b.module());
-  VectorBuilder body(b.blueprint, *made, b.lanes);
+  VectorBuilder body(b.spec, *made, b.lanes);
   std::vector<Value*> parameters;
   for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);
   body.CreateRet(emit_body(body, function, parameters));
@@ -88,7 +88,7 @@ Value* emit_call(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<
     const std::string name = fmt::format("llvm.{}", function.cpu.symbol);
     return b.CreateIntrinsic(llvm::Function::lookupIntrinsicID(name), {type}, arguments);
   }
-  if (b.blueprint.calls_out_of_line || b.is_in_rare_loop)
+  if (b.spec.calls_out_of_line || b.is_in_rare_loop)
     return b.CreateCall(out_of_line(b, function, type), arguments);
   return emit_body(b, function, arguments);
 }

@@ -4,9 +4,8 @@
 #include <unordered_map>
 
 #include "engine/backends/cpu/emit_memory.hpp"
-#include "engine/backends/cpu/emit_native.hpp"
-#include "engine/backends/cpu/emit_node.hpp"
 #include "engine/backends/cpu/emit_nodes.hpp"
+#include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/emit_outputs.hpp"
 
 namespace gridjit::cpu {
@@ -19,7 +18,7 @@ using llvm::Value;
 class StageEmitter : NodeEmitter {
  public:
   StageEmitter(VectorBuilder& builder, const Stage& stage, llvm::Function& function)
-      : NodeEmitter(builder, builder.blueprint.step.graph), stage_(stage), function_(function) {}
+      : NodeEmitter(builder, builder.spec.step.graph), stage_(stage), function_(function) {}
 
   void run() {
     OutputEmitter outputs(b_, stage_, function_);
@@ -45,7 +44,7 @@ class StageEmitter : NodeEmitter {
   Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
     if (node.op == ir::Op::Gather)
       return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
-    if (node.op != ir::Op::Native) return emit_node(b_, node, operands);
+    if (node.op != ir::Op::Native) return emit_operation(b_, node, operands);
     return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
   }
 
@@ -58,17 +57,18 @@ class StageEmitter : NodeEmitter {
   }
 
   /// All loops of the function count down together, so that short ones which nest also ask. After
-  /// a no, each turn asks again.
+  /// a no, each iteration asks again.
   Value* may_go_on() override {
-    constexpr std::int64_t kTurnsBetween = 1 << 14;
+    constexpr std::int64_t kIterationsBetween = 1 << 14;
     if (countdown_ == nullptr) {
       countdown_ = b_.stack_slot(b_.getInt64Ty());
-      llvm::IRBuilder<>(countdown_->getNextNode()).CreateStore(b_.word(kTurnsBetween), countdown_);
+      llvm::IRBuilder<>(countdown_->getNextNode())
+          .CreateStore(b_.word(kIterationsBetween), countdown_);
     }
     Value* left = b_.CreateSub(b_.CreateLoad(b_.getInt64Ty(), countdown_), b_.word(1));
     left = b_.rarely(b_.CreateICmpSLE(left, b_.word(0)), left, [&] {
       Value* answer = b_.CreateCall(b_.module().getOrInsertFunction(kMayGoOn, b_.getInt64Ty()));
-      return b_.CreateMul(answer, b_.word(kTurnsBetween));
+      return b_.CreateMul(answer, b_.word(kIterationsBetween));
     });
     b_.CreateStore(left, countdown_);
     return b_.CreateIsNotNull(left);
@@ -77,7 +77,7 @@ class StageEmitter : NodeEmitter {
   [[nodiscard]] DType dtype_in_memory(NodeId id) const {
     constexpr std::array kOfType{DType::Bool, DType::Int64, DType::Float32, DType::Float64};
     const ir::Node& node = graph_[id];
-    return node.op == ir::Op::Load ? b_.blueprint.step.load_of(node).dtype
+    return node.op == ir::Op::Load ? b_.spec.step.load_of(node).dtype
                                    : kOfType.at(static_cast<std::size_t>(node.type));
   }
 
@@ -88,9 +88,9 @@ class StageEmitter : NodeEmitter {
     owners_[id] = stage_.inputs[first_sharing(graph_, stage_, position)];
     if (owners_[id] != id) return;
     Value* data = emit_row_of(b_, function_.getArg(0), position, row);
-    if (stage_.needs_whole_run(b_.blueprint.step, id)) {
+    if (stage_.needs_whole_run(b_.spec.step, id)) {
       tables_[id] = {data, nullptr};
-      if (prefetches(b_.blueprint.step, id))
+      if (prefetches(b_.spec.step, id))
         tables_[id].ahead = b_.offset(data, emit_hint_of(b_, function_.getArg(0), position));
       return;
     }
@@ -128,8 +128,8 @@ class StageEmitter : NodeEmitter {
 
 }  // namespace
 
-std::string emit_module(const Blueprint& blueprint, runtime::CodeFormat format) {
-  require_room_to_compile(blueprint);
+std::string emit_module(const KernelSpec& spec, runtime::CodeFormat format) {
+  require_room_to_compile(spec);
   llvm::LLVMContext context;
   context.setDiscardValueNames(format == runtime::CodeFormat::Object);
   llvm::Module module("gridjit", context);
@@ -138,14 +138,14 @@ std::string emit_module(const Blueprint& blueprint, runtime::CodeFormat format) 
   llvm::FunctionType* type = llvm::FunctionType::get(
       llvm::Type::getVoidTy(context),
       {pointer, pointer, word, word, llvm::Type::getInt8Ty(context)}, false);
-  for (std::size_t s = 0; s < blueprint.stages.size(); ++s) {
-    if (blueprint.twins[s] != s) continue;
+  for (std::size_t s = 0; s < spec.stages.size(); ++s) {
+    if (spec.code_owners[s] != s) continue;
     llvm::Function* function =
         llvm::Function::Create(type, llvm::Function::ExternalLinkage, function_name(s), module);
-    VectorBuilder builder(blueprint, *function, blueprint.lanes_of(blueprint.stages[s]));
-    StageEmitter(builder, blueprint.stages[s], *function).run();
+    VectorBuilder builder(spec, *function, spec.lanes_of(spec.stages[s]));
+    StageEmitter(builder, spec.stages[s], *function).run();
   }
-  return runtime::generate_code(module, blueprint.target, format);
+  return runtime::generate_code(module, spec.target, format);
 }
 
 }  // namespace gridjit::cpu

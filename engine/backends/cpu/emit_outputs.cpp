@@ -18,7 +18,7 @@ Value* load_field(VectorBuilder& b, llvm::Type* type, Value* operands, std::size
 }
 
 void store_past_cache(VectorBuilder& b, Value* vector, Value* address) {
-  if (b.blueprint.streams_by_prefetch) {
+  if (b.spec.streams_by_prefetch) {
     constexpr std::uint64_t kAhead = 2048;
     for (std::uint64_t at = 0; 8 * at < vector->getType()->getPrimitiveSizeInBits();
          at += runtime::kCacheLine)
@@ -67,15 +67,14 @@ OutputEmitter::OutputEmitter(VectorBuilder& builder, const Stage& stage, llvm::F
       length_(function.getArg(2)),
       row_count_(function.getArg(3)),
       writing_(function.getArg(4)),
-      stores_(stage.first_component && b_.blueprint.step.folds.empty()),
-      interleaves_(stores_ && b_.blueprint.interleaved),
-      point_bytes_(step::point_bytes(b_.blueprint.step, interleaves_)) {
-  if (!stage.can_sum(b_.blueprint.step)) return;
+      stores_(stage.first_component && !b_.spec.step.folds()),
+      interleaves_(stores_ && b_.spec.interleaved),
+      point_bytes_(step::point_bytes(b_.spec.step, interleaves_)) {
+  if (!stage.can_sum(b_.spec.step)) return;
   for (const ir::NodeId id : stage.outputs)
     zeros_.push_back(llvm::ConstantExpr::getBinOpIdentity(
-        ir::is_real(b_.blueprint.step.graph[id].type) ? llvm::Instruction::FAdd
-                                                      : llvm::Instruction::Add,
-        b_.block_type(b_.blueprint.step.graph[id].type)));
+        ir::is_real(b_.spec.step.graph[id].type) ? llvm::Instruction::FAdd : llvm::Instruction::Add,
+        b_.block_type(b_.spec.step.graph[id].type)));
 }
 
 Value* OutputEmitter::is(Writing writing) {
@@ -264,8 +263,8 @@ std::vector<Value*> OutputEmitter::add_or_store(const std::vector<Value*>& value
 
 void OutputEmitter::write_and_close(std::vector<Value*> values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const ir::Type type = b_.blueprint.step.graph[stage_.outputs[i]].type;
-    const std::size_t bytes = stores_ ? dtype_size(b_.blueprint.step.dtype) : ir::size_of(type);
+    const ir::Type type = b_.spec.step.graph[stage_.outputs[i]].type;
+    const std::size_t bytes = stores_ ? dtype_size(b_.spec.step.output_dtype()) : ir::size_of(type);
     if (!ir::is_real(type))
       values[i] = b_.CreateZExtOrTrunc(values[i],
                                        b_.block_of(b_.getIntNTy(8 * static_cast<unsigned>(bytes))));

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "engine/backends/cpu/emit_loop.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
+#include "engine/backends/cpu/vector_builder.hpp"
 
 namespace gridjit::cpu {
 

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "engine/backends/cpu/emit_native.hpp"
-#include "engine/backends/cpu/emit_node.hpp"
 #include "engine/backends/cpu/emit_nodes.hpp"
+#include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/inline_math.hpp"
 #include "engine/backends/cpu/lazy_order.hpp"
 #include "engine/backends/cpu/operation_speller.hpp"
-#include "engine/backends/cpu/shield.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 
 namespace gridjit::cpu {
@@ -26,16 +24,16 @@ bool is_quicker_inline(const ir::Function& function) {
 class PointEmitter : NodeEmitter {
  public:
   PointEmitter(VectorBuilder& builder, std::vector<Value*> arguments)
-      : NodeEmitter(builder, builder.blueprint.step.graph), arguments_(std::move(arguments)) {}
+      : NodeEmitter(builder, builder.spec.step.graph), arguments_(std::move(arguments)) {}
 
   std::vector<Value*> run(const step::Point& point) {
     llvm::Type* real = b_.getDoubleTy();
     for (std::size_t v = 0; v < point.variables; ++v) {
       arguments_.push_back(b_.CreateLoad(
           real,
-          b_.module().getOrInsertGlobal(host_symbol(b_.blueprint.natives.all().size() + v), real)));
+          b_.module().getOrInsertGlobal(host_symbol(b_.spec.natives.all().size() + v), real)));
     }
-    std::vector<Value*> results = emit(graph_.operations(), point.step.stores);
+    std::vector<Value*> results = emit(graph_.operations(), point.step.outputs);
     for (Value*& result : results) result = b_.CreateBitCast(result, real);
     return results;
   }
@@ -61,10 +59,9 @@ class PointEmitter : NodeEmitter {
       return compare_quietly(node.op, operands);
     // LLVM would turn y/(c ? 1 : x) into c ? y : y/x, and so divide by any x.
     if (node.op == ir::Op::Select && ir::is_real(node.type))
-      return b_.CreateArithmeticFence(emit_node(b_, node, operands), b_.block_type(node.type));
-    if (!ir::is_transcendental(node)) return emit_node(b_, node, operands);
-    if (b_.blueprint.target.has_fma && !b_.blueprint.calls_out_of_line &&
-        is_quicker_inline(ir::callee(node)))
+      return b_.CreateArithmeticFence(emit_operation(b_, node, operands), b_.block_type(node.type));
+    if (!ir::is_transcendental(node)) return emit_operation(b_, node, operands);
+    if (b_.spec.target.has_fma && !b_.spec.calls_out_of_line && is_quicker_inline(ir::callee(node)))
       return inline_if_tame(node, operands);
     return by_reference(node, operands);
   }
@@ -103,7 +100,7 @@ class PointEmitter : NodeEmitter {
 
   /// Vectors choose and move bits without the branches and integer registers that scalars take.
   Value* in_narrow_vector(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
-    b_.lanes = static_cast<unsigned>(b_.blueprint.target.vector_bytes / ir::size_of(node.type));
+    b_.lanes = static_cast<unsigned>(b_.spec.target.vector_bytes / ir::size_of(node.type));
     std::vector<Value*> copies;
     for (Value* operand : operands)
       copies.push_back(b_.CreateShuffleVector(operand, std::vector(b_.lanes, 0)));
@@ -126,10 +123,10 @@ class PointEmitter : NodeEmitter {
 };
 
 /// Whether its code may raise an exception that the formula, as it is written, does not. A loop has
-/// what does not depend on its state computed first, even if it takes no turn.
+/// what does not depend on its state computed first, even if it takes no iteration.
 bool needs_shield(const step::Point& point) {
   const ir::Graph& graph = point.step.graph;
-  return point.takes_detours || !order_lazily(graph, point.step.stores) ||
+  return point.takes_detours || !order_lazily(graph, point.step.outputs) ||
          std::ranges::any_of(graph.ids(),
                              [&](ir::NodeId id) { return graph[id].op == ir::Op::Repeat; });
 }
@@ -137,9 +134,9 @@ bool needs_shield(const step::Point& point) {
 /// Writes the module's functions, of which one computes and the others call that.
 class EntryEmitter {
  public:
-  EntryEmitter(const step::Point& point, const Blueprint& blueprint, llvm::Module& module)
+  EntryEmitter(const step::Point& point, const KernelSpec& spec, llvm::Module& module)
       : point_(point),
-        blueprint_(blueprint),
+        spec_(spec),
         module_(module),
         real_(llvm::Type::getDoubleTy(module.getContext())) {}
 
@@ -150,7 +147,7 @@ class EntryEmitter {
       bare->setLinkage(llvm::Function::InternalLinkage);
       body = [this, bare](VectorBuilder& b, const Values& in) { return shielded(b, bare, in); };
     }
-    if (point_.step.stores.size() == 1) {
+    if (point_.step.outputs.size() == 1) {
       body = [inner = of_scalars(body)](VectorBuilder& b, const Values& in) {
         return Values{b.CreateCall(inner, in)};
       };
@@ -182,7 +179,7 @@ class EntryEmitter {
 
   llvm::Function* of_scalars(const Body& body) {
     llvm::Function* made = declare(kOfScalars, real_, std::vector(point_.parameters(), real_));
-    VectorBuilder b(blueprint_, *made, 1);
+    VectorBuilder b(spec_, *made, 1);
     Values parameters;
     for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);
     b.CreateRet(body(b, parameters).front());
@@ -193,14 +190,14 @@ class EntryEmitter {
     llvm::Type* pointer = llvm::PointerType::getUnqual(module_.getContext());
     llvm::Function* made =
         declare(name, llvm::Type::getVoidTy(module_.getContext()), {pointer, pointer});
-    VectorBuilder b(blueprint_, *made, 1);
+    VectorBuilder b(spec_, *made, 1);
     store(b, body(b, load(b, made->getArg(0), point_.parameters())), made->getArg(1));
     b.CreateRetVoid();
     return made;
   }
 
   Values shielded(VectorBuilder& b, llvm::Function* bare, const Values& arguments) {
-    const std::size_t count = point_.step.stores.size();
+    const std::size_t count = point_.step.outputs.size();
     Value* given = b.stack_slot(llvm::ArrayType::get(real_, arguments.size()));
     Value* results = b.stack_slot(llvm::ArrayType::get(real_, count));
     store(b, arguments, given);
@@ -211,7 +208,7 @@ class EntryEmitter {
   }
 
   const step::Point& point_;
-  const Blueprint& blueprint_;
+  const KernelSpec& spec_;
   llvm::Module& module_;
   llvm::Type* real_;
 };
@@ -223,12 +220,12 @@ std::string emit_point(const step::Point& point, const runtime::CpuTarget& targe
   runtime::CpuTarget narrow = target;
   narrow.vector_bytes = 16;
   narrow.root_estimator = {};
-  const Blueprint blueprint(point.step, narrow, {});
-  require_room_to_compile(blueprint);
+  const KernelSpec spec(point.step, narrow, {});
+  require_room_to_compile(spec);
   llvm::LLVMContext context;
   context.setDiscardValueNames(format == runtime::CodeFormat::Object);
   llvm::Module module("gridjit", context);
-  EntryEmitter(point, blueprint, module).run();
+  EntryEmitter(point, spec, module).run();
   return runtime::generate_code(module, target, format);
 }
 
@@ -236,9 +233,9 @@ std::string identity_of(const step::Point& point, const runtime::CpuTarget& targ
   const step::Step& step = point.step;
   const ir::Natives natives(step.graph);
   const std::string text =
-      fmt::format("point {} {} {} {} {} {}", runtime::llvm_version(), target.name, step.may_fuse,
+      fmt::format("point {} {} {} {} {} {}", runtime::llvm_version(), target.name, step.allows_fma,
                   point.parameters(), point.variables, point.takes_detours);
-  return text + OperationSpeller(natives).spell(step.graph, step.stores);
+  return text + OperationSpeller(natives).spell(step.graph, step.outputs);
 }
 
 }  // namespace gridjit::cpu

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/step/point.hpp"
+#include "engine/step/step.hpp"
 #include "runtime/llvm_compiler.hpp"
 
 namespace gridjit::cpu {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/backends/cpu/blueprint.hpp"
 #include "engine/backends/cpu/emit_module.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/load_module.hpp"
 #include "engine/backends/cpu/reduction.hpp"
 #include "engine/backends/cpu/schedule_cache.hpp"
@@ -20,23 +20,22 @@ class CpuExecutable : public step::Executable {
  public:
   CpuExecutable(const step::Step& step, const step::Layout& layout,
                 const runtime::CpuTarget& target, runtime::ModuleCache& modules)
-      : blueprint_(step, target, layout) {
-    module_ = load_module(blueprint_.identity, entries_of(blueprint_.natives),
-                          !blueprint_.natives.all().empty(), modules,
-                          [&](CodeFormat format) { return emit_module(blueprint_, format); });
-    for (const std::size_t twin : blueprint_.twins) {
+      : spec_(step, target, layout) {
+    module_ = load_module(spec_.identity, entries_of(spec_.natives), !spec_.natives.all().empty(),
+                          modules, [&](CodeFormat format) { return emit_module(spec_, format); });
+    for (const std::size_t owner : spec_.code_owners) {
       functions_.push_back(
-          reinterpret_cast<StageFunction*>(module_->function(function_name(twin))));
+          reinterpret_cast<StageFunction*>(module_->function(function_name(owner))));
     }
   }
 
   void run(const step::Work& work) const override {
-    const std::shared_ptr<const Schedule> held = schedules_.get(blueprint_, functions_, work);
+    const std::shared_ptr<const Schedule> held = schedules_.get(spec_, functions_, work);
     const Schedule& schedule = *held;
     const int usable = runtime::usable_threads(work.threads);
     const int threads = schedule.tiling.is_worth_threads ? usable : 1;
-    if (!blueprint_.step.folds.empty()) {
-      run_reduction(blueprint_.step, schedule, work, threads);
+    if (spec_.step.folds()) {
+      run_reduction(spec_.step, schedule, work, threads);
       return;
     }
     runtime::parallel_for(
@@ -46,7 +45,7 @@ class CpuExecutable : public step::Executable {
   }
 
  private:
-  Blueprint blueprint_;
+  KernelSpec spec_;
   std::shared_ptr<const CpuModule> module_;
   std::vector<StageFunction*> functions_;
   mutable ScheduleCache schedules_;

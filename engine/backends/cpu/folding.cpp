@@ -21,10 +21,10 @@ template <class Folding>
   }
 }
 
-GRIDJIT_MULTIVERSION void fold_all_rows(FoldKind kind, Terms rows, std::int64_t count,
+GRIDJIT_MULTIVERSION void fold_all_rows(step::Fold fold, Terms rows, std::int64_t count,
                                         std::int64_t width, std::int64_t repeats,
                                         std::int64_t stride) {
-  ir::visit_fold(kind.fold, kind.type, [&]<class Folding>(Folding) __attribute__((always_inline)) {
+  ir::visit_fold(fold.op, fold.type, [&]<class Folding>(Folding) __attribute__((always_inline)) {
     for (; repeats-- > 0; rows = rows + stride) {
       std::int64_t left = count;
       for (; count > ir::kShortSum && left > 4; left -= left / 2) {
@@ -44,18 +44,18 @@ GRIDJIT_MULTIVERSION void add_exactly(double* __restrict totals, const double* _
 
 }  // namespace
 
-void fold_rows(FoldKind kind, Terms rows, std::int64_t count, std::int64_t width,
+void fold_rows(step::Fold fold, Terms rows, std::int64_t count, std::int64_t width,
                std::int64_t repeats, std::int64_t stride) {
-  fold_all_rows(kind, rows, count, width, repeats, stride);
+  fold_all_rows(fold, rows, count, width, repeats, stride);
 }
 
-void add_terms(FoldKind kind, Terms totals, Terms terms, std::int64_t width, double* errors) {
-  if (kind.fold == ir::Fold::Sum && ir::is_real(kind.type)) {
+void add_terms(step::Fold fold, Terms totals, Terms terms, std::int64_t width, double* errors) {
+  if (fold.op == ir::Fold::Sum && ir::is_real(fold.type)) {
     add_exactly(reinterpret_cast<double*>(totals.first),
                 reinterpret_cast<const double*>(terms.first), width, errors);
     return;
   }
-  ir::visit_fold(kind.fold, kind.type,
+  ir::visit_fold(fold.op, fold.type,
                  [&]<class Folding>(Folding) { combine_rows<Folding>(totals, terms, width); });
 }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/ir/fold.hpp"
+#include "engine/step/step.hpp"
 
 namespace gridjit::cpu {
 
@@ -18,17 +18,12 @@ struct Terms {
   }
 };
 
-struct FoldKind {
-  ir::Fold fold;
-  ir::Type type;
-};
-
 /// Takes `count` rows of `width` terms into the first of them: pairwise, or if they are few, in
 /// order. It does so `repeats` times, `stride` bytes apart.
-void fold_rows(FoldKind kind, Terms rows, std::int64_t count, std::int64_t width,
+void fold_rows(step::Fold fold, Terms rows, std::int64_t count, std::int64_t width,
                std::int64_t repeats = 1, std::int64_t stride = 0);
 
 /// Takes `terms` into `totals`. A sum adds what its rounding loses to `errors`.
-void add_terms(FoldKind kind, Terms totals, Terms terms, std::int64_t width, double* errors);
+void add_terms(step::Fold fold, Terms totals, Terms terms, std::int64_t width, double* errors);
 
 }  // namespace gridjit::cpu

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/backends/cpu/shield.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 #include "engine/ir/functions.hpp"
 #include "runtime/digest.hpp"
@@ -24,8 +23,8 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
                                              bool calls_host, runtime::ModuleCache& modules,
                                              const std::function<std::string(CodeFormat)>& emit) {
   // Addresses tell loaded modules apart, and never reach the disk.
-  std::string place = "cpu";
-  for (const void* address : addresses) place += fmt::format(" {}", address);
+  std::string linked_to = "cpu";
+  for (const void* address : addresses) linked_to += fmt::format(" {}", address);
   const auto load = [&](const std::string& object) {
     if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty())
       runtime::dump(folder, "gridjit_" + runtime::digest(identity) + ".ll",
@@ -42,7 +41,8 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
     for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
     return std::make_unique<CpuModule>(object, std::move(symbols), calls_host);
   };
-  return modules.get<CpuModule>({identity, place, [&] { return emit(CodeFormat::Object); }}, load);
+  return modules.get<CpuModule>({identity, linked_to, [&] { return emit(CodeFormat::Object); }},
+                                load);
 }
 
 }  // namespace gridjit::cpu

@@ -22,17 +22,15 @@ std::int64_t count_tiles(const Tiling& tiling, ir::IndexSet along) {
   return count;
 }
 
-/// A value for each store and each kept point of one tile.
+/// A value for each output and each kept point of one tile.
 struct Planes {
   std::byte* data;
   std::int64_t stride;
 
-  [[nodiscard]] std::byte* of(std::size_t store) const {
-    return data + static_cast<std::int64_t>(store) * stride;
+  [[nodiscard]] std::byte* of(std::size_t output) const {
+    return data + static_cast<std::int64_t>(output) * stride;
   }
-  [[nodiscard]] Terms of(ir::FoldOf fold) const {
-    return {of(fold.first), of(fold.first + ir::width_of(fold.fold) - 1)};
-  }
+  [[nodiscard]] Terms of(const step::Sink& sink) const { return {of(sink.first), of(sink.last())}; }
 };
 
 /// One thread's running totals for one tile of kept points.
@@ -44,7 +42,7 @@ class Totals {
         work_(work),
         loops_(schedule.tiling.loops),
         plane_bytes_(schedule.tiling.tile_points(~step.reduced) * kValueBytes),
-        memory_(runtime::allocate_host(3 * step.stores.size() *
+        memory_(runtime::allocate_host(3 * step.outputs.size() *
                                        static_cast<std::size_t>(plane_bytes_))) {}
 
   [[nodiscard]] Planes totals() const { return planes(0); }
@@ -55,19 +53,18 @@ class Totals {
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
       if (ir::contains(schedule_.tiling.summed, loops_[depth].index)) extents_[depth] = 1;
     }
-    for (const ir::FoldOf fold : step_.folds) {
-      const std::size_t last = fold.first + ir::width_of(fold.fold) - 1;
-      fold_tile(
-          kind(fold),
-          {tile.scratch + schedule_.terms[fold.first].at, tile.scratch + schedule_.terms[last].at},
-          extents_, loops_.size());
+    for (const step::Sink& sink : step_.sinks) {
+      fold_tile(sink.fold(),
+                {tile.scratch + schedule_.terms[sink.first].at,
+                 tile.scratch + schedule_.terms[sink.last()].at},
+                extents_, loops_.size());
     }
-    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+    for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
       copy_box(tile.scratch + schedule_.terms[s].at, into.of(s), kValueBytes,
                kept_loops(tile.extents, schedule_.terms[s].strides, true));
     }
     if (is_first) {
-      std::memset(planes(2).data, 0, step_.stores.size() * static_cast<std::size_t>(plane_bytes_));
+      std::memset(planes(2).data, 0, step_.outputs.size() * static_cast<std::size_t>(plane_bytes_));
     } else {
       take(totals(), into);
     }
@@ -75,7 +72,7 @@ class Totals {
 
   /// An infinite sum has NaN for its error.
   void add_errors() const {
-    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
+    for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
       auto* sums = reinterpret_cast<double*>(totals().of(s));
       const auto* errors = reinterpret_cast<const double*>(planes(2).of(s));
       for (std::int64_t i = 0; i < points_; ++i) {
@@ -98,27 +95,23 @@ class Totals {
       offset += origin * strides[depth];
     }
     if (work_.output.accumulates) {
-      for (std::size_t s = 0; s < step_.stores.size(); ++s) {
-        copy_box(work_.output.of_store(step_, s) + offset, planes(1).of(s), kValueBytes,
+      for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
+        copy_box(work_.output.of_output(step_, s) + offset, planes(1).of(s), kValueBytes,
                  kept_loops(extents, strides, true));
       }
       take(results, planes(1));
     }
-    for (std::size_t s = 0; s < step_.stores.size(); ++s) {
-      copy_box(results.of(s), work_.output.of_store(step_, s) + offset, kValueBytes,
+    for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
+      copy_box(results.of(s), work_.output.of_output(step_, s) + offset, kValueBytes,
                kept_loops(extents, strides, false));
     }
-  }
-
-  [[nodiscard]] FoldKind kind(ir::FoldOf fold) const {
-    return {fold.fold, step_.graph[step_.stores[fold.first]].type};
   }
 
  private:
   /// The totals, the latest terms, and the errors of sums.
   [[nodiscard]] Planes planes(std::int64_t which) const {
     return {
-        static_cast<std::byte*>(memory_.get()) + which * std::ssize(step_.stores) * plane_bytes_,
+        static_cast<std::byte*>(memory_.get()) + which * std::ssize(step_.outputs) * plane_bytes_,
         plane_bytes_};
   }
   [[nodiscard]] bool is_reduced(std::size_t depth) const {
@@ -126,9 +119,9 @@ class Totals {
   }
 
   void take(Planes into, Planes terms) const {
-    for (const ir::FoldOf fold : step_.folds) {
-      add_terms(kind(fold), into.of(fold), terms.of(fold), points_,
-                reinterpret_cast<double*>(planes(2).of(fold.first)));
+    for (const step::Sink& sink : step_.sinks) {
+      add_terms(sink.fold(), into.of(sink), terms.of(sink), points_,
+                reinterpret_cast<double*>(planes(2).of(sink.first)));
     }
   }
 
@@ -148,7 +141,7 @@ class Totals {
   }
 
   /// Folds the reduced ones among the first `depths` loops, each into its position 0.
-  void fold_tile(FoldKind kind, Terms table, std::span<const std::int64_t> extents,
+  void fold_tile(step::Fold fold, Terms table, std::span<const std::int64_t> extents,
                  std::size_t depths) const {
     const Strides& strides = schedule_.terms[0].strides;
     std::size_t innermost = 0;
@@ -156,14 +149,14 @@ class Totals {
     if (innermost == depths) return;
     const std::size_t depth = depths - 1;
     if (is_reduced(depth)) {
-      fold_rows(kind, table, extents[depth], strides[depth] / kValueBytes);
-      fold_tile(kind, table, extents, depth);
+      fold_rows(fold, table, extents[depth], strides[depth] / kValueBytes);
+      fold_tile(fold, table, extents, depth);
     } else if (depth == innermost + 1) {
-      fold_rows(kind, table, extents[innermost], strides[innermost] / kValueBytes, extents[depth],
+      fold_rows(fold, table, extents[innermost], strides[innermost] / kValueBytes, extents[depth],
                 strides[depth]);
     } else {
       for (std::int64_t i = 0; i < extents[depth]; ++i)
-        fold_tile(kind, table + i * strides[depth], extents, depth);
+        fold_tile(fold, table + i * strides[depth], extents, depth);
     }
   }
 
@@ -180,13 +173,13 @@ class Totals {
 
 /// How many parts the tiles of one kept point are cut into, so that threads have enough to share.
 std::int64_t count_chunks(const step::Step& step, const Tiling& tiling) {
-  constexpr std::int64_t kWantedTasks = 512;
+  constexpr std::int64_t kWantedParts = 512;
   constexpr std::int64_t kMostPartials = 1 << 20;
   if (!tiling.is_worth_threads) return 1;
   const std::int64_t kept_tiles = count_tiles(tiling, ~step.reduced);
   const std::int64_t values =
-      kept_tiles * tiling.tile_points(~step.reduced) * std::ssize(step.stores);
-  return std::max<std::int64_t>(std::min({kWantedTasks / kept_tiles, kMostPartials / values,
+      kept_tiles * tiling.tile_points(~step.reduced) * std::ssize(step.outputs);
+  return std::max<std::int64_t>(std::min({kWantedParts / kept_tiles, kMostPartials / values,
                                           count_tiles(tiling, step.reduced)}),
                                 1);
 }
@@ -199,40 +192,41 @@ void run_reduction(const step::Step& step, const Schedule& schedule, const step:
   const std::int64_t kept_tiles = count_tiles(schedule.tiling, ~step.reduced);
   const std::int64_t reduced_tiles = count_tiles(schedule.tiling, step.reduced);
   const std::int64_t width = schedule.tiling.tile_points(~step.reduced);
-  std::vector<double> partials(
-      chunks == 1 ? 0 : static_cast<std::size_t>(kept_tiles * chunks * width) * step.stores.size());
+  std::vector<double> partials(chunks == 1 ? 0
+                                           : static_cast<std::size_t>(kept_tiles * chunks * width) *
+                                                 step.outputs.size());
   const auto partials_of = [&](std::int64_t kept_tile, std::int64_t chunk) {
     return Planes{
         reinterpret_cast<std::byte*>(
-            partials.data() + (kept_tile * std::ssize(step.stores) * chunks + chunk) * width),
+            partials.data() + (kept_tile * std::ssize(step.outputs) * chunks + chunk) * width),
         chunks * width * kValueBytes};
   };
-  const auto first_tile = [&](std::int64_t task) {
-    return task / chunks * reduced_tiles + task % chunks * reduced_tiles / chunks;
+  const auto first_tile = [&](std::int64_t part) {
+    return part / chunks * reduced_tiles + part % chunks * reduced_tiles / chunks;
   };
 
   runtime::parallel_for(
       kept_tiles * chunks, threads,
-      [&](std::int64_t task, std::int64_t end) {
+      [&](std::int64_t part, std::int64_t end) {
         Totals totals(step, schedule, work);
-        run_tiles(schedule, work, first_tile(task), first_tile(end), [&](const Tile& tile) {
-          totals.add(tile, tile.number == first_tile(task));
-          if (tile.number + 1 < first_tile(task + 1)) return;
+        run_tiles(schedule, work, first_tile(part), first_tile(end), [&](const Tile& tile) {
+          totals.add(tile, tile.number == first_tile(part));
+          if (tile.number + 1 < first_tile(part + 1)) return;
           totals.add_errors();
-          if (chunks == 1) totals.deliver(task, totals.totals());
-          for (std::size_t s = 0; chunks > 1 && s < step.stores.size(); ++s) {
-            std::memcpy(partials_of(task / chunks, task % chunks).of(s), totals.totals().of(s),
+          if (chunks == 1) totals.deliver(part, totals.totals());
+          for (std::size_t s = 0; chunks > 1 && s < step.outputs.size(); ++s) {
+            std::memcpy(partials_of(part / chunks, part % chunks).of(s), totals.totals().of(s),
                         static_cast<std::size_t>(width * kValueBytes));
           }
-          ++task;
+          ++part;
         });
       },
       work.while_waiting());
   if (chunks == 1) return;
   Totals totals(step, schedule, work);
   for (std::int64_t tile = 0; tile < kept_tiles; ++tile) {
-    for (const ir::FoldOf fold : step.folds)
-      fold_rows(totals.kind(fold), partials_of(tile, 0).of(fold), chunks, width);
+    for (const step::Sink& sink : step.sinks)
+      fold_rows(sink.fold(), partials_of(tile, 0).of(sink), chunks, width);
     totals.deliver(tile, partials_of(tile, 0));
   }
 }

@@ -19,21 +19,20 @@ using runtime::kCacheLine;
 
 class Scheduler {
  public:
-  Scheduler(const Blueprint& blueprint, const step::Work& work)
-      : blueprint_(blueprint), graph_(blueprint.step.graph), work_(work) {
-    step::Layout layout = step::choose_layout(blueprint.step, work);
-    layout.interleaved = blueprint.interleaved;
-    schedule_.step = &blueprint.step;
-    schedule_.lanes = blueprint.lanes;
+  Scheduler(const KernelSpec& spec, const step::Work& work)
+      : spec_(spec), graph_(spec.step.graph), work_(work) {
+    step::Layout layout = step::choose_layout(spec.step, work);
+    layout.interleaved = spec.interleaved;
+    schedule_.step = &spec.step;
+    schedule_.lanes = spec.lanes;
     // A first block may begin before its table.
     reserve(0, dtype_size(DType::Complex128));
-    schedule_.tiling =
-        choose_tiling(blueprint.step, blueprint.stages, layout, work, blueprint.lanes);
+    schedule_.tiling = choose_tiling(spec.step, spec.stages, layout, work, spec.lanes);
   }
 
   Schedule run(std::span<StageFunction* const> functions) && {
-    for (std::size_t s = 0; s < blueprint_.stages.size(); ++s) {
-      add_stage(blueprint_.stages[s], schedule_.tiling.runs[s], functions[s]);
+    for (std::size_t s = 0; s < spec_.stages.size(); ++s) {
+      add_stage(spec_.stages[s], schedule_.tiling.runs[s], functions[s]);
     }
     return std::move(schedule_);
   }
@@ -50,8 +49,8 @@ class Scheduler {
     return offset;
   }
 
-  Place new_table(std::size_t element, IndexSet indices) {
-    Place table{.at = reserve(schedule_.tiling.tile_points(indices), element)};
+  Location new_table(std::size_t element, IndexSet indices) {
+    Location table{.at = reserve(schedule_.tiling.tile_points(indices), element)};
     auto stride = static_cast<std::int64_t>(element);
     for (const TiledLoop& loop : loops()) {
       const bool varies = ir::contains(indices, loop.index);
@@ -61,61 +60,64 @@ class Scheduler {
     return table;
   }
 
-  [[nodiscard]] Place in_memory(Place::Kind kind, std::size_t at, const Strides& by_index) const {
-    Place place{kind, at};
-    for (const TiledLoop& loop : loops()) place.strides.push_back(by_index[loop.index]);
-    return place;
+  [[nodiscard]] Location in_memory(Location::Kind kind, std::size_t at,
+                                   const Strides& by_index) const {
+    Location location{kind, at};
+    for (const TiledLoop& loop : loops()) location.strides.push_back(by_index[loop.index]);
+    return location;
   }
 
-  const Place& place_of(NodeId id) {
-    const auto [entry, is_new] = places_.try_emplace(id);
+  const Location& location_of(NodeId id) {
+    const auto [entry, is_new] = locations_.try_emplace(id);
     const ir::Node& node = graph_[id];
     if (is_new && node.indices == 0) {
-      entry->second = {Place::Kind::Uniform, number(id), Strides(loops().size())};
+      entry->second = {Location::Kind::Uniform, number(id), Strides(loops().size())};
     } else if (is_new && node.op == ir::Op::Load) {
-      entry->second = in_memory(Place::Kind::Load, node.payload / 2,
-                                work_.walks[blueprint_.step.load_of(node).walk]);
+      entry->second = in_memory(Location::Kind::Load, node.payload / 2,
+                                work_.stride_sets[spec_.step.load_of(node).stride_set]);
     } else if (is_new) {
       entry->second = new_table(ir::size_of(node.type), node.indices);
-      schedule_.tasks.push_back({node.indices, Fill{node, entry->second}});
+      schedule_.actions.push_back({node.indices, Fill{node, entry->second}});
     }
     return entry->second;
   }
 
   /// Where `id` has either one value for the whole run or one for each point of it.
-  Place place_for_run(NodeId id, const Stage& stage, IndexSet run) {
+  Location location_for_run(NodeId id, const Stage& stage, IndexSet run) {
     const ir::Node& node = graph_[id];
     const bool is_load = node.op == ir::Op::Load;
-    if (is_load ? schedule_.tiling.reads_in_place(blueprint_.step, work_, id, stage, run)
+    if (is_load ? schedule_.tiling.reads_in_place(spec_.step, work_, id, stage, run)
                 : (node.indices & run) == 0 || ir::is_subset(run, node.indices)) {
-      return place_of(id);
+      return location_of(id);
     }
     for (const NodeId whole : stage.inputs) {
       if (!is_load || graph_[whole].op != ir::Op::Load || graph_[whole].indices == node.indices ||
           !ir::is_subset(node.indices, graph_[whole].indices))
         continue;
-      if (const std::optional<Place> within = place_within(id, whole, stage, run)) return *within;
+      if (const std::optional<Location> within = location_within(id, whole, stage, run))
+        return *within;
     }
     // The two parts of a complex element share a table.
     const auto [entry, is_new] =
         spread_.try_emplace({is_load, is_load ? node.payload / 2 : number(id), run});
     if (is_new) {
-      entry->second = new_table(blueprint_.step.size_in_memory(id), node.indices | run);
-      Spread spread{place_of(id), entry->second, blueprint_.step.size_in_memory(id)};
-      schedule_.tasks.push_back({node.indices, std::move(spread)});
+      entry->second = new_table(spec_.step.size_in_memory(id), node.indices | run);
+      Spread spread{location_of(id), entry->second, spec_.step.size_in_memory(id)};
+      schedule_.actions.push_back({node.indices, std::move(spread)});
     }
     return entry->second;
   }
 
   /// Where the load `part` lies in the table of the load `whole`, as a row of a small matrix does.
   /// That takes a run along one loop, and a whole whose other loops are dense and lie in the tile.
-  std::optional<Place> place_within(NodeId part, NodeId whole, const Stage& stage, IndexSet run) {
-    const auto element = static_cast<std::int64_t>(blueprint_.step.size_in_memory(part));
+  std::optional<Location> location_within(NodeId part, NodeId whole, const Stage& stage,
+                                          IndexSet run) {
+    const auto element = static_cast<std::int64_t>(spec_.step.size_in_memory(part));
     if (loops().empty() || run != ir::only(loops()[0].index) ||
-        blueprint_.step.size_in_memory(whole) != blueprint_.step.size_in_memory(part))
+        spec_.step.size_in_memory(whole) != spec_.step.size_in_memory(part))
       return std::nullopt;
-    const Place inner = place_of(part);
-    const Place outer = place_of(whole);
+    const Location inner = location_of(part);
+    const Location outer = location_of(whole);
     const std::int64_t first = distance_between(work_, inner.at, outer.at);
     std::int64_t last = first;
     std::int64_t cell = element;
@@ -130,41 +132,41 @@ class Scheduler {
       last += inner.strides[depth] * (loop.extent - 1);
     }
     if (!fits || last >= cell) return std::nullopt;
-    Place place = place_for_run(whole, stage, run);
-    if (place.kind != Place::Kind::Table) return std::nullopt;
+    Location location = location_for_run(whole, stage, run);
+    if (location.kind != Location::Kind::Table) return std::nullopt;
     schedule_.shared_loads.push_back({inner.at, outer.at, first});
-    place.at += static_cast<std::size_t>(first * loops()[0].tile);
+    location.at += static_cast<std::size_t>(first * loops()[0].tile);
     for (std::size_t depth = 1; depth < loops().size(); ++depth)
-      place.strides[depth] = inner.strides[depth] * loops()[0].tile;
-    return place;
+      location.strides[depth] = inner.strides[depth] * loops()[0].tile;
+    return location;
   }
 
   void add_input(NodeId id, const Stage& stage, IndexSet run, Compute& compute) {
-    const Place place = place_for_run(id, stage, run);
-    const bool is_masked = !stage.needs_whole_run(blueprint_.step, id);
+    const Location location = location_for_run(id, stage, run);
+    const bool is_masked = !stage.needs_whole_run(spec_.step, id);
     const bool varies = !is_masked || std::ranges::any_of(compute.run, [&](std::size_t depth) {
-      return place.strides[depth] != 0;
+      return location.strides[depth] != 0;
     });
-    const std::size_t element = blueprint_.step.size_in_memory(id);
+    const std::size_t element = spec_.step.size_in_memory(id);
     compute.input_bytes.push_back(varies ? static_cast<std::int64_t>(element) : 0);
-    if (varies && place.kind != Place::Kind::Table) {
+    if (varies && location.kind != Location::Kind::Table) {
       Borrowed& borrowed =
           compute.borrowed.emplace_back(Borrowed{compute.inputs.size(), reserve(0, element), 0, 0});
       for (std::size_t depth = 0; depth < loops().size(); ++depth) {
-        const std::int64_t reach = place.strides[depth] * (loops()[depth].extent - 1);
+        const std::int64_t reach = location.strides[depth] * (loops()[depth].extent - 1);
         (reach < 0 ? borrowed.lowest : borrowed.highest) += reach;
       }
     }
-    compute.inputs.push_back(place);
+    compute.inputs.push_back(location);
     compute.hints.push_back(is_masked && varies ? -1 : 0);
-    if (prefetches(blueprint_.step, id) && !loops().empty()) {
-      const Place& source = place_of(id);
+    if (prefetches(spec_.step, id) && !loops().empty()) {
+      const Location& source = location_of(id);
       Lookahead next{compute.inputs.size() - 1, source, loops()[0].tile * source.strides[0],
                      Strides(loops().size())};
       auto dense = static_cast<std::int64_t>(element);
-      for (std::size_t depth = 0; depth < loops().size() && place.kind == Place::Kind::Table;
+      for (std::size_t depth = 0; depth < loops().size() && location.kind == Location::Kind::Table;
            ++depth) {
-        next.steps[depth] = dense < next.bytes ? dense - place.strides[depth] : 0;
+        next.steps[depth] = dense < next.bytes ? dense - location.strides[depth] : 0;
         dense *= loops()[depth].tile;
       }
       compute.lookaheads.push_back(std::move(next));
@@ -183,7 +185,7 @@ class Scheduler {
       const ir::Op op = graph_[id].op;
       return op == ir::Op::Gather || op == ir::Op::Native || op == ir::Op::Repeat;
     });
-    if (stage.first_component && blueprint_.step.folds.empty()) {
+    if (stage.first_component && !spec_.step.folds()) {
       add_stores(stage, std::move(compute));
       return;
     }
@@ -192,66 +194,66 @@ class Scheduler {
     for (const NodeId id : stage.outputs) {
       compute.outputs.push_back(new_table(ir::size_of(graph_[id].type), stage.indices & ~summed));
       compute.output_bytes.push_back(static_cast<std::int64_t>(ir::size_of(graph_[id].type)));
-      if (!stage.first_component) places_[id] = compute.outputs.back();
+      if (!stage.first_component) locations_[id] = compute.outputs.back();
     }
     if (stage.first_component) schedule_.terms = compute.outputs;
-    schedule_.tasks.push_back({stage.indices, std::move(compute)});
+    schedule_.actions.push_back({stage.indices, std::move(compute)});
   }
 
   void add_stores(const Stage& stage, Compute compute) {
-    const step::Step& step = blueprint_.step;
-    const std::size_t point_bytes = step::point_bytes(step, blueprint_.interleaved);
-    const std::size_t count = blueprint_.interleaved ? 1 : stage.outputs.size();
-    const bool is_large =
-        static_cast<std::size_t>(work_.points()) * step.stores.size() * dtype_size(step.dtype) >
-        runtime::streaming_threshold();
+    const step::Step& step = spec_.step;
+    const std::size_t point_bytes = step::point_bytes(step, spec_.interleaved);
+    const std::size_t count = spec_.interleaved ? 1 : stage.outputs.size();
+    const bool is_large = static_cast<std::size_t>(work_.points()) * step.outputs.size() *
+                              dtype_size(step.output_dtype()) >
+                          runtime::streaming_threshold();
     schedule_.streams = is_large;
-    std::vector<Scatter> scatters;
+    std::vector<CopyOut> copies;
     for (std::size_t c = 0; c < count; ++c) {
-      compute.outputs.push_back(in_memory(Place::Kind::Store, stage.first_component.value_or(0) + c,
-                                          work_.output.strides));
+      compute.outputs.push_back(in_memory(
+          Location::Kind::Store, stage.first_component.value_or(0) + c, work_.output.strides));
       compute.output_bytes.push_back(static_cast<std::int64_t>(point_bytes));
       if (is_contiguous(compute.run, compute.outputs[c], point_bytes)) continue;
-      scatters.push_back(
+      copies.push_back(
           {new_table(point_bytes, stage.indices), compute.outputs[c], point_bytes, is_large});
-      compute.outputs[c] = scatters.back().table;
+      compute.outputs[c] = copies.back().table;
     }
     const bool fills_lines =
-        static_cast<std::size_t>(schedule_.lanes) * dtype_size(step.dtype) % kCacheLine == 0;
+        static_cast<std::size_t>(schedule_.lanes) * dtype_size(step.output_dtype()) % kCacheLine ==
+        0;
     const bool aligns_together =
-        count == 1 || (step.parts == 1 &&
+        count == 1 || (step.parts() == 1 &&
                        work_.output.component_stride % static_cast<std::int64_t>(kCacheLine) == 0);
-    compute.delivery = is_large && scatters.empty() && fills_lines && aligns_together
+    compute.delivery = is_large && copies.empty() && fills_lines && aligns_together
                            ? Compute::Delivery::Streaming
                            : Compute::Delivery::Direct;
-    schedule_.tasks.push_back({stage.indices, std::move(compute)});
-    for (Scatter& scatter : scatters)
-      schedule_.tasks.push_back({stage.indices, std::move(scatter)});
+    schedule_.actions.push_back({stage.indices, std::move(compute)});
+    for (CopyOut& copy : copies) schedule_.actions.push_back({stage.indices, std::move(copy)});
   }
 
-  [[nodiscard]] bool is_contiguous(const Depths& run, const Place& place,
+  [[nodiscard]] bool is_contiguous(const Depths& run, const Location& location,
                                    std::size_t element) const {
     auto dense = static_cast<std::int64_t>(element);
     for (const std::size_t depth : run) {
-      if (place.strides[depth] != dense) return false;
+      if (location.strides[depth] != dense) return false;
       dense *= loops()[depth].tile;
     }
     return true;
   }
 
-  const Blueprint& blueprint_;
+  const KernelSpec& spec_;
   const ir::Graph& graph_;
   const step::Work& work_;
   Schedule schedule_;
-  std::unordered_map<NodeId, Place> places_;
-  std::map<std::tuple<bool, std::size_t, IndexSet>, Place> spread_;
+  std::unordered_map<NodeId, Location> locations_;
+  std::map<std::tuple<bool, std::size_t, IndexSet>, Location> spread_;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Blueprint& blueprint, std::span<StageFunction* const> functions,
+Schedule make_schedule(const KernelSpec& spec, std::span<StageFunction* const> functions,
                        const step::Work& work) {
-  return Scheduler(blueprint, work).run(functions);
+  return Scheduler(spec, work).run(functions);
 }
 
 }  // namespace gridjit::cpu

@@ -1,4 +1,4 @@
-// The tasks that make up one tile, and where their values lie.
+// The actions that make up one tile, and where their values lie.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/backends/cpu/blueprint.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 #include "engine/backends/cpu/tiling.hpp"
 #include "engine/step/work.hpp"
@@ -17,7 +17,7 @@ namespace gridjit::cpu {
 /// Loops are named by their depth in the tiling: 0 is the innermost.
 using Depths = std::vector<std::size_t>;
 
-struct Place {
+struct Location {
   /// A table holds one tile's values. The others are the work's, from the box's first point.
   enum class Kind : std::uint8_t { Table, Load, Store, Uniform };
 
@@ -29,20 +29,20 @@ struct Place {
 /// Writes a position or coordinate.
 struct Fill {
   ir::Node source;
-  Place table;
+  Location table;
 };
 
 /// Copies values into a table that has one for every point of a run.
 struct Spread {
-  Place from;
-  Place table;
+  Location from;
+  Location table;
   std::size_t element = 0;
 };
 
 /// Copies a table into an output along which the run is not contiguous.
-struct Scatter {
-  Place table;
-  Place output;
+struct CopyOut {
+  Location table;
+  Location output;
   std::size_t element = 0;
   bool streams = false;
 };
@@ -59,7 +59,7 @@ struct Borrowed {
 /// Points an input's prefetch at the next tile of its array.
 struct Lookahead {
   std::size_t input;
-  Place source;
+  Location source;
   std::int64_t bytes;
   /// By depth: how much further than the input it moves, so that it covers all of a tile of which
   /// the input is a part, as a diagonal is.
@@ -70,7 +70,7 @@ struct Lookahead {
 struct Compute {
   enum class Delivery : std::uint8_t {
     Tables,
-    Direct,     ///< Into the output, or the table that is scattered into it.
+    Direct,     ///< Into the output, or the table that is copied into it.
     Streaming,  ///< The same, past the cache.
     Summed,     ///< Into tables, with one value for all of `Tiling::summed`.
   };
@@ -78,9 +78,9 @@ struct Compute {
   StageFunction* function = nullptr;
   Depths run{};
   Depths rows{};
-  std::vector<Place> inputs{};
+  std::vector<Location> inputs{};
   std::vector<std::int64_t> hints{};  ///< As in an Operand.
-  std::vector<Place> outputs{};
+  std::vector<Location> outputs{};
   Delivery delivery = Delivery::Tables;
 
   std::vector<std::int64_t> output_bytes{};  ///< Of a point.
@@ -90,9 +90,9 @@ struct Compute {
   std::vector<Lookahead> lookaheads{};
 };
 
-struct Task {
+struct Action {
   ir::IndexSet indices;  ///< It runs again when the tile moves along one of these.
-  std::variant<Fill, Spread, Compute, Scatter> action;
+  std::variant<Fill, Spread, Compute, CopyOut> what;
 };
 
 /// Two loads that share a table, since they are this many bytes apart.
@@ -107,8 +107,8 @@ struct Schedule {
   const step::Step* step = nullptr;
   Tiling tiling;
   std::int64_t lanes = 0;
-  std::vector<Task> tasks{};
-  std::vector<Place> terms{};  ///< Of a reduction: a table by store.
+  std::vector<Action> actions{};
+  std::vector<Location> terms{};  ///< Of a reduction: a table by store.
   std::size_t scratch_bytes = 0;
   bool streams = false;
   std::vector<SharedLoads> shared_loads{};
@@ -120,7 +120,7 @@ inline std::int64_t distance_between(const step::Work& work, std::size_t part, s
 }
 
 /// `functions` are by stage.
-Schedule make_schedule(const Blueprint& blueprint, std::span<StageFunction* const> functions,
+Schedule make_schedule(const KernelSpec& spec, std::span<StageFunction* const> functions,
                        const step::Work& work);
 
 }  // namespace gridjit::cpu

@@ -12,11 +12,11 @@ bool ScheduleCache::Entry::suits(const step::Work& other) const {
                             &step::Interval::extent) &&
          work.output.strides == other.output.strides &&
          work.output.component_stride == other.output.component_stride &&
-         work.walks == other.walks && work.order == other.order &&
+         work.stride_sets == other.stride_sets && work.order == other.order &&
          std::ranges::all_of(schedule->shared_loads, is_kept);
 }
 
-std::shared_ptr<const Schedule> ScheduleCache::get(const Blueprint& blueprint,
+std::shared_ptr<const Schedule> ScheduleCache::get(const KernelSpec& spec,
                                                    std::span<StageFunction* const> functions,
                                                    const step::Work& work) {
   // A grid in chunks has a shape for each of its corners.
@@ -27,9 +27,11 @@ std::shared_ptr<const Schedule> ScheduleCache::get(const Blueprint& blueprint,
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    recent_.push_front(
-        {{.box = work.box, .output = work.output, .walks = work.walks, .order = work.order},
-         std::make_shared<const Schedule>(make_schedule(blueprint, functions, work))});
+    recent_.push_front({{.box = work.box,
+                         .output = work.output,
+                         .stride_sets = work.stride_sets,
+                         .order = work.order},
+                        std::make_shared<const Schedule>(make_schedule(spec, functions, work))});
     if (recent_.size() > kMostEntries) recent_.pop_back();
   }
   return recent_.front().schedule;

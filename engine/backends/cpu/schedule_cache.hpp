@@ -11,7 +11,7 @@ namespace gridjit::cpu {
 
 class ScheduleCache {
  public:
-  std::shared_ptr<const Schedule> get(const Blueprint& blueprint,
+  std::shared_ptr<const Schedule> get(const KernelSpec& spec,
                                       std::span<StageFunction* const> functions,
                                       const step::Work& work);
 

@@ -52,7 +52,6 @@ void SlabRunner::run(const Compute& compute) {
 }
 
 void SlabRunner::sum() {
-  const step::Step& step = *schedule_.step;
   const std::int64_t joined = slab.outputs[0].row_stride == 0 ? slab.rows : 1;
   const std::int64_t longest = kSummedBlocks * schedule_.lanes;
   for (std::int64_t first = 0; first < slab.rows; first += joined) {
@@ -67,7 +66,7 @@ void SlabRunner::sum() {
       Total& total = totals_[i];
       // An infinite sum has NaN for its error.
       if (total.error != 0 && std::isfinite(total.error)) total.sum += total.error;
-      const bool is_real = ir::is_real(step.graph[step.stores[i]].type);
+      const bool is_real = ir::is_real(schedule_.step->sinks[i].fold().type);
       const std::uint64_t bits = is_real ? std::bit_cast<std::uint64_t>(total.sum) : total.whole;
       std::memcpy(slab.outputs[i].data + first * slab.outputs[i].row_stride, &bits, sizeof bits);
     }
@@ -149,7 +148,7 @@ void SlabRunner::call(const Part& part, Writing writing, bool pads) {
   for (std::size_t i = 0; writing == Writing::Sums && i < totals_.size(); ++i) {
     Total& total = totals_[i];
     total.whole += total.latest;
-    if (ir::is_real(schedule_.step->graph[schedule_.step->stores[i]].type))
+    if (ir::is_real(schedule_.step->sinks[i].fold().type))
       ir::add_exactly(total.sum, total.error, std::bit_cast<double>(total.latest));
   }
 }

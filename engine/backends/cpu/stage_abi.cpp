@@ -1,8 +1,14 @@
 #include "engine/backends/cpu/stage_abi.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cfenv>
+#include <cmath>
+#include <span>
 #include <utility>
+
+#include "runtime/held_exceptions.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -50,6 +56,19 @@ std::int64_t may_go_on() noexcept {
   } catch (...) {
     return 0;
   }
+}
+
+void call_shielded(Function::ArrayPointer body, const double* arguments, double* results,
+                   std::size_t count) {
+  runtime::HeldExceptions held;
+  body(arguments, results);
+  int raised = held.release();
+  if (raised == 0) return;
+  const std::span all(results, count);
+  if (std::ranges::all_of(all, [](double value) { return std::isfinite(value); })) return;
+  if (std::ranges::none_of(all, [](double value) { return std::isnan(value); }))
+    raised &= ~FE_INVALID;
+  std::feraiseexcept(raised);
 }
 
 }  // namespace gridjit::cpu

@@ -6,6 +6,8 @@
 #include <functional>
 #include <string>
 
+#include <gridjit/function.hpp>
+
 #include "engine/ir/functions.hpp"
 #include "engine/ir/native.hpp"
 
@@ -67,5 +69,14 @@ inline std::string host_symbol(std::size_t number) {
 inline std::string reference_symbol(const ir::Function& function) {
   return "gridjit_" + std::string(function.name());
 }
+
+/// Hides from the host the exceptions that a function of one point raises on its way to a result.
+/// It calls `body` with invalid, overflow and division by zero held back, and then raises those
+/// that its results bear out: invalid for a NaN, and the others for that or an infinity. So the
+/// overflow of x*x in `diff(atan(x), x)` at 1e200 goes unseen, and `diff(log(x), x)` still traps at
+/// 0.
+void call_shielded(Function::ArrayPointer body, const double* arguments, double* results,
+                   std::size_t count);
+inline constexpr const char* kCallShielded = "gridjit_call_shielded";
 
 }  // namespace gridjit::cpu

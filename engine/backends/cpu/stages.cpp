@@ -23,7 +23,7 @@ constexpr std::size_t kNoStage = std::numeric_limits<std::size_t>::max();
 /// What is behind a rare branch takes no time, and no registers from the rest.
 void add_pieces(const step::Step& step, const Stage& whole, std::vector<Stage>& stages) {
   const ir::Graph& graph = step.graph;
-  std::vector<NodeId> needed = step.stores;
+  std::vector<NodeId> needed = step.outputs;
   for (const NodeId id : graph.ids()) {
     if (graph[id].indices != whole.indices)
       std::ranges::copy(graph[id].operands(), std::back_inserter(needed));
@@ -73,14 +73,14 @@ std::vector<Stage> group_nodes(const step::Step& step) {
 void add_stores(const step::Step& step, bool interleaved, std::vector<Stage>& stages) {
   const ir::IndexSet all = step.all_indices();
   const bool joins_last =
-      !stages.empty() && stages.back().indices == all && step.stores.size() <= kMostStores;
-  const bool is_one_stage = joins_last || interleaved || !step.loads.empty() || !step.folds.empty();
-  for (std::size_t component = 0; component < step.stores.size(); ++component) {
+      !stages.empty() && stages.back().indices == all && step.outputs.size() <= kMostStores;
+  const bool is_one_stage = joins_last || interleaved || !step.loads.empty() || step.folds();
+  for (std::size_t component = 0; component < step.outputs.size(); ++component) {
     if (component == 0 || !is_one_stage) {
       if (!joins_last) stages.push_back({.indices = all});
       stages.back().first_component = component;
     }
-    stages.back().outputs.push_back(step.stores[component]);
+    stages.back().outputs.push_back(step.outputs[component]);
   }
 }
 

@@ -13,7 +13,7 @@ namespace gridjit::cpu {
 /// Whether it has many loads, with several kinds of strides, as an unrolled matrix product has.
 /// Such a step is bound by its loads, so they take no masks, and they prefetch.
 inline bool is_matrix_like(const step::Step& step) {
-  return step.loads.size() > 8 && step.walks > 3;
+  return step.loads.size() > 8 && step.stride_sets > 3;
 }
 
 struct Stage {
@@ -27,9 +27,9 @@ struct Stage {
 
   /// Whether it can add up its terms in registers, and so need not store them.
   [[nodiscard]] bool can_sum(const step::Step& step) const {
-    return first_component && !step.folds.empty() && step.folds.size() <= 4 &&
-           std::ranges::count(step.folds, ir::Fold::Sum, &ir::FoldOf::fold) ==
-               std::ssize(step.folds);
+    return first_component && step.folds() && step.sinks.size() <= 4 &&
+           std::ranges::all_of(
+               step.sinks, [](const step::Sink& sink) { return sink.fold().op == ir::Fold::Sum; });
   }
   /// Whether the input must have a value for each point of a run. Others may have one for all.
   [[nodiscard]] bool needs_whole_run(const step::Step& step, ir::NodeId input) const {

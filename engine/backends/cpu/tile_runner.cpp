@@ -50,9 +50,9 @@ class TileRunner {
            const std::function<void(const Tile&)>& after_each) {
     for (std::int64_t tile = begin; tile < end; ++tile) {
       const ir::IndexSet moved = move_to(tile);
-      for (const Task& task : schedule_.tasks) {
-        if (tile != begin && (task.indices & moved) == 0) continue;
-        std::visit([&](const auto& action) { perform(action); }, task.action);
+      for (const Action& action : schedule_.actions) {
+        if (tile != begin && (action.indices & moved) == 0) continue;
+        std::visit([&](const auto& what) { perform(what); }, action.what);
       }
       if (after_each) after_each({tile, extents_, in_scratch(0)});
       if (work_.advance)
@@ -81,15 +81,15 @@ class TileRunner {
     return static_cast<std::byte*>(scratch_.get()) + offset;
   }
 
-  [[nodiscard]] std::byte* address_of(const Place& place) const {
-    if (place.kind == Place::Kind::Table) return in_scratch(place.at);
-    if (place.kind == Place::Kind::Uniform)
-      return reinterpret_cast<std::byte*>(const_cast<ir::Bits*>(&work_.uniforms[place.at]));
-    std::byte* address = place.kind == Place::Kind::Load
-                             ? const_cast<std::byte*>(work_.loads[place.at])
-                             : work_.output.of_store(*schedule_.step, place.at);
+  [[nodiscard]] std::byte* address_of(const Location& location) const {
+    if (location.kind == Location::Kind::Table) return in_scratch(location.at);
+    if (location.kind == Location::Kind::Uniform)
+      return reinterpret_cast<std::byte*>(const_cast<ir::Bits*>(&work_.uniforms[location.at]));
+    std::byte* address = location.kind == Location::Kind::Load
+                             ? const_cast<std::byte*>(work_.loads[location.at])
+                             : work_.output.of_output(*schedule_.step, location.at);
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
-      address += origin_[depth] * place.strides[depth];
+      address += origin_[depth] * location.strides[depth];
     }
     return address;
   }
@@ -116,24 +116,24 @@ class TileRunner {
     spread_box(address_of(spread.from), address_of(spread.table), spread.element, copy_loops_);
   }
 
-  void perform(const Scatter& scatter) {
+  void perform(const CopyOut& copy) {
     copy_loops_.clear();
     for (std::size_t depth = 0; depth < loops_.size(); ++depth)
       copy_loops_.push_back(
-          {extents_[depth], scatter.table.strides[depth], scatter.output.strides[depth]});
-    (scatter.streams ? stream_box : copy_box)(address_of(scatter.table), address_of(scatter.output),
-                                              scatter.element, copy_loops_);
+          {extents_[depth], copy.table.strides[depth], copy.output.strides[depth]});
+    (copy.streams ? stream_box : copy_box)(address_of(copy.table), address_of(copy.output),
+                                           copy.element, copy_loops_);
   }
 
   void perform(const Compute& compute) {
-    const auto row_stride = [&](const Place& place) {
-      return compute.rows.empty() ? 0 : place.strides[compute.rows[0]];
+    const auto row_stride = [&](const Location& location) {
+      return compute.rows.empty() ? 0 : location.strides[compute.rows[0]];
     };
     Slab& slab = runner_.slab;
     slab.inputs.clear();
     slab.outputs.clear();
     slab.origins.clear();
-    for (const Place& input : compute.inputs)
+    for (const Location& input : compute.inputs)
       slab.inputs.push_back(
           {address_of(input), row_stride(input), compute.hints[slab.inputs.size()]});
     for (const Lookahead& next : compute.lookaheads) {
@@ -143,7 +143,7 @@ class TileRunner {
     }
     for (const Borrowed& input : compute.borrowed)
       slab.origins.push_back(work_.loads[compute.inputs[input.input].at]);
-    for (const Place& output : compute.outputs)
+    for (const Location& output : compute.outputs)
       slab.outputs.push_back({address_of(output), row_stride(output)});
     slab.length = 1;
     for (const std::size_t depth : compute.run) slab.length *= extents_[depth];

@@ -1,4 +1,4 @@
-// Runs a schedule's tasks over tiles.
+// Runs a schedule's actions over tiles.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace gridjit::cpu {
 
-/// A tile whose tasks have run.
+/// A tile whose actions have run.
 struct Tile {
   std::int64_t number;
   std::span<const std::int64_t> extents;  ///< By depth.

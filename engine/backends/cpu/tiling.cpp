@@ -17,8 +17,8 @@ constexpr std::int64_t kShortRun = 256;
 constexpr double kScratchBytes = 256 << 10;
 /// A huge formula may take more, since short runs would cost it more than the cache gains.
 constexpr double kScratchBytesForRun = 2 << 20;
-// In units of plan/cost.hpp.
-constexpr double kCostOfTask = 1500;
+// In units of step/cost.hpp.
+constexpr double kCostOfAction = 1500;
 constexpr double kCostOfRow = 120;
 constexpr double kCostOfSlab = 600;
 constexpr double kCostOfCopy = 4;
@@ -44,7 +44,7 @@ class Tiler {
       const std::int64_t extent = work.box[index].extent;
       if (extent == 1) continue;
       tiling_.loops.push_back({index, extent, extent});
-      if (work.output.strides[index] != dense && step.folds.empty()) gaps_ |= ir::only(index);
+      if (work.output.strides[index] != dense && !step.folds()) gaps_ |= ir::only(index);
       dense = work.output.strides[index] * extent;
     }
     for (std::size_t depth = 0; depth < tiling_.loops.size(); ++depth)
@@ -54,11 +54,11 @@ class Tiler {
     });
     if (flattened_ != 0) long_run_ = kLongRun / 2;
     // A stencil's tile then finds two of its three planes in the cache.
-    if (step.folds.empty() && tiling_.loops.size() > 2 && step.loads.size() >= 3 * step.walks &&
-        step.walks > 0 && !is_matrix_like(step))
+    if (!step.folds() && tiling_.loops.size() > 2 && step.loads.size() >= 3 * step.stride_sets &&
+        step.stride_sets > 0 && !is_matrix_like(step))
       std::swap(tiling_.advance[1], tiling_.advance[2]);
-    for (const Strides& walk : work.walks) add_stream(walk);
-    if (!work.walks.empty() && step.folds.empty()) add_stream(work.output.strides);
+    for (const Strides& strides : work.stride_sets) add_stream(strides);
+    if (!work.stride_sets.empty() && !step.folds()) add_stream(work.output.strides);
   }
 
   /// With its time.
@@ -202,17 +202,17 @@ class Tiler {
     for (const Stage& stage : stages_) {
       const IndexSet run = run_of(stage);
       total.time +=
-          refills(stage.indices) * (kCostOfTask + stage.cost * mean_points(stage.indices) +
+          refills(stage.indices) * (kCostOfAction + stage.cost * mean_points(stage.indices) +
                                     kCostOfRow * mean_points(stage.indices & ~run) +
                                     kCostOfSlab * count_slabs(stage.indices & ~run));
-      const bool is_scattered = (gaps_ & run) != 0;
+      const bool is_copied_out = (gaps_ & run) != 0;
       for (const ir::NodeId id : stage.outputs) {
-        const bool is_table = !stage.first_component || !step_.folds.empty();
+        const bool is_table = !stage.first_component || step_.folds();
         // Folding goes over its terms several times, so they should fit the first cache.
-        if (is_table || is_scattered)
+        if (is_table || is_copied_out)
           add_table(stage.indices & ~summed_by(stage), id,
                     stage.first_component && is_table ? 8 : 1);
-        if (!is_table && is_scattered && !streams_.empty())
+        if (!is_table && is_copied_out && !streams_.empty())
           total.time += kCostOfCopy * refills(kAll) * mean_points(kAll);
       }
       for (const ir::NodeId id : stage.inputs) {
@@ -228,12 +228,12 @@ class Tiler {
         if (!is_spread && !graph_[id].is_source()) continue;
         const IndexSet table = is_spread ? own | run : own;
         add_table(table, id);
-        total.time += refills(own) * (kCostOfTask + kCostOfCopy * mean_points(table));
+        total.time += refills(own) * (kCostOfAction + kCostOfCopy * mean_points(table));
       }
     }
     for (const Stream& stream : streams_) total.time += kCostOfJump * jumps(stream);
-    if (!step_.folds.empty())
-      total.time += refills(kAll) * (kCostOfTask + kCostOfTotal * mean_points(~step_.reduced));
+    if (step_.folds())
+      total.time += refills(kAll) * (kCostOfAction + kCostOfTotal * mean_points(~step_.reduced));
     return total;
   }
 
@@ -314,7 +314,7 @@ std::int64_t Tiling::tile_points(IndexSet indices) const {
 
 bool Tiling::reads_in_place(const step::Step& step, const step::Work& work, ir::NodeId load,
                             const Stage& stage, IndexSet run) const {
-  const Strides& strides = work.walks[step.load_of(step.graph[load]).walk];
+  const Strides& strides = work.stride_sets[step.load_of(step.graph[load]).stride_set];
   auto dense = static_cast<std::int64_t>(step.size_in_memory(load));
   bool is_contiguous = true;
   bool is_constant = !stage.needs_whole_run(step, load);
@@ -330,13 +330,13 @@ bool Tiling::reads_in_place(const step::Step& step, const step::Work& work, ir::
 Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages,
                      const step::Layout& layout, const step::Work& work, std::int64_t lanes) {
   auto [tiling, time] = Tiler(step, stages, layout, work, lanes).run();
-  if (work.walks.empty() || tiling.loops.empty() || tiling.loops[0].extent >= 4 * lanes)
+  if (work.stride_sets.empty() || tiling.loops.empty() || tiling.loops[0].extent >= 4 * lanes)
     return tiling;
-  step::Layout turned = layout;
-  const auto longest =
-      std::ranges::max_element(turned.order, {}, [&](std::size_t i) { return work.box[i].extent; });
-  std::rotate(longest, longest + 1, turned.order.end());
-  auto [other, other_time] = Tiler(step, stages, turned, work, lanes).run();
+  step::Layout rotated = layout;
+  const auto longest = std::ranges::max_element(rotated.order, {},
+                                                [&](std::size_t i) { return work.box[i].extent; });
+  std::rotate(longest, longest + 1, rotated.order.end());
+  auto [other, other_time] = Tiler(step, stages, rotated, work, lanes).run();
   return other_time < time ? other : tiling;
 }
 

@@ -10,26 +10,26 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
-#include "engine/backends/cpu/blueprint.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 
 namespace gridjit::cpu {
 
 /// Builds one function of a module.
 class VectorBuilder : public llvm::IRBuilder<> {
  public:
-  VectorBuilder(const Blueprint& plan, llvm::Function& function, std::int64_t points)
+  VectorBuilder(const KernelSpec& kernel, llvm::Function& function, std::int64_t points)
       : llvm::IRBuilder<>(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
-        blueprint(plan),
+        spec(kernel),
         lanes(static_cast<unsigned>(points)),
         function_(function) {
     // Left to itself, LLVM splits 512-bit vectors in two.
-    const std::string bits = std::to_string(8 * plan.target.vector_bytes);
+    const std::string bits = std::to_string(8 * kernel.target.vector_bytes);
     function.addFnAttr("min-legal-vector-width", bits);
     function.addFnAttr("prefer-vector-width", bits);
     // Otherwise a spilled vector may straddle two cache lines.
     function.addFnAttr(
         llvm::Attribute::getWithStackAlignment(function.getContext(), native_alignment()));
-    if (plan.natives.all().empty()) function.setDoesNotThrow();
+    if (kernel.natives.all().empty()) function.setDoesNotThrow();
   }
 
   [[nodiscard]] llvm::Module& module() const { return *function_.getParent(); }
@@ -48,7 +48,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
   /// The lanes of one of the CPU's own vectors.
   [[nodiscard]] unsigned native_lanes(llvm::Type* type) const {
-    const auto bits = static_cast<unsigned>(8 * blueprint.target.vector_bytes);
+    const auto bits = static_cast<unsigned>(8 * spec.target.vector_bytes);
     return std::min(lanes, bits / type->getScalarSizeInBits());
   }
 
@@ -114,7 +114,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return slot;
   }
   [[nodiscard]] llvm::Align native_alignment() const {
-    return llvm::Align(blueprint.target.vector_bytes);
+    return llvm::Align(spec.target.vector_bytes);
   }
 
   llvm::Value* lane_bits(llvm::Value* mask) {
@@ -156,16 +156,53 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
 
   llvm::Value* any(llvm::Value* mask) {
-    return any(mask, native_lanes(blueprint.has_singles ? getFloatTy() : getDoubleTy()));
+    return any(mask, native_lanes(spec.has_singles ? getFloatTy() : getDoubleTy()));
   }
 
-  const Blueprint& blueprint;
+  const KernelSpec& spec;
   bool is_in_rare_loop = false;  ///< There, short code matters more than quick code.
   unsigned lanes;
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 
  private:
   llvm::Function& function_;
+};
+
+/// A counted loop of generated code, with its loop-carried values. It runs at least once.
+class Loop {
+ public:
+  Loop(VectorBuilder& builder, const char* name, llvm::Value* first)
+      : b_(builder), before_(builder.GetInsertBlock()), head_(builder.new_block(name)) {
+    b_.CreateBr(head_);
+    b_.SetInsertPoint(head_);
+    counter = carry(first);
+  }
+
+  /// Its value at the start of an iteration. Call it before anything is emitted into the loop.
+  llvm::PHINode* carry(llvm::Value* initial) {
+    llvm::PHINode* value = b_.CreatePHI(initial->getType(), 2);
+    value->addIncoming(initial, before_);
+    return value;
+  }
+  /// Call it just before `close`.
+  void pass_on(llvm::PHINode* carried, llvm::Value* next) const {
+    carried->addIncoming(next, b_.GetInsertBlock());
+  }
+
+  void close(std::int64_t step, llvm::Value* end) {
+    llvm::Value* next = b_.CreateAdd(counter, b_.word(step));
+    pass_on(counter, next);
+    llvm::BasicBlock* after = b_.new_block("after");
+    b_.CreateCondBr(b_.CreateICmpSLT(next, end), head_, after);
+    b_.SetInsertPoint(after);
+  }
+
+  llvm::PHINode* counter = nullptr;
+
+ private:
+  VectorBuilder& b_;
+  llvm::BasicBlock* before_;
+  llvm::BasicBlock* head_;
 };
 
 }  // namespace gridjit::cpu

@@ -112,8 +112,8 @@ std::size_t loop_count(const step::Step& step) { return std::max<std::size_t>(st
 
 std::size_t size_of_arguments(const step::Step& step, const Placement& placement) {
   const std::size_t words =
-      2 + step.loads.size() + step.walks * loop_count(step) + placement.uniforms.size();
-  return (step.folds.empty() ? sizeof(LaunchGrid) : sizeof(ReductionHeader)) +
+      2 + step.loads.size() + step.stride_sets * loop_count(step) + placement.uniforms.size();
+  return (step.folds() ? sizeof(ReductionHeader) : sizeof(LaunchGrid)) +
          loop_count(step) * sizeof(Loop) + 8 * words;
 }
 
@@ -131,13 +131,13 @@ bool passes_by_pointer(const step::Step& step, const Placement& placement) {
 
 std::string declare_arguments(const step::Step& step, const Placement& placement) {
   std::string text(kDeclarations);
-  text += step.folds.empty() ? kMapHeader : kReductionHeader;
+  text += step.folds() ? kReductionHeader : kMapHeader;
   text += fmt::format(
       "  char* out;\n  long long component_stride;\n  Loop loop[{}];  // Outermost first.\n",
       loop_count(step));
   if (!step.loads.empty()) {
     text += fmt::format("  const char* load[{}];\n  long long walk[{}][{}];\n", step.loads.size(),
-                        step.walks, loop_count(step));
+                        step.stride_sets, loop_count(step));
   }
   for (const ir::NodeId id : placement.uniforms) {
     text += fmt::format("  alignas(8) {} v{};\n", type_name(step.graph[id].type), number(id));
@@ -159,9 +159,9 @@ std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const s
   for (const std::size_t index : layout.order)
     append(bytes, loop_of(work.box[index], work.output.strides[index], tables[index]));
   for (const std::byte* first : work.loads) append(bytes, reinterpret_cast<std::uintptr_t>(first));
-  for (const Strides& walk : work.walks) {
+  for (const Strides& strides : work.stride_sets) {
     if (layout.order.empty()) append(bytes, std::int64_t{0});
-    for (const std::size_t index : layout.order) append(bytes, walk[index]);
+    for (const std::size_t index : layout.order) append(bytes, strides[index]);
   }
   for (const ir::NodeId id : placement.uniforms) append(bytes, work.uniforms[number(id)]);
   return bytes;

@@ -34,7 +34,7 @@ KernelSource emit_source(const step::Step& step, const step::Layout& layout,
             by_pointer ? "const Arguments* __restrict__ arguments" : "const IN_PLACE Arguments a");
   if (by_pointer) body.line("const Arguments& a = *arguments;");
   const std::string own =
-      (step.folds.empty() ? write_map : write_reduction)(step, layout, placement, spelling, body);
+      (step.folds() ? write_reduction : write_map)(step, layout, placement, spelling, body);
   body.close();
 
   // Left to choose, the assembler spills to save a few registers. A small kernel fits in 64.
@@ -47,7 +47,7 @@ KernelSource emit_source(const step::Step& step, const step::Layout& layout,
       "kThreads = "
       "{};\n\n{}{}{}{}\n"
       "extern \"C\" __global__ void __launch_bounds__(kThreads, {})\n",
-      step.rank, step.may_fuse, kInPlace, launch_shape().threads,
+      step.rank, step.allows_fma, kInPlace, launch_shape().threads,
       declare_arguments(step, placement), kSplit, spelling.helpers(), own, least_blocks);
   const std::string name = "gridjit_" + runtime::digest(head + body.text()).substr(0, 20);
   return {name, head + name + body.text()};

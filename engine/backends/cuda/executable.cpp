@@ -34,7 +34,7 @@ class CudaExecutable : public step::Executable {
     const std::string identity =
         fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
     const auto compile = [&] {
-      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.may_fuse);
+      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.allows_fma);
     };
     const auto load = [&](const std::string& image) {
       if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
@@ -107,7 +107,7 @@ class CudaExecutable : public step::Executable {
           {blocks, launch_shape().threads, static_cast<unsigned>(shared_values * sizeof(double))},
           on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
     };
-    if (step_.folds.empty()) {
+    if (!step_.folds()) {
       const LaunchGrid grid =
           choose_launch_grid(step_, layout_, placement_, work, device_.speed.multiprocessors);
       queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
@@ -118,7 +118,7 @@ class CudaExecutable : public step::Executable {
                          nullptr, nullptr, work.output.accumulates ? 1 : 0};
     if (const ReductionGrid first = last.grid; first.chunks > 1) {
       const std::shared_ptr<void> memory = pool_.temporary(
-          sizeof(double) * step_.stores.size() * first.chunks * first.points, work.stream);
+          sizeof(double) * step_.outputs.size() * first.chunks * first.points, work.stream);
       held.push_back(memory);
       void* const chunks = memory.get();
       queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), two_values_each);

@@ -3,15 +3,20 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <stdexcept>
+#include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "engine/backends/cuda/source_writer.hpp"
+#include "engine/step/branches.hpp"
 #include "engine/step/cost.hpp"
 
 namespace gridjit::cuda {
 namespace {
 
+using ir::NodeId;
 using ir::Op;
 using ir::Type;
 
@@ -140,7 +145,7 @@ Expressions::Expressions(const step::Step& step, const step::Layout& layout, boo
       layout_(layout),
       loop_of_(step.rank),
       calls_out_of_line_(step::has_many_calls(step.graph)),
-      spells_rounding_(is_guest && !step.may_fuse),
+      spells_rounding_(is_guest && !step.allows_fma),
       natives_(step.graph) {
   for (std::size_t loop = 0; loop < layout.order.size(); ++loop)
     loop_of_[layout.order[loop]] = loop;
@@ -211,8 +216,8 @@ std::string Expressions::load(const ir::Node& node) {
   std::string offset;
   for (std::size_t loop = step_.rank; loop-- > 0;) {
     if (!ir::contains(node.indices, layout_.order[loop])) continue;
-    offset +=
-        fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop, found.walk, loop);
+    offset += fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop,
+                          found.stride_set, loop);
   }
   return element(
       dtype,
@@ -272,6 +277,101 @@ std::string Expressions::call(const ir::Node& node) {
                               wrapper, is_binary ? fmt::format(", {} y", type) : "",
                               spell_call(function, node.type, "x", "y")));
   return fmt::format("{}({})", wrapper, is_binary ? x + ", " + y : x);
+}
+
+std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
+  const ir::Node& node = (*graph_)[id];
+  const std::string left =
+      declares ? fmt::format("const {} {}", type_name(node.type), name(id)) : name(id);
+  if (node.op != ir::Op::Repeat) return fmt::format("{} = {};", left, value(node));
+  const auto [run, is_new] =
+      finals.try_emplace(ir::run_of(node), fmt::format("last{}", number(id)));
+  return fmt::format(
+      "{}{} = {}.s{};",
+      is_new ? fmt::format("const auto {} = {}; ", run->second, loop_call(node)) : "", left,
+      run->second, ir::exit_of(node).slot);
+}
+
+std::string Expressions::define(NodeId id, Finals& finals) { return statement(id, true, finals); }
+
+std::vector<std::string> Expressions::define_all(std::span<const NodeId> nodes) {
+  Finals finals;
+  std::vector<std::string> lines;
+  for (const NodeId id : nodes) lines.push_back(define(id, finals));
+  return lines;
+}
+
+std::vector<std::string> Expressions::define_with_branches(std::span<const NodeId> nodes,
+                                                           std::span<const NodeId> outputs) {
+  std::vector<std::string> lines;
+  std::set<NodeId> declared;
+  std::vector<Finals> scopes(1);
+  for (const auto& [kind, id, when, kept, is_rare] :
+       step::order_with_branches(*graph_, nodes, outputs)) {
+    if (kind == step::Instruction::Kind::Compute) {
+      lines.push_back(statement(id, !declared.contains(id), scopes.back()));
+    } else if (kind == step::Instruction::Kind::Enter) {
+      for (const NodeId later : kept) {
+        if (declared.insert(later).second)
+          lines.push_back(fmt::format("{} {} = 0;", type_name((*graph_)[later].type), name(later)));
+      }
+      lines.push_back(fmt::format("if ({}{}) {{", when ? "" : "!", name(id)));
+      scopes.push_back(scopes.back());
+    } else {
+      lines.emplace_back("}");
+      scopes.pop_back();
+    }
+  }
+  return lines;
+}
+
+std::string Expressions::loop_call(const ir::Node& repeat) {
+  std::vector<std::string> arguments;
+  for (const NodeId operand : repeat.operands()) arguments.push_back(name(operand));
+  return fmt::format("{}({})", loop_function(repeat), fmt::join(arguments, ", "));
+}
+
+/// Its parameters are the node's operands, and it returns the whole state.
+std::string Expressions::loop_function(const ir::Node& repeat) {
+  const ir::Loop& loop = ir::loop_of(repeat);
+  const auto [entry, is_new] = loop_numbers_.try_emplace(&loop, loop_numbers_.size());
+  std::string function = fmt::format("repeat{}", entry->second);
+  if (!is_new) return function;
+  std::vector<std::string> parameters;
+  std::vector<std::string> members;
+  std::vector<std::string> state;
+  for (const NodeId operand : repeat.operands()) {
+    const std::string_view type = type_name((*graph_)[operand].type);
+    if (parameters.size() >= ir::Loop::kFirstState && state.size() < loop.exits.size()) {
+      members.push_back(fmt::format("{} s{};", type, state.size()));
+      state.push_back(fmt::format("p{}", parameters.size()));
+    }
+    parameters.push_back(fmt::format("{} p{}", type, parameters.size()));
+  }
+
+  const ir::Graph* outer = std::exchange(graph_, &loop.body);
+  SourceWriter w;
+  w.line("");
+  w.line("struct State{} {{ {} }};", entry->second, fmt::join(members, " "));
+  w.line("__device__ inline State{} {}({}) {{", entry->second, function,
+         fmt::join(parameters, ", "));
+  w.line("#pragma unroll 1");
+  w.line("for (long long left = p{}; left > 0; --left) {{", ir::Loop::kTurns);
+  for (const NodeId id : loop.body.ids()) {
+    const ir::Node& node = loop.body[id];
+    if (node.op == ir::Op::Carried)
+      w.line("const {} {} = p{};", type_name(node.type), name(id), node.payload);
+  }
+  w.lines(define_with_branches(loop.body.operations(), loop.outputs));
+  w.line("if (!{}) break;", name(loop.outputs.back()));
+  for (std::size_t slot = 0; slot < state.size(); ++slot)
+    w.line("{} = {};", state[slot], name(loop.outputs[slot]));
+  w.close();
+  w.line("return {{{}}};", fmt::join(state, ", "));
+  w.close();
+  graph_ = outer;
+  loop_functions_ += w.text();
+  return function;
 }
 
 }  // namespace gridjit::cuda

@@ -41,7 +41,6 @@ class Expressions {
   [[nodiscard]] std::string helpers() const;
 
  private:
-  // In statements.cpp.
   std::string statement(ir::NodeId id, bool declares, Finals& finals);
   std::string loop_call(const ir::Node& repeat);
   std::string loop_function(const ir::Node& repeat);

@@ -49,9 +49,9 @@ struct Packing {
 std::optional<Packing> pack_for_wide_stores(const step::Step& step, const step::Layout& layout,
                                             std::int64_t lanes, const step::Work& work) {
   const auto point = static_cast<std::int64_t>(step::point_bytes(step, layout.interleaved));
-  const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.dtype));
-  const bool is_planar = !layout.interleaved && step.stores.size() > 1;
-  if (layout.is_unaligned || (is_planar && step.parts > 1)) return std::nullopt;
+  const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.output_dtype()));
+  const bool is_planar = !layout.interleaved && step.outputs.size() > 1;
+  if (layout.is_unaligned || (is_planar && step.parts() > 1)) return std::nullopt;
   if (is_planar && work.output.component_stride % alignment != 0) return std::nullopt;
 
   Packing packing{.lanes = lanes};
@@ -108,7 +108,7 @@ std::optional<std::size_t> index_to_split(const step::Step& step, const step::La
     return *std::ranges::find_if(layout.order,
                                  [&](std::size_t index) { return work.box[index].extent > 1; });
   }
-  if (!step.folds.empty()) {
+  if (step.folds()) {
     for (const std::size_t index : layout.order) {
       const ir::IndexSet alike = ir::contains(step.reduced, index) ? step.reduced : ~step.reduced;
       if (work.box[index].extent > 1 && work.points(alike) > kMostRows) return index;
@@ -186,7 +186,7 @@ LaunchTimes::LaunchTimes(const step::Step& step, const Placement& placement, con
   // What is hoisted is computed again for each sweep.
   for (const Hoisted* hoisted : {&placement.rows, &placement.columns})
     each.add(step::operations_of(step.graph, hoisted->nodes, known), 1.0 / launch_shape().steps);
-  each.doubles += static_cast<double>(step.folds.size());
+  if (step.folds()) each.doubles += static_cast<double>(step.sinks.size());
   point_seconds_ = each.seconds_on(gpu);
 }
 

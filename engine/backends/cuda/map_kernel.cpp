@@ -38,7 +38,7 @@ class MapWriter {
     const PointCode points = emit_point_code(step_, placement_.points, spelling_);
     write_sweep(points);
     return fmt::format("\nconstexpr unsigned kLanes = {};\ntypedef {} Element;{}{}",
-                       placement_.lanes, type_name(step_.dtype),
+                       placement_.lanes, type_name(step_.output_dtype()),
                        layout_.is_unaligned ? kStoreUnaligned : kStore, points.functions);
   }
 
@@ -100,7 +100,7 @@ class MapWriter {
   }
 
   void write_sweep(const PointCode& points) {
-    const std::size_t components = step_.stores.size();
+    const std::size_t components = step_.outputs.size();
     w_.line("");
     w_.line("#pragma unroll 1");
     w_.line("for (unsigned step = 0; step < rows; step += a.rows_per_step) {{");
@@ -121,7 +121,7 @@ class MapWriter {
     }
     w_.lines(points.lines);
     for (std::size_t c = 0; c < components; ++c) {
-      w_.line("result[lane][{}] = (Element){};", c, spelling_.name(step_.stores[c]));
+      w_.line("result[lane][{}] = (Element){};", c, spelling_.name(step_.outputs[c]));
     }
     w_.close();
     write_stores(components);
@@ -129,9 +129,10 @@ class MapWriter {
   }
 
   void write_stores(std::size_t components) {
-    std::string_view place = layout_.interleaved ? "c * sizeof(Element)" : "c * a.component_stride";
-    if (!layout_.interleaved && step_.parts == 2)
-      place = "c / 2 * a.component_stride + c % 2 * sizeof(Element)";
+    std::string_view offset =
+        layout_.interleaved ? "c * sizeof(Element)" : "c * a.component_stride";
+    if (!layout_.interleaved && step_.parts() == 2)
+      offset = "c / 2 * a.component_stride + c % 2 * sizeof(Element)";
     const std::string_view unroll = components <= 32 ? "#pragma unroll" : "#pragma unroll 1";
     w_.line("const long long down = step * a.loop[0].stride;");
     w_.line("{}", unroll);
@@ -147,11 +148,11 @@ class MapWriter {
     }
     w_.close();
     w_.line("*(Wide*)(out[0] + down + {}) = wide;",
-            layout_.interleaved ? "c * sizeof(Wide)" : place);
+            layout_.interleaved ? "c * sizeof(Wide)" : offset);
     w_.line("}} else {{");
     w_.open_lane_loop();
     w_.line("if (lane_row[lane] + step < rows) store(out[lane] + down + {}, result[lane][c]);",
-            place);
+            offset);
     w_.close();
     w_.close();
     w_.close();

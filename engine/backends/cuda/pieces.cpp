@@ -29,7 +29,7 @@ class PieceWriter {
       for (const NodeId operand : graph_[id].operands())
         last_reader_[number(operand)] = pieces_.size() - 1;
     }
-    for (const NodeId id : step.stores) last_reader_[number(id)] = pieces_.size();
+    for (const NodeId id : step.outputs) last_reader_[number(id)] = pieces_.size();
   }
 
   PointCode run() && {
@@ -42,7 +42,7 @@ class PieceWriter {
       write_piece(p);
       lines.push_back(fmt::format("piece{}(a, live);", p));
     }
-    for (const NodeId id : std::set(step_.stores.begin(), step_.stores.end())) {
+    for (const NodeId id : std::set(step_.outputs.begin(), step_.outputs.end())) {
       if (inside.contains(id)) lines.push_back(read(id));
     }
     code_.lines.push_back(fmt::format("Slot live[{}];", slot_count_));
@@ -111,7 +111,7 @@ class PieceWriter {
 PointCode emit_point_code(const step::Step& step, std::span<const NodeId> nodes,
                           Expressions& spelling) {
   if (nodes.size() > kMostInKernel) return PieceWriter(step, nodes, spelling).run();
-  return {{}, spelling.define_with_branches(nodes, step.stores)};
+  return {{}, spelling.define_with_branches(nodes, step.outputs)};
 }
 
 }  // namespace gridjit::cuda

@@ -23,7 +23,7 @@ std::vector<NodeId> exported(const step::Step& step, const IsInside& is_inside) 
     if (is_inside(id) || step.graph[id].indices == 0) continue;
     for (const NodeId operand : step.graph[id].operands()) is_read[number(operand)] = true;
   }
-  for (const NodeId id : step.stores) is_read[number(id)] = true;
+  for (const NodeId id : step.outputs) is_read[number(id)] = true;
   std::erase_if(ids, [&](NodeId id) { return !is_inside(id) || !is_read[number(id)]; });
   return ids;
 }
@@ -59,7 +59,7 @@ Placement place_nodes(const step::Step& step, const step::Layout& layout) {
   Placement placement;
   placement.uniforms = exported(
       step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
-  if (!step.folds.empty()) {
+  if (step.folds()) {
     placement.columns = hoist(step, ~step.reduced);
     if (const std::optional<std::size_t> sweep = reduced_sweep(step, layout)) {
       placement.rows.nodes = hoist(step, ~ir::only(layout.order[*sweep])).nodes;
@@ -82,9 +82,10 @@ Placement place_nodes(const step::Step& step, const step::Layout& layout) {
   std::erase_if(placement.rows.kept,
                 [&](NodeId id) { return std::ranges::binary_search(placement.columns.kept, id); });
 
-  const std::size_t held =
-      placement.columns.kept.size() + step.stores.size() + step.walks + step.loads.size() / 2;
-  placement.lanes = std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.dtype), 1, 4);
+  const std::size_t held = placement.columns.kept.size() + step.outputs.size() + step.stride_sets +
+                           step.loads.size() / 2;
+  placement.lanes =
+      std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.output_dtype()), 1, 4);
   while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
   if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;
   return placement;

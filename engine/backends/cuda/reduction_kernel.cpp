@@ -7,7 +7,7 @@
 namespace gridjit::cuda {
 namespace {
 
-// Each fold takes the term b into a. They are the twins of ir::Folding.
+// Each fold takes the term b into a. They mirror ir::Folding.
 constexpr std::string_view kFolds = R"(
 template <class A, class B, unsigned kValues> struct Term {
   static constexpr unsigned kWidth = kValues;
@@ -100,26 +100,25 @@ template <class Fold> __device__ inline void deliver(const Arguments& a, Fold to
 }
 )";
 
-std::string type_of_fold(const step::Step& step, ir::FoldOf of) {
+std::string type_of_fold(step::Fold fold) {
   constexpr std::array kNames{"Sum",      "Product",        "Least",
                               "Greatest", "ComplexProduct", "FirstLeast"};
-  const ir::Type type = step.graph[step.stores[of.first]].type;
-  const bool wraps = type == ir::Type::Int && of.fold <= ir::Fold::Product;
-  return fmt::format("{}<{}>", kNames.at(static_cast<std::size_t>(of.fold)),
-                     wraps ? "unsigned long long" : type_name(type));
+  const bool wraps = fold.type == ir::Type::Int && fold.op <= ir::Fold::Product;
+  return fmt::format("{}<{}>", kNames.at(static_cast<std::size_t>(fold.op)),
+                     wraps ? "unsigned long long" : type_name(fold.type));
 }
 
 void write_identities(const step::Step& step, std::string_view name, SourceWriter& w) {
-  for (const ir::FoldOf of : step.folds) {
-    w.line("{} {}{}{{}};", type_of_fold(step, of), name, of.first);
-    for (std::size_t i = 0; i < ir::width_of(of.fold); ++i) {
-      const ir::Type type = step.graph[step.stores[of.first + i]].type;
+  for (const step::Sink& sink : step.sinks) {
+    w.line("{} {}{}{{}};", type_of_fold(sink.fold()), name, sink.first);
+    for (std::size_t i = 0; i < sink.width(); ++i) {
+      const ir::Type type = step.graph[step.outputs[sink.first + i]].type;
       // The sum of negative zeros is negative.
-      const bool is_sum = of.fold == ir::Fold::Sum && ir::is_real(type);
-      w.line("{}{}.{} = {};", name, of.first, i == 0 ? "first" : "second",
+      const bool is_sum = sink.fold().op == ir::Fold::Sum && ir::is_real(type);
+      w.line("{}{}.{} = {};", name, sink.first, i == 0 ? "first" : "second",
              literal({.type = type,
-                      .payload =
-                          is_sum ? ir::real_bits(type, -0.0) : ir::identity_of(of.fold, type, i)}));
+                      .payload = is_sum ? ir::real_bits(type, -0.0)
+                                        : ir::identity_of(sink.fold().op, type, i)}));
     }
   }
 }
@@ -142,28 +141,29 @@ void write_indices(const step::Layout& layout, ir::IndexSet indices, std::string
 void write_term(const step::Step& step, std::string_view name, const PointCode& points,
                 Expressions& spelling, SourceWriter& w) {
   w.lines(points.lines);
-  for (const ir::FoldOf of : step.folds) {
-    w.line("{}{}.first = {};", name, of.first, spelling.name(step.stores[of.first]));
-    if (ir::width_of(of.fold) == 2)
-      w.line("{}{}.second = {};", name, of.first, spelling.name(step.stores[of.first + 1]));
+  for (const step::Sink& sink : step.sinks) {
+    w.line("{}{}.first = {};", name, sink.first, spelling.name(step.outputs[sink.first]));
+    if (sink.width() == 2)
+      w.line("{}{}.second = {};", name, sink.first, spelling.name(step.outputs[sink.last()]));
   }
 }
 
-bool is_single_sum(const step::Step& step, ir::FoldOf of) {
-  const ir::Node& term = step.graph[step.stores[of.first]];
-  return of.fold == ir::Fold::Sum && term.op == ir::Op::Convert &&
+bool is_single_sum(const step::Step& step, const step::Sink& sink) {
+  const ir::Node& term = step.graph[step.outputs[sink.first]];
+  return sink.fold().op == ir::Fold::Sum && term.op == ir::Op::Convert &&
          step.graph[term.slots[0]].type == ir::Type::F32 && term.type == ir::Type::F64;
 }
 
 /// Computes one term, and takes it into the block.
 void write_row(const step::Step& step, const PointCode& points, Expressions& spelling,
                SourceWriter& w) {
-  for (const ir::FoldOf of : step.folds) w.line("{} row{}{{}};", type_of_fold(step, of), of.first);
+  for (const step::Sink& sink : step.sinks)
+    w.line("{} row{}{{}};", type_of_fold(sink.fold()), sink.first);
   write_term(step, "row", points, spelling, w);
-  for (const ir::FoldOf of : step.folds) {
-    if (is_single_sum(step, of))
-      w.line("make_room(total{0}, block{0}, span{0}, (float)row{0}.first);", of.first);
-    w.line("block{0}.take(row{0});", of.first);
+  for (const step::Sink& sink : step.sinks) {
+    if (is_single_sum(step, sink))
+      w.line("make_room(total{0}, block{0}, span{0}, (float)row{0}.first);", sink.first);
+    w.line("block{0}.take(row{0});", sink.first);
   }
 }
 
@@ -183,9 +183,9 @@ void write_sweep(const step::Step& step, std::size_t loop, const Placement& plac
 /// and a term costs only its conversion and an addition. For other terms, a block is one term or
 /// one sweep.
 bool adds_singles(const step::Step& step) {
-  return std::ranges::all_of(step.folds, [&](ir::FoldOf of) {
-    return is_single_sum(step, of) ||
-           (of.fold == ir::Fold::Sum && step.graph[step.stores[of.first]].type == ir::Type::Int);
+  return std::ranges::all_of(step.sinks, [&](const step::Sink& sink) {
+    return is_single_sum(step, sink) ||
+           (sink.fold().op == ir::Fold::Sum && sink.fold().type == ir::Type::Int);
   });
 }
 
@@ -196,14 +196,14 @@ void write_terms(const step::Step& step, const step::Layout& layout, const Place
   w.line("const unsigned end = min((chunk + 1) * a.terms_per_chunk, a.terms);");
   w.line("for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end;) {{");
   write_identities(step, "block", w);
-  for (const ir::FoldOf of : step.folds) {
-    if (is_single_sum(step, of)) w.line("Span span{};", of.first);
+  for (const step::Sink& sink : step.sinks) {
+    if (is_single_sum(step, sink)) w.line("Span span{};", sink.first);
   }
   w.line("if (a.from_chunks) {{");
   w.line("const long long plane = 8LL * a.terms * a.points;");
-  for (const ir::FoldOf of : step.folds)
+  for (const step::Sink& sink : step.sinks)
     w.line("block{0}.load(a.from_chunks + {0} * plane + 8LL * (term * a.points + point), plane);",
-           of.first);
+           sink.first);
   w.line("term += a.term_lanes;");
   w.line("}} else {{");
   if (has_long_blocks)
@@ -220,7 +220,7 @@ void write_terms(const step::Step& step, const step::Layout& layout, const Place
   w.line("term += a.term_lanes;");
   if (has_long_blocks) w.close();
   w.close();
-  for (const ir::FoldOf of : step.folds) w.line("add_term(total{0}, block{0});", of.first);
+  for (const step::Sink& sink : step.sinks) w.line("add_term(total{0}, block{0});", sink.first);
   w.close();
 }
 
@@ -241,7 +241,8 @@ std::string write_reduction(const step::Step& step, const step::Layout& layout,
   write_terms(step, layout, placement, points, spelling, w);
 
   w.line("");
-  for (const ir::FoldOf of : step.folds) w.line("combine_lanes(a, total{}, term_lane);", of.first);
+  for (const step::Sink& sink : step.sinks)
+    w.line("combine_lanes(a, total{}, term_lane);", sink.first);
   w.line("if (term_lane != 0 || own_point != point) return;");
   std::string out = "a.out";
   for (std::size_t loop = 0; loop < step.rank; ++loop) {
@@ -251,8 +252,8 @@ std::string write_reduction(const step::Step& step, const step::Layout& layout,
   w.line("char* const to = a.to_chunks ? a.to_chunks + 8LL * (chunk * a.points + point) : {};",
          out);
   w.line("const long long stride = a.to_chunks ? 8LL * a.chunks * a.points : a.component_stride;");
-  for (const ir::FoldOf of : step.folds)
-    w.line("deliver(a, total{0}, to + {0} * stride, stride);", of.first);
+  for (const step::Sink& sink : step.sinks)
+    w.line("deliver(a, total{0}, to + {0} * stride, stride);", sink.first);
   return fmt::format("\nconstexpr unsigned kShortSum = {};{}{}", ir::kShortSum, kFolds,
                      points.functions);
 }

@@ -16,14 +16,15 @@ class Interpreter : public step::Executable {
 
   void run(const step::Work& work) const override {
     Point point{std::vector<std::int64_t>(step_.rank), work.uniforms,
-                std::vector<ir::Bits>(step_.stores.size())};
+                std::vector<ir::Bits>(step_.outputs.size())};
     do {
       compute(work, point);
       const std::int64_t offset = offset_of(point, work.output.strides);
       const std::vector<ir::Bits>& results =
-          step_.folds.empty() ? point.stores : reduce(work, point, offset);
+          step_.folds() ? reduce(work, point, offset) : point.outputs;
       for (std::size_t s = 0; s < results.size(); ++s) {
-        std::memcpy(work.output.of_store(step_, s) + offset, &results[s], dtype_size(step_.dtype));
+        std::memcpy(work.output.of_output(step_, s) + offset, &results[s],
+                    dtype_size(step_.output_dtype()));
       }
     } while (advance(work, point, ~step_.reduced));
   }
@@ -32,7 +33,7 @@ class Interpreter : public step::Executable {
   struct Point {
     std::vector<std::int64_t> at;
     std::vector<ir::Bits> values;
-    std::vector<ir::Bits> stores;
+    std::vector<ir::Bits> outputs;
     std::vector<ir::Bits> totals{};
   };
 
@@ -46,8 +47,8 @@ class Interpreter : public step::Executable {
     if (work.advance) work.advance(1);
     for (const ir::NodeId id : varying_)
       point.values[number(id)] = evaluate(step_.graph[id], work, point);
-    for (std::size_t s = 0; s < point.stores.size(); ++s)
-      point.stores[s] = point.values[number(step_.stores[s])];
+    for (std::size_t s = 0; s < point.outputs.size(); ++s)
+      point.outputs[s] = point.values[number(step_.outputs[s])];
   }
 
   [[nodiscard]] ir::Bits evaluate(const ir::Node& node, const step::Work& work,
@@ -58,7 +59,7 @@ class Interpreter : public step::Executable {
       const step::Load& load = step_.load_of(node);
       const DType dtype = ir::part_dtype(load.dtype);
       return ir::read_element(work.loads[node.payload / 2] +
-                                  offset_of(point, work.walks[load.walk]) +
+                                  offset_of(point, work.stride_sets[load.stride_set]) +
                                   node.payload % 2 * dtype_size(dtype),
                               dtype);
     }
@@ -72,26 +73,24 @@ class Interpreter : public step::Executable {
   /// `point` has its first term. A long sum is also taken in extended precision, and that counts.
   const std::vector<ir::Bits>& reduce(const step::Work& work, Point& point,
                                       std::int64_t offset) const {
-    point.totals = point.stores;
+    point.totals = point.outputs;
     std::vector<long double> sums;
     for (const ir::Bits bits : point.totals) sums.push_back(std::bit_cast<double>(bits));
     const auto add_term = [&] {
-      for (const ir::FoldOf& of : step_.folds) {
-        ir::visit_fold(
-            of.fold, step_.graph[step_.stores[of.first]].type, [&]<class Folding>(Folding) {
-              const std::size_t last = of.first + ir::width_of(of.fold) - 1;
-              auto a = std::bit_cast<typename Folding::Value>(point.totals[of.first]);
-              auto a2 = std::bit_cast<typename Folding::Second>(point.totals[last]);
-              const auto b = std::bit_cast<typename Folding::Value>(point.stores[of.first]);
-              Folding::combine(a, a2, b,
-                               std::bit_cast<typename Folding::Second>(point.stores[last]));
-              if constexpr (Folding::kRounds) {
-                sums[last] += b;
-                if (work.points(step_.reduced) > ir::kShortSum) a = static_cast<double>(sums[last]);
-              }
-              point.totals[last] = std::bit_cast<ir::Bits>(a2);
-              point.totals[of.first] = std::bit_cast<ir::Bits>(a);
-            });
+      for (const step::Sink& sink : step_.sinks) {
+        ir::visit_fold(sink.fold().op, sink.fold().type, [&]<class Folding>(Folding) {
+          const std::size_t last = sink.last();
+          auto a = std::bit_cast<typename Folding::Value>(point.totals[sink.first]);
+          auto a2 = std::bit_cast<typename Folding::Second>(point.totals[last]);
+          const auto b = std::bit_cast<typename Folding::Value>(point.outputs[sink.first]);
+          Folding::combine(a, a2, b, std::bit_cast<typename Folding::Second>(point.outputs[last]));
+          if constexpr (Folding::kRounds) {
+            sums[last] += b;
+            if (work.points(step_.reduced) > ir::kShortSum) a = static_cast<double>(sums[last]);
+          }
+          point.totals[last] = std::bit_cast<ir::Bits>(a2);
+          point.totals[sink.first] = std::bit_cast<ir::Bits>(a);
+        });
       }
     };
     while (advance(work, point, step_.reduced)) {
@@ -99,8 +98,8 @@ class Interpreter : public step::Executable {
       add_term();
     }
     if (work.output.accumulates) {
-      for (std::size_t s = 0; s < point.stores.size(); ++s)
-        point.stores[s] = ir::read_element(work.output.of_store(step_, s) + offset, DType::Int64);
+      for (std::size_t s = 0; s < point.outputs.size(); ++s)
+        point.outputs[s] = ir::read_element(work.output.of_output(step_, s) + offset, DType::Int64);
       add_term();
     }
     return point.totals;

@@ -14,8 +14,8 @@
 
 namespace gridjit::cpu {
 
-struct Blueprint {
-  Blueprint(const step::Step& source, const runtime::CpuTarget& cpu, const step::Layout& layout);
+struct KernelSpec {
+  KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu, const step::Layout& layout);
 
   /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
   [[nodiscard]] std::int64_t lanes_of(const Stage& stage) const {
@@ -38,17 +38,17 @@ struct Blueprint {
   std::int64_t lanes;
   std::vector<Stage> stages;
   /// By stage: the first stage that has the same code, as x^2 and y^2 have.
-  std::vector<std::size_t> twins;
-  /// Equal for blueprints that give the same module.
+  std::vector<std::size_t> code_owners;
+  /// Equal for specs that give the same module.
   std::string identity;
 };
 
 /// In a matrix-like step, a tile would miss the cache in a burst and then leave memory idle. So the
-/// loads that are alone on their walk fetch the next tile as they go.
+/// loads that are alone on their stride set fetch the next tile as they go.
 bool prefetches(const step::Step& step, ir::NodeId input);
 
 /// Throws unless there is memory to compile it, since LLVM survives no failed allocation.
-void require_room_to_compile(const Blueprint& blueprint);
+void require_room_to_compile(const KernelSpec& spec);
 
 std::string function_name(std::size_t stage);
 

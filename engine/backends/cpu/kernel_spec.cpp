@@ -1,4 +1,4 @@
-#include "engine/backends/cpu/blueprint.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -28,7 +28,7 @@ std::int64_t choose_lanes(const step::Step& step, const runtime::CpuTarget& targ
   // So many loads fill the registers, and each other's latency, as it is.
   if (step.loads.size() > 8)
     bytes = is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
-  if (step.is_slight) bytes = std::min<std::size_t>(bytes, 64);
+  if (step.is_low_work) bytes = std::min<std::size_t>(bytes, 64);
   return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
 }
 
@@ -64,17 +64,15 @@ std::string describe_code(const step::Step& step, const ir::Natives& natives, co
     text += ';';
     numbers.emplace(id, numbers.size());
   }
-  text += stage.can_sum(step)                           ? "sum"
-          : stage.first_component && step.folds.empty() ? "store"
-                                                        : "keep";
+  text += stage.can_sum(step) ? "sum" : stage.first_component && !step.folds() ? "store" : "keep";
   std::ranges::for_each(stage.outputs, mention);
   return text;
 }
 
 }  // namespace
 
-Blueprint::Blueprint(const step::Step& source, const runtime::CpuTarget& cpu,
-                     const step::Layout& layout)
+KernelSpec::KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu,
+                       const step::Layout& layout)
     : step(with_cheap_nodes_recomputed(source, layout.flattened)),
       natives(step.graph),
       target(cpu),
@@ -87,13 +85,13 @@ Blueprint::Blueprint(const step::Step& source, const runtime::CpuTarget& cpu,
       lanes(choose_lanes(step, target, has_singles, calls_out_of_line || step.graph.size() > 1000)),
       stages(assign_stages(step, interleaved)),
       identity(fmt::format("{} {} {} {} {} {} {} {} {} {}", runtime::llvm_version(), target.name,
-                           lanes, dtype_name(step.dtype), interleaved, calls_out_of_line,
-                           has_singles, step.may_fuse, root_estimator, streams_by_prefetch)) {
+                           lanes, dtype_name(step.output_dtype()), interleaved, calls_out_of_line,
+                           has_singles, step.allows_fma, root_estimator, streams_by_prefetch)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
     const auto [entry, is_new] =
         first_with_code.emplace(describe_code(step, natives, stages[s]), s);
-    twins.push_back(entry->second);
+    code_owners.push_back(entry->second);
     if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
   }
 }
@@ -101,15 +99,16 @@ Blueprint::Blueprint(const step::Step& source, const runtime::CpuTarget& cpu,
 bool prefetches(const step::Step& step, ir::NodeId input) {
   const ir::Node& node = step.graph[input];
   return node.op == ir::Op::Load && is_matrix_like(step) &&
-         std::ranges::count(step.loads, step.load_of(node).walk, &step::Load::walk) == 1;
+         std::ranges::count(step.loads, step.load_of(node).stride_set, &step::Load::stride_set) ==
+             1;
 }
 
-void require_room_to_compile(const Blueprint& blueprint) {
+void require_room_to_compile(const KernelSpec& spec) {
   // Each is about twice the most that was measured.
   constexpr std::size_t kAtLeast = std::size_t{24} << 20U;
   constexpr std::size_t kPerNode = std::size_t{8} << 10U;
   std::size_t bytes = kAtLeast;
-  ir::for_each_node(blueprint.step.graph, [&](const ir::Node&) { bytes += kPerNode; });
+  ir::for_each_node(spec.step.graph, [&](const ir::Node&) { bytes += kPerNode; });
   runtime::require_room_for(bytes, "compiling the formula");
 }
 
