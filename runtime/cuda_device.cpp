@@ -8,11 +8,6 @@
 #include <gridjit/error.hpp>
 
 namespace gridjit::runtime {
-namespace {
-
-cu::Pointer on_device(const void* pointer) { return reinterpret_cast<cu::Pointer>(pointer); }
-
-}  // namespace
 
 const CudaDevice& CudaDevice::get(int ordinal) {
   const CudaDriver& driver = CudaDriver::instance();
@@ -75,59 +70,14 @@ void CudaDevice::copy_from_host(void* device, std::span<const std::byte> bytes,
   if (bytes.empty()) return;
   const Scope scope(*this);
   // From pageable memory, the driver has taken its copy by the time this returns.
-  driver.check(driver.cuMemcpyHtoDAsync(on_device(device), bytes.data(), bytes.size(), stream),
+  driver.check(driver.cuMemcpyHtoDAsync(reinterpret_cast<cu::Pointer>(device), bytes.data(),
+                                        bytes.size(), stream),
                "cuMemcpyHtoDAsync");
-}
-
-void CudaDevice::copy(void* to, const void* from, std::size_t bytes, void* stream) const {
-  const Scope scope(*this);
-  driver.check(driver.cuMemcpyDtoDAsync(on_device(to), on_device(from), bytes, stream),
-               "cuMemcpyDtoDAsync");
-}
-
-void CudaDevice::download(void* host, const void* device, std::size_t bytes, void* stream) const {
-  const Scope scope(*this);
-  driver.check(driver.cuMemcpyDtoHAsync(host, on_device(device), bytes, stream),
-               "cuMemcpyDtoHAsync");
-  // A copy into pageable memory is done by now, but one into pinned memory is not.
-  driver.check(driver.cuStreamSynchronize(stream), "cuStreamSynchronize");
 }
 
 void CudaDevice::synchronize(void* stream) const {
   const Scope scope(*this);
   driver.check(driver.cuStreamSynchronize(stream), "cuStreamSynchronize");
-}
-
-void CudaDevice::synchronize_all() const {
-  const Scope scope(*this);
-  driver.check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
-}
-
-void CudaDevice::require_not_capturing(void* stream) const {
-  const Scope scope(*this);
-  int status = cu::kNotCapturing;
-  const cu::Result result = driver.cuStreamIsCapturing(stream, &status);
-  if (result != cu::kCaptureImplicit) driver.check(result, "cuStreamIsCapturing");
-  if (result == cu::kSuccess && status == cu::kNotCapturing) return;
-  throw Error(ErrorKind::Unsupported,
-              fmt::format("{} is capturing a CUDA graph, whose replays would outlive the call's "
-                          "kernels and temporaries; call gridjit outside the capture, or put a "
-                          "device function into a kernel of your own",
-                          result == cu::kSuccess ? "the stream"
-                                                 : "a stream that the default one waits for"));
-}
-
-bool CudaDevice::can_address(const void* pointer) const {
-  std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged, cu::kPointerDeviceOrdinal};
-  unsigned type = 0;
-  unsigned is_managed = 0;
-  int owner = -1;
-  std::array<void*, 3> answers{&type, &is_managed, &owner};
-  driver.check(driver.cuPointerGetAttributes(answers.size(), attributes.data(), answers.data(),
-                                             on_device(pointer)),
-               "cuPointerGetAttributes");
-  // Unknown memory has the type 0. Pinned and managed memory is mapped on every GPU.
-  return is_managed != 0 || (type == cu::kDeviceMemory ? owner == ordinal : type != 0);
 }
 
 }  // namespace gridjit::runtime

@@ -1,4 +1,4 @@
-// One GPU: its properties, its primary context, and copies to and from it.
+// One GPU: its properties and its primary context.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +7,20 @@
 #include <string>
 
 #include "runtime/cuda_driver.hpp"
-#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::runtime {
+
+/// It sizes launches, and decides whether a job is worth sending to a GPU. Rates are the peak, in
+/// instructions a second. By default they are an H100's.
+struct GpuSpeed {
+  int multiprocessors = 132;
+  double single_rate = 132 * 128 * 1.98e9;
+  double double_rate = single_rate / 2;  ///< A consumer card has 1/32 or 1/64.
+
+  [[nodiscard]] double seconds_for(double singles, double doubles) const {
+    return singles / single_rate + doubles / double_rate;
+  }
+};
 
 class CudaDevice {
  public:
@@ -61,17 +72,9 @@ class CudaDevice {
     driver.cuCtxPopCurrent(&popped);
   }
 
-  /// Each queues its copy on `stream`.
+  /// Queues its copy on `stream`.
   void copy_from_host(void* device, std::span<const std::byte> bytes, void* stream) const;
-  void copy(void* to, const void* from, std::size_t bytes, void* stream) const;
-  /// Waits for `stream` alone, after what it has been given.
-  void download(void* host, const void* device, std::size_t bytes, void* stream) const;
   void synchronize(void* stream) const;
-  void synchronize_all() const;
-  /// Refuses a stream that is recording a CUDA graph, and leaves its capture intact.
-  void require_not_capturing(void* stream) const;
-  /// Whether kernels on this GPU can address `pointer`. Needs a Scope.
-  [[nodiscard]] bool can_address(const void* pointer) const;
 
   const CudaDriver& driver;
   int ordinal;

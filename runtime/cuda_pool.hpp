@@ -25,11 +25,12 @@
 #include <vector>
 
 #include "runtime/cuda_device.hpp"
+#include "runtime/tracked_block.hpp"
 
 namespace gridjit::runtime {
 
 /// One allocation of the driver's, and what is known of the work that may still touch it.
-class CudaBlock {
+class CudaBlock final : public TrackedBlock {
  public:
   CudaBlock(const CudaDevice& device, cu::Pointer address, std::size_t bytes)
       : device_(device), address_(address), bytes_(bytes) {}
@@ -39,12 +40,9 @@ class CudaBlock {
   CudaBlock& operator=(const CudaBlock&) = delete;
 
   [[nodiscard]] void* data() const { return reinterpret_cast<void*>(address_); }
-  /// The work that `stream` has been given so far may touch it.
-  void note_use(void* stream) noexcept;
-  /// Its address has left gridjit, so any work on the GPU may touch it.
-  void lend() noexcept { is_lent_ = true; }
-  /// Blocks this thread until the work that may touch it is done.
-  void wait() const;
+  void note_use(void* stream) noexcept override;
+  void lend() noexcept override { is_lent_ = true; }
+  void wait() const override;
 
  private:
   friend class CudaPool;

@@ -10,6 +10,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/raw_ostream.h>
@@ -17,6 +18,8 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <gridjit/error.hpp>
+
+#include "runtime/monitor.hpp"
 
 namespace gridjit::runtime {
 namespace {
@@ -44,6 +47,36 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
                                   llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
+/// No exception may pass through LLVM, and it cannot be told to stop. So once the call has been
+/// stopped, this pass drops the bodies of the functions yet to come, which leaves it nothing to do.
+class DropRestIfStopped : public llvm::FunctionPass {
+ public:
+  DropRestIfStopped() : llvm::FunctionPass(identity) {}
+
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesAll(); }
+  bool runOnFunction(llvm::Function& function) override {
+    if (!is_stopped()) return false;
+    for (llvm::Function& later :
+         llvm::make_range(std::next(function.getIterator()), function.getParent()->end()))
+      later.deleteBody();
+    return true;
+  }
+
+ private:
+  static inline char identity = 0;
+};
+
+/// LLVM takes each function through all the passes that stand between two module passes, and then
+/// the next function. Each such run ends with a poll.
+class StoppablePasses : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    if (pass->getPassKind() == llvm::PT_Module && pass->getAsImmutablePass() == nullptr) add_poll();
+    PassManager::add(pass);
+  }
+  void add_poll() { PassManager::add(new DropRestIfStopped); }
+};
+
 }  // namespace
 
 std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
@@ -53,28 +86,31 @@ std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFor
 
   // Under clang's UBSan, a host reads the bytes before a function that it calls through a pointer.
   llvm::Type* padding = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 16);
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) function.setPrefixData(llvm::Constant::getNullValue(padding));
-  }
-
   std::string problem;
   llvm::raw_string_ostream report(problem);
-  if (llvm::verifyModule(module, &report)) {
-    throw Error(ErrorKind::Compiler, "gridjit generated invalid LLVM IR: " + problem);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    checkpoint();
+    function.setPrefixData(llvm::Constant::getNullValue(padding));
+    if (llvm::verifyFunction(function, &report))
+      throw Error(ErrorKind::Compiler, "gridjit generated invalid LLVM IR: " + problem);
   }
+
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   if (format == CodeFormat::Source) {
     module.print(stream, nullptr);
   } else {
-    llvm::legacy::PassManager passes;  // The assembly is complete only once this is gone.
+    StoppablePasses passes;  // The assembly is complete only once this is gone.
     const auto type = format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
                                                    : llvm::CodeGenFileType::AssemblyFile;
     if (machine->addPassesToEmitFile(passes, stream, nullptr, type)) {
       throw Error(ErrorKind::Compiler, "LLVM cannot generate code for this CPU");
     }
+    passes.add_poll();
     passes.run(module);
   }
+  checkpoint();  // The code is incomplete if the call was stopped.
   return std::string(code);
 }
 

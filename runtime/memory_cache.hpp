@@ -9,6 +9,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "runtime/monitor.hpp"
+
 namespace gridjit::runtime {
 
 template <class Value>
@@ -17,11 +19,11 @@ class MemoryCache {
   explicit MemoryCache(std::size_t capacity) : capacity_(capacity) {}
 
   /// Threads that ask for one key call `make` once; other keys do not wait for it. If `make`
-  /// throws, the next to ask tries again.
+  /// throws, as it does when its call is stopped, the next to ask tries again.
   template <class Make>
   std::shared_ptr<Value> get(std::string_view key, const Make& make) {
     const std::shared_ptr<Slot> slot = find_or_add(key);
-    const std::lock_guard lock(slot->mutex);
+    const std::unique_lock lock = lock_unless_stopped(slot->mutex);
     if (slot->value == nullptr) slot->value = make();
     return slot->value;
   }
@@ -36,7 +38,7 @@ class MemoryCache {
  private:
   struct Slot {
     std::string key;
-    std::mutex mutex;
+    CompileMutex mutex;
     std::shared_ptr<Value> value;
   };
   using Slots = std::list<std::shared_ptr<Slot>>;

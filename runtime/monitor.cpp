@@ -1,7 +1,9 @@
 #include "runtime/monitor.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <ctime>
+#include <utility>
 
 #include <gridjit/error.hpp>
 
@@ -9,6 +11,8 @@ namespace gridjit::runtime {
 namespace {
 
 constexpr std::int64_t kMillisecondsBetween = 50;
+
+thread_local Monitor* current_monitor = nullptr;
 
 std::int64_t coarse_milliseconds() {
   timespec now{};
@@ -18,10 +22,17 @@ std::int64_t coarse_milliseconds() {
 
 }  // namespace
 
-void Monitor::ask_host() {
+Monitor::Scope::Scope(Monitor* monitor) : outer_(std::exchange(current_monitor, monitor)) {}
+
+Monitor::Scope::~Scope() { current_monitor = outer_; }
+
+Monitor* Monitor::current() { return current_monitor; }
+
+void Monitor::ask_host() noexcept {
+  const Scope unwatched(nullptr);  // The host may call gridjit, which must not ask it again.
   try {
     // Slabs can repeat work that was expected once, and 1 is for the end alone.
-    if (progress_) progress_(std::min(done_ / expected_, 0.999));
+    if (progress_ && expected_ > 0) progress_(std::min(done_ / expected_, 0.999));
     has_stopped_ = should_stop_ && should_stop_();
   } catch (...) {
     failure_ = std::current_exception();
@@ -29,17 +40,33 @@ void Monitor::ask_host() {
   }
 }
 
-void Monitor::advance(double cost) {
-  if (progress_ && cost > 0) done_ += cost;
+bool Monitor::is_stopped() noexcept {
   if (!has_stopped_ && std::this_thread::get_id() == caller_) {
     const std::int64_t now = coarse_milliseconds();
-    if (due_ != 0 && now < due_) return;
+    if (now < due_) return false;
     if (due_ != 0) ask_host();
     due_ = now + kMillisecondsBetween;
   }
-  if (!has_stopped_) return;
+  return has_stopped_;
+}
+
+void Monitor::advance(double cost) {
+  if (progress_ && cost > 0) done_ += cost;
+  if (!is_stopped()) return;
   if (failure_) std::rethrow_exception(failure_);
-  throw Error(ErrorKind::Cancelled, "the call was stopped, with its results partly written");
+  throw Error(ErrorKind::Cancelled, "the call was stopped before its results were complete");
+}
+
+void checkpoint() {
+  if (current_monitor != nullptr) current_monitor->advance(0);
+}
+
+bool is_stopped() noexcept { return current_monitor != nullptr && current_monitor->is_stopped(); }
+
+std::unique_lock<CompileMutex> lock_unless_stopped(CompileMutex& mutex) {
+  std::unique_lock lock(mutex, std::try_to_lock);
+  while (!lock && !lock.try_lock_for(std::chrono::milliseconds(kMillisecondsBetween))) checkpoint();
+  return lock;
 }
 
 }  // namespace gridjit::runtime

@@ -12,6 +12,7 @@
 #include <gridjit/error.hpp>
 
 #include "runtime/host_memory.hpp"
+#include "runtime/monitor.hpp"
 #include "runtime/nvrtc_search.hpp"
 
 namespace gridjit::runtime {
@@ -58,6 +59,8 @@ const Nvrtc* Nvrtc::open(const std::string& candidate) {
   api.name = reinterpret_cast<decltype(api.name)>(resolve(#name));
   GRIDJIT_NVRTC_CALLS(GRIDJIT_RESOLVE)
 #undef GRIDJIT_RESOLVE
+  api.nvrtcSetFlowCallback = reinterpret_cast<decltype(api.nvrtcSetFlowCallback)>(
+      ::dlsym(opened->library_, "nvrtcSetFlowCallback"));
   int count = 0;
   if (!complete || api.nvrtcVersion(&opened->major_, &opened->minor_) != 0 || opened->major_ < 12 ||
       api.nvrtcGetNumSupportedArchs(&count) != 0 || count < 1) {
@@ -160,12 +163,20 @@ std::string Nvrtc::compile(const std::string& source, int arch, Output output,
   check(api_.nvrtcCreateProgram(&program, source.c_str(), "gridjit.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
   const std::unique_ptr<void*, int (*)(void**)> destroyer(&program, api_.nvrtcDestroyProgram);
+  if (Monitor* monitor = Monitor::current();
+      monitor != nullptr && api_.nvrtcSetFlowCallback != nullptr) {
+    const auto poll = [](void* own, void*) {
+      return static_cast<Monitor*>(own)->is_stopped() ? 1 : 0;
+    };
+    check(api_.nvrtcSetFlowCallback(program, poll, monitor), "nvrtcSetFlowCallback");
+  }
 
   const std::vector<std::string> texts = options(arch, output, allows_fma);
   std::vector<const char*> pointers(texts.size());
   std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
   const int result =
       api_.nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data());
+  if (result != 0) checkpoint();
   std::string log =
       without_terminator(fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
   // NVRTC survives a lack of memory, but reports it as an error in the source.

@@ -24,6 +24,8 @@ struct Api {
 #define GRIDJIT_DECLARE(name, parameters) int(*name) parameters = nullptr;
   GRIDJIT_NVRTC_CALLS(GRIDJIT_DECLARE)
 #undef GRIDJIT_DECLARE
+  /// Null before version 12.8. The compile ends early once the callback returns 1.
+  int (*nvrtcSetFlowCallback)(void*, int (*)(void*, void*), void*) = nullptr;
 };
 
 }  // namespace gridjit::runtime::nvrtc

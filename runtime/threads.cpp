@@ -20,6 +20,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/monitor.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's own.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void*);
@@ -100,7 +101,7 @@ class Sharing {
         threads_(static_cast<int>(std::min<std::int64_t>(threads, count))),
         work_(work) {}
 
-  void run(const std::function<void()>& while_waiting) {
+  void run() {
     // Isolated from the host's task group, whose cancellation would leave points unwritten.
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::task_group helpers(context);
@@ -113,8 +114,8 @@ class Sharing {
         });
       }
       take_parts();
-      for (int spins = 0; while_waiting && done_ < count_ && !has_failed_; ++spins) {
-        while_waiting();
+      for (int spins = 0; monitor_ != nullptr && done_ < count_ && !has_failed_; ++spins) {
+        monitor_->advance(0);
         if (spins < 10000) {
           std::this_thread::yield();
         } else {
@@ -133,6 +134,7 @@ class Sharing {
   void take_parts() {
     // Workers keep the mode that their arena captured, which may be the host's.
     const DefaultFloatMode mode;
+    const Monitor::Scope watched(monitor_);
     for (std::int64_t begin = next_; begin < count_ && !has_failed_;) {
       const std::int64_t size = (count_ - begin - 1) / (std::int64_t{4} * threads_) + 1;
       if (!next_.compare_exchange_weak(begin, begin + size)) continue;
@@ -150,6 +152,7 @@ class Sharing {
   const std::int64_t count_;
   const int threads_;
   const Part& work_;
+  Monitor* const monitor_ = Monitor::current();
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> done_ = 0;
   std::atomic<bool> has_failed_ = false;
@@ -166,16 +169,18 @@ int usable_threads(int requested) {
   return std::min(limit, requested > 0 ? requested : tbb::this_task_arena::max_concurrency());
 }
 
-void parallel_for(std::int64_t count, int threads, const Part& work,
-                  const std::function<void()>& while_waiting) {
+void parallel_for(std::int64_t count, int threads, const Part& work) {
   threads = count == 1 ? 1 : affordable(threads);
   if (threads == 1) {
     const DefaultFloatMode mode;
     work(0, count);
-  } else if (threads == tbb::this_task_arena::max_concurrency()) {
-    tbb::this_task_arena::isolate([&] { Sharing(count, threads, work).run(while_waiting); });
+    return;
+  }
+  Sharing sharing(count, threads, work);
+  if (threads == tbb::this_task_arena::max_concurrency()) {
+    tbb::this_task_arena::isolate([&] { sharing.run(); });
   } else {
-    arena_of(threads).execute([&] { Sharing(count, threads, work).run(while_waiting); });
+    arena_of(threads).execute([&] { sharing.run(); });
   }
 }
 

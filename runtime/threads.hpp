@@ -13,8 +13,8 @@ int usable_threads(int requested);
 using Part = std::function<void(std::int64_t begin, std::int64_t end)>;
 
 /// Calls `work` on parts of 0 to `count - 1`, each in the default floating-point mode. `threads`
-/// comes from `usable_threads`. Once this thread has no part, it calls `while_waiting` often.
-void parallel_for(std::int64_t count, int threads, const Part& work,
-                  const std::function<void()>& while_waiting = {});
+/// comes from `usable_threads`. Each has this thread's monitor, which this thread goes on polling
+/// once it has no part left.
+void parallel_for(std::int64_t count, int threads, const Part& work);
 
 }  // namespace gridjit::runtime

@@ -10,9 +10,7 @@
 #include "engine/api/refuse.hpp"
 #include "engine/backends/cpu/copy.hpp"
 #include "engine/run/footprint.hpp"
-#include "runtime/cuda_pool.hpp"
 #include "runtime/float_mode.hpp"
-#include "runtime/host_memory.hpp"
 
 namespace gridjit {
 namespace {
@@ -30,43 +28,41 @@ void copy_in_c_order(const View& view, void* destination) {
 }  // namespace
 
 Array api::allocate_array(const Shape& shape, DType dtype, Order order, Device device,
-                          std::optional<void*> stream) {
-  if (device.kind() == Device::Kind::Auto) refuse("an array's device is cpu or cuda, not auto");
-  const std::size_t bytes =
-      static_cast<std::size_t>(count_elements(shape, dtype)) * dtype_size(dtype);
-  if (!device.is_cuda()) {
-    const std::shared_ptr<void> memory = runtime::allocate_host(bytes);
-    return Array(View::dense(memory.get(), dtype, shape, order), memory);
-  }
-  const std::shared_ptr<runtime::CudaBlock> block =
-      runtime::CudaPool::of(runtime::CudaDevice::get(device.index())).allocate(bytes, stream);
-  return detail::ArrayAccess::make(View::dense(block->data(), dtype, shape, order, device), block,
-                                   block.get());
+                          const backends::DeviceMemory& memory, std::optional<void*> stream) {
+  auto [owner, block] = memory.allocate(
+      static_cast<std::size_t>(count_elements(shape, dtype)) * dtype_size(dtype), stream);
+  View view = View::dense(owner.get(), dtype, shape, order, device);
+  return detail::ArrayAccess::make(std::move(view), std::move(owner), block);
 }
 
 Array Array::empty(const Shape& shape, DType dtype, Order order, Device device) {
-  return api::allocate_array(shape, dtype, order, device, std::nullopt);
+  if (device == Device()) api::refuse("an array's device is cpu or cuda, not auto");
+  api::count_elements(shape, dtype);  // A bad shape is refused before a missing device.
+  return api::allocate_array(shape, dtype, order, device,
+                             backends::backend_of(device).memory(device), std::nullopt);
 }
 
 void Array::lend() const { block_->lend(); }
 
 Array Array::to(Device device) const {
+  using Direction = backends::DeviceMemory::Direction;
   device = device.resolved();
   if (device == this->device()) return *this;
-  if (device.is_cuda() && this->device().is_cuda()) return to_host().to(device);
+  const bool is_on_host = this->device() == Device::cpu();
+  if (!is_on_host && device != Device::cpu()) return to_host().to(device);
   const run::Footprint from = run::Footprint::of(view_);
   const std::size_t bytes = size() == 0 ? 0 : from.size();
   Array copy = empty({static_cast<std::int64_t>(bytes)}, DType::UInt8, Order::C, device);
   auto* const memory = static_cast<std::byte*>(copy.view_.data());
-  const runtime::CudaDevice& gpu =
-      runtime::CudaDevice::get((device.is_cuda() ? device : this->device()).index());
-  if (bytes > 0 && device.is_cuda()) {
-    gpu.copy_from_host(memory, {from.begin(), bytes}, nullptr);
-    copy.block_->note_use(nullptr);
-    gpu.synchronize(nullptr);
+  const Device far = is_on_host ? device : this->device();
+  const backends::DeviceMemory& far_memory = backends::backend_of(far).memory(far);
+  if (bytes > 0 && is_on_host) {
+    far_memory.copy(memory, from.bytes(), Direction::FromHost, {});
+    if (copy.block_ != nullptr) copy.block_->note_use(nullptr);
+    far_memory.synchronize(nullptr);
   } else if (bytes > 0) {
-    block_ != nullptr ? block_->wait() : gpu.synchronize_all();
-    gpu.download(memory, from.begin(), bytes, nullptr);
+    block_ != nullptr ? block_->wait() : far_memory.synchronize(std::nullopt);
+    far_memory.copy(memory, from.bytes(), Direction::ToHost, {});
   }
   copy.view_ = View(memory + (bytes == 0 ? 0 : from.first - from.begin()), dtype(), shape(),
                     byte_strides(), device);

@@ -5,10 +5,12 @@
 
 #include <gridjit/array.hpp>
 
+#include "engine/backends/backend.hpp"
+
 namespace gridjit::api {
 
-/// As Array::empty. On a GPU, given a `stream`, only work on that stream may use it at once.
+/// As Array::empty. Given a `stream`, only work on that stream may use it at once.
 Array allocate_array(const Shape& shape, DType dtype, Order order, Device device,
-                     std::optional<void*> stream);
+                     const backends::DeviceMemory& memory, std::optional<void*> stream);
 
 }  // namespace gridjit::api

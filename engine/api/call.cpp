@@ -6,18 +6,15 @@
 #include <gridjit/detail/array_access.hpp>
 
 #include "engine/api/array.hpp"
-#include "engine/api/auto_device.hpp"
+#include "engine/api/device_choice.hpp"
 #include "engine/api/geometry.hpp"
-#include "engine/api/natives.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/signature.hpp"
-#include "engine/api/targets.hpp"
 #include "engine/ir/interpreter.hpp"
 #include "engine/ranges/bounds.hpp"
 #include "engine/ranges/proof.hpp"
 #include "engine/run/parameters.hpp"
-#include "engine/run/runner.hpp"
-#include "runtime/cuda_pool.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::api {
 namespace {
@@ -32,7 +29,7 @@ std::string role_of(const ir::Buffer& buffer) {
 
 /// Its coordinates, or the weights of the trapezoid rule on its whole parent.
 std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind kind,
-                                          const run::Workspace& workspace) {
+                                          const run::Job& job) {
   const auto value_at = [&](std::int64_t i) {
     const std::int64_t at = axis.first + i;
     if (kind == BufferKind::Axis) return axis.coordinate(axis.wrapped(at));
@@ -43,7 +40,14 @@ std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind
   const auto label = [&] {
     return (kind == BufferKind::Axis ? "axis " : "weights ") + axis.identity();
   };
-  return workspace.table(label, axis.size, value_at);
+  const std::size_t bytes = static_cast<std::size_t>(axis.size) * sizeof(double);
+  const auto contents = [&] {
+    std::shared_ptr<void> values = runtime::allocate_host(bytes);
+    for (std::int64_t i = 0; i < axis.size; ++i)
+      static_cast<double*>(values.get())[i] = value_at(i);
+    return values;
+  };
+  return job.memory->table(label, bytes, contents, job.queue.stream);
 }
 
 std::uint64_t seed_for(const ir::Program& program, const Options& options) {
@@ -54,19 +58,15 @@ std::uint64_t seed_for(const ir::Program& program, const Options& options) {
 }
 
 void note_use(const Array& array, void* stream) {
-  if (runtime::CudaBlock* block = ArrayAccess::block(array)) block->note_use(stream);
+  if (runtime::TrackedBlock* block = ArrayAccess::block(array)) block->note_use(stream);
 }
 
 }  // namespace
 
-void check_gpu_memory(const View& view, std::string_view role) {
-  if (view.size() == 0 || !view.device().is_cuda()) return;
-  const runtime::CudaDevice& device = runtime::CudaDevice::get(view.device().index());
-  const runtime::CudaDevice::Scope scope(device);
-  const run::Footprint array = run::Footprint::of(view);
-  if (!device.can_address(array.begin()) || !device.can_address(array.begin() + array.size() - 1))
-    refuse("{} is said to be on {}, but that GPU cannot address all of it", role,
-           view.device().name());
+void Target::require_addressable(const run::Footprint& array,
+                                 const std::function<std::string()>& role) const {
+  if (!array.is_empty() && !memory.can_address(array.bytes()))
+    refuse("{} is said to be on {}, but that GPU cannot address all of it", role(), device.name());
 }
 
 Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> inputs,
@@ -189,40 +189,32 @@ Device Call::device() const {
   }
   const Device chosen =
       device_for(first != nullptr ? std::optional(supplied(*first)->device()) : std::nullopt);
-  if (options_.stream && !chosen.is_cuda())
+  if (options_.stream && !backends::backend_of(chosen).has_streams())
     refuse("a stream is given, but the call runs on the CPU");
   return chosen;
 }
 
 Device Call::device_for(std::optional<Device> of_arrays, bool in_blocks) const {
-  const auto lacks = [&](Device device) {
-    return lacking_on(device, program(), passes()) != nullptr;
-  };
   Device chosen = given_device(options_.device, of_arrays);
-  if (chosen == Device()) {
-    chosen = lacks(Device::cpu()) || options_.stream ? gpu_if_usable()
-             : lacks(Device::cuda(0))                ? Device::cpu()
-                                      : fastest_device(job_on(Device::cpu()), in_blocks);
-  }
-  require_natives_on(chosen);
+  if (chosen == Device())
+    chosen = automatic_device(make_job(), options_.stream.has_value(), in_blocks);
+  require_natives_on(backends::backend_of(chosen));
   return chosen;
 }
 
-void Call::require_natives_on(Device device) const {
-  api::require_natives_on(device, program(), passes(), formula_.text());
+void Call::require_natives_on(const backends::Backend& backend) const {
+  api::require_natives_on(backend, program(), passes(), formula_.text());
 }
 
-run::Job Call::job_on(Device device) const {
-  return {formula_.text(), program(),
-          *passes_,        ranges_,
-          axes_,           inputs_,
-          outs_,           {device, options_.stream.value_or(nullptr), options_.threads},
-          options_.order,  seed_};
+run::Job Call::make_job() const {
+  return {
+      formula_.text(), program(), *passes_, ranges_,
+      axes_,           inputs_,   outs_,    {options_.stream.value_or(nullptr), options_.threads},
+      options_.order,  seed_};
 }
 
-void Call::outline(Device device,
-                   const std::function<void(std::size_t, const step::Work&)>& visit) const {
-  run::Job job = job_on(device);
+void Call::outline(const run::Perform& visit) const {
+  run::Job job = make_job();
   for (std::size_t b = 0; b < program().buffers.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
     if (const View* view = supplied(buffer)) {
@@ -238,30 +230,33 @@ void Call::outline(Device device,
     job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
                           dense_strides(shape, buffer.dtype, options_.order)});
   }
-  run::outline_job(job, visit);
+  run::run_job(job, visit);
 }
 
 void Call::check() const {
-  if (const Device chosen = device(); chosen.is_cuda()) {
-    if (const std::string problem = gpu_problem(chosen.index()); !problem.empty())
-      throw Error(ErrorKind::Device, problem);
-  }
+  const Device chosen = device();
+  if (const std::string problem = backends::backend_of(chosen).problem(chosen); !problem.empty())
+    throw Error(ErrorKind::Device, problem);
   for (const ir::Parameter& parameter : passes().parameters) {
     if (parameter.kind == ir::Parameter::Kind::Spacing) run::given_value(parameter, axes_, inputs_);
   }
 }
 
-void Call::compile(const run::Toolchain& toolchain) const {
+void Call::compile(const backends::Toolchain& toolchain) const {
   const Device chosen = device();
-  // An `out` may yet bring it back to the CPU, and NVRTC's time would be wasted.
-  if (chosen.is_cuda() && options_.out.empty() && given_device(options_.device, {}) == Device())
+  // An `out` may yet bring it back to the CPU, and the other compiler's time would be wasted.
+  if (chosen != Device::cpu() && options_.out.empty() &&
+      given_device(options_.device, {}) == Device())
     return;
-  outline(chosen, [&](std::size_t task, const step::Work& work) {
-    static_cast<void>(passes_->steps[task].executable(toolchain, chosen, work));
+  const backends::Backend& backend = backends::backend_of(chosen);
+  outline([&](std::size_t task, const step::Work& work) {
+    static_cast<void>(passes_->steps[task].executable(backend, chosen, toolchain, work));
   });
 }
 
-void Call::place_buffers(run::Job& job, std::span<std::optional<run::Footprint>> placed) const {
+std::vector<std::shared_ptr<const void>> Call::place_buffers(
+    run::Job& job, std::span<std::optional<run::Footprint>> placed) const {
+  std::vector<std::shared_ptr<const void>> tables;
   job.arrays.reserve(placed.size());
   for (std::size_t b = 0; b < placed.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
@@ -270,47 +265,50 @@ void Call::place_buffers(run::Job& job, std::span<std::optional<run::Footprint>>
       continue;
     }
     const Shape shape = ranges_.held_shape(b);
-    job.temporaries.push_back(
-        buffer.kind == BufferKind::Assigned
-            ? job.workspace.allocate(static_cast<std::size_t>(count_elements(shape, buffer.dtype)) *
-                                     dtype_size(buffer.dtype))
-            : tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind, job.workspace));
-    job.arrays.push_back(
-        run::Footprint::of(View::dense(const_cast<void*>(job.temporaries.back().get()),
-                                       buffer.dtype, shape, options_.order, job.workspace.device)));
+    job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
+                          dense_strides(shape, buffer.dtype, options_.order)});
+    if (buffer.kind == BufferKind::Assigned) continue;
+    tables.push_back(tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind, job));
+    job.arrays.back().first = static_cast<const std::byte*>(tables.back().get());
   }
   if (std::ranges::any_of(passes().tasks,
                           [](const fuse::Task& task) { return !task.gathered.empty(); })) {
-    job.nothing =
-        job.temporaries.emplace_back(job.workspace.allocate(dtype_size(DType::Complex128))).get();
+    tables.push_back(job.memory->temporary(dtype_size(DType::Complex128), job.queue.stream));
+    job.nothing = tables.back().get();
   }
+  return tables;
 }
 
-void Call::perform(Device device, std::span<std::optional<run::Footprint>> placed,
-                   std::span<const std::optional<Array>> results,
-                   const std::function<void(run::Job&)>& work) const {
-  run::Job job = job_on(device);
-  runtime::Monitor monitor(options_.should_stop, options_.progress);
-  if (options_.should_stop || options_.progress) {
-    using Waits = step::Work::Waits;
-    job.monitor = &monitor;
-    if (!options_.stream) job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
-  }
+void Call::perform(const Target& target, const backends::Toolchain& toolchain,
+                   std::span<std::optional<run::Footprint>> placed,
+                   std::span<const std::optional<Array>> results, const run::Block* block) const {
+  using Waits = step::Work::Waits;
+  run::Job job = make_job();
+  job.memory = &target.memory;
+  if (!options_.stream && (options_.should_stop || options_.progress))
+    job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
+  const auto run_step = [&](std::size_t task, const step::Work& work) {
+    passes_->steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
+  };
   // So that the memory of an array that is dropped with work still queued is not reused too soon.
   const auto note_uses = [&] {
     for (const Input* input : inputs_) {
-      if (input->array() != nullptr) note_use(*input->array(), job.workspace.stream);
+      if (input->array() != nullptr) note_use(*input->array(), job.queue.stream);
     }
     for (const std::optional<Array>& result : results) {
-      if (result) note_use(*result, job.workspace.stream);
+      if (result) note_use(*result, job.queue.stream);
     }
   };
   try {
-    place_buffers(job, placed);
-    work(job);
-    job.temporaries.clear();
-    if (device.is_cuda() && !options_.stream)
-      runtime::CudaDevice::get(device.index()).synchronize(nullptr);
+    std::vector<std::shared_ptr<const void>> tables = place_buffers(job, placed);
+    if (block != nullptr) {
+      run::run_block(job, std::ref(run_step), *block);
+    } else {
+      job.may_overwrite_inputs = may_overwrite_inputs(job.arrays);
+      run::run_job(job, std::ref(run_step));
+    }
+    tables.clear();
+    if (!options_.stream) target.memory.synchronize(nullptr);
   } catch (...) {
     note_uses();
     throw;
@@ -330,32 +328,31 @@ bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {
   return false;
 }
 
-std::vector<Result> Call::run(const run::Toolchain& toolchain) const {
-  const Device chosen = device();
+std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
+  const Target target(device());
   void* const stream = options_.stream.value_or(nullptr);
-  if (chosen.is_cuda()) runtime::CudaDevice::get(chosen.index()).require_not_capturing(stream);
-  // A host's CUDA source may not compile, which must show before any statement writes to an out.
-  if (chosen.is_cuda() && !program().natives.empty() && passes().passes.size() > 1 &&
-      !options_.out.empty())
+  target.memory.check_stream(stream);
+  // A host's source may not compile, which must show before any statement writes to an out.
+  if (!program().natives.empty() && target.backend.compiles_natives() &&
+      passes().passes.size() > 1 && !options_.out.empty())
     compile(toolchain);
   const std::vector<ir::Buffer>& buffers = program().buffers;
   std::vector<std::optional<run::Footprint>> placed(buffers.size());
   std::vector<std::optional<Array>> arrays(results_.size());
   for (std::size_t b = 0; b < buffers.size(); ++b) {
     const View* view = supplied(buffers[b]);
-    if (view != nullptr && chosen.is_cuda()) check_gpu_memory(*view, role_of(buffers[b]));
-    if (const std::optional<std::size_t> r = buffers[b].result) {
-      view = &ArrayAccess::view(arrays[*r].emplace(
-          view != nullptr ? options_.out.array_of(*view)
-                          : allocate_array(ranges_.held_shape(b), buffers[b].dtype, options_.order,
-                                           chosen, stream)));
-    }
-    if (view != nullptr) placed[b] = run::Footprint::of(*view);
+    if (view != nullptr)
+      target.require_addressable(placed[b].emplace(run::Footprint::of(*view)),
+                                 [&] { return role_of(buffers[b]); });
+    const std::optional<std::size_t> r = buffers[b].result;
+    if (!r) continue;
+    const Array& result = arrays[*r].emplace(
+        view != nullptr ? options_.out.array_of(*view)
+                        : allocate_array(ranges_.held_shape(b), buffers[b].dtype, options_.order,
+                                         target.device, target.memory, stream));
+    if (view == nullptr) placed[b] = run::Footprint::of(ArrayAccess::view(result));
   }
-  perform(chosen, placed, arrays, [&](run::Job& job) {
-    job.may_overwrite_inputs = may_overwrite_inputs(job.arrays);
-    run::run_job(job, toolchain);
-  });
+  perform(target, toolchain, placed, arrays);
   std::vector<Result> results;
   for (std::size_t r = 0; r < arrays.size(); ++r) {
     if (std::optional<Array>& array = arrays[r])

@@ -8,11 +8,32 @@
 #include <gridjit/options.hpp>
 
 #include "engine/api/formula.hpp"
+#include "engine/run/runner.hpp"
+#include "runtime/float_mode.hpp"
 
 namespace gridjit::api {
 
-/// A foreign address would fault in the kernel, and take the whole context with it.
-void check_gpu_memory(const View& view, std::string_view role);
+/// Each entry of the API that takes options holds one, from before it parses.
+struct Entry {
+  explicit Entry(const Options& options) : monitor(options.should_stop, options.progress) {}
+
+  runtime::DefaultFloatMode mode;
+  runtime::Monitor monitor;
+};
+
+/// A device, and what a call has looked up for it.
+struct Target {
+  explicit Target(Device chosen)
+      : device(chosen), backend(backends::backend_of(chosen)), memory(backend.memory(chosen)) {}
+
+  /// A foreign address would fault in the kernel, and take the whole context with it.
+  void require_addressable(const run::Footprint& array,
+                           const std::function<std::string()>& role) const;
+
+  Device device;
+  const backends::Backend& backend;
+  const backends::DeviceMemory& memory;
+};
 
 class Call {
  public:
@@ -31,21 +52,21 @@ class Call {
   /// The same for arrays on `of_arrays`. Run `in_blocks`, its results need not fit a device at
   /// once.
   [[nodiscard]] Device device_for(std::optional<Device> of_arrays, bool in_blocks = false) const;
-  void require_natives_on(Device device) const;
+  void require_natives_on(const backends::Backend& backend) const;
 
   /// Each task and its first work, without allocating anything.
-  void outline(Device device,
-               const std::function<void(std::size_t, const step::Work&)>& visit) const;
+  void outline(const run::Perform& visit) const;
   /// What only a run would otherwise find, short of reading arrays.
   void check() const;
-  void compile(const run::Toolchain& toolchain) const;
-  [[nodiscard]] std::vector<Result> run(const run::Toolchain& toolchain) const;
-  /// Gives memory to the buffers that are not `placed`, does `work`, and waits for the device
-  /// unless there is a stream. It moves from `placed`, and notes the use of the inputs and
-  /// `results`.
-  void perform(Device device, std::span<std::optional<run::Footprint>> placed,
+  void compile(const backends::Toolchain& toolchain) const;
+  [[nodiscard]] std::vector<Result> run(const backends::Toolchain& toolchain) const;
+  /// Runs the job, or one `block` of it, and waits for the device unless there is a stream. Buffers
+  /// that are not `placed` are temporaries or tables. It moves from `placed`, and notes the use of
+  /// the inputs and `results`.
+  void perform(const Target& target, const backends::Toolchain& toolchain,
+               std::span<std::optional<run::Footprint>> placed,
                std::span<const std::optional<Array>> results,
-               const std::function<void(run::Job&)>& work) const;
+               const run::Block* block = nullptr) const;
 
  private:
   /// Null if the caller has not supplied the buffer.
@@ -54,8 +75,10 @@ class Call {
   [[nodiscard]] std::vector<std::int64_t> quantities(const ranges::Ranges& so_far) const;
   [[nodiscard]] ranges::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
-  [[nodiscard]] run::Job job_on(Device device) const;
-  void place_buffers(run::Job& job, std::span<std::optional<run::Footprint>> placed) const;
+  [[nodiscard]] run::Job make_job() const;
+  /// Returns the owners of the tables that it has made.
+  [[nodiscard]] std::vector<std::shared_ptr<const void>> place_buffers(
+      run::Job& job, std::span<std::optional<run::Footprint>> placed) const;
 
   const Formula& formula_;
   const Axes& axes_;

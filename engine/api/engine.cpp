@@ -10,7 +10,7 @@
 #include "engine/api/listing.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/split.hpp"
-#include "engine/api/targets.hpp"
+#include "engine/backends/cpu/backend.hpp"
 #include "engine/names/results.hpp"
 #include "frontend/parser.hpp"
 #include "runtime/float_mode.hpp"
@@ -34,7 +34,7 @@ void require_one_result(const std::vector<std::string>& results) {
 
 /// Compiles for scalar inputs. What is wrong only for scalars waits for the run, which has arrays.
 void compile_ahead(const api::Formula& formula, const Axes& axes, const Options& options,
-                   const run::Toolchain& toolchain) {
+                   const backends::Toolchain& toolchain) {
   if (formula.has_subscripts()) return;
   try {
     api::Call(formula, axes, formula.bind({}, true), options).compile(toolchain);
@@ -50,7 +50,7 @@ void compile_ahead(const api::Formula& formula, const Axes& axes, const Options&
 
 struct Engine::State {
   explicit State(const EngineOptions& options)
-      : toolchain{api::choose_cpu_target(options.cpu_target),
+      : toolchain{cpu::choose_target(options.cpu_target),
                   std::make_shared<runtime::ModuleCache>(options)},
         formulas(options.memory_cache_entries) {}
 
@@ -71,12 +71,12 @@ struct Engine::State {
     });
   }
 
-  run::Toolchain toolchain;
+  backends::Toolchain toolchain;
   runtime::MemoryCache<const api::Formula> formulas;
 };
 
 struct Kernel::State {
-  gridjit::run::Toolchain toolchain;
+  backends::Toolchain toolchain;
   std::shared_ptr<const api::Formula> formula;
   Axes axes;
   Options options;
@@ -100,7 +100,7 @@ struct Kernel::State {
 
   [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
                                         const RunOptions& changes) const {
-    const runtime::DefaultFloatMode mode;
+    const api::Entry entry(options);
     const std::shared_ptr<const api::Formula> widened = formula->with_optional_inputs(inputs);
     const api::Formula& taken = widened ? *widened : *formula;
     if (out == nullptr && changes.region.empty() && !changes.stream && !changes.seed &&
@@ -167,7 +167,7 @@ Engine Engine::with_definitions(const Definitions& definitions) const {
 
 Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inputs,
                    const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, names_of(inputs), definitions_);
   require_one_result(parsed->results(options.results));
@@ -179,7 +179,7 @@ Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inp
 
 Results Engine::eval_all(std::string_view formula, const Axes& axes, const Inputs& inputs,
                          const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, names_of(inputs), definitions_);
   return Results(
@@ -188,7 +188,7 @@ Results Engine::eval_all(std::string_view formula, const Axes& axes, const Input
 
 Kernel Engine::compile(std::string_view formula, const Axes& axes,
                        const std::vector<std::string>& inputs, const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, inputs, definitions_);
   static_cast<void>(parsed->results(options.results));
@@ -216,13 +216,14 @@ DeviceFunction Engine::device_function(const std::string& name, std::string_view
 
 std::optional<Error> Engine::check(std::string_view formula, const Axes& axes, const Inputs& inputs,
                                    const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   try {
     const std::shared_ptr<const api::Formula> parsed =
         state_->formula(formula, axes, names_of(inputs), definitions_);
     api::Call(*parsed, axes, parsed->bind(inputs, false), options).check();
     return std::nullopt;
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled) throw;
     return error;
   }
 }
@@ -235,7 +236,7 @@ std::vector<std::string> Engine::inputs_of(std::string_view formula, const Axes&
 
 Description Engine::describe(std::string_view formula, const Axes& axes, const Inputs& inputs,
                              const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, names_of(inputs), definitions_);
   return api::describe_call(api::Call(*parsed, axes, parsed->bind(inputs, false), options));
@@ -243,7 +244,7 @@ Description Engine::describe(std::string_view formula, const Axes& axes, const I
 
 Split Engine::split(std::string_view formula, const Axes& axes, const Inputs& inputs,
                     const Options& options) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   return Split(std::make_shared<const Split::State>(
       state_->toolchain, state_->formula(formula, axes, names_of(inputs), definitions_), axes,
       inputs, options));
@@ -252,7 +253,7 @@ Split Engine::split(std::string_view formula, const Axes& axes, const Inputs& in
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
                          const Inputs& inputs, const Options& options,
                          std::string_view arch) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, names_of(inputs), definitions_);
   return api::make_listing(listing, api::Call(*parsed, axes, parsed->bind(inputs, true), options),
@@ -261,7 +262,7 @@ std::string Engine::show(Listing listing, std::string_view formula, const Axes& 
 
 std::string Engine::cpu_target() const {
   const runtime::CpuTarget* target = state_->toolchain.cpu_target;
-  return std::string(target != nullptr ? target->name : api::kInterpreter);
+  return std::string(target != nullptr ? target->name : cpu::kInterpreter);
 }
 
 Statistics Engine::statistics() const { return state_->toolchain.modules->statistics(); }

@@ -2,8 +2,9 @@
 
 #include "engine/api/point.hpp"
 #include "engine/api/refuse.hpp"
+#include "engine/backends/cpu/backend.hpp"
 #include "engine/backends/cpu/emit_point.hpp"
-#include "engine/backends/cpu/load_module.hpp"
+#include "engine/backends/cuda/backend.hpp"
 #include "engine/backends/cuda/device_function.hpp"
 #include "engine/backends/cuda/identifier.hpp"
 
@@ -39,25 +40,19 @@ namespace api {
 
 Function make_function(const std::shared_ptr<const Formula>& formula,
                        const std::vector<std::string>& names, const FunctionOptions& options,
-                       const run::Toolchain& toolchain) {
+                       const backends::Toolchain& toolchain) {
   if (!options.variables.empty() && options.precision == Precision::Single)
     refuse("variables need double precision; in single, make them parameters, which are rounded");
-  step::Point point = lower_point(*formula, names, options, DType::Float64, Device::cpu());
+  step::Point point = lower_point(*formula, names, options, DType::Float64, cpu::backend());
   point.variables = options.variables.size();
-  // The interpreter has no address to call, so its engines get the plainest machine code.
-  const runtime::CpuTarget& target =
-      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::all_cpu_targets().back();
-  const ir::Natives natives(point.step.graph);
-  std::vector<const void*> addresses = cpu::entries_of(natives);
+  std::vector<const void*> addresses;
   for (const auto& [name, address] : options.variables) {
     if (address == nullptr) refuse("the variable {} has no address", in_quotes(name));
     addresses.push_back(address);
   }
-  const std::shared_ptr<const runtime::CpuModule> module = cpu::load_module(
-      cpu::identity_of(point, target), addresses, !natives.all().empty(), *toolchain.modules,
-      [&](runtime::CodeFormat format) { return cpu::emit_point(point, target, format); });
-  return Function({module, natives.all().empty() ? nullptr : formula, point.parameters(),
-                   point.step.outputs.size()});
+  const bool calls_natives = !ir::Natives(point.step.graph).all().empty();
+  return Function({cpu::compile_point(point, addresses, toolchain),
+                   calls_natives ? formula : nullptr, point.parameters(), point.step.sinks.size()});
 }
 
 DeviceFunction make_device_function(const std::string& name, const Formula& formula,
@@ -69,7 +64,7 @@ DeviceFunction make_device_function(const std::string& name, const Formula& form
   if (!options.variables.empty())
     refuse("a device function cannot read the host's variables; make them parameters");
   const DType dtype = options.precision == Precision::Single ? DType::Float32 : DType::Float64;
-  const step::Point point = lower_point(formula, parameters, options, dtype, Device::cuda(0));
+  const step::Point point = lower_point(formula, parameters, options, dtype, cuda::backend());
   return {cuda::emit_device_function(name, point), point.step.outputs.size()};
 }
 

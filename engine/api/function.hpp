@@ -10,7 +10,7 @@ namespace gridjit::api {
 /// `names` are the parameters, and then the variables of `options`.
 Function make_function(const std::shared_ptr<const Formula>& formula,
                        const std::vector<std::string>& names, const FunctionOptions& options,
-                       const run::Toolchain& toolchain);
+                       const backends::Toolchain& toolchain);
 
 DeviceFunction make_device_function(const std::string& name, const Formula& formula,
                                     const std::vector<std::string>& parameters,

@@ -1,89 +1,108 @@
 #include "engine/api/listing.hpp"
 
-#include <charconv>
+#include <algorithm>
+#include <ranges>
 
-#include <gridjit/info.hpp>
+#include <fmt/format.h>
 
-#include "engine/api/refuse.hpp"
-#include "engine/api/targets.hpp"
-#include "engine/backends/cpu/emit_module.hpp"
-#include "engine/backends/cuda/emit_source.hpp"
-#include "engine/run/describe.hpp"
-#include "runtime/cuda_device.hpp"
-#include "runtime/nvrtc.hpp"
+#include "engine/step/layout.hpp"
 
 namespace gridjit::api {
 namespace {
 
-using runtime::Nvrtc;
+using backends::counted;
+using backends::PlanText;
 
-constexpr std::string_view kGpuPrefix = "sm_";
-
-/// Listings are for the current GPU. With none, or for a named architecture, plans are for an H100.
-struct Gpu {
-  int arch = 90;
-  runtime::GpuSpeed speed{};
-};
-
-Gpu gpu_for(std::string_view arch) {
-  Gpu gpu;
-  if (arch.empty()) {
-    const int current = Device::cuda().index();
-    if (!gpu_problem(current).empty()) return gpu;
-    const runtime::CudaDevice& device = runtime::CudaDevice::get(current);
-    return {device.arch, device.speed};
+/// What the task is for.
+std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
+                       bool is_interleaved) {
+  const ir::Program& program = call.program();
+  const std::size_t sinks = plan.step.sinks.size();
+  std::string text =
+      fmt::format("reduces {} over {}", counted(sinks, "value"), plan.indices(plan.step.reduced));
+  for (const fuse::Pass& pass : call.passes().passes) {
+    if (std::ranges::count(pass.checks | std::views::values, task) > 0)
+      return "checks subscripts\n";
+    if (pass.task != task) continue;
+    const ir::Buffer& buffer = program.buffers[program.assignments[pass.first].target.buffer];
+    text = fmt::format("stores {} of {}", counted(sinks, "component"), dtype_name(buffer.dtype));
+    if (is_interleaved && sinks > 1) text += ", interleaved";
+    if (!buffer.name.empty()) text += " in " + buffer.name;
+    if (pass.first != pass.last)
+      text += fmt::format(", from {} statements in one pass", pass.last - pass.first + 1);
   }
-  if (arch.starts_with(kGpuPrefix)) {
-    const auto [stop, error] =
-        std::from_chars(arch.begin() + kGpuPrefix.size(), arch.end(), gpu.arch);
-    if (error == std::errc() && stop == arch.end()) return gpu;
+  const std::vector<std::size_t>& variables = call.passes().tasks[task].variables;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (plan.work.box[i].extent < call.ranges().variables[variables[i]].positions.size())
+      text += ", in slabs along " + plan.index_names[i];
   }
-  refuse("{} is no GPU architecture; they are written like sm_90", in_quotes(arch));
+  return text + "\n";
 }
 
-const runtime::CpuTarget& cpu_for(std::string_view arch, const run::Toolchain& toolchain) {
-  if (!arch.empty()) return find_cpu_target(arch);
-  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target
-                                         : find_cpu_target(cpu_targets().front());
+std::string describe_loops(const ir::Program& program, const fuse::Task& task,
+                           const PlanText& plan) {
+  const step::Step& step = plan.step;
+  if (step.rank == 0) return {};
+  std::vector<std::string> parts;
+  for (const std::size_t index : plan.order) {
+    parts.push_back(fmt::format(
+        "{} ({}{})", plan.index_names[index], plan.work.box[index].extent,
+        step.folds() ? "" : fmt::format(", stride {}", plan.work.output.strides[index])));
+  }
+  std::string text = fmt::format("loops, outermost first, by the {} byte strides: {}\n",
+                                 step.folds() ? "inputs'" : "output's", fmt::join(parts, ", "));
+  for (std::size_t set = 0; set < step.stride_sets; ++set) {
+    const auto first = std::ranges::find(step.loads, set, &step::Load::stride_set);
+    const auto loads = std::ranges::count(step.loads, set, &step::Load::stride_set);
+    Strides strides;
+    for (const std::size_t index : plan.order) strides.push_back(plan.work.stride_sets[set][index]);
+    text += fmt::format("  {} of {}, with the strides ({})\n",
+                        counted(static_cast<std::size_t>(loads), "load"),
+                        plan.load_names[static_cast<std::size_t>(first - step.loads.begin())],
+                        fmt::join(strides, ", "));
+  }
+  for (const ir::Source source : task.gathered)
+    text += fmt::format("  gathers from {}\n", program.buffers[source.buffer].name);
+  return text;
 }
 
-std::string list_code(Listing listing, const step::Step& step, const step::Layout& layout,
-                      const run::Toolchain& toolchain, std::string_view arch) {
-  if (listing == Listing::Llvm || listing == Listing::Assembly) {
-    return cpu::emit_module(
-        cpu::KernelSpec(step, cpu_for(arch, toolchain), layout),
-        listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
-  }
-  const int gpu_arch = gpu_for(arch).arch;
-  std::string source = cuda::emit_source(step, layout, cuda::place_nodes(step, layout)).text;
-  if (listing == Listing::Cuda) return source;
-  return Nvrtc::choose(gpu_arch, std::nullopt)
-      .compile(source, gpu_arch,
-               listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report,
-               step.allows_fma);
+/// What all back ends share, and then the plan of each.
+std::string describe_task(const Call& call, std::size_t number, const step::Work& work,
+                          const backends::Toolchain& toolchain, std::string_view arch) {
+  const ir::Program& program = call.program();
+  const fuse::Task& task = call.passes().tasks[number];
+  const step::Layout layout = step::choose_layout(task.step, work);
+  PlanText plan{task.step, work, layout.order};
+  for (const std::size_t variable : task.variables)
+    plan.index_names.push_back(program.variables[variable].name);
+  for (const fuse::Access& access : task.accesses)
+    plan.load_names.push_back(access.task ? "a reduction"
+                                          : program.buffers[access.source.buffer].name);
+  std::string text =
+      purpose_of(call, number, plan, layout.interleaved) + describe_loops(program, task, plan);
+  // An architecture concerns one back end. If none knows it, the first that gets it refuses it.
+  const bool is_known = std::ranges::any_of(
+      backends::all_backends(), [&](const auto* backend) { return backend->has_arch(arch); });
+  for (const backends::Backend* backend : backends::all_backends())
+    text += backend->describe(plan, toolchain, backend->has_arch(arch) || !is_known ? arch : "");
+  return text;
 }
 
 }  // namespace
 
-std::string make_listing(Listing listing, const Call& call, const run::Toolchain& toolchain,
+std::string make_listing(Listing listing, const Call& call, const backends::Toolchain& toolchain,
                          std::string_view arch) {
-  const bool is_for_cpu = listing == Listing::Llvm || listing == Listing::Assembly;
-  if (listing != Listing::Plan && !is_for_cpu) call.require_natives_on(Device::cuda(0));
+  const backends::Backend* lister = nullptr;  // The plan is of them all.
+  for (const backends::Backend* backend : backends::all_backends()) {
+    if (backend->has_listing(listing)) lister = backend;
+  }
+  if (lister != nullptr && lister->compiles_natives()) call.require_natives_on(*lister);
   std::string text;
-  call.outline(Device::cuda(0), [&](std::size_t task, const step::Work& work) {
-    const step::Step& step = call.passes().tasks[task].step;
-    const step::Layout layout = step::choose_layout(step, work);
+  call.outline([&](std::size_t task, const step::Work& work) {
     if (!text.empty()) text += "\n";
-    if (listing != Listing::Plan) {
-      text +=
-          list_code(listing, step, is_for_cpu ? layout : step::with_long_sweep(layout, step, work),
-                    toolchain, arch);
-      return;
-    }
-    const bool names_gpu = arch.starts_with(kGpuPrefix);
-    const cpu::KernelSpec spec(step, cpu_for(names_gpu ? "" : arch, toolchain), layout);
-    text += run::describe(call.program(), call.passes(), call.ranges(), task, work,
-                          {spec.target.name, spec.lanes, gpu_for(names_gpu ? arch : "").speed});
+    text += lister != nullptr
+                ? lister->list(listing, call.passes().tasks[task].step, work, toolchain, arch)
+                : describe_task(call, task, work, toolchain, arch);
   });
   return text.empty() ? "there are no points to compute\n" : text;
 }

@@ -10,7 +10,7 @@
 
 namespace gridjit::api {
 
-std::string make_listing(Listing listing, const Call& call, const run::Toolchain& toolchain,
+std::string make_listing(Listing listing, const Call& call, const backends::Toolchain& toolchain,
                          std::string_view arch);
 
 }  // namespace gridjit::api

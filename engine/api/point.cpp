@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "engine/api/call.hpp"
-#include "engine/api/natives.hpp"
+#include "engine/api/device_choice.hpp"
 #include "engine/ranges/bounds.hpp"
 #include "engine/run/parameters.hpp"
 
@@ -68,7 +68,8 @@ std::optional<NodeId> failure_of(NodeId fault, const ir::Assignment& assignment,
 }  // namespace
 
 step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                        const FunctionOptions& options, DType dtype, Device device) {
+                        const FunctionOptions& options, DType dtype,
+                        const backends::Backend& backend) {
   Inputs scalars;
   Inputs arrays;
   double unread = 0;
@@ -87,7 +88,7 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
   require_scalars(call, formula.text());
   const fuse::Passes passes =
       fuse::unroll_into_passes(call.program(), call.ranges(), formula.text());
-  require_natives_on(device, call.program(), passes, formula.text());
+  require_natives_on(backend, call.program(), passes, formula.text());
 
   step::Step step;
   step.allows_fma = options.math == Math::Fast;

@@ -10,6 +10,7 @@ namespace gridjit::api {
 
 /// Its parameters and results have `dtype`.
 step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                        const FunctionOptions& options, DType dtype, Device device);
+                        const FunctionOptions& options, DType dtype,
+                        const backends::Backend& backend);
 
 }  // namespace gridjit::api

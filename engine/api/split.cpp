@@ -6,8 +6,8 @@
 #include <gridjit/detail/array_access.hpp>
 
 #include "engine/api/description.hpp"
+#include "engine/api/device_choice.hpp"
 #include "engine/api/refuse.hpp"
-#include "engine/api/targets.hpp"
 #include "engine/backends/cpu/folding.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/float_mode.hpp"
@@ -60,19 +60,20 @@ step::Destination as_totals(const run::Footprint& totals, const fuse::Task& redu
 }
 
 void check_operand(const View& view, std::string_view role, DType dtype, const Shape& shape,
-                   Device device) {
+                   const api::Target& target) {
   if (view.dtype() != dtype || view.shape() != shape) {
     refuse("this block needs {} as {} of shape {}, not as {} of shape {}", role, dtype_name(dtype),
            api::describe(shape), dtype_name(view.dtype()), api::describe(view.shape()));
   }
-  if (view.device() != device)
-    refuse("the block runs on {}, but {} is on {}", device.name(), role, view.device().name());
-  api::check_gpu_memory(view, role);
+  if (view.device() != target.device)
+    refuse("the block runs on {}, but {} is on {}", target.device.name(), role,
+           view.device().name());
+  target.require_addressable(run::Footprint::of(view), [&] { return std::string(role); });
 }
 
 }  // namespace
 
-Split::State::State(gridjit::run::Toolchain lent, std::shared_ptr<const api::Formula> parsed,
+Split::State::State(backends::Toolchain lent, std::shared_ptr<const api::Formula> parsed,
                     Axes given_axes, Inputs given_inputs, Options given_options)
     : toolchain(std::move(lent)),
       formula(std::move(parsed)),
@@ -103,7 +104,7 @@ const Description& Split::description() const { return state_->description; }
 const std::vector<SplitStage>& Split::stages() const { return state_->plan.stages; }
 
 Array Split::run(std::size_t stage, const Region& block, const std::vector<View>& operands) const {
-  const runtime::DefaultFloatMode mode;
+  const api::Entry entry(state_->options);
   const api::Call& call = state_->call;
   const std::vector<ir::Buffer>& buffers = call.program().buffers;
   const SplitStage& loops = state_->stage(stage);
@@ -111,8 +112,8 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   const Windows steps = steps_of(loops, block);
   if (operands.size() != loops.operands.size())
     refuse("the stage has {} operands, not {}", loops.operands.size(), operands.size());
-  const Device device =
-      operands.empty() ? state_->own_device() : call.device_for(operands[0].device());
+  const api::Target target(operands.empty() ? state_->own_device()
+                                            : call.device_for(operands[0].device()));
 
   gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.pass};
   std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());
@@ -125,7 +126,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
     const std::size_t source = part.sources[i];
     check_operand(operands[i], operand.stage ? "the totals" : operand.input,
                   operand.stage ? DType::Int64 : buffers[source].dtype,
-                  shape_in_block(operand.dimensions, steps), device);
+                  shape_in_block(operand.dimensions, steps), target);
     const gridjit::run::Footprint whole = within_whole(operands[i], operand.dimensions, steps);
     if (!operand.stage) {
       placed[source] = whole;
@@ -144,20 +145,18 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   }
 
   const DType dtype = loops.result ? description().results[*loops.result].dtype : DType::Int64;
-  Array output =
-      Array::empty(shape_in_block(loops.output, steps), dtype, state_->options.order, device);
+  Array output = Array::empty(shape_in_block(loops.output, steps), dtype, state_->options.order,
+                              target.device);
   if (output.size() == 0) return output;
   const View& view = detail::ArrayAccess::view(output);
   if (loops.result) {
-    const auto target = std::ranges::find(buffers, loops.result, &ir::Buffer::result);
-    placed[static_cast<std::size_t>(target - buffers.begin())] =
+    const auto written = std::ranges::find(buffers, loops.result, &ir::Buffer::result);
+    placed[static_cast<std::size_t>(written - buffers.begin())] =
         within_whole(view, loops.output, steps);
   } else {
     work.output = as_totals(gridjit::run::Footprint::of(view), task);
   }
-  call.perform(device, placed, std::array{std::optional(output)}, [&](gridjit::run::Job& job) {
-    gridjit::run::run_block(job, state_->toolchain, work);
-  });
+  call.perform(target, state_->toolchain, placed, std::array{std::optional(output)}, &work);
   return output;
 }
 
@@ -166,7 +165,7 @@ Array Split::combine(std::size_t stage, const View& parts) const {
   const SplitStage& loops = state_->stage(stage);
   if (loops.result) refuse("stage {} is a result, which has no totals", stage);
   Shape shape = parts.shape();
-  if (parts.dtype() != DType::Int64 || parts.device().is_cuda() || parts.size() == 0 ||
+  if (parts.dtype() != DType::Int64 || parts.device() != Device::cpu() || parts.size() == 0 ||
       shape.size() != loops.output.size() + 1 || shape[0] != loops.output[0].extent) {
     refuse("the parts must be this stage's totals, stacked along a last dimension, on the host");
   }

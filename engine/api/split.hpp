@@ -11,14 +11,14 @@
 namespace gridjit {
 
 struct Split::State {
-  State(gridjit::run::Toolchain lent, std::shared_ptr<const api::Formula> parsed, Axes given_axes,
+  State(backends::Toolchain lent, std::shared_ptr<const api::Formula> parsed, Axes given_axes,
         Inputs given_inputs, Options given_options);
 
   [[nodiscard]] const SplitStage& stage(std::size_t number) const;
   /// Of a block that has no operands. `auto` chooses once, so that all blocks agree.
   [[nodiscard]] Device own_device() const;
 
-  gridjit::run::Toolchain toolchain;
+  backends::Toolchain toolchain;
   std::shared_ptr<const api::Formula> formula;
   Axes axes;
   Inputs inputs;

@@ -4,23 +4,12 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include <gridjit/device.hpp>
 
-#include "engine/step/cost.hpp"
-#include "engine/step/layout.hpp"
-#include "engine/step/step.hpp"
-#include "runtime/cpu_target.hpp"
-#include "runtime/module_cache.hpp"
+#include "engine/backends/backend.hpp"
 
 namespace gridjit::run {
-
-/// What an engine lends to its kernels.
-struct Toolchain {
-  const runtime::CpuTarget* cpu_target;  ///< Null for the interpreter.
-  std::shared_ptr<runtime::ModuleCache> modules;
-};
 
 class CompiledStep {
  public:
@@ -35,19 +24,20 @@ class CompiledStep {
   [[nodiscard]] const std::map<ir::IndexSet, Share>& shares() const { return shares_; }
 
   /// Compiles one unless a kernel that it has suits the strides of `work`.
-  std::shared_ptr<const step::Executable> executable(const Toolchain& toolchain, Device device,
+  std::shared_ptr<const step::Executable> executable(const backends::Backend& backend,
+                                                     Device device,
+                                                     const backends::Toolchain& toolchain,
                                                      const step::Work& work) const;
 
  private:
   struct Variant {
     Device device;
-    step::Layout layout;
     std::shared_ptr<const step::Executable> executable;
   };
 
   const step::Step& step_;
   std::map<ir::IndexSet, Share> shares_;
-  mutable std::mutex mutex_;
+  mutable runtime::CompileMutex mutex_;
   mutable std::list<Variant> variants_;
 };
 

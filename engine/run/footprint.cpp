@@ -38,12 +38,12 @@ std::size_t Footprint::size() const {
   return bytes;
 }
 
-bool Footprint::is_aligned_to(std::size_t bytes) const {
+bool Footprint::is_aligned_to(std::size_t alignment) const {
   auto low_bits = reinterpret_cast<std::uintptr_t>(first);
   for (std::size_t i = 0; i < extents.size(); ++i) {
     if (extents[i] > 1) low_bits |= static_cast<std::uintptr_t>(strides[i]);
   }
-  return low_bits % bytes == 0 || is_empty();
+  return (low_bits & (alignment - 1)) == 0 || is_empty();
 }
 
 bool may_overlap(const Footprint& a, const Footprint& b) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <gridjit/view.hpp>
 
@@ -27,7 +28,9 @@ struct Footprint {
   /// From the lowest byte to just past the highest, if it is not empty.
   [[nodiscard]] const std::byte* begin() const;
   [[nodiscard]] std::size_t size() const;
-  [[nodiscard]] bool is_aligned_to(std::size_t bytes) const;
+  [[nodiscard]] std::span<const std::byte> bytes() const { return {begin(), size()}; }
+  /// `alignment` is a power of two.
+  [[nodiscard]] bool is_aligned_to(std::size_t alignment) const;
 };
 
 /// False only if they share no byte. It tells apart interleaved fields and blocks of one array.

@@ -8,17 +8,17 @@
 #include "engine/fuse/passes.hpp"
 #include "engine/run/compiled_step.hpp"
 #include "engine/run/footprint.hpp"
-#include "engine/run/workspace.hpp"
-#include "runtime/monitor.hpp"
+#include "engine/run/liveness.hpp"
 
 namespace gridjit::run {
 
 struct CompiledPasses {
-  explicit CompiledPasses(fuse::Passes cut) : passes(std::move(cut)) {
+  explicit CompiledPasses(fuse::Passes cut) : passes(std::move(cut)), liveness(passes) {
     for (const fuse::Task& task : passes.tasks) steps.emplace_back(task.step);
   }
 
   fuse::Passes passes;
+  Liveness liveness;
   std::deque<CompiledStep> steps;  ///< By task.
 };
 
@@ -30,16 +30,15 @@ struct Job {
   const Axes& axes;
   const std::vector<const Input*>& inputs;
   const std::vector<const View*>& outs;  ///< By result; null where the caller gave none.
-  Workspace workspace;
+  backends::Queue queue;
   Order order;
   std::uint64_t seed;
-  runtime::Monitor* monitor = nullptr;
+  const backends::DeviceMemory* memory = nullptr;  ///< Null in an outline.
   step::Work::Waits waits = step::Work::Waits::Never;
   /// False if no statement reads the memory that it writes.
   bool may_overwrite_inputs = false;
-  /// By buffer: the elements that it holds.
+  /// By buffer: the elements that it holds. A temporary has no address until it is first written.
   std::vector<Footprint> arrays{};
-  std::vector<std::shared_ptr<const void>> temporaries{};
   /// Where an array has nothing to read, gathers go here, and their values go unused.
   const void* nothing = nullptr;
   /// Copies that stand in for arrays which have been overwritten since.

@@ -1,27 +1,6 @@
 #include "engine/run/rehearsal.hpp"
 
 namespace gridjit::run {
-namespace {
-
-/// Adds the buffers that a task and its reductions read after a statement has written them.
-void add_assigned_reads(const fuse::Passes& passes, std::size_t root,
-                        std::set<std::size_t>& buffers) {
-  std::set<std::size_t> seen{root};
-  for (std::vector pending{root}; !pending.empty();) {
-    const fuse::Task& task = passes.tasks[pending.back()];
-    pending.pop_back();
-    for (const std::size_t need : task.needs) {
-      if (seen.insert(need).second) pending.push_back(need);
-    }
-    std::vector<ir::Source> sources = task.gathered;
-    for (const fuse::Access& access : task.accesses) sources.push_back(access.source);
-    for (const ir::Source source : sources) {
-      if (source.version > 0) buffers.insert(source.buffer);
-    }
-  }
-}
-
-}  // namespace
 
 std::optional<Rehearsal> plan_rehearsal(const Job& job) {
   const fuse::Passes& cut = job.compiled.passes;
@@ -40,14 +19,19 @@ std::optional<Rehearsal> plan_rehearsal(const Job& job) {
 
   Rehearsal rehearsal{std::vector<bool>(cut.passes.size()), {}};
   std::set<std::size_t> read_later;
+  const auto add_assigned_reads = [&](std::size_t task) {
+    for (const ir::Source source : sources_read(cut, task)) {
+      if (source.version > 0) read_later.insert(source.buffer);
+    }
+  };
   for (std::size_t p = cut.passes.size(); p-- > 0;) {
     const fuse::Pass& pass = cut.passes[p];
     if (read_later.contains(target_of(pass))) {
       rehearsal.stores[p] = true;
       if (writes_out(pass)) rehearsal.copies.insert(target_of(pass));
-      add_assigned_reads(cut, pass.task, read_later);
+      add_assigned_reads(pass.task);
     }
-    for (const auto& [assignment, check] : pass.checks) add_assigned_reads(cut, check, read_later);
+    for (const auto& [assignment, check] : pass.checks) add_assigned_reads(check);
   }
   return rehearsal;
 }

@@ -1,6 +1,7 @@
 #include "engine/run/runner.hpp"
 
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "engine/ir/interpreter.hpp"
@@ -9,11 +10,12 @@
 #include "engine/run/hazards.hpp"
 #include "engine/run/parameters.hpp"
 #include "engine/run/rehearsal.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::run {
 namespace {
 
-using Perform = std::function<void(std::size_t, step::Work&)>;
+using Direction = backends::DeviceMemory::Direction;
 
 /// A task is cut into slabs until the reductions that it needs fit in this.
 constexpr double kMostReducedBytes = 16 << 20;
@@ -23,15 +25,16 @@ double weight_of(const fuse::Task& task) { return static_cast<double>(task.step.
 
 class Runner {
  public:
-  Runner(Job& job, bool is_outline, Perform perform)
+  Runner(Job& job, const Perform& perform)
       : job_(job),
         tasks_(job.compiled.passes.tasks),
-        is_outline_(is_outline),
-        perform_(std::move(perform)),
+        is_outline_(job.memory == nullptr),
+        perform_(perform),
+        temporaries_(job.memory, job.queue.stream),
         box_(whole_box(job.ranges)),
         pitches_(box_.size()),
         reduced_(tasks_.size()) {
-    for (std::size_t b = 0; b < job.arrays.size() && job.workspace.device.is_cuda(); ++b) {
+    for (std::size_t b = 0; b < job.arrays.size(); ++b) {
       is_unaligned_ =
           is_unaligned_ ||
           !job.arrays[b].is_aligned_to(dtype_size(ir::part_dtype(job.program.buffers[b].dtype)));
@@ -41,7 +44,8 @@ class Runner {
   void run() {
     const std::vector<fuse::Pass>& passes = job_.compiled.passes.passes;
     const std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
-    if (job_.monitor != nullptr && job_.monitor->reports_progress()) {
+    if (runtime::Monitor* monitor = runtime::Monitor::current();
+        !is_outline_ && monitor != nullptr && monitor->reports_progress()) {
       double cost = 0;
       for (std::size_t p = 0; p < passes.size(); ++p) {
         if (job_.ranges.is_empty[passes[p].first]) continue;
@@ -50,7 +54,7 @@ class Runner {
         if (rehearsal) counted.clear();
         for (const auto& [assignment, check] : passes[p].checks) cost += cost_of(check, counted);
       }
-      job_.monitor->expect(cost);
+      monitor->expect(cost);
     }
     // Later statements too, so that this refusal comes before any out is written.
     if (passes.size() > 1) {
@@ -63,8 +67,9 @@ class Runner {
   void run(const Block& block) {
     box_ = block.box;
     for (const auto& [task, totals] : block.totals) reduced_[task].given = &totals;
-    if (std::set<std::size_t> counted; job_.monitor != nullptr)
-      job_.monitor->expect(cost_of(block.task, counted));
+    std::set<std::size_t> counted;
+    if (runtime::Monitor* monitor = runtime::Monitor::current())
+      monitor->expect(cost_of(block.task, counted));
     if (block.pass) {
       run_pass(*block.pass, true, true);
     } else {
@@ -77,8 +82,8 @@ class Runner {
   /// A reduction's results for one box of the variables that it keeps.
   struct Reduced {
     std::optional<Box> box;
-    std::shared_ptr<void> memory;
-    std::int64_t capacity = 0;
+    Temporaries::Block block;
+    std::size_t readers_left = 0;
     step::Destination layout;
     const step::Destination* given = nullptr;  ///< As in a Block.
   };
@@ -105,19 +110,42 @@ class Runner {
 
   void rehearse(const Rehearsal& rehearsal) {
     const std::vector<Footprint> arrays = job_.arrays;
+    std::vector<Temporaries::Block> copies;
     for (const std::size_t buffer : rehearsal.copies) {
-      if (!arrays[buffer].is_empty()) job_.arrays[buffer] = copy_of(arrays[buffer]);
+      if (!arrays[buffer].is_empty())
+        job_.arrays[buffer] = copy_of(arrays[buffer], copies.emplace_back());
     }
     for (std::size_t p = 0; p < rehearsal.stores.size(); ++p)
       run_pass(p, true, rehearsal.stores[p]);
     job_.arrays = arrays;
-    job_.snapshots.clear();
-    copies_.clear();
   }
 
+  /// Gives its target memory if that is a new temporary, and afterwards takes back what has died.
   void run_pass(std::size_t p, bool checks, bool stores) {
     const fuse::Pass& pass = job_.compiled.passes.passes[p];
-    if (job_.ranges.is_empty[pass.first]) return;
+    const std::size_t target = job_.program.assignments[pass.first].target.buffer;
+    if (!is_outline_ && !job_.program.buffers[target].result && !array_blocks_.contains(target)) {
+      Footprint& array = job_.arrays[target];
+      array.first =
+          (array_blocks_[target] = temporaries_.take(array.is_empty() ? 0 : array.size())).data();
+    }
+    if (!job_.ranges.is_empty[pass.first]) run_tasks_of(p, checks, stores);
+    for (const ir::Source source : job_.compiled.liveness.dying[p]) {
+      if (job_.snapshots.erase(source) > 0) temporaries_.give_back(snapshot_blocks_[source]);
+      release_if_dead(source.buffer, p);
+    }
+    release_if_dead(target, p);
+  }
+
+  void release_if_dead(std::size_t buffer, std::size_t p) {
+    const auto held = array_blocks_.find(buffer);
+    if (held == array_blocks_.end() || job_.compiled.liveness.is_read_after(buffer, p)) return;
+    temporaries_.give_back(held->second);
+    array_blocks_.erase(held);
+  }
+
+  void run_tasks_of(std::size_t p, bool checks, bool stores) {
+    const fuse::Pass& pass = job_.compiled.passes.passes[p];
     const fuse::Task& task = tasks_[pass.task];
     const Footprint target = locate_target(job_, pass, box_);
     for (std::size_t i = 0; i < task.variables.size(); ++i)
@@ -133,19 +161,23 @@ class Runner {
       run_task(pass.task, {const_cast<std::byte*>(target.first), target.strides,
                            component_stride(job_, pass)});
     }
-    for (Reduced& each : reduced_) each = {};
+    for (Reduced& each : reduced_) {
+      if (each.box) release(each);
+    }
   }
 
-  Footprint copy_of(Footprint array) {
-    copies_.push_back(job_.workspace.copy_of({array.begin(), array.size()}));
-    array.first =
-        static_cast<const std::byte*>(copies_.back().get()) + (array.first - array.begin());
+  /// The copy lies in `block`, as far into a cache line as the array does.
+  Footprint copy_of(Footprint array, Temporaries::Block& block) {
+    const std::size_t skew = reinterpret_cast<std::uintptr_t>(array.begin()) % runtime::kCacheLine;
+    block = temporaries_.take(skew + array.size());
+    job_.memory->copy(block.data() + skew, array.bytes(), Direction::Within, job_.queue);
+    array.first = block.data() + skew + (array.first - array.begin());
     return array;
   }
 
   void take_snapshots(std::size_t pass, bool in_slabs) {
     for (const ir::Source source : endangered_by(job_, pass, in_slabs))
-      job_.snapshots.emplace(source, copy_of(job_.arrays[source.buffer]));
+      job_.snapshots.emplace(source, copy_of(job_.arrays[source.buffer], snapshot_blocks_[source]));
   }
 
   void run_check(const ir::Assignment& assignment, std::size_t check) {
@@ -158,8 +190,10 @@ class Runner {
     }
     compute_reduced(check);
     box_ = whole;
-    const std::int64_t fault =
-        is_outline_ ? 0 : job_.workspace.read_integer(reduced_[check].layout.data);
+    if (is_outline_) return;
+    std::int64_t fault = 0;
+    job_.memory->copy(&fault, {reduced_[check].layout.data, sizeof fault}, Direction::ToHost,
+                      job_.queue);
     if (fault > 0) ranges::refuse_fault(job_.program, assignment, fault, job_.ranges, job_.text);
   }
 
@@ -217,38 +251,86 @@ class Runner {
       reduced.layout.strides[order[i]] = reduced.layout.component_stride;
       reduced.layout.component_stride *= kept[order[i]].size();
     }
-    const std::int64_t bytes = reduced.layout.component_stride * std::ssize(task.step.outputs);
-    if (bytes > reduced.capacity && !is_outline_) {
-      reduced.memory.reset();
-      reduced.memory = job_.workspace.allocate(static_cast<std::size_t>(reduced.capacity = bytes));
+    // Memory is taken last, or a chain of reductions would hold all of its links at once.
+    const std::optional<std::size_t> cut = prepare(task);
+    const std::size_t bytes =
+        static_cast<std::size_t>(reduced.layout.component_stride) * task.step.outputs.size();
+    if (bytes > reduced.block.bytes && !is_outline_) {
+      temporaries_.give_back(reduced.block);
+      reduced.block = temporaries_.take(bytes);
     }
-    reduced.layout.data = static_cast<std::byte*>(reduced.memory.get());
+    reduced.layout.data = reduced.block.data();
     reduced.box = served;
-    run_task(id, reduced.layout);
+    reduced.readers_left = job_.compiled.liveness.readers[id];
+    run_prepared(id, cut, reduced.layout);
+  }
+
+  /// Returns the variable to cut the task along, or else computes the reductions that it needs.
+  std::optional<std::size_t> prepare(const fuse::Task& task) {
+    if (const std::optional<std::size_t> cut = variable_to_cut(task)) return cut;
+    const std::size_t cuts_before = cuts_made_;
+    for (const std::size_t need : task.needs) compute_reduced(need);
+    // One that ran in slabs has left those before it, if it shares them, at its last slab.
+    if (cuts_made_ != cuts_before) {
+      for (const std::size_t need : task.needs | std::views::reverse) compute_reduced(need);
+    }
+    return std::nullopt;
   }
 
   void run_task(std::size_t id, step::Destination output) {
+    run_prepared(id, prepare(tasks_[id]), std::move(output));
+  }
+
+  void run_prepared(std::size_t id, std::optional<std::size_t> cut, step::Destination output) {
     const fuse::Task& task = tasks_[id];
-    const std::optional<std::size_t> cut = variable_to_cut(task);
-    if (!cut) {
-      for (const std::size_t need : task.needs) compute_reduced(need);
+    if (cut) {
+      run_in_halves(id, *cut, std::move(output));
+    } else {
       step::Work work = work_of(task, std::move(output));
       if (!is_outline_) work.uniforms = ir::evaluate_uniforms(task.step.graph, parameters_);
+      runtime::checkpoint();
       perform_(id, work);
-      return;
     }
-    const std::size_t index = task.index_of(*cut);
-    const ranges::Window whole = box_[*cut];
+    if (!is_outline_) finish_reading(task, cut);
+  }
+
+  /// Counts the task off from the readers of its reductions, and frees those that have none left.
+  /// One that the task's next slab will read again is counted after the last slab instead.
+  void finish_reading(const fuse::Task& task, std::optional<std::size_t> cut) {
+    const auto varies = [](const fuse::Task& of, std::size_t variable) {
+      return of.follows_mask || of.index_of(variable) < of.variables.size();
+    };
+    for (const std::size_t need : task.needs) {
+      const auto outlasts_slab = [&](std::size_t variable) {
+        return varies(task, variable) && !varies(tasks_[need], variable);
+      };
+      if ((cut && !outlasts_slab(*cut)) || std::ranges::any_of(cuts_, outlasts_slab)) continue;
+      if (reduced_[need].box && --reduced_[need].readers_left == 0) release(reduced_[need]);
+    }
+  }
+
+  void release(Reduced& reduced) {
+    temporaries_.give_back(reduced.block);
+    reduced.box.reset();
+  }
+
+  void run_in_halves(std::size_t id, std::size_t cut, step::Destination output) {
+    const fuse::Task& task = tasks_[id];
+    cuts_.push_back(cut);
+    ++cuts_made_;
+    const std::size_t index = task.index_of(cut);
+    const ranges::Window whole = box_[cut];
     const std::int64_t middle = whole.begin + whole.size() / 2;
-    box_[*cut].end = middle;
+    box_[cut].end = middle;
     run_task(id, output);
     if (!is_outline_) {
-      box_[*cut] = {middle, whole.end};
+      box_[cut] = {middle, whole.end};
       output.data += (middle - whole.begin) * output.strides[index];
       output.accumulates = output.accumulates || ir::contains(task.step.reduced, index);
       run_task(id, std::move(output));
     }
-    box_[*cut] = whole;
+    box_[cut] = whole;
+    cuts_.pop_back();
   }
 
   [[nodiscard]] Footprint locate_reduced(const fuse::Task& reader, std::size_t id,
@@ -267,14 +349,10 @@ class Runner {
                     .stride_sets = std::vector<Strides>(task.step.stride_sets),
                     .is_unaligned = is_unaligned_,
                     .order = job_.order,
-                    .threads = job_.workspace.threads,
-                    .stream = job_.workspace.stream};
-    if (runtime::Monitor* monitor = job_.monitor) {
-      work.advance = [monitor, weight = weight_of(task)](double points) {
-        monitor->advance(points * weight);
-      };
-      work.waits = job_.waits;
-    }
+                    .threads = job_.queue.threads,
+                    .stream = job_.queue.stream,
+                    .weight = weight_of(task),
+                    .waits = job_.waits};
     work.box.reserve(task.variables.size());
     work.loads.reserve(task.accesses.size());
     for (const std::size_t variable : task.variables) {
@@ -295,32 +373,25 @@ class Runner {
   Job& job_;
   const std::vector<fuse::Task>& tasks_;
   bool is_outline_;
-  Perform perform_;
+  const Perform& perform_;
+  Temporaries temporaries_;
   bool is_unaligned_ = false;
   Box box_;
   std::vector<std::int64_t> pitches_;  ///< By variable: its stride in the output, or 0.
   std::vector<Reduced> reduced_;       ///< By task.
   std::vector<ir::Bits> parameters_;
-  std::vector<std::shared_ptr<void>> copies_;
+  std::vector<std::size_t> cuts_;  ///< The variables that are being run in slabs, outermost first.
+  std::size_t cuts_made_ = 0;
+  std::map<std::size_t, Temporaries::Block> array_blocks_;  ///< By buffer.
+  std::map<ir::Source, Temporaries::Block> snapshot_blocks_;
 };
-
-Runner runner_for(Job& job, const Toolchain& toolchain) {
-  return {job, false, [&](std::size_t task, const step::Work& work) {
-            if (work.advance) work.advance(0);
-            job.compiled.steps[task].executable(toolchain, job.workspace.device, work)->run(work);
-          }};
-}
 
 }  // namespace
 
-void run_job(Job& job, const Toolchain& toolchain) { runner_for(job, toolchain).run(); }
+void run_job(Job& job, const Perform& perform) { Runner(job, perform).run(); }
 
-void run_block(Job& job, const Toolchain& toolchain, const Block& block) {
-  runner_for(job, toolchain).run(block);
-}
-
-void outline_job(Job& job, const std::function<void(std::size_t, const step::Work&)>& visit) {
-  Runner(job, true, visit).run();
+void run_block(Job& job, const Perform& perform, const Block& block) {
+  Runner(job, perform).run(block);
 }
 
 }  // namespace gridjit::run

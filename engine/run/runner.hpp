@@ -1,4 +1,9 @@
 // Runs a job's passes in order, each after its checks and the reductions that it needs.
+//
+// A reduction is computed on demand, for the box that its reader is about to run over. If the
+// totals would be large, the reader is strip-mined into *slabs*: `u[i,j] / sum(u[i,k] for k)` on
+// ten million rows sums and divides an eighth of the rows at a time. Totals that do not vary from
+// slab to slab are kept, and so computed once.
 #pragma once
 
 #include <functional>
@@ -9,7 +14,12 @@
 
 namespace gridjit::run {
 
-void run_job(Job& job, const Toolchain& toolchain);
+/// Runs one task over one box.
+using Perform = std::function<void(std::size_t task, const step::Work&)>;
+
+/// A job without `memory` is an *outline*: `perform` gets each task with its first work, in the
+/// order they would run, and no array is touched.
+void run_job(Job& job, const Perform& perform);
 
 /// Part of one pass, or of one reduction.
 struct Block {
@@ -21,10 +31,6 @@ struct Block {
   std::map<std::size_t, step::Destination> totals{};
 };
 
-void run_block(Job& job, const Toolchain& toolchain, const Block& block);
-
-/// Calls `visit` with each task and its first work, in the order they would run, but runs nothing
-/// and touches no array.
-void outline_job(Job& job, const std::function<void(std::size_t task, const step::Work&)>& visit);
+void run_block(Job& job, const Perform& perform, const Block& block);
 
 }  // namespace gridjit::run

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/step/cost.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::step {
 namespace {
@@ -25,6 +26,7 @@ class Brancher {
       : graph_(graph) {
     for (const NodeId id : outputs) use(id, 0);
     for (const NodeId id : nodes | std::views::reverse) {
+      runtime::checkpoint();
       const std::size_t own = needs_[id].side;
       sides_[own].cost += cost_of(graph[id]);
       for (std::size_t i = 0; i < graph[id].arity(); ++i) {
@@ -84,6 +86,7 @@ class Brancher {
 
   void add_pending(std::size_t side, NodeId before) {
     while (has_pending(side, before)) {
+      runtime::checkpoint();
       const NodeId id = sides_[side].pending.back();
       sides_[side].pending.pop_back();
       if (graph_[id].op == ir::Op::Select) {

@@ -14,8 +14,11 @@ bool touches_doubles(const ir::Graph& graph, const ir::Node& node) {
 }
 
 bool is_bessel(const ir::Node& node) {
-  return node.op == ir::Op::Call && ir::callee(node).name() == "jn";
+  return node.op == ir::Op::Call && has_order(ir::callee(node));
 }
+
+/// Its recurrence runs in double, and divides once for each order.
+double cost_of_order(double order) { return 10 * std::fmin(order, ir::kMostBesselOrder); }
 
 /// Bounds a node's magnitude by interval arithmetic, a few operations deep: if the axis n ends at
 /// 50, then 2*n + 1 is at most 101.
@@ -86,13 +89,18 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
       total.add(operations_of(loop.body, loop.body.operations(), captured),
                 count(node.slots[ir::Loop::kTurns]));
     } else if (is_bessel(node)) {
-      // Its recurrence runs in double, and divides once for each order.
-      total.doubles += cost_of(node) + 10 * std::fmin(count(node.slots[0]), ir::kMostBesselOrder);
+      total.doubles += cost_of(node) + cost_of_order(count(node.slots[0]));
     } else {
       (touches_doubles(graph, node) ? total.doubles : total.singles) += cost_of(node);
     }
   }
   return total;
+}
+
+double cost_of(const ir::Graph& graph, ir::NodeId id) {
+  const ir::Node& node = graph[id];
+  return cost_of(node) +
+         (is_bessel(node) ? cost_of_order(bound_of(graph, node.slots[0], {}).value_or(0)) : 0);
 }
 
 }  // namespace gridjit::step

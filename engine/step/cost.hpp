@@ -9,7 +9,6 @@
 #include "engine/ir/functions.hpp"
 #include "engine/ir/loop.hpp"
 #include "engine/step/axis_definition.hpp"
-#include "runtime/gpu_speed.hpp"
 
 namespace gridjit::step {
 
@@ -42,9 +41,6 @@ struct Operations {
     singles += each.singles * times;
     doubles += each.doubles * times;
   }
-  [[nodiscard]] double seconds_on(const runtime::GpuSpeed& gpu) const {
-    return singles / gpu.single_rate + doubles / gpu.double_rate;
-  }
 };
 
 /// The largest magnitude of a node, if the caller knows it.
@@ -54,6 +50,9 @@ double magnitude(ir::Type type, ir::Bits bits);
 double bound_along(const ir::Node& source, const AxisDefinition& axis, std::int64_t begin,
                    std::int64_t end);
 
+/// Whether it recurs as often as its first argument says, as `jn` does.
+inline bool has_order(const ir::Function& function) { return function.name() == "jn"; }
+
 /// Whether its cost depends on an operand: a loop's count, or the order of a Bessel function.
 bool has_counts(const ir::Node& node);
 
@@ -61,6 +60,9 @@ bool has_counts(const ir::Node& node);
 /// not bound is guessed.
 Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nodes,
                          const Bounds& known = {});
+
+/// As `cost_of` its node, but an order that is a constant counts too.
+double cost_of(const ir::Graph& graph, ir::NodeId id);
 
 /// Whether the graph has so many calls that each function is better emitted once, out of line:
 /// inlining them all would take the compilers ten times as long.

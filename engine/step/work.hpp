@@ -3,13 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include <gridjit/view.hpp>
 
 #include "engine/step/axis_definition.hpp"
 #include "engine/step/step.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::step {
 
@@ -58,17 +58,15 @@ struct Work {
   Order order = Order::C;
   int threads = 0;
   void* stream = nullptr;
-  /// Counts points as done, and throws if the caller wants to stop. Long loops call it between
-  /// their parts, on any thread.
-  std::function<void(double points)> advance{};
+  double weight = 0;  ///< Of a point, in the call's progress.
   /// After which launches a GPU is waited for, so that `advance` comes in time.
   enum class Waits : std::uint8_t { Never, AfterLong, AfterEach };
   Waits waits = Waits::Never;
 
-  /// For a thread that has no points left. It is empty if `advance` is.
-  [[nodiscard]] std::function<void()> while_waiting() const {
-    if (!advance) return {};
-    return [this] { advance(0); };
+  /// Counts `count` points as done, and throws if the call has been stopped. Long loops call it
+  /// between their parts, on any thread.
+  void advance(double count) const {
+    if (runtime::Monitor* monitor = runtime::Monitor::current()) monitor->advance(count * weight);
   }
 
   /// The first or the second half along `index`.
@@ -102,6 +100,8 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
+  /// Whether it is as good for `work` as one that is compiled anew would be.
+  [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.
   virtual void run(const Work& work) const = 0;
 };

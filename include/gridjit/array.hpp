@@ -19,7 +19,7 @@ namespace detail {
 struct ArrayAccess;
 }
 namespace runtime {
-class CudaBlock;
+class TrackedBlock;
 }
 
 /// Copies of an Array share its memory, which is freed with the last of them. On a GPU, once `view`
@@ -84,7 +84,7 @@ class GRIDJIT_API Array {
 
   View view_;
   std::shared_ptr<void> owner_;
-  runtime::CudaBlock* block_ = nullptr;
+  runtime::TrackedBlock* block_ = nullptr;
 };
 
 }  // namespace gridjit

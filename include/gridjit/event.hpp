@@ -21,8 +21,7 @@ class GRIDJIT_API Event {
   void precede(void* stream) const;
 
  private:
-  int ordinal_;
-  std::shared_ptr<void> handle_;
+  std::shared_ptr<const void> marker_;
 };
 
 }  // namespace gridjit

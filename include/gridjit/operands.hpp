@@ -111,7 +111,7 @@ class Outputs {
   struct Owner {
     std::size_t output;
     std::shared_ptr<void> memory;
-    runtime::CudaBlock* block;
+    runtime::TrackedBlock* block;
   };
 
   std::vector<Output> all_;

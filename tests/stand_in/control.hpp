@@ -16,6 +16,8 @@ extern "C" {
 [[gnu::visibility("default")]] std::size_t stand_in_calls(const char* call);
 /// The allocations, modules and events that have not been freed.
 [[gnu::visibility("default")]] std::size_t stand_in_resources();
+/// The most bytes that were allocated at once on the first GPU, since this was last asked.
+[[gnu::visibility("default")]] std::size_t stand_in_peak_bytes();
 /// The operations that wait for their stream to be synchronised.
 [[gnu::visibility("default")]] std::size_t stand_in_queued();
 }

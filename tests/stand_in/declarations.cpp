@@ -33,6 +33,8 @@ constexpr bool kAgrees = std::is_same_v<typename Plain<Theirs>::Type, Ours>;
   static_assert(kAgrees<decltype(::name), int parameters>);
 GRIDJIT_CUDA_CALLS(CHECK_DECLARATION)
 GRIDJIT_NVRTC_CALLS(CHECK_DECLARATION)
+static_assert(
+    kAgrees<decltype(&::nvrtcSetFlowCallback), decltype(nvrtc::Api::nvrtcSetFlowCallback)>);
 static_assert(kAgrees<PFN_cuGetProcAddress_v12000, GetProcAddress*>);
 // At version 13000 these gain a parameter, which is why the version is fixed.
 static_assert(kAgrees<PFN_cuCtxSynchronize_v2000, decltype(Api::cuCtxSynchronize)>);

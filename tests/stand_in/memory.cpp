@@ -20,6 +20,7 @@ CUresult allocate(CUctx_st& context, CUdeviceptr* address, std::size_t bytes) {
   auto entry = context.allocations.extract(0);
   *address = entry.key() = reinterpret_cast<CUdeviceptr>(entry.mapped().data());
   context.allocations.insert(std::move(entry));
+  context.peak_bytes = std::max(context.peak_bytes, stand_in::kDeviceBytes - context.free_bytes());
   return CUDA_SUCCESS;
 }
 

@@ -151,6 +151,12 @@ std::size_t stand_in_resources() {
   return count;
 }
 
+std::size_t stand_in_peak_bytes() {
+  const std::lock_guard lock(state().mutex);
+  CUctx_st& first = state().contexts[0];
+  return std::exchange(first.peak_bytes, stand_in::kDeviceBytes - first.free_bytes());
+}
+
 std::size_t stand_in_queued() {
   const std::lock_guard lock(state().mutex);
   std::size_t count = 0;

@@ -41,6 +41,7 @@ struct CUctx_st {
   int retained = 0;
   mutable bool is_open = false;
   std::size_t events = 0;
+  std::size_t peak_bytes = 0;
   std::map<CUdeviceptr, stand_in::Fenced> allocations{};
   std::list<CUmod_st> modules{};
   std::list<CUstream_st> streams{1};  ///< The first is the default one.

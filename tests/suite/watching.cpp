@@ -1,4 +1,5 @@
 // Checking a call without running it, following one, and stopping one.
+#include <future>
 #include <thread>
 
 #include "tests/support/suite.hpp"
@@ -21,6 +22,18 @@ bool is_seen_in_a_long_call(const std::function<bool(std::int64_t side)>& is_see
   std::int64_t side = backend().is_fast() ? (backend().device.is_cuda() ? 60000 : 1500) : 900;
   for (int attempt = 0; attempt < 4; ++attempt, side *= 2) {
     if (is_seen(side)) return true;
+  }
+  return false;
+}
+
+/// It takes many times the 50 ms between two questions to compile.
+std::string slow_to_compile() { return repeated("sin(@*x*y)*cos(x + @*y)", 3000, " + "); }
+
+bool is_cancelled(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::Cancelled;
   }
   return false;
 }
@@ -83,6 +96,60 @@ TEST_CASE("should_stop ends a long call, and what it throws comes through", "[he
     return false;
   }));
   CHECK_SAME(values("2*x", {{"x", range(2)}}), {0, 2});
+}
+
+TEST_CASE("a compile can be stopped, and those who wait for it stop or go on by themselves",
+          "[once][threads]") {
+  const Engine own({.disk_cache_bytes = 0});
+  const Axes axes{{"x", Values{1, 2}}, {"y", Values{3, 4}}};
+  const auto call = [&](const std::function<bool()>& should_stop) {
+    return flat(own.eval(slow_to_compile(), axes, {}, {.should_stop = should_stop}));
+  };
+  REQUIRE(!own.check(slow_to_compile(), axes));  // Only the machine code is now left to make.
+  std::future<Values> patient;
+  int questions = 0;
+  CHECK(is_cancelled([&] {
+    call([&] {
+      if (++questions < 4) return false;
+      // This thread holds the kernel's entry, so both of these wait for it.
+      patient = std::async(std::launch::async, call, nullptr);
+      CHECK(std::async(std::launch::async, is_cancelled, [&] { call([] { return true; }); }).get());
+      CHECK(own.statistics().compiled == 0);
+      return true;
+    });
+  }));
+  REQUIRE(patient.valid());
+  const Values result = patient.get();
+  CHECK_SAME(result, interpreted(slow_to_compile(), axes), 1e-11);
+  CHECK_SAME(call(nullptr), result);
+  CHECK(own.statistics().compiled == 1);
+}
+
+TEST_CASE("NVRTC can be stopped, and compiles again afterwards", "[cuda]") {
+  const Axes axes{{"x", Values{1, 2}}, {"y", Values{3, 4}}};
+  const Engine own({.disk_cache_bytes = 0});
+  REQUIRE(!own.check(slow_to_compile(), axes));
+  int questions = 0;
+  CHECK(is_cancelled([&] {
+    static_cast<void>(
+        own.eval(slow_to_compile(), axes, {}, {.should_stop = [&] { return ++questions == 4; }}));
+  }));
+  CHECK(own.statistics().compiled == 0);
+  CHECK_SAME(flat(own.eval("x*y", axes)), {3, 4, 6, 8});
+}
+
+TEST_CASE("a Bessel function of a high order is stopped within a tile, and shared by threads",
+          "[once]") {
+  const Axes axes{{"x", linspace(1e5, 2e5, 1000)}};
+  const Inputs orders{{"n", on_device(Values(1000, 1e6))}};
+  REQUIRE_THAT(engine().show(Listing::Plan, "jn(n, x)", axes, orders), Contains("1 tile "));
+  const Kernel kernel = engine().compile("jn(n, x)", axes, {"n"});
+  int questions = 0;
+  CHECK(is_cancelled([&] {
+    static_cast<void>(
+        kernel.with_options({.should_stop = [&] { return ++questions == 6; }}).eval(orders));
+  }));
+  CHECK_THAT(engine().show(Listing::Plan, "jn(1000000, x)", axes), Contains("all threads"));
 }
 
 TEST_CASE("a GPU's long work is cut into launches, between which it can stop", "[once]") {

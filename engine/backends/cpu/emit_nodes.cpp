@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/emit_nodes.hpp"
 
 #include "engine/backends/cpu/emit_operation.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
 
@@ -22,6 +23,7 @@ std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
   };
   const std::vector<step::Instruction> code = order(graph_, nodes, outputs);
   for (std::size_t next = 0; next < code.size();) {
+    runtime::checkpoint();
     const auto& [kind, id, when, kept, is_rare] = code[next++];
     if (kind == step::Instruction::Kind::Compute) {
       const ir::Node& node = graph_[id];

@@ -6,6 +6,7 @@
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/inline_math.hpp"
 #include "engine/backends/cpu/lazy_order.hpp"
+#include "engine/backends/cpu/load_module.hpp"
 #include "engine/backends/cpu/operation_speller.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 
@@ -213,8 +214,6 @@ class EntryEmitter {
   llvm::Type* real_;
 };
 
-}  // namespace
-
 std::string emit_point(const step::Point& point, const runtime::CpuTarget& target,
                        runtime::CodeFormat format) {
   runtime::CpuTarget narrow = target;
@@ -229,6 +228,7 @@ std::string emit_point(const step::Point& point, const runtime::CpuTarget& targe
   return runtime::generate_code(module, target, format);
 }
 
+/// Equal only where the module is.
 std::string identity_of(const step::Point& point, const runtime::CpuTarget& target) {
   const step::Step& step = point.step;
   const ir::Natives natives(step.graph);
@@ -236,6 +236,19 @@ std::string identity_of(const step::Point& point, const runtime::CpuTarget& targ
       fmt::format("point {} {} {} {} {} {}", runtime::llvm_version(), target.name, step.allows_fma,
                   point.parameters(), point.variables, point.takes_detours);
   return text + OperationSpeller(natives).spell(step.graph, step.outputs);
+}
+
+}  // namespace
+
+std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point,
+                                                        std::span<const void* const> variables,
+                                                        const backends::Toolchain& toolchain) {
+  // The interpreter has no address to call, so its engines get the plainest machine code.
+  const runtime::CpuTarget& target =
+      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::all_cpu_targets().back();
+  return load_module(identity_of(point, target), ir::Natives(point.step.graph), variables,
+                     *toolchain.modules,
+                     [&](runtime::CodeFormat format) { return emit_point(point, target, format); });
 }
 
 }  // namespace gridjit::cpu

@@ -1,10 +1,11 @@
 // Generates the module of a function of one point.
 #pragma once
 
-#include <string>
+#include <memory>
+#include <span>
 
-#include "engine/step/step.hpp"
-#include "runtime/llvm_compiler.hpp"
+#include "engine/backends/backend.hpp"
+#include "runtime/cpu_module.hpp"
 
 namespace gridjit::cpu {
 
@@ -13,10 +14,9 @@ inline constexpr const char* kOfArrays = "of_arrays";
 /// It takes doubles and returns one, so there is none for several results.
 inline constexpr const char* kOfScalars = "of_scalars";
 
-std::string emit_point(const step::Point& point, const runtime::CpuTarget& target,
-                       runtime::CodeFormat format);
-
-/// Equal only where the module is.
-std::string identity_of(const step::Point& point, const runtime::CpuTarget& target);
+/// `variables` are the addresses of those of `point`.
+std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point,
+                                                        std::span<const void* const> variables,
+                                                        const backends::Toolchain& toolchain);
 
 }  // namespace gridjit::cpu

@@ -1,12 +1,14 @@
 #include "engine/backends/cpu/executable.hpp"
 
+#include <algorithm>
+#include <list>
+#include <mutex>
 #include <vector>
 
 #include "engine/backends/cpu/emit_module.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/load_module.hpp"
 #include "engine/backends/cpu/reduction.hpp"
-#include "engine/backends/cpu/schedule_cache.hpp"
 #include "engine/backends/cpu/tile_runner.hpp"
 #include "runtime/threads.hpp"
 
@@ -16,17 +18,66 @@ namespace {
 using runtime::CodeFormat;
 using runtime::CpuModule;
 
+/// The schedules that a step has had lately. Making one takes longer than a small call.
+class ScheduleCache {
+ public:
+  std::shared_ptr<const Schedule> get(const KernelSpec& spec,
+                                      std::span<StageFunction* const> functions,
+                                      const step::Work& work) {
+    // A grid in chunks has a shape for each of its corners.
+    constexpr std::size_t kMostEntries = 8;
+    const std::lock_guard lock(mutex_);
+    const auto found =
+        std::ranges::find_if(recent_, [&](const Entry& entry) { return entry.suits(work); });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+    } else {
+      recent_.push_front({{.box = work.box,
+                           .output = work.output,
+                           .stride_sets = work.stride_sets,
+                           .order = work.order},
+                          std::make_shared<const Schedule>(make_schedule(spec, functions, work))});
+      if (recent_.size() > kMostEntries) recent_.pop_back();
+    }
+    return recent_.front().schedule;
+  }
+
+ private:
+  struct Entry {
+    step::Work work;  ///< Only its extents, strides and order count.
+    std::shared_ptr<const Schedule> schedule;
+
+    [[nodiscard]] bool suits(const step::Work& other) const {
+      const auto is_kept = [&](const SharedLoads& shared) {
+        return distance_between(other, shared.part, shared.whole) == shared.distance;
+      };
+      return std::ranges::equal(work.box, other.box, {}, &step::Interval::extent,
+                                &step::Interval::extent) &&
+             work.output.strides == other.output.strides &&
+             work.output.component_stride == other.output.component_stride &&
+             work.stride_sets == other.stride_sets && work.order == other.order &&
+             std::ranges::all_of(schedule->shared_loads, is_kept);
+    }
+  };
+
+  std::mutex mutex_;
+  std::list<Entry> recent_;
+};
+
 class CpuExecutable : public step::Executable {
  public:
-  CpuExecutable(const step::Step& step, const step::Layout& layout,
-                const runtime::CpuTarget& target, runtime::ModuleCache& modules)
-      : spec_(step, target, layout) {
-    module_ = load_module(spec_.identity, entries_of(spec_.natives), !spec_.natives.all().empty(),
-                          modules, [&](CodeFormat format) { return emit_module(spec_, format); });
-    for (const std::size_t owner : spec_.code_owners) {
+  CpuExecutable(const step::Step& step, Layout layout, const runtime::CpuTarget& target,
+                runtime::ModuleCache& modules)
+      : layout_(std::move(layout)), spec_(step, target, layout_) {
+    module_ = load_module(spec_.identity, spec_.natives, {}, modules,
+                          [&](CodeFormat format) { return emit_module(spec_, format); });
+    for (const std::size_t owner : spec_.code_owners)
       functions_.push_back(
           reinterpret_cast<StageFunction*>(module_->function(function_name(owner))));
-    }
+  }
+
+  [[nodiscard]] bool suits(const step::Work& work) const override {
+    return cpu::suits(layout_, spec_.step, work);
   }
 
   void run(const step::Work& work) const override {
@@ -40,11 +91,11 @@ class CpuExecutable : public step::Executable {
     }
     runtime::parallel_for(
         schedule.tiling.tiles, threads,
-        [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); },
-        work.while_waiting());
+        [&](std::int64_t begin, std::int64_t end) { run_tiles(schedule, work, begin, end); });
   }
 
  private:
+  Layout layout_;
   KernelSpec spec_;
   std::shared_ptr<const CpuModule> module_;
   std::vector<StageFunction*> functions_;
@@ -53,8 +104,7 @@ class CpuExecutable : public step::Executable {
 
 }  // namespace
 
-std::unique_ptr<step::Executable> make_executable(const step::Step& step,
-                                                  const step::Layout& layout,
+std::unique_ptr<step::Executable> make_executable(const step::Step& step, const Layout& layout,
                                                   const runtime::CpuTarget& target,
                                                   runtime::ModuleCache& modules) {
   return std::make_unique<CpuExecutable>(step, layout, target, modules);

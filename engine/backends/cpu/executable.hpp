@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/step/layout.hpp"
+#include "engine/backends/cpu/layout.hpp"
 #include "engine/step/step.hpp"
 #include "runtime/cpu_target.hpp"
 #include "runtime/module_cache.hpp"
@@ -11,8 +11,7 @@
 namespace gridjit::cpu {
 
 /// `step` must outlive the result, which suits every loop order.
-std::unique_ptr<step::Executable> make_executable(const step::Step& step,
-                                                  const step::Layout& layout,
+std::unique_ptr<step::Executable> make_executable(const step::Step& step, const Layout& layout,
                                                   const runtime::CpuTarget& target,
                                                   runtime::ModuleCache& modules);
 

@@ -10,6 +10,7 @@
 #include "engine/step/cost.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/llvm_compiler.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -72,7 +73,7 @@ std::string describe_code(const step::Step& step, const ir::Natives& natives, co
 }  // namespace
 
 KernelSpec::KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu,
-                       const step::Layout& layout)
+                       const Layout& layout)
     : step(with_cheap_nodes_recomputed(source, layout.flattened)),
       natives(step.graph),
       target(cpu),
@@ -89,6 +90,7 @@ KernelSpec::KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu,
                            has_singles, step.allows_fma, root_estimator, streams_by_prefetch)) {
   std::unordered_map<std::string, std::size_t> first_with_code;
   for (std::size_t s = 0; s < stages.size(); ++s) {
+    runtime::checkpoint();
     const auto [entry, is_new] =
         first_with_code.emplace(describe_code(step, natives, stages[s]), s);
     code_owners.push_back(entry->second);

@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "engine/backends/cpu/layout.hpp"
 #include "engine/backends/cpu/stages.hpp"
 #include "engine/ir/native.hpp"
-#include "engine/step/layout.hpp"
 #include "engine/step/step.hpp"
 #include "runtime/cpu_target.hpp"
 
 namespace gridjit::cpu {
 
 struct KernelSpec {
-  KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu, const step::Layout& layout);
+  KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu, const Layout& layout);
 
   /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
   [[nodiscard]] std::int64_t lanes_of(const Stage& stage) const {

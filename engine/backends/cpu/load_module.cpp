@@ -12,16 +12,14 @@ namespace gridjit::cpu {
 using runtime::CodeFormat;
 using runtime::CpuModule;
 
-std::vector<const void*> entries_of(const ir::Natives& natives) {
-  std::vector<const void*> entries;
-  for (const ir::Native* native : natives.all()) entries.push_back(&native->entry);
-  return entries;
-}
-
 std::shared_ptr<const CpuModule> load_module(const std::string& identity,
-                                             std::span<const void* const> addresses,
-                                             bool calls_host, runtime::ModuleCache& modules,
+                                             const ir::Natives& natives,
+                                             std::span<const void* const> variables,
+                                             runtime::ModuleCache& modules,
                                              const std::function<std::string(CodeFormat)>& emit) {
+  std::vector<const void*> addresses;
+  for (const ir::Native* native : natives.all()) addresses.push_back(&native->entry);
+  addresses.insert(addresses.end(), variables.begin(), variables.end());
   // Addresses tell loaded modules apart, and never reach the disk.
   std::string linked_to = "cpu";
   for (const void* address : addresses) linked_to += fmt::format(" {}", address);
@@ -39,7 +37,7 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
         symbols[reference_symbol(function)] = reinterpret_cast<void*>(function.reference);
     }
     for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
-    return std::make_unique<CpuModule>(object, std::move(symbols), calls_host);
+    return std::make_unique<CpuModule>(object, std::move(symbols), !natives.all().empty());
   };
   return modules.get<CpuModule>({identity, linked_to, [&] { return emit(CodeFormat::Object); }},
                                 load);

@@ -13,11 +13,9 @@
 
 namespace gridjit::cpu {
 
-std::vector<const void*> entries_of(const ir::Natives& natives);
-
-/// The code knows `addresses` as its host symbols: the entries of its natives, then its variables.
+/// The host symbols of the code stand for the entries of its `natives`, and then its `variables`.
 std::shared_ptr<const runtime::CpuModule> load_module(
-    const std::string& identity, std::span<const void* const> addresses, bool calls_host,
+    const std::string& identity, const ir::Natives& natives, std::span<const void* const> variables,
     runtime::ModuleCache& modules, const std::function<std::string(runtime::CodeFormat)>& emit);
 
 }  // namespace gridjit::cpu

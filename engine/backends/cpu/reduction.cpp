@@ -205,23 +205,20 @@ void run_reduction(const step::Step& step, const Schedule& schedule, const step:
     return part / chunks * reduced_tiles + part % chunks * reduced_tiles / chunks;
   };
 
-  runtime::parallel_for(
-      kept_tiles * chunks, threads,
-      [&](std::int64_t part, std::int64_t end) {
-        Totals totals(step, schedule, work);
-        run_tiles(schedule, work, first_tile(part), first_tile(end), [&](const Tile& tile) {
-          totals.add(tile, tile.number == first_tile(part));
-          if (tile.number + 1 < first_tile(part + 1)) return;
-          totals.add_errors();
-          if (chunks == 1) totals.deliver(part, totals.totals());
-          for (std::size_t s = 0; chunks > 1 && s < step.outputs.size(); ++s) {
-            std::memcpy(partials_of(part / chunks, part % chunks).of(s), totals.totals().of(s),
-                        static_cast<std::size_t>(width * kValueBytes));
-          }
-          ++part;
-        });
-      },
-      work.while_waiting());
+  runtime::parallel_for(kept_tiles * chunks, threads, [&](std::int64_t part, std::int64_t end) {
+    Totals totals(step, schedule, work);
+    run_tiles(schedule, work, first_tile(part), first_tile(end), [&](const Tile& tile) {
+      totals.add(tile, tile.number == first_tile(part));
+      if (tile.number + 1 < first_tile(part + 1)) return;
+      totals.add_errors();
+      if (chunks == 1) totals.deliver(part, totals.totals());
+      for (std::size_t s = 0; chunks > 1 && s < step.outputs.size(); ++s) {
+        std::memcpy(partials_of(part / chunks, part % chunks).of(s), totals.totals().of(s),
+                    static_cast<std::size_t>(width * kValueBytes));
+      }
+      ++part;
+    });
+  });
   if (chunks == 1) return;
   Totals totals(step, schedule, work);
   for (std::int64_t tile = 0; tile < kept_tiles; ++tile) {

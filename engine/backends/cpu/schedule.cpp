@@ -21,7 +21,7 @@ class Scheduler {
  public:
   Scheduler(const KernelSpec& spec, const step::Work& work)
       : spec_(spec), graph_(spec.step.graph), work_(work) {
-    step::Layout layout = step::choose_layout(spec.step, work);
+    Layout layout = plan_layout(spec.step, work);
     layout.interleaved = spec.interleaved;
     schedule_.step = &spec.step;
     schedule_.lanes = spec.lanes;

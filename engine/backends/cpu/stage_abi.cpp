@@ -6,25 +6,26 @@
 #include <cfenv>
 #include <cmath>
 #include <span>
-#include <utility>
 
+#include "engine/step/cost.hpp"
 #include "runtime/held_exceptions.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
-namespace {
-
-thread_local const std::function<void(double)>* watched_advance = nullptr;
-
-}  // namespace
 
 void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
                    const void* y, void* results) {
+  const ir::Function& function = ir::function_table()[row];
+  // At an order of a million, one lane takes milliseconds and a tile would take seconds.
+  constexpr double kLongOrder = 1000;
   const auto compute = [&]<class Real>(Real* out) {
-    const auto reference = ir::function_table()[row].reference;
     for (; lanes != 0; lanes &= lanes - 1) {
       const int lane = std::countr_zero(lanes);
-      out[lane] = static_cast<Real>(
-          reference(static_cast<const Real*>(x)[lane], static_cast<const Real*>(y)[lane]));
+      const double first = static_cast<const Real*>(x)[lane];
+      if (std::isgreater(std::abs(first), kLongOrder) && step::has_order(function) &&
+          runtime::is_stopped())
+        return;
+      out[lane] = static_cast<Real>(function.reference(first, static_cast<const Real*>(y)[lane]));
     }
   };
   if (is_single != 0) {
@@ -44,19 +45,7 @@ void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32
   }
 }
 
-LoopWatch::LoopWatch(const std::function<void(double)>& advance)
-    : outer_(std::exchange(watched_advance, &advance)) {}
-
-LoopWatch::~LoopWatch() { watched_advance = outer_; }
-
-std::int64_t may_go_on() noexcept {
-  try {
-    if (watched_advance != nullptr && *watched_advance) (*watched_advance)(0);
-    return 1;
-  } catch (...) {
-    return 0;
-  }
-}
+std::int64_t may_go_on() noexcept { return runtime::is_stopped() ? 0 : 1; }
 
 void call_shielded(Function::ArrayPointer body, const double* arguments, double* results,
                    std::size_t count) {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include <gridjit/function.hpp>
@@ -45,20 +44,7 @@ void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32
                 std::uint64_t lanes, const double* arguments, double* results);
 inline constexpr const char* kCallLanes = "gridjit_call_lanes";
 
-/// While it lives, the loops that this thread runs call `advance`, and end once that throws. It
-/// must then throw at each later call too, since generated code cannot pass the exception on.
-class LoopWatch {
- public:
-  explicit LoopWatch(const std::function<void(double)>& advance);
-  ~LoopWatch();
-  LoopWatch(const LoopWatch&) = delete;
-  LoopWatch& operator=(const LoopWatch&) = delete;
-
- private:
-  const std::function<void(double)>* outer_;
-};
-
-/// 1, or 0 if the call has been stopped.
+/// 1, or 0 if the call has been stopped. A loop then ends early, and the end of its tile throws.
 std::int64_t may_go_on() noexcept;
 inline constexpr const char* kMayGoOn = "gridjit_may_go_on";
 

@@ -49,7 +49,7 @@ void add_pieces(const step::Step& step, const Stage& whole, std::vector<Stage>& 
     stages.back().nodes.push_back(next.node);
     if (rare_depth > 0) continue;
     ++usual;
-    stages.back().cost += step::cost_of(graph[next.node]);
+    stages.back().cost += step::cost_of(graph, next.node);
   }
   for (Stage& piece : std::span(stages).subspan(first)) std::ranges::sort(piece.nodes);
 }

@@ -55,9 +55,7 @@ class TileRunner {
         std::visit([&](const auto& what) { perform(what); }, action.what);
       }
       if (after_each) after_each({tile, extents_, in_scratch(0)});
-      if (work_.advance)
-        work_.advance(
-            std::reduce(extents_.begin(), extents_.end(), 1.0, std::multiplies<double>{}));
+      work_.advance(std::reduce(extents_.begin(), extents_.end(), 1.0, std::multiplies<double>{}));
     }
     if (schedule_.streams) runtime::finish_streaming_stores();
   }
@@ -190,7 +188,6 @@ class TileRunner {
 
 void run_tiles(const Schedule& schedule, const step::Work& work, std::int64_t begin,
                std::int64_t end, const std::function<void(const Tile&)>& after_each) {
-  const LoopWatch watch(work.advance);
   TileRunner(schedule, work).run(begin, end, after_each);
 }
 

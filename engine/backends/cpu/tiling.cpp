@@ -31,7 +31,7 @@ constexpr double kTilesWanted = 1024;
 
 class Tiler {
  public:
-  Tiler(const step::Step& step, std::span<const Stage> stages, const step::Layout& layout,
+  Tiler(const step::Step& step, std::span<const Stage> stages, const Layout& layout,
         const step::Work& work, std::int64_t lanes)
       : step_(step),
         graph_(step.graph),
@@ -148,7 +148,7 @@ class Tiler {
       const bool is_flattened =
           ir::contains(flattened_, loop.index) && ir::is_subset(flattened_, stage.indices);
       if (!is_flattened &&
-          step::is_long_run(length, std::popcount(run), ir::contains(gaps, loop.index), lanes_))
+          is_long_run(length, std::popcount(run), ir::contains(gaps, loop.index), lanes_))
         break;
       run |= ir::only(loop.index);
       length *= loop.tile;
@@ -327,12 +327,12 @@ bool Tiling::reads_in_place(const step::Step& step, const step::Work& work, ir::
   return is_contiguous || is_constant;
 }
 
-Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages,
-                     const step::Layout& layout, const step::Work& work, std::int64_t lanes) {
+Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages, const Layout& layout,
+                     const step::Work& work, std::int64_t lanes) {
   auto [tiling, time] = Tiler(step, stages, layout, work, lanes).run();
   if (work.stride_sets.empty() || tiling.loops.empty() || tiling.loops[0].extent >= 4 * lanes)
     return tiling;
-  step::Layout rotated = layout;
+  Layout rotated = layout;
   const auto longest = std::ranges::max_element(rotated.order, {},
                                                 [&](std::size_t i) { return work.box[i].extent; });
   std::rotate(longest, longest + 1, rotated.order.end());

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/backends/cpu/layout.hpp"
 #include "engine/backends/cpu/stages.hpp"
-#include "engine/step/layout.hpp"
 #include "engine/step/work.hpp"
 
 namespace gridjit::cpu {
@@ -42,7 +42,7 @@ struct Tiling {
 
 /// `lanes` is the number of points that a stage computes at a time. The thread count has no say.
 /// It departs from the order of `layout` if that would copy more.
-Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages,
-                     const step::Layout& layout, const step::Work& work, std::int64_t lanes);
+Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages, const Layout& layout,
+                     const step::Work& work, std::int64_t lanes);
 
 }  // namespace gridjit::cpu

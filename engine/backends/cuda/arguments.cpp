@@ -147,7 +147,7 @@ std::string declare_arguments(const step::Step& step, const Placement& placement
                      size_of_arguments(step, placement));
 }
 
-std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const step::Layout& layout,
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const Layout& layout,
                                       const Placement& placement, const step::Work& work,
                                       std::span<const void* const> tables) {
   std::vector<std::byte> bytes;

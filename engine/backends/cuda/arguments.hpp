@@ -26,7 +26,7 @@ bool passes_by_pointer(const step::Step& step, const Placement& placement);
 std::string declare_arguments(const step::Step& step, const Placement& placement);
 
 /// `tables` are by index: the device's copy of the coordinates in the box, if they are not uniform.
-std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const step::Layout& layout,
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const Layout& layout,
                                       const Placement& placement, const step::Work& work,
                                       std::span<const void* const> tables);
 

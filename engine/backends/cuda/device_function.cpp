@@ -9,7 +9,7 @@ namespace gridjit::cuda {
 
 std::string emit_device_function(const std::string& name, const step::Point& point) {
   const step::Step& step = point.step;
-  const step::Layout no_loops;
+  const Layout no_loops;
   Expressions spelling(step, no_loops, true);
   const PointCode code = emit_point_code(step, step.graph.operations(), spelling);
   const std::string_view real = type_name(step.output_dtype());

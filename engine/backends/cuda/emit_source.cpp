@@ -1,7 +1,6 @@
 #include "engine/backends/cuda/emit_source.hpp"
 
 #include "engine/backends/cuda/arguments.hpp"
-#include "engine/backends/cuda/kernel_body.hpp"
 #include "runtime/digest.hpp"
 
 namespace gridjit::cuda {
@@ -25,8 +24,7 @@ __device__ inline unsigned split(unsigned& rest, const Divisor& by) {
 
 }  // namespace
 
-KernelSource emit_source(const step::Step& step, const step::Layout& layout,
-                         const Placement& placement) {
+KernelSource emit_source(const step::Step& step, const Layout& layout, const Placement& placement) {
   Expressions spelling(step, layout);
   SourceWriter body;
   const bool by_pointer = passes_by_pointer(step, placement);

@@ -3,8 +3,9 @@
 
 #include <string>
 
+#include "engine/backends/cuda/expressions.hpp"
 #include "engine/backends/cuda/placement.hpp"
-#include "engine/step/layout.hpp"
+#include "engine/backends/cuda/source_writer.hpp"
 #include "engine/step/step.hpp"
 
 namespace gridjit::cuda {
@@ -14,7 +15,13 @@ struct KernelSource {
   std::string text;
 };
 
-KernelSource emit_source(const step::Step& step, const step::Layout& layout,
-                         const Placement& placement);
+KernelSource emit_source(const step::Step& step, const Layout& layout, const Placement& placement);
+
+/// The two kinds of kernel. Each writes the statements of one whose arguments are `a`, and returns
+/// what they need declared besides the helpers of `spelling`.
+std::string write_map(const step::Step& step, const Layout& layout, const Placement& placement,
+                      Expressions& spelling, SourceWriter& writer);
+std::string write_reduction(const step::Step& step, const Layout& layout,
+                            const Placement& placement, Expressions& spelling, SourceWriter& w);
 
 }  // namespace gridjit::cuda

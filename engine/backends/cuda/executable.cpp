@@ -22,7 +22,7 @@ using runtime::Nvrtc;
 
 class CudaExecutable : public step::Executable {
  public:
-  CudaExecutable(const step::Step& step, step::Layout layout, const CudaDevice& device,
+  CudaExecutable(const step::Step& step, Layout layout, const CudaDevice& device,
                  runtime::ModuleCache& modules)
       : step_(step),
         layout_(std::move(layout)),
@@ -48,6 +48,10 @@ class CudaExecutable : public step::Executable {
     }
   }
 
+  [[nodiscard]] bool suits(const step::Work& work) const override {
+    return cuda::suits(layout_, step_, work);
+  }
+
   void run(const step::Work& work) const override {
     const CudaDevice::Scope scope(device_);
     const LaunchTimes times(step_, placement_, work, device_.speed);
@@ -67,7 +71,7 @@ class CudaExecutable : public step::Executable {
       if (work.waits == Waits::AfterEach ||
           (work.waits == Waits::AfterLong && times.hides_a_wait(part)))
         device_.synchronize(work.stream);
-      if (work.advance) work.advance(static_cast<double>(part.points()));
+      work.advance(static_cast<double>(part.points()));
     });
   }
 
@@ -129,7 +133,7 @@ class CudaExecutable : public step::Executable {
   }
 
   const step::Step& step_;
-  step::Layout layout_;
+  Layout layout_;
   Placement placement_;
   const CudaDevice& device_;
   runtime::CudaPool& pool_;
@@ -139,8 +143,7 @@ class CudaExecutable : public step::Executable {
 
 }  // namespace
 
-std::unique_ptr<step::Executable> make_executable(const step::Step& step,
-                                                  const step::Layout& layout,
+std::unique_ptr<step::Executable> make_executable(const step::Step& step, const Layout& layout,
                                                   const CudaDevice& device,
                                                   runtime::ModuleCache& modules) {
   return std::make_unique<CudaExecutable>(step, layout, device, modules);

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/step/layout.hpp"
+#include "engine/backends/cuda/placement.hpp"
 #include "engine/step/step.hpp"
 #include "runtime/cuda_device.hpp"
 #include "runtime/module_cache.hpp"
@@ -11,8 +11,7 @@
 namespace gridjit::cuda {
 
 /// `step` must outlive the result, which queues its work and does not wait for it.
-std::unique_ptr<step::Executable> make_executable(const step::Step& step,
-                                                  const step::Layout& layout,
+std::unique_ptr<step::Executable> make_executable(const step::Step& step, const Layout& layout,
                                                   const runtime::CudaDevice& device,
                                                   runtime::ModuleCache& modules);
 

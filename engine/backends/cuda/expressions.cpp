@@ -12,6 +12,7 @@
 #include "engine/backends/cuda/source_writer.hpp"
 #include "engine/step/branches.hpp"
 #include "engine/step/cost.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::cuda {
 namespace {
@@ -139,7 +140,7 @@ std::string_view type_name(DType dtype) {
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 
-Expressions::Expressions(const step::Step& step, const step::Layout& layout, bool is_guest)
+Expressions::Expressions(const step::Step& step, const Layout& layout, bool is_guest)
     : step_(step),
       graph_(&step.graph),
       layout_(layout),
@@ -280,6 +281,7 @@ std::string Expressions::call(const ir::Node& node) {
 }
 
 std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
+  runtime::checkpoint();
   const ir::Node& node = (*graph_)[id];
   const std::string left =
       declares ? fmt::format("const {} {}", type_name(node.type), name(id)) : name(id);

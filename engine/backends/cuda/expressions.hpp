@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/backends/cuda/placement.hpp"
 #include "engine/ir/native.hpp"
-#include "engine/step/layout.hpp"
 #include "engine/step/step.hpp"
 
 namespace gridjit::cuda {
@@ -23,7 +23,7 @@ std::string_view type_name(DType dtype);
 class Expressions {
  public:
   /// Code that `is_guest` in a host's kernel cannot count on the compiler's flags.
-  Expressions(const step::Step& step, const step::Layout& layout, bool is_guest = false);
+  Expressions(const step::Step& step, const Layout& layout, bool is_guest = false);
 
   /// A literal, a member of the arguments `a`, or the local variable that holds the node.
   [[nodiscard]] std::string name(ir::NodeId id) const;
@@ -58,7 +58,7 @@ class Expressions {
 
   const step::Step& step_;
   const ir::Graph* graph_;  ///< The step's, or the body of the loop that is being written.
-  const step::Layout& layout_;
+  const Layout& layout_;
   std::vector<std::size_t> loop_of_;  ///< By index.
   bool calls_out_of_line_;
   bool spells_rounding_;

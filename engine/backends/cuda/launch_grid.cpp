@@ -46,7 +46,7 @@ struct Packing {
 };
 
 /// Nothing if the strides would leave some wide store misaligned.
-std::optional<Packing> pack_for_wide_stores(const step::Step& step, const step::Layout& layout,
+std::optional<Packing> pack_for_wide_stores(const step::Step& step, const Layout& layout,
                                             std::int64_t lanes, const step::Work& work) {
   const auto point = static_cast<std::int64_t>(step::point_bytes(step, layout.interleaved));
   const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.output_dtype()));
@@ -97,7 +97,7 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
   return multiple;
 }
 
-std::optional<std::size_t> index_to_split(const step::Step& step, const step::Layout& layout,
+std::optional<std::size_t> index_to_split(const step::Step& step, const Layout& layout,
                                           const step::Work& work, const LaunchTimes& times) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
@@ -133,7 +133,7 @@ Divisor divisor(std::int64_t value) {
   return {static_cast<std::uint32_t>(d), static_cast<std::uint32_t>(multiplier), shift};
 }
 
-LaunchGrid choose_launch_grid(const step::Step& step, const step::Layout& layout,
+LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
                               const Placement& placement, const step::Work& work,
                               int multiprocessors) {
   const auto lanes = static_cast<std::int64_t>(placement.lanes);
@@ -187,7 +187,7 @@ LaunchTimes::LaunchTimes(const step::Step& step, const Placement& placement, con
   for (const Hoisted* hoisted : {&placement.rows, &placement.columns})
     each.add(step::operations_of(step.graph, hoisted->nodes, known), 1.0 / launch_shape().steps);
   if (step.folds()) each.doubles += static_cast<double>(step.sinks.size());
-  point_seconds_ = each.seconds_on(gpu);
+  point_seconds_ = gpu.seconds_for(each.singles, each.doubles);
 }
 
 bool LaunchTimes::is_too_long(const step::Work& part) const {
@@ -201,7 +201,7 @@ bool LaunchTimes::hides_a_wait(const step::Work& part) const {
   return point_seconds_ * static_cast<double>(part.points()) > kUsualLaunchSeconds / 256;
 }
 
-void for_each_launch(const step::Step& step, const step::Layout& layout, const step::Work& work,
+void for_each_launch(const step::Step& step, const Layout& layout, const step::Work& work,
                      const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch) {
   if (const std::optional<std::size_t> index = index_to_split(step, layout, work, times)) {

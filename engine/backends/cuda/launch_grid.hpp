@@ -6,9 +6,8 @@
 
 #include "engine/backends/cuda/launch_shape.hpp"
 #include "engine/backends/cuda/placement.hpp"
-#include "engine/step/layout.hpp"
 #include "engine/step/work.hpp"
-#include "runtime/gpu_speed.hpp"
+#include "runtime/cuda_device.hpp"
 
 namespace gridjit::cuda {
 
@@ -39,7 +38,7 @@ struct LaunchGrid {
 };
 
 /// `work` is a part made by `for_each_launch`.
-LaunchGrid choose_launch_grid(const step::Step& step, const step::Layout& layout,
+LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
                               const Placement& placement, const step::Work& work,
                               int multiprocessors);
 
@@ -62,7 +61,7 @@ class LaunchTimes {
 
 /// Cuts the box into parts that 32-bit arithmetic can index, that wrap round a periodic axis at
 /// most once, and that are not too long. All but the largest grids are one part.
-void for_each_launch(const step::Step& step, const step::Layout& layout, const step::Work& work,
+void for_each_launch(const step::Step& step, const Layout& layout, const step::Work& work,
                      const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch);
 

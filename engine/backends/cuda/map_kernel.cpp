@@ -1,4 +1,4 @@
-#include "engine/backends/cuda/kernel_body.hpp"
+#include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/pieces.hpp"
 
 namespace gridjit::cuda {
@@ -20,7 +20,7 @@ __device__ inline void store(char* to, Element value) {
 
 class MapWriter {
  public:
-  MapWriter(const step::Step& step, const step::Layout& layout, const Placement& placement,
+  MapWriter(const step::Step& step, const Layout& layout, const Placement& placement,
             Expressions& spelling, SourceWriter& writer)
       : step_(step), layout_(layout), placement_(placement), spelling_(spelling), w_(writer) {
     for (const NodeId id : placement.points) {
@@ -159,7 +159,7 @@ class MapWriter {
   }
 
   const step::Step& step_;
-  const step::Layout& layout_;
+  const Layout& layout_;
   const Placement& placement_;
   Expressions& spelling_;
   SourceWriter& w_;
@@ -168,8 +168,8 @@ class MapWriter {
 
 }  // namespace
 
-std::string write_map(const step::Step& step, const step::Layout& layout,
-                      const Placement& placement, Expressions& spelling, SourceWriter& writer) {
+std::string write_map(const step::Step& step, const Layout& layout, const Placement& placement,
+                      Expressions& spelling, SourceWriter& writer) {
   return MapWriter(step, layout, placement, spelling, writer).run();
 }
 

@@ -47,14 +47,40 @@ Hoisted hoist(const step::Step& step, ir::IndexSet indices) {
 
 }  // namespace
 
-std::optional<std::size_t> reduced_sweep(const step::Step& step, const step::Layout& layout) {
+Layout plan_layout(const step::Step& step, const step::Work& work) {
+  Layout layout{step::choose_layout(step, work), work.is_unaligned};
+  if (step.folds() || work.points() < step::kManyPoints) return layout;
+  const auto is_long = [&](std::size_t index) { return work.box[index].extent >= 16; };
+  const auto sweep = std::ranges::find_if(layout.order, is_long);
+  if (sweep == layout.order.end()) return layout;
+  // Enough must remain inside it to fill the stores of a warp.
+  ir::IndexSet inside = 0;
+  for (const std::size_t index : std::ranges::subrange(sweep + 1, layout.order.end()))
+    inside |= ir::only(index);
+  if (work.points(inside) >= 128) std::rotate(layout.order.begin(), sweep, sweep + 1);
+  return layout;
+}
+
+bool suits(const Layout& layout, const step::Step& step, const step::Work& work) {
+  if (layout.is_unaligned != work.is_unaligned || !step::suits_components(layout, step, work))
+    return false;
+  // The order of a sum must not depend on which kernels there happen to be.
+  if (step.folds()) return layout.order == step::choose_layout(step, work).order;
+  if (work.points() >= step::kManyPoints) {
+    const Layout best = plan_layout(step, work);
+    if (best.order != step::choose_layout(step, work).order) return layout.order == best.order;
+  }
+  return step::descends(layout, step, work);
+}
+
+std::optional<std::size_t> reduced_sweep(const step::Step& step, const Layout& layout) {
   if (std::popcount(step.reduced) < 2) return std::nullopt;
   return std::ranges::find_if(layout.order,
                               [&](std::size_t i) { return ir::contains(step.reduced, i); }) -
          layout.order.begin();
 }
 
-Placement place_nodes(const step::Step& step, const step::Layout& layout) {
+Placement place_nodes(const step::Step& step, const Layout& layout) {
   const ir::Graph& graph = step.graph;
   Placement placement;
   placement.uniforms = exported(

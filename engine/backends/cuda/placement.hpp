@@ -12,6 +12,16 @@
 
 namespace gridjit::cuda {
 
+struct Layout : step::Layout {
+  bool is_unaligned = false;  ///< Then elements are read and written byte by byte.
+};
+
+/// If the outermost loop of a large box is short, a longer one takes its place, so that a thread's
+/// set-up serves more points.
+Layout plan_layout(const step::Step& step, const step::Work& work);
+/// Whether a kernel made for `layout` is as good for `work` as any.
+bool suits(const Layout& layout, const step::Step& step, const step::Work& work);
+
 struct Hoisted {
   std::vector<ir::NodeId> nodes;
   std::vector<ir::NodeId> kept;  ///< Those of them that each point reads.
@@ -27,8 +37,8 @@ struct Placement {
 };
 
 /// The loop that a thread of a reduction sweeps along: the outermost of several that are reduced.
-std::optional<std::size_t> reduced_sweep(const step::Step& step, const step::Layout& layout);
+std::optional<std::size_t> reduced_sweep(const step::Step& step, const Layout& layout);
 
-Placement place_nodes(const step::Step& step, const step::Layout& layout);
+Placement place_nodes(const step::Step& step, const Layout& layout);
 
 }  // namespace gridjit::cuda

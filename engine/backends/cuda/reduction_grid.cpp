@@ -32,7 +32,7 @@ ReductionGrid deal(std::uint32_t points, std::uint32_t terms, bool terms_are_adj
 
 }  // namespace
 
-ReductionGrid choose_reduction_grid(const step::Step& step, const step::Layout& layout,
+ReductionGrid choose_reduction_grid(const step::Step& step, const Layout& layout,
                                     const step::Work& work, int multiprocessors) {
   bool terms_are_adjacent = true;
   for (const std::size_t index : layout.order) {

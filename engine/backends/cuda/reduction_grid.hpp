@@ -26,7 +26,7 @@ struct ReductionGrid {
 };
 
 /// `work` is a part made by `for_each_launch`.
-ReductionGrid choose_reduction_grid(const step::Step& step, const step::Layout& layout,
+ReductionGrid choose_reduction_grid(const step::Step& step, const Layout& layout,
                                     const step::Work& work, int multiprocessors);
 ReductionGrid grid_for_chunks(const ReductionGrid& first);
 

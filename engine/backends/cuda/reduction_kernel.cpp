@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/backends/cuda/kernel_body.hpp"
+#include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/pieces.hpp"
 
 namespace gridjit::cuda {
@@ -124,7 +124,7 @@ void write_identities(const step::Step& step, std::string_view name, SourceWrite
 }
 
 /// Splits `number` into the indices of the loops along `indices`.
-void write_indices(const step::Layout& layout, ir::IndexSet indices, std::string_view number,
+void write_indices(const Layout& layout, ir::IndexSet indices, std::string_view number,
                    SourceWriter& w, std::string_view outermost = "i") {
   std::vector<std::size_t> loops;
   for (std::size_t loop = layout.order.size(); loop-- > 0;) {
@@ -189,7 +189,7 @@ bool adds_singles(const step::Step& step) {
   });
 }
 
-void write_terms(const step::Step& step, const step::Layout& layout, const Placement& placement,
+void write_terms(const step::Step& step, const Layout& layout, const Placement& placement,
                  const PointCode& points, Expressions& spelling, SourceWriter& w) {
   const bool has_long_blocks = adds_singles(step);
   w.line("");
@@ -226,7 +226,7 @@ void write_terms(const step::Step& step, const step::Layout& layout, const Place
 
 }  // namespace
 
-std::string write_reduction(const step::Step& step, const step::Layout& layout,
+std::string write_reduction(const step::Step& step, const Layout& layout,
                             const Placement& placement, Expressions& spelling, SourceWriter& w) {
   w.line("unsigned chunk = blockIdx.x;");
   w.line(

@@ -14,6 +14,8 @@ class Interpreter : public step::Executable {
     std::erase_if(varying_, [&](ir::NodeId id) { return step.graph[id].indices == 0; });
   }
 
+  [[nodiscard]] bool suits(const step::Work& /*work*/) const override { return true; }
+
   void run(const step::Work& work) const override {
     Point point{std::vector<std::int64_t>(step_.rank), work.uniforms,
                 std::vector<ir::Bits>(step_.outputs.size())};
@@ -44,7 +46,7 @@ class Interpreter : public step::Executable {
   }
 
   void compute(const step::Work& work, Point& point) const {
-    if (work.advance) work.advance(1);
+    work.advance(1);
     for (const ir::NodeId id : varying_)
       point.values[number(id)] = evaluate(step_.graph[id], work, point);
     for (std::size_t s = 0; s < point.outputs.size(); ++s)
@@ -54,7 +56,7 @@ class Interpreter : public step::Executable {
   [[nodiscard]] ir::Bits evaluate(const ir::Node& node, const step::Work& work,
                                   const Point& point) const {
     if (node.op == ir::Op::Repeat)
-      return ir::evaluate(step_.graph, node, point.values, work.while_waiting());
+      return ir::evaluate(step_.graph, node, point.values, runtime::checkpoint);
     if (node.op == ir::Op::Load) {
       const step::Load& load = step_.load_of(node);
       const DType dtype = ir::part_dtype(load.dtype);

@@ -9,9 +9,9 @@ struct ArrayAccess {
   /// Unlike `Array::view`, it does not count as handing the address out.
   static const View& view(const Array& array) { return array.view_; }
   /// Null unless gridjit allocated the array on a GPU.
-  static runtime::CudaBlock* block(const Array& array) { return array.block_; }
+  static runtime::TrackedBlock* block(const Array& array) { return array.block_; }
   /// `owner` must keep `block` alive.
-  static Array make(View view, std::shared_ptr<void> owner, runtime::CudaBlock* block) {
+  static Array make(View view, std::shared_ptr<void> owner, runtime::TrackedBlock* block) {
     Array array(std::move(view), std::move(owner));
     array.block_ = block;
     return array;

@@ -1,0 +1,185 @@
+#include "engine/backends/cpu/backend.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <gridjit/info.hpp>
+
+#include "engine/backends/cpu/emit_module.hpp"
+#include "engine/backends/cpu/executable.hpp"
+#include "engine/backends/cpu/tiling.hpp"
+#include "engine/backends/reference/executable.hpp"
+#include "frontend/unicode.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/threads.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using backends::Toolchain;
+
+class HostMemory : public backends::DeviceMemory {
+ public:
+  [[nodiscard]] Allocation allocate(std::size_t bytes,
+                                    std::optional<void*> /*stream*/) const override {
+    return {runtime::allocate_host(bytes)};
+  }
+  [[nodiscard]] std::shared_ptr<void> temporary(std::size_t bytes,
+                                                void* /*stream*/) const override {
+    return runtime::allocate_host(bytes);
+  }
+  [[nodiscard]] std::shared_ptr<const void> table(
+      const std::function<std::string()>& /*label*/, std::size_t /*bytes*/,
+      const std::function<std::shared_ptr<void>()>& contents, void* /*stream*/) const override {
+    return contents();
+  }
+
+  void copy(void* to, std::span<const std::byte> from, Direction /*direction*/,
+            backends::Queue queue) const override {
+    constexpr std::size_t kPiece = std::size_t{4} << 20U;
+    const auto copy_pieces = [&](std::int64_t first, std::int64_t end) {
+      const std::size_t at = static_cast<std::size_t>(first) * kPiece;
+      std::copy_n(from.data() + at,
+                  std::min(static_cast<std::size_t>(end) * kPiece, from.size()) - at,
+                  static_cast<std::byte*>(to) + at);
+    };
+    if (from.size() <= kPiece) {
+      copy_pieces(0, 1);
+    } else {
+      runtime::parallel_for(static_cast<std::int64_t>((from.size() - 1) / kPiece + 1),
+                            runtime::usable_threads(queue.threads), copy_pieces);
+    }
+  }
+};
+
+/// Any target that gridjit can generate code for.
+const runtime::CpuTarget& find_target(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const runtime::CpuTarget& target : runtime::all_cpu_targets()) {
+    if (target.name == name) return target;
+    names.push_back(target.name);
+  }
+  throw Error(ErrorKind::Argument, fmt::format("unknown CPU target '{}'; the targets are {}",
+                                               frontend::abridged(name), fmt::join(names, ", ")));
+}
+
+const runtime::CpuTarget& target_to_list(std::string_view arch, const Toolchain& toolchain) {
+  if (!arch.empty()) return find_target(arch);
+  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target
+                                         : find_target(cpu_targets().front());
+}
+
+std::string describe_tiles(const backends::PlanText& plan, const runtime::CpuTarget& target) {
+  const step::Work& work = plan.work;
+  const Layout layout = plan_layout(plan.step, work);
+  const KernelSpec spec(plan.step, target, layout);
+  const Tiling tiling = choose_tiling(spec.step, spec.stages, layout, work, spec.lanes);
+  std::vector<std::string> tile;
+  for (const TiledLoop& loop : tiling.loops | std::views::reverse)
+    tile.push_back(fmt::format("{} {}", loop.tile, plan.index_names[loop.index]));
+  std::string text = fmt::format("cpu ({}, {} lanes): {} of {}, on {}\n", target.name, spec.lanes,
+                                 backends::counted(static_cast<std::size_t>(tiling.tiles), "tile"),
+                                 tile.empty() ? "1 point" : fmt::to_string(fmt::join(tile, " by ")),
+                                 tiling.is_worth_threads ? "all threads" : "one thread");
+  const auto innermost =
+      std::ranges::find_if(layout.order.rbegin(), layout.order.rend(),
+                           [&](std::size_t i) { return work.box[i].extent > 1; });
+  if (!tiling.loops.empty() && tiling.loops[0].index != *innermost) {
+    text += fmt::format("  {} runs innermost instead, since {} is too short to fill vectors\n",
+                        plan.index_names[tiling.loops[0].index], plan.index_names[*innermost]);
+  }
+  for (std::size_t s = 0; s < spec.stages.size(); ++s) {
+    const Stage& stage = spec.stages[s];
+    std::set<std::string> copied;
+    for (const ir::NodeId id : stage.inputs) {
+      const ir::Node& node = plan.step.graph[id];
+      if (node.op == ir::Op::Load &&
+          !tiling.reads_in_place(plan.step, work, id, stage, tiling.runs[s]))
+        copied.insert(plan.load_names[node.payload / 2]);
+    }
+    text += fmt::format("  per {}: {}, in runs along {}{}\n", plan.indices(stage.indices),
+                        plan.operations(stage.nodes), plan.indices(tiling.runs[s]),
+                        copied.empty() ? ""
+                                       : fmt::format("; each tile copies {} into that order",
+                                                     fmt::join(copied, ", ")));
+  }
+  return text;
+}
+
+class CpuBackend : public backends::Backend {
+ public:
+  [[nodiscard]] bool has_streams() const override { return false; }
+  [[nodiscard]] const HostMemory& memory(Device /*device*/) const override { return memory_; }
+  [[nodiscard]] std::string problem(Device /*device*/) const override { return {}; }
+  [[nodiscard]] std::optional<Device> default_device() const override { return Device::cpu(); }
+
+  [[nodiscard]] std::optional<backends::Bid> bid(const backends::Demand& demand,
+                                                 double to_beat) const override {
+    // Of doubles on one thread: the Gaussian of docs/performance.md has 1e10 to 2e10.
+    constexpr double kRate = 1e10;
+    // No other device starts sooner, so a short call is spared the counting of threads.
+    constexpr double kUnrivalledSeconds = 0.5;
+    double seconds = (demand.operations.doubles + demand.operations.singles / 2) / kRate;
+    if (seconds > kUnrivalledSeconds) seconds /= runtime::usable_threads(demand.threads);
+    if (seconds >= to_beat || !runtime::has_host_memory(demand.held_bytes)) return std::nullopt;
+    return backends::Bid{Device::cpu(), seconds};
+  }
+
+  [[nodiscard]] std::string_view objection_to(const NativeFunction& function) const override {
+    return function.callback != nullptr ? "" : "only CUDA source, so it cannot run on the CPU";
+  }
+  [[nodiscard]] bool compiles_natives() const override { return false; }
+
+  [[nodiscard]] std::unique_ptr<step::Executable> compile(
+      const step::Step& step, const step::Work& work, Device /*device*/,
+      const Toolchain& toolchain) const override {
+    if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
+    return make_executable(step, plan_layout(step, work), *toolchain.cpu_target,
+                           *toolchain.modules);
+  }
+
+  [[nodiscard]] bool has_listing(Listing listing) const override {
+    return listing == Listing::Llvm || listing == Listing::Assembly;
+  }
+  [[nodiscard]] bool has_arch(std::string_view arch) const override {
+    return std::ranges::count(runtime::all_cpu_targets(), arch, &runtime::CpuTarget::name) > 0;
+  }
+  [[nodiscard]] std::string list(Listing listing, const step::Step& step, const step::Work& work,
+                                 const Toolchain& toolchain, std::string_view arch) const override {
+    return emit_module(
+        KernelSpec(step, target_to_list(arch, toolchain), plan_layout(step, work)),
+        listing == Listing::Llvm ? runtime::CodeFormat::Source : runtime::CodeFormat::Assembly);
+  }
+  [[nodiscard]] std::string describe(const backends::PlanText& plan, const Toolchain& toolchain,
+                                     std::string_view arch) const override {
+    const runtime::CpuTarget& target = target_to_list(arch, toolchain);
+    return plan.step.rank == 0 ? "cpu: the interpreter computes the one point\n"
+                               : describe_tiles(plan, target);
+  }
+
+ private:
+  HostMemory memory_;
+};
+
+}  // namespace
+
+const backends::Backend& backend() {
+  static const auto* const kept = new CpuBackend;  // A host may call gridjit as it exits.
+  return *kept;
+}
+
+const runtime::CpuTarget* choose_target(std::string name) {
+  if (name.empty()) name = runtime::environment("GRIDJIT_CPU_TARGET");
+  if (name.empty()) name = cpu_targets().front();
+  if (name == kInterpreter) return nullptr;
+  const runtime::CpuTarget& target = find_target(name);
+  if (target.runs_here()) return &target;
+  throw Error(ErrorKind::Argument,
+              fmt::format("this CPU lacks {}; it has {}", name, fmt::join(cpu_targets(), ", ")));
+}
+
+}  // namespace gridjit::cpu

@@ -1,0 +1,70 @@
+#include "engine/run/liveness.hpp"
+
+#include <utility>
+
+namespace gridjit::run {
+namespace {
+
+/// Allocators keep smaller blocks at hand themselves.
+constexpr std::size_t kLeastKeptBytes = std::size_t{64} << 10U;
+
+}  // namespace
+
+std::set<ir::Source> sources_read(const fuse::Passes& passes, std::size_t task) {
+  std::set<ir::Source> sources;
+  std::set<std::size_t> seen{task};
+  for (std::vector pending{task}; !pending.empty();) {
+    const fuse::Task& next = passes.tasks[pending.back()];
+    pending.pop_back();
+    for (const std::size_t need : next.needs) {
+      if (seen.insert(need).second) pending.push_back(need);
+    }
+    sources.insert(next.gathered.begin(), next.gathered.end());
+    for (const fuse::Access& access : next.accesses) {
+      if (!access.task) sources.insert(access.source);
+    }
+  }
+  return sources;
+}
+
+Liveness::Liveness(const fuse::Passes& passes)
+    : dying(passes.passes.size()), readers(passes.tasks.size()) {
+  std::vector<bool> runs(passes.tasks.size());
+  std::set<ir::Source> live;
+  for (std::size_t p = passes.passes.size(); p-- > 0;) {
+    const auto add_root = [&](std::size_t task) {
+      runs[task] = true;
+      for (const ir::Source source : sources_read(passes, task)) {
+        if (live.insert(source).second) dying[p].push_back(source);
+        last_reads.try_emplace(source.buffer, p);
+      }
+    };
+    add_root(passes.passes[p].task);
+    for (const auto& [assignment, check] : passes.passes[p].checks) add_root(check);
+  }
+  // A task comes after those that it needs.
+  for (std::size_t task = runs.size(); task-- > 0;) {
+    if (!runs[task] && readers[task] == 0) continue;
+    for (const std::size_t need : passes.tasks[task].needs) ++readers[need];
+  }
+}
+
+Temporaries::Block Temporaries::take(std::size_t bytes) {
+  const auto fitting = std::ranges::find_if(dead_, [&](const Block& block) {
+    return block.bytes >= bytes && block.bytes <= bytes + bytes / 8;
+  });
+  if (fitting != dead_.end()) {
+    Block block = std::move(*fitting);
+    dead_.erase(fitting);
+    return block;
+  }
+  if (bytes >= kLeastKeptBytes) dead_.clear();
+  return {memory_->temporary(bytes, stream_), bytes};
+}
+
+void Temporaries::give_back(Block& block) {
+  if (block.bytes >= kLeastKeptBytes) dead_.push_back(std::move(block));
+  block = {};
+}
+
+}  // namespace gridjit::run

@@ -1,0 +1,59 @@
+// Liveness analysis for a call's temporaries, and the reuse of their memory.
+//
+// Passes run in a straight line, so an array is live from the pass that first writes it to the last
+// that reads it. In `a[i] = f(u[i]); b[i] = a[i+1]; c[i] = b[i+1]; sum(c)`, a is dead once b is
+// written, and c takes its memory. A copy that stands in for an overwritten array dies likewise,
+// and a reduction's totals die with the last task that loads them.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "engine/backends/backend.hpp"
+#include "engine/fuse/passes.hpp"
+
+namespace gridjit::run {
+
+/// The arrays that a task reads, itself or through the reductions that it needs.
+std::set<ir::Source> sources_read(const fuse::Passes& passes, std::size_t task);
+
+struct Liveness {
+  explicit Liveness(const fuse::Passes& passes);
+
+  [[nodiscard]] bool is_read_after(std::size_t buffer, std::size_t pass) const {
+    const auto found = last_reads.find(buffer);
+    return found != last_reads.end() && found->second > pass;
+  }
+
+  std::vector<std::vector<ir::Source>> dying;     ///< By pass: what no later pass reads.
+  std::map<std::size_t, std::size_t> last_reads;  ///< By buffer: the last pass to read any version.
+  std::vector<std::size_t> readers;               ///< By task: how many tasks load its totals.
+};
+
+/// A free list for one call. A dead block goes to the next request of about its size, which spares
+/// a CPU its page faults and a GPU its driver. If none fits, all are freed first, so a call holds
+/// little more than is live.
+class Temporaries {
+ public:
+  struct Block {
+    std::shared_ptr<void> memory{};
+    std::size_t bytes = 0;
+
+    [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(memory.get()); }
+  };
+
+  Temporaries(const backends::DeviceMemory* memory, void* stream)
+      : memory_(memory), stream_(stream) {}
+
+  [[nodiscard]] Block take(std::size_t bytes);
+  /// Leaves `block` empty. Work that uses it may still be queued, since all is on one stream.
+  void give_back(Block& block);
+
+ private:
+  const backends::DeviceMemory* memory_;
+  void* stream_;
+  std::vector<Block> dead_;
+};
+
+}  // namespace gridjit::run
