@@ -4,12 +4,13 @@
 #include <gridjit/function.hpp>
 
 #include "engine/api/formula.hpp"
-#include "engine/step/point.hpp"
+#include "engine/step/step.hpp"
 
 namespace gridjit::api {
 
 /// Its parameters and results have `dtype`.
 step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                        const FunctionOptions& options, DType dtype, Device device);
+                        const FunctionOptions& options, DType dtype,
+                        const backends::Backend& backend);
 
 }  // namespace gridjit::api

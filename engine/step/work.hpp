@@ -3,16 +3,26 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include <gridjit/view.hpp>
 
-#include "engine/step/address_arithmetic.hpp"
 #include "engine/step/axis_definition.hpp"
 #include "engine/step/step.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::step {
+
+inline std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+
+/// It computes in integers, since a plan may have null addresses, and ones outside any array.
+template <class Byte>
+Byte* moved(Byte* address, std::int64_t steps, std::int64_t stride) {
+  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(address) +
+                                 static_cast<std::uintptr_t>(wrapping_product(steps, stride)));
+}
 
 /// The positions that one index runs over.
 struct Interval {
@@ -30,10 +40,10 @@ struct Destination {
   /// Whether a reduction goes on from the values that are there.
   bool accumulates = false;
 
-  [[nodiscard]] std::byte* of_store(const Step& step, std::size_t store) const {
-    return moved(moved(data, static_cast<std::int64_t>(store / step.parts), component_stride),
-                 static_cast<std::int64_t>(store % step.parts),
-                 static_cast<std::int64_t>(dtype_size(step.dtype)));
+  [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
+    return moved(moved(data, static_cast<std::int64_t>(output / step.parts()), component_stride),
+                 static_cast<std::int64_t>(output % step.parts()),
+                 static_cast<std::int64_t>(dtype_size(step.output_dtype())));
   }
 };
 
@@ -41,24 +51,22 @@ struct Work {
   std::vector<Interval> box{};  ///< By index.
   Destination output{};
   std::vector<const std::byte*> loads{};  ///< At the first point.
-  std::vector<Strides> walks{};           ///< In bytes, by index.
+  std::vector<Strides> stride_sets{};     ///< In bytes, by index.
   bool is_unaligned = false;              ///< Whether some element is not aligned to its size.
   std::vector<ir::Bits> uniforms{};       ///< By node.
   /// Decides the loop order where the strides leave it open.
   Order order = Order::C;
   int threads = 0;
   void* stream = nullptr;
-  /// Counts points as done, and throws if the caller wants to stop. Long loops call it between
-  /// their parts, on any thread.
-  std::function<void(double points)> advance{};
+  double weight = 0;  ///< Of a point, in the call's progress.
   /// After which launches a GPU is waited for, so that `advance` comes in time.
   enum class Waits : std::uint8_t { Never, AfterLong, AfterEach };
   Waits waits = Waits::Never;
 
-  /// For a thread that has no points left. It is empty if `advance` is.
-  [[nodiscard]] std::function<void()> while_waiting() const {
-    if (!advance) return {};
-    return [this] { advance(0); };
+  /// Counts `count` points as done, and throws if the call has been stopped. Long loops call it
+  /// between their parts, on any thread.
+  void advance(double count) const {
+    if (runtime::Monitor* monitor = runtime::Monitor::current()) monitor->advance(count * weight);
   }
 
   /// The first or the second half along `index`.
@@ -71,7 +79,7 @@ struct Work {
     part.output.accumulates =
         output.accumulates || (is_second && ir::contains(step.reduced, index));
     for (std::size_t i = 0; i < loads.size(); ++i)
-      part.loads[i] = moved(loads[i], skipped, walks[step.loads[i].walk][index]);
+      part.loads[i] = moved(loads[i], skipped, stride_sets[step.loads[i].stride_set][index]);
     return part;
   }
 
@@ -92,6 +100,8 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
+  /// Whether it is as good for `work` as one that is compiled anew would be.
+  [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.
   virtual void run(const Work& work) const = 0;
 };

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/backends/cpu/shield.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 #include "engine/ir/functions.hpp"
 #include "runtime/digest.hpp"
@@ -13,19 +12,17 @@ namespace gridjit::cpu {
 using runtime::CodeFormat;
 using runtime::CpuModule;
 
-std::vector<const void*> entries_of(const ir::Natives& natives) {
-  std::vector<const void*> entries;
-  for (const ir::Native* native : natives.all()) entries.push_back(&native->entry);
-  return entries;
-}
-
 std::shared_ptr<const CpuModule> load_module(const std::string& identity,
-                                             std::span<const void* const> addresses,
-                                             bool calls_host, runtime::ModuleCache& modules,
+                                             const ir::Natives& natives,
+                                             std::span<const void* const> variables,
+                                             runtime::ModuleCache& modules,
                                              const std::function<std::string(CodeFormat)>& emit) {
+  std::vector<const void*> addresses;
+  for (const ir::Native* native : natives.all()) addresses.push_back(&native->entry);
+  addresses.insert(addresses.end(), variables.begin(), variables.end());
   // Addresses tell loaded modules apart, and never reach the disk.
-  std::string place = "cpu";
-  for (const void* address : addresses) place += fmt::format(" {}", address);
+  std::string linked_to = "cpu";
+  for (const void* address : addresses) linked_to += fmt::format(" {}", address);
   const auto load = [&](const std::string& object) {
     if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty())
       runtime::dump(folder, "gridjit_" + runtime::digest(identity) + ".ll",
@@ -40,9 +37,10 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
         symbols[reference_symbol(function)] = reinterpret_cast<void*>(function.reference);
     }
     for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
-    return std::make_unique<CpuModule>(object, std::move(symbols), calls_host);
+    return std::make_unique<CpuModule>(object, std::move(symbols), !natives.all().empty());
   };
-  return modules.get<CpuModule>({identity, place, [&] { return emit(CodeFormat::Object); }}, load);
+  return modules.get<CpuModule>({identity, linked_to, [&] { return emit(CodeFormat::Object); }},
+                                load);
 }
 
 }  // namespace gridjit::cpu

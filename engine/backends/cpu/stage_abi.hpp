@@ -3,8 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
+
+#include <gridjit/function.hpp>
 
 #include "engine/ir/functions.hpp"
 #include "engine/ir/native.hpp"
@@ -43,20 +44,7 @@ void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32
                 std::uint64_t lanes, const double* arguments, double* results);
 inline constexpr const char* kCallLanes = "gridjit_call_lanes";
 
-/// While it lives, the loops that this thread runs call `advance`, and end once that throws. It
-/// must then throw at each later call too, since generated code cannot pass the exception on.
-class LoopWatch {
- public:
-  explicit LoopWatch(const std::function<void(double)>& advance);
-  ~LoopWatch();
-  LoopWatch(const LoopWatch&) = delete;
-  LoopWatch& operator=(const LoopWatch&) = delete;
-
- private:
-  const std::function<void(double)>* outer_;
-};
-
-/// 1, or 0 if the call has been stopped.
+/// 1, or 0 if the call has been stopped. A loop then ends early, and the end of its tile throws.
 std::int64_t may_go_on() noexcept;
 inline constexpr const char* kMayGoOn = "gridjit_may_go_on";
 
@@ -67,5 +55,14 @@ inline std::string host_symbol(std::size_t number) {
 inline std::string reference_symbol(const ir::Function& function) {
   return "gridjit_" + std::string(function.name());
 }
+
+/// Hides from the host the exceptions that a function of one point raises on its way to a result.
+/// It calls `body` with invalid, overflow and division by zero held back, and then raises those
+/// that its results bear out: invalid for a NaN, and the others for that or an infinity. So the
+/// overflow of x*x in `diff(atan(x), x)` at 1e200 goes unseen, and `diff(log(x), x)` still traps at
+/// 0.
+void call_shielded(Function::ArrayPointer body, const double* arguments, double* results,
+                   std::size_t count);
+inline constexpr const char* kCallShielded = "gridjit_call_shielded";
 
 }  // namespace gridjit::cpu

@@ -22,7 +22,7 @@ using runtime::Nvrtc;
 
 class CudaExecutable : public step::Executable {
  public:
-  CudaExecutable(const step::Step& step, step::Layout layout, const CudaDevice& device,
+  CudaExecutable(const step::Step& step, Layout layout, const CudaDevice& device,
                  runtime::ModuleCache& modules)
       : step_(step),
         layout_(std::move(layout)),
@@ -34,7 +34,7 @@ class CudaExecutable : public step::Executable {
     const std::string identity =
         fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
     const auto compile = [&] {
-      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.may_fuse);
+      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.allows_fma);
     };
     const auto load = [&](const std::string& image) {
       if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
@@ -46,6 +46,10 @@ class CudaExecutable : public step::Executable {
     for (const ir::NodeId id : step.graph.ids()) {
       if (step.graph[id].op == ir::Op::Coordinate) coordinates_ |= step.graph[id].indices;
     }
+  }
+
+  [[nodiscard]] bool suits(const step::Work& work) const override {
+    return cuda::suits(layout_, step_, work);
   }
 
   void run(const step::Work& work) const override {
@@ -67,7 +71,7 @@ class CudaExecutable : public step::Executable {
       if (work.waits == Waits::AfterEach ||
           (work.waits == Waits::AfterLong && times.hides_a_wait(part)))
         device_.synchronize(work.stream);
-      if (work.advance) work.advance(static_cast<double>(part.points()));
+      work.advance(static_cast<double>(part.points()));
     });
   }
 
@@ -107,7 +111,7 @@ class CudaExecutable : public step::Executable {
           {blocks, launch_shape().threads, static_cast<unsigned>(shared_values * sizeof(double))},
           on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
     };
-    if (step_.folds.empty()) {
+    if (!step_.folds()) {
       const LaunchGrid grid =
           choose_launch_grid(step_, layout_, placement_, work, device_.speed.multiprocessors);
       queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
@@ -118,7 +122,7 @@ class CudaExecutable : public step::Executable {
                          nullptr, nullptr, work.output.accumulates ? 1 : 0};
     if (const ReductionGrid first = last.grid; first.chunks > 1) {
       const std::shared_ptr<void> memory = pool_.temporary(
-          sizeof(double) * step_.stores.size() * first.chunks * first.points, work.stream);
+          sizeof(double) * step_.outputs.size() * first.chunks * first.points, work.stream);
       held.push_back(memory);
       void* const chunks = memory.get();
       queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), two_values_each);
@@ -129,7 +133,7 @@ class CudaExecutable : public step::Executable {
   }
 
   const step::Step& step_;
-  step::Layout layout_;
+  Layout layout_;
   Placement placement_;
   const CudaDevice& device_;
   runtime::CudaPool& pool_;
@@ -139,8 +143,7 @@ class CudaExecutable : public step::Executable {
 
 }  // namespace
 
-std::unique_ptr<step::Executable> make_executable(const step::Step& step,
-                                                  const step::Layout& layout,
+std::unique_ptr<step::Executable> make_executable(const step::Step& step, const Layout& layout,
                                                   const CudaDevice& device,
                                                   runtime::ModuleCache& modules) {
   return std::make_unique<CudaExecutable>(step, layout, device, modules);

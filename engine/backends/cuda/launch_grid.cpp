@@ -46,12 +46,12 @@ struct Packing {
 };
 
 /// Nothing if the strides would leave some wide store misaligned.
-std::optional<Packing> pack_for_wide_stores(const step::Step& step, const step::Layout& layout,
+std::optional<Packing> pack_for_wide_stores(const step::Step& step, const Layout& layout,
                                             std::int64_t lanes, const step::Work& work) {
   const auto point = static_cast<std::int64_t>(step::point_bytes(step, layout.interleaved));
-  const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.dtype));
-  const bool is_planar = !layout.interleaved && step.stores.size() > 1;
-  if (layout.is_unaligned || (is_planar && step.parts > 1)) return std::nullopt;
+  const std::int64_t alignment = lanes * static_cast<std::int64_t>(dtype_size(step.output_dtype()));
+  const bool is_planar = !layout.interleaved && step.outputs.size() > 1;
+  if (layout.is_unaligned || (is_planar && step.parts() > 1)) return std::nullopt;
   if (is_planar && work.output.component_stride % alignment != 0) return std::nullopt;
 
   Packing packing{.lanes = lanes};
@@ -97,7 +97,7 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
   return multiple;
 }
 
-std::optional<std::size_t> index_to_split(const step::Step& step, const step::Layout& layout,
+std::optional<std::size_t> index_to_split(const step::Step& step, const Layout& layout,
                                           const step::Work& work, const LaunchTimes& times) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
@@ -108,7 +108,7 @@ std::optional<std::size_t> index_to_split(const step::Step& step, const step::La
     return *std::ranges::find_if(layout.order,
                                  [&](std::size_t index) { return work.box[index].extent > 1; });
   }
-  if (!step.folds.empty()) {
+  if (step.folds()) {
     for (const std::size_t index : layout.order) {
       const ir::IndexSet alike = ir::contains(step.reduced, index) ? step.reduced : ~step.reduced;
       if (work.box[index].extent > 1 && work.points(alike) > kMostRows) return index;
@@ -133,7 +133,7 @@ Divisor divisor(std::int64_t value) {
   return {static_cast<std::uint32_t>(d), static_cast<std::uint32_t>(multiplier), shift};
 }
 
-LaunchGrid choose_launch_grid(const step::Step& step, const step::Layout& layout,
+LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
                               const Placement& placement, const step::Work& work,
                               int multiprocessors) {
   const auto lanes = static_cast<std::int64_t>(placement.lanes);
@@ -186,8 +186,8 @@ LaunchTimes::LaunchTimes(const step::Step& step, const Placement& placement, con
   // What is hoisted is computed again for each sweep.
   for (const Hoisted* hoisted : {&placement.rows, &placement.columns})
     each.add(step::operations_of(step.graph, hoisted->nodes, known), 1.0 / launch_shape().steps);
-  each.doubles += static_cast<double>(step.folds.size());
-  point_seconds_ = each.seconds_on(gpu);
+  if (step.folds()) each.doubles += static_cast<double>(step.sinks.size());
+  point_seconds_ = gpu.seconds_for(each.singles, each.doubles);
 }
 
 bool LaunchTimes::is_too_long(const step::Work& part) const {
@@ -201,7 +201,7 @@ bool LaunchTimes::hides_a_wait(const step::Work& part) const {
   return point_seconds_ * static_cast<double>(part.points()) > kUsualLaunchSeconds / 256;
 }
 
-void for_each_launch(const step::Step& step, const step::Layout& layout, const step::Work& work,
+void for_each_launch(const step::Step& step, const Layout& layout, const step::Work& work,
                      const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch) {
   if (const std::optional<std::size_t> index = index_to_split(step, layout, work, times)) {

@@ -23,7 +23,7 @@ std::vector<NodeId> exported(const step::Step& step, const IsInside& is_inside) 
     if (is_inside(id) || step.graph[id].indices == 0) continue;
     for (const NodeId operand : step.graph[id].operands()) is_read[number(operand)] = true;
   }
-  for (const NodeId id : step.stores) is_read[number(id)] = true;
+  for (const NodeId id : step.outputs) is_read[number(id)] = true;
   std::erase_if(ids, [&](NodeId id) { return !is_inside(id) || !is_read[number(id)]; });
   return ids;
 }
@@ -47,19 +47,45 @@ Hoisted hoist(const step::Step& step, ir::IndexSet indices) {
 
 }  // namespace
 
-std::optional<std::size_t> reduced_sweep(const step::Step& step, const step::Layout& layout) {
+Layout plan_layout(const step::Step& step, const step::Work& work) {
+  Layout layout{step::choose_layout(step, work), work.is_unaligned};
+  if (step.folds() || work.points() < step::kManyPoints) return layout;
+  const auto is_long = [&](std::size_t index) { return work.box[index].extent >= 16; };
+  const auto sweep = std::ranges::find_if(layout.order, is_long);
+  if (sweep == layout.order.end()) return layout;
+  // Enough must remain inside it to fill the stores of a warp.
+  ir::IndexSet inside = 0;
+  for (const std::size_t index : std::ranges::subrange(sweep + 1, layout.order.end()))
+    inside |= ir::only(index);
+  if (work.points(inside) >= 128) std::rotate(layout.order.begin(), sweep, sweep + 1);
+  return layout;
+}
+
+bool suits(const Layout& layout, const step::Step& step, const step::Work& work) {
+  if (layout.is_unaligned != work.is_unaligned || !step::suits_components(layout, step, work))
+    return false;
+  // The order of a sum must not depend on which kernels there happen to be.
+  if (step.folds()) return layout.order == step::choose_layout(step, work).order;
+  if (work.points() >= step::kManyPoints) {
+    const Layout best = plan_layout(step, work);
+    if (best.order != step::choose_layout(step, work).order) return layout.order == best.order;
+  }
+  return step::descends(layout, step, work);
+}
+
+std::optional<std::size_t> reduced_sweep(const step::Step& step, const Layout& layout) {
   if (std::popcount(step.reduced) < 2) return std::nullopt;
   return std::ranges::find_if(layout.order,
                               [&](std::size_t i) { return ir::contains(step.reduced, i); }) -
          layout.order.begin();
 }
 
-Placement place_nodes(const step::Step& step, const step::Layout& layout) {
+Placement place_nodes(const step::Step& step, const Layout& layout) {
   const ir::Graph& graph = step.graph;
   Placement placement;
   placement.uniforms = exported(
       step, [&](NodeId id) { return graph[id].indices == 0 && graph[id].op != ir::Op::Constant; });
-  if (!step.folds.empty()) {
+  if (step.folds()) {
     placement.columns = hoist(step, ~step.reduced);
     if (const std::optional<std::size_t> sweep = reduced_sweep(step, layout)) {
       placement.rows.nodes = hoist(step, ~ir::only(layout.order[*sweep])).nodes;
@@ -82,9 +108,10 @@ Placement place_nodes(const step::Step& step, const step::Layout& layout) {
   std::erase_if(placement.rows.kept,
                 [&](NodeId id) { return std::ranges::binary_search(placement.columns.kept, id); });
 
-  const std::size_t held =
-      placement.columns.kept.size() + step.stores.size() + step.walks + step.loads.size() / 2;
-  placement.lanes = std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.dtype), 1, 4);
+  const std::size_t held = placement.columns.kept.size() + step.outputs.size() + step.stride_sets +
+                           step.loads.size() / 2;
+  placement.lanes =
+      std::clamp<std::size_t>(launch_shape().bytes / dtype_size(step.output_dtype()), 1, 4);
   while (placement.lanes > 1 && placement.lanes * held > kRegisterValues) placement.lanes /= 2;
   if (placement.points.size() > kMostUnrolledNodes) placement.lanes = 1;
   return placement;
