@@ -76,17 +76,16 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       inputs_(std::move(inputs)),
       options_(options),
       results_(formula.results(options.results)),
-      outs_(match_outs(results_, options)) {
-  hir::Signature signature =
-      signature_of(axes, inputs_, results_, outs_, options, formula.has_colon());
-  compiled_ = formula.program(signature);
+      outs_(match_outs(results_, options)),
+ signature_(signature_of(axes, inputs_, results_, outs_, options, formula.has_colon())) {
+  compiled_ = formula.program(signature_);
   ranges_ = find_ranges();
   if (!ranges::proves_assumptions(program(), ranges_)) {
-    signature.may_assume = false;
+    signature_.may_assume = false;
     // The checks compute in doubles, which must not sway the precision.
-    signature.precision = program().is_single ? Precision::Single : Precision::Double;
-    signature.is_precision_guessed = false;
-    compiled_ = formula.program(signature);
+    signature_.precision = program().is_single ? Precision::Single : Precision::Double;
+    signature_.is_precision_guessed = false;
+    compiled_ = formula.program(signature_);
     ranges_ = find_ranges();
   }
   passes_ = compiled_->passes(ranges_);

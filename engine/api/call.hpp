@@ -47,6 +47,8 @@ class Call {
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
+  [[nodiscard]] std::string list_ir() const { return formula_.list_ir(signature_); }
+
   /// Where it would run.
   [[nodiscard]] Device device() const;
   /// The same for arrays on `of_arrays`. Run `in_blocks`, its results need not fit a device at
@@ -86,6 +88,7 @@ class Call {
   const Options& options_;
   const std::vector<std::string>& results_;
   std::vector<const View*> outs_;
+  hir::Signature signature_;
   std::shared_ptr<const CompiledProgram> compiled_;
   ranges::Ranges ranges_;
   std::shared_ptr<const run::CompiledPasses> passes_;

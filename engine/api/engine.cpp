@@ -270,27 +270,27 @@ auto api::ParsedCall::formula(const Engine& engine) const {
 }
 
 Results api::ParsedCall::eval_all(const Engine& engine) const {
-  const runtime::DefaultFloatMode mode;
+  const Entry entry(options);
   const auto parsed = formula(engine);
   return Results(
       Call(*parsed, axes, parsed->bind(inputs, false), options).run(engine.state_->toolchain));
 }
 
 Description api::ParsedCall::describe(const Engine& engine) const {
-  const runtime::DefaultFloatMode mode;
+  const Entry entry(options);
   const auto parsed = formula(engine);
   return describe_call(Call(*parsed, axes, parsed->bind(inputs, false), options));
 }
 
 Split api::ParsedCall::split(const Engine& engine) const {
-  const runtime::DefaultFloatMode mode;
+  const Entry entry(options);
   return Split(std::make_shared<const Split::State>(engine.state_->toolchain, formula(engine), axes,
                                                     inputs, options));
 }
 
 std::string api::ParsedCall::show(const Engine& engine, Listing listing,
                                   std::string_view arch) const {
-  const runtime::DefaultFloatMode mode;
+  const Entry entry(options);
   const auto parsed = formula(engine);
   return make_listing(listing, Call(*parsed, axes, parsed->bind(inputs, true), options),
                       engine.state_->toolchain, arch);

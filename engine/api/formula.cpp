@@ -107,6 +107,12 @@ std::shared_ptr<const CompiledProgram> Formula::program(const hir::Signature& si
   });
 }
 
+std::string Formula::list_ir(const hir::Signature& signature) const {
+  std::string listing;
+  passes::compile(syntax_, names_, signature, &listing);
+  return listing;
+}
+
 std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) const {
   std::vector<const Input*> bound(names_.inputs.size());
   std::vector<std::string_view> known;

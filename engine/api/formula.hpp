@@ -48,6 +48,9 @@ class Formula {
   [[nodiscard]] std::shared_ptr<const CompiledProgram> program(
       const hir::Signature& signature) const;
 
+  /// The IR after each pass.
+  [[nodiscard]] std::string list_ir(const hir::Signature& signature) const;
+
   /// The same text, compiled also for those of `given` that it takes without needing them, such as
   /// one that hides a constant. Null if there are none.
   [[nodiscard]] std::shared_ptr<const Formula> with_optional_inputs(const Inputs& given) const;

@@ -92,6 +92,7 @@ std::string describe_task(const Call& call, std::size_t number, const step::Work
 
 std::string make_listing(Listing listing, const Call& call, const backends::Toolchain& toolchain,
                          std::string_view arch) {
+  if (listing == Listing::Ir) return call.list_ir();
   const backends::Backend* lister = nullptr;  // The plan is of them all.
   for (const backends::Backend* backend : backends::all_backends()) {
     if (backend->has_listing(listing)) lister = backend;

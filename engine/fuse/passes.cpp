@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "engine/fuse/translator.hpp"
 
 namespace gridjit::fuse {
@@ -118,11 +120,26 @@ std::string Structure::key() const {
   for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
   for (std::size_t a = 0; a < fuses.size(); ++a)
     text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
+  for (const auto& [loop, count] : stepped) text += fmt::format("{} {};", loop, count);
   return text;
 }
 
 Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges) {
-  return structure_for(program, ranges, ir::kShortSum);
+  constexpr double kLeastTerms = 1024;
+  constexpr std::int64_t kMostIterations = 1000;
+  Structure structure = structure_for(program, ranges, ir::kShortSum);
+  // A step would call a host's function even after the loop's condition has failed.
+  for (std::size_t row = 0; row < program.loops.size() && program.natives.empty(); ++row) {
+    const ir::LoopFacts& loop = program.loops[row];
+    const auto is_long = [&](const ir::Scope& scope) {
+      double terms = scope.parent && loop.reductions.contains(scope.reduction) ? 1 : 0;
+      for (const std::size_t v : scope.variables) terms *= static_cast<double>(ranges.variables[v].positions.size());
+      return terms >= kLeastTerms;
+    };
+    if (loop.count && ranges.quantities[*loop.count] <= kMostIterations && std::ranges::any_of(program.scopes, is_long))
+      structure.stepped.emplace(row, std::max<std::int64_t>(ranges.quantities[*loop.count], 0));
+  }
+  return structure;
 }
 
 Passes cut_into_passes(const ir::Program& program, const Structure& structure) {

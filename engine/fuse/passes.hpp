@@ -19,6 +19,10 @@ struct Structure {
   std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
   std::vector<bool> fuses;                  ///< By assignment, with the one before.
   std::vector<bool> wraps_far;
+  /// By row of Program::loops: the counts of those that run as steps. A loop at one point would
+  /// leave all lanes and threads but one idle, so if its state enters a long reduction, as in
+  /// `repeat 20 { m = m + mean(tanh(u[j] - m) for j) }`, each iteration gets steps of its own.
+  std::map<std::size_t, std::int64_t> stepped{};
 
   [[nodiscard]] std::string key() const;
 };

@@ -2,6 +2,9 @@
 
 #include <gridjit/error.hpp>
 
+#include <set>
+#include <unordered_set>
+
 #include "engine/fuse/translator.hpp"
 
 namespace gridjit::fuse {
@@ -30,6 +33,11 @@ NodeId Translator::final_state(const ir::Node& project, Context& context) {
   const auto slot = static_cast<std::size_t>(
       std::ranges::find(loop.state, program_.carried_of(project), &ir::Recurrence::State::carried) -
       loop.state.begin());
+  if (const ir::Node& whole = program_.graph[project.slots[0]]; runs_as_steps(whole)) {
+    const std::pair key(context.scope, project.slots[0]);
+    if (!cutting_.loops.contains(key)) cutting_.loops.emplace(key, add_iterations(whole, context.scope));
+    return load_state({.task = cutting_.loops[key], .store = slot}, project.type);
+  }
   std::vector<NodeId>& finals = context.tuples[project.slots[0]];
   if (!finals.empty()) return finals[slot];
   const auto done = [&](NodeId& id) {
@@ -47,12 +55,66 @@ NodeId Translator::final_state(const ir::Node& project, Context& context) {
   return (finals = close_guarded(loop))[slot];
 }
 
-bool Translator::is_in_loop(const ir::Reduction& reduction, Context& context) const {
+/// What an earlier statement of a fused run stores is in no memory that other steps could read.
+bool Translator::runs_as_steps(const ir::Node& loop) const {
+  return forwarded_ == nullptr && cutting_.structure.stepped.contains(loop.payload);
+}
+
+NodeId Translator::load_state(const Access& access, Type type) {
+  const NodeId value = step_.load(access, ir::is_real(type) ? DType::Float64 : DType::Int64, 0, {});
+  return type == Type::Bool ? step_.apply(Op::NotEqual, value, step_.whole(0)) : step_.convert(value, type);
+}
+
+/// Each state is a task of one point that loads the one before, so all iterations share their code.
+std::size_t Translator::add_iterations(const ir::Node& node, std::size_t scope) {
+  const ir::Recurrence loop = program_.live_recurrence(node);
+  const std::size_t count = loop.state.size();
+  std::vector<NodeId> firsts;
+  std::vector<NodeId> parts{loop.condition};
+  std::vector<ir::FoldOf> folds;
+  for (const ir::Recurrence::State& state : loop.state) {
+    folds.push_back({ir::Fold::Greatest, firsts.size()});  // Of one term, it changes no bit.
+    firsts.push_back(state.first);
+    parts.insert(parts.end(), {state.next, state.carried});
+  }
+  Translator start(cutting_, {});
+  std::vector tasks{cutting_.passes.add(start.step_.reduce(start.translate(firsts, scope), folds, 0))};
+  while (std::ssize(tasks) <= cutting_.structure.stepped.at(node.payload)) {
+    for (std::size_t slot = 0; slot < count; ++slot)
+      cutting_.state[loop.state[slot].carried] = {.task = tasks.back(), .store = slot};
+    Translator iteration(cutting_, {});
+    const std::vector<NodeId> made = iteration.translate(parts, scope);
+    std::vector<NodeId> nexts(count);
+    for (std::size_t slot = 0; slot < count; ++slot)
+      nexts[slot] = iteration.step_.select(made[0], made[2 * slot + 1], made[2 * slot + 2]);
+    tasks.push_back(cutting_.passes.add(iteration.step_.reduce(nexts, folds, 0)));
+    std::erase_if(cutting_.reductions, [&](const auto& entry) {
+      return program_.loops[node.payload].reductions.contains(program_.scopes[entry.first.first].reduction);
+    });
+  }
+  for (const ir::Recurrence::State& state : loop.state) cutting_.state.erase(state.carried);
+  // Asked for in order, they run one after another and not by a deep recursion.
+  std::vector<std::size_t>& needs = cutting_.passes.tasks[tasks.back()].needs;
+  std::set<std::size_t> in_order(tasks.begin(), tasks.end() - 1);
+  in_order.insert(needs.begin(), needs.end());
+  needs.assign(in_order.begin(), in_order.end());
+  return tasks.back();
+}
+
+bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const {
   for (const Context* round = &context; round != nullptr; round = round->parent) {
     if (!round->looped.empty() && (program_.scopes[round->scope].bound & reduction.free) != 0)
       return true;
   }
-  return reduction.has_state;
+  for (std::unordered_set<NodeId> seen; !terms.empty();) {
+    const NodeId id = terms.back();
+    terms.pop_back();
+    const ir::Node& node = program_.graph[id];
+    if ((node.indices & reduction.loops) == 0 || !seen.insert(id).second) continue;
+    if (node.op == Op::Carried && !cutting_.state.contains(id)) return true;
+    terms.insert(terms.end(), node.slots.begin(), node.slots.end());
+  }
+  return false;
 }
 
 /// A turn takes one term. As in a step of its own, the totals are doubles.

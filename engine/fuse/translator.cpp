@@ -86,6 +86,7 @@ std::vector<NodeId> Translator::inputs_of(const ir::Node& node) const {
   if (node.op == Op::Element || node.op == Op::Reduce) return {};
   if (node.op == Op::Checked || node.op == Op::InPlaceOf) return {node.slots[0]};
   if (node.op != Op::Loop) return node.slots;
+  if (runs_as_steps(node)) return {node.slots[0]};
   const ir::Recurrence loop = program_.live_recurrence(node);
   std::vector inputs{loop.count};
   for (const ir::Recurrence::State& state : loop.state) inputs.push_back(state.first);
@@ -128,7 +129,8 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       if (program_.graph[project.slots[0]].op == Op::Loop) return final_state(project, context);
       return context.tuples.at(project.slots[0])[node.payload];
     }
-    case Op::Carried: return new_carried(node.type);
+    case Op::Carried:
+      return cutting_.state.contains(id) ? load_state(cutting_.state[id], node.type) : new_carried(node.type);
     case Op::Loop:  // Its Projects do the work.
     case Op::Checked:
     case Op::InPlaceOf: return node.slots[0];
@@ -154,7 +156,7 @@ void Translator::reduce(Context& context, std::size_t group) {
   const std::size_t scope = program_.child_scope(context.scope, found.reduction);
   const std::vector<NodeId> results = cutting_.is_unrolled[scope]
                                           ? unroll(context, scope, terms, folds)
-                                      : is_in_loop(program_.reductions[found.reduction], context)
+                                      : is_in_loop(program_.reductions[found.reduction], terms, context)
                                           ? reduce_in_loop(context, scope, terms, folds)
                                           : load_reduced(context, scope, terms, folds, group);
   for (std::size_t f = 0; f < folds.size(); ++f) {

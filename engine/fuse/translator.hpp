@@ -21,6 +21,10 @@ struct Cutting {
   bool wraps_far = false;  ///< In the pass under way.
   /// By scope and FoldGroup. A check that cannot fail has no task.
   std::map<std::pair<std::size_t, std::size_t>, std::optional<std::size_t>> reductions{};
+  /// By scope and Loop that runs as steps: the task that has its last state.
+  std::map<std::pair<std::size_t, ir::NodeId>, std::size_t> loops{};
+  /// By Carried of such a loop: where its value is in the iteration under way.
+  std::map<ir::NodeId, Access> state{};
   int depth = 0;
 };
 
@@ -94,7 +98,10 @@ class Translator {
   // In translate_loops.cpp.
   NodeId new_carried(ir::Type type);
   NodeId final_state(const ir::Node& project, Context& context);
-  bool is_in_loop(const ir::Reduction& reduction, Context& context) const;
+  [[nodiscard]] bool runs_as_steps(const ir::Node& loop) const;
+  std::size_t add_iterations(const ir::Node& node, std::size_t scope);
+  NodeId load_state(const Access& access, ir::Type type);
+  bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const;
   std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
                                      std::span<const NodeId> operands,
                                      std::span<const ir::FoldOf> folds);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/limits.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::hir {
 namespace {
@@ -59,6 +60,7 @@ std::span<const Id> Node::written_operands() const {
 Id Graph::intern(const Node& node) {
   // One that is known counts too, or a formula could take any time and yet stay small.
   if (!node.operands.empty()) check_size(operations_++);
+  if (operations_ % 1024 == 1023) runtime::checkpoint();
   const std::uint32_t id = known_.find_or_add(hash_of(node), [&](std::uint32_t n) {
     const Node& other = nodes_[n];
     return other.op == node.op && other.flags == node.flags && other.attribute == node.attribute &&

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/hir/builder.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::hir {
 
@@ -41,6 +42,7 @@ void walk(std::vector<Id> pending, const Visit& visit) {
     const Id id = pending.back();
     pending.pop_back();
     if (!seen.insert(id).second) continue;
+    if (seen.size() % 4096 == 0) runtime::checkpoint();
     for (const Id next : visit(id)) pending.push_back(next);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "engine/ir/interpreter.hpp"
 #include "engine/ir/loop.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::ir {
 
@@ -32,6 +33,7 @@ NodeId Graph::add(Op op, Type type, std::span<const NodeId> operands, std::uint6
   if (id == nodes_.size()) {
     if (op == Op::Repeat) loops_.push_back(loop_of(node).shared_from_this());
     nodes_.push_back(std::move(node));
+    if (id % 4096 == 4095) runtime::checkpoint();
   }
   return static_cast<NodeId>(id);
 }

@@ -157,7 +157,7 @@ struct Reduction {
   bool needs_terms = false;
   bool numbers_terms = false;  ///< As argmin does.
   bool takes_all = false;      ///< Whether it has no `for`, and so runs over every dimension.
-  bool has_state = false;      ///< Whether its term changes from one iteration to the next.
+  IndexSet loops = 0;  ///< Those whose iterations change its term.
   std::size_t size = 0;        ///< The nodes of one term.
   frontend::Span span{};
 };
@@ -190,6 +190,9 @@ struct Recurrence {
 struct LoopFacts {
   std::size_t size;  ///< The nodes of one iteration.
   bool is_rare;
+  /// Set if it runs at one point alone, and its state enters these reductions.
+  std::optional<Quantity> count{};
+  std::set<std::size_t> reductions{};
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.

@@ -2,6 +2,7 @@
 // and bounds that ranges depend on, and the scalars that the proof of the program's assumptions
 // starts from. In `v[i] = u[k*i + 1]` those are k and 1.
 #include <algorithm>
+#include <unordered_set>
 
 #include "engine/ir/intervals.hpp"
 #include "engine/passes/passes.hpp"
@@ -32,10 +33,34 @@ void prepare_proof(ir::Program& program) {
   for (const ir::Assumption& assumption : program.assumptions) intervals.unwrapped(assumption.node);
 }
 
+/// A loop at one point may run as steps, and a call then needs its count. See fuse::Structure.
+void note_lone_loop(ir::Program& program, const ir::Node& node) {
+  const ir::Recurrence loop = program.live_recurrence(node);
+  if (loop.state.empty() || (node.indices & ~ir::kData) != ir::kVarying) return;
+  const ir::IndexSet bound = program.graph[loop.state[0].carried].indices & ~(ir::kVarying | ir::kData);
+  ir::LoopFacts& facts = program.loops[node.payload];
+  std::unordered_set<ir::NodeId> seen;
+  for (std::vector pending = node.slots; !pending.empty();) {
+    const ir::NodeId id = pending.back();
+    pending.pop_back();
+    const ir::Node& part = program.graph[id];
+    if ((part.indices & bound) == 0 || !seen.insert(id).second) continue;
+    if (part.op == ir::Op::Reduce) facts.reductions.insert(program.reduction_of(part));
+    pending.insert(pending.end(), part.slots.begin(), part.slots.end());
+  }
+  if (facts.reductions.empty()) return;
+  facts.count = program.quantities.size();
+  program.quantities.push_back(loop.count);
+}
+
 }  // namespace
 
 void extract_quantities(ir::Program& program) {
   if (!program.assumptions.empty()) prepare_proof(program);
+  for (std::size_t n = 0; n < program.graph.size() && !program.reductions.empty(); ++n) {
+    const ir::Node& node = program.graph[static_cast<ir::NodeId>(n)];
+    if (node.op == ir::Op::Loop) note_lone_loop(program, node);
+  }
   std::vector<ir::NodeId> roots = program.quantities;
   for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);
   program.quantity_graph = ir::canonical(program.graph, roots);

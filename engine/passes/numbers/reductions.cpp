@@ -46,9 +46,9 @@ ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
   ir::Reduction reduction{.indices = {},
                           .free = node.type.indices,
                           .takes_all = node.operands.size() == 1,
-                          .has_state = (term.all() & space.loops()) != 0,
+                          .loops = term.all() & space.loops(),
                           .span = node.site.span};
-  if (reduction.has_state &&
+  if (reduction.loops != 0 &&
       (reduction.takes_all || (out.module.bound_set(node) & space.dimensions()) != 0)) {
     refuse(
         fmt::format("a loop runs at each point on its own, so {} cannot gather what changes in it "
