@@ -77,9 +77,7 @@ class StoppablePasses : public llvm::legacy::PassManager {
   void add_poll() { PassManager::add(new DropRestIfStopped); }
 };
 
-}  // namespace
-
-std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
+std::string run_code_generator(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
   module.setTargetTriple(machine->getTargetTriple().str());
   module.setDataLayout(machine->createDataLayout());
@@ -112,6 +110,26 @@ std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFor
   }
   checkpoint();  // The code is incomplete if the call was stopped.
   return std::string(code);
+}
+
+}  // namespace
+
+std::string generate_code(const std::function<void(llvm::Module&)>& emit, const CpuTarget& target,
+                          CodeFormat format) {
+  struct Unit {
+    llvm::LLVMContext context;
+    llvm::Module module{"gridjit", context};
+  };
+  auto unit = std::make_shared<Unit>();
+  unit->context.setDiscardValueNames(format == CodeFormat::Object);
+  emit(unit->module);
+  // One function may be most of a module, as a loop with a long body is, and has no poll inside.
+  constexpr unsigned kManyInstructions = 5000;
+  if (unit->module.getInstructionCount() < kManyInstructions)
+    return run_code_generator(unit->module, target, format);
+  return compile_abandonably([unit = std::move(unit), target, format] {
+    return run_code_generator(unit->module, target, format);
+  });
 }
 
 std::string llvm_version() { return "LLVM " LLVM_VERSION_STRING; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "runtime/cpu_target.hpp"
@@ -14,9 +15,10 @@ namespace gridjit::runtime {
 
 enum class CodeFormat : std::uint8_t { Object, Assembly, Source };
 
-/// Runs code generation alone: the IR is already vector-typed, so the optimiser has little to add
-/// and would double the time.
-std::string generate_code(llvm::Module& module, const CpuTarget& target, CodeFormat format);
+/// `emit` fills an empty module. This then runs code generation alone: the IR is already
+/// vector-typed, so the optimiser has little to add and would double the time.
+std::string generate_code(const std::function<void(llvm::Module&)>& emit, const CpuTarget& target,
+                          CodeFormat format);
 
 std::string llvm_version();
 /// LLVM's name for this CPU, such as "znver3".

@@ -1,11 +1,17 @@
 #include "runtime/monitor.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <ctime>
+#include <future>
 #include <utility>
+#include <vector>
 
 #include <gridjit/error.hpp>
+
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::runtime {
 namespace {
@@ -19,6 +25,31 @@ std::int64_t coarse_milliseconds() {
   ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
 }
+
+/// Compiles that this thread has abandoned. They need their libraries' static objects, which `exit`
+/// destroys only after those of its thread.
+class Abandoned {
+ public:
+  Abandoned() = default;
+  ~Abandoned() {
+    // The child of a fork has none of their threads.
+    for (const auto& [process, result] : compiles_) {
+      if (process == ::getpid()) result.wait();
+    }
+  }
+  Abandoned(const Abandoned&) = delete;
+  Abandoned& operator=(const Abandoned&) = delete;
+
+  void add(std::future<std::string> result) {
+    std::erase_if(compiles_, [](const auto& each) {
+      return each.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    compiles_.emplace_back(::getpid(), std::move(result));
+  }
+
+ private:
+  std::vector<std::pair<pid_t, std::future<std::string>>> compiles_;
+};
 
 }  // namespace
 
@@ -67,6 +98,38 @@ std::unique_lock<CompileMutex> lock_unless_stopped(CompileMutex& mutex) {
   std::unique_lock lock(mutex, std::try_to_lock);
   while (!lock && !lock.try_lock_for(std::chrono::milliseconds(kMillisecondsBetween))) checkpoint();
   return lock;
+}
+
+std::string compile_abandonably(std::function<std::string()> compile) {
+  // Under a cap on memory, a thread's stack and heap might take what the compiler needs.
+  constexpr std::size_t kAmpleBytes = std::size_t{1} << 30U;
+  if (current_monitor == nullptr || !has_room_for(kAmpleBytes)) return compile();
+  struct Shared {
+    std::function<std::string()> compile;
+    std::atomic<bool> is_abandoned = false;
+  };
+  const auto shared = std::make_shared<Shared>();
+  shared->compile = std::move(compile);
+  std::packaged_task<std::string()> task([shared] {
+    const std::function<bool()> should_stop = [&] { return shared->is_abandoned.load(); };
+    const std::function<void(double)> no_progress;
+    Monitor own(should_stop, no_progress);
+    return std::exchange(shared->compile, {})();
+  });
+  std::future<std::string> result = task.get_future();
+  try {
+    std::thread(std::move(task)).detach();
+  } catch (const std::system_error&) {
+    return shared->compile();
+  }
+  while (result.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
+    if (!is_stopped()) continue;
+    shared->is_abandoned = true;
+    thread_local Abandoned abandoned;
+    abandoned.add(std::exchange(result, {}));
+    checkpoint();
+  }
+  return result.get();
 }
 
 }  // namespace gridjit::runtime

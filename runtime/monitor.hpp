@@ -11,6 +11,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <string>
 #include <thread>
 
 namespace gridjit::runtime {
@@ -71,5 +72,10 @@ void checkpoint();
 using CompileMutex = std::recursive_timed_mutex;
 /// Waits for the lock, but no longer than this thread's own call is wanted.
 [[nodiscard]] std::unique_lock<CompileMutex> lock_unless_stopped(CompileMutex& mutex);
+
+/// For a compiler that may go seconds without a poll. If the call can be stopped, `compile` runs on
+/// a thread of its own, which a stop leaves behind to end at its next poll. So it must own all that
+/// it uses. This thread waits for what it has left behind when it ends, as it does at `exit`.
+std::string compile_abandonably(std::function<std::string()> compile);
 
 }  // namespace gridjit::runtime

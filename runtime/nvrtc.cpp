@@ -158,6 +158,14 @@ std::vector<std::string> Nvrtc::options(int arch, Output output, bool allows_fma
 
 std::string Nvrtc::compile(const std::string& source, int arch, Output output,
                            bool allows_fma) const {
+  // NVRTC polls often until it assembles, which for a long source takes seconds.
+  constexpr std::size_t kLongSource = std::size_t{32} << 10U;
+  const auto work = [=, this] { return compile_here(source, arch, output, allows_fma); };
+  return source.size() < kLongSource ? work() : compile_abandonably(work);
+}
+
+std::string Nvrtc::compile_here(const std::string& source, int arch, Output output,
+                                bool allows_fma) const {
   require_room_for(kLeastBytesToCompile, "compiling the formula");
   void* program = nullptr;
   check(api_.nvrtcCreateProgram(&program, source.c_str(), "gridjit.cu", 0, nullptr, nullptr),
@@ -171,7 +179,12 @@ std::string Nvrtc::compile(const std::string& source, int arch, Output output,
     check(api_.nvrtcSetFlowCallback(program, poll, monitor), "nvrtcSetFlowCallback");
   }
 
-  const std::vector<std::string> texts = options(arch, output, allows_fma);
+  std::vector<std::string> texts = options(arch, output, allows_fma);
+  // The assembler optimises across calls, in a time that grows with the square of their number.
+  // Taking each function alone is linear, and makes a fifth more code.
+  constexpr std::size_t kHugeSource = std::size_t{2} << 20U;
+  if (source.size() > kHugeSource && major_ >= 13)
+    texts.emplace_back("--ptxas-options=--Ofast-compile=min");
   std::vector<const char*> pointers(texts.size());
   std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
   const int result =

@@ -32,6 +32,8 @@ class Nvrtc {
   static const Nvrtc* open(const std::string& candidate);
   /// The `position`th that could be opened. Each maps 100 MB, so they are opened only as needed.
   static const Nvrtc* at(std::size_t position);
+  [[nodiscard]] std::string compile_here(const std::string& source, int arch, Output output,
+                                         bool allows_fma) const;
   [[nodiscard]] bool knows(int arch) const;
   [[nodiscard]] std::vector<std::string> options(int arch, Output output, bool allows_fma) const;
 

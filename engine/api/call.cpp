@@ -354,6 +354,7 @@ std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
   }
   perform(target, toolchain, placed, arrays);
   std::vector<Result> results;
+  results.reserve(arrays.size());
   for (std::size_t r = 0; r < arrays.size(); ++r) {
     if (std::optional<Array>& array = arrays[r])
       results.push_back({results_[r], std::move(*array)});

@@ -1,4 +1,6 @@
-// Fast maths: a sum of a product of factors on separate indices is the product of their sums.
+// Fast maths: a sum of a product of factors on separate indices is the product of their sums. By
+// this distributive law, `sum(sin(x)*exp(-x - y))` on n by n points becomes two sums of n terms,
+// `sum(sin(x)*exp(-x))*sum(exp(-y))`.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// The rewrites of fast maths that move work from each point to its axes.
+// The rewrites of fast maths that expose loop-invariant work. `exp(-x*x - y*y)` becomes
+// `exp(-x*x)*exp(-y*y)`, whose factors a back end hoists, so that a point costs one product.
 #pragma once
 
 #include <span>

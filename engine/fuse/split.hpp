@@ -1,4 +1,6 @@
-// Finds the stages of a call that can be computed block by block, and what each block reads.
+// Cuts a call into the SplitStages of the public interface, and finds what each block of one reads.
+// It is a map-reduce: `u/sum(u)` has one for the sum, whose blocks give partial totals, and one for
+// the quotient, each of whose blocks reads its own part of u and the combined total.
 #pragma once
 
 #include <optional>

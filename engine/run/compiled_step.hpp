@@ -24,10 +24,9 @@ class CompiledStep {
   [[nodiscard]] const std::map<ir::IndexSet, Share>& shares() const { return shares_; }
 
   /// Compiles one unless a kernel that it has suits the strides of `work`.
-  std::shared_ptr<const step::Executable> executable(const backends::Backend& backend,
-                                                     Device device,
-                                                     const backends::Toolchain& toolchain,
-                                                     const step::Work& work) const;
+  [[nodiscard]] std::shared_ptr<const step::Executable> executable(
+      const backends::Backend& backend, Device device, const backends::Toolchain& toolchain,
+      const step::Work& work) const;
 
  private:
   struct Variant {

@@ -7,7 +7,8 @@
 namespace gridjit::run {
 namespace {
 
-/// The bytes that it covers round a circle of `period`, from its lowest.
+/// Modulo `period`, its bytes lie within so many of its lowest. Two arrays whose arcs are apart
+/// share no byte, as the fields of an array of structures show modulo its stride.
 std::int64_t arc_of(const Footprint& array, std::int64_t period) {
   auto arc = static_cast<std::int64_t>(array.element);
   for (std::size_t i = 0; i < array.extents.size(); ++i)

@@ -45,7 +45,7 @@ class HazardFinder {
   std::set<ir::Source> found;
 
  private:
-  /// A version that is yet to be made is not.
+  /// Whether the pass may overwrite it. A version that a later pass makes is not there to lose.
   [[nodiscard]] bool is_at_risk(ir::Source source) const {
     const ir::Source target = job_.program.assignments[pass_.first].target;
     const bool is_assigned = job_.program.buffers[source.buffer].kind == ir::Buffer::Kind::Assigned;

@@ -1,4 +1,6 @@
-// Finds the arrays that a pass would overwrite while they are still to be read.
+// Write-after-read hazards: finds the arrays that a pass would overwrite while they are still to be
+// read. `a[i] = a[wrap(i+1)]` has one, so it reads from a copy of a, its *snapshot*. `a[i] =
+// 2*a[i]` has none, since each point reads only the element that it writes.
 #pragma once
 
 #include <set>

@@ -31,9 +31,12 @@ class Runner {
         is_outline_(job.memory == nullptr),
         perform_(perform),
         temporaries_(job.memory, job.queue.stream),
-        box_(whole_box(job.ranges)),
-        pitches_(box_.size()),
-        reduced_(tasks_.size()) {
+        box_(whole_box(job.ranges)) {
+    // A lone task has no reductions, and a small call would feel these allocations.
+    if (tasks_.size() > 1) {
+      pitches_.resize(box_.size());
+      reduced_.resize(tasks_.size());
+    }
     for (std::size_t b = 0; b < job.arrays.size(); ++b) {
       is_unaligned_ =
           is_unaligned_ ||
@@ -97,9 +100,11 @@ class Runner {
 
   /// With the reductions that it needs, unless they are `counted` already.
   double cost_of(std::size_t id, std::set<std::size_t>& counted) const {
-    if (reduced_[id].given != nullptr || !counted.insert(id).second) return 0;
+    if (!counted.insert(id).second) return 0;
     double cost = points_of(tasks_[id]) * weight_of(tasks_[id]);
-    for (const std::size_t need : tasks_[id].needs) cost += cost_of(need, counted);
+    for (const std::size_t need : tasks_[id].needs) {
+      if (reduced_[need].given == nullptr) cost += cost_of(need, counted);
+    }
     return cost;
   }
 
@@ -147,8 +152,8 @@ class Runner {
   void run_tasks_of(std::size_t p, bool checks, bool stores) {
     const fuse::Pass& pass = job_.compiled.passes.passes[p];
     const fuse::Task& task = tasks_[pass.task];
-    const Footprint target = locate_target(job_, pass, box_);
-    for (std::size_t i = 0; i < task.variables.size(); ++i)
+    Footprint target = locate_target(job_, pass, box_);
+    for (std::size_t i = 0; i < task.variables.size() && !pitches_.empty(); ++i)
       pitches_[task.variables[i]] = std::abs(target.strides[i]);
     if (!is_outline_) {
       if (job_.may_overwrite_inputs && stores) take_snapshots(p, variable_to_cut(task).has_value());
@@ -158,7 +163,7 @@ class Runner {
       if (checks) run_check(job_.program.assignments[assignment], check);
     }
     if (stores) {
-      run_task(pass.task, {const_cast<std::byte*>(target.first), target.strides,
+      run_task(pass.task, {const_cast<std::byte*>(target.first), std::move(target.strides),
                            component_stride(job_, pass)});
     }
     for (Reduced& each : reduced_) {
@@ -204,7 +209,8 @@ class Runner {
     return bytes;
   }
 
-  /// The outermost of the largest reduction, if they are too large together.
+  /// If the totals that the task needs are too large together, the outermost variable of the
+  /// largest.
   [[nodiscard]] std::optional<std::size_t> variable_to_cut(const fuse::Task& task) const {
     double total = 0;
     double largest = 0;
@@ -223,7 +229,7 @@ class Runner {
     return total > kMostReducedBytes ? chosen : std::nullopt;
   }
 
-  /// Its kept indices, in the order of the output that they end up in.
+  /// Its kept indices by falling stride in the pass's output, which its totals then share.
   [[nodiscard]] std::vector<std::size_t> outermost_first(const fuse::Task& reduction) const {
     std::vector<std::size_t> order(reduction.kept().size());
     std::iota(order.begin(), order.end(), 0);
@@ -236,6 +242,7 @@ class Runner {
     const fuse::Task& task = tasks_[id];
     Reduced& reduced = reduced_[id];
     Box kept;
+    kept.reserve(task.kept().size());
     for (const std::size_t variable : task.kept()) kept.push_back(box_[variable]);
     const Box& served = task.follows_mask ? box_ : kept;
     if (reduced.box == served) return;

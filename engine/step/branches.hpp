@@ -1,4 +1,9 @@
-// Finds the nodes that only one side of a choice needs, so that a kernel can skip them.
+// Code sinking: finds the nodes that only one side of a choice needs, so that a kernel can skip
+// them.
+//
+// The sides of selects form a tree, and each node sinks to the lowest common ancestor of its uses,
+// as in global code motion. In `t = exp(x); x > 0 ? t*gamma(x) : t`, gamma and the product go
+// behind a branch on `x > 0`, while exp, which both sides use, stays outside.
 #pragma once
 
 #include <cstdint>

@@ -12,12 +12,11 @@ namespace {
 constexpr std::size_t kMostInterleaved = 8;
 
 bool can_interleave(const Step& step, const Work& work) {
-  const bool is_contiguous =
-      step.sinks.size() == 1 ||
-      work.output.component_stride ==
-          static_cast<std::int64_t>(step.parts() * dtype_size(step.output_dtype()));
-  return !step.folds() && step.outputs.size() > 1 && step.outputs.size() <= kMostInterleaved &&
-         is_contiguous;
+  if (step.folds() || step.outputs.size() <= 1 || step.outputs.size() > kMostInterleaved)
+    return false;
+  return step.sinks.size() == 1 ||
+         work.output.component_stride ==
+             static_cast<std::int64_t>(step.parts() * dtype_size(step.output_dtype()));
 }
 
 /// The bytes that a step along the index moves by.

@@ -41,6 +41,7 @@ struct Destination {
   bool accumulates = false;
 
   [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
+    if (output == 0) return data;
     return moved(moved(data, static_cast<std::int64_t>(output / step.parts()), component_stride),
                  static_cast<std::int64_t>(output % step.parts()),
                  static_cast<std::int64_t>(dtype_size(step.output_dtype())));

@@ -56,8 +56,8 @@ class StageEmitter : NodeEmitter {
         b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, points_left(), b_.word(b_.lanes)));
   }
 
-  /// All loops of the function count down together, so that short ones which nest also ask. After
-  /// a no, each iteration asks again.
+  /// Polls for a stop once in many iterations. All loops of the function share the countdown, so
+  /// short ones that nest poll too. Once stopped it stays at 0, so that each enclosing loop ends.
   Value* may_go_on() override {
     constexpr std::int64_t kIterationsBetween = 1 << 14;
     if (countdown_ == nullptr) {
@@ -126,13 +126,8 @@ class StageEmitter : NodeEmitter {
   std::unordered_map<NodeId, Table> tables_;
 };
 
-}  // namespace
-
-std::string emit_module(const KernelSpec& spec, runtime::CodeFormat format) {
-  require_room_to_compile(spec);
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(format == runtime::CodeFormat::Object);
-  llvm::Module module("gridjit", context);
+void emit_stages(const KernelSpec& spec, llvm::Module& module) {
+  llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   llvm::Type* word = llvm::Type::getInt64Ty(context);
   llvm::FunctionType* type = llvm::FunctionType::get(
@@ -145,7 +140,14 @@ std::string emit_module(const KernelSpec& spec, runtime::CodeFormat format) {
     VectorBuilder builder(spec, *function, spec.lanes_of(spec.stages[s]));
     StageEmitter(builder, spec.stages[s], *function).run();
   }
-  return runtime::generate_code(module, spec.target, format);
+}
+
+}  // namespace
+
+std::string emit_module(const KernelSpec& spec, runtime::CodeFormat format) {
+  require_room_to_compile(spec);
+  return runtime::generate_code([&](llvm::Module& module) { emit_stages(spec, module); },
+                                spec.target, format);
 }
 
 }  // namespace gridjit::cpu

@@ -35,7 +35,7 @@ class NodeEmitter {
   }
   /// The lanes that hold points. The others must not keep a loop going.
   virtual llvm::Value* true_lanes() = 0;
-  /// Emits into each iteration of a loop the question whether the call may go on.
+  /// Emits the poll that ends a loop early once the call has been stopped.
   virtual llvm::Value* may_go_on() = 0;
 
   /// What was emitted inside a branch is forgotten after it.

@@ -90,7 +90,8 @@ Value* OutputEmitter::open_rows() {
   return rows.counter;
 }
 
-/// The last point up to 0 that starts a cache line, by the inverse of the size modulo the line's.
+/// Streaming stores fill whole cache lines, so a row begins at the last point up to 0 that starts
+/// one. Solving `address - k*size = 0 (mod 64)` for k takes the modular inverse of the size.
 Value* OutputEmitter::first_point() {
   const int twos = std::min(std::countr_zero(point_bytes_), std::countr_zero(runtime::kCacheLine));
   const std::size_t period = runtime::kCacheLine >> twos;

@@ -221,11 +221,8 @@ std::string emit_point(const step::Point& point, const runtime::CpuTarget& targe
   narrow.root_estimator = {};
   const KernelSpec spec(point.step, narrow, {});
   require_room_to_compile(spec);
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(format == runtime::CodeFormat::Object);
-  llvm::Module module("gridjit", context);
-  EntryEmitter(point, spec, module).run();
-  return runtime::generate_code(module, target, format);
+  return runtime::generate_code(
+      [&](llvm::Module& module) { EntryEmitter(point, spec, module).run(); }, target, format);
 }
 
 /// Equal only where the module is.

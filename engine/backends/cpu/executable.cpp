@@ -26,7 +26,7 @@ class ScheduleCache {
                                       const step::Work& work) {
     // A grid in chunks has a shape for each of its corners.
     constexpr std::size_t kMostEntries = 8;
-    const std::lock_guard lock(mutex_);
+    const std::unique_lock lock = runtime::lock_unless_stopped(mutex_);
     const auto found =
         std::ranges::find_if(recent_, [&](const Entry& entry) { return entry.suits(work); });
     if (found != recent_.end()) {
@@ -60,7 +60,7 @@ class ScheduleCache {
     }
   };
 
-  std::mutex mutex_;
+  runtime::CompileMutex mutex_;
   std::list<Entry> recent_;
 };
 

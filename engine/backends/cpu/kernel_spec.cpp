@@ -33,7 +33,7 @@ std::int64_t choose_lanes(const step::Step& step, const runtime::CpuTarget& targ
   return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
 }
 
-/// Numbers values within the stage, so it leaves out which indices and nodes they are.
+/// Value numbering within the stage, so that stages which differ only in their indices read alike.
 std::string describe_code(const step::Step& step, const ir::Natives& natives, const Stage& stage) {
   const ir::Graph& graph = step.graph;
   std::string text;
@@ -74,7 +74,8 @@ std::string describe_code(const step::Step& step, const ir::Natives& natives, co
 
 KernelSpec::KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu,
                        const Layout& layout)
-    : step(with_cheap_nodes_recomputed(source, layout.flattened)),
+    : rewritten(with_cheap_nodes_recomputed(source, layout.flattened)),
+      step(rewritten ? *rewritten : source),
       natives(step.graph),
       target(cpu),
       interleaved(layout.interleaved),

@@ -1,4 +1,6 @@
-// All that a CPU module is generated from.
+// All that a CPU module is generated from: the step's stages, the width of a block, and the choices
+// that depend on the target. It holds no extent or stride, and its `identity` is the module's key
+// in the caches.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +17,10 @@
 namespace gridjit::cpu {
 
 struct KernelSpec {
+  /// `source` must outlive it.
   KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu, const Layout& layout);
+  KernelSpec(const KernelSpec&) = delete;
+  KernelSpec& operator=(const KernelSpec&) = delete;
 
   /// A cheap stage for tables takes one vector at a time, which is quicker to compile.
   [[nodiscard]] std::int64_t lanes_of(const Stage& stage) const {
@@ -26,7 +31,8 @@ struct KernelSpec {
                : lanes;
   }
 
-  const step::Step step;
+  const std::optional<step::Step> rewritten;
+  const step::Step& step;  ///< That, or else the source.
   const ir::Natives natives;
   const runtime::CpuTarget& target;
   bool interleaved;

@@ -1,4 +1,5 @@
-// Orders the nodes of one point so that it computes nothing for a side that it does not take.
+// Lazy evaluation for one point: it computes nothing for a side that it does not take, so
+// `x > 0 ? log(x) : 0` raises no floating-point exception at -1, where the host may trap them.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Spells operations for the identity of a module, which must hold no address.
+// Spells operations for the identity of a module. That is a key on disk, so it must hold no
+// address.
 #pragma once
 
 #include <map>

@@ -174,6 +174,7 @@ class Scheduler {
   }
 
   void add_stage(const Stage& stage, IndexSet run, StageFunction* function) {
+    runtime::checkpoint();
     Compute compute{.function = function};
     for (std::size_t depth = 0; depth < loops().size(); ++depth) {
       const std::size_t index = loops()[depth].index;

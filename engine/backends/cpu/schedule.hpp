@@ -1,4 +1,8 @@
 // The actions that make up one tile, and where their values lie.
+//
+// For `sin(x)*u` with u transposed, a tile fills a table with x, computes the stage of sines,
+// spreads u into a table in the order of the run, and computes the stage that stores. An action is
+// skipped while the tile moves only along indices that it does not depend on.
 #pragma once
 
 #include <cstddef>

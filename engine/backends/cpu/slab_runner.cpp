@@ -92,7 +92,7 @@ bool SlabRunner::is_safe(const Part& part, std::int64_t row, Writing writing) co
   return true;
 }
 
-/// The safe rows are those between the first and the last of them.
+/// Addresses are linear in the row, so all rows between two safe ones are safe, and take one call.
 void SlabRunner::compute_safely(Part part, Writing writing) {
   const std::int64_t end = part.row + part.rows;
   while (part.row < end) {

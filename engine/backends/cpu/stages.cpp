@@ -117,7 +117,8 @@ std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_
   return position;
 }
 
-step::Step with_cheap_nodes_recomputed(const step::Step& step, ir::IndexSet flattened) {
+std::optional<step::Step> with_cheap_nodes_recomputed(const step::Step& step,
+                                                      ir::IndexSet flattened) {
   constexpr int kMostOperations = 8;
   constexpr int kTooCostly = 1000;
   const ir::Graph& graph = step.graph;
@@ -142,6 +143,7 @@ step::Step with_cheap_nodes_recomputed(const step::Step& step, ir::IndexSet flat
     if (moves[n] || node.indices == step.all_indices()) continue;
     for (const NodeId operand : node.operands()) stays[number(operand)] = true;
   }
+  if (std::ranges::count(moves, true) == 0) return std::nullopt;
   step::Step changed = step;
   changed.graph = {};
   for (const NodeId id : graph.ids()) {

@@ -1,4 +1,9 @@
-// Groups nodes by the indices they depend on, so each is computed once per point of that set.
+// Loop-invariant code motion, for any loop order.
+//
+// Nodes that depend on the same indices form a *stage*, which runs once for each point of those
+// indices and leaves its values in tables. `sin(x)*exp(y)` has three: one takes a sine for each x,
+// one an exponential for each y, and only the last, which multiplies and stores, runs at each
+// point.
 #pragma once
 
 #include <algorithm>
@@ -42,10 +47,12 @@ struct Stage {
 /// the other part of a complex element.
 std::size_t first_sharing(const ir::Graph& graph, const Stage& stage, std::size_t position);
 
-/// A value that varies along only some of the `flattened` loops, and along others too, would have
-/// to be copied to every point of each run. If a few additions make it from values that need no
-/// such copy, this moves them into the last stage. Nodes keep their numbers.
-step::Step with_cheap_nodes_recomputed(const step::Step& step, ir::IndexSet flattened);
+/// Rematerialisation. A value that varies along only some of the `flattened` loops, and along
+/// others too, would have to be copied to every point of each run. If a few additions make it from
+/// values that need no such copy, this moves them into the last stage. Nodes keep their numbers. It
+/// returns nothing if none moves.
+std::optional<step::Step> with_cheap_nodes_recomputed(const step::Step& step,
+                                                      ir::IndexSet flattened);
 
 /// Each stage comes after those it reads, and the last ones store. A stage with very many nodes
 /// is cut into several, which keeps the time to compile linear.

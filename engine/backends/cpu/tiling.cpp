@@ -194,6 +194,7 @@ class Tiler {
   }
 
   [[nodiscard]] Price price() const {
+    runtime::checkpoint();
     Price total;
     const auto add_table = [&](IndexSet indices, ir::NodeId id, double weight = 1) {
       total.scratch += weight * static_cast<double>(tiling_.tile_points(indices)) *

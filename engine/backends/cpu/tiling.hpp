@@ -1,4 +1,10 @@
-// Cuts a box into tiles whose tables fit a CPU's cache. It runs per call, and shapes no code.
+// Loop tiling: cuts a box into tiles whose tables fit a CPU's cache. It runs per call, and shapes
+// no code.
+//
+// It is a greedy search on a cost model. A tile first grows along the innermost loops until its run
+// is long, and then doubles along whichever loop saves the most estimated time, until none does or
+// the tables fill the cache. For `sin(x)*exp(y)` that gives a long run of y, whose table of
+// exponentials then serves many rows of x.
 #pragma once
 
 #include <cstddef>

@@ -31,6 +31,7 @@ std::vector<NodeId> exported(const step::Step& step, const IsInside& is_inside) 
 /// Hoists what depends on `indices` alone, or as long a prefix of it as there is room to keep.
 Hoisted hoist(const step::Step& step, ir::IndexSet indices) {
   for (std::size_t cut = step.graph.size();; cut = cut * 3 / 4) {
+    runtime::checkpoint();
     const auto is_hoisted = [&](NodeId id) {
       const ir::Node& node = step.graph[id];
       const bool is_index = node.op == ir::Op::Position || node.op == ir::Op::Coordinate;

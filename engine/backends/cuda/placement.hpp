@@ -1,6 +1,10 @@
-// Decides where a GPU kernel computes each node. A thread keeps its place in the inner loops, its
-// *columns*, and sweeps along the outermost loop, whose positions are the *rows*. In a
-// reduction, its one column is its place among the indices that are kept.
+// Loop-invariant code motion for a GPU: decides where a kernel computes each node.
+//
+// A thread keeps its positions in the inner loops, its *columns*, and sweeps along the outermost
+// loop, whose positions are the *rows*. For `sin(x)*exp(y)`, a block takes the sines of its rows
+// into shared memory, a thread keeps the exponentials of its columns in registers, and a point
+// costs one product. In a reduction, a thread's one column is its point among the indices that are
+// kept.
 #pragma once
 
 #include <cstddef>
