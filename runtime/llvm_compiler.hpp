@@ -1,9 +1,12 @@
-// Turns LLVM IR into machine code.
+// Turns LLVM IR into machine code, and links that into this process.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
+#include <string_view>
 
 #include "runtime/cpu_target.hpp"
 
@@ -23,5 +26,24 @@ std::string generate_code(const std::function<void(llvm::Module&)>& emit, const 
 std::string llvm_version();
 /// LLVM's name for this CPU, such as "znver3".
 std::string host_cpu_name();
+
+/// Machine code, linked by LLVM's ORC.
+class CpuModule {
+ public:
+  /// `helpers` are addresses that the code may use. Other symbols come from the
+  /// libraries that gridjit itself links, never from a host's own copy of them. Exceptions
+  /// pass through it only if it `unwinds`, which slows all that the process throws.
+  CpuModule(std::string_view object, std::map<std::string, const void*> helpers, bool unwinds);
+  /// Frees the code.
+  ~CpuModule();
+  CpuModule(const CpuModule&) = delete;
+  CpuModule& operator=(const CpuModule&) = delete;
+
+  [[nodiscard]] void* function(const std::string& name) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace gridjit::runtime

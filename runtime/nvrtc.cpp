@@ -13,7 +13,6 @@
 
 #include "runtime/host_memory.hpp"
 #include "runtime/monitor.hpp"
-#include "runtime/nvrtc_search.hpp"
 
 namespace gridjit::runtime {
 namespace {

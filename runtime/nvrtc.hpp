@@ -45,4 +45,11 @@ class Nvrtc {
   std::string description_;
 };
 
+/// Names for dlopen, best first: $GRIDJIT_NVRTC alone if it is set; otherwise an added folder, a
+/// named toolkit, a conda environment, NVIDIA's wheel in a virtual environment, the loader's path,
+/// the usual toolkit folders, and a wheel installed for the user.
+std::vector<std::string> nvrtc_candidates();
+
+void add_nvrtc_folder(const std::string& folder);
+
 }  // namespace gridjit::runtime

@@ -1,4 +1,4 @@
-#include "runtime/nvrtc_search.hpp"
+#include "runtime/nvrtc.hpp"
 
 #include <glob.h>
 

@@ -5,7 +5,6 @@
 
 #include <gridjit/detail/array_access.hpp>
 
-#include "engine/api/array.hpp"
 #include "engine/api/device_choice.hpp"
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
@@ -13,7 +12,7 @@
 #include "engine/ir/interpreter.hpp"
 #include "engine/ranges/bounds.hpp"
 #include "engine/ranges/proof.hpp"
-#include "engine/run/parameters.hpp"
+#include "engine/run/arguments.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::api {

@@ -3,8 +3,11 @@
 
 #include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include <gridjit/axis.hpp>
+#include <gridjit/engine.hpp>
 #include <gridjit/options.hpp>
 
 #include "engine/api/formula.hpp"
@@ -91,5 +94,9 @@ class Call {
   std::shared_ptr<const run::CompiledPasses> passes_;
   std::uint64_t seed_;  ///< Drawn once, so that the blocks of a Split share it.
 };
+
+/// Shows what the compiler makes of a call.
+std::string make_listing(Listing listing, const Call& call, const backends::Toolchain& toolchain,
+                         std::string_view arch);
 
 }  // namespace gridjit::api

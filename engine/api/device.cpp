@@ -1,11 +1,17 @@
+// Devices and their events, and what the library knows of itself and the machine.
 #include <charconv>
 
 #include <gridjit/device.hpp>
 #include <gridjit/event.hpp>
+#include <gridjit/info.hpp>
 
 #include "engine/api/refuse.hpp"
 #include "engine/backends/backend.hpp"
-#include "runtime/cuda_driver.hpp"
+#include "engine/backends/cpu/backend.hpp"
+#include "engine/ir/functions.hpp"
+#include "runtime/cuda_device.hpp"
+#include "runtime/llvm_compiler.hpp"
+#include "runtime/threads.hpp"
 
 namespace gridjit {
 namespace {
@@ -49,5 +55,32 @@ bool Event::is_done() const { return as_marker(marker_).is_done(); }
 void Event::wait() const { as_marker(marker_).wait(); }
 
 void Event::precede(void* stream) const { as_marker(marker_).precede(stream); }
+
+std::string version() { return GRIDJIT_VERSION; }
+
+std::vector<std::string> cpu_targets() {
+  std::vector<std::string> names;
+  for (const runtime::CpuTarget& target : runtime::all_cpu_targets()) {
+    if (target.runs_here()) names.emplace_back(target.name);
+  }
+  names.emplace_back(cpu::kInterpreter);
+  return names;
+}
+
+CpuInfo cpu_info() {
+  return {runtime::host_cpu_name(), runtime::usable_threads(0), runtime::llvm_version()};
+}
+
+std::vector<FunctionInfo> functions() {
+  std::vector<FunctionInfo> all;
+  for (const ir::Function& function : ir::function_table()) {
+    const std::vector<std::string_view> names = ir::words(function.names);
+    all.push_back({{names.begin(), names.end()},
+                   std::string(function.parameters),
+                   std::string(function.summary),
+                   function.can_reduce()});
+  }
+  return all;
+}
 
 }  // namespace gridjit

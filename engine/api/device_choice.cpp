@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "engine/api/refuse.hpp"
-#include "engine/run/parameters.hpp"
+#include "engine/run/arguments.hpp"
 #include "runtime/environment.hpp"
 
 namespace gridjit::api {

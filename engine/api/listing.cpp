@@ -1,4 +1,5 @@
-#include "engine/api/listing.hpp"
+// Listings of a call, and the part of its plan that all back ends share.
+#include "engine/api/call.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -66,9 +67,10 @@ std::string describe_loops(const ir::Program& program, const fuse::Task& task,
   return text;
 }
 
-/// What all back ends share, and then the plan of each.
-std::string describe_task(const Call& call, std::size_t number, const step::Work& work,
-                          const backends::Toolchain& toolchain, std::string_view arch) {
+/// With no `lister`, what all back ends share, and then the plan of each.
+std::string list_task(Listing listing, const backends::Backend* lister, const Call& call,
+                      std::size_t number, const step::Work& work,
+                      const backends::Toolchain& toolchain, std::string_view arch) {
   const ir::Program& program = call.program();
   const fuse::Task& task = call.passes().tasks[number];
   const step::Layout layout = step::choose_layout(task.step, work);
@@ -78,13 +80,15 @@ std::string describe_task(const Call& call, std::size_t number, const step::Work
   for (const fuse::Access& access : task.accesses)
     plan.load_names.push_back(access.task ? "a reduction"
                                           : program.buffers[access.source.buffer].name);
+  if (lister != nullptr) return lister->list(listing, plan, toolchain, arch);
   std::string text =
       purpose_of(call, number, plan, layout.interleaved) + describe_loops(program, task, plan);
   // An architecture concerns one back end. If none knows it, the first that gets it refuses it.
   const bool is_known = std::ranges::any_of(
       backends::all_backends(), [&](const auto* backend) { return backend->has_arch(arch); });
   for (const backends::Backend* backend : backends::all_backends())
-    text += backend->describe(plan, toolchain, backend->has_arch(arch) || !is_known ? arch : "");
+    text +=
+        backend->list(listing, plan, toolchain, backend->has_arch(arch) || !is_known ? arch : "");
   return text;
 }
 
@@ -100,9 +104,7 @@ std::string make_listing(Listing listing, const Call& call, const backends::Tool
   std::string text;
   call.outline([&](std::size_t task, const step::Work& work) {
     if (!text.empty()) text += "\n";
-    text += lister != nullptr
-                ? lister->list(listing, call.passes().tasks[task].step, work, toolchain, arch)
-                : describe_task(call, task, work, toolchain, arch);
+    text += list_task(listing, lister, call, task, work, toolchain, arch);
   });
   return text.empty() ? "there are no points to compute\n" : text;
 }

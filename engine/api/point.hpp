@@ -1,16 +1,19 @@
-// Lowers a formula for one point, by way of a call whose inputs are arrays of rank 0.
+// Makes a formula into a function of one point, for the CPU or for a host's CUDA kernel.
 #pragma once
 
 #include <gridjit/function.hpp>
 
 #include "engine/api/formula.hpp"
-#include "engine/step/step.hpp"
 
 namespace gridjit::api {
 
-/// Its parameters and results have `dtype`.
-step::Point lower_point(const Formula& formula, const std::vector<std::string>& parameters,
-                        const FunctionOptions& options, DType dtype,
-                        const backends::Backend& backend);
+/// `names` are the parameters, and then the variables of `options`.
+Function make_function(const std::shared_ptr<const Formula>& formula,
+                       const std::vector<std::string>& names, const FunctionOptions& options,
+                       const backends::Toolchain& toolchain);
+
+DeviceFunction make_device_function(const std::string& name, const Formula& formula,
+                                    const std::vector<std::string>& parameters,
+                                    const FunctionOptions& options);
 
 }  // namespace gridjit::api

@@ -19,15 +19,6 @@
 
 namespace gridjit::backends {
 
-/// Makes a class an interface, whose objects are never copied.
-class Interface {
- public:
-  Interface() = default;
-  virtual ~Interface() = default;
-  Interface(const Interface&) = delete;
-  Interface& operator=(const Interface&) = delete;
-};
-
 /// What an engine lends to its kernels.
 struct Toolchain {
   const runtime::CpuTarget* cpu_target;  ///< Null for the interpreter.
@@ -41,7 +32,7 @@ struct Queue {
 };
 
 /// What stands behind an Event.
-class Marker : public Interface {
+class Marker : public step::Interface {
  public:
   [[nodiscard]] virtual bool is_done() const = 0;
   virtual void wait() const = 0;
@@ -51,7 +42,7 @@ class Marker : public Interface {
 /// The memory of one device, and the order of the work on it. All of that is ordered on a stream,
 /// and memory may be dropped as soon as its work is queued. The defaults suit a device that has no
 /// streams, and whose work is done when its call returns.
-class DeviceMemory : public Interface {
+class DeviceMemory : public step::Interface {
  public:
   struct Allocation {
     std::shared_ptr<void> memory;
@@ -99,7 +90,7 @@ struct Bid {
   double seconds;  ///< Until the results could be read on the host.
 };
 
-class Backend : public Interface {
+class Backend : public step::Interface {
  public:
   [[nodiscard]] virtual bool has_streams() const = 0;
   /// Throws an error that says what is missing if there is no such device.
@@ -122,15 +113,13 @@ class Backend : public Interface {
       const step::Step& step, const step::Work& work, Device device,
       const Toolchain& toolchain) const = 0;
 
-  // Listings need no device. An empty `arch` stands for the one at hand.
+  // Listings need no device.
   [[nodiscard]] virtual bool has_listing(Listing listing) const = 0;
   [[nodiscard]] virtual bool has_arch(std::string_view arch) const = 0;
-  [[nodiscard]] virtual std::string list(Listing listing, const step::Step& step,
-                                         const step::Work& work, const Toolchain& toolchain,
+  /// One that it has, or its own lines of the plan. An empty `arch` stands for the one at hand.
+  [[nodiscard]] virtual std::string list(Listing listing, const PlanText& plan,
+                                         const Toolchain& toolchain,
                                          std::string_view arch) const = 0;
-  /// Its own lines of `show plan`.
-  [[nodiscard]] virtual std::string describe(const PlanText& plan, const Toolchain& toolchain,
-                                             std::string_view arch) const = 0;
 };
 
 /// In the order of Device::Kind, so the CPU's is the first.

@@ -2,7 +2,7 @@
 
 #include <gridjit/error.hpp>
 
-#include "engine/fuse/factoring.hpp"
+#include "engine/fuse/fast_math.hpp"
 #include "engine/ranges/bounds.hpp"
 
 namespace gridjit::fuse {

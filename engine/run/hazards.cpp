@@ -1,6 +1,6 @@
 #include "engine/run/hazards.hpp"
 
-#include "engine/run/addresses.hpp"
+#include "engine/run/arguments.hpp"
 
 namespace gridjit::run {
 namespace {
@@ -20,23 +20,16 @@ class HazardFinder {
   }
 
   /// It also looks at the tasks that the task needs, but for those that `is_done`.
-  template <class IsDone>
-  void look_at(std::size_t root, const IsDone& is_done) {
-    std::set<std::size_t> seen{root};
-    for (std::vector pending{root}; !pending.empty();) {
-      const fuse::Task& task = passes_.tasks[pending.back()];
-      const bool is_writer = pending.back() == pass_.task;
-      pending.pop_back();
-      for (const std::size_t need : task.needs) {
-        if (!is_done(passes_.tasks[need]) && seen.insert(need).second) pending.push_back(need);
-      }
+  void look_at(std::size_t root, const std::function<bool(const fuse::Task&)>& is_done = {}) {
+    for (const std::size_t id : tasks_under(passes_, root, is_done)) {
+      const fuse::Task& task = passes_.tasks[id];
       for (const ir::Source source : task.gathered) {
         if (is_at_risk(source)) found.insert(source);
       }
       for (const fuse::Access& access : task.accesses) {
         if (access.task || !is_at_risk(access.source)) continue;
         const Footprint read = locate(job_, task, access, box_);
-        if (may_overlap(written_, read) && !(is_writer && is_own_point(read)))
+        if (may_overlap(written_, read) && !(id == pass_.task && is_own_point(read)))
           found.insert(access.source);
       }
     }
@@ -76,17 +69,50 @@ class HazardFinder {
 
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs) {
   const std::vector<fuse::Pass>& passes = job.compiled.passes.passes;
-  const auto never = [](const fuse::Task&) { return false; };
   HazardFinder finder(job, writer);
   finder.look_at(passes[writer].task, [&](const fuse::Task& need) {
     return !in_slabs || (need.kept().empty() && !need.follows_mask);
   });
   for (const fuse::Pass& later : std::span(passes).subspan(writer + 1)) {
     if (job.ranges.is_empty[later.first]) continue;
-    finder.look_at(later.task, never);
-    for (const auto& [assignment, check] : later.checks) finder.look_at(check, never);
+    finder.look_at(later.task);
+    for (const auto& [assignment, check] : later.checks) finder.look_at(check);
   }
   return std::move(finder.found);
+}
+
+std::optional<Rehearsal> plan_rehearsal(const Job& job) {
+  const fuse::Passes& cut = job.compiled.passes;
+  const auto target_of = [&](const fuse::Pass& pass) {
+    return job.program.assignments[pass.first].target.buffer;
+  };
+  const auto writes_out = [&](const fuse::Pass& pass) {
+    const std::optional<std::size_t> result = job.program.buffers[target_of(pass)].result;
+    return result && job.outs[*result] != nullptr;
+  };
+  const auto first_write = std::ranges::find_if(cut.passes, writes_out);
+  if (first_write == cut.passes.end() ||
+      std::all_of(first_write + 1, cut.passes.end(),
+                  [](const fuse::Pass& pass) { return pass.checks.empty(); }))
+    return std::nullopt;
+
+  Rehearsal rehearsal{std::vector<bool>(cut.passes.size()), {}};
+  std::set<std::size_t> read_later;
+  const auto add_assigned_reads = [&](std::size_t task) {
+    for (const ir::Source source : sources_read(cut, task)) {
+      if (source.version > 0) read_later.insert(source.buffer);
+    }
+  };
+  for (std::size_t p = cut.passes.size(); p-- > 0;) {
+    const fuse::Pass& pass = cut.passes[p];
+    if (read_later.contains(target_of(pass))) {
+      rehearsal.stores[p] = true;
+      if (writes_out(pass)) rehearsal.copies.insert(target_of(pass));
+      add_assigned_reads(pass.task);
+    }
+    for (const auto& [assignment, check] : pass.checks) add_assigned_reads(check);
+  }
+  return rehearsal;
 }
 
 }  // namespace gridjit::run

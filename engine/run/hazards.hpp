@@ -3,7 +3,9 @@
 // 2*a[i]` has none, since each point reads only the element that it writes.
 #pragma once
 
+#include <optional>
 #include <set>
+#include <vector>
 
 #include "engine/run/job.hpp"
 
@@ -12,5 +14,20 @@ namespace gridjit::run {
 /// Those that must be copied before pass number `writer` runs. Unless it runs `in_slabs`, its
 /// reductions are complete before it writes.
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs);
+
+// Plans how a job finds its faults before it writes to any `out`.
+//
+// A statement's check runs just before it, which is too late if an earlier statement has written an
+// `out`. Such a job is rehearsed: all its checks run first, with only those statements that they
+// read from, and on copies of the outs among them. In `v[i] = 2*u[i]; w[i] = u[k[i]]` that merely
+// moves the check of k to the front. With `w[i] = u[v[i]]`, v is computed twice.
+
+struct Rehearsal {
+  std::vector<bool> stores;      ///< By pass: whether it runs, beside its checks.
+  std::set<std::size_t> copies;  ///< The buffers of the outs that those write.
+};
+
+/// Nothing if the checks come early enough where they stand.
+std::optional<Rehearsal> plan_rehearsal(const Job& job);
 
 }  // namespace gridjit::run

@@ -10,15 +10,23 @@ constexpr std::size_t kLeastKeptBytes = std::size_t{64} << 10U;
 
 }  // namespace
 
+std::vector<std::size_t> tasks_under(const fuse::Passes& passes, std::size_t root,
+                                     const std::function<bool(const fuse::Task&)>& is_done) {
+  std::vector<std::size_t> found{root};
+  std::set<std::size_t> seen;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const std::size_t need : passes.tasks[found[i]].needs) {
+      if (!(is_done && is_done(passes.tasks[need])) && seen.insert(need).second)
+        found.push_back(need);
+    }
+  }
+  return found;
+}
+
 std::set<ir::Source> sources_read(const fuse::Passes& passes, std::size_t task) {
   std::set<ir::Source> sources;
-  std::set<std::size_t> seen{task};
-  for (std::vector pending{task}; !pending.empty();) {
-    const fuse::Task& next = passes.tasks[pending.back()];
-    pending.pop_back();
-    for (const std::size_t need : next.needs) {
-      if (seen.insert(need).second) pending.push_back(need);
-    }
+  for (const std::size_t id : tasks_under(passes, task)) {
+    const fuse::Task& next = passes.tasks[id];
     sources.insert(next.gathered.begin(), next.gathered.end());
     for (const fuse::Access& access : next.accesses) {
       if (!access.task) sources.insert(access.source);

@@ -15,6 +15,10 @@
 
 namespace gridjit::run {
 
+/// `root` and the reductions that it needs, directly or not, but for those that `is_done`.
+std::vector<std::size_t> tasks_under(const fuse::Passes& passes, std::size_t root,
+                                     const std::function<bool(const fuse::Task&)>& is_done = {});
+
 /// The arrays that a task reads, itself or through the reductions that it needs.
 std::set<ir::Source> sources_read(const fuse::Passes& passes, std::size_t task);
 

@@ -6,10 +6,8 @@
 
 #include "engine/ir/interpreter.hpp"
 #include "engine/ranges/bounds.hpp"
-#include "engine/run/addresses.hpp"
+#include "engine/run/arguments.hpp"
 #include "engine/run/hazards.hpp"
-#include "engine/run/parameters.hpp"
-#include "engine/run/rehearsal.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::run {

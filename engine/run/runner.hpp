@@ -8,7 +8,7 @@
 
 #include <functional>
 
-#include "engine/run/addresses.hpp"
+#include "engine/run/arguments.hpp"
 #include "engine/run/job.hpp"
 #include "engine/step/work.hpp"
 

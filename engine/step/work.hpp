@@ -93,14 +93,18 @@ struct Work {
   }
 };
 
-/// A step, compiled for one device and one layout.
-class Executable {
+/// Makes a class an interface, whose objects are never copied.
+class Interface {
  public:
-  Executable() = default;
-  virtual ~Executable() = default;
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
+  Interface() = default;
+  virtual ~Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+};
 
+/// A step, compiled for one device and one layout.
+class Executable : public Interface {
+ public:
   /// Whether it is as good for `work` as one that is compiled anew would be.
   [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.

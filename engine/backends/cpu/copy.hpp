@@ -1,9 +1,13 @@
-// Copies boxes of elements between layouts.
+// Loops over elements: copies boxes between layouts, and fills tables with positions and
+// coordinates.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+
+#include "engine/ir/graph.hpp"
+#include "engine/step/work.hpp"
 
 namespace gridjit::cpu {
 
@@ -24,5 +28,8 @@ void stream_box(const std::byte* from, std::byte* to, std::size_t element,
 void spread_box(const std::byte* from, std::byte* to, std::size_t element,
                 std::span<CopyLoop> loops);
 inline constexpr std::size_t kSpreadSlack = 64;
+
+/// Writes the values of `source` at each position of `part`, which has fewer than 2^31.
+void fill_source(const ir::Node& source, const step::Interval& part, std::byte* table);
 
 }  // namespace gridjit::cpu

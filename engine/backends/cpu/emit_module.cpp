@@ -1,9 +1,8 @@
-#include "engine/backends/cpu/emit_module.hpp"
+#include "engine/backends/cpu/module.hpp"
 
 #include <array>
 #include <unordered_map>
 
-#include "engine/backends/cpu/emit_memory.hpp"
 #include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/emit_outputs.hpp"

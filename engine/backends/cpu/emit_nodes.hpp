@@ -11,12 +11,9 @@
 
 namespace gridjit::cpu {
 
-class NodeEmitter {
+class NodeEmitter : public step::Interface {
  public:
   NodeEmitter(VectorBuilder& builder, const ir::Graph& graph) : b_(builder), graph_(graph) {}
-  virtual ~NodeEmitter() = default;
-  NodeEmitter(const NodeEmitter&) = delete;
-  NodeEmitter& operator=(const NodeEmitter&) = delete;
 
  protected:
   /// Returns the values of `outputs`.

@@ -1,9 +1,13 @@
 #include "engine/backends/cpu/emit_operation.hpp"
 
 #include <stdexcept>
+#include <string>
 
-#include "engine/backends/cpu/emit_math.hpp"
+#include <fmt/core.h>
+
+#include "engine/backends/cpu/inline_math.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -43,6 +47,82 @@ Value* emit_floored_division(VectorBuilder& b, Op op, Value* x, Value* y) {
   if (op == Op::Modulo) return b.CreateSelect(rounded_up, b.CreateAdd(rest, divisor), rest);
   return b.CreateSelect(is_trivial, b.CreateMul(x, y),
                         b.CreateAdd(quotient, b.CreateSExt(rounded_up, x->getType())));
+}
+
+using Method = ir::CpuLowering::Method;
+
+Value* is_outside(VectorBuilder& b, llvm::ArrayRef<Value*> arguments, const ir::Domain& domain) {
+  Value* outside = llvm::ConstantInt::getFalse(b.block_type(ir::Type::Bool));
+  for (Value* argument : arguments) {
+    Value* size = b.magnitude(argument);
+    if (std::isfinite(domain.high))
+      outside =
+          b.CreateOr(b.CreateFCmpOGT(size, VectorBuilder::real_like(size, domain.high)), outside);
+    if (domain.low > 0)
+      outside =
+          b.CreateOr(b.CreateFCmpOLT(size, VectorBuilder::real_like(size, domain.low)), outside);
+  }
+  return outside;
+}
+
+Value* by_sleef(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<Value*> arguments) {
+  const runtime::CpuTarget& target = b.spec.target;
+  llvm::Type* scalar = arguments[0]->getType()->getScalarType();
+  const unsigned count = b.native_lanes(scalar);
+  llvm::Type* vector = llvm::FixedVectorType::get(scalar, count);
+  // These variants give each lane the same bits whatever its neighbours are.
+  const std::string name = fmt::format("Sleef_{}inz_{}{}{}_{}{}", target.has_fma ? 'f' : 'c',
+                                       function.cpu.symbol, scalar->isFloatTy() ? 'f' : 'd', count,
+                                       function.cpu.accuracy, target.sleef_suffix);
+  const llvm::FunctionCallee callee = b.module().getOrInsertFunction(
+      name, llvm::FunctionType::get(vector, std::vector(arguments.size(), vector), false));
+  std::vector<Value*> parts;
+  for (unsigned first = 0; first < b.lanes; first += count) {
+    std::vector<Value*> slices;
+    for (Value* argument : arguments) slices.push_back(b.slice(argument, first, count));
+    parts.push_back(b.CreateCall(callee, slices));
+  }
+  const ir::Domain domain =
+      scalar->isFloatTy() ? function.cpu.single_domain : function.cpu.double_domain;
+  if (domain.is_everything()) return b.join(parts);
+  // Its pow overflows a little early.
+  Value* result = b.join(parts);
+  return InlineMath(b, function, arguments).mend(result, [&] {
+    return b.CreateOr(
+        is_outside(b, arguments, domain),
+        b.CreateFCmpOEQ(b.magnitude(result), VectorBuilder::real_like(result, HUGE_VAL)));
+  });
+}
+
+Value* emit_body(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<Value*> arguments) {
+  InlineMath math(b, function, arguments);
+  if (function.cpu.method == Method::Library)
+    return math.by_reference(llvm::ConstantInt::getTrue(b.block_type(ir::Type::Bool)),
+                             arguments[0]);
+  if (function.cpu.method == Method::Sleef || !b.spec.target.has_fma)
+    return by_sleef(b, function, arguments);
+  return math.emit(function.cpu.symbol);
+}
+
+llvm::Function* out_of_line(VectorBuilder& b, const ir::Function& function, llvm::Type* type) {
+  const std::string name =
+      fmt::format("{}.f{}x{}", function.name(), type->getScalarSizeInBits(), b.lanes);
+  if (llvm::Function* known = b.module().getFunction(name)) return known;
+  llvm::Function* made = llvm::Function::Create(
+      llvm::FunctionType::get(type, std::vector(function.arity(), type), false),
+      llvm::Function::InternalLinkage, name, b.module());
+  VectorBuilder body(b.spec, *made, b.lanes);
+  std::vector<Value*> parameters;
+  for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);
+  body.CreateRet(emit_body(body, function, parameters));
+  return made;
+}
+
+llvm::Type* elements_of(VectorBuilder& b, DType dtype, unsigned count) {
+  const ir::Type type = ir::type_of(dtype);
+  llvm::Type* part = ir::is_real(type) ? b.scalar_type(type)
+                                       : b.getIntNTy(8 * static_cast<unsigned>(dtype_size(dtype)));
+  return llvm::FixedVectorType::get(part, count * static_cast<unsigned>(ir::parts_of(dtype)));
 }
 
 }  // namespace
@@ -107,6 +187,82 @@ Value* emit_native(VectorBuilder& b, const ir::Node& node, Value* mask,
   b.CreateCall(helper, {entry, b.getInt32(static_cast<std::uint32_t>(arguments.size())),
                         b.getInt32(b.lanes), b.lane_bits(mask), given, b.native_frame});
   return b.CreateAlignedLoad(block, b.native_frame, llvm::Align(8));
+}
+
+Value* emit_call(VectorBuilder& b, const ir::Function& function, llvm::ArrayRef<Value*> arguments) {
+  llvm::Type* type = arguments.front()->getType();
+  if (function.cpu.symbol == "sqrt") return InlineMath(b, function, arguments).emit("sqrt");
+  if (function.cpu.method == Method::Intrinsic) {
+    const std::string name = fmt::format("llvm.{}", function.cpu.symbol);
+    return b.CreateIntrinsic(llvm::Function::lookupIntrinsicID(name), {type}, arguments);
+  }
+  if (b.spec.calls_out_of_line || b.is_in_rare_loop)
+    return b.CreateCall(out_of_line(b, function, type), arguments);
+  return emit_body(b, function, arguments);
+}
+
+Value* emit_block_load(VectorBuilder& b, DType dtype, Value* data, Value* offset) {
+  return b.CreateAlignedLoad(elements_of(b, dtype, b.lanes),
+                             b.CreateGEP(elements_of(b, dtype, 1), data, offset), llvm::Align(1));
+}
+
+void emit_block_prefetch(VectorBuilder& b, DType dtype, Value* data, Value* offset) {
+  Value* block = b.CreateGEP(elements_of(b, dtype, 1), data, offset);
+  for (std::size_t at = 0; at < b.lanes * dtype_size(dtype); at += runtime::kCacheLine) {
+    b.prefetch(b.CreateConstGEP1_64(b.getInt8Ty(), block, at), false);
+  }
+}
+
+Value* emit_copies(VectorBuilder& b, DType dtype, Value* element) {
+  std::vector<int> mask(b.lanes * ir::parts_of(dtype));
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = static_cast<int>(i % ir::parts_of(dtype));
+  return b.CreateShuffleVector(
+      b.CreateAlignedLoad(elements_of(b, dtype, 1), element, llvm::Align(1)), mask);
+}
+
+Value* emit_part(VectorBuilder& b, DType dtype, Value* block, std::size_t part) {
+  if (dtype == DType::Bool) return b.CreateIsNotNull(block);
+  if (ir::type_of(dtype) == ir::Type::Int)
+    return b.CreateIntCast(block, b.block_type(ir::Type::Int), ir::is_signed_integer(dtype));
+  if (!is_complex(dtype)) return block;
+  std::vector<int> mask(b.lanes);
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = static_cast<int>(2 * i + part);
+  return b.CreateShuffleVector(block, mask);
+}
+
+/// Away from its edges a wrapped or guarded shift reads neighbours, which one load fetches.
+Value* emit_gather(VectorBuilder& b, DType dtype, Value* addresses, Value* count) {
+  std::vector<std::uint64_t> numbers(b.lanes);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = i;
+  Value* lane = llvm::ConstantDataVector::get(b.getContext(), numbers);
+  Value* first = b.CreateExtractElement(addresses, std::uint64_t{0});
+  Value* firsts = b.CreateVectorSplat(b.lanes, first);
+  Value* in_a_row = b.CreateAdd(
+      firsts, b.CreateMul(lane, llvm::ConstantInt::get(lane->getType(), dtype_size(dtype))));
+  Value* is_scattered =
+      b.CreateOr(b.any(b.CreateICmpNE(addresses, in_a_row), b.native_lanes(lane->getType())),
+                 b.CreateICmpSLT(count, b.getInt64(b.lanes)));
+  llvm::BasicBlock* scattered = b.new_block("scattered");
+  llvm::BasicBlock* adjacent = b.new_block("adjacent");
+  llvm::BasicBlock* gathered = b.new_block("gathered");
+  b.CreateCondBr(is_scattered, scattered, adjacent);
+
+  b.SetInsertPoint(adjacent);
+  Value* loaded = emit_block_load(b, dtype, b.CreateIntToPtr(first, b.getPtrTy()), b.getInt64(0));
+  b.CreateBr(gathered);
+
+  b.SetInsertPoint(scattered);
+  Value* valid =
+      b.CreateSelect(b.CreateICmpSLT(lane, b.CreateVectorSplat(b.lanes, count)), addresses, firsts);
+  Value* picked = b.CreateMaskedGather(
+      loaded->getType(), b.CreateIntToPtr(valid, b.block_of(b.getPtrTy())), llvm::Align(1));
+  b.CreateBr(gathered);
+
+  b.SetInsertPoint(gathered);
+  llvm::PHINode* block = b.CreatePHI(loaded->getType(), 2);
+  block->addIncoming(loaded, adjacent);
+  block->addIncoming(picked, scattered);
+  return emit_part(b, dtype, block, 0);
 }
 
 }  // namespace gridjit::cpu

@@ -1,7 +1,8 @@
-// Emits the instructions of one node.
+// Emits the instructions of one node: arithmetic, calls, and reads of array elements.
 #pragma once
 
 #include "engine/backends/cpu/vector_builder.hpp"
+#include "engine/ir/functions.hpp"
 
 namespace gridjit::cpu {
 
@@ -13,5 +14,21 @@ llvm::Value* emit_operation(VectorBuilder& b, const ir::Node& node,
 /// lanes are 0.
 llvm::Value* emit_native(VectorBuilder& b, const ir::Node& node, llvm::Value* mask,
                          llvm::ArrayRef<llvm::Value*> arguments);
+
+/// Of a primitive of the function table. A lane's result does not depend on the other lanes.
+llvm::Value* emit_call(VectorBuilder& b, const ir::Function& function,
+                       llvm::ArrayRef<llvm::Value*> arguments);
+
+/// A block of elements as they lie in memory, from element `offset` of `data`.
+llvm::Value* emit_block_load(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
+/// Fetches such a block into the second cache. It need not exist.
+void emit_block_prefetch(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
+/// Such a block, of copies of one element.
+llvm::Value* emit_copies(VectorBuilder& b, DType dtype, llvm::Value* element);
+/// The real or imaginary parts of such a block, in the graph's type.
+llvm::Value* emit_part(VectorBuilder& b, DType dtype, llvm::Value* block, std::size_t part);
+
+/// `dtype` is real. Only the first `count` of the addresses are valid, and there is at least one.
+llvm::Value* emit_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses, llvm::Value* count);
 
 }  // namespace gridjit::cpu

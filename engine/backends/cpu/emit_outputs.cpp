@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "engine/backends/cpu/layout.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {

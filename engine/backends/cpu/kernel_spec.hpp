@@ -5,16 +5,37 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "engine/backends/cpu/layout.hpp"
+#include <fmt/core.h>
+
 #include "engine/backends/cpu/stages.hpp"
 #include "engine/ir/native.hpp"
+#include "engine/step/layout.hpp"
 #include "engine/step/step.hpp"
 #include "runtime/cpu_target.hpp"
 
 namespace gridjit::cpu {
+
+// Loop collapsing. The points of a 10,000,000 by 3 grid would fill no vector three at a time, so
+// its two loops are flattened into one run.
+
+struct Layout : step::Layout {
+  /// The inner loops of a large box that run as one, since the innermost is short.
+  ir::IndexSet flattened = 0;
+};
+
+Layout plan_layout(const step::Step& step, const step::Work& work);
+
+/// Whether a kernel made for `layout` is as good for `work` as any. It serves every loop order.
+bool suits(const Layout& layout, const step::Step& step, const step::Work& work);
+
+/// Whether a run of `loops` need not take in the next. Flattening costs copies, of inputs and
+/// of an output that has a gap, so it stops early.
+bool is_long_run(std::int64_t length, int loops, bool before_gap, std::int64_t lanes);
 
 struct KernelSpec {
   /// `source` must outlive it.
@@ -57,5 +78,40 @@ bool prefetches(const step::Step& step, ir::NodeId input);
 void require_room_to_compile(const KernelSpec& spec);
 
 std::string function_name(std::size_t stage);
+
+/// Spells operations for the identity of a module. That is a key on disk, so it holds no address.
+class OperationSpeller {
+ public:
+  explicit OperationSpeller(const ir::Natives& natives) : natives_(natives) {}
+
+  /// Without its operands. A loop is spelled out at its first mention, and numbered.
+  std::string spell(const ir::Node& node) {
+    const std::string head =
+        fmt::format("{} {}", static_cast<int>(node.op), static_cast<int>(node.type));
+    if (node.op != ir::Op::Repeat) {
+      return fmt::format("{} {:x}", head,
+                         node.op == ir::Op::Native ? natives_.number_of(node) : node.payload);
+    }
+    const ir::Loop& loop = ir::loop_of(node);
+    const auto [entry, is_new] = loops_.try_emplace(&loop, loops_.size());
+    return fmt::format("{} {}.{}({})", head, entry->second, ir::exit_of(node).slot,
+                       is_new ? spell(loop.body, loop.outputs) : "");
+  }
+
+  std::string spell(const ir::Graph& graph, std::span<const ir::NodeId> outputs) {
+    std::string text;
+    for (const ir::NodeId id : graph.ids()) {
+      text.append(";").append(spell(graph[id]));
+      for (const ir::NodeId operand : graph[id].operands())
+        text += fmt::format(" {}", number(operand));
+    }
+    for (const ir::NodeId id : outputs) text += fmt::format("={}", number(id));
+    return text;
+  }
+
+ private:
+  const ir::Natives& natives_;
+  std::map<const ir::Loop*, std::size_t> loops_;
+};
 
 }  // namespace gridjit::cpu

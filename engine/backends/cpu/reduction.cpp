@@ -1,4 +1,4 @@
-#include "engine/backends/cpu/reduction.hpp"
+#include "engine/backends/cpu/tile_runner.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,6 @@
 
 #include "engine/backends/cpu/copy.hpp"
 #include "engine/backends/cpu/folding.hpp"
-#include "engine/backends/cpu/tile_runner.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/threads.hpp"
 

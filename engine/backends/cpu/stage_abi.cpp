@@ -8,7 +8,7 @@
 #include <span>
 
 #include "engine/step/cost.hpp"
-#include "runtime/held_exceptions.hpp"
+#include "runtime/float_mode.hpp"
 #include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {

@@ -8,7 +8,6 @@
 
 #include "engine/backends/cpu/copy.hpp"
 #include "engine/backends/cpu/slab_runner.hpp"
-#include "engine/backends/cpu/sources.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {

@@ -21,4 +21,9 @@ struct Tile {
 void run_tiles(const Schedule& schedule, const step::Work& work, std::int64_t begin,
                std::int64_t end, const std::function<void(const Tile&)>& after_each = {});
 
+/// Runs a step that reduces. Each tile folds its own terms pairwise. Tiles add up in chunks that
+/// depend on the shapes alone, so the threads have no say in the result.
+void run_reduction(const step::Step& step, const Schedule& schedule, const step::Work& work,
+                   int threads);
+
 }  // namespace gridjit::cpu

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/backends/cpu/layout.hpp"
+#include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/stages.hpp"
 #include "engine/step/work.hpp"
 

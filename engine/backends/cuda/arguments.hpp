@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/backends/cuda/reduction_grid.hpp"
+#include "engine/backends/cuda/launch_grid.hpp"
 
 namespace gridjit::cuda {
 

@@ -1,11 +1,12 @@
 // Writes the CUDA source of a step, for its exact rank and loop order.
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
 #include "engine/backends/cuda/expressions.hpp"
 #include "engine/backends/cuda/placement.hpp"
-#include "engine/backends/cuda/source_writer.hpp"
 #include "engine/step/step.hpp"
 
 namespace gridjit::cuda {
@@ -23,5 +24,18 @@ std::string write_map(const step::Step& step, const Layout& layout, const Placem
                       Expressions& spelling, SourceWriter& writer);
 std::string write_reduction(const step::Step& step, const Layout& layout,
                             const Placement& placement, Expressions& spelling, SourceWriter& w);
+
+/// A function of one point, for a kernel of the host's. `name` is an identifier. All else that it
+/// defines is in a namespace of its own.
+std::string emit_device_function(const std::string& name, const step::Point& point);
+
+struct PointCode {
+  std::string functions;
+  std::vector<std::string> lines;  ///< They define a variable for each of the step's stores.
+};
+
+/// Computes `nodes` where the sources and hoisted values are variables already.
+PointCode emit_point_code(const step::Step& step, std::span<const ir::NodeId> nodes,
+                          Expressions& spelling);
 
 }  // namespace gridjit::cuda

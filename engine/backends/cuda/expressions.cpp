@@ -9,7 +9,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/backends/cuda/source_writer.hpp"
 #include "engine/step/branches.hpp"
 #include "engine/step/cost.hpp"
 #include "runtime/monitor.hpp"

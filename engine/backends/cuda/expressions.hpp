@@ -6,7 +6,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include <fmt/core.h>
 
 #include "engine/backends/cuda/placement.hpp"
 #include "engine/ir/native.hpp"
@@ -66,6 +69,35 @@ class Expressions {
   std::map<std::string, std::string> helpers_;
   std::map<const ir::Loop*, std::size_t> loop_numbers_;
   std::string loop_functions_;  ///< Each after those that it calls.
+};
+
+/// Collects indented lines of source.
+class SourceWriter {
+ public:
+  template <class... Values>
+  void line(fmt::format_string<Values...> pattern, Values&&... values) {
+    const std::string content = fmt::format(pattern, std::forward<Values>(values)...);
+    if (content.starts_with('}')) --depth_;
+    if (!content.empty()) text_.append(2 * depth_, ' ').append(content);
+    text_ += '\n';
+    if (content.ends_with('{')) ++depth_;
+  }
+
+  void lines(const std::vector<std::string>& all) {
+    for (const std::string& each : all) line("{}", each);
+  }
+
+  void open_lane_loop() {
+    line("#pragma unroll");
+    line("for (unsigned lane = 0; lane < kLanes; ++lane) {{");
+  }
+  void close() { line("}}"); }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace gridjit::cuda

@@ -1,5 +1,4 @@
 #include "engine/backends/cuda/emit_source.hpp"
-#include "engine/backends/cuda/pieces.hpp"
 
 namespace gridjit::cuda {
 namespace {

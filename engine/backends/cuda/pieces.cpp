@@ -1,4 +1,7 @@
-#include "engine/backends/cuda/pieces.hpp"
+// Outlining: cuts the nodes of a huge formula into functions, since the time to compile one
+// function grows faster than its size. Values that cross a cut get slots of an array by linear
+// scan, so a recurrence of 100,000 terms needs only a few.
+#include "engine/backends/cuda/emit_source.hpp"
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,6 @@
 #include <array>
 
 #include "engine/backends/cuda/emit_source.hpp"
-#include "engine/backends/cuda/pieces.hpp"
 
 namespace gridjit::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/backends/cpu/load_module.hpp"
+#include "engine/backends/cpu/module.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,5 @@
-// Where a task's loops read and write.
+// What one call gives a task: where its loops read and write, and the values of its Parameter
+// nodes.
 #pragma once
 
 #include "engine/run/job.hpp"
@@ -16,5 +17,16 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
 /// Of the first component.
 Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box);
 std::int64_t component_stride(const Job& job, const fuse::Pass& pass);
+
+/// For the parameters of inputs and axes, which are known before any range is. An input that is
+/// null is 1.
+ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
+                     const std::vector<const Input*>& inputs);
+
+/// For those of variables.
+ir::Bits range_value(const ir::Parameter& parameter, const ranges::Range& range);
+
+/// By slot.
+std::vector<ir::Bits> parameter_values(const Job& job);
 
 }  // namespace gridjit::run
