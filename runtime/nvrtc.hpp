@@ -32,6 +32,8 @@ class Nvrtc {
   static const Nvrtc* open(const std::string& candidate);
   /// The `position`th that could be opened. Each maps 100 MB, so they are opened only as needed.
   static const Nvrtc* at(std::size_t position);
+  [[nodiscard]] std::string compile_here(const std::string& source, int arch, Output output,
+                                         bool allows_fma) const;
   [[nodiscard]] bool knows(int arch) const;
   [[nodiscard]] std::vector<std::string> options(int arch, Output output, bool allows_fma) const;
 
@@ -42,5 +44,12 @@ class Nvrtc {
   std::vector<int> archs_;
   std::string description_;
 };
+
+/// Names for dlopen, best first: $GRIDJIT_NVRTC alone if it is set; otherwise an added folder, a
+/// named toolkit, a conda environment, NVIDIA's wheel in a virtual environment, the loader's path,
+/// the usual toolkit folders, and a wheel installed for the user.
+std::vector<std::string> nvrtc_candidates();
+
+void add_nvrtc_folder(const std::string& folder);
 
 }  // namespace gridjit::runtime

@@ -5,7 +5,6 @@
 
 #include <gridjit/detail/array_access.hpp>
 
-#include "engine/api/array.hpp"
 #include "engine/api/device_choice.hpp"
 #include "engine/api/geometry.hpp"
 #include "engine/api/refuse.hpp"
@@ -13,7 +12,7 @@
 #include "engine/ir/interpreter.hpp"
 #include "engine/ranges/bounds.hpp"
 #include "engine/ranges/proof.hpp"
-#include "engine/run/parameters.hpp"
+#include "engine/run/arguments.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::api {
@@ -353,6 +352,7 @@ std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
   }
   perform(target, toolchain, placed, arrays);
   std::vector<Result> results;
+  results.reserve(arrays.size());
   for (std::size_t r = 0; r < arrays.size(); ++r) {
     if (std::optional<Array>& array = arrays[r])
       results.push_back({results_[r], std::move(*array)});

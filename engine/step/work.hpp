@@ -41,6 +41,7 @@ struct Destination {
   bool accumulates = false;
 
   [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
+    if (output == 0) return data;
     return moved(moved(data, static_cast<std::int64_t>(output / step.parts()), component_stride),
                  static_cast<std::int64_t>(output % step.parts()),
                  static_cast<std::int64_t>(dtype_size(step.output_dtype())));
@@ -92,14 +93,18 @@ struct Work {
   }
 };
 
-/// A step, compiled for one device and one layout.
-class Executable {
+/// Makes a class an interface, whose objects are never copied.
+class Interface {
  public:
-  Executable() = default;
-  virtual ~Executable() = default;
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
+  Interface() = default;
+  virtual ~Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+};
 
+/// A step, compiled for one device and one layout.
+class Executable : public Interface {
+ public:
   /// Whether it is as good for `work` as one that is compiled anew would be.
   [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.

@@ -11,12 +11,9 @@
 
 namespace gridjit::cpu {
 
-class NodeEmitter {
+class NodeEmitter : public step::Interface {
  public:
   NodeEmitter(VectorBuilder& builder, const ir::Graph& graph) : b_(builder), graph_(graph) {}
-  virtual ~NodeEmitter() = default;
-  NodeEmitter(const NodeEmitter&) = delete;
-  NodeEmitter& operator=(const NodeEmitter&) = delete;
 
  protected:
   /// Returns the values of `outputs`.
@@ -35,7 +32,7 @@ class NodeEmitter {
   }
   /// The lanes that hold points. The others must not keep a loop going.
   virtual llvm::Value* true_lanes() = 0;
-  /// Emits into each iteration of a loop the question whether the call may go on.
+  /// Emits the poll that ends a loop early once the call has been stopped.
   virtual llvm::Value* may_go_on() = 0;
 
   /// What was emitted inside a branch is forgotten after it.
