@@ -10,6 +10,7 @@ import gridjit as gj
 from . import (
     cluster,
     embedding,
+    growth,
     instructions,
     integers,
     latency,
@@ -92,7 +93,8 @@ def main() -> None:
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
         "checked integers": lambda: integers.cost_of_checks(device, size, rounds),
-        "terms": lambda: limits.growth(device, size),
+        "terms": lambda: limits.many_terms(device, size),
+        "growth": lambda: growth.table(device, size, rounds),
     }
     if is_cpu:
         others |= {

@@ -28,7 +28,7 @@ def _sines(terms: int, device: str) -> float:
     return seconds
 
 
-def growth(device: str, size: int) -> Iterator[str]:
+def many_terms(device: str, size: int) -> Iterator[str]:
     """Without a GPU, NVRTC's time stands for that of CUDA, of which it is nearly all."""
     info = gj.info()
     count = min(size, 300)
@@ -41,14 +41,15 @@ def growth(device: str, size: int) -> Iterator[str]:
 def _too_large() -> dict[str, str]:
     doubling = "".join(f"f{i + 1}(s) = f{i}(f{i}(s));" for i in range(60))
     return {
-        "text": " " * 2**21,
+        "text": " " * (2**24 + 1),
         "brackets": "(" * 400_000 + "x" + ")" * 400_000,
-        "terms": "+".join(["x"] * 500_000),
+        "terms": "+".join(["x"] * 2**23),
+        "statements": "a=x;" * (2**22 - 1) + "a",
         "functions": f"f0(s) = sin(s); {doubling} f60(x)",
         "vectors": f"v = [{','.join(['x'] * 50_000)}]" + "; v = v*v" * 50_000,
-        "complex functions": "z = x*1i" + "; z = acos(z)" * 60_000,
+        "complex functions": "z = x*1i" + "; z = acos(z)" * 1_000_000,
         "derivatives": "diff(" * 900 + "gamma(x)" + ", x)" * 900,
-        "loops": "s = x" + "; repeat 2 { s = s*s }" * 20_000,
+        "loops": "s = x" + "; repeat 2 { s = s*s }" * 700_000,
     }
 
 
