@@ -112,7 +112,7 @@ class StatementParser {
     }
     if (peek(1).kind == TokenKind::Brace || syntax_.source.text(peek(1).span) == "while")
       fail(keyword.span,
-           "a loop needs the most turns that it may take, as in repeat 100 while ...");
+           "a loop needs the most iterations that it may take, as in repeat 100 while ...");
     // Otherwise a body without braces would be taken for a mistake in the count.
     std::size_t ahead = 1;
     while (peek(ahead).kind != TokenKind::Brace && peek(ahead).kind != TokenKind::End) ++ahead;

@@ -86,7 +86,7 @@ enum class StatementKind : std::uint8_t {
   // A loop is a Repeat, a Carried for each name that its body defines, perhaps a While, the body,
   // and a Final for each of those names.
   Repeat,   ///< Its expression is the count.
-  Carried,  ///< It defines the name at the start of a turn. Its expression is that name.
+  Carried,  ///< It defines the name at the start of an iteration. Its expression is that name.
   While,
   Final,  ///< It defines the name after the loop. Its expression is that name.
 };

@@ -87,7 +87,7 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
     compiled_ = formula.program(signature_);
     ranges_ = find_ranges();
   }
-  passes_ = compiled_->passes(ranges_);
+  plan_ = compiled_->plan(ranges_);
   seed_ = seed_for(program(), options);
   if (options.threads < 0)
     refuse("threads is {}; give a positive number, or 0 for all", options.threads);
@@ -201,12 +201,12 @@ Device Call::device_for(std::optional<Device> of_arrays, bool in_blocks) const {
 }
 
 void Call::require_natives_on(const backends::Backend& backend) const {
-  api::require_natives_on(backend, program(), passes(), formula_.text());
+  api::require_natives_on(backend, program(), plan(), formula_.text());
 }
 
 run::Job Call::make_job() const {
   return {
-      formula_.text(), program(), *passes_, ranges_,
+      formula_.text(), program(), *plan_, ranges_,
       axes_,           inputs_,   outs_,    {options_.stream.value_or(nullptr), options_.threads},
       options_.order,  seed_};
 }
@@ -235,7 +235,7 @@ void Call::check() const {
   const Device chosen = device();
   if (const std::string problem = backends::backend_of(chosen).problem(chosen); !problem.empty())
     throw Error(ErrorKind::Device, problem);
-  for (const ir::Parameter& parameter : passes().parameters) {
+  for (const ir::Parameter& parameter : plan().parameters) {
     if (parameter.kind == ir::Parameter::Kind::Spacing) run::given_value(parameter, axes_, inputs_);
   }
 }
@@ -248,7 +248,7 @@ void Call::compile(const backends::Toolchain& toolchain) const {
     return;
   const backends::Backend& backend = backends::backend_of(chosen);
   outline([&](std::size_t task, const step::Work& work) {
-    static_cast<void>(passes_->steps[task].executable(backend, chosen, toolchain, work));
+    static_cast<void>(plan_->steps[task].executable(backend, chosen, toolchain, work));
   });
 }
 
@@ -269,7 +269,7 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
     tables.push_back(tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind, job));
     job.arrays.back().first = static_cast<const std::byte*>(tables.back().get());
   }
-  if (std::ranges::any_of(passes().tasks,
+  if (std::ranges::any_of(plan().tasks,
                           [](const fuse::Task& task) { return !task.gathered.empty(); })) {
     tables.push_back(job.memory->temporary(dtype_size(DType::Complex128), job.queue.stream));
     job.nothing = tables.back().get();
@@ -286,7 +286,7 @@ void Call::perform(const Target& target, const backends::Toolchain& toolchain,
   if (!options_.stream && (options_.should_stop || options_.progress))
     job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
   const auto run_step = [&](std::size_t task, const step::Work& work) {
-    passes_->steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
+    plan_->steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
   };
   // So that the memory of an array that is dropped with work still queued is not reused too soon.
   const auto note_uses = [&] {
@@ -332,7 +332,7 @@ std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
   target.memory.check_stream(stream);
   // A host's source may not compile, which must show before any statement writes to an out.
   if (!program().natives.empty() && target.backend.compiles_natives() &&
-      passes().passes.size() > 1 && !options_.out.empty())
+      plan().nests.size() > 1 && !options_.out.empty())
     compile(toolchain);
   const std::vector<ir::Buffer>& buffers = program().buffers;
   std::vector<std::optional<run::Footprint>> placed(buffers.size());

@@ -45,7 +45,7 @@ class Call {
        const Options& options);
 
   [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
-  [[nodiscard]] const fuse::Passes& passes() const { return passes_->passes; }
+  [[nodiscard]] const fuse::Plan& plan() const { return plan_->plan; }
   [[nodiscard]] const ranges::Ranges& ranges() const { return ranges_; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
@@ -94,7 +94,7 @@ class Call {
   hir::Signature signature_;
   std::shared_ptr<const CompiledProgram> compiled_;
   ranges::Ranges ranges_;
-  std::shared_ptr<const run::CompiledPasses> passes_;
+  std::shared_ptr<const run::CompiledPlan> plan_;
   std::uint64_t seed_;  ///< Drawn once, so that the blocks of a Split share it.
 };
 

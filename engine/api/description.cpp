@@ -32,13 +32,13 @@ ir::IndexSet find_axes_read(const Call& call) {
     if (buffer.kind == ir::Buffer::Kind::Axis || buffer.kind == ir::Buffer::Kind::Weights)
       axes |= ir::only(buffer.which);
   }
-  for (const fuse::Task& task : call.passes().tasks) {
+  for (const fuse::Task& task : call.plan().tasks) {
     for (const ir::NodeId id : task.step.graph.ids()) {
       const ir::Node& node = task.step.graph[id];
       if (node.op == ir::Op::Coordinate) add(task.variables[node.payload]);
       if (node.op == ir::Op::Parameter &&
-          call.passes().parameters[node.payload].kind == ir::Parameter::Kind::Coordinate)
-        add(call.passes().parameters[node.payload].which);
+          call.plan().parameters[node.payload].kind == ir::Parameter::Kind::Coordinate)
+        add(call.plan().parameters[node.payload].which);
     }
   }
   return axes;

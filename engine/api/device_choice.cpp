@@ -24,11 +24,11 @@ Device device_from_environment() {
 
 /// The first that `backend` has no form of, or null.
 const ir::NativeUse* lacking_on(const backends::Backend& backend, const ir::Program& program,
-                                const fuse::Passes& passes) {
+                                const fuse::Plan& plan) {
   for (const ir::NativeUse& use : program.natives) {
     if (backend.objection_to(use.native->function).empty()) continue;
     // A local that no result needs may call what it likes.
-    for (const fuse::Task& task : passes.tasks) {
+    for (const fuse::Task& task : plan.tasks) {
       if (std::ranges::count(ir::Natives(task.step.graph).all(), use.native) > 0) return &use;
     }
   }
@@ -36,8 +36,8 @@ const ir::NativeUse* lacking_on(const backends::Backend& backend, const ir::Prog
 }
 
 step::Operations operations_in_task(const run::Job& job, std::size_t number) {
-  const fuse::Passes& passes = job.compiled.passes;
-  const fuse::Task& task = passes.tasks[number];
+  const fuse::Plan& plan = job.compiled.plan;
+  const fuse::Task& task = plan.tasks[number];
   const auto range_of = [&](std::size_t index) -> const ranges::Range& {
     return job.ranges.variables[task.variables[index]];
   };
@@ -47,10 +47,10 @@ step::Operations operations_in_task(const run::Job& job, std::size_t number) {
       const ranges::Range& range = range_of(node.payload);
       return step::bound_along(node, *range.axis, range.positions.begin, range.positions.end);
     }
-    if (node.op != ir::Op::Parameter || !passes.parameters[node.payload].is_given())
+    if (node.op != ir::Op::Parameter || !plan.parameters[node.payload].is_given())
       return std::nullopt;
     return step::magnitude(node.type,
-                           run::given_value(passes.parameters[node.payload], job.axes, job.inputs));
+                           run::given_value(plan.parameters[node.payload], job.axes, job.inputs));
   };
   step::Operations total;
   for (const auto& [indices, share] : job.compiled.steps[number].shares()) {
@@ -93,7 +93,7 @@ Device given_device(Device asked, std::optional<Device> of_arrays) {
 Device automatic_device(const run::Job& job, bool has_stream, bool in_blocks) {
   const auto can_run = [&](const backends::Backend& backend) {
     return (backend.has_streams() || !has_stream) &&
-           lacking_on(backend, job.program, job.compiled.passes) == nullptr;
+           lacking_on(backend, job.program, job.compiled.plan) == nullptr;
   };
   // Then the caller has a device in mind, whatever the size. If none is usable, the CPU refuses.
   if (!can_run(backends::backend_of(Device::cpu()))) {
@@ -110,8 +110,8 @@ Device automatic_device(const run::Job& job, bool has_stream, bool in_blocks) {
 }
 
 void require_natives_on(const backends::Backend& backend, const ir::Program& program,
-                        const fuse::Passes& passes, const frontend::Source& text) {
-  if (const ir::NativeUse* use = lacking_on(backend, program, passes)) {
+                        const fuse::Plan& plan, const frontend::Source& text) {
+  if (const ir::NativeUse* use = lacking_on(backend, program, plan)) {
     text.fail(ErrorKind::Device, use->span,
               fmt::format("the function {} has {}", use->native->name,
                           backend.objection_to(use->native->function)));

@@ -23,8 +23,8 @@ Device given_device(Device asked, std::optional<Device> of_arrays);
 /// The job needs no arrays yet. Run `in_blocks`, its results need not fit a device at once.
 Device automatic_device(const run::Job& job, bool has_stream, bool in_blocks);
 
-/// Throws unless `backend` has a form of each native function that the passes call.
+/// Throws unless `backend` has a form of each native function that the plan calls.
 void require_natives_on(const backends::Backend& backend, const ir::Program& program,
-                        const fuse::Passes& passes, const frontend::Source& text);
+                        const fuse::Plan& plan, const frontend::Source& text);
 
 }  // namespace gridjit::api

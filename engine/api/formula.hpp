@@ -23,13 +23,13 @@ class CompiledProgram {
  public:
   explicit CompiledProgram(ir::Program lowered) : program(std::move(lowered)) {}
 
-  [[nodiscard]] std::shared_ptr<const run::CompiledPasses> passes(
+  [[nodiscard]] std::shared_ptr<const run::CompiledPlan> plan(
       const ranges::Ranges& ranges) const;
 
   const ir::Program program;
 
  private:
-  mutable runtime::MemoryCache<const run::CompiledPasses> passes_{32};
+  mutable runtime::MemoryCache<const run::CompiledPlan> plan_{32};
 };
 
 class Formula {

@@ -21,18 +21,21 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
   const std::size_t sinks = plan.step.sinks.size();
   std::string text =
       fmt::format("reduces {} over {}", counted(sinks, "value"), plan.indices(plan.step.reduced));
-  for (const fuse::Pass& pass : call.passes().passes) {
-    if (std::ranges::count(pass.checks | std::views::values, task) > 0)
+  if (plan.step.reduced == 0) text = fmt::format("keeps {}", counted(sinks, "value"));
+  if (const auto& loop = call.plan().tasks[task].loop)
+    text = fmt::format("ends an iteration, of at most {}", call.ranges().quantities[loop->count]);
+  for (const fuse::LoopNest& nest : call.plan().nests) {
+    if (std::ranges::count(nest.checks | std::views::values, task) > 0)
       return "checks subscripts\n";
-    if (pass.task != task) continue;
-    const ir::Buffer& buffer = program.buffers[program.assignments[pass.first].target.buffer];
+    if (nest.task != task) continue;
+    const ir::Buffer& buffer = program.buffers[program.assignments[nest.first].target.buffer];
     text = fmt::format("stores {} of {}", counted(sinks, "component"), dtype_name(buffer.dtype));
     if (is_interleaved && sinks > 1) text += ", interleaved";
     if (!buffer.name.empty()) text += " in " + buffer.name;
-    if (pass.first != pass.last)
-      text += fmt::format(", from {} statements in one pass", pass.last - pass.first + 1);
+    if (nest.first != nest.last)
+      text += fmt::format(", from {} statements in one pass", nest.last - nest.first + 1);
   }
-  const std::vector<std::size_t>& variables = call.passes().tasks[task].variables;
+  const std::vector<std::size_t>& variables = call.plan().tasks[task].variables;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (plan.work.box[i].extent < call.ranges().variables[variables[i]].positions.size())
       text += ", in slabs along " + plan.index_names[i];
@@ -72,7 +75,7 @@ std::string list_task(Listing listing, const backends::Backend* lister, const Ca
                       std::size_t number, const step::Work& work,
                       const backends::Toolchain& toolchain, std::string_view arch) {
   const ir::Program& program = call.program();
-  const fuse::Task& task = call.passes().tasks[number];
+  const fuse::Task& task = call.plan().tasks[number];
   const step::Layout layout = step::choose_layout(task.step, work);
   PlanText plan{task.step, work, layout.order};
   for (const std::size_t variable : task.variables)

@@ -56,7 +56,7 @@ void require_scalars(const Call& call, const frontend::Source& text) {
 }
 
 /// Copies a task that has no loops into `graph`, and returns its stores there.
-std::vector<NodeId> merge(const fuse::Task& task, const fuse::Passes& passes, const Call& call,
+std::vector<NodeId> merge(const fuse::Task& task, const fuse::Plan& plan, const Call& call,
                           std::span<const std::size_t> parameter_of_input, ir::Graph& graph) {
   std::vector<NodeId> copies;
   for (const NodeId id : task.step.graph.ids()) {
@@ -67,7 +67,7 @@ std::vector<NodeId> merge(const fuse::Task& task, const fuse::Passes& passes, co
           call.program().buffers[task.accesses[node.payload / 2].source.buffer];
       node.payload = 2 * parameter_of_input[input.which];
     } else if (node.op == Op::Parameter) {
-      const ir::Parameter& parameter = passes.parameters[node.payload];
+      const ir::Parameter& parameter = plan.parameters[node.payload];
       if (parameter.kind == ir::Parameter::Kind::Seed) {
         throw Error(ErrorKind::Type,
                     "rand and randn draw by the indices of a point, which a function of one point "
@@ -85,18 +85,18 @@ std::vector<NodeId> merge(const fuse::Task& task, const fuse::Passes& passes, co
 }
 
 /// Whether the point's integers fail their checks, unless it is known now that they cannot.
-std::optional<NodeId> failure_of(NodeId fault, const ir::Assignment& assignment, const Call& call,
+std::optional<NodeId> failure_of(NodeId error, const ir::Assignment& assignment, const Call& call,
                                  const frontend::Source& text, ir::Graph& graph) {
-  if (graph[fault].op == Op::Constant) {
-    const auto known = static_cast<std::int64_t>(graph[fault].payload);
-    if (known > 0) ranges::refuse_fault(call.program(), assignment, known, call.ranges(), text);
+  if (graph[error].op == Op::Constant) {
+    const auto known = static_cast<std::int64_t>(graph[error].payload);
+    if (known > 0) ranges::refuse_error_value(call.program(), assignment, known, call.ranges(), text);
     return std::nullopt;
   }
   if (call.program().checks.empty()) {
     text.fail(ErrorKind::Type, assignment.span,
               "a function of one point cannot check subscripts or empty ranges as it runs");
   }
-  return graph.add(Op::NotEqual, ir::Type::Bool, {fault, graph.constant(ir::Type::Int, 0)});
+  return graph.add(Op::NotEqual, ir::Type::Bool, {error, graph.constant(ir::Type::Int, 0)});
 }
 
 /// By way of a call whose inputs are arrays of rank 0. Its parameters and results have `dtype`.
@@ -119,9 +119,9 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
       .precision = options.precision, .math = options.math, .results = options.results};
   const Call call(formula, no_axes, formula.bind(arrays, false), as_call);
   require_scalars(call, formula.text());
-  const fuse::Passes passes =
-      fuse::unroll_into_passes(call.program(), call.ranges(), formula.text());
-  require_natives_on(backend, call.program(), passes, formula.text());
+  const fuse::Plan plan =
+      fuse::make_unrolled_plan(call.program(), call.ranges(), formula.text());
+  require_natives_on(backend, call.program(), plan, formula.text());
 
   step::Step step;
   step.allows_fma = options.math == Math::Fast;
@@ -130,17 +130,17 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
   ir::Graph& graph = step.graph;
   const ir::Type type = ir::type_of(dtype);
   const NodeId nan = graph.constant(type, ir::real_bits(type, std::nan("")));
-  for (const fuse::Pass& pass : passes.passes) {
+  for (const fuse::LoopNest& nest : plan.nests) {
     const auto merged = [&](std::size_t task) {
-      return merge(passes.tasks[task], passes, call, parameter_of_input, graph);
+      return merge(plan.tasks[task], plan, call, parameter_of_input, graph);
     };
     std::optional<NodeId> fails;
-    for (const auto& [a, check] : pass.checks) {
+    for (const auto& [a, check] : nest.checks) {
       const std::optional<NodeId> own =
           failure_of(merged(check)[0], call.program().assignments[a], call, formula.text(), graph);
       if (own) fails = fails ? graph.add(Op::Or, ir::Type::Bool, {*fails, *own}) : own;
     }
-    for (NodeId value : merged(pass.task)) {
+    for (NodeId value : merged(nest.task)) {
       if (graph[value].type != type) value = graph.add(Op::Convert, type, {value});
       // Its caller has no other way to learn of a failure.
       if (fails) value = graph.add(Op::Select, type, {*fails, nan, value});

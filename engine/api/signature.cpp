@@ -23,7 +23,7 @@ OperandType type_of_array(const View& view, std::int64_t longest_known) {
   return {view.dtype(), shape};
 }
 
-/// Whether the types of the arrays allow single precision. Only the lowering can tell whether the
+/// Whether the types of the arrays allow single precision. Only choose_formats can tell whether the
 /// formula also has axes, long integers or the old contents of an `out` among its numbers.
 bool may_be_single(const hir::Signature& signature) {
   const auto is_single = [](const OperandType& type) {

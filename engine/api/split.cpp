@@ -82,7 +82,7 @@ Split::State::State(backends::Toolchain lent, std::shared_ptr<const api::Formula
       options(splittable(std::move(given_options))),
       call(*formula, axes, formula->bind(inputs, false), options),
       description(api::describe_call(call)),
-      plan(fuse::plan_split(call.program(), call.passes(), call.ranges(), formula->text())) {}
+      plan(fuse::plan_split(call.program(), call.plan(), call.ranges(), formula->text())) {}
 
 const SplitStage& Split::State::stage(std::size_t number) const {
   if (number >= plan.stages.size())
@@ -115,7 +115,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   const api::Target target(operands.empty() ? state_->own_device()
                                             : call.device_for(operands[0].device()));
 
-  gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.pass};
+  gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.nest};
   std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());
   for (std::size_t b = 0; b < buffers.size(); ++b) {
     if (buffers[b].kind != ir::Buffer::Kind::Axis && buffers[b].kind != ir::Buffer::Kind::Weights)
@@ -132,13 +132,13 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
       placed[source] = whole;
       continue;
     }
-    const fuse::Task& reduction = call.passes().tasks[source];
+    const fuse::Task& reduction = call.plan().tasks[source];
     step::Destination& totals = work.totals[source] = as_totals(whole, reduction);
     for (std::size_t k = 0; k < reduction.kept().size(); ++k)
       totals.data = gridjit::run::moved(totals.data, -work.box[reduction.variables[k]].begin,
                                         totals.strides[k]);
   }
-  const fuse::Task& task = call.passes().tasks[part.task];
+  const fuse::Task& task = call.plan().tasks[part.task];
   for (std::size_t i = 0; i < steps.size(); ++i) {
     ranges::Window& positions = work.box[task.variables[i]];
     positions = {positions.begin + steps[i].begin, positions.begin + steps[i].end};
@@ -183,7 +183,7 @@ Array Split::combine(std::size_t stage, const View& parts) const {
     return reinterpret_cast<std::byte*>(words.data() +
                                         static_cast<std::int64_t>(store) * count * width);
   };
-  const step::Step& step = state_->call.passes().tasks[state_->plan.parts[stage].task].step;
+  const step::Step& step = state_->call.plan().tasks[state_->plan.parts[stage].task].step;
   for (const step::Sink& sink : step.sinks)
     cpu::fold_rows(sink.fold(), {rows_of(sink.first), rows_of(sink.last())}, count, width);
   for (std::size_t store = 0; store < step.outputs.size(); ++store) {

@@ -180,7 +180,7 @@ class GroupFinder {
 /// factor overflows, as exp(x) would in a sum of exp(x - y) near x = y = 800.
 class Factorer {
  public:
-  Factorer(Passes& passes, StepBuilder& step) : passes_(passes), step_(step) {}
+  Factorer(Plan& plan, StepBuilder& step) : plan_(plan), step_(step) {}
 
   NodeId total_of(std::span<const Group> groups, IndexSet reduced) {
     NodeId product = real(1);
@@ -252,8 +252,8 @@ class Factorer {
   /// In units of its largest term.
   Wide sum_of(Wide term, IndexSet indices) {
     const auto reduce = [&](ir::Fold fold, NodeId value) {
-      const std::size_t task = passes_.add(step_.reduce_part({value}, {{fold, 0}}, indices));
-      return step_.load({.task = task}, DType::Float64, 0, passes_.tasks[task].kept());
+      const std::size_t task = plan_.add(step_.reduce_part({value}, {{fold, 0}}, indices));
+      return step_.load({.task = task}, DType::Float64, 0, plan_.tasks[task].kept());
     };
     const NodeId power = reduce(ir::Fold::Greatest, term.power);
     const NodeId scale =
@@ -270,7 +270,7 @@ class Factorer {
                  step_.call("exp2", rest));
   }
 
-  Passes& passes_;
+  Plan& plan_;
   StepBuilder& step_;
 };
 
@@ -292,7 +292,7 @@ void rewrite_for_speed(StepBuilder& step, std::span<NodeId> stores) {
   for (NodeId& id : stores) id = rewritten[number(id)];
 }
 
-std::optional<std::size_t> factor_reduction(Passes& passes, StepBuilder& step,
+std::optional<std::size_t> factor_reduction(Plan& plan, StepBuilder& step,
                                             std::span<const NodeId> terms,
                                             std::span<const ir::FoldOf> folds, std::size_t count) {
   const IndexSet reduced = ir::first_indices(count) << (step.variables().size() - count);
@@ -304,9 +304,9 @@ std::optional<std::size_t> factor_reduction(Passes& passes, StepBuilder& step,
   }
   std::vector<NodeId> totals;
   for (const std::vector<Group>& groups : all)
-    totals.push_back(Factorer(passes, step).total_of(groups, reduced));
+    totals.push_back(Factorer(plan, step).total_of(groups, reduced));
   // As a sum of one term each, so that they lie where a reader expects them.
-  return passes.add(step.reduce_part(totals, {folds.begin(), folds.end()}, 0));
+  return plan.add(step.reduce_part(totals, {folds.begin(), folds.end()}, 0));
 }
 
 }  // namespace gridjit::fuse

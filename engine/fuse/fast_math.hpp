@@ -25,7 +25,7 @@ void rewrite_for_speed(StepBuilder& step, std::span<ir::NodeId> stores);
 
 /// Adds the tasks that sum `terms` over the last `count` variables of `step`, and returns the one
 /// that has the totals. It adds none unless they are real sums that all factor.
-std::optional<std::size_t> factor_reduction(Passes& passes, StepBuilder& step,
+std::optional<std::size_t> factor_reduction(Plan& plan, StepBuilder& step,
                                             std::span<const ir::NodeId> terms,
                                             std::span<const ir::FoldOf> folds, std::size_t count);
 

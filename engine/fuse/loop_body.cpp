@@ -67,13 +67,13 @@ class BodyCutter {
   [[nodiscard]] double typical_cost(const Loop& loop, bool takes_all_turns) const {
     constexpr double kMostCost = 1e12;
     const ir::Node& count = outer_[recurrence_.count];
-    double turns = step::kGuessedIterations;
+    double iterations = step::kGuessedIterations;
     if (count.op == Op::Constant)
-      turns =
+      iterations =
           static_cast<double>(static_cast<std::int64_t>(count.payload)) / (takes_all_turns ? 1 : 4);
     double cost = 1;
     for (const NodeId id : loop.body.operations()) cost += step::cost_of(loop.body[id]);
-    return std::clamp(cost * turns, 1.0, kMostCost);
+    return std::clamp(cost * iterations, 1.0, kMostCost);
   }
 
   NodeId give(NodeId outer) {

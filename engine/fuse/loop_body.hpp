@@ -9,7 +9,7 @@
 namespace gridjit::fuse {
 
 /// `loop` is in the nodes of `step`. Returns the state after the last
-/// turn. What does not depend on the state stays outside, and is computed once.
+/// iteration. What does not depend on the state stays outside, and is computed once.
 std::vector<ir::NodeId> close_loop(StepBuilder& step, const ir::Recurrence& loop);
 
 }  // namespace gridjit::fuse

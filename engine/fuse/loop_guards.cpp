@@ -17,13 +17,13 @@ using ir::Op;
 using ir::Type;
 
 /// What does not depend on the state is computed before the loop. So for each such *invariant* that
-/// calls the host, this finds its *need*, the condition under which a turn uses it.
+/// calls the host, this finds its *need*, the condition under which an iteration uses it.
 ///
 /// If the need is invariant too, it joins the loop's own condition at the first state, in a choice
 /// before the loop: `repeat n while v > 1 { v = v - f(x) }` takes `n > 0 and v > 1 ? f(x) : 0`.
-/// Otherwise the first turn that needs the value makes the call, and keeps it as state:
+/// Otherwise the first iteration that needs the value makes the call, and keeps it as state:
 /// `v = v > 1 ? f(x) : v + 1` takes `is_known ? known : f(x)`. A long reduction is a step of its
-/// own, and cannot wait for a turn. For that a *probe* runs first: the same loop, which stops at
+/// own, and cannot wait for an iteration. For that a *probe* runs first: the same loop, which stops at
 /// the first need and tells whether there was one.
 class InvariantGuarder {
  public:
@@ -65,7 +65,7 @@ class InvariantGuarder {
     return nexts;
   }
 
-  /// Those of a whole turn.
+  /// Those of a whole iteration.
   static std::vector<NodeId> roots_of(const ir::Recurrence& loop) {
     std::vector<NodeId> roots = nexts_of(loop);
     roots.push_back(loop.condition);
@@ -123,7 +123,7 @@ class InvariantGuarder {
     return loop;
   }
 
-  /// Whether there is a first turn, and `condition` holds in it.
+  /// Whether there is a first iteration, and `condition` holds in it.
   NodeId at_first(NodeId condition) {
     Copies firsts;
     for (const State& state : loop_.state) firsts[state.carried] = state.first;
@@ -132,7 +132,7 @@ class InvariantGuarder {
   }
 
   /// Whether `roots` use one of `wanted`, by way of `users`. It asks the choices in the order of
-  /// the turn, so it makes no call that the turn does not, and is decided before it uses one
+  /// the iteration, so it makes no call that the iteration does not, and is decided before it uses one
   /// itself.
   NodeId need_of(const Nodes& wanted, const std::vector<NodeId>& roots, const Nodes& users) {
     Copies needs;
@@ -199,7 +199,7 @@ class InvariantGuarder {
     return InvariantGuarder(step_, replaced(own, zeros), settled_).run().back();
   }
 
-  /// Returns what `roots` become. The first turn computes them where `is_reached`.
+  /// Returns what `roots` become. The first iteration computes them where `is_reached`.
   Copies guard_calls(std::vector<NodeId> roots, NodeId is_reached) {
     const Nodes nodes = nodes_of(roots);
     const Nodes varying = varying_among(nodes);

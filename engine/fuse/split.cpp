@@ -13,13 +13,13 @@ using Dimensions = std::vector<SplitStage::Dimension>;
 
 class Splitter {
  public:
-  Splitter(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+  Splitter(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
            const frontend::Source& text)
-      : program_(program), passes_(passes), ranges_(ranges), text_(text) {}
+      : program_(program), plan_(plan), ranges_(ranges), text_(text) {}
 
   SplitPlan run() && {
-    for (std::size_t p = 0; p < passes_.passes.size(); ++p) {
-      const ir::Assignment& assignment = program_.assignments[passes_.passes[p].first];
+    for (std::size_t p = 0; p < plan_.nests.size(); ++p) {
+      const ir::Assignment& assignment = program_.assignments[plan_.nests[p].first];
       const ir::Buffer& target = program_.buffers[assignment.target.buffer];
       span_ = assignment.span;
       if (!target.result) continue;
@@ -27,7 +27,7 @@ class Splitter {
         refuse(fmt::format("{} is assigned again, at other elements or from them", target.name));
       add_result(p, assignment);
     }
-    return std::move(plan_);
+    return std::move(split_);
   }
 
  private:
@@ -50,7 +50,7 @@ class Splitter {
   }
 
   [[nodiscard]] OpenStage begin(std::size_t id) const {
-    OpenStage open{passes_.tasks[id], {}, {id}};
+    OpenStage open{plan_.tasks[id], {}, {id}};
     for (const std::size_t variable : open.task.variables) {
       open.stage.loops.push_back({program_.variables[variable].written_name(), extent_of(variable),
                                   open.stage.loops.size() >= open.task.kept().size()});
@@ -59,15 +59,15 @@ class Splitter {
   }
 
   std::size_t finish(OpenStage open) {
-    plan_.stages.push_back(std::move(open.stage));
-    plan_.parts.push_back(std::move(open.part));
-    return plan_.stages.size() - 1;
+    split_.stages.push_back(std::move(open.stage));
+    split_.parts.push_back(std::move(open.part));
+    return split_.stages.size() - 1;
   }
 
   void add_result(std::size_t p, const ir::Assignment& assignment) {
-    const Pass& pass = passes_.passes[p];
-    OpenStage open = begin(pass.task);
-    open.part.pass = p;
+    const LoopNest& nest = plan_.nests[p];
+    OpenStage open = begin(nest.task);
+    open.part.nest = p;
     open.stage.result = program_.buffers[assignment.target.buffer].result;
     const Shape shape = ranges_.held_shape(assignment.target.buffer);
     for (std::size_t d = 0; d < shape.size(); ++d) {
@@ -75,9 +75,9 @@ class Splitter {
       open.stage.output.push_back(
           {variable ? loop_of(open, *variable) : std::nullopt, 0, shape[d]});
     }
-    if (!ranges_.is_empty[pass.first]) {
-      add_reads(open, pass.task);
-      for (const auto& [checked, check] : pass.checks) add_reads(open, check);
+    if (!ranges_.is_empty[nest.first]) {
+      add_reads(open, nest.task);
+      for (const auto& [checked, check] : nest.checks) add_reads(open, check);
     }
     finish(std::move(open));
   }
@@ -96,7 +96,7 @@ class Splitter {
   }
 
   [[nodiscard]] Dimensions totals_of(const OpenStage& open, std::size_t reduction) const {
-    const Task& task = passes_.tasks[reduction];
+    const Task& task = plan_.tasks[reduction];
     Dimensions dimensions{{.extent = std::ssize(task.step.outputs)}};
     for (const std::size_t variable : task.kept())
       dimensions.push_back({loop_of(open, variable), 0, extent_of(variable)});
@@ -111,9 +111,9 @@ class Splitter {
 
   void add_reads(OpenStage& open, std::size_t id) {
     if (!open.seen.insert(id).second) return;
-    const Task& task = passes_.tasks[id];
+    const Task& task = plan_.tasks[id];
     for (const std::size_t need : task.needs) {
-      if (reduces_grid(passes_.tasks[need])) {
+      if (reduces_grid(plan_.tasks[need])) {
         add_operand(open, need, {.stage = stage_of(need), .dimensions = totals_of(open, need)});
       } else {
         add_reads(open, need);
@@ -170,19 +170,19 @@ class Splitter {
   }
 
   const ir::Program& program_;
-  const Passes& passes_;
+  const Plan& plan_;
   const ranges::Ranges& ranges_;
   const frontend::Source& text_;
   frontend::Span span_;
   std::map<std::size_t, std::size_t> stages_;  ///< By the task of a reduction.
-  SplitPlan plan_;
+  SplitPlan split_;
 };
 
 }  // namespace
 
-SplitPlan plan_split(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
                      const frontend::Source& text) {
-  return Splitter(program, passes, ranges, text).run();
+  return Splitter(program, plan, ranges, text).run();
 }
 
 }  // namespace gridjit::fuse

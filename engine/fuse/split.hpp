@@ -8,7 +8,7 @@
 
 #include <gridjit/split.hpp>
 
-#include "engine/fuse/passes.hpp"
+#include "engine/fuse/plan.hpp"
 
 namespace gridjit::fuse {
 
@@ -16,7 +16,7 @@ struct SplitPlan {
   /// What a stage is made of.
   struct Part {
     std::size_t task;
-    std::optional<std::size_t> pass{};   ///< Of a result.
+    std::optional<std::size_t> nest{};   ///< Of a result.
     std::vector<std::size_t> sources{};  ///< By operand: its buffer, or its task.
   };
 
@@ -26,7 +26,7 @@ struct SplitPlan {
 
 /// Each result is a stage, and so is each long reduction over a dimension of the grid. Other
 /// reductions are computed within the blocks that need them.
-SplitPlan plan_split(const ir::Program& program, const Passes& passes, const ranges::Ranges& ranges,
+SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
                      const frontend::Source& text);
 
 }  // namespace gridjit::fuse

@@ -145,6 +145,13 @@ Task StepBuilder::reduce(std::vector<NodeId> stores, const std::vector<ir::FoldO
   return task;
 }
 
+Task StepBuilder::at_one_point(std::vector<NodeId> values) {
+  std::vector<ir::FoldOf> folds;
+  // The greatest of one term has every bit of it.
+  for (std::size_t i = 0; i < values.size(); ++i) folds.push_back({ir::Fold::Greatest, i});
+  return reduce(std::move(values), folds, 0);
+}
+
 Task StepBuilder::reduce_part(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,
                               ir::IndexSet reduced) {
   const auto variables_in = [&](ir::IndexSet indices) {

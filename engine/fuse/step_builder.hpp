@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/fuse/passes.hpp"
+#include "engine/fuse/plan.hpp"
 
 namespace gridjit::fuse {
 
@@ -49,6 +49,8 @@ class StepBuilder {
   Task store(std::vector<NodeId> stores, DType dtype);
   /// Over its last `count` variables, in double precision.
   Task reduce(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds, std::size_t count);
+  /// For a step of rank 0, whose `values` other tasks load as they do totals.
+  Task at_one_point(std::vector<NodeId> values);
 
   /// The same over `reduced`, as a task that has only those indices and the ones that it uses.
   Task reduce_part(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,

@@ -1,13 +1,31 @@
 #include "engine/fuse/translator.hpp"
 
+#include <set>
+#include <unordered_set>
+
 #include <gridjit/error.hpp>
 
 #include "engine/fuse/fast_math.hpp"
+#include "engine/fuse/guards.hpp"
+#include "engine/fuse/loop_body.hpp"
+#include "engine/fuse/loop_guards.hpp"
 
 namespace gridjit::fuse {
 
 using ir::NodeId;
 using ir::Op;
+using ir::Type;
+
+namespace {
+
+/// What the rounding of `sum`, which is a + b, has lost; as ir::add_exactly.
+NodeId lost_in_sum(StepBuilder& step, NodeId a, NodeId b, NodeId sum) {
+  const auto minus = [&](NodeId x, NodeId y) { return step.apply(Op::Subtract, x, y); };
+  const NodeId taken = minus(sum, a);
+  return step.apply(Op::Add, minus(a, minus(sum, taken)), minus(b, taken));
+}
+
+}  // namespace
 
 std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::size_t scope,
                                           std::optional<std::size_t> mask) {
@@ -16,7 +34,7 @@ std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::si
   if (mask) {
     const NodeId is_taken = step_.apply(
         Op::Less, step_.whole(0),
-        step_.load({.task = mask}, DType::Int64, 0, cutting_.passes.tasks[*mask].kept()));
+        step_.load({.task = mask}, DType::Int64, 0, builder_.plan.tasks[*mask].kept()));
     for (NodeId& id : translated)
       id = step_.select(is_taken, id, step_.graph.constant(step_.graph[id].type, 0));
   }
@@ -47,7 +65,7 @@ Translator::Bound Translator::find(Context& context, std::size_t index) const {
   const std::vector<std::size_t>& variables = program_.scopes[owner.scope].variables;
   std::size_t i = 0;
   while (program_.variables[variables.at(i)].index != index) ++i;
-  return {cutting_.aliases[variables[i]],
+  return {builder_.aliases[variables[i]],
           owner.unrolled.empty() ? std::nullopt : std::optional(owner.unrolled[i]),
           owner.looped.empty() ? std::nullopt : std::optional(owner.looped[i])};
 }
@@ -55,7 +73,7 @@ Translator::Bound Translator::find(Context& context, std::size_t index) const {
 NodeId Translator::translate(NodeId root, Context& context) {
   // Only subscripts and terms recurse, so this bounds the stack.
   constexpr int kMostDepth = 100;
-  if (++cutting_.depth > kMostDepth) {
+  if (++builder_.depth > kMostDepth) {
     throw Error(ErrorKind::Limit,
                 "reductions and computed subscripts depend on each other too deeply; the "
                 "limit is 100");
@@ -77,7 +95,7 @@ NodeId Translator::translate(NodeId root, Context& context) {
     const NodeId made = translate_node(id, node, owner(id));
     owner(id).done.emplace(id, made);
   }
-  --cutting_.depth;
+  --builder_.depth;
   return owner(root).done.at(root);
 }
 
@@ -107,7 +125,7 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       const auto at = static_cast<std::size_t>(*unrolled);
       if (node.op == Op::Position)
         return step_.parameter(node.type, {Kind::Position, variable, at});
-      return step_.convert(step_.parameter(ir::Type::F64, {Kind::Coordinate, variable, at}),
+      return step_.convert(step_.parameter(Type::F64, {Kind::Coordinate, variable, at}),
                            node.type);
     }
     case Op::Extent:
@@ -119,7 +137,7 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
     }
     case Op::IsEmpty:
       return step_.graph.constant(
-          ir::Type::Bool, is_empty(program_.child_scope(context.scope, node.payload)) ? 1 : 0);
+          Type::Bool, is_empty(program_.child_scope(context.scope, node.payload)) ? 1 : 0);
     case Op::Element: return element(node, context);
     case Op::Reduce:
       if (!context.tuples.contains(id)) reduce(context, ir::high_of(node.payload));
@@ -130,7 +148,7 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       return context.tuples.at(project.slots[0])[node.payload];
     }
     case Op::Carried:
-      return cutting_.state.contains(id) ? load_state(cutting_.state[id], node.type) : new_carried(node.type);
+      return builder_.state.contains(id) ? load_state(builder_.state[id], node.type) : new_carried(node.type);
     case Op::Loop:  // Its Projects do the work.
     case Op::Checked:
     case Op::InPlaceOf: return node.slots[0];
@@ -141,7 +159,7 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
 
 bool Translator::is_empty(std::size_t scope) const {
   return std::ranges::any_of(program_.scopes[scope].variables, [&](std::size_t v) {
-    return cutting_.structure.short_extents[v] == 0;
+    return builder_.structure.short_extents[v] == 0;
   });
 }
 
@@ -154,7 +172,7 @@ void Translator::reduce(Context& context, std::size_t group) {
     std::ranges::copy(program_.graph[total].slots, std::back_inserter(terms));
   }
   const std::size_t scope = program_.child_scope(context.scope, found.reduction);
-  const std::vector<NodeId> results = cutting_.is_unrolled[scope]
+  const std::vector<NodeId> results = builder_.is_unrolled[scope]
                                           ? unroll(context, scope, terms, folds)
                                       : is_in_loop(program_.reductions[found.reduction], terms, context)
                                           ? reduce_in_loop(context, scope, terms, folds)
@@ -170,13 +188,13 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
                                        std::span<const ir::FoldOf> folds) {
   const std::vector<std::size_t>& variables = program_.scopes[scope].variables;
   std::int64_t terms = 1;
-  for (const std::size_t v : variables) terms *= cutting_.structure.short_extents[v];
+  for (const std::size_t v : variables) terms *= builder_.structure.short_extents[v];
   std::vector<NodeId> totals;
   for (std::int64_t t = 0; t < terms; ++t) {
     Context context{scope, &parent, std::vector<std::int64_t>(variables.size())};
     for (std::int64_t rest = t, i = std::ssize(variables); i-- > 0;) {
       const std::int64_t extent =
-          cutting_.structure.short_extents[variables[static_cast<std::size_t>(i)]];
+          builder_.structure.short_extents[variables[static_cast<std::size_t>(i)]];
       context.unrolled[static_cast<std::size_t>(i)] = rest % extent;
       rest /= extent;
     }
@@ -192,7 +210,7 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
   if (terms > 0) return totals;
   for (const auto [fold, first] : folds) {
     for (std::size_t i = 0; i < ir::width_of(fold); ++i) {
-      const ir::Type type = program_.graph[operands[first + i]].type;
+      const Type type = program_.graph[operands[first + i]].type;
       totals.push_back(step_.graph.constant(type, ir::identity_of(fold, type, i)));
     }
   }
@@ -203,20 +221,21 @@ std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
                                              std::span<const NodeId> operands,
                                              std::span<const ir::FoldOf> folds, std::size_t group) {
   LongReduction own{scope, {operands.begin(), operands.end()}, {folds.begin(), folds.end()}, group};
+  const ir::Reduction& reduction = program_.reductions[program_.scopes[scope].reduction];
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
-    if (ir::contains(program_.reductions[program_.scopes[scope].reduction].free, index))
+    if (ir::contains(reduction.free & ~reduction.loops, index))
       own.kept.push_back(find(parent, index).variable);
   }
-  const auto [entry, is_new] = cutting_.reductions.try_emplace({scope, group});
+  const auto [entry, is_new] = builder_.reductions.try_emplace({scope, group});
   std::optional<std::size_t>& task = entry->second;
   if (is_new) task = add_reduction(own, {});
   if (!task) return {step_.whole(0)};
   std::vector<NodeId> results;
   for (std::size_t store = 0; store < operands.size(); ++store)
     results.push_back(load_result(own, *task, store));
-  if (!cutting_.passes.tasks[*task].calls_natives) return results;
+  if (!builder_.plan.tasks[*task].calls_natives) return results;
   for (std::size_t store = 0; store < results.size(); ++store) {
-    const std::array given{step_.graph.constant(ir::Type::Bool, 1), results[store]};
+    const std::array given{step_.graph.constant(Type::Bool, 1), results[store]};
     results[store] = step_.graph.add(Op::Awaited, step_.graph[given[1]].type, given,
                                      ir::pair_of(awaited_.size(), store));
   }
@@ -229,25 +248,332 @@ std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduct
   const std::vector<std::size_t>& reduced = program_.scopes[reduction.scope].variables;
   std::vector<std::size_t> variables = reduction.kept;
   variables.insert(variables.end(), reduced.begin(), reduced.end());
-  Translator inner(cutting_, variables);
+  Translator inner(builder_, variables);
   const std::vector<NodeId> terms = inner.translate(reduction.operands, reduction.scope, mask);
   if (program_.is_fast && !mask) {
     if (const std::optional<std::size_t> factored =
-            factor_reduction(cutting_.passes, inner.step_, terms, reduction.folds, reduced.size()))
+            factor_reduction(builder_.plan, inner.step_, terms, reduction.folds, reduced.size()))
       return factored;
   }
   if (program_.groups[reduction.group].is_check && inner.step_.is_zero(terms[0]))
     return std::nullopt;
-  return cutting_.passes.add(inner.step_.reduce(terms, reduction.folds, reduced.size()));
+  return builder_.plan.add(inner.step_.reduce(terms, reduction.folds, reduced.size()));
 }
 
 NodeId Translator::load_result(const LongReduction& reduction, std::size_t task,
                                std::size_t store) {
-  const ir::Type type = program_.graph[reduction.operands[store]].type;
+  const Type type = program_.graph[reduction.operands[store]].type;
   return step_.convert(
       step_.load({.task = task, .store = store}, ir::is_real(type) ? DType::Float64 : DType::Int64,
                  0, reduction.kept),
       type);
+}
+
+// Guards: a host's function stays out of the reductions and the loops that a point does not take.
+
+/// A long reduction is a step of its own, which knows nothing of the choices round its uses. So if
+/// it calls the host, each side of a choice gets a copy with a *mask*: a step before it finds
+/// whether any point that shares a result takes that side. `x > 1 ? sum(f(u[j]) for j) : 0` becomes
+/// `m = any(x > 1); s = sum(m ? f(u[j]) : 0 for j); x > 1 ? s : 0`.
+void Translator::guard_reductions(std::span<NodeId> roots) {
+  std::map<std::pair<std::size_t, NodeId>, std::size_t> tasks;
+  const auto is_awaited = [](const ir::Node& node) { return node.op == Op::Awaited; };
+  guard_each(step_.graph, roots, is_awaited, [&](const ir::Node& node) {
+    const NodeId guard = node.slots[0];
+    if (step_.graph[guard].op == Op::Constant && !step_.is_zero(guard)) return node.slots[1];
+    const LongReduction& reduction = awaited_[ir::high_of(node.payload)];
+    const auto [entry, is_new] = tasks.try_emplace({ir::high_of(node.payload), guard});
+    if (is_new) entry->second = add_masked(reduction, guard);
+    return load_result(reduction, entry->second, ir::low_of(node.payload));
+  });
+}
+
+std::size_t Translator::add_masked(const LongReduction& reduction, NodeId guard) {
+  constexpr std::size_t kMostTasks = 100'000;
+  Plan& plan = builder_.plan;
+  if (plan.tasks.size() > kMostTasks) {
+    throw Error(ErrorKind::Limit,
+                "the formula has too many reductions once each branch has its own calls of native "
+                "functions; the limit is 100,000");
+  }
+  ir::IndexSet sharing = 0;
+  for (std::size_t i = 0; i < step_.variables().size(); ++i) {
+    if (std::ranges::count(reduction.kept, step_.variables()[i]) == 0) sharing |= ir::only(i);
+  }
+  const std::size_t mask = plan.add(
+      step_.reduce_part({guard}, {{ir::Fold::Greatest, 0}}, sharing & step_.graph[guard].indices));
+  ++builder_.depth;
+  const std::size_t masked = add_reduction(reduction, mask).value_or(mask);
+  --builder_.depth;
+  plan.tasks[mask].follows_mask = plan.tasks[masked].follows_mask = true;
+  return masked;
+}
+
+std::vector<NodeId> Translator::close_guarded(const ir::Recurrence& loop) {
+  return program_.natives.empty() ? close_loop(step_, loop) : close_loop_with_guards(step_, loop);
+}
+
+// Loops, and the long reductions that their state enters
+
+NodeId Translator::new_carried(Type type) {
+  return step_.graph.add(Op::Carried, type, {}, step_.graph.size(), ir::kVarying);
+}
+
+/// The loop is closed only once a value needs it, so one whose checks have all folded away is not.
+NodeId Translator::final_state(const ir::Node& project, Context& context) {
+  ir::Recurrence loop = program_.live_recurrence(program_.graph[project.slots[0]]);
+  const auto slot = static_cast<std::size_t>(
+      std::ranges::find(loop.state, program_.carried_of(project), &ir::Recurrence::State::carried) -
+      loop.state.begin());
+  if (const ir::Node& whole = program_.graph[project.slots[0]]; runs_as_steps(whole)) {
+    const std::pair key(context.scope, project.slots[0]);
+    if (!builder_.loops.contains(key)) builder_.loops.emplace(key, add_stepped_loop(whole, context.scope));
+    return load_state({.task = builder_.loops[key], .store = slot}, project.type);
+  }
+  std::vector<NodeId>& finals = context.tuples[project.slots[0]];
+  if (!finals.empty()) return finals[slot];
+  const auto done = [&](NodeId& id) {
+    id = binding(context, program_.graph[id].indices).done.at(id);
+  };
+  done(loop.count);
+  done(loop.condition);
+  for (auto& [carried, first, next] : loop.state) {
+    done(carried);
+    done(first);
+    done(next);
+  }
+  if (step_.is_zero(loop.state[slot].first) && step_.is_zero(loop.state[slot].next))
+    return loop.state[slot].first;
+  return (finals = close_guarded(loop))[slot];
+}
+
+/// What an earlier statement of a fused run stores is in no memory that other steps could read.
+bool Translator::runs_as_steps(const ir::Node& loop) const {
+  return forwarded_ == nullptr && builder_.structure.is_stepped[loop.payload];
+}
+
+NodeId Translator::load_state(const Access& access, Type type) {
+  const NodeId value = step_.load(access, ir::is_real(type) ? DType::Float64 : DType::Int64, 0, {});
+  return type == Type::Bool ? step_.apply(Op::NotEqual, value, step_.whole(0)) : step_.convert(value, type);
+}
+
+std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope) {
+  const ir::Recurrence loop = program_.live_recurrence(node);
+  std::vector<NodeId> firsts;
+  std::vector<NodeId> parts{loop.count, loop.condition};
+  for (const ir::Recurrence::State& state : loop.state) {
+    firsts.push_back(state.first);
+    parts.insert(parts.end(), {state.next, state.carried});
+  }
+  Translator start(builder_, {});
+  const std::size_t state = builder_.plan.add(start.step_.at_one_point(start.translate(firsts, scope)));
+  for (std::size_t slot = 0; slot < firsts.size(); ++slot)
+    builder_.state[loop.state[slot].carried] = {.task = state, .store = slot};
+
+  Translator iteration(builder_, {});
+  StepBuilder& step = iteration.step_;
+  const std::vector<NodeId> made = iteration.translate(parts, scope);
+  // The host runs the step at least once, so a count of 0 must keep the state too.
+  const NodeId goes_on = step.apply(Op::And, step.apply(Op::Less, step.whole(0), made[0]), made[1]);
+  std::vector<NodeId> nexts;
+  for (std::size_t i = 2; i < made.size(); i += 2) nexts.push_back(step.select(goes_on, made[i], made[i + 1]));
+  nexts.push_back(goes_on);
+  const bool may_end_early = step.graph[made[1]].op != Op::Constant || step.is_zero(made[1]);
+  Task task = step.at_one_point(std::move(nexts));
+
+  std::set<std::size_t> varying{state};
+  const auto varies = [&](std::size_t id) { return varying.contains(id); };
+  for (std::size_t id = state + 1; id < builder_.plan.tasks.size(); ++id) {
+    if (std::ranges::any_of(builder_.plan.tasks[id].needs, varies)) varying.insert(id);
+  }
+  // A check or a derivative of the loop is another loop over the same Carried nodes.
+  std::erase_if(builder_.reductions, [&](const auto& entry) { return entry.second && varies(*entry.second); });
+  for (const ir::Recurrence::State& each : loop.state) builder_.state.erase(each.carried);
+  if (std::ranges::count(task.needs, state) == 0) task.needs.push_back(state);
+  task.loop = {program_.loops[node.payload].count.value_or(0), state, {std::next(varying.begin()), varying.end()}, may_end_early};
+  return builder_.plan.add(std::move(task));
+}
+
+bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const {
+  for (const Context* round = &context; round != nullptr; round = round->parent) {
+    if (!round->looped.empty() && (program_.scopes[round->scope].bound & reduction.free) != 0)
+      return true;
+  }
+  for (std::unordered_set<NodeId> seen; !terms.empty();) {
+    const NodeId id = terms.back();
+    terms.pop_back();
+    const ir::Node& node = program_.graph[id];
+    if ((node.indices & reduction.loops) == 0 || !seen.insert(id).second) continue;
+    if (node.op == Op::Carried && !builder_.state.contains(id)) return true;
+    terms.insert(terms.end(), node.slots.begin(), node.slots.end());
+  }
+  return false;
+}
+
+/// An iteration takes one term. As in a step of its own, the totals are doubles.
+std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scope,
+                                               std::span<const NodeId> operands,
+                                               std::span<const ir::FoldOf> folds) {
+  using Kind = ir::Parameter::Kind;
+  const std::vector<std::size_t>& variables = program_.scopes[scope].variables;
+  const NodeId iteration = new_carried(Type::Int);
+  ir::Recurrence loop{step_.whole(1), step_.graph.constant(Type::Bool, 1)};
+  Context context{scope, &parent, {}, std::vector<NodeId>(variables.size())};
+  NodeId rest = iteration;
+  for (std::size_t i = variables.size(); i-- > 0;) {
+    if (program_.variables[variables[i]].kind == ir::Variable::Kind::Dimension) {
+      throw Error(ErrorKind::Unsupported,
+                  "a reduction over the grid cannot stand in a long one that depends on the state "
+                  "of a loop; assign it to an array before the loop");
+    }
+    const NodeId extent = step_.parameter(Type::Int, {Kind::Extent, variables[i]});
+    context.looped[i] =
+        step_.apply(Op::Add, step_.parameter(Type::Int, {Kind::Lowest, variables[i]}),
+                    i == 0 ? rest : step_.apply(Op::Modulo, rest, extent));
+    rest = step_.apply(Op::FloorDivide, rest, extent);
+    loop.count = step_.apply(Op::Multiply, loop.count, extent);
+  }
+  std::vector<NodeId> terms;
+  std::vector<NodeId> totals;
+  for (const NodeId operand : operands) {
+    const Type type = ir::is_real(program_.graph[operand].type) ? Type::F64 : Type::Int;
+    terms.push_back(step_.convert(translate(operand, context), type));
+    totals.push_back(new_carried(type));
+    loop.state.push_back({totals.back(), step_.graph.constant(type, 0), {}});
+  }
+  const NodeId is_first = step_.apply(Op::Equal, iteration, step_.whole(0));
+  std::map<std::size_t, std::size_t> errors;  // By real sum: the slot of what it has lost.
+  for (const auto [fold, first] : folds) {
+    const NodeId before = totals[first];
+    step_.combine(fold, std::span(totals).subspan(first), std::span(terms).subspan(first));
+    if (fold != ir::Fold::Sum || !ir::is_real(step_.graph[before].type)) continue;
+    const NodeId error = new_carried(Type::F64);
+    errors[first] = loop.state.size();
+    loop.state.push_back(
+        {error, step_.real(Type::F64, 0),
+         step_.apply(Op::Add, error, lost_in_sum(step_, before, terms[first], totals[first]))});
+  }
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    loop.state[i].next = step_.select(is_first, terms[i], totals[i]);
+  loop.state.push_back({iteration, step_.whole(0), step_.apply(Op::Add, iteration, step_.whole(1))});
+
+  std::vector<NodeId> finals = close_guarded(loop);
+  for (const auto& [sum, slot] : errors) {
+    // An infinite sum has NaN for its error.
+    const NodeId counts =
+        step_.apply(Op::Less, step_.real(Type::F64, 0), step_.call("abs", finals[slot]));
+    finals[sum] =
+        step_.select(counts, step_.apply(Op::Add, finals[sum], finals[slot]), finals[sum]);
+  }
+  finals.resize(operands.size());
+  for (std::size_t i = 0; i < finals.size(); ++i)
+    finals[i] = step_.convert(finals[i], program_.graph[operands[i]].type);
+  return finals;
+}
+
+// Elements of arrays
+
+NodeId Translator::of_dimension(ir::Parameter::Kind kind, ir::Source source,
+                                std::size_t dimension) {
+  return step_.parameter(Type::Int, {kind, source.buffer, dimension, source.version});
+}
+
+bool Translator::is_linear(std::size_t read, Context& context) const {
+  const std::vector<ir::Subscript>& subscripts = program_.reads[read].subscripts;
+  for (std::size_t d = 0; d < subscripts.size(); ++d) {
+    const ir::Subscript& subscript = subscripts[d];
+    if (subscript.kind == ir::Subscript::Kind::Broadcast) continue;
+    if (subscript.kind >= ir::Subscript::Kind::Wrapped || !subscript.affine ||
+        !program_.checked_early.contains({read, context.scope, d}))
+      return false;
+    for (const ir::Term& term : subscript.affine->terms) {
+      if (find(context, term.index).looped) return false;
+    }
+  }
+  return true;
+}
+
+NodeId Translator::element(const ir::Node& node, Context& context) {
+  const std::size_t id = node.payload / 2;
+  const std::size_t part = node.payload % 2;
+  const ir::Read& read = program_.reads[id];
+  const ir::Buffer& buffer = program_.buffers[read.source.buffer];
+  if (forwarded_ != nullptr && forwarded_->target == read.source) {
+    std::size_t component = 0;
+    for (std::size_t d = 0; d < buffer.rank; ++d) {
+      const ir::Target& place = forwarded_->left[d];
+      if (place.holds_components()) component = program_.graph[read.subscripts[d].node].payload;
+    }
+    return forwarded_stores_[component * ir::parts_of(buffer.dtype) + part];
+  }
+  if (!buffer.has_memory)
+    return coordinate_at(buffer.which, safe_subscript(id, 0, context), node.type);
+
+  if (is_linear(id, context)) return load(read, part, context);
+  const DType dtype = ir::part_dtype(buffer.dtype);
+  NodeId address = step_.apply(Op::Add, of_dimension(ir::Parameter::Kind::Address, read.source, 0),
+                               step_.whole(static_cast<std::int64_t>(part * dtype_size(dtype))));
+  for (std::size_t d = 0; d < buffer.rank; ++d) {
+    const NodeId stride = of_dimension(ir::Parameter::Kind::Stride, read.source, d);
+    address = step_.apply(Op::Add, address,
+                          step_.apply(Op::Multiply, safe_subscript(id, d, context), stride));
+  }
+  return step_.graph.add(Op::Gather, node.type, std::array{address},
+                         static_cast<std::uint64_t>(dtype), ir::kVarying);
+}
+
+NodeId Translator::load(const ir::Read& read, std::size_t part, Context& context) {
+  Access access{read.source};
+  std::vector<std::size_t> along;
+  for (const ir::Subscript& subscript : read.subscripts) {
+    const ir::Affine affine = subscript.affine.value_or(ir::Affine{});
+    access.broadcasts = subscript.kind == ir::Subscript::Kind::Broadcast;
+    for (const ir::Term& term : affine.terms) {
+      const auto [variable, unrolled, looped] = find(context, term.index);
+      access.moves.push_back({access.offsets.size(), variable, term.factor, unrolled});
+      if (!unrolled) along.push_back(variable);
+    }
+    access.offsets.push_back(affine.offset);
+  }
+  return step_.load(access, program_.buffers[read.source.buffer].dtype, part, along);
+}
+
+/// In bounds even where it is wrong or goes unused, so that a gather can be computed anywhere.
+NodeId Translator::safe_subscript(std::size_t read, std::size_t dimension, Context& context) {
+  using Kind = ir::Parameter::Kind;
+  const ir::Source source = program_.reads[read].source;
+  const ir::Subscript& subscript = program_.reads[read].subscripts[dimension];
+  const NodeId given = step_.convert(translate(subscript.node, context), Type::Int);
+  if (subscript.kind == ir::Subscript::Kind::Wrapped) {
+    const NodeId length = of_dimension(Kind::Length, source, dimension);
+    if (builder_.wraps_far) return step_.apply(Op::Modulo, given, length);
+    const NodeId from_zero = step_.select(step_.apply(Op::Less, given, length), given,
+                                          step_.apply(Op::Subtract, given, length));
+    return step_.select(step_.apply(Op::Less, given, step_.whole(0)),
+                        step_.apply(Op::Add, given, length), from_zero);
+  }
+  if (subscript.kind != ir::Subscript::Kind::Clamped &&
+      program_.checked_early.contains({read, context.scope, dimension}))
+    return given;
+  return step_.clamp(given, of_dimension(Kind::ReadableBegin, source, dimension),
+                     step_.apply(Op::Subtract, of_dimension(Kind::ReadableEnd, source, dimension),
+                                 step_.whole(1)));
+}
+
+/// AxisDefinition::coordinate.
+NodeId Translator::coordinate_at(std::size_t axis, NodeId subscript, Type type) {
+  using Kind = ir::Parameter::Kind;
+  const NodeId position =
+      step_.apply(Op::Add, subscript, step_.parameter(Type::Int, {Kind::AxisFirst, axis}));
+  if (type == Type::Int) return position;
+  const auto field = [&](Kind kind) { return step_.parameter(Type::F64, {kind, axis}); };
+  const NodeId steps =
+      step_.apply(Op::Add, step_.convert(position, Type::F64), field(Kind::AxisOffset));
+  return step_.select(
+      step_.apply(Op::Equal, position, step_.parameter(Type::Int, {Kind::AxisLast, axis})),
+      field(Kind::AxisStop),
+      step_.apply(Op::Add, step_.apply(Op::Multiply, steps, field(Kind::AxisStep)),
+                  field(Kind::AxisStart)));
 }
 
 }  // namespace gridjit::fuse

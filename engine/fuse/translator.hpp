@@ -12,18 +12,18 @@
 namespace gridjit::fuse {
 
 /// What the translators of one program share.
-struct Cutting {
+struct PlanBuilder {
   const ir::Program& program;
   const Structure& structure;
   std::vector<bool> is_unrolled;     ///< By scope.
   std::vector<std::size_t> aliases;  ///< By variable: that of the first statement it is fused with.
-  Passes passes;
-  bool wraps_far = false;  ///< In the pass under way.
+  Plan plan;
+  bool wraps_far = false;  ///< In the nest under way.
   /// By scope and FoldGroup. A check that cannot fail has no task.
   std::map<std::pair<std::size_t, std::size_t>, std::optional<std::size_t>> reductions{};
   /// By scope and Loop that runs as steps: the task that has its last state.
   std::map<std::pair<std::size_t, ir::NodeId>, std::size_t> loops{};
-  /// By Carried of such a loop: where its value is in the iteration under way.
+  /// By Carried of such a loop: where its body loads it.
   std::map<ir::NodeId, Access> state{};
   int depth = 0;
 };
@@ -32,10 +32,10 @@ class Translator {
  public:
   using NodeId = ir::NodeId;
 
-  Translator(Cutting& cutting, std::vector<std::size_t> variables)
-      : cutting_(cutting),
-        program_(cutting.program),
-        step_(std::move(variables), cutting.passes.parameters, cutting.program.is_fast) {}
+  Translator(PlanBuilder& builder, std::vector<std::size_t> variables)
+      : builder_(builder),
+        program_(builder.program),
+        step_(std::move(variables), builder.plan.parameters, builder.program.is_fast) {}
 
   /// Given the task of a `mask`, they are 0 where that is.
   std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope,
@@ -45,7 +45,7 @@ class Translator {
   StepBuilder& step() { return step_; }
 
  private:
-  /// A scope, one term of a scope that is unrolled, or the turn of one that is a loop.
+  /// A scope, one term of a scope that is unrolled, or the iteration of one that is a loop.
   struct Context {
     std::size_t scope;
     Context* parent;
@@ -90,23 +90,20 @@ class Translator {
                                            std::optional<std::size_t> mask);
   NodeId load_result(const LongReduction& reduction, std::size_t task, std::size_t store);
 
-  // In translate_guards.cpp.
   void guard_reductions(std::span<NodeId> roots);
   std::size_t add_masked(const LongReduction& reduction, NodeId guard);
   std::vector<NodeId> close_guarded(const ir::Recurrence& loop);
 
-  // In translate_loops.cpp.
   NodeId new_carried(ir::Type type);
   NodeId final_state(const ir::Node& project, Context& context);
   [[nodiscard]] bool runs_as_steps(const ir::Node& loop) const;
-  std::size_t add_iterations(const ir::Node& node, std::size_t scope);
+  std::size_t add_stepped_loop(const ir::Node& node, std::size_t scope);
   NodeId load_state(const Access& access, ir::Type type);
   bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const;
   std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
                                      std::span<const NodeId> operands,
                                      std::span<const ir::FoldOf> folds);
 
-  // In translate_reads.cpp.
   bool is_linear(std::size_t read, Context& context) const;
   NodeId element(const ir::Node& node, Context& context);
   NodeId load(const ir::Read& read, std::size_t part, Context& context);
@@ -114,7 +111,7 @@ class Translator {
   NodeId coordinate_at(std::size_t axis, NodeId subscript, ir::Type type);
   NodeId of_dimension(ir::Parameter::Kind kind, ir::Source source, std::size_t dimension);
 
-  Cutting& cutting_;
+  PlanBuilder& builder_;
   const ir::Program& program_;
   StepBuilder step_;
   std::map<std::size_t, Context> contexts_;

@@ -37,7 +37,7 @@ class IndexSpace {
   }
   /// The outermost has depth 1. A loop that a pass has made has depth 0, and no index.
   [[nodiscard]] ir::IndexSet loop(std::size_t depth) const {
-    return depth == 0 ? 0 : ir::only(of_name(names_.first_turn + depth - 1));
+    return depth == 0 ? 0 : ir::only(of_name(names_.first_iteration + depth - 1));
   }
   [[nodiscard]] ir::IndexSet loops() const {
     return ir::first_indices(names_.loop_depth) * loop(names_.loop_depth);

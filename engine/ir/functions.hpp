@@ -1,4 +1,4 @@
-// The table of built-in functions. Names, lowering, both emitters and the help text read it.
+// The table of built-in functions. Names, the passes, both emitters and the help text read it.
 #pragma once
 
 #include <array>

@@ -46,7 +46,7 @@ enum class Op : std::uint8_t {
   Convert,     ///< From a real to Int it truncates and saturates, and NaN gives 0.
   ToUnsigned,  ///< The same, from a real to the bits of an unsigned Int.
   Negate,
-  Add,  ///< Integer arithmetic wraps. The lowering adds what notices that.
+  Add,  ///< Integer arithmetic wraps. expand_numbers adds what notices that.
   Subtract,
   Multiply,
   Divide,       ///< Of reals.
@@ -65,8 +65,8 @@ enum class Op : std::uint8_t {
   /// A host's function of doubles, or 0 where its first operand is false. The payload is the
   /// address of an ir::Native. It always varies, so each device runs its own form.
   Native,
-  Repeat,   ///< One value of a loop's state after its last turn. See loop.hpp.
-  Carried,  ///< What a loop's body is given at the start of a turn. The payload numbers it.
+  Repeat,   ///< One value of a loop's state after its last iteration. See loop.hpp.
+  Carried,  ///< What a loop's body is given at the start of an iteration. The payload numbers it.
   /// Only while a step is built: its second operand, the result of a long reduction that calls the
   /// host, until its first has become a guard. The payload pairs the reduction with a result.
   Awaited,

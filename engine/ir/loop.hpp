@@ -10,7 +10,7 @@
 
 namespace gridjit::ir {
 
-/// A Repeat node's operands are a guard as a Native has, the most turns, which is uniform, the
+/// A Repeat node's operands are a guard as a Native has, the most iterations, which is uniform, the
 /// first state, and what else the body uses. In the body, a Carried's payload is a place among
 /// them. Where the condition fails the body keeps the state, so lanes that are done may go on with
 /// others.

@@ -70,7 +70,7 @@ void fit_indices_into_slots(const frontend::Syntax& syntax,
     }
   }
 
-  // The pinned follow in their old order, which keeps the turns together and the host's last.
+  // The pinned follow in their old order, which keeps the iterations together and the host's last.
   std::vector<std::size_t> moved;
   for (std::size_t index = 0; index < is_pinned.size(); ++index) {
     moved.push_back(slots.size());
@@ -84,7 +84,7 @@ void fit_indices_into_slots(const frontend::Syntax& syntax,
     binding.which =
         is_shared(id) ? slot_of_for.at(contexts[id].reducer.value_or(id)) : moved[binding.which];
   }
-  for (std::size_t* index : {&names.own_indices, &names.first_turn, &names.table_index})
+  for (std::size_t* index : {&names.own_indices, &names.first_iteration, &names.table_index})
     *index = moved[*index];
   names.indices = std::move(slots);
 }

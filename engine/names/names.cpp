@@ -191,10 +191,10 @@ class Resolver {
   }
 
   void add_hidden_indices() {
-    names_.first_turn = names_.indices.size();
+    names_.first_iteration = names_.indices.size();
     for (const Statement& statement : syntax_.statements) {
       if (statement.depth > names_.loop_depth)
-        bind_index(fmt::format("the turn of a loop at depth {}", ++names_.loop_depth));
+        bind_index(fmt::format("the iteration of a loop at depth {}", ++names_.loop_depth));
     }
     for (const Expr& expr : syntax_.exprs) {
       const ir::Function* builtin = called_builtin(expr);

@@ -59,7 +59,7 @@ struct Names {
   bool has_colon = false;        ///< In the text, or in a function of the host's that it calls.
   bool has_derivatives = false;  ///< Likewise.
   /// Among the indices: one for each depth of loops, to mark their state.
-  std::size_t first_turn = 0;
+  std::size_t first_iteration = 0;
   std::size_t loop_depth = 0;
   /// Among the indices too: it runs along a table of interp, if there is one.
   std::size_t table_index = 0;

@@ -33,23 +33,26 @@ void prepare_proof(ir::Program& program) {
   for (const ir::Assumption& assumption : program.assumptions) intervals.unwrapped(assumption.node);
 }
 
-/// A loop at one point may run as steps, and a call then needs its count. See fuse::Structure.
+/// A loop at one point may run as steps, and a call then needs its count. See fuse::SteppedLoop.
 void note_lone_loop(ir::Program& program, const ir::Node& node) {
   const ir::Recurrence loop = program.live_recurrence(node);
   if (loop.state.empty() || (node.indices & ~ir::kData) != ir::kVarying) return;
   const ir::IndexSet bound = program.graph[loop.state[0].carried].indices & ~(ir::kVarying | ir::kData);
-  ir::LoopFacts& facts = program.loops[node.payload];
+  bool enters_reduction = false;
   std::unordered_set<ir::NodeId> seen;
   for (std::vector pending = node.slots; !pending.empty();) {
     const ir::NodeId id = pending.back();
     pending.pop_back();
     const ir::Node& part = program.graph[id];
     if ((part.indices & bound) == 0 || !seen.insert(id).second) continue;
-    if (part.op == ir::Op::Reduce) facts.reductions.insert(program.reduction_of(part));
+    if (part.op == ir::Op::Reduce) {
+      program.reductions[program.reduction_of(part)].lone_loops.insert(node.payload);
+      enters_reduction = true;
+    }
     pending.insert(pending.end(), part.slots.begin(), part.slots.end());
   }
-  if (facts.reductions.empty()) return;
-  facts.count = program.quantities.size();
+  if (!enters_reduction) return;
+  program.loops[node.payload].count = program.quantities.size();
   program.quantities.push_back(loop.count);
 }
 

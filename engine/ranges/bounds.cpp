@@ -99,7 +99,7 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
   }
 }
 
-void refuse_fault(const ir::Program& program, const ir::Assignment& assignment, std::int64_t error,
+void refuse_error_value(const ir::Program& program, const ir::Assignment& assignment, std::int64_t error,
                   const Ranges& ranges, const frontend::Source& text) {
   using Code = ir::ErrorValue;
   if (error < Code::kFirstCheck) {

@@ -17,7 +17,7 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
                  const frontend::Source& text);
 
 /// Words an error value that a kernel has found.
-[[noreturn]] void refuse_fault(const ir::Program& program, const ir::Assignment& assignment,
+[[noreturn]] void refuse_error_value(const ir::Program& program, const ir::Assignment& assignment,
                                std::int64_t error, const Ranges& ranges,
                                const frontend::Source& text);
 

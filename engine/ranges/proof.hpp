@@ -1,4 +1,4 @@
-// Proves for one call that the integers of a program stay where the lowering assumed they would.
+// Proves for one call that the integers of a program stay where expand_numbers assumed they would.
 #pragma once
 
 #include "engine/ranges/ranges.hpp"

@@ -71,11 +71,11 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
   return found;
 }
 
-Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box) {
-  const ir::Assignment& assignment = job.program.assignments[pass.first];
+Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& box) {
+  const ir::Assignment& assignment = job.program.assignments[nest.first];
   const std::size_t buffer = assignment.target.buffer;
   const bool is_grid = job.program.buffers[buffer].kind == ir::Buffer::Kind::Grid;
-  const fuse::Task& task = job.compiled.passes.tasks[pass.task];
+  const fuse::Task& task = job.compiled.plan.tasks[nest.task];
   const Footprint& array = job.arrays[buffer];
   Footprint found = at_rest(array, task, box);
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
@@ -91,8 +91,8 @@ Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box) 
   return found;
 }
 
-std::int64_t component_stride(const Job& job, const fuse::Pass& pass) {
-  const ir::Assignment& assignment = job.program.assignments[pass.first];
+std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest) {
+  const ir::Assignment& assignment = job.program.assignments[nest.first];
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
     if (assignment.left[d].holds_components())
       return job.arrays[assignment.target.buffer].strides[d];
@@ -139,8 +139,8 @@ ir::Bits range_value(const ir::Parameter& parameter, const ranges::Range& range)
 
 std::vector<ir::Bits> parameter_values(const Job& job) {
   std::vector<ir::Bits> values;
-  values.reserve(job.compiled.passes.parameters.size());
-  for (const ir::Parameter& parameter : job.compiled.passes.parameters) {
+  values.reserve(job.compiled.plan.parameters.size());
+  for (const ir::Parameter& parameter : job.compiled.plan.parameters) {
     if (parameter.kind == ParameterKind::Seed) {
       values.push_back(job.seed);
     } else if (parameter.is_given()) {

@@ -15,8 +15,8 @@ Box whole_box(const ranges::Ranges& ranges);
 Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& access,
                  const Box& box);
 /// Of the first component.
-Footprint locate_target(const Job& job, const fuse::Pass& pass, const Box& box);
-std::int64_t component_stride(const Job& job, const fuse::Pass& pass);
+Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& box);
+std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest);
 
 /// For the parameters of inputs and axes, which are known before any range is. An input that is
 /// null is 1.

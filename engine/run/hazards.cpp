@@ -9,27 +9,27 @@ class HazardFinder {
  public:
   HazardFinder(const Job& job, std::size_t writer)
       : job_(job),
-        passes_(job.compiled.passes),
-        pass_(passes_.passes[writer]),
+        plan_(job.compiled.plan),
+        nest_(plan_.nests[writer]),
         box_(whole_box(job.ranges)),
-        first_component_(locate_target(job, pass_, box_)),
+        first_component_(locate_target(job, nest_, box_)),
         written_(first_component_) {
     written_.extents.push_back(
-        static_cast<std::int64_t>(job.program.assignments[pass_.first].components));
-    written_.strides.push_back(component_stride(job, pass_));
+        static_cast<std::int64_t>(job.program.assignments[nest_.first].components));
+    written_.strides.push_back(component_stride(job, nest_));
   }
 
   /// It also looks at the tasks that the task needs, but for those that `is_done`.
   void look_at(std::size_t root, const std::function<bool(const fuse::Task&)>& is_done = {}) {
-    for (const std::size_t id : tasks_under(passes_, root, is_done)) {
-      const fuse::Task& task = passes_.tasks[id];
+    for (const std::size_t id : tasks_under(plan_, root, is_done)) {
+      const fuse::Task& task = plan_.tasks[id];
       for (const ir::Source source : task.gathered) {
         if (is_at_risk(source)) found.insert(source);
       }
       for (const fuse::Access& access : task.accesses) {
         if (access.task || !is_at_risk(access.source)) continue;
         const Footprint read = locate(job_, task, access, box_);
-        if (may_overlap(written_, read) && !(id == pass_.task && is_own_point(read)))
+        if (may_overlap(written_, read) && !(id == nest_.task && is_own_point(read)))
           found.insert(access.source);
       }
     }
@@ -38,9 +38,9 @@ class HazardFinder {
   std::set<ir::Source> found;
 
  private:
-  /// Whether the pass may overwrite it. A version that a later pass makes is not there to lose.
+  /// Whether the nest may overwrite it. A version that a later nest makes is not there to lose.
   [[nodiscard]] bool is_at_risk(ir::Source source) const {
-    const ir::Source target = job_.program.assignments[pass_.first].target;
+    const ir::Source target = job_.program.assignments[nest_.first].target;
     const bool is_assigned = job_.program.buffers[source.buffer].kind == ir::Buffer::Kind::Assigned;
     if (is_assigned && (source.buffer != target.buffer || source.version >= target.version))
       return false;
@@ -58,8 +58,8 @@ class HazardFinder {
   }
 
   const Job& job_;
-  const fuse::Passes& passes_;
-  const fuse::Pass& pass_;
+  const fuse::Plan& plan_;
+  const fuse::LoopNest& nest_;
   Box box_;
   Footprint first_component_;
   Footprint written_;
@@ -68,12 +68,12 @@ class HazardFinder {
 }  // namespace
 
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs) {
-  const std::vector<fuse::Pass>& passes = job.compiled.passes.passes;
+  const std::vector<fuse::LoopNest>& nests = job.compiled.plan.nests;
   HazardFinder finder(job, writer);
-  finder.look_at(passes[writer].task, [&](const fuse::Task& need) {
+  finder.look_at(nests[writer].task, [&](const fuse::Task& need) {
     return !in_slabs || (need.kept().empty() && !need.follows_mask);
   });
-  for (const fuse::Pass& later : std::span(passes).subspan(writer + 1)) {
+  for (const fuse::LoopNest& later : std::span(nests).subspan(writer + 1)) {
     if (job.ranges.is_empty[later.first]) continue;
     finder.look_at(later.task);
     for (const auto& [assignment, check] : later.checks) finder.look_at(check);
@@ -82,35 +82,35 @@ std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_s
 }
 
 std::optional<Rehearsal> plan_rehearsal(const Job& job) {
-  const fuse::Passes& cut = job.compiled.passes;
-  const auto target_of = [&](const fuse::Pass& pass) {
-    return job.program.assignments[pass.first].target.buffer;
+  const fuse::Plan& cut = job.compiled.plan;
+  const auto target_of = [&](const fuse::LoopNest& nest) {
+    return job.program.assignments[nest.first].target.buffer;
   };
-  const auto writes_out = [&](const fuse::Pass& pass) {
-    const std::optional<std::size_t> result = job.program.buffers[target_of(pass)].result;
+  const auto writes_out = [&](const fuse::LoopNest& nest) {
+    const std::optional<std::size_t> result = job.program.buffers[target_of(nest)].result;
     return result && job.outs[*result] != nullptr;
   };
-  const auto first_write = std::ranges::find_if(cut.passes, writes_out);
-  if (first_write == cut.passes.end() ||
-      std::all_of(first_write + 1, cut.passes.end(),
-                  [](const fuse::Pass& pass) { return pass.checks.empty(); }))
+  const auto first_write = std::ranges::find_if(cut.nests, writes_out);
+  if (first_write == cut.nests.end() ||
+      std::all_of(first_write + 1, cut.nests.end(),
+                  [](const fuse::LoopNest& nest) { return nest.checks.empty(); }))
     return std::nullopt;
 
-  Rehearsal rehearsal{std::vector<bool>(cut.passes.size()), {}};
+  Rehearsal rehearsal{std::vector<bool>(cut.nests.size()), {}};
   std::set<std::size_t> read_later;
   const auto add_assigned_reads = [&](std::size_t task) {
     for (const ir::Source source : sources_read(cut, task)) {
       if (source.version > 0) read_later.insert(source.buffer);
     }
   };
-  for (std::size_t p = cut.passes.size(); p-- > 0;) {
-    const fuse::Pass& pass = cut.passes[p];
-    if (read_later.contains(target_of(pass))) {
+  for (std::size_t p = cut.nests.size(); p-- > 0;) {
+    const fuse::LoopNest& nest = cut.nests[p];
+    if (read_later.contains(target_of(nest))) {
       rehearsal.stores[p] = true;
-      if (writes_out(pass)) rehearsal.copies.insert(target_of(pass));
-      add_assigned_reads(pass.task);
+      if (writes_out(nest)) rehearsal.copies.insert(target_of(nest));
+      add_assigned_reads(nest.task);
     }
-    for (const auto& [assignment, check] : pass.checks) add_assigned_reads(check);
+    for (const auto& [assignment, check] : nest.checks) add_assigned_reads(check);
   }
   return rehearsal;
 }

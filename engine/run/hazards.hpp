@@ -1,4 +1,4 @@
-// Write-after-read hazards: finds the arrays that a pass would overwrite while they are still to be
+// Write-after-read hazards: finds the arrays that a nest would overwrite while they are still to be
 // read. `a[i] = a[wrap(i+1)]` has one, so it reads from a copy of a, its *snapshot*. `a[i] =
 // 2*a[i]` has none, since each point reads only the element that it writes.
 #pragma once
@@ -11,11 +11,11 @@
 
 namespace gridjit::run {
 
-/// Those that must be copied before pass number `writer` runs. Unless it runs `in_slabs`, its
+/// Those that must be copied before nest number `writer` runs. Unless it runs `in_slabs`, its
 /// reductions are complete before it writes.
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs);
 
-// Plans how a job finds its faults before it writes to any `out`.
+// Plans how a job finds its errors before it writes to any `out`.
 //
 // A statement's check runs just before it, which is too late if an earlier statement has written an
 // `out`. Such a job is rehearsed: all its checks run first, with only those statements that they
@@ -23,7 +23,7 @@ std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_s
 // moves the check of k to the front. With `w[i] = u[v[i]]`, v is computed twice.
 
 struct Rehearsal {
-  std::vector<bool> stores;      ///< By pass: whether it runs, beside its checks.
+  std::vector<bool> stores;      ///< By nest: whether it runs, beside its checks.
   std::set<std::size_t> copies;  ///< The buffers of the outs that those write.
 };
 

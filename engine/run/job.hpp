@@ -5,19 +5,19 @@
 #include <map>
 #include <vector>
 
-#include "engine/fuse/passes.hpp"
+#include "engine/fuse/plan.hpp"
 #include "engine/run/compiled_step.hpp"
 #include "engine/run/footprint.hpp"
 #include "engine/run/liveness.hpp"
 
 namespace gridjit::run {
 
-struct CompiledPasses {
-  explicit CompiledPasses(fuse::Passes cut) : passes(std::move(cut)), liveness(passes) {
-    for (const fuse::Task& task : passes.tasks) steps.emplace_back(task.step);
+struct CompiledPlan {
+  explicit CompiledPlan(fuse::Plan cut) : plan(std::move(cut)), liveness(plan) {
+    for (const fuse::Task& task : plan.tasks) steps.emplace_back(task.step);
   }
 
-  fuse::Passes passes;
+  fuse::Plan plan;
   Liveness liveness;
   std::deque<CompiledStep> steps;  ///< By task.
 };
@@ -25,7 +25,7 @@ struct CompiledPasses {
 struct Job {
   const frontend::Source& text;
   const ir::Program& program;
-  const CompiledPasses& compiled;
+  const CompiledPlan& compiled;
   const ranges::Ranges& ranges;
   const Axes& axes;
   const std::vector<const Input*>& inputs;

@@ -1,6 +1,6 @@
 // Liveness analysis for a call's temporaries, and the reuse of their memory.
 //
-// Passes run in a straight line, so an array is live from the pass that first writes it to the last
+// Loop nests run in a straight line, so an array is live from the nest that first writes it to the last
 // that reads it. In `a[i] = f(u[i]); b[i] = a[i+1]; c[i] = b[i+1]; sum(c)`, a is dead once b is
 // written, and c takes its memory. A copy that stands in for an overwritten array dies likewise,
 // and a reduction's totals die with the last task that loads them.
@@ -11,27 +11,27 @@
 #include <vector>
 
 #include "engine/backends/backend.hpp"
-#include "engine/fuse/passes.hpp"
+#include "engine/fuse/plan.hpp"
 
 namespace gridjit::run {
 
 /// `root` and the reductions that it needs, directly or not, but for those that `is_done`.
-std::vector<std::size_t> tasks_under(const fuse::Passes& passes, std::size_t root,
+std::vector<std::size_t> tasks_under(const fuse::Plan& plan, std::size_t root,
                                      const std::function<bool(const fuse::Task&)>& is_done = {});
 
 /// The arrays that a task reads, itself or through the reductions that it needs.
-std::set<ir::Source> sources_read(const fuse::Passes& passes, std::size_t task);
+std::set<ir::Source> sources_read(const fuse::Plan& plan, std::size_t task);
 
 struct Liveness {
-  explicit Liveness(const fuse::Passes& passes);
+  explicit Liveness(const fuse::Plan& plan);
 
-  [[nodiscard]] bool is_read_after(std::size_t buffer, std::size_t pass) const {
+  [[nodiscard]] bool is_read_after(std::size_t buffer, std::size_t nest) const {
     const auto found = last_reads.find(buffer);
-    return found != last_reads.end() && found->second > pass;
+    return found != last_reads.end() && found->second > nest;
   }
 
-  std::vector<std::vector<ir::Source>> dying;     ///< By pass: what no later pass reads.
-  std::map<std::size_t, std::size_t> last_reads;  ///< By buffer: the last pass to read any version.
+  std::vector<std::vector<ir::Source>> dying;     ///< By nest: what no later nest reads.
+  std::map<std::size_t, std::size_t> last_reads;  ///< By buffer: the last nest to read any version.
   std::vector<std::size_t> readers;               ///< By task: how many tasks load its totals.
 };
 

@@ -25,7 +25,7 @@ class Runner {
  public:
   Runner(Job& job, const Perform& perform)
       : job_(job),
-        tasks_(job.compiled.passes.tasks),
+        tasks_(job.compiled.plan.tasks),
         is_outline_(job.memory == nullptr),
         perform_(perform),
         temporaries_(job.memory, job.queue.stream),
@@ -43,26 +43,26 @@ class Runner {
   }
 
   void run() {
-    const std::vector<fuse::Pass>& passes = job_.compiled.passes.passes;
+    const std::vector<fuse::LoopNest>& nests = job_.compiled.plan.nests;
     const std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
     if (runtime::Monitor* monitor = runtime::Monitor::current();
         !is_outline_ && monitor != nullptr && monitor->reports_progress()) {
       double cost = 0;
-      for (std::size_t p = 0; p < passes.size(); ++p) {
-        if (job_.ranges.is_empty[passes[p].first]) continue;
+      for (std::size_t p = 0; p < nests.size(); ++p) {
+        if (job_.ranges.is_empty[nests[p].first]) continue;
         std::set<std::size_t> counted;
-        cost += cost_of(passes[p].task, counted) * (rehearsal && rehearsal->stores[p] ? 2 : 1);
+        cost += cost_of(nests[p].task, counted) * (rehearsal && rehearsal->stores[p] ? 2 : 1);
         if (rehearsal) counted.clear();
-        for (const auto& [assignment, check] : passes[p].checks) cost += cost_of(check, counted);
+        for (const auto& [assignment, check] : nests[p].checks) cost += cost_of(check, counted);
       }
       monitor->expect(cost);
     }
     // Later statements too, so that this refusal comes before any out is written.
-    if (passes.size() > 1) {
+    if (nests.size() > 1) {
       for (const fuse::Task& task : tasks_) require_countable(task);
     }
     if (rehearsal) rehearse(*rehearsal);
-    for (std::size_t p = 0; p < passes.size(); ++p) run_pass(p, !rehearsal, true);
+    for (std::size_t p = 0; p < nests.size(); ++p) run_nest(p, !rehearsal, true);
   }
 
   void run(const Block& block) {
@@ -71,8 +71,8 @@ class Runner {
     std::set<std::size_t> counted;
     if (runtime::Monitor* monitor = runtime::Monitor::current())
       monitor->expect(cost_of(block.task, counted));
-    if (block.pass) {
-      run_pass(*block.pass, true, true);
+    if (block.nest) {
+      run_nest(*block.nest, true, true);
     } else {
       parameters_ = parameter_values(job_);
       run_task(block.task, block.output);
@@ -103,7 +103,12 @@ class Runner {
     for (const std::size_t need : tasks_[id].needs) {
       if (reduced_[need].given == nullptr) cost += cost_of(need, counted);
     }
-    return cost;
+    return cost * static_cast<double>(iterations_of(tasks_[id]));
+  }
+
+  [[nodiscard]] std::int64_t iterations_of(const fuse::Task& task) const {
+    if (!task.loop || is_outline_) return 1;
+    return std::max<std::int64_t>(job_.ranges.quantities[task.loop->count], 1);
   }
 
   void require_countable(const fuse::Task& task) const {
@@ -119,20 +124,20 @@ class Runner {
         job_.arrays[buffer] = copy_of(arrays[buffer], copies.emplace_back());
     }
     for (std::size_t p = 0; p < rehearsal.stores.size(); ++p)
-      run_pass(p, true, rehearsal.stores[p]);
+      run_nest(p, true, rehearsal.stores[p]);
     job_.arrays = arrays;
   }
 
   /// Gives its target memory if that is a new temporary, and afterwards takes back what has died.
-  void run_pass(std::size_t p, bool checks, bool stores) {
-    const fuse::Pass& pass = job_.compiled.passes.passes[p];
-    const std::size_t target = job_.program.assignments[pass.first].target.buffer;
+  void run_nest(std::size_t p, bool checks, bool stores) {
+    const fuse::LoopNest& nest = job_.compiled.plan.nests[p];
+    const std::size_t target = job_.program.assignments[nest.first].target.buffer;
     if (!is_outline_ && !job_.program.buffers[target].result && !array_blocks_.contains(target)) {
       Footprint& array = job_.arrays[target];
       array.first =
           (array_blocks_[target] = temporaries_.take(array.is_empty() ? 0 : array.size())).data();
     }
-    if (!job_.ranges.is_empty[pass.first]) run_tasks_of(p, checks, stores);
+    if (!job_.ranges.is_empty[nest.first]) run_tasks_of(p, checks, stores);
     for (const ir::Source source : job_.compiled.liveness.dying[p]) {
       if (job_.snapshots.erase(source) > 0) temporaries_.give_back(snapshot_blocks_[source]);
       release_if_dead(source.buffer, p);
@@ -148,24 +153,24 @@ class Runner {
   }
 
   void run_tasks_of(std::size_t p, bool checks, bool stores) {
-    const fuse::Pass& pass = job_.compiled.passes.passes[p];
-    const fuse::Task& task = tasks_[pass.task];
-    Footprint target = locate_target(job_, pass, box_);
+    const fuse::LoopNest& nest = job_.compiled.plan.nests[p];
+    const fuse::Task& task = tasks_[nest.task];
+    Footprint target = locate_target(job_, nest, box_);
     for (std::size_t i = 0; i < task.variables.size() && !pitches_.empty(); ++i)
       pitches_[task.variables[i]] = std::abs(target.strides[i]);
     if (!is_outline_) {
       if (job_.may_overwrite_inputs && stores) take_snapshots(p, variable_to_cut(task).has_value());
       parameters_ = parameter_values(job_);
     }
-    for (const auto& [assignment, check] : pass.checks) {
+    for (const auto& [assignment, check] : nest.checks) {
       if (checks) run_check(job_.program.assignments[assignment], check);
     }
     if (stores) {
-      run_task(pass.task, {const_cast<std::byte*>(target.first), std::move(target.strides),
-                           component_stride(job_, pass)});
+      run_task(nest.task, {const_cast<std::byte*>(target.first), std::move(target.strides),
+                           component_stride(job_, nest)});
     }
     for (Reduced& each : reduced_) {
-      if (each.box) release(each);
+      release(each);
     }
   }
 
@@ -178,8 +183,8 @@ class Runner {
     return array;
   }
 
-  void take_snapshots(std::size_t pass, bool in_slabs) {
-    for (const ir::Source source : endangered_by(job_, pass, in_slabs))
+  void take_snapshots(std::size_t nest, bool in_slabs) {
+    for (const ir::Source source : endangered_by(job_, nest, in_slabs))
       job_.snapshots.emplace(source, copy_of(job_.arrays[source.buffer], snapshot_blocks_[source]));
   }
 
@@ -194,10 +199,8 @@ class Runner {
     compute_reduced(check);
     box_ = whole;
     if (is_outline_) return;
-    std::int64_t fault = 0;
-    job_.memory->copy(&fault, {reduced_[check].layout.data, sizeof fault}, Direction::ToHost,
-                      job_.queue);
-    if (fault > 0) ranges::refuse_fault(job_.program, assignment, fault, job_.ranges, job_.text);
+    const std::int64_t error = integer_at(reduced_[check].layout.data);
+    if (error > 0) ranges::refuse_error_value(job_.program, assignment, error, job_.ranges, job_.text);
   }
 
   [[nodiscard]] double bytes_of(const fuse::Task& reduction) const {
@@ -227,7 +230,7 @@ class Runner {
     return total > kMostReducedBytes ? chosen : std::nullopt;
   }
 
-  /// Its kept indices by falling stride in the pass's output, which its totals then share.
+  /// Its kept indices by falling stride in the nest's output, which its totals then share.
   [[nodiscard]] std::vector<std::size_t> outermost_first(const fuse::Task& reduction) const {
     std::vector<std::size_t> order(reduction.kept().size());
     std::iota(order.begin(), order.end(), 0);
@@ -257,7 +260,7 @@ class Runner {
       reduced.layout.component_stride *= kept[order[i]].size();
     }
     // Memory is taken last, or a chain of reductions would hold all of its links at once.
-    const std::optional<std::size_t> cut = prepare(task);
+    const std::optional<std::size_t> cut = task.loop ? std::nullopt : prepare(task);
     const std::size_t bytes =
         static_cast<std::size_t>(reduced.layout.component_stride) * task.step.outputs.size();
     if (bytes > reduced.block.bytes && !is_outline_) {
@@ -267,7 +270,34 @@ class Runner {
     reduced.layout.data = reduced.block.data();
     reduced.box = served;
     reduced.readers_left = job_.compiled.liveness.readers[id];
-    run_prepared(id, cut, reduced.layout);
+    if (task.loop) {
+      run_loop(id, *task.loop);
+    } else {
+      run_prepared(id, cut, reduced.layout);
+    }
+  }
+
+  /// Nothing is freed on the way, so a reduction that is loop-invariant runs once.
+  void run_loop(std::size_t id, const fuse::SteppedLoop& loop) {
+    const step::Destination& next = reduced_[id].layout;
+    const std::size_t state_bytes = 8 * tasks_[loop.state].step.outputs.size();
+    ++open_loops_;
+    compute_reduced(loop.state);
+    for (std::int64_t left = iterations_of(tasks_[id]); left > 0; --left) {
+      for (const std::size_t reduction : loop.body) reduced_[reduction].box.reset();
+      run_task(id, next);
+      if (left == 1 || (loop.may_end_early && integer_at(next.data + state_bytes) == 0)) break;
+      job_.memory->copy(reduced_[loop.state].layout.data, {next.data, state_bytes}, Direction::Within, job_.queue);
+    }
+    release(reduced_[loop.state]);  // It no longer has the first values.
+    --open_loops_;
+  }
+
+  /// It waits for the device.
+  [[nodiscard]] std::int64_t integer_at(const std::byte* address) const {
+    std::int64_t value = 0;
+    job_.memory->copy(&value, {address, sizeof value}, Direction::ToHost, job_.queue);
+    return value;
   }
 
   /// Returns the variable to cut the task along, or else computes the reductions that it needs.
@@ -296,7 +326,7 @@ class Runner {
       runtime::checkpoint();
       perform_(id, work);
     }
-    if (!is_outline_) finish_reading(task, cut);
+    if (!is_outline_ && open_loops_ == 0) finish_reading(task, cut);
   }
 
   /// Counts the task off from the readers of its reductions, and frees those that have none left.
@@ -387,6 +417,7 @@ class Runner {
   std::vector<ir::Bits> parameters_;
   std::vector<std::size_t> cuts_;  ///< The variables that are being run in slabs, outermost first.
   std::size_t cuts_made_ = 0;
+  int open_loops_ = 0;
   std::map<std::size_t, Temporaries::Block> array_blocks_;  ///< By buffer.
   std::map<ir::Source, Temporaries::Block> snapshot_blocks_;
 };

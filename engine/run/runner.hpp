@@ -1,4 +1,4 @@
-// Runs a job's passes in order, each after its checks and the reductions that it needs.
+// Runs a job's nests in order, each after its checks and the reductions that it needs.
 //
 // A reduction is computed on demand, for the box that its reader is about to run over. If the
 // totals would be large, the reader is strip-mined into *slabs*: `u[i,j] / sum(u[i,k] for k)` on
@@ -21,11 +21,11 @@ using Perform = std::function<void(std::size_t task, const step::Work&)>;
 /// order they would run, and no array is touched.
 void run_job(Job& job, const Perform& perform);
 
-/// Part of one pass, or of one reduction.
+/// Part of one nest, or of one reduction.
 struct Block {
   Box box;
   std::size_t task;
-  std::optional<std::size_t> pass;
+  std::optional<std::size_t> nest;
   step::Destination output{};  ///< Of a reduction.
   /// By task: reductions that are done already. Their data is where position 0 would lie.
   std::map<std::size_t, step::Destination> totals{};

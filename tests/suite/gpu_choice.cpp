@@ -9,7 +9,7 @@ using namespace support;
 
 namespace {
 
-/// It would take a CPU minutes on any grid, if it did not end at its first turn.
+/// It would take a CPU minutes on any grid, if it did not end at its first iteration.
 constexpr const char* kSeemsLong =
     "s = norm(coords); repeat 1000000000 while s < 0 { s = sin(s) }; s";
 

@@ -130,7 +130,7 @@ TEST_CASE("loops and reductions stand in each other") {
   CHECK_SAME(values("s = 1; repeat 1 { s = sum(s/10 for j in range(100000)) }; s"), {10000});
 }
 
-TEST_CASE("a loop calls a native function only for the turns that it takes") {
+TEST_CASE("a loop calls a native function only for the iterations that it takes") {
   static std::atomic<int> calls;
   const Engine own = engine().with_definitions(Definitions().add_native(
       "half", {.arity = 1,
@@ -170,13 +170,13 @@ TEST_CASE("a loop that has no clear meaning is refused") {
   const auto why = [](const std::string& formula) {
     return complaint(formula, three_points(), {{"k", 2.5}, {"u", on_device<double>({1, 2})}});
   };
-  CHECK_THAT(why("s = 0; repeat while s < 1 { s = s + 1 }"), Contains("most turns"));
+  CHECK_THAT(why("s = 0; repeat while s < 1 { s = s + 1 }"), Contains("most iterations"));
   CHECK_THAT(why("s = 0; repeat x { s = s + 1 }"), Contains("count of a loop"));
   CHECK_THAT(why("s = 0; repeat 2.5 { s = s + 1 }"), Contains("count of a loop"));
   CHECK_THAT(why("s = 0; repeat k { s = s + 1 }"), Contains("must be whole"));
   CHECK_THAT(why("s = 0; repeat 2 { s = s + 1"), Contains("never closed"));
   CHECK_THAT(why("s = 0; repeat 2; s"), Contains("body of a loop"));
-  CHECK_THAT(why("s = 0; while s < 2 { s = 1 }"), Contains("most turns"));
+  CHECK_THAT(why("s = 0; while s < 2 { s = 1 }"), Contains("most iterations"));
   CHECK_THAT(why("repeat 2 {}; 1"), Contains("empty"));
   CHECK_THAT(why("1 }"), Contains("closes no bracket"));
   for (const char* formula :

@@ -88,7 +88,7 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
     Value* iterations = b_.CreateExtractElement(given_[ir::Loop::kTurns], std::uint64_t{0});
     Value* lanes = true_lanes();
     llvm::BasicBlock* before = b_.GetInsertBlock();
-    llvm::BasicBlock* head = b_.new_block("turn");
+    llvm::BasicBlock* head = b_.new_block("iteration");
     llvm::BasicBlock* after = b_.new_block("done");
     b_.CreateCondBr(b_.CreateICmpSGT(iterations, b_.word(0)), head, after);
 

@@ -37,7 +37,7 @@ class Differentiator {
       module_.source.fail(
           ErrorKind::Unsupported, assumption.span,
           "this derivative passes through the state of its loop, which was made from the "
-          "variable before this turn; differentiate a function of the variable, as in "
+          "variable before this iteration; differentiate a function of the variable, as in "
           "diff(f(z), z), or take the derivative after the loop");
     }
   }

@@ -14,7 +14,7 @@ class EvenPowers {
  public:
   EvenPowers(Derivation& d, const std::vector<Id>& variables) : d_(d), variables_(variables) {}
 
-  /// A twin of `entry` without the root, if it has one. It must see operands before their users.
+  /// `entry` rewritten without the root, if it has one. It must see operands before their users.
   std::optional<Id> visit(const Active& entry);
 
  private:

@@ -66,7 +66,7 @@ class Approach {
     return germs_.binary(entry.sign(), in[0], in[1]);
   }
 
-  /// A variable, or else what comes out of a reduction or from another turn of a loop.
+  /// A variable, or else what comes out of a reduction or from another iteration of a loop.
   Germ of_leaf(const Active& entry) {
     const Germ value = germs_.fixed(entry.id);
     const Id id = entry.id;
@@ -108,7 +108,7 @@ class Approach {
 
 }  // namespace
 
-/// The two sides are the two turns of a loop, so they share their code.
+/// The two sides are the two iterations of a loop, so they share their code.
 OneSided one_sided_limits(Derivation& d, const Activity& activity, const LoopTangents& loops,
                           Id formula, Id f, Id is_wanted) {
   RareLoop loop(d, 2, is_wanted);

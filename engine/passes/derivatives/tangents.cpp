@@ -34,8 +34,8 @@ void Tangents::add(const std::set<Id>& dependent) {
   settler_.loops = {};
   finals_.clear();
   for (const Id id : dependent) {
-    const std::optional<Id> twin = even_powers_.visit(d_.at(id));
-    if (twin && !tangents_.contains(id)) tangents_.emplace(id, of_twin(*twin));
+    const std::optional<Id> rewritten = even_powers_.visit(d_.at(id));
+    if (rewritten && !tangents_.contains(id)) tangents_.emplace(id, of_rewritten(*rewritten));
     visit(id);
     if (d_[id].op != Op::Carried || id == variables_.front()) continue;
     settler_.loops.of_state.emplace(id, or_zero(id));
@@ -49,10 +49,10 @@ void Tangents::visit(Id id) {
   d_.spend(0);
 }
 
-/// A twin is a few operations on nodes that have been visited or do not depend on the variable.
-Tangents::Tangent Tangents::of_twin(Id twin) {
+/// A rewritten node is a few operations on nodes that have been visited or do not depend on the variable.
+Tangents::Tangent Tangents::of_rewritten(Id rewritten) {
   std::set<Id> parts;
-  hir::walk({twin}, [&](Id id) -> std::span<const Id> {
+  hir::walk({rewritten}, [&](Id id) -> std::span<const Id> {
     const Active entry = d_.at(id);
     if (!d_.is_active(id) || tangents_.contains(id) || entry.is_flat ||
         (entry.op != Op::Operator && entry.op != Op::Real && !entry.calls("abs2")))
@@ -64,7 +64,7 @@ Tangents::Tangent Tangents::of_twin(Id twin) {
     if (std::ranges::any_of(d_[id].operands, [&](Id operand) { return of(operand).has_value(); }))
       visit(id);
   }
-  return of(twin);
+  return of(rewritten);
 }
 
 Id Tangents::derivative(Id f, bool is_settled) {

@@ -38,7 +38,7 @@ class Tangents {
   Id expand_tame(std::string_view formula, std::string_view parameters,
                  std::span<const Id> arguments);
   void visit(Id id);
-  Tangent of_twin(Id twin);
+  Tangent of_rewritten(Id rewritten);
 
   Tangent chain(Id outer, Tangent inner);
   Tangent plus(Tangent a, Tangent b);

@@ -167,7 +167,7 @@ class WideReplay {
 
 }  // namespace
 
-/// It is a loop of one turn, since that stays in one piece behind its branch.
+/// It is a loop of one iteration, since that stays in one piece behind its branch.
 Id in_wide_range(Derivation& d, const Activity& activity, Id formula, Id is_wanted) {
   RareLoop loop(d, 1, is_wanted);
   const Id one = loop.carried_like(d.real(1));

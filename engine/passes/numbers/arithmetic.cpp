@@ -75,8 +75,8 @@ std::optional<NodeId> Arithmetic::as_index(Scalar value) {
   return index && index == value.exact ? checked_index(*index) : index;
 }
 
-/// For a real `result` of `op`, which may be Select. Twins `exact` are of no use without an index.
-Scalar Arithmetic::with_twin(Scalar result, Op op, Scalar a, Scalar b) {
+/// For a real `result` of `op`, which may be Select. Shadows `exact` are of no use without an index.
+Scalar Arithmetic::with_shadow(Scalar result, Op op, Scalar a, Scalar b) {
   result.seems_whole = op != Op::Divide && seems_whole(a) && seems_whole(b);
   const auto counts = [&](Scalar s) {
     return is_integer(s) || s.exact || (s.whole && node(s).indices != 0);
@@ -93,7 +93,7 @@ Scalar Arithmetic::with_twin(Scalar result, Op op, Scalar a, Scalar b) {
 Scalar Arithmetic::apply(Op op, Scalar a, Scalar b) {
   if (op != Op::Divide && is_whole(a) && is_whole(b)) return apply_to_wholes(op, a, b);
   const Type type = real_type(std::array{a, b});
-  return with_twin({graph_.add(op, type, {as(type, a), as(type, b)})}, op, a, b);
+  return with_shadow({graph_.add(op, type, {as(type, a), as(type, b)})}, op, a, b);
 }
 
 Scalar Arithmetic::compare(Op op, Scalar a, Scalar b) {
@@ -187,7 +187,7 @@ Scalar Arithmetic::select(Scalar condition, Scalar a, Scalar b) {
   if (is_whole(a) && is_whole(b)) return select_whole(condition, a, b);
   const Type type = real_type(std::array{condition, a, b});
   const Scalar result{integers.choose(test, as(type, a), as(type, b))};
-  return node(result).op == Op::Select ? with_twin(result, Op::Select, a, b) : result;
+  return node(result).op == Op::Select ? with_shadow(result, Op::Select, a, b) : result;
 }
 
 Scalar Arithmetic::floored_division(Op op, Scalar a, Scalar b) {
@@ -207,7 +207,7 @@ Scalar Arithmetic::floored_division(Op op, Scalar a, Scalar b) {
         "this whole number is computed in reals, and is too large for them to keep its last "
         "digits; take the remainder after each product in a loop, or multiply it by 1.0");
   }
-  Scalar result = with_twin({real_floored_division(op, dividend, {as(type, b)}).node}, op, a, b);
+  Scalar result = with_shadow({real_floored_division(op, dividend, {as(type, b)}).node}, op, a, b);
   if (!result.exact) return result;
   const std::optional<NodeId> x = unchecked_index(a);
   const std::optional<NodeId> y = unchecked_index(b);

@@ -22,21 +22,21 @@ namespace gridjit::passes {
 
 struct Scalar {
   ir::NodeId node{};
-  /// For a real that is made of whole literals, integer scalars and truths: its Int twin, which it
+  /// For a real that is made of whole literals, integer scalars and truths: its integer shadow, which it
   /// is beside an integer. It need not be a constant.
   std::optional<ir::NodeId> whole{};
-  /// For a real that is made of integers and uniform reals: its Int twin, should those be whole.
+  /// For a real that is made of integers and uniform reals: its integer shadow, should those be whole.
   /// A subscript takes this, since single precision would blur it.
   std::optional<ir::NodeId> exact{};
-  // As in an Integer, of an Int or of the twin `whole`.
+  // As in an Integer, of an Int or of the shadow `whole`.
   bool is_unsigned = false;
   std::optional<ir::NodeId> excess{};
   /// For an Int: what it is in real arithmetic, if there is a better way than to convert it.
   std::optional<ir::NodeId> rounded{};
-  /// For a real without a twin, such as 3^i: whether it is made of whole numbers alone. Its writer
+  /// For a real without a shadow, such as 3^i: whether it is made of whole numbers alone. Its writer
   /// would take it for exact, yet it may have lost its last digits.
   bool seems_whole = false;
-  /// For a real with the twin `whole`: whether it is arithmetic on truths that vary, as
+  /// For a real with the shadow `whole`: whether it is arithmetic on truths that vary, as
   /// (a > 0) + (b > 0) is. It is stored as an integer.
   bool is_count = false;
 };
@@ -62,7 +62,7 @@ class Arithmetic {
   /// The type in which reals are computed from these operands.
   [[nodiscard]] ir::Type real_type(std::span<const Scalar> operands) const;
   [[nodiscard]] bool is_integer(Scalar value) const { return node(value).type == ir::Type::Int; }
-  /// Whether it is an integer beside one: an Int, a truth, or a real with the twin `whole`.
+  /// Whether it is an integer beside one: an Int, a truth, or a real with the shadow `whole`.
   [[nodiscard]] bool is_whole(Scalar value) const;
   [[nodiscard]] bool seems_whole(Scalar value) const {
     return value.seems_whole || is_whole(value);
@@ -82,7 +82,7 @@ class Arithmetic {
   /// `value` is whole.
   Integer integer(Scalar value);
   static Scalar of(const Integer& value);
-  static Scalar with_whole(ir::NodeId real, const Integer& twin);
+  static Scalar with_whole(ir::NodeId real, const Integer& shadow);
 
   Scalar unary(frontend::Operator op, Scalar a);
   Scalar binary(frontend::Operator op, Scalar a, Scalar b);
@@ -91,7 +91,7 @@ class Arithmetic {
   /// The exponent is not negative.
   Scalar power_of_wholes(Scalar base, Scalar exponent);
   Scalar bitwise(ir::Op op, Scalar a, Scalar b);
-  /// An unchecked operation on Ints, for the lowering's own counters and bit patterns.
+  /// An unchecked operation on Ints, for the compiler's own counters and bit patterns.
   Scalar wrapping(ir::Op op, Scalar a, Scalar b);
   Scalar primitive(const ir::Function& function, std::span<const Scalar> arguments);
   Scalar call(std::string_view primitive_name, std::initializer_list<Scalar> arguments);
@@ -105,7 +105,7 @@ class Arithmetic {
 
  private:
   std::optional<ir::NodeId> unchecked_index(Scalar value);
-  Scalar with_twin(Scalar result, ir::Op op, Scalar a, Scalar b);
+  Scalar with_shadow(Scalar result, ir::Op op, Scalar a, Scalar b);
   Scalar apply(ir::Op op, Scalar a, Scalar b);
   Scalar compare(ir::Op op, Scalar a, Scalar b);
   Scalar logic(ir::Op op, Scalar a, Scalar b);
@@ -127,7 +127,7 @@ class Arithmetic {
   Integer power_by_scalar(Scalar base, ir::NodeId exponent);
   std::optional<Scalar> call_on_wholes(std::string_view name, std::span<const Scalar> arguments,
                                        ir::NodeId real);
-  ir::NodeId checked_index(ir::NodeId twin);
+  ir::NodeId checked_index(ir::NodeId shadow);
   ir::NodeId store_whole(Scalar value, DType dtype);
 
   ir::Graph& graph_;

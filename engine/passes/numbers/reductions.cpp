@@ -52,7 +52,7 @@ ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
       (reduction.takes_all || (out.module.bound_set(node) & space.dimensions()) != 0)) {
     refuse(
         fmt::format("a loop runs at each point on its own, so {} cannot gather what changes in it "
-                    "from the whole grid; call the formula once for each turn",
+                    "from the whole grid; call the formula once for each iteration",
                     name));
   }
   if (reduction.takes_all && (term.all() & space.named()) != 0 &&

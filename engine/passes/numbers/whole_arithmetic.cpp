@@ -1,5 +1,5 @@
 // The part of Arithmetic for whole operands. If one is an Int, so is the result. Otherwise it is a
-// real with an Int twin, so that 10^9 is exact in t + 10^9 and an ordinary number in x + 10^9.
+// real with an integer shadow, so that 10^9 is exact in t + 10^9 and an ordinary number in x + 10^9.
 #include <array>
 #include <bit>
 #include <map>
@@ -23,8 +23,8 @@ Scalar Arithmetic::of(const Integer& value) {
   return {.node = value.bits, .is_unsigned = value.is_unsigned, .excess = value.excess};
 }
 
-Scalar Arithmetic::with_whole(NodeId real, const Integer& twin) {
-  return {.node = real, .whole = twin.bits, .is_unsigned = twin.is_unsigned, .excess = twin.excess};
+Scalar Arithmetic::with_whole(NodeId real, const Integer& shadow) {
+  return {.node = real, .whole = shadow.bits, .is_unsigned = shadow.is_unsigned, .excess = shadow.excess};
 }
 
 /// Whether both are exact in the type that reals would combine them in.
@@ -42,7 +42,7 @@ bool Arithmetic::stays_unsigned(Scalar a, Scalar b) {
   return (wraps_ && (is_integer(a) || is_integer(b))) || (is_natural(a) && is_natural(b));
 }
 
-/// An Int if an operand was one, and otherwise `real` with that twin. Only an Int wraps.
+/// An Int if an operand was one, and otherwise `real` with that shadow. Only an Int wraps.
 Scalar Arithmetic::settled(const Integer& value, bool has_integer, NodeId real) {
   if (!has_integer) return with_whole(real, integers.normalised(value));
   return of(wraps_ ? Integer{value.bits, value.is_unsigned} : value);
@@ -220,14 +220,14 @@ Scalar Arithmetic::bitwise(Op op, Scalar a, Scalar b) {
   return settled(result, has_integer, as_real(of(result)).node);
 }
 
-/// Most twins `exact` go unused, so one gets its checks only once it is a subscript.
-NodeId Arithmetic::checked_index(NodeId twin) {
-  if (wraps_) return twin;
+/// Most shadows `exact` go unused, so one gets its checks only once it is a subscript.
+NodeId Arithmetic::checked_index(NodeId shadow) {
+  if (wraps_) return shadow;
   const auto operands_of = [&](const ir::Node& node) {
     return node.operands().last(node.may_wrap() ? node.arity() : node.op == Op::Select ? 2 : 0);
   };
   std::map<NodeId, Integer> parts;
-  for (std::vector pending{twin}; !pending.empty();) {
+  for (std::vector pending{shadow}; !pending.empty();) {
     const NodeId id = pending.back();
     pending.pop_back();
     if (parts.try_emplace(id, Integer{id}).second)
@@ -242,7 +242,7 @@ NodeId Arithmetic::checked_index(NodeId twin) {
            : node.op == Op::Select ? integers.select(node.slots[0], a, b, false)
                                    : integers.combine(node.op, a, b, false);
   }
-  return integers.exact(parts.at(twin));
+  return integers.exact(parts.at(shadow));
 }
 
 NodeId Arithmetic::store_whole(Scalar value, DType dtype) {

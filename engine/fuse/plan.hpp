@@ -1,5 +1,6 @@
-// Cuts a program into steps: a pass for each run of assignments that fuse, and a task for each
-// reduction that is too long to unroll.
+// Cuts a program into steps: a loop nest for each run of assignments that fuse, and a task for each
+// reduction that is too long to unroll. `v[i] = u[i]/sum(u[j] for j); v[i] += 1` is one loop nest,
+// whose task needs that of the sum.
 #pragma once
 
 #include <map>
@@ -19,10 +20,7 @@ struct Structure {
   std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
   std::vector<bool> fuses;                  ///< By assignment, with the one before.
   std::vector<bool> wraps_far;
-  /// By row of Program::loops: the counts of those that run as steps. A loop at one point would
-  /// leave all lanes and threads but one idle, so if its state enters a long reduction, as in
-  /// `repeat 20 { m = m + mean(tanh(u[j] - m) for j) }`, each iteration gets steps of its own.
-  std::map<std::size_t, std::int64_t> stepped{};
+  std::vector<bool> is_stepped{};  ///< By row of Program::loops. See SteppedLoop.
 
   [[nodiscard]] std::string key() const;
 };
@@ -51,6 +49,17 @@ struct Access {
   friend auto operator<=>(const Access&, const Access&) = default;
 };
 
+/// A loop at one point would leave all lanes and threads but one idle. So if its state enters a long
+/// reduction, as in `repeat 20 { m = m + mean(tanh(u[j] - m) for j) }`, the host runs the loop, and
+/// launches the steps of its body for each iteration.
+struct SteppedLoop {
+  ir::Quantity count;
+  std::size_t state;              ///< The task of the first values, whose results the body loads.
+  std::vector<std::size_t> body;  ///< The reductions that depend on those.
+  bool may_end_early;
+};
+
+/// A step, with the variables and the arrays that it stands for.
 struct Task {
   step::Step step;
   std::vector<std::size_t> variables;  ///< By index. The reduced ones come last.
@@ -60,6 +69,8 @@ struct Task {
   bool calls_natives = false;      ///< Itself, or through those.
   /// Whether its results depend on which points read them, and so hold for one slab only.
   bool follows_mask = false;
+  /// Set if its results are a loop's next state, and then whether the loop's condition held.
+  std::optional<SteppedLoop> loop;
 
   /// Its rank, if it has no such variable.
   [[nodiscard]] std::size_t index_of(std::size_t variable) const {
@@ -71,18 +82,18 @@ struct Task {
   }
 };
 
-struct Pass {
+struct LoopNest {
   std::size_t first;  ///< Assignments.
   std::size_t last;
   std::size_t task = 0;
-  /// Each finds the worst fault of one assignment.
+  /// Each finds the greatest error value of one assignment.
   std::map<std::size_t, std::size_t> checks{};
 };
 
-struct Passes {
+struct Plan {
   std::vector<ir::Parameter> parameters;
   std::vector<Task> tasks;
-  std::vector<Pass> passes;
+  std::vector<LoopNest> nests;
 
   std::size_t add(Task task) {
     task.calls_natives = !ir::Natives(task.step.graph).all().empty() ||
@@ -94,10 +105,10 @@ struct Passes {
   }
 };
 
-Passes cut_into_passes(const ir::Program& program, const Structure& structure);
+Plan make_plan(const ir::Program& program, const Structure& structure);
 
 /// The same with every reduction unrolled, however long.
-Passes unroll_into_passes(const ir::Program& program, const ranges::Ranges& ranges,
+Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
                           const frontend::Source& text);
 
 }  // namespace gridjit::fuse

@@ -1,8 +1,6 @@
-#include "engine/fuse/passes.hpp"
+#include "engine/fuse/plan.hpp"
 
 #include <numeric>
-
-#include <fmt/format.h>
 
 #include "engine/fuse/translator.hpp"
 
@@ -35,11 +33,11 @@ std::vector<bool> choose_unrolled(const ir::Program& program, const Structure& s
 }
 
 /// The nodes of the last assignment's stores. `check` is one whose error to return instead.
-std::vector<ir::NodeId> translate_pass(const ir::Program& program, const Pass& pass,
+std::vector<ir::NodeId> translate_nest(const ir::Program& program, const LoopNest& nest,
                                        Translator& translator,
                                        std::optional<std::size_t> check = {}) {
   std::vector<ir::NodeId> stores;
-  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+  for (std::size_t a = nest.first; a <= nest.last; ++a) {
     const ir::Assignment& assignment = program.assignments[a];
     if (a == check && assignment.error)
       return translator.translate({&*assignment.error, 1}, assignment.scope);
@@ -49,26 +47,26 @@ std::vector<ir::NodeId> translate_pass(const ir::Program& program, const Pass& p
   return stores;
 }
 
-void add_tasks(Cutting& cutting, Pass& pass) {
-  const ir::Program& program = cutting.program;
-  const ir::Assignment& first = program.assignments[pass.first];
+void add_tasks(PlanBuilder& builder, LoopNest& nest) {
+  const ir::Program& program = builder.program;
+  const ir::Assignment& first = program.assignments[nest.first];
   const std::vector<std::size_t>& variables = program.scopes[first.scope].variables;
-  cutting.wraps_far = false;
-  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+  builder.wraps_far = false;
+  for (std::size_t a = nest.first; a <= nest.last; ++a) {
     const std::vector<std::size_t>& own = program.scopes[program.assignments[a].scope].variables;
-    for (std::size_t i = 0; i < own.size(); ++i) cutting.aliases[own[i]] = variables[i];
-    cutting.wraps_far = cutting.wraps_far || cutting.structure.wraps_far[a];
+    for (std::size_t i = 0; i < own.size(); ++i) builder.aliases[own[i]] = variables[i];
+    builder.wraps_far = builder.wraps_far || builder.structure.wraps_far[a];
   }
-  Translator translator(cutting, variables);
-  const std::vector<ir::NodeId> stores = translate_pass(program, pass, translator);
-  pass.task = cutting.passes.add(
+  Translator translator(builder, variables);
+  const std::vector<ir::NodeId> stores = translate_nest(program, nest, translator);
+  nest.task = builder.plan.add(
       translator.step().store(stores, program.buffers[first.target.buffer].dtype));
-  for (std::size_t a = pass.first; a <= pass.last; ++a) {
+  for (std::size_t a = nest.first; a <= nest.last; ++a) {
     if (!program.assignments[a].error) continue;
-    Translator checker(cutting, variables);
-    const std::vector<ir::NodeId> error = translate_pass(program, pass, checker, a);
+    Translator checker(builder, variables);
+    const std::vector<ir::NodeId> error = translate_nest(program, nest, checker, a);
     if (checker.step().is_zero(error[0])) continue;
-    pass.checks[a] = cutting.passes.add(
+    nest.checks[a] = builder.plan.add(
         checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
   }
 }
@@ -76,7 +74,7 @@ void add_tasks(Cutting& cutting, Pass& pass) {
 Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges,
                         std::int64_t most_terms) {
   Structure structure{
-      std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far};
+      std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far, std::vector<bool>(program.loops.size())};
   const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
   for (const ir::Scope& scope : program.scopes) {
     std::int64_t terms = 1;
@@ -97,20 +95,20 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
   return structure;
 }
 
-Passes cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
-  Cutting cutting{program,
+Plan cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
+  PlanBuilder builder{program,
                   structure,
                   std::move(is_unrolled),
                   std::vector<std::size_t>(program.variables.size()),
                   {program.parameters, {}, {}}};
-  std::iota(cutting.aliases.begin(), cutting.aliases.end(), 0);
-  std::vector<Pass>& passes = cutting.passes.passes;
+  std::iota(builder.aliases.begin(), builder.aliases.end(), 0);
+  std::vector<LoopNest>& nests = builder.plan.nests;
   for (std::size_t a = 0; a < program.assignments.size(); ++a) {
-    if (!structure.fuses[a]) passes.push_back({a, a});
-    passes.back().last = a;
+    if (!structure.fuses[a]) nests.push_back({a, a});
+    nests.back().last = a;
   }
-  for (Pass& pass : passes) add_tasks(cutting, pass);
-  return std::move(cutting.passes);
+  for (LoopNest& nest : nests) add_tasks(builder, nest);
+  return std::move(builder.plan);
 }
 
 }  // namespace
@@ -120,34 +118,33 @@ std::string Structure::key() const {
   for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
   for (std::size_t a = 0; a < fuses.size(); ++a)
     text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
-  for (const auto& [loop, count] : stepped) text += fmt::format("{} {};", loop, count);
+  for (const bool steps : is_stepped) text += steps ? 's' : 'l';
   return text;
 }
 
 Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges) {
   constexpr double kLeastTerms = 1024;
-  constexpr std::int64_t kMostIterations = 1000;
   Structure structure = structure_for(program, ranges, ir::kShortSum);
   // A step would call a host's function even after the loop's condition has failed.
-  for (std::size_t row = 0; row < program.loops.size() && program.natives.empty(); ++row) {
-    const ir::LoopFacts& loop = program.loops[row];
-    const auto is_long = [&](const ir::Scope& scope) {
-      double terms = scope.parent && loop.reductions.contains(scope.reduction) ? 1 : 0;
-      for (const std::size_t v : scope.variables) terms *= static_cast<double>(ranges.variables[v].positions.size());
-      return terms >= kLeastTerms;
-    };
-    if (loop.count && ranges.quantities[*loop.count] <= kMostIterations && std::ranges::any_of(program.scopes, is_long))
-      structure.stepped.emplace(row, std::max<std::int64_t>(ranges.quantities[*loop.count], 0));
+  if (!program.natives.empty()) return structure;
+  for (const ir::Scope& scope : program.scopes) {
+    if (!scope.parent) continue;
+    double terms = 1;
+    for (const std::size_t v : scope.variables)
+      terms *= static_cast<double>(ranges.variables[v].positions.size());
+    if (terms < kLeastTerms) continue;
+    for (const std::size_t loop : program.reductions[scope.reduction].lone_loops)
+      structure.is_stepped[loop] = true;
   }
   return structure;
 }
 
-Passes cut_into_passes(const ir::Program& program, const Structure& structure) {
+Plan make_plan(const ir::Program& program, const Structure& structure) {
   constexpr std::size_t kMostNodes = 2048;
   return cut(program, structure, choose_unrolled(program, structure, kMostNodes));
 }
 
-Passes unroll_into_passes(const ir::Program& program, const ranges::Ranges& ranges,
+Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
                           const frontend::Source& text) {
   constexpr std::size_t kMostNodes = 100'000;
   const Structure structure = structure_for(program, ranges, kMostNodes);
