@@ -75,10 +75,10 @@ def _temporaries(length: int) -> float:
     smooth = "a[i] = (a[wrap(i+1)] + a[wrap(i-1)])/2; "
     formula = f"a[i] = u[i]; {100 * smooth} sum(a[i] for i)"
     u = np.arange(float(length))
-    gj.eval(formula, u=u[:4096])
+    gj.eval(formula, inputs={"u": u[:4096]})
     pathlib.Path("/proc/self/clear_refs").write_text("5")
     before = harness.status_bytes("VmRSS")
-    _require(gj.eval(formula, u=u), u.sum(), "the smoothed array")
+    _require(gj.eval(formula, inputs={"u": u}), u.sum(), "the smoothed array")
     return (harness.status_bytes("VmHWM") - before) / u.nbytes
 
 
@@ -90,8 +90,8 @@ def _loop_over_unrolled(device: str, rounds: int) -> float:
     given = gj.to_device(u, device)
 
     def contender(name: str, formula: str) -> harness.Contender:
-        _require(gj.eval(formula, u=given), expected, name)
-        return harness.Contender(name, lambda: gj.to_device(gj.eval(formula, u=given), "cpu"))
+        _require(gj.eval(formula, inputs={"u": given}), expected, name)
+        return harness.Contender(name, lambda: gj.to_device(gj.eval(formula, inputs={"u": given}), "cpu"))
 
     step = "m = m + mean(tanh(u[j] - m) for j)"
     forms = {"loop": f"m = 0.5; repeat 20 {{ {step} }}; m", "flat": "m = 0.5" + 20 * f"; {step}"}

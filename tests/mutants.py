@@ -18,7 +18,7 @@ MUTANTS = [
         "x - x is rewritten as 0",
         "sse2",
         "[differential]",
-        "engine/lower/arithmetic.cpp",
+        "engine/passes/numbers/arithmetic.cpp",
         "case Operator::Subtract: return apply(",
         "case Operator::Subtract: return a.node == b.node ? real(0) : apply(",
     ),

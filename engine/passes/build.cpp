@@ -433,8 +433,10 @@ class HirBuilder {
             "{} is no reduction, so it takes no 'for'; sum, mean, min and their like do",
             spelling));
       }
+      const ir::IndexSet named = ir::only(b_[id].row()) & module_.space.named();
+      refuse_index_of_argument(frame, named, module_.labels[b_[id].part()]);
       for (hir::Draw& draw : std::span(module_.draws).subspan(frame.first_draw))
-        draw.indices |= ir::only(b_[id].row()) & module_.space.named();
+        draw.indices |= named;
     }
     if (operands.size() == 1 && (spelling == "clamp" || function.form == ir::Form::Edge))
       return b_.add(spelling == "clamp" ? Op::Clamp : Op::Wrap, {}, operands);
@@ -451,18 +453,20 @@ class HirBuilder {
     return b_.add(Op::Builtin, hir::Callee{&function, spelling}, operands);
   }
 
+  void refuse_index_of_argument(const Frame& frame, ir::IndexSet index, std::string_view label) const {
+    const auto has_it = [&](Id argument) { return (b_.type(argument).all() & index) != 0; };
+    if (std::ranges::none_of(frame.arguments, has_it)) return;
+    refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                       "over; is it the same index? Rename one, or reduce outside the function",
+                       frame.syntax->source.excerpt(frame.statement->name), label),
+           ErrorKind::Name);
+  }
+
   Id reduced_index(const Expr& expr, Binding name, const Frame& frame) {
     const bool is_axis = name.kind == Binding::Kind::Axis;
     const std::size_t index =
         is_axis ? module_.space.of_axis(name.which) : frame.index_of(name.which);
     const std::string_view label = frame.syntax->source.text(expr.mark);
-    for (const Id argument : frame.arguments) {
-      if (is_axis || !ir::contains(b_.type(argument).all(), index)) continue;
-      refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
-                         "over; is it the same index? Rename one, or reduce outside the function",
-                         frame.syntax->source.excerpt(frame.statement->name), label),
-             ErrorKind::Name);
-    }
     std::vector<Id> bounds;
     for (const ExprId id : expr.children) bounds.push_back(count(hir::CountOf::Range, id, frame));
     return b_.add(Op::For, Row{index, module_.label(label)}, bounds);

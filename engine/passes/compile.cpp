@@ -14,9 +14,13 @@ namespace gridjit::passes {
 ir::Program compile(const frontend::Syntax& syntax, const names::Names& names,
                     const hir::Signature& signature, std::string* listing) {
   const bool verifies = listing != nullptr || !runtime::environment("GRIDJIT_VERIFY").empty();
+  std::string before;
   const auto after = [&](std::string_view pass, const auto& ir, auto... level) {
     if (verifies) verify(ir, level...);
-    if (listing != nullptr) *listing += fmt::format("# after {}\n{}\n", pass, print(ir));
+    if (listing == nullptr) return;
+    std::string text = print(ir);
+    *listing += fmt::format("# after {}{}\n", pass, text == before ? ": no change\n" : "\n" + text);
+    before = std::move(text);
   };
 
   hir::Module module(syntax.source, names, signature);

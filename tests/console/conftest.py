@@ -13,6 +13,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ["GRIDJIT_VERIFY"] = "1"
     config.addinivalue_line("markers", "slow: needs VTK")
 
 

@@ -1,5 +1,7 @@
 """One suite for every back end: --device names it."""
 
+import os
+
 import hypothesis
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ["GRIDJIT_VERIFY"] = "1"
     config.addinivalue_line("markers", "once: depends on no back end, so runs with the CPU's")
     config.addinivalue_line("markers", "cuda: needs a GPU, or the stand-in driver")
     config.addinivalue_line("markers", "hardware: needs a real GPU")

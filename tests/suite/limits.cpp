@@ -45,18 +45,18 @@ TEST_CASE("input past a limit is refused on a stack of 512 KB, within 4 GB", "[o
       nested("sin(", "x", ")", 1001),
       nested("u[", "0", "]", 200000),
       nested("sum(", "x", " for n in range(2))", 999),
-      repeated("x", 500000, "+"),
-      repeated("-", 900000) + "x",
-      repeated("x", 400000, "^"),
-      repeated("x?x:", 200000) + "x",
-      std::string(2U << 20U, ' '),
+      repeated("x", 2100000, "+"),
+      repeated("-", 2100000) + "x",
+      repeated("x", 2100000, "^"),
+      repeated("x?x:", 2100000) + "x",
+      std::string(17U << 20U, ' '),
       doubling_calls("x"),
       "v = [" + repeated("x", 50000, ",") + "]; " + repeated("v = v*v", 50000, ";"),
       "f = x^x; " + repeated("f = diff(f*f, x)", 9000, ";"),
       nested("diff(", "gamma(x)", ", x)", 900),
       "s = x;" + nested("repeat 2 {", "s = s + 1", "}", 900),
-      "s = x;" + repeated("repeat 2 { s = s*s }", 20000, ";"),
-      "z = x*1i;" + repeated("z = acos(z)", 60000, ";")};
+      "s = x;" + repeated("repeat 2 { s = s*s }", 700000, ";"),
+      "z = x*1i;" + repeated("z = acos(z)", 1000000, ";")};
   for (const std::string& formula : formulas) {
     CAPTURE(formula.substr(0, 60));
     CHECK(Child([&] {
