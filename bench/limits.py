@@ -44,11 +44,13 @@ def _too_large() -> dict[str, str]:
         "text": " " * (2**24 + 1),
         "brackets": "(" * 400_000 + "x" + ")" * 400_000,
         "terms": "+".join(["x"] * 2**23),
-        "statements": "a=x;" * (2**22 - 1) + "a",
+        "statements": "a=x;" * 4_000_000,
+        "both": "a=x;" * 999_000 + f"f0(s) = sin(s); {doubling} f60(x)",
         "functions": f"f0(s) = sin(s); {doubling} f60(x)",
         "vectors": f"v = [{','.join(['x'] * 50_000)}]" + "; v = v*v" * 50_000,
         "complex functions": "z = x*1i" + "; z = acos(z)" * 1_000_000,
         "derivatives": "diff(" * 900 + "gamma(x)" + ", x)" * 900,
+        "repeated derivatives": "f = x^x" + "; f = diff(f*f, x)" * 9000,
         "loops": "s = x" + "; repeat 2 { s = s*s }" * 700_000,
     }
 

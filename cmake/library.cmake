@@ -8,7 +8,7 @@ set_target_properties(gridjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 # LLVM's headers are the slowest of all, so the files that see them are joined, and parse them once.
 file(GLOB with_llvm engine/backends/cpu/emit_*.cpp engine/backends/cpu/inline_*.cpp runtime/llvm_compiler.cpp)
 set_source_files_properties(${with_llvm} PROPERTIES UNITY_GROUP llvm)
-gridjit_join_by_folder(gridjit frontend names passes derivatives llvm)
+gridjit_join_by_folder(gridjit llvm)
 set_source_files_properties(engine/backends/cpu/copy.cpp engine/backends/cpu/folding.cpp engine/backends/cpu/reduction.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 

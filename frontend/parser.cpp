@@ -66,6 +66,12 @@ class StatementParser {
 
   [[nodiscard]] ExprId next_expr() const { return static_cast<ExprId>(syntax_.exprs.size()); }
 
+  void require_room(std::size_t statements) const {
+    if (syntax_.statements.size() + statements <= kMaxStatements) return;
+    syntax_.source.fail(ErrorKind::Limit, peek().span,
+                        fmt::format("the formula is too long; the limit is {} statements, of which a loop takes two more for each local", with_commas(kMaxStatements)));
+  }
+
   void parse_statement() {
     Statement statement;
     statement.depth = loops_.size();
@@ -84,6 +90,7 @@ class StatementParser {
            "and assignments to arrays after it");
     }
     parse_end(statement);
+    require_room(1);
     syntax_.statements.push_back(std::move(statement));
   }
 
@@ -153,11 +160,7 @@ class StatementParser {
     }
     std::ranges::reverse(names);
     if (names.empty()) fail(loops_.back().brace, "the loop is empty");
-    if (syntax_.statements.size() + 2 * names.size() > 4 * kMaxOperations) {
-      syntax_.source.fail(ErrorKind::Limit, loops_.back().brace,
-                          fmt::format("the loop is too large; the limit is {} operations",
-                                      with_commas(kMaxOperations)));
-    }
+    require_room(2 * names.size());
     add_state(StatementKind::Carried, names, repeat + 1);
     add_state(StatementKind::Final, names, syntax_.statements.size());
     syntax_.statements[repeat].whole.end = peek().span.end;

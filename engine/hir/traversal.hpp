@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory_resource>
 #include <optional>
 #include <unordered_set>
 #include <utility>
@@ -38,7 +39,8 @@ void rewrite(Builder& builder, const Make& make) {
 /// Calls `visit` once for each node that it reaches from `pending`. That returns where to go on.
 template <class Visit>
 void walk(std::vector<Id> pending, const Visit& visit) {
-  for (std::unordered_set<Id> seen; !pending.empty();) {
+  std::pmr::monotonic_buffer_resource arena;
+  for (std::pmr::unordered_set<Id> seen(&arena); !pending.empty();) {
     const Id id = pending.back();
     pending.pop_back();
     if (!seen.insert(id).second) continue;

@@ -16,6 +16,7 @@
 #include "engine/names/vocabulary.hpp"
 #include "frontend/lexical_context.hpp"
 #include "frontend/number.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::names {
 namespace {
@@ -89,6 +90,7 @@ class Resolver {
         parameters_.emplace(text(name), parameters_.size());
       for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
         const Expr& expr = syntax_.exprs[id];
+        if (id % 65536 == 65535) runtime::checkpoint();
         if (expr.kind == ExprKind::Name) names_.bindings[id] = bind_value(id);
         if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
         if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);

@@ -6,7 +6,6 @@
 // the exception, since it must draw another.
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -46,7 +45,7 @@ struct Frame {
   std::optional<frontend::Span> call{};
   std::size_t first_index = 0;
   std::vector<Id> arguments{};
-  std::string key{};              ///< Among the memoised calls.
+  std::size_t memo = 0;  ///< Its row among the memoised calls.
   std::size_t draws_before = 0;   ///< Its body.
   std::size_t first_draw = 0;     ///< In the text of the expression under way.
   std::vector<Result> results{};  ///< Of its expressions so far.
@@ -73,6 +72,46 @@ struct Frame {
   [[nodiscard]] bool is_diff(ExprId id) const {
     return id <= statement->root && builtin(id) != nullptr && builtin(id)->name() == "diff";
   }
+};
+
+/// What a call has given.
+struct Memo {
+  Id value;
+  bool is_elementwise;
+};
+
+/// The calls so far, by function and arguments.
+class CallTable {
+ public:
+  /// It is added if it is new.
+  std::size_t row_of(const Frame& callee) {
+    std::uint64_t hash = ir::hash_with(callee.first_index, reinterpret_cast<std::uintptr_t>(callee.statement));
+    for (const Id argument : callee.arguments) hash = ir::hash_with(hash, number(argument));
+    const std::size_t row = known_.find_or_add(hash, [&](std::size_t other) {
+      const Entry& call = calls_[other];
+      return call.function == callee.statement && call.first_index == callee.first_index &&
+             std::ranges::equal(callee.arguments, std::span(arguments_).subspan(call.first_argument, callee.arguments.size()));
+    });
+    if (row < calls_.size()) return row;
+    calls_.push_back({callee.statement, callee.first_index, arguments_.size()});
+    arguments_.insert(arguments_.end(), callee.arguments.begin(), callee.arguments.end());
+    return row;
+  }
+
+  /// Empty until the call has returned, and for good if it has drawn a random number.
+  std::optional<Memo>& operator[](std::size_t row) { return calls_[row].memo; }
+
+ private:
+  struct Entry {
+    const Statement* function;
+    std::size_t first_index;
+    std::size_t first_argument;
+    std::optional<Memo> memo{};
+  };
+
+  ir::NodeTable known_;
+  std::vector<Entry> calls_;
+  std::vector<Id> arguments_;
 };
 
 /// The frame for a call of a function that is written as a formula, without its arguments.
@@ -128,11 +167,6 @@ class HirBuilder {
     frontend::Span test_span{};
     std::vector<hir::Cell> cells{};
     std::vector<std::size_t> finals{};  ///< The statement for each of those.
-  };
-
-  struct Memo {
-    Id value;
-    bool is_elementwise;
   };
 
   [[nodiscard]] std::string_view text(frontend::Span span) const {
@@ -230,7 +264,7 @@ class HirBuilder {
       if (frame.next() > frame.statement->root) {
         if (frames.size() == 1) return std::move(frame);
         const Memo returned{frame.results.back().value, frame.is_elementwise};
-        if (draw_count_ == frame.draws_before) calls_.emplace(frame.key, returned);
+        if (draw_count_ == frame.draws_before) calls_[frame.memo] = returned;
         frames.pop_back();
         finish(frames.back(), returned);
         continue;
@@ -251,7 +285,7 @@ class HirBuilder {
       }
       if (std::optional<Frame> callee = frame_for(frame)) {
         callee->arguments = operands;
-        if (const Memo* known = enter(*callee)) {
+        if (const std::optional<Memo> known = enter(*callee)) {
           finish(frame, *known);
         } else {
           frames.push_back(std::move(*callee));
@@ -263,14 +297,10 @@ class HirBuilder {
   }
 
   /// Returns its value if an equal call has been made.
-  const Memo* enter(Frame& callee) {
+  std::optional<Memo> enter(Frame& callee) {
     check_arguments(callee);
-    const std::array function{reinterpret_cast<std::uintptr_t>(callee.statement),
-                              callee.first_index};
-    callee.key.append(reinterpret_cast<const char*>(function.data()), sizeof function);
-    callee.key.append(reinterpret_cast<const char*>(callee.arguments.data()),
-                      callee.arguments.size() * sizeof(Id));
-    if (const auto known = calls_.find(callee.key); known != calls_.end()) return &known->second;
+    callee.memo = calls_.row_of(callee);
+    if (calls_[callee.memo]) return calls_[callee.memo];
     callee.draws_before = draw_count_;
     callee.results.reserve(callee.statement->root - callee.statement->first + 1);
     const auto body = std::views::iota(callee.statement->first, callee.statement->root + 1);
@@ -278,7 +308,7 @@ class HirBuilder {
         std::ranges::any_of(body, [&](ExprId id) { return callee.is_diff(id); })) {
       for (Id& argument : callee.arguments) argument = alias(argument, {});
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   /// Gives the next expression its value.
@@ -640,7 +670,7 @@ class HirBuilder {
   Constants constants_;
   std::vector<Id> values_;  ///< By statement.
   std::map<std::string, Id> arrays_;
-  std::unordered_map<std::string, Memo> calls_;
+  CallTable calls_;
   std::vector<OpenLoop> loops_;
   std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
   std::vector<std::size_t> bare_draws_;       ///< In order.

@@ -238,5 +238,5 @@ TEST_CASE("derivatives count towards the limit on operations", "[once]") {
   CHECK(interpreted("f = exp(2*x); " + repeated("f = diff(f, x)", 40, "; "),
                     {{"x", Values{0}}})[0] == 0x1p40);
   CHECK_THAT(complaint("f = gamma(sin(x))^x; " + repeated("f = diff(f, x)", 200, "; "), line()),
-             Contains("600,000"));
+             Contains("300,000"));
 }

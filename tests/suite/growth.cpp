@@ -36,6 +36,19 @@ TEST_CASE("the 8th derivative passes through a loop") {
              {6.2816444721818797}, 1e-10);
 }
 
+TEST_CASE("the orders of a Bessel function's derivatives merge", "[once]") {
+  // At 0, the 40th derivative of j0 is binomial(40, 20)/2^40.
+  CHECK_SAME(interpreted(nested("diff(", "j0(x)", ", x)", 40), {{"x", Values{0}}}),
+             {137846528820 / 0x1p40}, 1e-14);
+}
+
+TEST_CASE("a gradient by 400 inputs is within the limits", "[once]") {
+  Inputs inputs;
+  for (int n = 1; n <= 400; ++n) inputs.emplace_back(fmt::format("a{}", n), 1.5);
+  CHECK_SAME(interpreted("f = " + repeated("(a@ - x)^2", 400, "+") + "; " + repeated("diff(f, a@)", 400, "+"),
+                         {{"x", Values{1}}}, inputs), {400});
+}
+
 TEST_CASE("index names and loops in sequence do not add up to a limit") {
   const Axes axes{{"x", Values{1, 2}}};
   CHECK_SAME(values(repeated("sum(x*n@ for n@ in range(3))", 70, " + "), axes), {210, 420});

@@ -10,7 +10,7 @@ Activity::Activity(Derivation& d, std::span<const Id> roots, std::span<const Id>
                    const LoopTangents& loops)
     : variables(moved), d_(d) {
   std::vector<Id> pending;
-  const auto uses_of = [&](Id id) -> std::vector<Use>& {
+  const auto uses_of = [&](Id id) -> std::pmr::vector<Use>& {
     const auto [found, is_new] = users_.try_emplace(id);
     if (is_new && d.is_active(id)) pending.push_back(id);
     return found->second;

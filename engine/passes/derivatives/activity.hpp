@@ -49,7 +49,8 @@ class Activity {
   [[nodiscard]] std::set<Id> spread(std::vector<Id> pending, bool passes_steps) const;
 
   const Derivation& d_;
-  std::unordered_map<Id, std::vector<Use>> users_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Id, std::pmr::vector<Use>> users_{&arena_};
   std::set<Id> moving_;
   std::set<Id> sliding_;
   std::set<Id> rough_;

@@ -101,11 +101,11 @@ Id Derivation::derivative(std::vector<Id> sources, Id value, Id variable, std::o
 
 void Derivation::spend(std::size_t effort) {
   // The analyses take some ten times as long for a node as it takes to build one.
-  constexpr std::size_t kMostGrowth = 600'000;
+  constexpr std::size_t kMostGrowth = 300'000;
   effort_ += effort;
-  if (effort_ + growth() <= kMostGrowth + 40 * size_before_) return;
+  if (effort_ + growth() <= kMostGrowth + 20 * written) return;
   hir::refuse(
-      "the derivatives are too large; the limit is about 600,000 operations, and 40 more for each "
+      "the derivatives are too large; the limit is about 300,000 operations, and 20 more for each "
       "one that is written",
       ErrorKind::Limit);
 }

@@ -38,7 +38,7 @@ struct Active : hir::Node {
 class Derivation : public hir::Builder {
  public:
   explicit Derivation(hir::Module& target)
-      : Builder(target), constants_(target), size_before_(target.graph.size()) {}
+      : Builder(target), constants_(target) {}
 
   [[nodiscard]] Active at(Id id) const;
   [[nodiscard]] bool is_active(Id id) const { return type(id).is_active; }
@@ -69,15 +69,15 @@ class Derivation : public hir::Builder {
   void spend(std::size_t effort);
   /// The nodes that derivatives have added.
   [[nodiscard]] std::size_t growth() const {
-    return std::max(module.graph.size(), size_before_) - size_before_;
+    return std::max(module.graph.size(), written) - written;
   }
 
   std::unordered_map<Id, std::array<Id, 2>> phi_values;  ///< By Carried: its first and its next.
   bool has_natives = false;
+  std::size_t written = 0;  ///< How many nodes of the text have been passed so far.
 
  private:
   Constants constants_;
-  std::size_t size_before_;
   std::size_t effort_ = 0;
   std::vector<std::size_t> orders_;  ///< By node.
   hir::Graph values_;

@@ -21,6 +21,7 @@ class Differentiator {
 
   void run() && {
     hir::rewrite(d_, [&](const hir::Node& node) {
+      ++d_.written;
       if (node.op == Op::Diff) return differentiate(node);
       if (node.op == Op::Component && d_[node.operands[0]].op != Op::Reduce)
         return module_.graph.component(node.operands[0], node.part());
@@ -51,7 +52,7 @@ class Differentiator {
   };
 
   struct Dependence {
-    std::set<Id> reached;
+    std::vector<Id> reached;  ///< Sorted.
     std::set<Id> dependent;
   };
 
@@ -73,7 +74,7 @@ class Differentiator {
     }
     const Dependence found = find_dependence(components, by.id);
     refuse_lookalike(found, by);
-    if (by.op == Op::Alias && found.dependent.empty() && found.reached.contains(by.operands[0]) &&
+    if (by.op == Op::Alias && found.dependent.empty() && std::ranges::binary_search(found.reached, by.operands[0]) &&
         d_.at(by.operands[0]).is_variable()) {
       hir::refuse(
           "the first argument of diff is not made from this name, but from the variable that the "
@@ -119,11 +120,12 @@ class Differentiator {
   /// It does not follow the state of the `loop` with that index into earlier iterations.
   Dependence find_dependence(std::vector<Id> roots, Id variable, ir::IndexSet loop = 0) {
     Dependence found;
-    std::unordered_map<Id, std::vector<Id>> users;
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_map<Id, std::pmr::vector<Id>> users(&arena);
     std::vector<Id> seeds;
     hir::walk(std::move(roots), [&](Id id) -> std::vector<Id> {
       if (!d_.is_active(id)) return {};
-      found.reached.insert(id);
+      found.reached.push_back(id);
       Active entry = d_.at(id);
       if (id == variable || hides(entry, d_[variable])) {
         seeds.push_back(id);
@@ -136,7 +138,8 @@ class Differentiator {
       for (const Id source : entry.sources) users[source].push_back(id);
       return std::move(entry.sources);
     });
-    d_.spend(found.reached.size() / 2);
+    std::ranges::sort(found.reached);
+    d_.spend(found.reached.size() / 8);
     hir::walk(seeds, [&](Id id) -> std::span<const Id> {
       found.dependent.insert(id);
       return users[id];
@@ -182,7 +185,7 @@ class Differentiator {
         refuse_derivative_of_array(module_, entry.row(), axis);
       return entry.sources;
     });
-    d_.spend(visits / 2);
+    d_.spend(visits / 8);
   }
 
   bool is_mistaken(const Assumption& assumption) {

@@ -14,7 +14,9 @@ class DoubtFinder {
   DoubtFinder(Derivation& d, const Activity& activity) : d_(d), activity_(activity) {}
 
   Doubts run(Id formula) && {
-    for (const Id id : activity_.parts_of({&formula, 1})) visit(d_.at(id));
+    const std::set<Id> parts = activity_.parts_of({&formula, 1});
+    d_.spend(parts.size());
+    for (const Id id : parts) visit(d_.at(id));
     Traits all = traits_[formula];
     if (mixes_steep_values_) {
       // As in exp(-x^2)/exp(-x^2/2), where what was lost would have come back.

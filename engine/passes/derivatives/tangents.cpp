@@ -222,6 +222,10 @@ Tangents::Tangent Tangents::of_call(const Active& entry) {
                               ir::words(function.parameters)[i]));
     std::vector<Id> values = entry.sources;
     for (Id& value : values) value = d_.as_real(value);
+    // Unless (n + 1) - 1 is n, the kth derivative of jn has 2^k orders.
+    if (function.name() == "jn") {
+      if (const std::optional<double> order = d_.literal_of(entry.sources[0])) values[0] = d_.real(*order);
+    }
     values.push_back(entry.id);
     values.push_back(slope.ends_with("psi") ? expand_tame(kDigamma, "x", {values.data(), 1})
                                             : entry.id);
