@@ -91,7 +91,9 @@ def _loop_over_unrolled(device: str, rounds: int) -> float:
 
     def contender(name: str, formula: str) -> harness.Contender:
         _require(gj.eval(formula, inputs={"u": given}), expected, name)
-        return harness.Contender(name, lambda: gj.to_device(gj.eval(formula, inputs={"u": given}), "cpu"))
+        return harness.Contender(
+            name, lambda: gj.to_device(gj.eval(formula, inputs={"u": given}), "cpu")
+        )
 
     step = "m = m + mean(tanh(u[j] - m) for j)"
     forms = {"loop": f"m = 0.5; repeat 20 {{ {step} }}; m", "flat": "m = 0.5" + 20 * f"; {step}"}

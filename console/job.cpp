@@ -17,7 +17,7 @@ RunningJob::RunningJob(const Job& job, const std::function<void(double)>& progre
   const bool is_preset = options.device == Device() && preset != nullptr &&
                          std::string_view(preset).starts_with("cuda");
   const Device device = is_preset ? Device(preset) : options.device;
-  if (!device.is_cuda()) return;
+  if (!device.is_accelerator()) return;
   for (Input& input : inputs) {
     if (input.array() != nullptr) input = {input.name(), input.array()->to(device)};
   }

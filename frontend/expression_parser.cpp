@@ -328,7 +328,8 @@ class ExpressionParser {
     if (at_word("repeat") && !is_defined)
       fail(peek().span, "a loop is a statement of its own; put ';' or a line break before it");
     if (at_word("while") && !is_defined)
-      fail(peek().span, "a loop starts with the most iterations that it may take: repeat 100 while ...");
+      fail(peek().span,
+           "a loop starts with the most iterations that it may take: repeat 100 while ...");
     fail(peek().span, fmt::format("'{}' is a reserved word", source_.text(peek().span)));
   }
 

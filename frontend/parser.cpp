@@ -69,7 +69,9 @@ class StatementParser {
   void require_room(std::size_t statements) const {
     if (syntax_.statements.size() + statements <= kMaxStatements) return;
     syntax_.source.fail(ErrorKind::Limit, peek().span,
-                        fmt::format("the formula is too long; the limit is {} statements, of which a loop takes two more for each local", with_commas(kMaxStatements)));
+                        fmt::format("the formula is too long; the limit is {} statements, of which "
+                                    "a loop takes two more for each local",
+                                    with_commas(kMaxStatements)));
   }
 
   void parse_statement() {

@@ -76,7 +76,7 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       options_(options),
       results_(formula.results(options.results)),
       outs_(match_outs(results_, options)),
- signature_(signature_of(axes, inputs_, results_, outs_, options, formula.has_colon())) {
+      signature_(signature_of(axes, inputs_, results_, outs_, options, formula.has_colon())) {
   compiled_ = formula.program(signature_);
   ranges_ = find_ranges();
   if (!ranges::proves_assumptions(program(), ranges_)) {
@@ -205,10 +205,9 @@ void Call::require_natives_on(const backends::Backend& backend) const {
 }
 
 run::Job Call::make_job() const {
-  return {
-      formula_.text(), program(), *plan_, ranges_,
-      axes_,           inputs_,   outs_,    {options_.stream.value_or(nullptr), options_.threads},
-      options_.order,  seed_};
+  return {formula_.text(), program(), *plan_, ranges_,
+          axes_,           inputs_,   outs_,  {options_.stream.value_or(nullptr), options_.threads},
+          options_.order,  seed_};
 }
 
 void Call::outline(const run::Perform& visit) const {
@@ -331,8 +330,8 @@ std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
   void* const stream = options_.stream.value_or(nullptr);
   target.memory.check_stream(stream);
   // A host's source may not compile, which must show before any statement writes to an out.
-  if (!program().natives.empty() && target.backend.compiles_natives() &&
-      plan().nests.size() > 1 && !options_.out.empty())
+  if (!program().natives.empty() && target.backend.compiles_natives() && plan().nests.size() > 1 &&
+      !options_.out.empty())
     compile(toolchain);
   const std::vector<ir::Buffer>& buffers = program().buffers;
   std::vector<std::optional<run::Footprint>> placed(buffers.size());

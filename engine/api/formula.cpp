@@ -137,8 +137,7 @@ std::vector<const Input*> Formula::bind(const Inputs& given, bool may_lack) cons
   names::refuse_missing_input(syntax_, names_, missing, known);
 }
 
-std::shared_ptr<const run::CompiledPlan> CompiledProgram::plan(
-    const ranges::Ranges& ranges) const {
+std::shared_ptr<const run::CompiledPlan> CompiledProgram::plan(const ranges::Ranges& ranges) const {
   const fuse::Structure structure = fuse::structure_of(program, ranges);
   return plan_.get(structure.key(), [&] {
     return std::make_shared<const run::CompiledPlan>(fuse::make_plan(program, structure));

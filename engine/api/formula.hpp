@@ -23,8 +23,7 @@ class CompiledProgram {
  public:
   explicit CompiledProgram(ir::Program lowered) : program(std::move(lowered)) {}
 
-  [[nodiscard]] std::shared_ptr<const run::CompiledPlan> plan(
-      const ranges::Ranges& ranges) const;
+  [[nodiscard]] std::shared_ptr<const run::CompiledPlan> plan(const ranges::Ranges& ranges) const;
 
   const ir::Program program;
 

@@ -89,7 +89,8 @@ std::optional<NodeId> failure_of(NodeId error, const ir::Assignment& assignment,
                                  const frontend::Source& text, ir::Graph& graph) {
   if (graph[error].op == Op::Constant) {
     const auto known = static_cast<std::int64_t>(graph[error].payload);
-    if (known > 0) ranges::refuse_error_value(call.program(), assignment, known, call.ranges(), text);
+    if (known > 0)
+      ranges::refuse_error_value(call.program(), assignment, known, call.ranges(), text);
     return std::nullopt;
   }
   if (call.program().checks.empty()) {
@@ -119,8 +120,7 @@ step::Point lower_point(const Formula& formula, const std::vector<std::string>& 
       .precision = options.precision, .math = options.math, .results = options.results};
   const Call call(formula, no_axes, formula.bind(arrays, false), as_call);
   require_scalars(call, formula.text());
-  const fuse::Plan plan =
-      fuse::make_unrolled_plan(call.program(), call.ranges(), formula.text());
+  const fuse::Plan plan = fuse::make_unrolled_plan(call.program(), call.ranges(), formula.text());
   require_natives_on(backend, call.program(), plan, formula.text());
 
   step::Step step;

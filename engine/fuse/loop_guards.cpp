@@ -23,8 +23,8 @@ using ir::Type;
 /// before the loop: `repeat n while v > 1 { v = v - f(x) }` takes `n > 0 and v > 1 ? f(x) : 0`.
 /// Otherwise the first iteration that needs the value makes the call, and keeps it as state:
 /// `v = v > 1 ? f(x) : v + 1` takes `is_known ? known : f(x)`. A long reduction is a step of its
-/// own, and cannot wait for an iteration. For that a *probe* runs first: the same loop, which stops at
-/// the first need and tells whether there was one.
+/// own, and cannot wait for an iteration. For that a *probe* runs first: the same loop, which stops
+/// at the first need and tells whether there was one.
 class InvariantGuarder {
  public:
   using Nodes = std::set<NodeId>;
@@ -132,8 +132,8 @@ class InvariantGuarder {
   }
 
   /// Whether `roots` use one of `wanted`, by way of `users`. It asks the choices in the order of
-  /// the iteration, so it makes no call that the iteration does not, and is decided before it uses one
-  /// itself.
+  /// the iteration, so it makes no call that the iteration does not, and is decided before it uses
+  /// one itself.
   NodeId need_of(const Nodes& wanted, const std::vector<NodeId>& roots, const Nodes& users) {
     Copies needs;
     for (const NodeId id : wanted) needs[id] = truth(true);

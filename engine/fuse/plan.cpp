@@ -59,22 +59,24 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   }
   Translator translator(builder, variables);
   const std::vector<ir::NodeId> stores = translate_nest(program, nest, translator);
-  nest.task = builder.plan.add(
-      translator.step().store(stores, program.buffers[first.target.buffer].dtype));
+  nest.task =
+      builder.plan.add(translator.step().store(stores, program.buffers[first.target.buffer].dtype));
   for (std::size_t a = nest.first; a <= nest.last; ++a) {
     if (!program.assignments[a].error) continue;
     Translator checker(builder, variables);
     const std::vector<ir::NodeId> error = translate_nest(program, nest, checker, a);
     if (checker.step().is_zero(error[0])) continue;
-    nest.checks[a] = builder.plan.add(
-        checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
+    nest.checks[a] =
+        builder.plan.add(checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
   }
 }
 
 Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges,
                         std::int64_t most_terms) {
-  Structure structure{
-      std::vector(program.variables.size(), Structure::kLong), {}, ranges.wraps_far, std::vector<bool>(program.loops.size())};
+  Structure structure{std::vector(program.variables.size(), Structure::kLong),
+                      {},
+                      ranges.wraps_far,
+                      std::vector<bool>(program.loops.size())};
   const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
   for (const ir::Scope& scope : program.scopes) {
     std::int64_t terms = 1;
@@ -97,10 +99,10 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
 
 Plan cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
   PlanBuilder builder{program,
-                  structure,
-                  std::move(is_unrolled),
-                  std::vector<std::size_t>(program.variables.size()),
-                  {program.parameters, {}, {}}};
+                      structure,
+                      std::move(is_unrolled),
+                      std::vector<std::size_t>(program.variables.size()),
+                      {program.parameters, {}, {}}};
   std::iota(builder.aliases.begin(), builder.aliases.end(), 0);
   std::vector<LoopNest>& nests = builder.plan.nests;
   for (std::size_t a = 0; a < program.assignments.size(); ++a) {
@@ -145,7 +147,7 @@ Plan make_plan(const ir::Program& program, const Structure& structure) {
 }
 
 Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
-                          const frontend::Source& text) {
+                        const frontend::Source& text) {
   constexpr std::size_t kMostNodes = 100'000;
   const Structure structure = structure_for(program, ranges, kMostNodes);
   std::vector<bool> is_unrolled = choose_unrolled(program, structure, kMostNodes);

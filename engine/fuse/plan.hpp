@@ -49,9 +49,9 @@ struct Access {
   friend auto operator<=>(const Access&, const Access&) = default;
 };
 
-/// A loop at one point would leave all lanes and threads but one idle. So if its state enters a long
-/// reduction, as in `repeat 20 { m = m + mean(tanh(u[j] - m) for j) }`, the host runs the loop, and
-/// launches the steps of its body for each iteration.
+/// A loop at one point would leave all lanes and threads but one idle. So if its state enters a
+/// long reduction, as in `repeat 20 { m = m + mean(tanh(u[j] - m) for j) }`, the host runs the
+/// loop, and launches the steps of its body for each iteration.
 struct SteppedLoop {
   ir::Quantity count;
   std::size_t state;              ///< The task of the first values, whose results the body loads.
@@ -109,6 +109,6 @@ Plan make_plan(const ir::Program& program, const Structure& structure);
 
 /// The same with every reduction unrolled, however long.
 Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
-                          const frontend::Source& text);
+                        const frontend::Source& text);
 
 }  // namespace gridjit::fuse

@@ -32,9 +32,9 @@ std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::si
   std::vector<NodeId> translated;
   for (const NodeId id : nodes) translated.push_back(translate(id, context_of(scope)));
   if (mask) {
-    const NodeId is_taken = step_.apply(
-        Op::Less, step_.whole(0),
-        step_.load({.task = mask}, DType::Int64, 0, builder_.plan.tasks[*mask].kept()));
+    const NodeId is_taken =
+        step_.apply(Op::Less, step_.whole(0),
+                    step_.load({.task = mask}, DType::Int64, 0, builder_.plan.tasks[*mask].kept()));
     for (NodeId& id : translated)
       id = step_.select(is_taken, id, step_.graph.constant(step_.graph[id].type, 0));
   }
@@ -125,8 +125,7 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       const auto at = static_cast<std::size_t>(*unrolled);
       if (node.op == Op::Position)
         return step_.parameter(node.type, {Kind::Position, variable, at});
-      return step_.convert(step_.parameter(Type::F64, {Kind::Coordinate, variable, at}),
-                           node.type);
+      return step_.convert(step_.parameter(Type::F64, {Kind::Coordinate, variable, at}), node.type);
     }
     case Op::Extent:
     case Op::Lowest: {
@@ -148,7 +147,8 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       return context.tuples.at(project.slots[0])[node.payload];
     }
     case Op::Carried:
-      return builder_.state.contains(id) ? load_state(builder_.state[id], node.type) : new_carried(node.type);
+      return builder_.state.contains(id) ? load_state(builder_.state[id], node.type)
+                                         : new_carried(node.type);
     case Op::Loop:  // Its Projects do the work.
     case Op::Checked:
     case Op::InPlaceOf: return node.slots[0];
@@ -172,11 +172,11 @@ void Translator::reduce(Context& context, std::size_t group) {
     std::ranges::copy(program_.graph[total].slots, std::back_inserter(terms));
   }
   const std::size_t scope = program_.child_scope(context.scope, found.reduction);
-  const std::vector<NodeId> results = builder_.is_unrolled[scope]
-                                          ? unroll(context, scope, terms, folds)
-                                      : is_in_loop(program_.reductions[found.reduction], terms, context)
-                                          ? reduce_in_loop(context, scope, terms, folds)
-                                          : load_reduced(context, scope, terms, folds, group);
+  const std::vector<NodeId> results =
+      builder_.is_unrolled[scope] ? unroll(context, scope, terms, folds)
+      : is_in_loop(program_.reductions[found.reduction], terms, context)
+          ? reduce_in_loop(context, scope, terms, folds)
+          : load_reduced(context, scope, terms, folds, group);
   for (std::size_t f = 0; f < folds.size(); ++f) {
     const auto own = std::span(results).subspan(folds[f].first, ir::width_of(folds[f].fold));
     context.tuples[found.totals[f]].assign(own.begin(), own.end());
@@ -327,7 +327,8 @@ NodeId Translator::final_state(const ir::Node& project, Context& context) {
       loop.state.begin());
   if (const ir::Node& whole = program_.graph[project.slots[0]]; runs_as_steps(whole)) {
     const std::pair key(context.scope, project.slots[0]);
-    if (!builder_.loops.contains(key)) builder_.loops.emplace(key, add_stepped_loop(whole, context.scope));
+    if (!builder_.loops.contains(key))
+      builder_.loops.emplace(key, add_stepped_loop(whole, context.scope));
     return load_state({.task = builder_.loops[key], .store = slot}, project.type);
   }
   std::vector<NodeId>& finals = context.tuples[project.slots[0]];
@@ -354,7 +355,8 @@ bool Translator::runs_as_steps(const ir::Node& loop) const {
 
 NodeId Translator::load_state(const Access& access, Type type) {
   const NodeId value = step_.load(access, ir::is_real(type) ? DType::Float64 : DType::Int64, 0, {});
-  return type == Type::Bool ? step_.apply(Op::NotEqual, value, step_.whole(0)) : step_.convert(value, type);
+  return type == Type::Bool ? step_.apply(Op::NotEqual, value, step_.whole(0))
+                            : step_.convert(value, type);
 }
 
 std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope) {
@@ -366,7 +368,8 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
     parts.insert(parts.end(), {state.next, state.carried});
   }
   Translator start(builder_, {});
-  const std::size_t state = builder_.plan.add(start.step_.at_one_point(start.translate(firsts, scope)));
+  const std::size_t state =
+      builder_.plan.add(start.step_.at_one_point(start.translate(firsts, scope)));
   for (std::size_t slot = 0; slot < firsts.size(); ++slot)
     builder_.state[loop.state[slot].carried] = {.task = state, .store = slot};
 
@@ -376,7 +379,8 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
   // The host runs the step at least once, so a count of 0 must keep the state too.
   const NodeId goes_on = step.apply(Op::And, step.apply(Op::Less, step.whole(0), made[0]), made[1]);
   std::vector<NodeId> nexts;
-  for (std::size_t i = 2; i < made.size(); i += 2) nexts.push_back(step.select(goes_on, made[i], made[i + 1]));
+  for (std::size_t i = 2; i < made.size(); i += 2)
+    nexts.push_back(step.select(goes_on, made[i], made[i + 1]));
   nexts.push_back(goes_on);
   const bool may_end_early = step.graph[made[1]].op != Op::Constant || step.is_zero(made[1]);
   Task task = step.at_one_point(std::move(nexts));
@@ -387,14 +391,19 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
     if (std::ranges::any_of(builder_.plan.tasks[id].needs, varies)) varying.insert(id);
   }
   // A check or a derivative of the loop is another loop over the same Carried nodes.
-  std::erase_if(builder_.reductions, [&](const auto& entry) { return entry.second && varies(*entry.second); });
+  std::erase_if(builder_.reductions,
+                [&](const auto& entry) { return entry.second && varies(*entry.second); });
   for (const ir::Recurrence::State& each : loop.state) builder_.state.erase(each.carried);
   if (std::ranges::count(task.needs, state) == 0) task.needs.push_back(state);
-  task.loop = {program_.loops[node.payload].count.value_or(0), state, {std::next(varying.begin()), varying.end()}, may_end_early};
+  task.loop = {program_.loops[node.payload].count.value_or(0),
+               state,
+               {std::next(varying.begin()), varying.end()},
+               may_end_early};
   return builder_.plan.add(std::move(task));
 }
 
-bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const {
+bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms,
+                            Context& context) const {
   for (const Context* round = &context; round != nullptr; round = round->parent) {
     if (!round->looped.empty() && (program_.scopes[round->scope].bound & reduction.free) != 0)
       return true;
@@ -455,7 +464,8 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scop
   }
   for (std::size_t i = 0; i < terms.size(); ++i)
     loop.state[i].next = step_.select(is_first, terms[i], totals[i]);
-  loop.state.push_back({iteration, step_.whole(0), step_.apply(Op::Add, iteration, step_.whole(1))});
+  loop.state.push_back(
+      {iteration, step_.whole(0), step_.apply(Op::Add, iteration, step_.whole(1))});
 
   std::vector<NodeId> finals = close_guarded(loop);
   for (const auto& [sum, slot] : errors) {

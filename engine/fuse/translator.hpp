@@ -99,7 +99,8 @@ class Translator {
   [[nodiscard]] bool runs_as_steps(const ir::Node& loop) const;
   std::size_t add_stepped_loop(const ir::Node& node, std::size_t scope);
   NodeId load_state(const Access& access, ir::Type type);
-  bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms, Context& context) const;
+  bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms,
+                  Context& context) const;
   std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
                                      std::span<const NodeId> operands,
                                      std::span<const ir::FoldOf> folds);

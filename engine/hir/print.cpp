@@ -11,7 +11,8 @@ namespace gridjit::hir {
 namespace {
 
 constexpr std::string_view kOpNames =
-    "literal axis position input spacing length draw operator choice call native norm alias to_float "
+    "literal axis position input spacing length draw operator choice call native norm alias "
+    "to_float "
     "numpy_dot rule vector component builtin subscript array store broadcast read : wrap clamp "
     "search entry if_sorted count for reduce iteration carried loop final diff derivative opaque "
     "is_single threshold seldom varies beside";

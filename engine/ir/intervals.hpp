@@ -1,8 +1,8 @@
 // Range analysis: interval arithmetic on the integer nodes of a program.
 //
-// expand_numbers runs it on types alone, and each call again on its extents and scalars. For an int16
-// array `a`, the first shows that `a*a + 1` is at most 2^30 + 1. For an index `i`, only the second
-// can show that `i*i` fits.
+// expand_numbers runs it on types alone, and each call again on its extents and scalars. For an
+// int16 array `a`, the first shows that `a*a + 1` is at most 2^30 + 1. For an index `i`, only the
+// second can show that `i*i` fits.
 #pragma once
 
 #include <cstdint>

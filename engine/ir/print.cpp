@@ -20,8 +20,10 @@ class ProgramPrinter {
       const Buffer& target = program_.buffers[assignment.target.buffer];
       text_ += fmt::format("{}store {} = {} : {}\n", error, name_of(assignment.target), stores,
                            dtype_name(target.dtype));
-      for (std::size_t v = assignment.variables[0]; v < assignment.variables[1]; ++v)
-        text_ += fmt::format("  for {}\n", program_.variables[v].name);
+      for (std::size_t v = assignment.variables[0]; v < assignment.variables[1]; ++v) {
+        const bool is_own = std::ranges::count(program_.scopes[assignment.scope].variables, v) > 0;
+        text_ += fmt::format("  {} {}\n", is_own ? "for" : "reducing", program_.variables[v].name);
+      }
       for (const Use& use : assignment.uses) {
         text_ += fmt::format("  {} dimension {} of {}{}\n", use.is_written ? "writes" : "reads",
                              use.dimension, name_of(use.source), use.is_guarded ? ", guarded" : "");

@@ -157,9 +157,9 @@ struct Reduction {
   bool needs_terms = false;
   bool numbers_terms = false;  ///< As argmin does.
   bool takes_all = false;      ///< Whether it has no `for`, and so runs over every dimension.
-  IndexSet loops = 0;  ///< Those whose iterations change its term.
+  IndexSet loops = 0;          ///< Those whose iterations change its term.
   std::set<std::size_t> lone_loops{};  ///< The rows of those that run at one point alone.
-  std::size_t size = 0;        ///< The nodes of one term.
+  std::size_t size = 0;                ///< The nodes of one term.
   frontend::Span span{};
 };
 

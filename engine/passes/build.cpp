@@ -45,7 +45,7 @@ struct Frame {
   std::optional<frontend::Span> call{};
   std::size_t first_index = 0;
   std::vector<Id> arguments{};
-  std::size_t memo = 0;  ///< Its row among the memoised calls.
+  std::size_t memo = 0;           ///< Its row among the memoised calls.
   std::size_t draws_before = 0;   ///< Its body.
   std::size_t first_draw = 0;     ///< In the text of the expression under way.
   std::vector<Result> results{};  ///< Of its expressions so far.
@@ -85,12 +85,15 @@ class CallTable {
  public:
   /// It is added if it is new.
   std::size_t row_of(const Frame& callee) {
-    std::uint64_t hash = ir::hash_with(callee.first_index, reinterpret_cast<std::uintptr_t>(callee.statement));
+    std::uint64_t hash =
+        ir::hash_with(callee.first_index, reinterpret_cast<std::uintptr_t>(callee.statement));
     for (const Id argument : callee.arguments) hash = ir::hash_with(hash, number(argument));
     const std::size_t row = known_.find_or_add(hash, [&](std::size_t other) {
       const Entry& call = calls_[other];
       return call.function == callee.statement && call.first_index == callee.first_index &&
-             std::ranges::equal(callee.arguments, std::span(arguments_).subspan(call.first_argument, callee.arguments.size()));
+             std::ranges::equal(
+                 callee.arguments,
+                 std::span(arguments_).subspan(call.first_argument, callee.arguments.size()));
     });
     if (row < calls_.size()) return row;
     calls_.push_back({callee.statement, callee.first_index, arguments_.size()});
@@ -483,7 +486,8 @@ class HirBuilder {
     return b_.add(Op::Builtin, hir::Callee{&function, spelling}, operands);
   }
 
-  void refuse_index_of_argument(const Frame& frame, ir::IndexSet index, std::string_view label) const {
+  void refuse_index_of_argument(const Frame& frame, ir::IndexSet index,
+                                std::string_view label) const {
     const auto has_it = [&](Id argument) { return (b_.type(argument).all() & index) != 0; };
     if (std::ranges::none_of(frame.arguments, has_it)) return;
     refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
@@ -634,7 +638,8 @@ class HirBuilder {
     if (!names_.assigned_inputs.contains(name) || std::ranges::count(names_.inputs, name) > 0 ||
         std::ranges::none_of(subscripts, is_fixed))
       return;
-    syntax_.source.fail(ErrorKind::Name, b_.site.span,
+    syntax_.source.fail(
+        ErrorKind::Name, b_.site.span,
         fmt::format("this starts a new array in place of the input {0}, which is never read; to "
                     "change a part of it, first copy it, as in {0}[i] = {0}[i], or give it as out",
                     name),
@@ -674,7 +679,7 @@ class HirBuilder {
   std::vector<OpenLoop> loops_;
   std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
   std::vector<std::size_t> bare_draws_;       ///< In order.
-  std::size_t draw_count_ = 0;  ///< With those that the console has left out.
+  std::size_t draw_count_ = 0;                ///< With those that the console has left out.
   std::size_t operations_ = 0;
   bool follows_numpy_ = meets_numpy_cut(syntax_);
 };

@@ -210,7 +210,8 @@ class VectorExpander {
     for (const auto& [carried, first, next] : node.cells()) {
       if (is_vector(first) && !is_vector(next)) {
         hir::refuse(
-            "a local enters this loop as a vector, but leaves an iteration as a scalar; give the scalar "
+            "a local enters this loop as a vector, but leaves an iteration as a scalar; give the "
+            "scalar "
             "another name");
       }
       // In the first iteration, norm(3) would be norm([3, 3]).

@@ -37,7 +37,8 @@ void prepare_proof(ir::Program& program) {
 void note_lone_loop(ir::Program& program, const ir::Node& node) {
   const ir::Recurrence loop = program.live_recurrence(node);
   if (loop.state.empty() || (node.indices & ~ir::kData) != ir::kVarying) return;
-  const ir::IndexSet bound = program.graph[loop.state[0].carried].indices & ~(ir::kVarying | ir::kData);
+  const ir::IndexSet bound =
+      program.graph[loop.state[0].carried].indices & ~(ir::kVarying | ir::kData);
   bool enters_reduction = false;
   std::unordered_set<ir::NodeId> seen;
   for (std::vector pending = node.slots; !pending.empty();) {

@@ -99,8 +99,8 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
   }
 }
 
-void refuse_error_value(const ir::Program& program, const ir::Assignment& assignment, std::int64_t error,
-                  const Ranges& ranges, const frontend::Source& text) {
+void refuse_error_value(const ir::Program& program, const ir::Assignment& assignment,
+                        std::int64_t error, const Ranges& ranges, const frontend::Source& text) {
   using Code = ir::ErrorValue;
   if (error < Code::kFirstCheck) {
     const auto reduction = static_cast<std::size_t>(error - Code::kFirstEmpty);
@@ -111,7 +111,7 @@ void refuse_error_value(const ir::Program& program, const ir::Assignment& assign
   if (error < Code::of_subscript(0, 0)) {
     const ir::Check& check = program.checks.at(static_cast<std::size_t>(error - Code::kFirstCheck));
     text.fail(ErrorKind::Argument, check.span, check.cause,
- is_table(program, check.span) ? ErrorCode::Other : ErrorCode::IntegerCheck);
+              is_table(program, check.span) ? ErrorCode::Other : ErrorCode::IntegerCheck);
   }
   const auto site = static_cast<std::size_t>(error / (2 * Code::kBias) - 1);
   const std::int64_t value = error % (2 * Code::kBias) - Code::kBias;

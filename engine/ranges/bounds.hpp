@@ -18,7 +18,7 @@ void check_terms(const ir::Program& program, const ir::Scope& scope, const Range
 
 /// Words an error value that a kernel has found.
 [[noreturn]] void refuse_error_value(const ir::Program& program, const ir::Assignment& assignment,
-                               std::int64_t error, const Ranges& ranges,
-                               const frontend::Source& text);
+                                     std::int64_t error, const Ranges& ranges,
+                                     const frontend::Source& text);
 
 }  // namespace gridjit::ranges

@@ -35,8 +35,7 @@ std::set<ir::Source> sources_read(const fuse::Plan& plan, std::size_t task) {
   return sources;
 }
 
-Liveness::Liveness(const fuse::Plan& plan)
-    : dying(plan.nests.size()), readers(plan.tasks.size()) {
+Liveness::Liveness(const fuse::Plan& plan) : dying(plan.nests.size()), readers(plan.tasks.size()) {
   std::vector<bool> runs(plan.tasks.size());
   std::set<ir::Source> live;
   for (std::size_t p = plan.nests.size(); p-- > 0;) {

@@ -1,8 +1,8 @@
 // Liveness analysis for a call's temporaries, and the reuse of their memory.
 //
-// Loop nests run in a straight line, so an array is live from the nest that first writes it to the last
-// that reads it. In `a[i] = f(u[i]); b[i] = a[i+1]; c[i] = b[i+1]; sum(c)`, a is dead once b is
-// written, and c takes its memory. A copy that stands in for an overwritten array dies likewise,
+// Loop nests run in a straight line, so an array is live from the nest that first writes it to the
+// last that reads it. In `a[i] = f(u[i]); b[i] = a[i+1]; c[i] = b[i+1]; sum(c)`, a is dead once b
+// is written, and c takes its memory. A copy that stands in for an overwritten array dies likewise,
 // and a reduction's totals die with the last task that loads them.
 #pragma once
 

@@ -200,7 +200,8 @@ class Runner {
     box_ = whole;
     if (is_outline_) return;
     const std::int64_t error = integer_at(reduced_[check].layout.data);
-    if (error > 0) ranges::refuse_error_value(job_.program, assignment, error, job_.ranges, job_.text);
+    if (error > 0)
+      ranges::refuse_error_value(job_.program, assignment, error, job_.ranges, job_.text);
   }
 
   [[nodiscard]] double bytes_of(const fuse::Task& reduction) const {
@@ -287,7 +288,8 @@ class Runner {
       for (const std::size_t reduction : loop.body) reduced_[reduction].box.reset();
       run_task(id, next);
       if (left == 1 || (loop.may_end_early && integer_at(next.data + state_bytes) == 0)) break;
-      job_.memory->copy(reduced_[loop.state].layout.data, {next.data, state_bytes}, Direction::Within, job_.queue);
+      job_.memory->copy(reduced_[loop.state].layout.data, {next.data, state_bytes},
+                        Direction::Within, job_.queue);
     }
     release(reduced_[loop.state]);  // It no longer has the first values.
     --open_loops_;

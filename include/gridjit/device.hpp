@@ -28,6 +28,8 @@ class GRIDJIT_API Device {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] int index() const { return is_current_ ? current_index() : index_; }
   [[nodiscard]] bool is_cuda() const { return kind_ == Kind::Cuda; }
+  /// Whether it names a device with memory of its own, and so neither the CPU nor `auto`.
+  [[nodiscard]] bool is_accelerator() const { return kind_ > Kind::Cpu; }
   /// The same, but it stays this GPU when another becomes current. An array's device is resolved.
   [[nodiscard]] Device resolved() const { return {kind_, index()}; }
   /// "auto", "cpu" or "cuda:N".

@@ -144,7 +144,7 @@ std::string name_from(nb::handle key) {
 }
 
 nb::object to_python(const Array& array) {
-  if (!array.device().is_cuda()) return exported<nb::numpy>(array);
+  if (!array.device().is_accelerator()) return exported<nb::numpy>(array);
   // Freeing it may wait for the GPU.
   const std::shared_ptr<Array> owner(new Array(array), [](Array* held) {
     std::optional<nb::gil_scoped_release> released;

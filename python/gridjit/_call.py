@@ -88,9 +88,9 @@ def run(
         options = options.copy()
         options.set("device", gpus[0])
     # A list has no device of its own.
-    home = gpus[0] if gpus else str(device)
+    home = gpus[0] if gpus else str(device or "auto")
     for name in used:
-        if home.startswith("cuda") and _operands.is_list(inputs.get(name)):
+        if home not in ("auto", "cpu") and _operands.is_list(inputs.get(name)):
             if handle is not None:
                 # It refuses a capturing stream, whose capture the copy would spoil.
                 _core.Event(home, handle)

@@ -45,8 +45,10 @@ TEST_CASE("the orders of a Bessel function's derivatives merge", "[once]") {
 TEST_CASE("a gradient by 400 inputs is within the limits", "[once]") {
   Inputs inputs;
   for (int n = 1; n <= 400; ++n) inputs.emplace_back(fmt::format("a{}", n), 1.5);
-  CHECK_SAME(interpreted("f = " + repeated("(a@ - x)^2", 400, "+") + "; " + repeated("diff(f, a@)", 400, "+"),
-                         {{"x", Values{1}}}, inputs), {400});
+  CHECK_SAME(interpreted("f = " + repeated("(a@ - x)^2", 400, "+") + "; " +
+                             repeated("diff(f, a@)", 400, "+"),
+                         {{"x", Values{1}}}, inputs),
+             {400});
 }
 
 TEST_CASE("index names and loops in sequence do not add up to a limit") {
@@ -69,8 +71,7 @@ TEST_CASE("a loop of long reductions at one point has the bits of its unrolled f
   Inputs inputs = long_array();
   inputs.emplace_back("count", 3);
   CHECK_THAT(engine().show(Listing::Plan, loop, {}, inputs), Contains("ends an iteration"));
-  CHECK_SAME(values(loop, {}, inputs),
-             values(start + repeated(step, 3, "; ") + "; m", {}, inputs));
+  CHECK_SAME(values(loop, {}, inputs), values(start + repeated(step, 3, "; ") + "; m", {}, inputs));
 }
 
 TEST_CASE("such a loop heeds its count and its condition, and checks what it reads") {
@@ -88,10 +89,12 @@ TEST_CASE("such a loop heeds its count and its condition, and checks what it rea
                     {inputs[0], {"a", 2.0}}),
              {1024});
   // Each statement runs the loop from its start.
-  CHECK_SAME(values(loop("2", "a[i] = m*u[i]; b[i] = a[wrap(i+1)] + m; sum(b[i] for i)"), {}, inputs),
-             {24 * 2048});
+  CHECK_SAME(
+      values(loop("2", "a[i] = m*u[i]; b[i] = a[wrap(i+1)] + m; sum(b[i] for i)"), {}, inputs),
+      {24 * 2048});
 
-  const std::string gathers = "n = 0; repeat {} {{ n = n + 500*max(u[j + n] for j in range(1024)) }}; n";
+  const std::string gathers =
+      "n = 0; repeat {} {{ n = n + 500*max(u[j + n] for j in range(1024)) }}; n";
   CHECK_SAME(values(fmt::format(fmt::runtime(gathers), 3), {}, inputs), {1500});
   CHECK_THAT(complaint(fmt::format(fmt::runtime(gathers), 4), {}, inputs), Contains("2523"));
 }

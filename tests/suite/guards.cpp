@@ -75,7 +75,8 @@ TEST_CASE("a long reduction calls a native function only where a point takes it"
                   std::domain_error);
 }
 
-TEST_CASE("a loop calls a native function that ignores its state only where an iteration takes it") {
+TEST_CASE(
+    "a loop calls a native function that ignores its state only where an iteration takes it") {
   for (const char* formula :
        {"v = y; repeat none { v = v + root(a) }; v",
         "v = y; repeat none while v > root(a) { v = v - 1 }; v",

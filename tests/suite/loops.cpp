@@ -127,7 +127,9 @@ TEST_CASE("loops and reductions stand in each other") {
         interpreted("s = cos(cos(x)*c[j])*c[j]; sum(s for j)/mean(sum(s*s for j))", axes, inputs),
         1e-12);
   }
-  CHECK_SAME(values("s = x; repeat 1 { s = sum(s/10 for j in range(100000)) }; s", {{"x", Values{1}}}), {10000});
+  CHECK_SAME(
+      values("s = x; repeat 1 { s = sum(s/10 for j in range(100000)) }; s", {{"x", Values{1}}}),
+      {10000});
 }
 
 TEST_CASE("a loop calls a native function only for the iterations that it takes") {

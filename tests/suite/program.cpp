@@ -144,7 +144,8 @@ TEST_CASE("without a GPU, cuda is an error and auto is the CPU", "[once]") {
 }
 
 TEST_CASE("show lists each stage of the compiler", "[once]") {
-  const auto [listing, mark] = GENERATE(table<const char*, const char*>({{"ir", "= exp("}, {"plan", "1 exp"},
+  const auto [listing, mark] = GENERATE(table<const char*, const char*>({{"ir", "= exp("},
+                                                                         {"plan", "1 exp"},
                                                                          {"cuda", "__global__"},
                                                                          {"ptx", ".entry"},
                                                                          {"llvm", "define void"},

@@ -37,8 +37,7 @@ struct Active : hir::Node {
 
 class Derivation : public hir::Builder {
  public:
-  explicit Derivation(hir::Module& target)
-      : Builder(target), constants_(target) {}
+  explicit Derivation(hir::Module& target) : Builder(target), constants_(target) {}
 
   [[nodiscard]] Active at(Id id) const;
   [[nodiscard]] bool is_active(Id id) const { return type(id).is_active; }

@@ -74,7 +74,8 @@ class Differentiator {
     }
     const Dependence found = find_dependence(components, by.id);
     refuse_lookalike(found, by);
-    if (by.op == Op::Alias && found.dependent.empty() && std::ranges::binary_search(found.reached, by.operands[0]) &&
+    if (by.op == Op::Alias && found.dependent.empty() &&
+        std::ranges::binary_search(found.reached, by.operands[0]) &&
         d_.at(by.operands[0]).is_variable()) {
       hir::refuse(
           "the first argument of diff is not made from this name, but from the variable that the "

@@ -49,7 +49,8 @@ void Tangents::visit(Id id) {
   d_.spend(0);
 }
 
-/// A rewritten node is a few operations on nodes that have been visited or do not depend on the variable.
+/// A rewritten node is a few operations on nodes that have been visited or do not depend on the
+/// variable.
 Tangents::Tangent Tangents::of_rewritten(Id rewritten) {
   std::set<Id> parts;
   hir::walk({rewritten}, [&](Id id) -> std::span<const Id> {
@@ -224,7 +225,8 @@ Tangents::Tangent Tangents::of_call(const Active& entry) {
     for (Id& value : values) value = d_.as_real(value);
     // Unless (n + 1) - 1 is n, the kth derivative of jn has 2^k orders.
     if (function.name() == "jn") {
-      if (const std::optional<double> order = d_.literal_of(entry.sources[0])) values[0] = d_.real(*order);
+      if (const std::optional<double> order = d_.literal_of(entry.sources[0]))
+        values[0] = d_.real(*order);
     }
     values.push_back(entry.id);
     values.push_back(slope.ends_with("psi") ? expand_tame(kDigamma, "x", {values.data(), 1})

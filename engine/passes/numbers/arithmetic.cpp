@@ -75,7 +75,8 @@ std::optional<NodeId> Arithmetic::as_index(Scalar value) {
   return index && index == value.exact ? checked_index(*index) : index;
 }
 
-/// For a real `result` of `op`, which may be Select. Shadows `exact` are of no use without an index.
+/// For a real `result` of `op`, which may be Select. Shadows `exact` are of no use without an
+/// index.
 Scalar Arithmetic::with_shadow(Scalar result, Op op, Scalar a, Scalar b) {
   result.seems_whole = op != Op::Divide && seems_whole(a) && seems_whole(b);
   const auto counts = [&](Scalar s) {

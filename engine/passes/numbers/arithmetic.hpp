@@ -22,19 +22,19 @@ namespace gridjit::passes {
 
 struct Scalar {
   ir::NodeId node{};
-  /// For a real that is made of whole literals, integer scalars and truths: its integer shadow, which it
-  /// is beside an integer. It need not be a constant.
+  /// For a real that is made of whole literals, integer scalars and truths: its integer shadow,
+  /// which it is beside an integer. It need not be a constant.
   std::optional<ir::NodeId> whole{};
-  /// For a real that is made of integers and uniform reals: its integer shadow, should those be whole.
-  /// A subscript takes this, since single precision would blur it.
+  /// For a real that is made of integers and uniform reals: its integer shadow, should those be
+  /// whole. A subscript takes this, since single precision would blur it.
   std::optional<ir::NodeId> exact{};
   // As in an Integer, of an Int or of the shadow `whole`.
   bool is_unsigned = false;
   std::optional<ir::NodeId> excess{};
   /// For an Int: what it is in real arithmetic, if there is a better way than to convert it.
   std::optional<ir::NodeId> rounded{};
-  /// For a real without a shadow, such as 3^i: whether it is made of whole numbers alone. Its writer
-  /// would take it for exact, yet it may have lost its last digits.
+  /// For a real without a shadow, such as 3^i: whether it is made of whole numbers alone. Its
+  /// writer would take it for exact, yet it may have lost its last digits.
   bool seems_whole = false;
   /// For a real with the shadow `whole`: whether it is arithmetic on truths that vary, as
   /// (a > 0) + (b > 0) is. It is stored as an integer.

@@ -1,3 +1,5 @@
+// Expands a reduction into folds, which are all that the back ends know. `mean(u[j] for j)` is a
+// sum over a count, and `argmax` is the first least of the negated terms, each with its position.
 #include "engine/passes/numbers/reductions.hpp"
 
 #include <algorithm>

@@ -1,5 +1,6 @@
 // The part of Arithmetic for whole operands. If one is an Int, so is the result. Otherwise it is a
-// real with an integer shadow, so that 10^9 is exact in t + 10^9 and an ordinary number in x + 10^9.
+// real with an integer shadow, so that 10^9 is exact in t + 10^9 and an ordinary number in x +
+// 10^9.
 #include <array>
 #include <bit>
 #include <map>
@@ -24,7 +25,10 @@ Scalar Arithmetic::of(const Integer& value) {
 }
 
 Scalar Arithmetic::with_whole(NodeId real, const Integer& shadow) {
-  return {.node = real, .whole = shadow.bits, .is_unsigned = shadow.is_unsigned, .excess = shadow.excess};
+  return {.node = real,
+          .whole = shadow.bits,
+          .is_unsigned = shadow.is_unsigned,
+          .excess = shadow.excess};
 }
 
 /// Whether both are exact in the type that reals would combine them in.

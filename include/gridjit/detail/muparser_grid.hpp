@@ -25,8 +25,9 @@ class MuGrid {
 
   Array evaluate(const Options& options) {
     const MuTranslation own = code_.translate(false);
-    const bool is_on_gpu = options.device.is_cuda() || options.stream ||
-                           (!options.out.empty() && options.out.begin()->view.device().is_cuda());
+    const bool is_on_gpu =
+        options.device.is_accelerator() || options.stream ||
+        (!options.out.empty() && options.out.begin()->view.device().is_accelerator());
     if (!is_on_gpu && (!own.problem.empty() || !own.calls.empty())) return point_by_point(options);
     const Definitions natives = forms_on_gpu(own);
     Inputs scalars;
