@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,12 @@ BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", TEXT, re.M | re.S)
 
 
 @pytest.mark.parametrize("listing", ["ir", "plan", "llvm", "cuda"])
-def test_a_listing_has_the_lines_that_are_quoted(gridjit, listing):
+def test_a_listing_has_the_lines_that_are_quoted(program, listing):
     call = shlex.split(dict(BLOCKS)["sh"])[3:]
     arch = {"plan": ["--arch", "avx2"], "llvm": ["--arch", "avx2"]}.get(listing, [])
-    printed = iter(gridjit("show", listing, *call, *arch).stdout.splitlines())
+    printed = iter(
+        subprocess.check_output([program, "show", listing, *call, *arch], text=True).splitlines()
+    )
     quoted = "".join(text for kind, text in BLOCKS if kind == listing).splitlines()
     assert quoted
     assert [line for line in quoted if line not in printed] == []
