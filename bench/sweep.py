@@ -1,4 +1,4 @@
-"""Times gridjit on a GPU under each change of one figure in engine/backends/cuda/launch_shape.hpp."""
+"""Times gridjit on a GPU under each change of a figure in engine/backends/cuda/launch_shape.hpp."""
 
 import os
 

@@ -125,7 +125,7 @@ std::string compile_abandonably(std::function<std::string()> compile) {
   while (result.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
     if (!is_stopped()) continue;
     shared->is_abandoned = true;
-    thread_local Abandoned abandoned;
+    static thread_local Abandoned abandoned;
     abandoned.add(std::exchange(result, {}));
     checkpoint();
   }

@@ -58,10 +58,8 @@ void require_scalars(const Call& call, const frontend::Source& text) {
 /// Copies a task that has no loops into `graph`, and returns its stores there.
 std::vector<NodeId> merge(const fuse::Task& task, const fuse::Plan& plan, const Call& call,
                           std::span<const std::size_t> parameter_of_input, ir::Graph& graph) {
-  std::vector<NodeId> copies;
-  for (const NodeId id : task.step.graph.ids()) {
-    ir::Node node = task.step.graph[id];
-    for (NodeId& operand : node.slots) operand = copies[number(operand)];
+  std::vector<NodeId> stores = task.step.outputs;
+  ir::rewrite(task.step.graph, stores, [&](NodeId, ir::Node& node) {
     if (node.op == Op::Load) {
       const ir::Buffer& input =
           call.program().buffers[task.accesses[node.payload / 2].source.buffer];
@@ -76,11 +74,8 @@ std::vector<NodeId> merge(const fuse::Task& task, const fuse::Plan& plan, const 
       node.op = Op::Constant;
       node.payload = run::range_value(parameter, call.ranges().variables[parameter.which]);
     }
-    copies.push_back(graph.add(node.op, node.type, node.operands(), node.payload, node.indices));
-  }
-  std::vector<NodeId> stores;
-  stores.reserve(task.step.outputs.size());
-  for (const NodeId id : task.step.outputs) stores.push_back(copies[number(id)]);
+    return graph.add(node);
+  });
   return stores;
 }
 

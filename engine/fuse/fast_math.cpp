@@ -281,15 +281,12 @@ std::vector<NodeId> split_into_wide_terms(StepBuilder& step, NodeId sum, IndexSe
 }
 
 void rewrite_for_speed(StepBuilder& step, std::span<NodeId> stores) {
-  std::vector<NodeId> rewritten = step.graph.ids();
-  for (NodeId& id : rewritten) {
-    ir::Node node = step.graph[id];
-    if (node.arity() == 0 || node.indices == 0) continue;
-    for (NodeId& operand : node.slots) operand = rewritten[number(operand)];
-    id = step.graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
-    if (node.op == Op::Call && ir::callee(node).name() == "exp") id = factored_exp(step, id);
-  }
-  for (NodeId& id : stores) id = rewritten[number(id)];
+  ir::rewrite(step.graph, stores, [&](NodeId id, const ir::Node& node) {
+    if (node.arity() == 0 || node.indices == 0) return id;
+    const NodeId copy = step.graph.add(node);
+    return node.op == Op::Call && ir::callee(node).name() == "exp" ? factored_exp(step, copy)
+                                                                   : copy;
+  });
 }
 
 std::optional<std::size_t> factor_reduction(Plan& plan, StepBuilder& step,

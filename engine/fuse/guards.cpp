@@ -17,10 +17,6 @@ using ir::NodeId;
 using ir::Op;
 using ir::Type;
 
-NodeId add_again(ir::Graph& graph, const ir::Node& node) {
-  return graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
-}
-
 /// What leads to a call gets a copy for each side that uses it, unless a side round that has one.
 class Guarder {
  public:
@@ -101,7 +97,7 @@ class Guarder {
                   "functions; the limit is 100,000 operations");
     }
     ir::Node& node = visit.copy;
-    if (!chosen_(node)) return copies_[{visit.id, visit.side}] = add_again(graph_, node);
+    if (!chosen_(node)) return copies_[{visit.id, visit.side}] = graph_.add(node);
     node.slots[0] = sides_[visit.side].is_taken;
     return copies_[{visit.id, visit.side}] = make_(node);
   }
@@ -122,8 +118,7 @@ bool calls_native(const ir::Node& node) {
 }
 
 void guard_natives(ir::Graph& graph, std::span<NodeId> roots) {
-  guard_each(graph, roots, calls_native,
-             [&](const ir::Node& call) { return add_again(graph, call); });
+  guard_each(graph, roots, calls_native, [&](const ir::Node& call) { return graph.add(call); });
 }
 
 void guard_each(ir::Graph& graph, std::span<NodeId> roots, bool (*chosen)(const ir::Node&),

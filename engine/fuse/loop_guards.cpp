@@ -111,7 +111,7 @@ class InvariantGuarder {
       ir::Node node = graph_[id];
       for (NodeId& operand : node.slots) operand = copies.at(operand);
       if (anchor && calls_native(node)) node.slots[0] = *anchor;
-      copies[id] = graph_.add(node.op, node.type, node.operands(), node.payload, node.indices);
+      copies[id] = graph_.add(node);
     }
     return copies;
   }

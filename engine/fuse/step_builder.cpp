@@ -104,8 +104,7 @@ Task StepBuilder::finish(std::vector<NodeId> stores) {
   std::map<std::size_t, std::size_t> loads;
   std::map<Access, std::size_t> stride_sets;
   std::set<std::size_t> needs;
-  for (const NodeId id : needed.ids()) {
-    ir::Node node = needed[id];
+  ir::rewrite(needed, step.outputs, [&](NodeId, ir::Node& node) {
     if (node.op == Op::Load) {
       const auto [access, loaded] = loads_[node.payload / 2];
       const auto [entry, is_new] = loads.try_emplace(node.payload / 2, loads.size());
@@ -121,8 +120,8 @@ Task StepBuilder::finish(std::vector<NodeId> stores) {
                parameters_[node.payload].kind == ir::Parameter::Kind::Address) {
       task.gathered.push_back({parameters_[node.payload].which, parameters_[node.payload].version});
     }
-    step.graph.add(node.op, node.type, node.operands(), node.payload, node.indices);
-  }
+    return step.graph.add(node);
+  });
   step.stride_sets = stride_sets.size();
   task.needs.assign(needs.begin(), needs.end());
   return task;
@@ -167,22 +166,15 @@ Task StepBuilder::reduce_part(std::vector<NodeId> stores, const std::vector<ir::
   std::ranges::copy(variables_in(reduced), std::back_inserter(own));
   StepBuilder part(own, parameters_, is_fast_);
 
-  const ir::Graph needed = ir::canonical(graph, stores);
-  std::vector<NodeId> copies;
-  for (const NodeId id : needed.ids()) {
-    ir::Node node = needed[id];
-    for (NodeId& operand : node.slots) operand = copies[number(operand)];
+  ir::rewrite(ir::canonical(graph, stores), stores, [&](NodeId, ir::Node& node) {
     if (node.op == Op::Load) {
       const auto [access, dtype] = loads_[node.payload / 2];
-      copies.push_back(part.load(*access, dtype, node.payload % 2, variables_in(node.indices)));
-    } else if (node.is_source()) {
-      copies.push_back(part.source(node.op, node.type, variables_[node.payload]));
-    } else {
-      copies.push_back(part.graph.add(node.op, node.type, node.operands(), node.payload,
-                                      node.indices & ir::kVarying));
+      return part.load(*access, dtype, node.payload % 2, variables_in(node.indices));
     }
-  }
-  for (NodeId& id : stores) id = copies[number(id)];
+    if (node.is_source()) return part.source(node.op, node.type, variables_[node.payload]);
+    node.indices &= ir::kVarying;
+    return part.graph.add(node);
+  });
   Task task =
       part.reduce(std::move(stores), folds, static_cast<std::size_t>(std::popcount(reduced)));
   task.step.is_low_work = true;

@@ -1,5 +1,6 @@
 #include "engine/fuse/translator.hpp"
 
+#include <ranges>
 #include <set>
 #include <unordered_set>
 

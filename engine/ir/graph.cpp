@@ -67,8 +67,7 @@ Graph canonical(const Graph& graph, std::span<NodeId> roots) {
       }
       Node node = original;
       for (NodeId& operand : node.slots) operand = copies[number(operand)];
-      copies[number(path.back())] =
-          result.add(node.op, node.type, node.operands(), node.payload, node.indices);
+      copies[number(path.back())] = result.add(node);
       copied[number(path.back())] = true;
       path.pop_back();
     }

@@ -153,6 +153,9 @@ class Graph {
   NodeId add(Op op, Type type, std::initializer_list<NodeId> operands) {
     return add(op, type, std::span(operands.begin(), operands.size()));
   }
+  NodeId add(const Node& node) {
+    return add(node.op, node.type, node.operands(), node.payload, node.indices);
+  }
   NodeId constant(Type type, Bits bits) { return add(Op::Constant, type, {}, bits); }
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[number(id)]; }
@@ -166,6 +169,19 @@ class Graph {
   NodeTable known_;
   std::vector<std::shared_ptr<const Loop>> loops_;  ///< Those that its nodes point to.
 };
+
+/// Gives `make` each node of `graph` in order, with what it has returned for the node's operands,
+/// and replaces `roots` likewise. `make` may add to any graph, even this one.
+template <class Make>
+void rewrite(const Graph& graph, std::span<NodeId> roots, const Make& make) {
+  std::vector<NodeId> copies = graph.ids();
+  for (NodeId& id : copies) {
+    Node node = graph[id];
+    for (NodeId& operand : node.slots) operand = copies[number(operand)];
+    id = make(id, node);
+  }
+  for (NodeId& root : roots) root = copies[number(root)];
+}
 
 /// What `roots` need, depth first, which keeps few values alive at once. It renumbers `roots`.
 /// Formulas that compute the same thing come out as the same graph, however they were written.

@@ -29,7 +29,7 @@ class HazardFinder {
       for (const fuse::Access& access : task.accesses) {
         if (access.task || !is_at_risk(access.source)) continue;
         const Footprint read = locate(job_, task, access, box_);
-        if (may_overlap(written_, read) && !(id == nest_.task && is_own_point(read)))
+        if (may_overlap(written_, read) && (id != nest_.task || !is_own_point(read)))
           found.insert(access.source);
       }
     }

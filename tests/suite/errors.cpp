@@ -48,11 +48,7 @@ TEST_CASE("indices that are not in use at once share their places", "[once]") {
   const int count = GENERATE(70, 1000);
   // The local leaves k free and the function reduces over j, so both need places to themselves.
   std::string formula = "s = u[k]; f(c) = sum(c*u[j] for j); sum(s*f(1) for k)";
-  for (int n = 0; n < count; ++n) {
-    const std::string i = "i" + std::to_string(n);
-    formula += " + sum(" + i + "*sum(u[" + i + "]*f(" + i + "_) for " + i + "_ in range(3)) for " +
-               i + ")";
-  }
+  formula += repeated(" + sum(i@*sum(u[i@]*f(i@_) for i@_ in range(3)) for i@)", count);
   const Values u{1, 2};
   CHECK(eval(formula, {}, {{"u", View(u)}}).item() == 9 + 18 * count);
 }
@@ -60,7 +56,7 @@ TEST_CASE("indices that are not in use at once share their places", "[once]") {
 TEST_CASE("too many indices at once are refused", "[once]") {
   std::string formula = "1";
   for (int n = 0; n < 63; ++n)
-    formula = "sum(" + formula + " for i" + std::to_string(n) + " in range(1))";
+    formula = fmt::format("sum({} for i{} in range(1))", formula, n);
   CHECK_THAT(complaint(formula), Contains("the limit is 62"));
 }
 

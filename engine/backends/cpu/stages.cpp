@@ -146,11 +146,10 @@ std::optional<step::Step> with_cheap_nodes_recomputed(const step::Step& step,
   if (std::ranges::count(moves, true) == 0) return std::nullopt;
   step::Step changed = step;
   changed.graph = {};
-  for (const NodeId id : graph.ids()) {
-    const ir::Node& node = graph[id];
-    changed.graph.add(node.op, node.type, node.operands(), node.payload,
-                      moves[number(id)] ? step.all_indices() : node.indices);
-  }
+  ir::rewrite(graph, changed.outputs, [&](NodeId id, ir::Node& node) {
+    if (moves[number(id)]) node.indices = step.all_indices();
+    return changed.graph.add(node);
+  });
   return changed;
 }
 

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "engine/hir/definition.hpp"
 #include "engine/passes/numbers/complex_forms.hpp"
 
