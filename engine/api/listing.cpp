@@ -23,7 +23,8 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
       fmt::format("reduces {} over {}", counted(sinks, "value"), plan.indices(plan.step.reduced));
   if (plan.step.reduced == 0) text = fmt::format("keeps {}", counted(sinks, "value"));
   if (const auto& loop = call.plan().tasks[task].loop)
-    text = fmt::format("ends an iteration, of at most {}", call.ranges().quantities[loop->count]);
+    text = fmt::format("ends an iteration, of at most {}, and repeats {} before it",
+                       call.ranges().quantities[loop->count], counted(loop->body.size(), "step"));
   for (const fuse::LoopNest& nest : call.plan().nests) {
     if (std::ranges::count(nest.checks | std::views::values, task) > 0)
       return "checks subscripts\n";

@@ -120,7 +120,7 @@ std::string Structure::key() const {
   for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
   for (std::size_t a = 0; a < fuses.size(); ++a)
     text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
-  for (const bool steps : is_stepped) text += steps ? 's' : 'l';
+  for (const bool is_long : has_long_reduction) text += is_long ? 'l' : 's';
   return text;
 }
 
@@ -135,8 +135,8 @@ Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges)
     for (const std::size_t v : scope.variables)
       terms *= static_cast<double>(ranges.variables[v].positions.size());
     if (terms < kLeastTerms) continue;
-    for (const std::size_t loop : program.reductions[scope.reduction].lone_loops)
-      structure.is_stepped[loop] = true;
+    for (const std::size_t loop : program.reductions[scope.reduction].loop_rows)
+      structure.has_long_reduction[loop] = true;
   }
   return structure;
 }

@@ -20,7 +20,7 @@ struct Structure {
   std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
   std::vector<bool> fuses;                  ///< By assignment, with the one before.
   std::vector<bool> wraps_far;
-  std::vector<bool> is_stepped{};  ///< By row of Program::loops. See SteppedLoop.
+  std::vector<bool> has_long_reduction{};  ///< By row of Program::loops. See SteppedLoop.
 
   [[nodiscard]] std::string key() const;
 };

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 #include <unordered_set>
+#include <utility>
 
 #include <gridjit/error.hpp>
 
@@ -75,9 +76,10 @@ NodeId Translator::translate(NodeId root, Context& context) {
   // Only subscripts and terms recurse, so this bounds the stack.
   constexpr int kMostDepth = 100;
   if (++builder_.depth > kMostDepth) {
-    throw Error(ErrorKind::Limit,
-                "reductions and computed subscripts depend on each other too deeply; the "
-                "limit is 100");
+    throw Error(
+        ErrorKind::Limit,
+        "reductions, loops of them and computed subscripts depend on each other too deeply; the "
+        "limit is 100");
   }
   const ir::Graph& graph = program_.graph;
   const auto owner = [&](NodeId id) -> Context& { return binding(context, graph[id].indices); };
@@ -105,7 +107,7 @@ std::vector<NodeId> Translator::inputs_of(const ir::Node& node) const {
   if (node.op == Op::Element || node.op == Op::Reduce) return {};
   if (node.op == Op::Checked || node.op == Op::InPlaceOf) return {node.slots[0]};
   if (node.op != Op::Loop) return node.slots;
-  if (runs_as_steps(node)) return {node.slots[0]};
+  if (stands_apart(node)) return {node.slots[0]};
   const ir::Recurrence loop = program_.live_recurrence(node);
   std::vector inputs{loop.count};
   for (const ir::Recurrence::State& state : loop.state) inputs.push_back(state.first);
@@ -322,18 +324,32 @@ NodeId Translator::new_carried(Type type) {
 
 /// The loop is closed only once a value needs it, so one whose checks have all folded away is not.
 NodeId Translator::final_state(const ir::Node& project, Context& context) {
-  ir::Recurrence loop = program_.live_recurrence(program_.graph[project.slots[0]]);
-  const auto slot = static_cast<std::size_t>(
-      std::ranges::find(loop.state, program_.carried_of(project), &ir::Recurrence::State::carried) -
-      loop.state.begin());
-  if (const ir::Node& whole = program_.graph[project.slots[0]]; runs_as_steps(whole)) {
-    const std::pair key(context.scope, project.slots[0]);
-    if (!builder_.loops.contains(key))
-      builder_.loops.emplace(key, add_stepped_loop(whole, context.scope));
+  const NodeId id = project.slots[0];
+  const ir::Node& node = program_.graph[id];
+  const std::vector<ir::Recurrence::State> state = program_.live_recurrence(node).state;
+  const auto own =
+      std::ranges::find(state, program_.carried_of(project), &ir::Recurrence::State::carried);
+  const auto slot = static_cast<std::size_t>(own - state.begin());
+  if (stands_apart(node)) {
+    const std::pair key(context.scope, id);
+    if (!builder_.loops.contains(key)) {
+      const std::size_t task = builder_.structure.has_long_reduction[node.payload]
+                                   ? add_stepped_loop(node, context.scope)
+                                   : add_hoisted_loop(id, context.scope);
+      builder_.loops.emplace(key, task);
+    }
     return load_state({.task = builder_.loops[key], .store = slot}, project.type);
   }
-  std::vector<NodeId>& finals = context.tuples[project.slots[0]];
+  std::vector<NodeId>& finals = context.tuples[id];
   if (!finals.empty()) return finals[slot];
+  const NodeId first = translate(own->first, context);
+  if (step_.is_zero(first) && step_.is_zero(translate(own->next, context))) return first;
+  return (finals = close(node, context))[slot];
+}
+
+/// Its parts have been translated.
+std::vector<NodeId> Translator::close(const ir::Node& node, Context& context) {
+  ir::Recurrence loop = program_.live_recurrence(node);
   const auto done = [&](NodeId& id) {
     id = binding(context, program_.graph[id].indices).done.at(id);
   };
@@ -344,14 +360,27 @@ NodeId Translator::final_state(const ir::Node& project, Context& context) {
     done(first);
     done(next);
   }
-  if (step_.is_zero(loop.state[slot].first) && step_.is_zero(loop.state[slot].next))
-    return loop.state[slot].first;
-  return (finals = close_guarded(loop))[slot];
+  return close_guarded(loop);
 }
 
-/// What an earlier statement of a fused run stores is in no memory that other steps could read.
-bool Translator::runs_as_steps(const ir::Node& loop) const {
-  return forwarded_ == nullptr && builder_.structure.is_stepped[loop.payload];
+/// Whether a loop has tasks of its own. It must run at one point. It then either is a SteppedLoop,
+/// or is hoisted out of the steps of one, each of which would otherwise run it anew.
+bool Translator::stands_apart(const ir::Node& loop) const {
+  // What an earlier statement of a fused run stores is in no memory that other steps could read.
+  if (forwarded_ != nullptr ||
+      !ir::is_subset(loop.indices, ir::kVarying | ir::kData | builder_.stepping))
+    return false;
+  return builder_.structure.has_long_reduction[loop.payload] ||
+         (builder_.stepping != 0 && !program_.loops[loop.payload].is_rare &&
+          (loop.indices & builder_.stepping) != hoisted_);
+}
+
+std::size_t Translator::add_hoisted_loop(NodeId id, std::size_t scope) {
+  Translator own(builder_, {});
+  own.hoisted_ = program_.graph[id].indices & builder_.stepping;
+  Context& context = own.context_of(scope);
+  own.translate(id, context);
+  return builder_.plan.add(own.step_.at_one_point(own.close(program_.graph[id], context)));
 }
 
 NodeId Translator::load_state(const Access& access, Type type) {
@@ -374,6 +403,8 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
   for (std::size_t slot = 0; slot < firsts.size(); ++slot)
     builder_.state[loop.state[slot].carried] = {.task = state, .store = slot};
 
+  const ir::LoopFacts& facts = program_.loops[node.payload];
+  const ir::IndexSet outer = std::exchange(builder_.stepping, builder_.stepping | facts.bound);
   Translator iteration(builder_, {});
   StepBuilder& step = iteration.step_;
   const std::vector<NodeId> made = iteration.translate(parts, scope);
@@ -394,12 +425,12 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
   // A check or a derivative of the loop is another loop over the same Carried nodes.
   std::erase_if(builder_.reductions,
                 [&](const auto& entry) { return entry.second && varies(*entry.second); });
+  std::erase_if(builder_.loops, [&](const auto& entry) { return varies(entry.second); });
   for (const ir::Recurrence::State& each : loop.state) builder_.state.erase(each.carried);
+  builder_.stepping = outer;
   if (std::ranges::count(task.needs, state) == 0) task.needs.push_back(state);
-  task.loop = {program_.loops[node.payload].count.value_or(0),
-               state,
-               {std::next(varying.begin()), varying.end()},
-               may_end_early};
+  task.loop = {
+      facts.count.value_or(0), state, {std::next(varying.begin()), varying.end()}, may_end_early};
   return builder_.plan.add(std::move(task));
 }
 

@@ -21,10 +21,11 @@ struct PlanBuilder {
   bool wraps_far = false;  ///< In the nest under way.
   /// By scope and FoldGroup. A check that cannot fail has no task.
   std::map<std::pair<std::size_t, std::size_t>, std::optional<std::size_t>> reductions{};
-  /// By scope and Loop that runs as steps: the task that has its last state.
+  /// By scope and Loop that has tasks of its own: the one that has its last state.
   std::map<std::pair<std::size_t, ir::NodeId>, std::size_t> loops{};
-  /// By Carried of such a loop: where its body loads it.
+  /// By Carried of a stepped loop under way: where its body loads it.
   std::map<ir::NodeId, Access> state{};
+  ir::IndexSet stepping = 0;  ///< What marks the state of those loops.
   int depth = 0;
 };
 
@@ -96,7 +97,9 @@ class Translator {
 
   NodeId new_carried(ir::Type type);
   NodeId final_state(const ir::Node& project, Context& context);
-  [[nodiscard]] bool runs_as_steps(const ir::Node& loop) const;
+  std::vector<NodeId> close(const ir::Node& node, Context& context);
+  [[nodiscard]] bool stands_apart(const ir::Node& loop) const;
+  std::size_t add_hoisted_loop(NodeId id, std::size_t scope);
   std::size_t add_stepped_loop(const ir::Node& node, std::size_t scope);
   NodeId load_state(const Access& access, ir::Type type);
   bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms,
@@ -117,6 +120,8 @@ class Translator {
   StepBuilder step_;
   std::map<std::size_t, Context> contexts_;
   std::vector<LongReduction> awaited_;
+  /// In the task of a hoisted loop: its indices, which the loops that stay beside it have too.
+  std::optional<ir::IndexSet> hoisted_;
   const ir::Assignment* forwarded_ = nullptr;
   std::vector<NodeId> forwarded_stores_;
 };

@@ -41,7 +41,7 @@ NodeId Program::add_loop(const Recurrence& loop, IndexSet bound) {
   for (const Recurrence::State& state : loop.state) body.push_back(state.next);
   const std::size_t size = count_nodes(body, bound) + loop.state.size();
   // A rare loop takes time only to compile, so it should seldom keep a sum from being unrolled.
-  loops.push_back({loop.is_rare ? size / 8 : size, loop.is_rare});
+  loops.push_back({loop.is_rare ? size / 8 : size, loop.is_rare, bound});
 
   std::vector<NodeId> operands{loop.count};
   for (const Recurrence::State& state : loop.state) operands.push_back(state.first);

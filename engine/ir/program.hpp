@@ -158,8 +158,8 @@ struct Reduction {
   bool numbers_terms = false;  ///< As argmin does.
   bool takes_all = false;      ///< Whether it has no `for`, and so runs over every dimension.
   IndexSet loops = 0;          ///< Those whose iterations change its term.
-  std::set<std::size_t> lone_loops{};  ///< The rows of those that run at one point alone.
-  std::size_t size = 0;                ///< The nodes of one term.
+  std::set<std::size_t> loop_rows{};  ///< The same and the loops round them, in Program::loops.
+  std::size_t size = 0;               ///< The nodes of one term.
   frontend::Span span{};
 };
 
@@ -191,7 +191,8 @@ struct Recurrence {
 struct LoopFacts {
   std::size_t size;  ///< The nodes of one iteration.
   bool is_rare;
-  std::optional<Quantity> count{};  ///< Set if it is among the `lone_loops` of a reduction.
+  IndexSet bound;                   ///< What marks its state among the indices.
+  std::optional<Quantity> count{};  ///< Set if its state enters a reduction.
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.

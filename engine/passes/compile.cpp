@@ -42,7 +42,7 @@ ir::Program compile(const frontend::Syntax& syntax, const names::Names& names,
   after("bind_indices", program);
   insert_checks(program);  // Only now is it known which subscripts a call can check beforehand.
   after("insert_checks", program);
-  extract_quantities(program);
+  extract_quantities(program);  // It leaves the graph as it is.
   return program;
 }
 

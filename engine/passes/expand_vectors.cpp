@@ -211,8 +211,7 @@ class VectorExpander {
       if (is_vector(first) && !is_vector(next)) {
         hir::refuse(
             "a local enters this loop as a vector, but leaves an iteration as a scalar; give the "
-            "scalar "
-            "another name");
+            "scalar another name");
       }
       // In the first iteration, norm(3) would be norm([3, 3]).
       if (!is_vector(first) && is_vector(next) && folds_state) {

@@ -33,12 +33,12 @@ void prepare_proof(ir::Program& program) {
   for (const ir::Assumption& assumption : program.assumptions) intervals.unwrapped(assumption.node);
 }
 
-/// A loop at one point may run as steps, and a call then needs its count. See fuse::SteppedLoop.
-void note_lone_loop(ir::Program& program, const ir::Node& node) {
+/// A loop whose state enters a reduction may run as steps, and a call then needs its count. See
+/// fuse::SteppedLoop.
+void note_reductions_of(ir::Program& program, const ir::Node& node) {
   const ir::Recurrence loop = program.live_recurrence(node);
-  if (loop.state.empty() || (node.indices & ~ir::kData) != ir::kVarying) return;
-  const ir::IndexSet bound =
-      program.graph[loop.state[0].carried].indices & ~(ir::kVarying | ir::kData);
+  if (loop.state.empty()) return;
+  ir::IndexSet bound = program.loops[node.payload].bound;
   bool enters_reduction = false;
   std::unordered_set<ir::NodeId> seen;
   for (std::vector pending = node.slots; !pending.empty();) {
@@ -46,8 +46,9 @@ void note_lone_loop(ir::Program& program, const ir::Node& node) {
     pending.pop_back();
     const ir::Node& part = program.graph[id];
     if ((part.indices & bound) == 0 || !seen.insert(id).second) continue;
+    if (part.op == ir::Op::Loop) bound |= program.loops[part.payload].bound;
     if (part.op == ir::Op::Reduce) {
-      program.reductions[program.reduction_of(part)].lone_loops.insert(node.payload);
+      program.reductions[program.reduction_of(part)].loop_rows.insert(node.payload);
       enters_reduction = true;
     }
     pending.insert(pending.end(), part.slots.begin(), part.slots.end());
@@ -63,7 +64,7 @@ void extract_quantities(ir::Program& program) {
   if (!program.assumptions.empty()) prepare_proof(program);
   for (std::size_t n = 0; n < program.graph.size() && !program.reductions.empty(); ++n) {
     const ir::Node& node = program.graph[static_cast<ir::NodeId>(n)];
-    if (node.op == ir::Op::Loop) note_lone_loop(program, node);
+    if (node.op == ir::Op::Loop) note_reductions_of(program, node);
   }
   std::vector<ir::NodeId> roots = program.quantities;
   for (const ir::WholeNumber& number : program.must_be_whole) roots.push_back(number.real);

@@ -51,7 +51,7 @@ void widen_draws(hir::Module& module, std::size_t m, hir::Worklist& work) {
 }  // namespace
 
 void infer_types(hir::Module& module) {
-  if (module.states.empty() && module.meetings.empty()) return;
+  if (module.states.empty() && module.draws.empty()) return;
   std::multimap<hir::Id, std::size_t> meetings;
   for (const hir::Meeting& meeting : module.meetings)
     meetings.emplace(meeting.operation, meetings.size());

@@ -234,6 +234,13 @@ TEST_CASE("a derivative that would be a guess is refused") {
              {0, 6, 12});
 }
 
+TEST_CASE("a draw does not make an array a function of an axis", "[once]") {
+  const Inputs inputs{{"u", on_device<double>({1, 2})}};
+  CHECK_THAT(complaint("laplacian(u[1] + 0.1*randn())", line(), inputs),
+             Contains("read as an array"));
+  CHECK_SAME(values("diff(u[1]*x + randn(), x)", {{"x", Values{0, 1}}}, inputs), {2, 2});
+}
+
 TEST_CASE("derivatives count towards the limit on operations", "[once]") {
   CHECK(interpreted("f = exp(2*x); " + repeated("f = diff(f, x)", 40, "; "),
                     {{"x", Values{0}}})[0] == 0x1p40);

@@ -98,3 +98,26 @@ TEST_CASE("such a loop heeds its count and its condition, and checks what it rea
   CHECK_SAME(values(fmt::format(fmt::runtime(gathers), 3), {}, inputs), {1500});
   CHECK_THAT(complaint(fmt::format(fmt::runtime(gathers), 4), {}, inputs), Contains("2523"));
 }
+
+TEST_CASE("such loops nest, and run a loop that their state does not enter once") {
+  const Inputs inputs = long_array();
+  const auto plan = [&](const std::string& formula) {
+    return engine().show(Listing::Plan, formula, {}, inputs);
+  };
+  const std::string step = "m = m + mean(tanh(u[j] - m*p) for j)";
+  const std::string start = "p = 0.3; repeat 9 { p = cos(p) }; m = 0.5; ";
+  const std::string flat = start + "repeat 6 { " + step + " }; m";
+  CHECK_THAT(plan(flat), Contains("at most 6, and repeats 1 step before"));
+  CHECK_THAT(plan(flat), !Contains("1 repeat, 1 tanh"));
+  const Values expected = values(start + repeated(step, 6, "; ") + "; m", {}, inputs);
+  CHECK_SAME(values(flat, {}, inputs), expected);
+
+  const std::string twice = start + "repeat 3 { repeat 2 { " + step + " } }; m";
+  CHECK_THAT(plan(twice), Contains("at most 3,") && Contains("at most 2,"));
+  CHECK_SAME(values(twice, {}, inputs), expected);
+
+  // The inner loop is no stepped one, but changes with each iteration.
+  const std::string inner = "q = m; repeat 4 { q = cos(q*p) }; m = mean(sin(u[j] + q) for j)";
+  CHECK_SAME(values(start + "repeat 3 { " + inner + " }; m", {}, inputs),
+             values(start + repeated(inner, 3, "; ") + "; m", {}, inputs));
+}

@@ -117,6 +117,11 @@ for {
 )");
 }
 
+TEST_CASE("a draw has the indices of its reduction even if no operator takes it", "[once]") {
+  CHECK_THAT(ir_after("infer_types", "sum(u[j]*interp(rand(), [0, 1], [2, 3]) for j)"),
+             Contains("rand 0() : real {j}"));
+}
+
 TEST_CASE("differentiate sees a complex call whole", "[once]") {
   const char* formula = "diff(sin(x*1i), x)";
   CHECK_THAT(ir_after("expand_vectors", formula), Contains("diff(%2, x) : complex {x}"));

@@ -69,7 +69,8 @@ class Differentiator {
       const bool is_over_grid = diff.operands.size() > 2;
       const ir::IndexSet axes =
           is_over_grid ? module_.space.axes() : by.type.indices & ~ir::kVarying;
-      const bool is_field = (d_.type(is_over_grid ? diff.operands[2] : f).indices & axes) != 0;
+      const bool is_field =
+          (indices_without_draws(is_over_grid ? diff.operands[2] : f) & axes) != 0;
       for (const Id component : components) refuse_constant_reads(component, by.row(), is_field);
     }
     const Dependence found = find_dependence(components, by.id);
@@ -169,11 +170,23 @@ class Differentiator {
     }
   }
 
+  /// A draw varies along every axis, but does not make `u[i] + rand()` a function of one.
+  [[nodiscard]] ir::IndexSet indices_without_draws(Id value) const {
+    ir::IndexSet found = 0;
+    hir::walk({value}, [&](Id id) -> std::span<const Id> {
+      if (d_.type(id).shape != 0 && !module_.draws.empty() && d_[id].op != Op::Broadcast)
+        return d_[id].written_operands();
+      found |= d_.type(id).indices;
+      return {};
+    });
+    return found & d_.type(value).indices;
+  }
+
   /// `laplacian(u[i])` would be 0, though its writer takes u to lie along the axis. If `f` is part
   /// of a field, only a read that may lie along something is suspect, so that grad(interp(x, xs,
   /// ys)) has its 0.
   void refuse_constant_reads(Id f, std::size_t axis, bool is_field) {
-    const ir::IndexSet indices = d_.type(f).indices;
+    const ir::IndexSet indices = indices_without_draws(f);
     if (ir::contains(indices, module_.space.of_axis(axis))) return;
     std::size_t visits = 0;
     hir::walk({f}, [&](Id id) -> std::vector<Id> {
