@@ -88,6 +88,7 @@ enum class Op : std::uint8_t {
 
   // Nothing uses these. They tell later passes what the text shows.
   Varies,  ///< (value, Draws...) The draws are written in the definition of a local.
+  Passed,  ///< [label](argument, For) The function of that name reduces over the index.
   Beside,  ///< (scalar, vectors...) They are the operands of one operation.
 };
 

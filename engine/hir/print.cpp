@@ -15,7 +15,7 @@ constexpr std::string_view kOpNames =
     "to_float "
     "numpy_dot rule vector component builtin subscript array store broadcast read : wrap clamp "
     "search entry if_sorted count for reduce iteration carried loop final diff derivative opaque "
-    "is_single threshold seldom varies beside";
+    "is_single threshold seldom varies passed beside";
 constexpr std::string_view kSigns =
     "or | and & and not < <= > >= == != << + - * * / // % - + not ~ ^";
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/hir/traversal.hpp"
+#include "engine/passes/builtins.hpp"
 #include "engine/passes/passes.hpp"
 
 namespace gridjit::passes {
@@ -23,6 +24,7 @@ class DrawBinder {
       const hir::Node& node = graph_[*id];
       module_.graph.type(*id) = hir::type_of(module_, node);
       if (node.op == Op::Store) spread(node.operands[1], point_of(node));
+      if (node.op == Op::Passed) check_capture(node);
       if (node.op != Op::Varies) continue;
       const ir::IndexSet named = graph_[node.operands[0]].type.all() & module_.space.named();
       for (const Id draw : node.operands.subspan(1))
@@ -33,6 +35,14 @@ class DrawBinder {
  private:
   using Id = hir::Id;
   using Op = hir::Op;
+
+  void check_capture(const hir::Node& passed) const {
+    const hir::Node& index = graph_[passed.operands[1]];
+    if (!ir::contains(graph_[passed.operands[0]].type.all(), index.row())) return;
+    module_.blaming(passed.site, [&] {
+      refuse_capture(module_.labels[passed.row()], module_.labels[index.part()]);
+    });
+  }
 
   void vary(std::size_t draw, ir::IndexSet indices) {
     if (ir::is_subset(indices, module_.draws[draw].indices)) return;

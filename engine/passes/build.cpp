@@ -466,10 +466,9 @@ class HirBuilder {
             "{} is no reduction, so it takes no 'for'; sum, mean, min and their like do",
             spelling));
       }
-      const ir::IndexSet named = ir::only(b_[id].row()) & module_.space.named();
-      refuse_index_of_argument(frame, named, module_.labels[b_[id].part()]);
+      check_capture(frame, id);
       for (hir::Draw& draw : std::span(module_.draws).subspan(frame.first_draw))
-        draw.indices |= named;
+        draw.indices |= ir::only(b_[id].row()) & module_.space.named();
     }
     if (operands.size() == 1 && (spelling == "clamp" || function.form == ir::Form::Edge))
       return b_.add(spelling == "clamp" ? Op::Clamp : Op::Wrap, {}, operands);
@@ -486,14 +485,17 @@ class HirBuilder {
     return b_.add(Op::Builtin, hir::Callee{&function, spelling}, operands);
   }
 
-  void refuse_index_of_argument(const Frame& frame, ir::IndexSet index,
-                                std::string_view label) const {
-    const auto has_it = [&](Id argument) { return (b_.type(argument).all() & index) != 0; };
-    if (std::ranges::none_of(frame.arguments, has_it)) return;
-    refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
-                       "over; is it the same index? Rename one, or reduce outside the function",
-                       frame.syntax->source.excerpt(frame.statement->name), label),
-           ErrorKind::Name);
+  /// Inlining must not let a function's `for` capture an index of its argument. Those of a draw are
+  /// not known yet, so bind_draws repeats the test.
+  void check_capture(const Frame& frame, Id index) {
+    const ir::IndexSet named = ir::only(b_[index].row()) & module_.space.named();
+    const std::string_view function = frame.syntax->source.text(frame.statement->name);
+    for (const Id argument : frame.arguments) {
+      if ((b_.type(argument).all() & named) != 0)
+        refuse_capture(function, module_.labels[b_[index].part()]);
+      if (named != 0 && (b_.type(argument).indices & hir::kDrawn) != 0)
+        b_.add(Op::Passed, Row{module_.label(function)}, {argument, index});
+    }
   }
 
   Id reduced_index(const Expr& expr, Binding name, const Frame& frame) {

@@ -6,6 +6,7 @@
 
 #include "engine/names/advice.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "frontend/unicode.hpp"
 
 namespace gridjit::passes {
 
@@ -348,6 +349,13 @@ Id Builtins::derivative(const hir::Node& call) {
   if (name == "grad" || name == "curl") return b_.vector(parts);
   return for_each_component(b_, parts,
                             [&](auto terms) { return fold(*ir::find_function("sum"), terms); });
+}
+
+void refuse_capture(std::string_view function, std::string_view index) {
+  hir::refuse(fmt::format("an argument of {} has the index '{}', which the function also reduces "
+                          "over; is it the same index? Rename one, or reduce outside the function",
+                          frontend::abridged(function), index),
+              ErrorKind::Name);
 }
 
 }  // namespace gridjit::passes

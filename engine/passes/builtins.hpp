@@ -89,4 +89,7 @@ class Builtins {
   Constants& constants_;
 };
 
+/// For an argument that has an `index` which its `function` reduces over.
+[[noreturn]] void refuse_capture(std::string_view function, std::string_view index);
+
 }  // namespace gridjit::passes

@@ -132,3 +132,13 @@ TEST_CASE("a bare draw that meets a vector differs between its components") {
     CHECK_FALSE(differ(formula));
   }
 }
+
+TEST_CASE("a function's sum does not capture the index of a draw that it is given", "[once]") {
+  const Inputs inputs{{"u", on_device<double>({1, 2, 3})}};
+  const std::string function = "f(p) = sum(u[j]*p for j); ";
+  for (const char* use :
+       {"v[j] = u[j] + f(rand())", "sum(u[j]*f(rand()) for j)", "r = rand(); v[j] = u[j] + f(r)",
+        "g(q) = f(q + 1); v[j,:] = u[j] + g([rand(), 1])"})
+    CHECK_THAT(complaint(function + use, {}, inputs), Contains("argument of f has the index 'j'"));
+  CHECK_SAME(values(function + "r = rand(); v[i] = 0*u[i] + f(r)/r", {}, inputs), {6, 6, 6}, 1e-14);
+}
