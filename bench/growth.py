@@ -134,7 +134,7 @@ def _interrupt(formula: str, points: int, delay: float) -> float:
 def _interruptions() -> str:
     sines = "+".join(f"sin({k}*x)*cos(x + {k})" for k in range(20_000))
     cases = {
-        "the passes": (polynomial(1_900_000)[0], 4, (0.2, 1, 2, 3)),
+        "the passes": (polynomial(1_900_000)[0], 4, (0.05, 0.4, 1, 2, 4)),
         "the compiler": (sines, 4, (0.7, 1.5)),
         "jn(1000000, x)": ("jn(1000000, x)", 100_000, (0.3, 0.7)),
     }
@@ -146,8 +146,8 @@ def _interruptions() -> str:
 
 
 def table(device: str, size: int, rounds: int) -> Iterator[str]:
-    """Below the benchmark's usual size, the large cases shrink or are left out."""
-    is_full = size >= 384
+    """On a GPU, or below the benchmark's usual size, the large cases shrink or are left out."""
+    is_full = device == "cpu" and size >= 384
     _first_call("x", POINTS, device)
     yield "Chebyshev, degree 1,000: " + _tenfold(lambda n: _chebyshev(n, device), 1000)
     for operations in (108_000, 1_900_000) if is_full else (10_000,):
@@ -159,7 +159,7 @@ def table(device: str, size: int, rounds: int) -> Iterator[str]:
     yield f"70 sums: {_first_call(sums, POINTS * math.comb(71, 3), device):.2f} s"
     loops = "s = x; " + 200 * "repeat 3 { s = s + 1 }; " + "s"
     yield f"200 loops: {_first_call(loops, POINTS + 600, device):.2f} s"
-    if device == "cpu" and is_full:
+    if is_full:
         arrays = harness.in_new_process(_temporaries, 5_000_000)
         yield f"100 statements on 40 MB: {arrays:.2f} temporaries (2)"
         yield f"1,000 console definitions (≤ 1 s): {_tenfold(_console_chain, 1000)}"

@@ -9,6 +9,7 @@
 #include "frontend/limits.hpp"
 #include "frontend/number.hpp"
 #include "frontend/unicode.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::frontend {
 namespace {
@@ -118,6 +119,7 @@ class Lexer {
       scan(token);
       token.span.end = offset_;
       tokens.push_back(token);
+      if (tokens.size() % 65536 == 0) runtime::checkpoint();
       at_line_start_ = false;
       if (source_ != nullptr && token.kind == TokenKind::Operator) count_operator(token);
     }

@@ -9,6 +9,7 @@
 #include "frontend/foreign_syntax.hpp"
 #include "frontend/limits.hpp"
 #include "frontend/number.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::frontend {
 namespace {
@@ -70,6 +71,7 @@ void TreeBuilder::fail(Span span, const std::string& cause) const {
 void TreeBuilder::push(Expr expr) {
   operands_.push_back(static_cast<ExprId>(syntax_.exprs.size()));
   syntax_.exprs.push_back(std::move(expr));
+  if (syntax_.exprs.size() % 65536 == 0) runtime::checkpoint();
 }
 
 std::vector<ExprId> TreeBuilder::take_operands(std::size_t count) {
