@@ -55,8 +55,7 @@ TEST_CASE("indices that are not in use at once share their places", "[once]") {
 
 TEST_CASE("too many indices at once are refused", "[once]") {
   std::string formula = "1";
-  for (int n = 0; n < 63; ++n)
-    formula = fmt::format("sum({} for i{} in range(1))", formula, n);
+  for (int n = 0; n < 63; ++n) formula = fmt::format("sum({} for i{} in range(1))", formula, n);
   CHECK_THAT(complaint(formula), Contains("the limit is 62"));
 }
 
@@ -115,13 +114,15 @@ TEST_CASE("wrong text is refused with its cause", "[once]") {
 TEST_CASE("each limit is named, and can be reached", "[once]") {
   CHECK(eval(nested("(", "1", ")", 1000)).item() == 1);
   CHECK_THAT(complaint(nested("(", "1", ")", 1001)), Contains("1,000"));
-  CHECK(eval("1" + std::string((1U << 20U) - 1, ' ')).item() == 1);
-  CHECK_THAT(complaint("1" + std::string(1U << 20U, ' ')), Contains("1 MiB"));
-  CHECK(eval(repeated("1", 100001, "+")).item() == 100001);
-  CHECK_THAT(complaint(repeated("1", 100002, "+")), Contains("100,000"));
+  CHECK(eval("1" + std::string((1U << 24U) - 1, ' ')).item() == 1);
+  CHECK_THAT(complaint("1" + std::string(1U << 24U, ' ')), Contains("16 MiB"));
+  CHECK(eval(repeated("1", 1999000, "+")).item() == 1999000);
+  CHECK_THAT(complaint(repeated("1", 2000002, "+")), Contains("2,000,000"));
+  CHECK_THAT(complaint(repeated("a=1", 1000001, ";")), Contains("1,000,000 statements"));
   CHECK(eval(repeated("-", 50000) + "1").item() == 1);
 
-  CHECK_THAT(complaint(repeated("x // @.5", 30000, "+"), {{"x", Values{1}}}), Contains("100,000"));
+  CHECK_THAT(complaint(repeated("x // @.5", 600000, "+"), {{"x", Values{1}}}),
+             Contains("2 million"));
 
   CHECK(refusal([&] { eval(doubling_calls("1")); }).kind() == ErrorKind::Limit);
 }
