@@ -105,8 +105,10 @@ class Interpolator {
     };
     const Id value = b_.expand(kSegment, "x a p b q left right",
                                std::array{x, s.a, p, s.b, q, line_from(s.a, p), line_from(s.b, q)});
-    return b_.select(b_.binary(Operator::And, has_segments, b_.binary(Operator::NotEqual, x, x)),
-                     undefined(x), value);
+    // This test is passive, since a derivative would take it for the patch of a singular point, and
+    // seek a limit wherever x is infinite.
+    const Id is_nan = b_.compute("x != x", {{"x", x}});
+    return b_.select(b_.binary(Operator::And, is_nan, has_segments), undefined(x), value);
   }
 
   /// Whether the knots ever fall. The reduction reads both arrays, so its range also checks that

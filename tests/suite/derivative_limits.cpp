@@ -217,6 +217,13 @@ TEST_CASE("away from a tie, a while and a nansum leave the derivative as it is")
             Demand::Right, GENERATE(Precision::Double, Precision::Single));
 }
 
+TEST_CASE("a table is level at infinity, even if a loop or a sum leads there") {
+  check_all({{"s = x; repeat 2 { s = s*(k + 1) }; diff(interp(1/s, knots, knots), k)", 0, 0},
+             {"s = x; repeat 2 { s = s*(k + 1) }; diff(interp(-1/s, [0, 1], [2, 5]), k)", 0, 0},
+             {"s = sum(x*(k + n) for n in range(30)); diff(interp(1/s, knots, knots), k)", 0, 0}},
+            Demand::Right);
+}
+
 TEST_CASE("at a true kink the derivative is the mean of the two slopes") {
   check_all({{"diff(min(2*x, 3*x) + max(5*x, 8*x), x)", 0, 9},
              {"diff(interp(x, [0, 1, 2], [0, 1, 5]), x)", 1, 2.5},
