@@ -108,7 +108,9 @@ class Interpolator {
     // This test is passive, since a derivative would take it for the patch of a singular point, and
     // seek a limit wherever x is infinite.
     const Id is_nan = b_.compute("x != x", {{"x", x}});
-    return b_.select(b_.binary(Operator::And, is_nan, has_segments), undefined(x), value);
+    // The check of the table comes with `has_segments`, and on the right of an `and` it would be
+    // skipped.
+    return b_.select(b_.binary(Operator::And, has_segments, is_nan), undefined(x), value);
   }
 
   /// Whether the knots ever fall. The reduction reads both arrays, so its range also checks that

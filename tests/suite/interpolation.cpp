@@ -80,7 +80,8 @@ TEST_CASE("interp refuses a table that would give nonsense") {
                       {"k", 5}};
   const auto why = [&](const char* formula) { return complaint(formula, {}, inputs); };
   for (const char* formula :
-       {"interp(k, down, up)", "interp(k, gap, up)", "interp(k, [1, 0], [1, 2])"})
+       {"interp(k, down, up)", "interp(k, gap, up)", "interp(k, [1, 0], [1, 2])",
+        "interp(0.5, down, up)", "diff(k*interp(0.5, down, up), k)"})
     CHECK_THAT(why(formula), Contains("must not decrease"));
   CHECK_SAME(values("interp(0, [k, 1], [1, 2])", {}, inputs), {NAN});
   CHECK_THAT(why("interp(k, up, two)"), Contains("extent 3 in up") && Contains("2 in two"));
