@@ -55,7 +55,7 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   for (std::size_t a = nest.first; a <= nest.last; ++a) {
     const std::vector<std::size_t>& own = program.scopes[program.assignments[a].scope].variables;
     for (std::size_t i = 0; i < own.size(); ++i) builder.aliases[own[i]] = variables[i];
-    builder.wraps_far = builder.wraps_far || builder.structure.wraps_far[a];
+    builder.wraps_far = builder.wraps_far || builder.structure.statements[a].wraps_far;
   }
   Translator translator(builder, variables);
   const std::vector<ir::NodeId> stores = translate_nest(program, nest, translator);
@@ -75,7 +75,6 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
                         std::int64_t most_terms) {
   Structure structure{std::vector(program.variables.size(), Structure::kLong),
                       {},
-                      ranges.wraps_far,
                       std::vector<bool>(program.loops.size())};
   const auto positions = [&](std::size_t v) { return ranges.variables[v].positions; };
   for (const ir::Scope& scope : program.scopes) {
@@ -90,9 +89,9 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
     const auto variables = [&](std::size_t of) -> auto& {
       return program.scopes[program.assignments[of].scope].variables;
     };
-    structure.fuses.push_back(
-        program.assignments[a].updates_previous &&
-        std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions));
+    const bool fuses = program.assignments[a].updates_previous &&
+                       std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions);
+    structure.statements.push_back({fuses, ranges.statements[a].wraps_far});
   }
   return structure;
 }
@@ -106,7 +105,7 @@ Plan cut(const ir::Program& program, const Structure& structure, std::vector<boo
   std::iota(builder.aliases.begin(), builder.aliases.end(), 0);
   std::vector<LoopNest>& nests = builder.plan.nests;
   for (std::size_t a = 0; a < program.assignments.size(); ++a) {
-    if (!structure.fuses[a]) nests.push_back({a, a});
+    if (!structure.statements[a].fuses) nests.push_back({a, a});
     nests.back().last = a;
   }
   for (LoopNest& nest : nests) add_tasks(builder, nest);
@@ -118,8 +117,8 @@ Plan cut(const ir::Program& program, const Structure& structure, std::vector<boo
 std::string Structure::key() const {
   std::string text;
   for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
-  for (std::size_t a = 0; a < fuses.size(); ++a)
-    text += static_cast<char>((fuses[a] ? 1 : 0) + (wraps_far[a] ? 2 : 0));
+  for (const auto [fuses, wraps_far] : statements)
+    text += static_cast<char>((fuses ? 1 : 0) + (wraps_far ? 2 : 0));
   for (const bool is_long : has_long_reduction) text += is_long ? 'l' : 's';
   return text;
 }

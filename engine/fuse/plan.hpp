@@ -15,12 +15,16 @@ namespace gridjit::fuse {
 
 /// All that the steps depend on among the ranges.
 struct Structure {
+  struct Statement {
+    bool fuses;  ///< With the one before.
+    bool wraps_far;
+  };
+
   static constexpr std::int64_t kLong = -1;
 
   std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
-  std::vector<bool> fuses;                  ///< By assignment, with the one before.
-  std::vector<bool> wraps_far;
-  std::vector<bool> has_long_reduction{};  ///< By row of Program::loops. See SteppedLoop.
+  std::vector<Statement> statements;        ///< By assignment.
+  std::vector<bool> has_long_reduction{};   ///< By row of Program::loops. See SteppedLoop.
 
   [[nodiscard]] std::string key() const;
 };

@@ -75,7 +75,7 @@ class Splitter {
       open.stage.output.push_back(
           {variable ? loop_of(open, *variable) : std::nullopt, 0, shape[d]});
     }
-    if (!ranges_.is_empty[nest.first]) {
+    if (!ranges_.statements[nest.first].is_empty) {
       add_reads(open, nest.task);
       for (const auto& [checked, check] : nest.checks) add_reads(open, check);
     }

@@ -18,7 +18,6 @@ class RangeFinder {
         ranges_{{},
                 std::vector<Range>(program.variables.size()),
                 std::vector<std::vector<Dimension>>(program.buffers.size()),
-                {},
                 {}},
         statements_(program, givens, ranges_) {}
 
@@ -89,9 +88,8 @@ class RangeFinder {
       if (use.is_written) check_use(program_, use, ranges_, givens_.text);
     }
     const bool is_empty = !clip(assignment);
-    ranges_.is_empty.push_back(is_empty);
-    ranges_.wraps_far.push_back(std::ranges::any_of(
-        assignment.uses, [&](const ir::Use& use) { return wraps_far(use, ranges_); }));
+    const auto is_far = [&](const ir::Use& use) { return wraps_far(use, ranges_); };
+    ranges_.statements.push_back({is_empty, std::ranges::any_of(assignment.uses, is_far)});
     if (is_empty) return;
     for (const ir::Use& use : assignment.uses) {
       if (!use.is_written) check_use(program_, use, ranges_, givens_.text);

@@ -50,12 +50,15 @@ struct Range {
 };
 
 struct Ranges {
+  struct Statement {
+    bool is_empty;
+    bool wraps_far;  ///< Whether a `wrap` may be more than one period out.
+  };
+
   std::vector<std::int64_t> quantities;
   std::vector<Range> variables;
   std::vector<std::vector<Dimension>> buffers;
-  // By assignment.
-  std::vector<bool> is_empty;
-  std::vector<bool> wraps_far;  ///< Whether a `wrap` may be more than one period out.
+  std::vector<Statement> statements;  ///< By assignment.
 
   [[nodiscard]] Window readable(ir::Source source, std::size_t dimension) const {
     const Dimension& found = buffers[source.buffer][dimension];

@@ -74,7 +74,7 @@ std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_s
     return !in_slabs || (need.kept().empty() && !need.follows_mask);
   });
   for (const fuse::LoopNest& later : std::span(nests).subspan(writer + 1)) {
-    if (job.ranges.is_empty[later.first]) continue;
+    if (job.ranges.statements[later.first].is_empty) continue;
     finder.look_at(later.task);
     for (const auto& [assignment, check] : later.checks) finder.look_at(check);
   }

@@ -49,7 +49,7 @@ class Runner {
         !is_outline_ && monitor != nullptr && monitor->reports_progress()) {
       double cost = 0;
       for (std::size_t p = 0; p < nests.size(); ++p) {
-        if (job_.ranges.is_empty[nests[p].first]) continue;
+        if (job_.ranges.statements[nests[p].first].is_empty) continue;
         std::set<std::size_t> counted;
         cost += cost_of(nests[p].task, counted) * (rehearsal && rehearsal->stores[p] ? 2 : 1);
         if (rehearsal) counted.clear();
@@ -137,7 +137,7 @@ class Runner {
       array.first =
           (array_blocks_[target] = temporaries_.take(array.is_empty() ? 0 : array.size())).data();
     }
-    if (!job_.ranges.is_empty[nest.first]) run_tasks_of(p, checks, stores);
+    if (!job_.ranges.statements[nest.first].is_empty) run_tasks_of(p, checks, stores);
     for (const ir::Source source : job_.compiled.liveness.dying[p]) {
       if (job_.snapshots.erase(source) > 0) temporaries_.give_back(snapshot_blocks_[source]);
       release_if_dead(source.buffer, p);
