@@ -160,8 +160,10 @@ class Sharing {
 
 }  // namespace
 
-int usable_threads(int requested) {
-  if (requested == 0) requested = threads_from_environment();
+int requested_threads(int option) { return option == 0 ? threads_from_environment() : option; }
+
+int usable_threads(int option) {
+  const int requested = requested_threads(option);
   if (is_forked_child) return 1;
   // Asking TBB for more than its limit would print a warning.
   const auto limit = static_cast<int>(

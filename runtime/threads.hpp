@@ -6,9 +6,11 @@
 
 namespace gridjit::runtime {
 
-/// The threads that a call gets when it asks for `requested`; 0 asks for $GRIDJIT_NUM_THREADS,
-/// or failing that for all that the process may use.
-int usable_threads(int requested);
+/// `option`, or for 0 what $GRIDJIT_NUM_THREADS says, which may be 0 too.
+int requested_threads(int option);
+
+/// The threads that a call gets: those requested, or for 0 all that the process may use.
+int usable_threads(int option);
 
 using Part = std::function<void(std::int64_t begin, std::int64_t end)>;
 

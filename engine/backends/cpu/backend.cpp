@@ -182,8 +182,9 @@ class CpuExecutable : public step::Executable {
   void run(const step::Work& work) const override {
     const std::shared_ptr<const Schedule> held = schedules_.get(spec_, functions_, work);
     const Schedule& schedule = *held;
-    const int usable = runtime::usable_threads(work.threads);
-    const int threads = schedule.tiling.is_worth_threads ? usable : 1;
+    // A call of any size refuses a bad request, but a small one is spared asking TBB.
+    const int requested = runtime::requested_threads(work.threads);
+    const int threads = schedule.tiling.is_worth_threads ? runtime::usable_threads(requested) : 1;
     if (spec_.step.folds()) {
       run_reduction(spec_.step, schedule, work, threads);
       return;

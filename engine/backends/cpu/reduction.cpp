@@ -1,8 +1,10 @@
 #include "engine/backends/cpu/tile_runner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "engine/backends/cpu/copy.hpp"
 #include "engine/backends/cpu/folding.hpp"
@@ -48,7 +50,7 @@ class Totals {
 
   void add(const Tile& tile, bool is_first) {
     const Planes into = planes(is_first ? 0 : 1);
-    extents_.assign(tile.extents.begin(), tile.extents.end());
+    std::ranges::copy(tile.extents, extents_.begin());
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
       if (ir::contains(schedule_.tiling.summed, loops_[depth].index)) extents_[depth] = 1;
     }
@@ -81,28 +83,26 @@ class Totals {
   }
 
   void deliver(std::int64_t kept_tile, Planes results) {
-    std::vector<std::int64_t> extents(loops_.size());
-    Strides strides(loops_.size());
     std::int64_t offset = 0;
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
       const TiledLoop& loop = loops_[depth];
       if (is_reduced(depth)) continue;
       const std::int64_t origin = kept_tile % loop.tiles() * loop.tile;
       kept_tile /= loop.tiles();
-      extents[depth] = std::min(loop.tile, loop.extent - origin);
-      strides[depth] = work_.output.strides[loop.index];
-      offset += origin * strides[depth];
+      extents_[depth] = std::min(loop.tile, loop.extent - origin);
+      strides_[depth] = work_.output.strides[loop.index];
+      offset += origin * strides_[depth];
     }
     if (work_.output.accumulates) {
       for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
         copy_box(work_.output.of_output(step_, s) + offset, planes(1).of(s), kValueBytes,
-                 kept_loops(extents, strides, true));
+                 kept_loops(extents_, strides_, true));
       }
       take(results, planes(1));
     }
     for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
       copy_box(results.of(s), work_.output.of_output(step_, s) + offset, kValueBytes,
-               kept_loops(extents, strides, false));
+               kept_loops(extents_, strides_, false));
     }
   }
 
@@ -125,8 +125,8 @@ class Totals {
   }
 
   /// Between `strides` and a dense plane, whose points it counts.
-  std::span<CopyLoop> kept_loops(std::span<const std::int64_t> extents, const Strides& strides,
-                                 bool to_plane) {
+  std::span<CopyLoop> kept_loops(std::span<const std::int64_t> extents,
+                                 std::span<const std::int64_t> strides, bool to_plane) {
     copy_loops_.clear();
     points_ = 1;
     for (std::size_t depth = 0; depth < loops_.size(); ++depth) {
@@ -166,7 +166,8 @@ class Totals {
   std::int64_t plane_bytes_;
   std::shared_ptr<void> memory_;
   std::int64_t points_ = 0;
-  std::vector<std::int64_t> extents_;  ///< Of the tables of terms.
+  // By depth, of the box being folded or delivered. A small call would feel their allocation.
+  std::array<std::int64_t, std::numeric_limits<ir::IndexSet>::digits> extents_, strides_;
   std::vector<CopyLoop> copy_loops_;
 };
 
