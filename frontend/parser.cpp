@@ -28,15 +28,7 @@ class StatementParser {
   }
 
   Syntax run() && {
-    for (skip_semicolons(); peek().kind != TokenKind::End; skip_semicolons()) {
-      if (at("repeat") && peek(1).kind != TokenKind::Assign) {
-        open_loop();
-      } else if (at("}")) {
-        close_loop();
-      } else {
-        parse_statement();
-      }
-    }
+    for (skip_semicolons(); peek().kind != TokenKind::End; skip_semicolons()) parse_next();
     if (!loops_.empty()) fail(loops_.back().brace, "the bracket '{' is never closed");
     if (syntax_.statements.empty()) fail(peek().span, "there is no formula: the text is empty");
     return std::move(syntax_);
@@ -74,11 +66,39 @@ class StatementParser {
                                     with_commas(kMaxStatements)));
   }
 
+  void parse_next() {
+    if (at("repeat") && peek(1).kind != TokenKind::Assign) {
+      open_loop();
+    } else if (at("}")) {
+      close_loop();
+    } else {
+      parse_statement();
+    }
+  }
+
+  /// Takes the body of `function`, whose last expression becomes the function's own.
+  void parse_block(Statement function, Span start) {
+    const std::size_t first = syntax_.statements.size();
+    ++next_;
+    for (skip_semicolons(); !at("}") || !loops_.empty(); skip_semicolons()) parse_next();
+    result_lacks_semicolon_ = false;
+    function.first = syntax_.statements.back().first;
+    function.root = syntax_.statements.back().root;
+    function.whole = {start.begin, peek().span.end};
+    function.block = syntax_.statements.size() - 1 - first;
+    syntax_.statements.back() = std::move(function);
+    ++next_;
+  }
+
   void parse_statement() {
     Statement statement;
     statement.depth = loops_.size();
     const Token& start = peek();
     parse_head(statement);
+    if (statement.kind == StatementKind::Function && at("{")) {
+      parse_block(std::move(statement), start.span);
+      return;
+    }
     statement.first = next_expr();
     parse_expression(syntax_, tokens_, next_, start.indentation);
     if (at_assignment()) parse_right_side(statement, start.indentation);

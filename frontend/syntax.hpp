@@ -103,6 +103,9 @@ struct Statement {
   std::optional<Operator> update;
   std::size_t depth = 0;  ///< How many loops it is part of.
   Span whole{};           ///< Of a Repeat, all of its loop. Empty for a loop's other parts.
+  /// Of a function whose body is a block: how many of the statements just before it are that
+  /// block's. Its own expression is the block's last.
+  std::size_t block = 0;
 
   /// Whether it is outside every loop, or is the first statement of an outermost one.
   [[nodiscard]] bool is_top_level() const {
