@@ -2,7 +2,7 @@
 find_package(LLVM 19.1 CONFIG HINTS /usr/lib/llvm-19)
 if(NOT LLVM_FOUND)
   message(FATAL_ERROR "gridjit needs LLVM 19 and some smaller libraries. On Debian, install them with\n"
-                      "  apt-get install llvm-19-dev libsleef-dev libtbb-dev libfmt-dev libcli11-dev "
+                      "  apt-get install llvm-19-dev libtbb-dev libfmt-dev libcli11-dev "
                       "libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev libedit-dev libpng-dev "
                       "pkg-config python3-dev")
 endif()
@@ -12,6 +12,5 @@ find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

@@ -5,8 +5,18 @@ add_library(gridjit::gridjit ALIAS gridjit)
 set_target_properties(gridjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                                          INSTALL_RPATH "$ORIGIN")
 
+# The maths library is text, which one small file includes. Alone, that recompiles in two seconds.
+file(GLOB maths_text CONFIGURE_DEPENDS engine/maths/*/*.gj)
+set(joined_maths ${CMAKE_CURRENT_BINARY_DIR}/maths/maths_library.inc)
+add_custom_command(OUTPUT ${joined_maths} DEPENDS ${maths_text} cmake/join_maths.cmake
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/engine/maths -DOUTPUT=${joined_maths}
+          -P ${PROJECT_SOURCE_DIR}/cmake/join_maths.cmake)
+add_custom_target(gridjit-maths-text DEPENDS ${joined_maths})
+add_dependencies(gridjit gridjit-maths-text)
+set_source_files_properties(engine/maths/definitions.cpp PROPERTIES UNITY_GROUP maths_text)
+
 # LLVM's headers are the slowest of all, so the files that see them are joined, and parse them once.
-file(GLOB with_llvm engine/backends/cpu/emit_*.cpp engine/backends/cpu/inline_*.cpp runtime/llvm_compiler.cpp)
+file(GLOB with_llvm engine/backends/cpu/emit_*.cpp runtime/llvm_compiler.cpp)
 set_source_files_properties(${with_llvm} PROPERTIES UNITY_GROUP llvm)
 gridjit_join_by_folder(gridjit llvm)
 set_source_files_properties(engine/backends/cpu/copy.cpp engine/backends/cpu/folding.cpp engine/backends/cpu/reduction.cpp
@@ -18,13 +28,12 @@ target_compile_options(gridjit PRIVATE ${GRIDJIT_WARNINGS})
 target_compile_definitions(gridjit PRIVATE GRIDJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(gridjit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${PROJECT_SOURCE_DIR})
+  PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/maths)
 target_include_directories(gridjit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
 
-# Only generated code calls SLEEF, so the linker would drop it.
 target_link_libraries(gridjit PRIVATE
   -Wl,--as-needed ${GRIDJIT_LLVM_LIBRARIES} TBB::tbb fmt::fmt PkgConfig::UTF8PROC Threads::Threads
-  ${CMAKE_DL_LIBS} "-Wl,--push-state,--no-as-needed,${SLEEF_LINK_LIBRARIES},--pop-state")
+  ${CMAKE_DL_LIBS})
 # The build ID keys the disk cache. The library stays loaded, since TBB's workers outlive a dlclose.
 target_link_options(gridjit PRIVATE
   LINKER:--build-id LINKER:--gc-sections LINKER:--exclude-libs,ALL LINKER:-z,nodelete

@@ -30,9 +30,9 @@ bool has_level_4() {
 
 // The ABI's levels rather than CPU models, so the nodes of a mixed cluster share their kernels.
 constexpr auto kTargets = std::to_array<CpuTarget>({
-    {"avx512", "x86-64-v4", 64, true, "avx512f", has_level_4, "llvm.x86.avx512.rsqrt14.pd.512"},
-    {"avx2", "x86-64-v3", 32, true, "avx2", has_level_3},
-    {"sse2", "x86-64", 16, false, "sse2", [] { return true; }},
+    {"avx512", "x86-64-v4", 64, true, has_level_4, "llvm.x86.avx512.rsqrt14.pd.512"},
+    {"avx2", "x86-64-v3", 32, true, has_level_3},
+    {"sse2", "x86-64", 16, false, [] { return true; }},
 });
 
 }  // namespace

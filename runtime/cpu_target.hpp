@@ -25,8 +25,6 @@ struct CpuTarget {
   std::string_view llvm_cpu;
   std::size_t vector_bytes;
   bool has_fma;
-  /// SLEEF's name for the instruction set.
-  std::string_view sleef_suffix;
   bool (*runs_here)();
   /// LLVM's intrinsic for 1/sqrt of doubles to 14 bits, if there is one.
   std::string_view root_estimator{};

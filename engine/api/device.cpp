@@ -74,6 +74,7 @@ CpuInfo cpu_info() {
 std::vector<FunctionInfo> functions() {
   std::vector<FunctionInfo> all;
   for (const ir::Function& function : ir::function_table()) {
+    if (function.is_internal) continue;
     const std::vector<std::string_view> names = ir::words(function.names);
     all.push_back({{names.begin(), names.end()},
                    std::string(function.parameters),

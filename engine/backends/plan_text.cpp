@@ -25,7 +25,7 @@ std::string PlanText::indices(ir::IndexSet set) const {
 std::string PlanText::operations(std::span<const ir::NodeId> nodes) const {
   std::size_t count = 0;
   std::map<std::string_view, int> calls;
-  std::set<ir::LoopRun> runs;
+  std::set<ir::Run> runs;
   for (const ir::NodeId id : nodes) {
     const ir::Node& node = step.graph[id];
     if (!node.is_source()) ++count;

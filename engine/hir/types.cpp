@@ -25,7 +25,7 @@ Type joined(const Graph& graph, std::span<const Id> operands) {
 
 Type of_call(const ir::Function& function, Type type) {
   type.is_complex =
-      function.form == Form::Complex ||
+      function.is_complex ||
       (type.is_complex && !function.is_among("real imag arg abs abs2 isnan isinf isfinite delta "
                                              "logical_and logical_or logical_not"));
   type.is_active = type.is_active && function.form != Form::Bitwise;

@@ -2,36 +2,32 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <atomic>
+
+#include "engine/maths/library.hpp"
 
 namespace gridjit::ir {
 namespace {
 
-using Method = CpuLowering::Method;
-using Unary = double (*)(double);
-using Binary = double (*)(double, double);
+using enum Code;
 
-constexpr CpuLowering intrinsic(std::string_view name) { return {Method::Intrinsic, name}; }
-constexpr CpuLowering library() { return {}; }
-constexpr CpuLowering inlined(std::string_view name, Domain doubles = {}, Domain singles = {},
-                              std::string_view accuracy = "u10") {
-  return {Method::Inline, name, accuracy, doubles, singles};
-}
-constexpr CpuLowering sleef(std::string_view name, std::string_view accuracy, Domain doubles = {},
-                            Domain singles = {}) {
-  return {Method::Sleef, name, accuracy, doubles, singles};
+constexpr auto kOrder = &Function::has_order;
+constexpr auto kComplex = &Function::is_complex;
+constexpr auto kInternal = &Function::is_internal;
+constexpr auto kSkipsNan = &Function::skips_nan;
+
+constexpr Function primitive(Code code, std::string_view names, std::string_view parameters,
+                             std::string_view summary, Form form = Form::Primitive) {
+  return {names, parameters, summary, form, {}, {}, Op::Call, code};
 }
 
-constexpr Function primitive(std::string_view names, std::string_view parameters,
-                             std::string_view summary, Binary reference, std::string_view cuda,
-                             CpuLowering cpu, Form form = Form::Primitive) {
-  return {names, parameters, summary, form, {}, {}, Op::Call, reference, cuda, cpu};
+constexpr Function special(std::string_view names, std::string_view parameters,
+                           std::string_view summary) {
+  return primitive(Special, names, parameters, summary);
 }
 
-template <Unary reference>
-constexpr Function unary(std::string_view names, std::string_view summary, std::string_view cuda,
-                         CpuLowering cpu) {
-  return primitive(names, "x", summary, [](double x, double) { return reference(x); }, cuda, cpu);
+constexpr Function internal(std::string_view name, std::string_view parameters) {
+  return special(name, parameters, {}).with(kInternal);
 }
 
 constexpr Function defined(std::string_view names, std::string_view parameters,
@@ -49,95 +45,69 @@ constexpr Function bitwise(std::string_view name, std::string_view summary, Op o
   return {name, "i, j", summary, Form::Bitwise, {}, {}, operation};
 }
 
-/// Unlike lgamma, it writes no global.
-double log_gamma(double x) {
-  int sign = 0;
-  return ::lgamma_r(x, &sign);
-}
-
-double bessel_j(double order, double x) {
-  if (order != std::trunc(order) || std::abs(order) > kMostBesselOrder) return std::nan("");
-  return ::jn(static_cast<int>(order), x);
-}
-
-// CUDA's own jn is NaN at and near 0. This one climbs from j0 and j1 by the recurrence
-// J(k+1) = 2k/x J(k) - J(k-1) as far as that is stable, which is up to k = x. The other orders come
-// from the ratios J(k)/J(k-1) = x/(2k - x J(k+1)/J(k)), a continued fraction (DLMF 10.10.1) that is
-// begun at an order high enough for its error to have died out by n. So jn(3, 1.5) is j1(1.5) times
-// two ratios. Each ratio is below 1 and none divides by x, so nothing overflows.
-constexpr std::string_view kCudaBesselJ =
-    R"(__device__ __noinline__ double bessel_j(double order, double signed_x) {
-  if (order != trunc(order) || fabs(order) > 1e6 || signed_x != signed_x) return nan("");
-  const int n = (int)fabs(order);
-  const double x = fabs(signed_x);
-  const int stable = x < n ? (int)x : n;
-  double below = j0(x), value = stable == 0 ? below : j1(x);
-  for (int k = 1; k < stable; ++k) {
-    const double above = __dsub_rn(__dmul_rn(2.0 * k / x, value), below);
-    below = value;
-    value = above;
-  }
-  double ratio = 0;
-  for (int k = stable < n ? n + 12 + (int)(9 * cbrt((double)n)) : 0; k > stable; --k) {
-    ratio = x / __dsub_rn(2.0 * k, __dmul_rn(x, ratio));
-    if (k <= n) value *= ratio;
-  }
-  return n % 2 == 1 && (order < 0) != (copysign(1.0, signed_x) < 0) ? -value : value;
-}
-)";
-static_assert(kMostBesselOrder == 1e6, "as kCudaBesselJ has it");
-
 // clang-format off
 constexpr auto kTable = std::to_array<Function>({
-  unary<::sin>("sin", "sine", "sin", inlined("sin")).with_slopes("cos(x)"),
-  unary<::cos>("cos", "cosine", "cos", inlined("cos")).with_slopes("-sin(x)"),
-  unary<::tan>("tan", "tangent", "tan", sleef("tan", "u10", {1e-300}, {1e-36})).with_slopes("(1/cos(x))^2"),
+  primitive(Inlined, "sin", "x", "sine").with_slopes("cos(x)"),
+  primitive(Inlined, "cos", "x", "cosine").with_slopes("-sin(x)"),
+  primitive(Called, "tan", "x", "tangent").with_slopes("(1/cos(x))^2"),
   defined("cot", "x", "cotangent", "1/tan(x)"),
   defined("sec", "x", "secant", "1/cos(x)"),
   defined("csc", "x", "cosecant", "1/sin(x)"),
-  unary<::asin>("asin arcsin", "inverse sine", "asin", sleef("asin", "u10")).with_slopes("1/(sqrt(1 - x)*sqrt(1 + x))"),
-  unary<::acos>("acos arccos", "inverse cosine", "acos", sleef("acos", "u10")).with_slopes("-1/(sqrt(1 - x)*sqrt(1 + x))"),
-  unary<::atan>("atan arctan", "inverse tangent; atan(y, x) is atan2(y, x)", "atan", inlined("atan")).with_slopes("1/(1 + x*x)"),
-  primitive("atan2 arctan2", "y, x", "angle of the point (x, y)", ::atan2, "atan2", inlined("atan2", {0, 1e300}, {0, 1e36}))
+  primitive(Inlined, "sinpi", "x", "sin(pi*x), without the rounding of pi*x").with_slopes("pi*cospi(x)"),
+  primitive(Inlined, "cospi", "x", "cos(pi*x), likewise").with_slopes("-pi*sinpi(x)"),
+  primitive(Inlined, "np.sinc", "x", "sin(pi*x)/(pi*x), and 1 at 0").with_slopes("-pi*spherical_jn(1, pi*x)"),
+  defined("deg2rad radians", "x", "degrees to radians", "x*(pi/180)"),
+  defined("rad2deg degrees", "x", "radians to degrees", "x*(180/pi)"),
+  primitive(Called, "asin arcsin", "x", "inverse sine").with_slopes("1/(sqrt(1 - x)*sqrt(1 + x))"),
+  primitive(Called, "acos arccos", "x", "inverse cosine").with_slopes("-1/(sqrt(1 - x)*sqrt(1 + x))"),
+  primitive(Inlined, "atan arctan", "x", "inverse tangent; atan(y, x) is atan2(y, x)").with_slopes("1/(1 + x*x)"),
+  primitive(Inlined, "atan2 arctan2", "y, x", "angle of the point (x, y)")
       .with_slopes("x/hypot(x, y)/hypot(x, y)", "-y/hypot(x, y)/hypot(x, y)"),
-  unary<::sinh>("sinh", "hyperbolic sine", "sinh", inlined("sinh", {1e-300, 709}, {1e-36, 88})).with_slopes("cosh(x)"),
-  unary<::cosh>("cosh", "hyperbolic cosine", "cosh", inlined("cosh", {0, 709}, {0, 88})).with_slopes("sinh(x)"),
-  unary<::tanh>("tanh", "hyperbolic tangent", "tanh", inlined("tanh", {1e-300}, {1e-36}))
+  primitive(Inlined, "sinh", "x", "hyperbolic sine").with_slopes("cosh(x)"),
+  primitive(Inlined, "cosh", "x", "hyperbolic cosine").with_slopes("sinh(x)"),
+  primitive(Inlined, "tanh", "x", "hyperbolic tangent")
       .with_slopes("t = exp(real(x) < 0 ? 2*x : -2*x); 4*t/(1 + t)^2"),
-  unary<::asinh>("asinh arcsinh", "inverse hyperbolic sine", "asinh", sleef("asinh", "u10", {1e-300, 1e150}, {1e-36, 1e18}))
+  primitive(Inlined, "sech", "x", "1/cosh(x)").with_slopes("-f*tanh(x)"),
+  primitive(Inlined, "csch", "x", "1/sinh(x)").with_slopes("-f/tanh(x)"),
+  defined("coth", "x", "1/tanh(x)", "1/tanh(x)").with_slopes("-csch(x)^2"),
+  primitive(Called, "asinh arcsinh", "x", "inverse hyperbolic sine")
       .with_slopes("abs(x) > 1e9 ? (real(x) < 0 ? -1 : 1)/x : 1/sqrt(1 + x*x)"),
-  unary<::acosh>("acosh arccosh", "inverse hyperbolic cosine", "acosh", sleef("acosh", "u10", {0, 1e150}, {0, 1e18}))
+  primitive(Called, "acosh arccosh", "x", "inverse hyperbolic cosine")
       .with_slopes("1/(sqrt(x - 1)*sqrt(x + 1))"),
-  unary<::atanh>("atanh arctanh", "inverse hyperbolic tangent", "atanh", sleef("atanh", "u10", {1e-300}, {1e-36}))
+  primitive(Called, "atanh arctanh", "x", "inverse hyperbolic tangent")
       .with_slopes("1/((1 - x)*(1 + x))"),
 
-  unary<::exp>("exp", "exponential", "exp", inlined("exp", {0, 709}, {0, 88})).with_slopes("f"),
-  unary<::exp2>("exp2", "2^x", "exp2", inlined("exp2")).with_slopes("f*log(2)"),
-  unary<::expm1>("expm1", "exp(x) - 1, accurate near 0", "expm1", inlined("expm1", {1e-300, 709}, {1e-36, 88}))
+  primitive(Inlined, "exp", "x", "exponential").with_slopes("f"),
+  primitive(Inlined, "exp2", "x", "2^x").with_slopes("f*log(2)"),
+  primitive(Inlined, "expm1", "x", "exp(x) - 1, accurate near 0")
       .with_slopes("exp(x)"),
-  unary<::log>("log ln", "natural logarithm", "log", inlined("log")).with_slopes("1/x"),
-  unary<::log2>("log2", "logarithm to base 2", "log2", inlined("log2")).with_slopes("1/(x*log(2))"),
-  unary<::log10>("log10", "logarithm to base 10", "log10", sleef("log10", "u10")).with_slopes("1/(x*log(10))"),
-  unary<::log1p>("log1p", "log(1 + x), accurate near 0", "log1p", sleef("log1p", "u10", {1e-300, 1e300}, {1e-36, 1e36}))
+  primitive(Inlined, "log ln", "x", "natural logarithm").with_slopes("1/x"),
+  primitive(Inlined, "log2", "x", "logarithm to base 2").with_slopes("1/(x*log(2))"),
+  primitive(Called, "log10", "x", "logarithm to base 10").with_slopes("1/(x*log(10))"),
+  primitive(Called, "log1p", "x", "log(1 + x), accurate near 0")
       .with_slopes("1/(1 + x)"),
-  unary<::sqrt>("sqrt", "square root", "sqrt", intrinsic("sqrt")).with_slopes("0.5/f"),
-  unary<::cbrt>("cbrt", "cube root", "cbrt", sleef("cbrt", "u10")).with_slopes("1/(3*f*f)"),
-  primitive("pow", "x, y", "x^y", ::pow, "pow", inlined("pow", {0, 1e300}, {0, 1e36}), Form::Power),
-  primitive("hypot", "x, y", "sqrt(x^2 + y^2) without overflow; takes more than two as well", ::hypot, "hypot", inlined("hypot", {1e-300, 1e300}, {1e-36, 1e36}, "u05"))
+  primitive(Called, "logaddexp", "x, y", "log(exp(x) + exp(y)) without overflow").with_slopes("expit(x - y)", "expit(y - x)"),
+  primitive(Inlined, "expit", "x", "1/(1 + exp(-x))").with_slopes("f*expit(-x)"),
+  primitive(Instruction, "sqrt", "x", "square root").with_slopes("0.5/f"),
+  primitive(Called, "cbrt", "x", "cube root").with_slopes("1/(3*f*f)"),
+  primitive(Inlined, "pow", "x, y", "x^y", Form::Power),
+  primitive(Inlined, "hypot", "x, y", "sqrt(x^2 + y^2) without overflow; takes more than two as well")
       .with_slopes("x/f", "y/f"),
 
-  unary<::fabs>("abs fabs Abs", "absolute value", "fabs", intrinsic("fabs")).with_slopes("sign(x)"),
+  primitive(Instruction, "abs fabs Abs", "x", "absolute value").with_slopes("sign(x)"),
   defined("abs2", "x", "squared absolute value", "x*x").with_slopes("2*x"),
   defined("sign", "x", "-1, 0 or 1", "x > 0 ? 1 : x < 0 ? -1 : x + 0").with_slopes("0"),
-  primitive("copysign", "x, y", "the size of x with the sign of y", ::copysign, "copysign", intrinsic("copysign"))
+  primitive(Instruction, "copysign", "x, y", "the size of x with the sign of y")
       .with_slopes("sign(x)*copysign(1, y)", "0"),
-  unary<::floor>("floor", "round down", "floor", intrinsic("floor")).with_slopes("0"),
-  unary<::ceil>("ceil ceiling", "round up", "ceil", intrinsic("ceil")).with_slopes("0"),
-  unary<::trunc>("trunc", "round towards zero", "trunc", intrinsic("trunc")).with_slopes("0"),
-  unary<::round>("round", "round, halves away from zero", "round", intrinsic("round")).with_slopes("0"),
-  unary<::rint>("rint", "round, halves to even", "rint", intrinsic("rint")).with_slopes("0"),
+  defined("signbit", "x", "whether the sign is minus, as that of -0 is", "copysign(1, x) < 0"),
+  primitive(Inlined, "nextafter", "x, y", "the next number after x towards y").with_slopes("1", "0"),
+  primitive(Instruction, "floor", "x", "round down").with_slopes("0"),
+  primitive(Instruction, "ceil ceiling", "x", "round up").with_slopes("0"),
+  primitive(Instruction, "trunc", "x", "round towards zero").with_slopes("0"),
+  primitive(Instruction, "round", "x", "round, halves away from zero").with_slopes("0"),
+  primitive(Instruction, "rint", "x", "round, halves to even").with_slopes("0"),
   defined("mod Mod", "x, y", "remainder with the sign of y", "x % y"),
-  primitive("fmod", "x, y", "remainder with the sign of x", ::fmod, "fmod", sleef("fmod", "", {1e-140, 1e140}, {1e-15, 1e15}))
+  primitive(Called, "fmod", "x, y", "remainder with the sign of x")
       .with_slopes("1", "rint((f - x)/y)"),
 
   fold("min Min", "x, ...", "least; passes NaN on", "minimum(a, b)").reducing(Total::Extreme, Fold::Least),
@@ -154,10 +124,10 @@ constexpr auto kTable = std::to_array<Function>({
   fold("all", "v", "whether every component or term is true", "a and b", "true").reducing(Total::Truth, Fold::Least),
   Function{"argmin", "v", "position of the first least term, or of the first NaN", Form::Reduction}.reducing(Total::Position, Fold::Least),
   Function{"argmax", "v", "position of the first greatest term, or of the first NaN", Form::Reduction}.reducing(Total::Position, Fold::Greatest),
-  Function{"nansum", "v", "sum of the terms that are not NaN", Form::Reduction}.reducing(Total::Sum).skipping_nan(),
-  Function{"nanmean", "v", "mean of the terms that are not NaN", Form::Reduction}.reducing(Total::Mean).skipping_nan(),
-  Function{"nanmin", "v", "least term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Least).skipping_nan(),
-  Function{"nanmax", "v", "greatest term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Greatest).skipping_nan(),
+  Function{"nansum", "v", "sum of the terms that are not NaN", Form::Reduction}.reducing(Total::Sum).with(kSkipsNan),
+  Function{"nanmean", "v", "mean of the terms that are not NaN", Form::Reduction}.reducing(Total::Mean).with(kSkipsNan),
+  Function{"nanmin", "v", "least term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Least).with(kSkipsNan),
+  Function{"nanmax", "v", "greatest term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Greatest).with(kSkipsNan),
   Function{"integrate", "f", "integral over axes", Form::Reduction}.reducing(Total::Integral),
 
   {"if where ifelse select", "c, a, b", "a where c is true, else b", Form::Choice},
@@ -178,18 +148,101 @@ constexpr auto kTable = std::to_array<Function>({
   {"left_shift", "i, n", "i << n, which is i*2^n in integers", Form::Shift},
   {"right_shift", "i, n", "i >> n, which is i // 2^n in integers", Form::Shift},
 
-  unary<::erf>("erf", "error function", "erf", inlined("erf", {1e-300}, {1e-36})).with_slopes("2/sqrt(pi)*exp(-x*x)"),
-  unary<::erfc>("erfc", "1 - erf(x)", "erfc", library()).with_slopes("-2/sqrt(pi)*exp(-x*x)"),
-  unary<::tgamma>("gamma tgamma", "gamma function", "tgamma", library()).with_slopes("f*psi"),
-  unary<log_gamma>("lgamma", "log(abs(gamma(x)))", "lgamma", library()).with_slopes("psi"),
-  unary<::j0>("j0", "Bessel function of the first kind, order 0", "j0", library()).with_slopes("-j1(x)"),
-  unary<::j1>("j1", "Bessel function of the first kind, order 1", "j1", library()).with_slopes("(j0(x) - jn(2, x))/2"),
-  primitive("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million", bessel_j, "bessel_j({0}, {1})", library())
-      .with_slopes("", "(jn(n - 1, x) - jn(n + 1, x))/2").with_cuda_definition(kCudaBesselJ),
-  unary<::y0>("y0", "Bessel function of the second kind, order 0", "y0", library()).with_slopes("-y1(x)"),
-  unary<::y1>("y1", "Bessel function of the second kind, order 1", "y1", library()).with_slopes("y0(x) - f/x"),
+  primitive(Inlined, "erf", "x", "error function").with_slopes("2/sqrt(pi)*exp(-x*x)"),
+  special("erfc", "x", "1 - erf(x)").with_slopes("-2/sqrt(pi)*exp(-x*x)"),
+  special("erfinv", "x", "inverse of erf").with_slopes("sqrt(pi)/2*exp(f*f)"),
+  // The textbook slopes of these, such as 2*x*erfcx(x) - 2/sqrt(pi), cancel for a large x.
+  special("erfcx", "x", "exp(x^2)*erfc(x)").with_slopes("erfcx_derivative(1, x)"),
+  internal("erfcx_derivative", "n, x").with_slopes("", "erfcx_derivative(n + 1, x)"),
+  special("dawsn dawson", "x", "Dawson's integral").with_slopes("dawsn_derivative(1, x)"),
+  internal("dawsn_derivative", "n, x").with_slopes("", "dawsn_derivative(n + 1, x)"),
+  defined("wofz", "x", "Faddeeva's function, exp(-x^2)*erfc(-1i*x)", "faddeeva(real(x), imag(x))").with(kComplex)
+      .with_slopes("wofz_derivative(1, x)"),
+  defined("wofz_derivative", "n, x", {}, "faddeeva_derivative(n, real(x), imag(x))").with(kComplex).with(kInternal)
+      .with_slopes("", "wofz_derivative(n + 1, x)"),
+  special("voigt_profile", "x, sigma, gamma", "a normal density convolved with a Cauchy density of half width gamma")
+      .with_slopes("real(voigt_derivative(1, x, sigma, gamma))", "sigma*real(voigt_derivative(2, x, sigma, gamma))",
+                   "-imag(voigt_derivative(1, x, sigma, gamma))"),
+  internal("voigt_derivative", "n, x, sigma, gamma").with(kComplex)
+      .with_slopes("", "voigt_derivative(n + 1, x, sigma, gamma)", "sigma*voigt_derivative(n + 2, x, sigma, gamma)",
+                   "1i*voigt_derivative(n + 1, x, sigma, gamma)"),
 
-  Function{"complex", "x, y", "x + y*1i", Form::Complex}.with_slopes("1", "1i"),
+  special("gamma tgamma", "x", "gamma function").with_slopes("f*digamma(x)"),
+  special("lgamma gammaln", "x", "log(abs(gamma(x)))").with_slopes("digamma(x)"),
+  special("digamma psi", "x", "derivative of log(gamma(x))").with_slopes("polygamma(1, x)"),
+  special("polygamma", "n, x", "nth derivative of digamma").with_slopes("", "polygamma(n + 1, x)"),
+  special("factorial", "x", "gamma(x + 1), but 0 below 0").with_slopes("x < 0 ? 0 : f*digamma(x + 1)"),
+  special("binom binomial", "n, k", "binomial coefficient")
+      .with_slopes("f*(digamma(n + 1) - digamma(n - k + 1))", "f*(digamma(n - k + 1) - digamma(k + 1))"),
+  special("beta", "a, b", "gamma(a)*gamma(b)/gamma(a + b)")
+      .with_slopes("f*(digamma(a) - digamma(a + b))", "f*(digamma(b) - digamma(a + b))"),
+  special("gammainc", "a, x", "regularised lower incomplete gamma function").with_slopes("", "gamma_density(a, x)"),
+  special("gammaincc", "a, x", "1 - gammainc(a, x)").with_slopes("", "-gamma_density(a, x)"),
+  internal("gamma_density", "a, x").with_slopes("", "gamma_density(a - 1, x) - f"),
+  special("expi Ei", "x", "exponential integral Ei").with_slopes("exp(x)/x"),
+  special("exp1", "x", "exponential integral E1").with_slopes("-exp(-x)/x"),
+  special("lambertw LambertW", "x", "the w with w*exp(w) = x; lambertw(x, -1) is the lower real branch")
+      .with_slopes("exp(-f)/(1 + f)"),
+  internal("lambertw_branch", "x, k").with_slopes("exp(-f)/(1 + f)", ""),
+  special("ellipk elliptic_k", "x", "complete elliptic integral of the first kind, of the parameter m")
+      .with_slopes("ellipk_derivative(1, x)"),
+  internal("ellipk_derivative", "n, x").with_slopes("", "ellipk_derivative(n + 1, x)"),
+  special("ellipe elliptic_e", "x", "complete elliptic integral of the second kind, of the parameter m")
+      .with_slopes("ellipe_derivative(1, x)"),
+  internal("ellipe_derivative", "n, x").with_slopes("", "ellipe_derivative(n + 1, x)"),
+
+  special("j0 besselj0", "x", "Bessel function of the first kind, order 0").with_slopes("-j1(x)"),
+  special("j1 besselj1", "x", "Bessel function of the first kind, order 1").with_slopes("(j0(x) - jn(2, x))/2"),
+  special("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million").with(kOrder)
+      .with_slopes("", "(jn(n - 1, x) - jn(n + 1, x))/2"),
+  special("jv besselj", "v, x", "Bessel function of the first kind").with(kOrder).with_slopes("", "(jv(v - 1, x) - jv(v + 1, x))/2"),
+  special("y0 bessely0", "x", "Bessel function of the second kind, order 0").with_slopes("-y1(x)"),
+  special("y1 bessely1", "x", "Bessel function of the second kind, order 1").with_slopes("y0(x) - f/x"),
+  special("yv bessely", "v, x", "Bessel function of the second kind").with(kOrder).with_slopes("", "(yv(v - 1, x) - yv(v + 1, x))/2"),
+  special("i0", "x", "modified Bessel function of the first kind, order 0").with_slopes("i1(x)"),
+  special("i1", "x", "modified Bessel function of the first kind, order 1").with_slopes("i0(x)/2 + iv(2, x)/2"),
+  special("iv besseli", "v, x", "modified Bessel function of the first kind").with(kOrder)
+      .with_slopes("", "iv(v - 1, x)/2 + iv(v + 1, x)/2"),
+  special("k0", "x", "modified Bessel function of the second kind, order 0").with_slopes("-k1(x)"),
+  special("k1", "x", "modified Bessel function of the second kind, order 1").with_slopes("-k0(x) - f/x"),
+  special("kv besselk", "v, x", "modified Bessel function of the second kind").with(kOrder)
+      .with_slopes("", "-kv(v - 1, x)/2 - kv(v + 1, x)/2"),
+  special("spherical_jn", "n, x", "spherical Bessel function of the first kind").with(kOrder)
+      .with_slopes("", "(n*spherical_jn(abs(n - 1), x) - (n + 1)*spherical_jn(n + 1, x))/(2*n + 1)"),
+  special("spherical_yn", "n, x", "spherical Bessel function of the second kind").with(kOrder)
+      .with_slopes("", "(n*spherical_yn(abs(n - 1), x) - (n + 1)*spherical_yn(n + 1, x))/(2*n + 1)"),
+  special("airyai", "x", "Airy function Ai").with_slopes("airyaiprime(x)"),
+  special("airybi", "x", "Airy function Bi").with_slopes("airybiprime(x)"),
+  special("airyaiprime", "x", "derivative of Ai").with_slopes("x*airyai(x)"),
+  special("airybiprime", "x", "derivative of Bi").with_slopes("x*airybi(x)"),
+
+  special("hermite eval_hermite", "n, x", "physicists' Hermite polynomial").with(kOrder).with_slopes("", "2*n*hermite(abs(n - 1), x)"),
+  special("genlaguerre eval_genlaguerre assoc_laguerre", "n, alpha, x", "generalised Laguerre polynomial").with(kOrder)
+      .with_slopes("", "", "-genlaguerre(n - 1, alpha + 1, x)"),
+  defined("laguerre eval_laguerre", "n, x", "Laguerre polynomial", "genlaguerre(n, 0, x)"),
+  special("legendre eval_legendre", "n, x", "Legendre polynomial").with(kOrder).with_slopes("", "gegenbauer(abs(n + 0.5) - 1.5, 1.5, x)"),
+  special("chebyt eval_chebyt chebyshevt", "n, x", "Chebyshev polynomial of the first kind").with(kOrder)
+      .with_slopes("", "abs(n)*gegenbauer(abs(n) - 1, 1, x)"),
+  special("gegenbauer eval_gegenbauer", "n, alpha, x", "Gegenbauer polynomial").with(kOrder)
+      .with_slopes("", "", "2*alpha*gegenbauer(n - 1, alpha + 1, x)"),
+  special("lpmv", "m, n, x", "associated Legendre function of order m and degree n, with Condon and Shortley's phase").with(kOrder)
+      .with_slopes("", "", "m == 0 ? gegenbauer(abs(n + 0.5) - 1.5, 1.5, x) : ((n + m)*(n - m + 1)*lpmv(m - 1, n, x) - lpmv(m + 1, n, x))/(2*sqrt((1 - x)*(1 + x)))"),
+  special("sph_harm_y", "n, m, theta, phi", "spherical harmonic of degree n and order m; theta is the polar angle").with(kOrder).with(kComplex)
+      .with_slopes("", "", R"(
+    turn = complex(cos(phi), sin(phi))
+    up = sqrt(maximum((n - m)*(n + m + 1), 0))*sph_harm_y(n, m + 1, theta, phi)*conj(turn)
+    down = sqrt(maximum((n + m)*(n - m + 1), 0))*sph_harm_y(n, m - 1, theta, phi)*turn
+    (up - down)/2)", "1i*m*f"),
+
+  // What the complex forms call, on the parts of their argument.
+  internal("faddeeva", "x, y").with(kComplex),
+  internal("faddeeva_derivative", "n, x, y").with(kComplex),
+  internal("complex_erf", "x, y").with(kComplex),
+  internal("complex_erfc", "x, y").with(kComplex),
+  internal("complex_gamma", "x, y").with(kComplex),
+  internal("complex_polygamma", "n, x, y").with(kComplex),
+
+  Function{"complex", "x, y", "x + y*1i", Form::Complex}.with(kComplex).with_slopes("1", "1i"),
   defined("real", "x", "real part", "x").with_slopes("1"),
   defined("imag", "x", "imaginary part", "0").with_slopes("0"),
   defined("conj", "x", "complex conjugate", "x").with_slopes("1"),
@@ -238,6 +291,19 @@ const Function* find_function(std::string_view name) {
 
 std::size_t row_of(const Function& function) {
   return static_cast<std::size_t>(&function - kTable.data());
+}
+
+const maths::Routine& routine_of(const Node& call) {
+  // The interpreter asks at each point, so it must not wait for the library's lock.
+  static std::array<std::array<std::atomic<const maths::Routine*>, 2>, kTable.size()> known{};
+  const bool is_single = call.type == Type::F32;
+  std::atomic<const maths::Routine*>& entry = known.at(low_of(call.payload)).at(is_single ? 1 : 0);
+  if (entry == nullptr) {
+    const std::string_view name = callee(call).name();
+    entry = &maths::routine(name.substr(name.find('.') + 1),
+                            is_single ? maths::Type::F32 : maths::Type::F64, call.arity());
+  }
+  return *entry;
 }
 
 std::vector<std::string_view> words(std::string_view list) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -12,6 +11,7 @@
 
 #include "engine/ir/fold.hpp"
 #include "engine/ir/graph.hpp"
+#include "engine/maths/routine.hpp"
 
 namespace gridjit::ir {
 
@@ -51,30 +51,12 @@ enum class Total : std::uint8_t {
   Truth,     ///< The least or the greatest of their truths.
 };
 
-/// The magnitudes that an implementation is right for. The C library computes the rest.
-struct Domain {
-  double low = 0;
-  double high = std::numeric_limits<double>::infinity();
-
-  [[nodiscard]] bool is_everything() const {
-    return low == 0 && high == std::numeric_limits<double>::infinity();
-  }
-};
-
-struct CpuLowering {
-  enum class Method : std::uint8_t {
-    Library,    ///< The reference, lane by lane.
-    Intrinsic,  ///< `symbol` names an LLVM intrinsic that is exact.
-    Sleef,      ///< `symbol` and `accuracy` name a function of SLEEF.
-    Inline,     ///< Our own code where the CPU has FMA, and otherwise SLEEF.
-  };
-
-  Method method = Method::Library;
-  std::string_view symbol{};
-  std::string_view accuracy{};
-  /// Where SLEEF is safe, for each argument.
-  Domain double_domain{};
-  Domain single_domain{};
+/// What kind of routine the maths library has for a primitive, under its name.
+enum class Code : std::uint8_t {
+  Instruction,  ///< One exact operation.
+  Inlined,      ///< Short, and worth a copy at each call.
+  Called,       ///< A CPU has it once in a module.
+  Special,      ///< So has a GPU. It computes in double, whatever the precision.
 };
 
 struct Function {
@@ -87,14 +69,13 @@ struct Function {
   /// A formula for the fold of nothing; empty if that is an error.
   std::string_view identity{};
   Op operation = Op::Call;
-  double (*reference)(double, double) = nullptr;
-  /// A name, which takes an `f` in single precision, or a pattern in {0}, {1} and {f}.
-  std::string_view cuda{};
-  CpuLowering cpu{};
-  /// The derivative by each parameter: a formula in them, in the value `f`, and in `psi`, the
-  /// digamma function of x. A row that has none is differentiated through its `definition`.
-  std::array<std::string_view, 2> slopes{};
-  std::string_view cuda_definition{};  ///< Of what `cuda` calls, if CUDA lacks that.
+  Code code = Code::Instruction;
+  /// The derivative by each parameter: a formula in them and in the value `f`, or empty for an
+  /// order. A row that has none is differentiated through its `definition`.
+  std::array<std::string_view, 4> slopes{};
+  bool has_order = false;    ///< Whether it may recur as often as its first arguments say.
+  bool is_complex = false;   ///< Even for real arguments. A routine returns the two parts.
+  bool is_internal = false;  ///< Only other rows and complex forms can call it.
 
   Total total = Total::None;
   Fold fold = Fold::Sum;
@@ -107,22 +88,16 @@ struct Function {
     return row;
   }
 
-  [[nodiscard]] constexpr Function skipping_nan() const {
+  template <class... Formulas>
+  [[nodiscard]] constexpr Function with_slopes(Formulas... by_each) const {
     Function row = *this;
-    row.skips_nan = true;
+    row.slopes = {by_each...};
     return row;
   }
 
-  [[nodiscard]] constexpr Function with_slopes(std::string_view by_first,
-                                               std::string_view by_second = {}) const {
+  [[nodiscard]] constexpr Function with(bool Function::* flag) const {
     Function row = *this;
-    row.slopes = {by_first, by_second};
-    return row;
-  }
-
-  [[nodiscard]] constexpr Function with_cuda_definition(std::string_view source) const {
-    Function row = *this;
-    row.cuda_definition = source;
+    row.*flag = true;
     return row;
   }
 
@@ -136,18 +111,21 @@ struct Function {
   [[nodiscard]] std::size_t arity() const;
 };
 
-/// The time that jn takes grows with its order, so beyond this it is NaN.
-inline constexpr double kMostBesselOrder = 1e6;
+/// The time that a recurrence takes grows with its order, so no routine goes beyond this.
+inline constexpr double kMostOrder = 1e6;
 
 std::span<const Function> function_table();
 const Function* find_function(std::string_view name);
 std::size_t row_of(const Function& function);
 
-inline const Function& callee(const Node& call) { return function_table()[call.payload]; }
+inline const Function& callee(const Node& call) { return function_table()[low_of(call.payload)]; }
+/// 1 if the node is the imaginary part of its function.
+inline std::size_t part_of(const Node& call) { return high_of(call.payload); }
+const maths::Routine& routine_of(const Node& call);
 
 /// Whether the node calls more than an instruction or two.
 inline bool is_transcendental(const Node& node) {
-  return node.op == Op::Call && callee(node).cpu.method != CpuLowering::Method::Intrinsic;
+  return node.op == Op::Call && callee(node).code != Code::Instruction;
 }
 
 /// The words of a list that is separated by spaces or commas.

@@ -61,7 +61,7 @@ enum class Op : std::uint8_t {
   Xor,
   ShiftRight,  ///< Of an integer's bits, by a constant below 64, with zeros coming in.
   Select,
-  Call,  ///< The payload is a row of the function table.
+  Call,  ///< The payload pairs a part of the result with a row of the function table.
   /// A host's function of doubles, or 0 where its first operand is false. The payload is the
   /// address of an ir::Native. It always varies, so each device runs its own form.
   Native,

@@ -32,7 +32,7 @@ Bits convert(Type from, Type to, Bits bits) {
   return to == Type::F64 ? real_bits(to, static_cast<double>(value)) : bits;
 }
 
-/// Single precision is computed in double and rounded, which for + - * / and sqrt is exact.
+/// Single precision is computed in double and rounded, which for + - * / is exact.
 Bits apply_to_reals(const Node& node, Type type, double a, double b) {
   switch (node.op) {
     case Op::ToUnsigned: return saturate<std::uint64_t>(a);
@@ -45,7 +45,6 @@ Bits apply_to_reals(const Node& node, Type type, double a, double b) {
     case Op::LessEqual: return static_cast<Bits>(a <= b);
     case Op::Equal: return static_cast<Bits>(a == b);
     case Op::NotEqual: return static_cast<Bits>(a != b);
-    case Op::Call: return real_bits(type, callee(node).reference(a, b));
     default: throw std::logic_error("gridjit: not an operation on reals");
   }
 }
@@ -122,6 +121,7 @@ Bits apply(const Graph& graph, const Node& node, const Operands& operands) {
   if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
   if (node.op == Op::Checked || node.op == Op::InPlaceOf) return operands[0];
   if (node.op == Op::Native) return call_native(node, operands);
+  if (node.op == Op::Call) return maths::run(routine_of(node), operands, part_of(node));
   if (node.op == Op::Gather) {
     return read_element(reinterpret_cast<const std::byte*>(operands[0]),
                         static_cast<DType>(node.payload));

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "engine/ir/functions.hpp"
 #include "engine/ir/graph.hpp"
 
 namespace gridjit::ir {
@@ -38,9 +39,13 @@ inline const Loop::Exit& exit_of(const Node& repeat) {
 }
 inline const Loop& loop_of(const Node& repeat) { return *exit_of(repeat).loop; }
 
-/// Repeat nodes that share this take their values from one run.
-using LoopRun = std::pair<const Loop*, std::vector<NodeId>>;
-inline LoopRun run_of(const Node& repeat) { return {&loop_of(repeat), repeat.slots}; }
+/// Nodes that share this take their values from one run: of a loop, or of a routine that has two
+/// results.
+using Run = std::pair<const void*, std::vector<NodeId>>;
+inline Run run_of(const Node& node) {
+  if (node.op == Op::Call) return {&callee(node), node.slots};
+  return {&loop_of(node), node.slots};
+}
 
 /// Also those in the bodies of its loops.
 template <class Visit>

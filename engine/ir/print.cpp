@@ -85,7 +85,8 @@ class ProgramPrinter {
   [[nodiscard]] std::string head_of(const Node& node) const {
     const std::string_view op = ops_.at(static_cast<std::size_t>(node.op));
     switch (node.op) {
-      case Op::Call: return std::string(callee(node).name());
+      case Op::Call:
+        return fmt::format("{}{}", part_of(node) == 0 ? "" : "imaginary ", callee(node).name());
       case Op::Native: return fmt::format("{} {}", op, native_of(node).name);
       case Op::Element:
         return fmt::format("{} {}", node.payload % 2 == 0 ? op : "imaginary",

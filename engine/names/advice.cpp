@@ -46,36 +46,28 @@ constexpr auto kFunctionAdvice = std::to_array<Advice>({
   {"remainder", "NumPy's is mod(x, y); that of C and of Python's math is x - y*rint(x/y)"},
   {"modf", "the whole part is trunc(x), and the rest is x - trunc(x)"},
   {"ldexp scalbn", "write x*2^n"},
-  {"signbit", "write copysign(1, x) < 0"},
-  {"deg2rad radians", "write x*pi/180"},
-  {"rad2deg degrees", "write x*180/pi"},
   {"sind", "write sin(x*pi/180)"},
   {"cosd", "write cos(x*pi/180)"},
   {"tand", "write tan(x*pi/180)"},
-  {"sinpi", "write sin(pi*x)"},
-  {"cospi", "write cos(pi*x)"},
   {"cis", "write exp(1i*x)"},
-  {"sinc", "NumPy's is x == 0 ? 1 : sin(pi*x)/(pi*x), and SymPy's is the same without pi"},
-  {"coth", "write 1/tanh(x)"},
-  {"sech", "write 1/cosh(x)"},
-  {"csch", "write 1/sinh(x)"},
+  {"sinc", "it has two meanings; for NumPy's sin(pi*x)/(pi*x) use np.sinc(x), and for SymPy's sin(x)/x use spherical_jn(0, x)"},
   {"acot", "write atan(1/x)"},
   {"asec", "write acos(1/x)"},
   {"acsc", "write asin(1/x)"},
   {"acoth", "write atanh(1/x)"},
   {"asech", "write acosh(1/x)"},
   {"acsch", "write asinh(1/x)"},
-  {"expit", "write 1/(1 + exp(-x))"},
   {"logit", "write log(x/(1 - x))"},
-  {"logaddexp", "write max(x, y) + log1p(exp(-abs(x - y)))"},
-  {"factorial", "write rint(gamma(n + 1))"},
-  {"gammaln", "write lgamma(x)"},
   {"loggamma", "for x > 0 it is lgamma(x)"},
-  {"digamma psi", "write diff(lgamma(x), x)"},
-  {"trigamma", "write diff(diff(lgamma(x), x), x)"},
-  {"besselj jv", "for a whole order it is jn(n, x)"},
-  {"besselj0", "write j0(x)"},
-  {"besselj1", "write j1(x)"},
+  {"trigamma", "write polygamma(1, x)"},
+  {"yn", "for the cylindrical function of SciPy and C use yv(n, x), and for SymPy's spherical one spherical_yn(n, x)"},
+  {"kn", "write kv(n, x)"},
+  {"airy", "the functions are airyai, airybi, airyaiprime and airybiprime"},
+  {"comb", "for whole 0 <= k <= n it is binom(n, k)"},
+  {"assoc_legendre", "SymPy's assoc_legendre(n, m, x) is lpmv(m, n, x)"},
+  {"sph_harm Ynm", "sph_harm_y(n, m, theta, phi) takes the degree first, and the polar angle before the azimuth"},
+  {"chebyu eval_chebyu chebyshevu", "write gegenbauer(n, 1, x)"},
+  {"erfi", "write 2/sqrt(pi)*exp(x^2)*dawsn(x)"},
   {"logical_xor", "write (x != 0) != (y != 0)"},
   {"xor", "write bitxor(i, j) for integers, or (a) != (b) for truth values"},
   {"bitwise_and", "write bitand(i, j)"},
@@ -122,7 +114,8 @@ constexpr auto kArgumentAdvice = std::to_array<Advice>({
 // clang-format on
 
 // Functions of NumPy, SciPy, SymPy, Julia, C or MATLAB that are a slip away from a built-in's name.
-constexpr std::string_view kLookAlikes = "exp1 isin";
+constexpr std::string_view kLookAlikes =
+    "isin i0e i1e k0e k1e ive kve jve yve expn ellipj ellipkm1 betaln erfcinv";
 
 std::string_view find_advice(std::span<const Advice> table, std::string_view name) {
   const auto found = std::ranges::find_if(table, [&](const Advice& advice) {

@@ -26,7 +26,12 @@ constexpr std::string_view kKnownPrefixes =
 template <class Row>
 std::vector<std::string_view> names_in(std::span<const Row> table) {
   std::vector<std::string_view> names;
-  for (const Row& row : table) std::ranges::copy(ir::words(row.names), std::back_inserter(names));
+  for (const Row& row : table) {
+    if constexpr (std::is_same_v<Row, ir::Function>) {
+      if (row.is_internal) continue;
+    }
+    std::ranges::copy(ir::words(row.names), std::back_inserter(names));
+  }
   return names;
 }
 
@@ -39,7 +44,7 @@ std::string hint_for_function(std::string_view name, const std::vector<std::stri
                          ? kKnownPrefixes
                          : "; no built-in has that library's meaning of it.");
     // The summary lets the user judge whether it is the same function.
-    if (const ir::Function* builtin = ir::find_function(last))
+    if (const ir::Function* builtin = find_builtin(last))
       hint += fmt::format(" There is {}({}): {}", last, builtin->parameters, builtin->summary);
     return hint;
   }

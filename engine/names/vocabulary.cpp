@@ -46,14 +46,14 @@ constexpr auto kConstants = std::to_array<NamedConstant>({
 constexpr std::string_view kInBothLibraries =
     "pi e inf nan sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 expm1 "
     "log log2 log10 log1p sqrt cbrt pow hypot fabs copysign floor ceil trunc fmod prod isnan "
-    "isinf isfinite";
+    "isinf isfinite radians degrees nextafter";
 constexpr std::string_view kInNumpy =
     "arcsin arccos arctan arctan2 arcsinh arccosh arctanh power=pow abs absolute=abs square=abs2 "
     "sign rint round=rint around=rint mod remainder=mod min max amin=min amax=max minimum maximum "
     "fmin fmax sum mean any all where clip=clamp heaviside logical_and logical_or logical_not "
     "bitwise_and=bitand bitwise_or=bitor bitwise_xor=bitxor right_shift real imag conj "
     "conjugate=conj angle argmin argmax nansum nanmean nanmin nanmax dot cross interp "
-    "linalg.norm=norm";
+    "linalg.norm=norm sinc=np.sinc deg2rad rad2deg logaddexp signbit i0";
 constexpr std::string_view kInMath = "erf erfc gamma lgamma";
 
 using Translations = std::unordered_map<std::string_view, std::string_view>;
@@ -92,7 +92,8 @@ const NamedConstant* find_constant(std::string_view name) {
 const ir::Function* find_builtin(std::string_view name) {
   if (name == "<<") return ir::find_function("left_shift");
   if (name == ">>") return ir::find_function("right_shift");
-  return ir::find_function(without_prefix(name));
+  const ir::Function* row = ir::find_function(without_prefix(name));
+  return row != nullptr && row->is_internal ? nullptr : row;
 }
 
 Library library_of(std::string_view name) {

@@ -28,6 +28,8 @@ struct Variant {
 constexpr auto kVariants = std::to_array<Variant>({
     {Library::None, "atan", "y, x", "atan2(y, x)"},
     {Library::None, "Heaviside", "x", "heaviside(x, 0.5)"},
+    {Library::None, "lambertw", "x, k", "lambertw_branch(x, k)"},
+    {Library::None, "LambertW", "x, k", "lambertw_branch(x, k)"},
     {Library::NumPy, "square", "x", "x*x"},
     {Library::Math, "log", "x, base", "log(x)/log(base)"},
 });

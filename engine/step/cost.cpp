@@ -13,12 +13,17 @@ bool touches_doubles(const ir::Graph& graph, const ir::Node& node) {
   return node.type == ir::Type::F64 || std::ranges::any_of(node.operands(), is_double);
 }
 
-bool is_bessel(const ir::Node& node) {
-  return node.op == ir::Op::Call && has_order(ir::callee(node));
+bool has_order(const ir::Node& node) {
+  return node.op == ir::Op::Call && ir::callee(node).has_order;
 }
 
-/// Its recurrence runs in double, and divides once for each order.
-double cost_of_order(double order) { return 10 * std::fmin(order, ir::kMostBesselOrder); }
+/// The recurrence runs in double, and may divide once for each order. `bound` takes an operand.
+template <class Bound>
+double cost_of_order(const ir::Node& call, const Bound& bound) {
+  // The degree of lpmv is its second argument.
+  const double order = bound(call.slots[ir::callee(call).name() == "lpmv" ? 1 : 0]);
+  return 10 * std::fmin(order, ir::kMostOrder);
+}
 
 /// Bounds a node's magnitude by interval arithmetic, a few operations deep: if the axis n ends at
 /// 50, then 2*n + 1 is at most 101.
@@ -65,12 +70,12 @@ double bound_along(const ir::Node& source, const AxisDefinition& axis, std::int6
   return most;
 }
 
-bool has_counts(const ir::Node& node) { return node.op == ir::Op::Repeat || is_bessel(node); }
+bool has_counts(const ir::Node& node) { return node.op == ir::Op::Repeat || has_order(node); }
 
 Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nodes,
                          const Bounds& known) {
   Operations total;
-  std::set<ir::LoopRun> runs;
+  std::set<ir::Run> runs;
   const auto count = [&](ir::NodeId id) {
     return bound_of(graph, id, known).value_or(kGuessedIterations);
   };
@@ -88,8 +93,8 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
       };
       total.add(operations_of(loop.body, loop.body.operations(), captured),
                 count(node.slots[ir::Loop::kTurns]));
-    } else if (is_bessel(node)) {
-      total.doubles += cost_of(node) + cost_of_order(count(node.slots[0]));
+    } else if (has_order(node)) {
+      total.doubles += cost_of(node) + cost_of_order(node, count);
     } else {
       (touches_doubles(graph, node) ? total.doubles : total.singles) += cost_of(node);
     }
@@ -99,8 +104,8 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
 
 double cost_of(const ir::Graph& graph, ir::NodeId id) {
   const ir::Node& node = graph[id];
-  return cost_of(node) +
-         (is_bessel(node) ? cost_of_order(bound_of(graph, node.slots[0], {}).value_or(0)) : 0);
+  const auto if_constant = [&](ir::NodeId order) { return bound_of(graph, order, {}).value_or(0); };
+  return cost_of(node) + (has_order(node) ? cost_of_order(node, if_constant) : 0);
 }
 
 }  // namespace gridjit::step

@@ -16,20 +16,19 @@ namespace gridjit::step {
 inline constexpr double kGuessedIterations = 1000;
 
 inline double cost_of(const ir::Node& node) {
-  using Method = ir::CpuLowering::Method;
   if (node.op == ir::Op::Divide) return 8;
   if (node.op == ir::Op::FloorDivide || node.op == ir::Op::Modulo) return 40;
   if (node.op == ir::Op::Gather) return 12;
   if (node.op == ir::Op::Native) return 400;
   if (node.op == ir::Op::Repeat) return ir::loop_of(node).cost;
   if (node.op != ir::Op::Call) return 1;
-  switch (ir::callee(node).cpu.method) {
-    case Method::Intrinsic: return ir::callee(node).cpu.symbol == "sqrt" ? 16 : 2;
-    case Method::Inline: return node.arity() == 1 ? 20 : 50;
-    case Method::Sleef: return 100;
-    case Method::Library: break;
+  switch (ir::callee(node).code) {
+    case ir::Code::Instruction: return ir::callee(node).name() == "sqrt" ? 16 : 2;
+    case ir::Code::Inlined: return node.arity() == 1 ? 20 : 50;
+    case ir::Code::Called: return 100;
+    case ir::Code::Special: break;
   }
-  return 800;
+  return node.arity() == 1 ? 200 : 800;
 }
 
 /// Costs by precision. Integers, truths and loads count as singles.
@@ -50,10 +49,7 @@ double magnitude(ir::Type type, ir::Bits bits);
 double bound_along(const ir::Node& source, const AxisDefinition& axis, std::int64_t begin,
                    std::int64_t end);
 
-/// Whether it recurs as often as its first argument says, as `jn` does.
-inline bool has_order(const ir::Function& function) { return function.name() == "jn"; }
-
-/// Whether its cost depends on an operand: a loop's count, or the order of a Bessel function.
+/// Whether its cost depends on an operand: a loop's count, or the order of a recurrence.
 bool has_counts(const ir::Node& node);
 
 /// Of computing `nodes` once, with each loop taking all its iterations. A count that `known` does

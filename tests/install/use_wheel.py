@@ -19,7 +19,7 @@ expected = np.exp(-(x[:, None] ** 2) - x**2) * np.cbrt(x)
 np.testing.assert_allclose(gj.eval("exp(-x*x-y*y)*cbrt(y)", axes), expected, rtol=1e-14)
 
 loaded = pathlib.Path("/proc/self/maps").read_text()
-for name in ("tbb", "sleef", "fmt", "utf8proc"):
+for name in ("tbb", "fmt", "utf8proc"):
     files = set(re.findall(rf"/\S*lib(?:gridjit-)?{name}\.so\S*", loaded))
     assert [pathlib.Path(file).parent for file in files] == [package / "libs"], files
 

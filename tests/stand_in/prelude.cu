@@ -39,14 +39,18 @@ ROUNDED(add, +) ROUNDED(sub, -) ROUNDED(mul, *) ROUNDED(div, /)
 template <class T> static inline T atomicAdd(T* total, T term) { return (*total += term) - term; }
 static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 
+static inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+static inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
+
+// Only functions that are exact on every device. A kernel that calls any other does not compile.
 #define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);
-#define BINARY(name) extern "C" double name(double, double); extern "C" float name##f(float, float);
-UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh)
-UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log)
-UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sqrt) UNARY(cbrt) UNARY(fabs) UNARY(floor) UNARY(ceil)
-UNARY(trunc) UNARY(round) UNARY(rint) UNARY(erf) UNARY(erfc) UNARY(tgamma) UNARY(lgamma) UNARY(j0)
-UNARY(j1) UNARY(y0) UNARY(y1) BINARY(atan2) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(fmod)
-// There is no jn, since CUDA's is NaN near 0 and the host's would hide that.
+UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round) UNARY(rint)
+extern "C" double copysign(double, double);
+extern "C" float copysignf(float, float);
+extern "C" double __dsqrt_rn(double) asm("sqrt");
+extern "C" float __fsqrt_rn(float) asm("sqrtf");
+extern "C" double __fma_rn(double, double, double) asm("fma");
+extern "C" float __fmaf_rn(float, float, float) asm("fmaf");
 extern "C" double nan(const char*);
 extern "C" float nanf(const char*);
 

@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/emit_nodes.hpp"
 
 #include "engine/backends/cpu/emit_operation.hpp"
+#include "engine/backends/cpu/emit_routine.hpp"
 #include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
@@ -27,8 +28,10 @@ std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
     const auto& [kind, id, when, kept, is_rare] = code[next++];
     if (kind == step::Instruction::Kind::Compute) {
       const ir::Node& node = graph_[id];
-      Value* value = node.op == ir::Op::Repeat ? final_state(node, values_of(node.operands()))
-                                               : compute(node, values_of(node.operands()));
+      const std::vector<Value*> operands = values_of(node.operands());
+      Value* value = node.op == ir::Op::Repeat ? final_state(node, operands)
+                     : node.op == ir::Op::Call ? result_of_call(node, operands)
+                                               : compute(node, operands);
       known_.values[id] = value;
     } else if (kind == step::Instruction::Kind::Enter) {
       // A block skips the branch if none of its lanes takes it.
@@ -190,6 +193,13 @@ class NodeEmitter::RareEmitter : NodeEmitter {
   Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
   Value* may_go_on() override { return b_.getTrue(); }
 };
+
+Value* NodeEmitter::result_of_call(const ir::Node& call, llvm::ArrayRef<Value*> operands) {
+  if (!ir::callee(call).is_complex) return emit_call(b_, call, operands).front();
+  std::vector<Value*>& parts = known_.finals[ir::run_of(call)];
+  if (parts.empty()) parts = emit_call(b_, call, operands);
+  return parts[ir::part_of(call)];
+}
 
 Value* NodeEmitter::final_state(const ir::Node& repeat, std::vector<Value*> operands) {
   std::vector<Value*>& finals = known_.finals[ir::run_of(repeat)];

@@ -40,7 +40,7 @@ class NodeEmitter : public step::Interface {
     std::unordered_map<ir::NodeId, llvm::Value*> values;
     std::unordered_map<ir::NodeId, llvm::Value*>
         blocks;  ///< As loaded, with both parts of a complex.
-    std::map<ir::LoopRun, std::vector<llvm::Value*>> finals;
+    std::map<ir::Run, std::vector<llvm::Value*>> finals;
   };
 
   VectorBuilder& b_;
@@ -52,6 +52,7 @@ class NodeEmitter : public step::Interface {
   class RareEmitter;
 
   llvm::Value* value_of(ir::NodeId id);
+  llvm::Value* result_of_call(const ir::Node& call, llvm::ArrayRef<llvm::Value*> operands);
   llvm::Value* final_state(const ir::Node& repeat, std::vector<llvm::Value*> operands);
 };
 

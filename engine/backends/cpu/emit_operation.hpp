@@ -1,12 +1,11 @@
-// Emits the instructions of one node: arithmetic, calls, and reads of array elements.
+// Emits the instructions of one node: arithmetic, native calls, and reads of array elements.
 #pragma once
 
 #include "engine/backends/cpu/vector_builder.hpp"
-#include "engine/ir/functions.hpp"
 
 namespace gridjit::cpu {
 
-/// `node` is a constant or has operands, whose values are `in`.
+/// `node` is a constant, or is no call and has operands, whose values are `in`.
 llvm::Value* emit_operation(VectorBuilder& b, const ir::Node& node,
                             llvm::ArrayRef<llvm::Value*> in);
 
@@ -14,10 +13,6 @@ llvm::Value* emit_operation(VectorBuilder& b, const ir::Node& node,
 /// lanes are 0.
 llvm::Value* emit_native(VectorBuilder& b, const ir::Node& node, llvm::Value* mask,
                          llvm::ArrayRef<llvm::Value*> arguments);
-
-/// Of a primitive of the function table. A lane's result does not depend on the other lanes.
-llvm::Value* emit_call(VectorBuilder& b, const ir::Function& function,
-                       llvm::ArrayRef<llvm::Value*> arguments);
 
 /// A block of elements as they lie in memory, from element `offset` of `data`.
 llvm::Value* emit_block_load(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);

@@ -6,7 +6,6 @@
 
 #include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
-#include "engine/backends/cpu/inline_math.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 
@@ -89,12 +88,6 @@ std::optional<std::vector<step::Instruction>> order_lazily(const ir::Graph& grap
 
 using llvm::Value;
 
-/// On one value, the C library's tables beat our polynomials for exponentials and logarithms.
-bool is_quicker_inline(const ir::Function& function) {
-  return function.cpu.method == ir::CpuLowering::Method::Inline &&
-         std::ranges::count(ir::words("exp exp2 log log2 pow"), function.name()) == 0;
-}
-
 /// Its blocks have one lane, which LLVM makes scalars of.
 class PointEmitter : NodeEmitter {
  public:
@@ -131,79 +124,29 @@ class PointEmitter : NodeEmitter {
     if (node.op == ir::Op::Native) return emit_native(b_, node, operands[0], operands.drop_front());
     if ((node.op == ir::Op::Less || node.op == ir::Op::LessEqual) &&
         operands[0]->getType()->isFPOrFPVectorTy())
-      return compare_quietly(node.op, operands);
+      return b_.compare_quietly(
+          node.op == ir::Op::Less ? llvm::CmpInst::FCMP_OLT : llvm::CmpInst::FCMP_OLE, operands[0],
+          operands[1]);
     // LLVM would turn y/(c ? 1 : x) into c ? y : y/x, and so divide by any x.
     if (node.op == ir::Op::Select && ir::is_real(node.type))
       return b_.CreateArithmeticFence(emit_operation(b_, node, operands), b_.block_type(node.type));
-    if (!ir::is_transcendental(node)) return emit_operation(b_, node, operands);
-    if (b_.spec.target.has_fma && !b_.spec.calls_out_of_line && is_quicker_inline(ir::callee(node)))
-      return inline_if_tame(node, operands);
-    return by_reference(node, operands);
-  }
-
-  Value* scalar_of(Value* block) { return b_.CreateExtractElement(block, std::uint64_t{0}); }
-
-  /// LLVM may otherwise choose an instruction that raises invalid for NaN, as in fmin(x, nan).
-  Value* compare_quietly(ir::Op op, llvm::ArrayRef<Value*> operands) {
-    b_.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::StrictFP);
-    Value* holds = b_.CreateConstrainedFPCmp(
-        llvm::Intrinsic::experimental_constrained_fcmp,
-        op == ir::Op::Less ? llvm::CmpInst::FCMP_OLT : llvm::CmpInst::FCMP_OLE,
-        scalar_of(operands[0]), scalar_of(operands[1]), "", llvm::fp::ebIgnore);
-    return b_.CreateBitCast(holds, b_.block_type(ir::Type::Bool));
-  }
-
-  /// A grid mends rare lanes afterwards, by when a trap would have fired.
-  Value* inline_if_tame(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
-    Value* is_tame = InlineMath(b_, ir::callee(node), operands).is_tame();
-    llvm::BasicBlock* tame = b_.new_block("tame");
-    llvm::BasicBlock* wild = b_.new_block("wild");
-    llvm::BasicBlock* after = b_.new_block("joined");
-    b_.CreateCondBr(scalar_of(is_tame), tame, wild,
-                    llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
-    b_.SetInsertPoint(after);
-    llvm::PHINode* result = b_.CreatePHI(b_.block_type(node.type), 2);
-    for (llvm::BasicBlock* side : {tame, wild}) {
-      b_.SetInsertPoint(side);
-      Value* value = side == tame ? in_narrow_vector(node, operands) : by_reference(node, operands);
-      result->addIncoming(value, b_.GetInsertBlock());
-      b_.CreateBr(after);
-    }
-    b_.SetInsertPoint(after);
-    return result;
-  }
-
-  /// Vectors choose and move bits without the branches and integer registers that scalars take.
-  Value* in_narrow_vector(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
-    b_.lanes = static_cast<unsigned>(b_.spec.target.vector_bytes / ir::size_of(node.type));
-    std::vector<Value*> copies;
-    for (Value* operand : operands)
-      copies.push_back(b_.CreateShuffleVector(operand, std::vector(b_.lanes, 0)));
-    Value* result = InlineMath(b_, ir::callee(node), copies).emit_tame();
-    b_.lanes = 1;
-    return b_.slice(result, 0, 1);
-  }
-
-  Value* by_reference(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
-    llvm::Type* real = b_.getDoubleTy();
-    const auto widened = [&](Value* x) { return b_.CreateFPCast(scalar_of(x), real); };
-    Value* result = b_.CreateCall(
-        b_.module().getOrInsertFunction(reference_symbol(ir::callee(node)), real, real, real),
-        {widened(operands.front()), widened(operands.back())});
-    return b_.CreateBitCast(b_.CreateFPCast(result, b_.scalar_type(node.type)),
-                            b_.block_type(node.type));
+    return emit_operation(b_, node, operands);
   }
 
   std::vector<Value*> arguments_;
 };
 
 /// Whether its code may raise an exception that the formula, as it is written, does not. A loop has
-/// what does not depend on its state computed first, even if it takes no iteration.
+/// what does not depend on its state computed first, even if it takes no iteration, and a
+/// special function may pass through an infinity.
 bool needs_shield(const step::Point& point) {
   const ir::Graph& graph = point.step.graph;
   return point.takes_detours || !order_lazily(graph, point.step.outputs) ||
-         std::ranges::any_of(graph.ids(),
-                             [&](ir::NodeId id) { return graph[id].op == ir::Op::Repeat; });
+         std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
+           const ir::Node& node = graph[id];
+           return node.op == Op::Repeat ||
+                  (node.op == Op::Call && ir::callee(node).code == ir::Code::Special);
+         });
 }
 
 /// Writes the module's functions, of which one computes and the others call that.
@@ -255,6 +198,7 @@ class EntryEmitter {
   llvm::Function* of_scalars(const Body& body) {
     llvm::Function* made = declare(kOfScalars, real_, std::vector(point_.parameters(), real_));
     VectorBuilder b(spec_, *made, 1);
+    b.is_one_point = true;
     Values parameters;
     for (llvm::Argument& parameter : made->args()) parameters.push_back(&parameter);
     b.CreateRet(body(b, parameters).front());
@@ -266,6 +210,7 @@ class EntryEmitter {
     llvm::Function* made =
         declare(name, llvm::Type::getVoidTy(module_.getContext()), {pointer, pointer});
     VectorBuilder b(spec_, *made, 1);
+    b.is_one_point = true;
     store(b, body(b, load(b, made->getArg(0), point_.parameters())), made->getArg(1));
     b.CreateRetVoid();
     return made;

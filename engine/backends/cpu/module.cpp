@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "engine/backends/cpu/stage_abi.hpp"
-#include "engine/ir/functions.hpp"
 #include "runtime/digest.hpp"
 #include "runtime/files.hpp"
 
@@ -28,14 +27,9 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
       runtime::dump(folder, "gridjit_" + runtime::digest(identity) + ".ll",
                     emit(CodeFormat::Source));
     std::map<std::string, const void*> symbols{
-        {kComputeLanes, reinterpret_cast<void*>(compute_lanes)},
         {kCallLanes, reinterpret_cast<void*>(call_lanes)},
         {kCallShielded, reinterpret_cast<void*>(call_shielded)},
         {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};
-    for (const ir::Function& function : ir::function_table()) {
-      if (function.reference != nullptr)
-        symbols[reference_symbol(function)] = reinterpret_cast<void*>(function.reference);
-    }
     for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
     return std::make_unique<CpuModule>(object, std::move(symbols), !natives.all().empty());
   };

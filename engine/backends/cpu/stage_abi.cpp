@@ -7,33 +7,10 @@
 #include <cmath>
 #include <span>
 
-#include "engine/step/cost.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
-
-void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
-                   const void* y, void* results) {
-  const ir::Function& function = ir::function_table()[row];
-  // At an order of a million, one lane takes milliseconds and a tile would take seconds.
-  constexpr double kLongOrder = 1000;
-  const auto compute = [&]<class Real>(Real* out) {
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const int lane = std::countr_zero(lanes);
-      const double first = static_cast<const Real*>(x)[lane];
-      if (std::isgreater(std::abs(first), kLongOrder) && step::has_order(function) &&
-          runtime::is_stopped())
-        return;
-      out[lane] = static_cast<Real>(function.reference(first, static_cast<const Real*>(y)[lane]));
-    }
-  };
-  if (is_single != 0) {
-    compute(static_cast<float*>(results));
-  } else {
-    compute(static_cast<double*>(results));
-  }
-}
 
 void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32_t width,
                 std::uint64_t lanes, const double* arguments, double* results) {

@@ -7,7 +7,6 @@
 
 #include <gridjit/function.hpp>
 
-#include "engine/ir/functions.hpp"
 #include "engine/ir/native.hpp"
 
 namespace gridjit::cpu {
@@ -34,12 +33,8 @@ enum class Writing : std::uint8_t {
 using StageFunction = void(const Operand* inputs, const Operand* outputs, std::int64_t length,
                            std::int64_t rows, Writing writing);
 
-/// Computes a row of the function table by its reference, for each lane that is set in `lanes`.
-void compute_lanes(std::uint32_t row, std::uint32_t is_single, std::uint64_t lanes, const void* x,
-                   const void* y, void* results);
-inline constexpr const char* kComputeLanes = "gridjit_compute_lanes";
-
-/// The same for a native function. `arguments` has a block of `width` values for each.
+/// Calls a native function for each lane that is set in `lanes`. `arguments` has a block of `width`
+/// values for each.
 void call_lanes(const ir::Native::Entry* entry, std::uint32_t arity, std::uint32_t width,
                 std::uint64_t lanes, const double* arguments, double* results);
 inline constexpr const char* kCallLanes = "gridjit_call_lanes";
@@ -51,9 +46,6 @@ inline constexpr const char* kMayGoOn = "gridjit_may_go_on";
 /// Of one of the host's addresses that a module is linked to.
 inline std::string host_symbol(std::size_t number) {
   return "gridjit_host_" + std::to_string(number);
-}
-inline std::string reference_symbol(const ir::Function& function) {
-  return "gridjit_" + std::string(function.name());
 }
 
 /// Hides from the host the exceptions that a function of one point raises on its way to a result.

@@ -82,6 +82,20 @@ class VectorBuilder : public llvm::IRBuilder<> {
   }
   llvm::Value* magnitude(llvm::Value* x) { return CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
 
+  /// LLVM may otherwise choose an instruction that raises invalid for NaN, as in fmin(x, nan).
+  llvm::Value* compare_quietly(llvm::CmpInst::Predicate relation, llvm::Value* a, llvm::Value* b) {
+    function_.addFnAttr(llvm::Attribute::StrictFP);
+    const auto compare = [&](llvm::Value* x, llvm::Value* y) {
+      return CreateConstrainedFPCmp(llvm::Intrinsic::experimental_constrained_fcmp, relation, x, y,
+                                    "", llvm::fp::ebIgnore);
+    };
+    if (lanes > 1) return compare(a, b);
+    return CreateBitCast(compare(first_lane(a), first_lane(b)), block_type(ir::Type::Bool));
+  }
+
+  llvm::Value* first_lane(llvm::Value* vector) {
+    return CreateExtractElement(vector, std::uint64_t{0});
+  }
   llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count) {
     std::vector<int> mask(count);
     for (unsigned i = 0; i < count; ++i) mask[i] = static_cast<int>(first + i);
@@ -161,6 +175,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
 
   const KernelSpec& spec;
   bool is_in_rare_loop = false;  ///< There, short code matters more than quick code.
+  /// Whether all lanes are one point, under the host's traps. Only what it needs is then computed.
+  bool is_one_point = false;
   unsigned lanes;
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 

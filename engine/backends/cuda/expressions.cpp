@@ -1,8 +1,6 @@
 #include "engine/backends/cuda/expressions.hpp"
 
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -89,23 +87,6 @@ constexpr std::string_view kLoadUnaligned =
 }
 )";
 
-/// fmt leaves this format to printf, whose decimal point is the locale's.
-std::string hexadecimal(double value) {
-  std::array<char, 32> digits{};
-  char* end =
-      std::to_chars(digits.begin(), digits.end(), std::abs(value), std::chars_format::hex).ptr;
-  return (std::signbit(value) ? "-0x" : "0x") + std::string(digits.data(), end);
-}
-
-std::string spell_call(const ir::Function& function, Type type, const std::string& x,
-                       const std::string& y) {
-  const std::string_view suffix = type == Type::F32 ? "f" : "";
-  if (function.cuda.find('{') != std::string_view::npos) {
-    return fmt::format(fmt::runtime(function.cuda), x, y, fmt::arg("f", suffix));
-  }
-  return fmt::format("{}{}({})", function.cuda, suffix, function.arity() == 1 ? x : x + ", " + y);
-}
-
 }  // namespace
 
 std::string literal(const ir::Node& node) {
@@ -115,16 +96,7 @@ std::string literal(const ir::Node& node) {
     return value >= 0 ? fmt::format("{}LL", value)
                       : fmt::format("((long long){:#x}ULL)", node.payload);
   }
-  const bool single = node.type == Type::F32;
-  const double value = ir::real_value(node.type, node.payload);
-  if (value != 0 && !(single ? std::isnormal(static_cast<float>(value)) : std::isnormal(value))) {
-    return single ? fmt::format("__int_as_float((int){:#x}U)", node.payload)
-                  : fmt::format("__longlong_as_double((long long){:#x}ULL)", node.payload);
-  }
-  const bool is_short = std::abs(value) < 1e6 && 2 * value == std::trunc(2 * value);
-  const std::string text =
-      (is_short ? fmt::format("{:.1f}", value) : hexadecimal(value)) + (single ? "f" : "");
-  return std::signbit(value) ? "(" + text + ")" : text;
+  return real_literal(node.payload, node.type == Type::F32);
 }
 
 std::string_view type_name(Type type) {
@@ -158,7 +130,7 @@ std::string Expressions::name(ir::NodeId id) const {
 }
 
 std::string Expressions::helpers() const {
-  std::string text;
+  std::string text = routines_.text();
   for (const auto& [function, definition] : helpers_) text += "\n" + definition;
   return text + loop_functions_;
 }
@@ -263,20 +235,10 @@ std::string Expressions::native(const ir::Node& node) {
 }
 
 std::string Expressions::call(const ir::Node& node) {
-  const ir::Function& function = ir::callee(node);
-  const std::string x = name(node.operands().front());
-  const std::string y = name(node.operands().back());
-  const bool is_ours = !function.cuda_definition.empty();
-  if (is_ours) helper(std::string(function.name()), function.cuda_definition);
-  if (is_ours || !calls_out_of_line_ || !ir::is_transcendental(node))
-    return spell_call(function, node.type, x, y);
-  const std::string_view type = type_name(node.type);
-  const std::string wrapper = fmt::format("{}_of_{}", function.name(), type);
-  const bool is_binary = node.arity() == 2;
-  helper(wrapper, fmt::format("__device__ __noinline__ {0} {1}({0} x{2}) {{ return {3}; }}\n", type,
-                              wrapper, is_binary ? fmt::format(", {} y", type) : "",
-                              spell_call(function, node.type, "x", "y")));
-  return fmt::format("{}({})", wrapper, is_binary ? x + ", " + y : x);
+  std::vector<std::string> arguments;
+  for (const NodeId operand : node.operands()) arguments.push_back(name(operand));
+  const bool is_inlined = !calls_out_of_line_ && ir::callee(node).code != ir::Code::Special;
+  return routines_.call(ir::routine_of(node), arguments, is_inlined);
 }
 
 std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
@@ -284,13 +246,16 @@ std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
   const ir::Node& node = (*graph_)[id];
   const std::string left =
       declares ? fmt::format("const {} {}", type_name(node.type), name(id)) : name(id);
-  if (node.op != ir::Op::Repeat) return fmt::format("{} = {};", left, value(node));
+  const bool is_loop = node.op == Op::Repeat;
+  if (!is_loop && (node.op != Op::Call || !ir::callee(node).is_complex))
+    return fmt::format("{} = {};", left, value(node));
   const auto [run, is_new] =
       finals.try_emplace(ir::run_of(node), fmt::format("last{}", number(id)));
-  return fmt::format(
-      "{}{} = {}.s{};",
-      is_new ? fmt::format("const auto {} = {}; ", run->second, loop_call(node)) : "", left,
-      run->second, ir::exit_of(node).slot);
+  const std::string start = is_new ? fmt::format("const auto {} = {}; ", run->second,
+                                                 is_loop ? loop_call(node) : call(node))
+                                   : "";
+  return fmt::format("{}{} = {}.s{};", start, left, run->second,
+                     is_loop ? ir::exit_of(node).slot : ir::part_of(node));
 }
 
 std::string Expressions::define(NodeId id, Finals& finals) { return statement(id, true, finals); }

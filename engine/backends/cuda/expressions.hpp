@@ -12,6 +12,8 @@
 #include <fmt/core.h>
 
 #include "engine/backends/cuda/placement.hpp"
+#include "engine/backends/cuda/routines.hpp"
+#include "engine/backends/cuda/source_writer.hpp"
 #include "engine/ir/native.hpp"
 #include "engine/step/step.hpp"
 
@@ -30,8 +32,8 @@ class Expressions {
 
   /// A literal, a member of the arguments `a`, or the local variable that holds the node.
   [[nodiscard]] std::string name(ir::NodeId id) const;
-  /// By run of a loop: the variable in scope that holds its last state.
-  using Finals = std::map<ir::LoopRun, std::string>;
+  /// By run of a loop or a routine: the variable in scope that holds its results.
+  using Finals = std::map<ir::Run, std::string>;
 
   /// Declares the node's variable. It may use `i0`, `i1` and so on, the indices of the loops.
   std::string define(ir::NodeId id, Finals& finals);
@@ -66,38 +68,10 @@ class Expressions {
   bool calls_out_of_line_;
   bool spells_rounding_;
   ir::Natives natives_;
+  Routines routines_;
   std::map<std::string, std::string> helpers_;
   std::map<const ir::Loop*, std::size_t> loop_numbers_;
   std::string loop_functions_;  ///< Each after those that it calls.
-};
-
-/// Collects indented lines of source.
-class SourceWriter {
- public:
-  template <class... Values>
-  void line(fmt::format_string<Values...> pattern, Values&&... values) {
-    const std::string content = fmt::format(pattern, std::forward<Values>(values)...);
-    if (content.starts_with('}')) --depth_;
-    if (!content.empty()) text_.append(2 * depth_, ' ').append(content);
-    text_ += '\n';
-    if (content.ends_with('{')) ++depth_;
-  }
-
-  void lines(const std::vector<std::string>& all) {
-    for (const std::string& each : all) line("{}", each);
-  }
-
-  void open_lane_loop() {
-    line("#pragma unroll");
-    line("for (unsigned lane = 0; lane < kLanes; ++lane) {{");
-  }
-  void close() { line("}}"); }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-  std::size_t depth_ = 0;
 };
 
 }  // namespace gridjit::cuda

@@ -204,10 +204,7 @@ Germ Germs::smooth(const ir::Function& function, const Germ& x) {
   Derivation::Environment names = lead_of(x);
   const Id at = limit(x);
   const Id value = d_.apply(function, {&at, 1});
-  // No rule needs the slope of gamma, so it is left unknown.
-  const bool has_slope = !function.slopes[0].ends_with("psi");
-  const Id slope =
-      has_slope ? d_.expand(function.slopes[0], "x f", std::array{at, value}) : d_.real(1);
+  const Id slope = d_.expand(function.slopes[0], "x f", std::array{at, value});
   names.insert({{"x", at},
                 {"e", value},
                 {"s", slope},
@@ -219,9 +216,7 @@ Germ Germs::smooth(const ir::Function& function, const Germ& x) {
                                               : function.name() == "log10" ? 10
                                                                            : std::exp(1)))},
                 {"is_log", d_.truth(function.is_among("log log2 log10"))}});
-  Germ result = by_rule(kSmooth, x, x, names);
-  if (!has_slope) result.a = value_of("p > 0 ? nan : a", result, result);
-  return result;
+  return by_rule(kSmooth, x, x, names);
 }
 
 /// For a linear function.

@@ -9,20 +9,8 @@
 #include "engine/passes/numbers/complex_forms.hpp"
 
 namespace gridjit::passes {
-namespace {
 
 using frontend::Operator;
-
-/// By reflection, then ten steps of the recurrence, then the asymptotic series.
-constexpr std::string_view kDigamma = R"(
-  t = x < 0.5 ? 1 - x : x; w = t + 10; r = 1/(w*w)
-  tail = r*(1/12 - r*(1/120 - r*(1/252 - r*(1/240 - r*(1/132 - r*(691/32760 - r/12))))))
-  steps = 1/(t + 9) + 1/(t + 8) + 1/(t + 7) + 1/(t + 6) + 1/(t + 5) + 1/(t + 4) + 1/(t + 3) +
-          1/(t + 2) + 1/(t + 1) + 1/t
-  s = log(w) - 0.5/w - tail - steps; angle = pi*(x - rint(x))
-  x < 0.5 ? s - pi*cos(angle)/sin(angle) : s)";
-
-}  // namespace
 
 Tangents::Tangents(Derivation& d, std::vector<Id> variables)
     : d_(d),
@@ -213,7 +201,7 @@ Tangents::Tangent Tangents::of_call(const Active& entry) {
     require_real_variable(function.name());
     return d_.expand(form, "z w", std::array{first, or_zero(first)});
   }
-  const std::string names = fmt::format("{} f psi", function.parameters);
+  const std::string names = fmt::format("{} f", function.parameters);
   Tangent total;
   for (std::size_t i = 0; i < entry.sources.size(); ++i) {
     const std::string_view slope = function.slopes.at(i);
@@ -221,16 +209,14 @@ Tangents::Tangent Tangents::of_call(const Active& entry) {
     if (slope.empty())
       hir::refuse(fmt::format("{} has no derivative by its argument {}", function.name(),
                               ir::words(function.parameters)[i]));
-    std::vector<Id> values = entry.sources;
-    for (Id& value : values) value = d_.as_real(value);
-    // Unless (n + 1) - 1 is n, the kth derivative of jn has 2^k orders.
-    if (function.name() == "jn") {
-      if (const std::optional<double> order = d_.literal_of(entry.sources[0]))
-        values[0] = d_.real(*order);
+    std::vector<Id> values;
+    for (const Id source : entry.sources) {
+      // Unless (n + 1) - 1 is n, the kth derivative of jn has 2^k orders.
+      const std::optional<double> order =
+          function.slopes.at(values.size()).empty() ? d_.literal_of(source) : std::nullopt;
+      values.push_back(order ? d_.real(*order) : d_.as_real(source));
     }
     values.push_back(entry.id);
-    values.push_back(slope.ends_with("psi") ? expand_tame(kDigamma, "x", {values.data(), 1})
-                                            : entry.id);
     const Id outer = function.name() == "heaviside" ? d_.expand(slope, names, values)
                                                     : expand_tame(slope, names, values);
     total = plus(total, chain(outer, of(entry.sources[i])));

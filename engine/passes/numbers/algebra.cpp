@@ -183,12 +183,15 @@ Number Algebra::apply(const ir::Function& function, std::span<const Number> argu
     return evaluate(function.definition, std::move(names));
   }
   if (is_complex) refuse(fmt::format("{} takes real arguments, not complex ones", function.name()));
-  const std::array reals{arguments.front().real, arguments.back().real};
+  std::vector<Scalar> reals;
+  for (const Number& argument : arguments) reals.push_back(argument.real);
+  if (function.is_complex && function.form == Form::Primitive)
+    return complex(math_.primitive(function, reals, 0), math_.primitive(function, reals, 1));
   switch (function.form) {
     case Form::Complex: return complex(reals[0], reals[1]);
     case Form::Bitwise: return math_.bitwise(function.operation, reals[0], reals[1]);
     case Form::Power: return math_.power(reals[0], reals[1]);
-    default: return math_.primitive(function, std::span(reals).first(arguments.size()));
+    default: return math_.primitive(function, reals);
   }
 }
 

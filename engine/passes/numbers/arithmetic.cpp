@@ -276,11 +276,15 @@ Scalar Arithmetic::whole_power(Scalar base, int exponent) {
   return result;
 }
 
-Scalar Arithmetic::primitive(const ir::Function& function, std::span<const Scalar> arguments) {
+Scalar Arithmetic::primitive(const ir::Function& function, std::span<const Scalar> arguments,
+                             std::size_t part) {
   const Type type = real_type(arguments);
+  const Type inner = function.code == ir::Code::Special ? Type::F64 : type;
   std::vector<NodeId> operands;
-  for (const Scalar argument : arguments) operands.push_back(as(type, argument));
-  Scalar result{graph_.add(Op::Call, type, operands, ir::row_of(function))};
+  for (const Scalar argument : arguments) operands.push_back(as(inner, argument));
+  const NodeId call =
+      graph_.add(Op::Call, inner, operands, ir::pair_of(part, ir::row_of(function)));
+  Scalar result{as(type, {call})};
   if (std::ranges::all_of(arguments, [&](Scalar s) { return is_whole(s); }))
     return call_on_wholes(function.name(), arguments, result.node).value_or(result);
   result.seems_whole = function.name() == "abs" && arguments[0].seems_whole;

@@ -93,7 +93,8 @@ class Arithmetic {
   Scalar bitwise(ir::Op op, Scalar a, Scalar b);
   /// An unchecked operation on Ints, for the compiler's own counters and bit patterns.
   Scalar wrapping(ir::Op op, Scalar a, Scalar b);
-  Scalar primitive(const ir::Function& function, std::span<const Scalar> arguments);
+  Scalar primitive(const ir::Function& function, std::span<const Scalar> arguments,
+                   std::size_t part = 0);
   Scalar call(std::string_view primitive_name, std::initializer_list<Scalar> arguments);
 
   /// The node to store for `value` in an array of `dtype`. If that `is_asked` for, and is bool, it

@@ -115,6 +115,8 @@ constexpr auto kForms = std::to_array<ComplexForm>({
     rare = complex(isinf(x) ? copysign(1, x) : x == 0 ? x : nan, isinf(x) or y == 0 ? copysign(0, y) : nan)
     p = abs(x) > flat ? complex(copysign(1, x), 4*t/b*exp(-2*abs(x))) : complex(b*sqrt(1 + s*s)*s/d, t/d)
     d == d ? p : rare)"},
+  {"sech", "1/cosh(z)"},
+  {"csch", "1/sinh(z)"},
   {"sin", "p = sinh(complex(-y, x)); complex(imag(p), -real(p))"},
   {"cos", "cosh(complex(-y, x))"},
   {"tan", "p = tanh(complex(-y, x)); complex(imag(p), -real(p))"},
@@ -135,6 +137,14 @@ constexpr auto kForms = std::to_array<ComplexForm>({
   {"asinh", "p = asin(complex(-y, x)); complex(imag(p), -real(p))"},
   {"acosh", "p = acos(z); complex(abs(imag(p)), copysign(real(p), y))"},
   {"atan", "p = atanh(complex(-y, x)); complex(imag(p), -real(p))"},
+
+  {"erf", "complex_erf(x, y)"},
+  {"erfc", "complex_erfc(x, y)"},
+  {"erfcx", "faddeeva(-y, x)"},
+  {"erfcx_derivative", "1i^x*faddeeva_derivative(x, -v, u)"},
+  {"gamma", "complex_gamma(x, y)"},
+  {"digamma", "complex_polygamma(0, x, y)"},
+  {"polygamma", "complex_polygamma(y == 0 ? x : nan, u, v)"},
 });
 
 // These have no complex derivative, so each is the change of its value as z changes by w.
