@@ -22,6 +22,9 @@ INSTRUCTIONS_PER_BYTE = 10
 # Arithmetic in double precision and conversions of it, which a consumer card runs at 1/64.
 DOUBLE = re.compile(r"\b(DADD|DMUL|DFMA|DSETP)\b|\.F64\b")
 
+# A rare side may be the shorter, as where exp underflows. This marks each, for paths to avoid.
+RARE = re.compile(r"if \(__builtin_expect.*\{")
+
 
 def _disassembler() -> str:
     wheels = pathlib.Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
@@ -35,8 +38,9 @@ def _disassembler() -> str:
 class Assembly:
     def __init__(self, source: str, has_arrays: bool) -> None:
         self.takes_loads = has_arrays
+        marked = RARE.sub(r'\g<0> asm volatile("pmevent 1;");', source)
         with tempfile.NamedTemporaryFile() as image:
-            image.write(cuda_driver.cubin(source, "sm_90", "--fmad=false"))
+            image.write(cuda_driver.cubin(marked, "sm_90", "--fmad=false"))
             image.flush()
             listing = subprocess.check_output([_disassembler(), "-c", image.name], text=True)
         self.code: list[str] = []
@@ -49,6 +53,8 @@ class Assembly:
 
     def _successors(self, at: int) -> list[int]:
         text = self.code[at]
+        if text.startswith("PMTRIG"):
+            return []
         # The other loads are of axes that are given as tables.
         if "LDG" in text and not text.startswith("@") and not self.takes_loads:
             return []

@@ -142,6 +142,13 @@ std::size_t size_of(const Block& block) {
   return size;
 }
 
+bool may_loop(const Block& block) {
+  return std::ranges::any_of(block.code, [](const Instruction& next) {
+    return next.op == Op::Loop || (next.op == Op::Call && may_loop(next.callee->body)) ||
+           std::ranges::any_of(next.blocks, may_loop);
+  });
+}
+
 Bits apply(Op op, Type from, Bits a, Bits b, Bits c) {
   if (op == Op::Select) return a != 0 ? b : c;
   if (op == Op::Reinterpret) return a;

@@ -111,6 +111,9 @@ inline constexpr std::int64_t kIterationsPerPoll = 1 << 12;
 /// Its instructions, with those of the blocks within it.
 std::size_t size_of(const Block& block);
 
+/// Whether it has a loop, even in a routine that it calls.
+bool may_loop(const Block& block);
+
 /// What an operation before Lookup means. `from` is the type of its last operand.
 Bits apply(Op op, Type from, Bits a, Bits b, Bits c);
 

@@ -1,6 +1,7 @@
 // What CUDA gives a kernel, for the host's compiler. It includes nothing, which keeps it quick.
 #define __global__
 #define __device__
+#define __constant__
 #define __launch_bounds__(...)
 #define __noinline__ __attribute__((noinline))
 

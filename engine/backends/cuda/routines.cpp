@@ -1,6 +1,8 @@
 #include "engine/backends/cuda/routines.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -84,9 +86,9 @@ std::string spell(const maths::Instruction& instruction, std::vector<std::string
 /// Writes one function.
 class Routines::Writer {
  public:
-  Writer(Routines& all, std::string function) : all_(all), function_(std::move(function)) {}
+  Writer(Routines& all, std::string function, bool is_inlined) : all_(all), function_(std::move(function)), is_inlined_(is_inlined) {}
 
-  void run(const maths::Routine& routine, bool is_inlined) && {
+  void run(const maths::Routine& routine) && {
     const maths::Values& results = routine.body.results;
     std::string type(name_of(results[0].type));
     w_.line("");
@@ -100,11 +102,15 @@ class Routines::Writer {
     std::vector<std::string> parameters;
     for (const maths::Value& parameter : routine.parameters)
       parameters.push_back(fmt::format("{} {}", name_of(parameter.type), name_of(parameter)));
-    w_.line("__device__ {} {} {}({}) {{", is_inlined ? "inline" : "__noinline__", type, function_,
+    w_.line("__device__ {} {} {}({}) {{", is_inlined_ ? "inline" : "__noinline__", type, function_,
             fmt::join(parameters, ", "));
     write(routine.body);
     w_.line("return {{{}}};", fmt::join(names_of(results), ", "));
     w_.close();
+    if (!constants_.empty()) {
+      all_.text_ += fmt::format("\nstatic __constant__ double {}_k[] = {{{}}};", function_,
+                                fmt::join(constants_, ", "));
+    }
     all_.text_ += w_.text();
   }
 
@@ -116,9 +122,25 @@ class Routines::Writer {
         case maths::Op::Choose: write_choice(next); break;
         case maths::Op::Loop: write_loop(next); break;
         case maths::Op::Call: write_call(next); break;
-        default: define(next.results[0], spell(next, names_of(next.operands)));
+        default: define(next.results[0], spell(next, operands_of(next)));
       }
     }
+  }
+
+  /// An instruction holds only the upper half of a double, so a whole one takes two more to load. From
+  /// constant memory it takes none. That is small, so it is kept for the functions that are inlined.
+  std::vector<std::string> operands_of(const maths::Instruction& instruction) {
+    std::vector<std::string> names = names_of(instruction.operands);
+    for (std::size_t i = 0; is_inlined_ && i < names.size(); ++i) {
+      const maths::Value& value = instruction.operands[i];
+      if (!value.is_constant || value.type != maths::Type::F64 ||
+          static_cast<std::uint32_t>(value.payload) == 0 || !std::isnormal(value.real()))
+        continue;
+      const auto place = std::ranges::find(constants_, names[i]) - constants_.begin();
+      if (place == std::ssize(constants_)) constants_.push_back(names[i]);
+      names[i] = fmt::format("{}_k[{}]", function_, place);
+    }
+    return names;
   }
 
   void define(const maths::Value& result, const std::string& value) {
@@ -140,14 +162,21 @@ class Routines::Writer {
   void write_choice(const maths::Instruction& choice) {
     for (const maths::Value& result : choice.results)
       w_.line("{} {};", name_of(result.type), name_of(result));
+    const auto write_side = [&](const maths::Block& side) {
+      write(side);
+      for (std::size_t i = 0; i < choice.results.size(); ++i)
+        w_.line("{} = {};", name_of(choice.results[i]), name_of(side.results[i]));
+    };
+    // To compute the usual side in any case spares it a jump.
+    const bool mends = choice.is_rare && !may_loop(choice.blocks[2]);
+    if (mends) write_side(choice.blocks[2]);
     write(choice.blocks[0]);
     const std::string holds = name_of(choice.blocks[0].results[0]);
     w_.line("if ({}) {{", choice.is_rare ? fmt::format("__builtin_expect({}, 0)", holds) : holds);
-    for (const std::size_t side : {1U, 2U}) {
-      if (side == 2) w_.line("}} else {{");
-      write(choice.blocks[side]);
-      for (std::size_t i = 0; i < choice.results.size(); ++i)
-        w_.line("{} = {};", name_of(choice.results[i]), name_of(choice.blocks[side].results[i]));
+    write_side(choice.blocks[1]);
+    if (!mends) {
+      w_.line("}} else {{");
+      write_side(choice.blocks[2]);
     }
     w_.close();
   }
@@ -182,6 +211,8 @@ class Routines::Writer {
 
   Routines& all_;
   std::string function_;
+  bool is_inlined_;
+  std::vector<std::string> constants_;
   SourceWriter w_;
 };
 
@@ -191,7 +222,7 @@ std::string Routines::call(const maths::Routine& routine, const std::vector<std:
   if (code.size() == 1 && code[0].op >= maths::Op::Abs && code[0].op <= maths::Op::Round)
     return spell(code[0], arguments);
   const std::string function = (is_inlined ? "" : "call_") + routine.symbol;
-  if (defined_.insert(function).second) Writer(*this, function).run(routine, is_inlined);
+  if (defined_.insert(function).second) Writer(*this, function, is_inlined).run(routine);
   return fmt::format("{}({})", function, fmt::join(arguments, ", "));
 }
 
