@@ -18,6 +18,7 @@ from . import (
     report,
     rows,
     scripting,
+    special,
     streaming,
     supervisor,
     sweep,
@@ -93,6 +94,7 @@ def main() -> None:
         "warm call": lambda: latency.warm_call(device, rounds),
         "8-D integral": lambda: latency.factored_integral(device),
         "checked integers": lambda: integers.cost_of_checks(device, size, rounds),
+        "special functions": lambda: special.compare(device, size, rounds),
         "terms": lambda: limits.many_terms(device, size),
         "growth": lambda: growth.table(device, size, rounds),
     }

@@ -6,6 +6,7 @@ add_compile_options(${GRIDJIT_WARNINGS})
 add_subdirectory(stand_in)
 
 configure_file(cases/formulas.jsonl ${PROJECT_BINARY_DIR}/share/formulas.jsonl COPYONLY)
+configure_file(cases/functions.jsonl ${PROJECT_BINARY_DIR}/share/functions.jsonl COPYONLY)
 configure_file(cases/faults.jsonl ${PROJECT_BINARY_DIR}/share/faults.jsonl COPYONLY)
 # A locale with a decimal comma. It is built here, since a machine that gets the bundle may lack its source.
 set(locale ${PROJECT_BINARY_DIR}/share/locales/de)

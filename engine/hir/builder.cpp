@@ -59,15 +59,18 @@ Id Builder::apply(const ir::Function& function, std::span<const Id> arguments) {
   if (function.form == ir::Form::Choice) return add(Op::Choice, {}, arguments);
   const With inside(*this, {.in_function = true});
   if (function.form == ir::Form::Power) return add(Op::Operator, Operator::Power, arguments);
-  // Without slopes, it is differentiated through its definition. For complex arguments these two
-  // have forms of their own, and change only in steps.
+  // Without slopes, it is differentiated through its definition.
   const bool is_inlined = module.names.has_derivatives && !flags_.is_passive &&
-                          function.form == ir::Form::Defined && function.slopes[0].empty();
+                          !function.definition.empty() && function.slopes[0].empty();
   if (!is_inlined) return add(Op::Call, Callee{&function}, arguments);
-  if (!function.is_among("isinf isfinite") || !type(arguments[0]).is_complex)
-    return expand(function.definition, function.parameters, arguments);
-  const With passive(*this, {.is_passive = true});
-  return add(Op::Call, Callee{&function}, arguments);
+  const auto whole = [&] {
+    const With passive(*this, {.is_passive = true});
+    return add(Op::Call, Callee{&function}, arguments);
+  };
+  // For complex arguments these two have forms of their own, and change only in steps.
+  if (function.is_among("isinf isfinite") && type(arguments[0]).is_complex) return whole();
+  const Id formula = expand(function.definition, function.parameters, arguments);
+  return function.form == ir::Form::Primitive ? add(Op::Rule, {}, {formula, whole()}) : formula;
 }
 
 Id Builder::expand(std::string_view definition, std::string_view parameters,

@@ -35,6 +35,13 @@ constexpr Function defined(std::string_view names, std::string_view parameters,
   return {names, parameters, summary, Form::Defined, definition};
 }
 
+/// Its routine goes on where the divisor overflows. Derivatives and complex arguments take the
+/// `definition`, in which the rules for poles and for overflow see a division.
+constexpr Function reciprocal(std::string_view name, std::string_view summary,
+                              std::string_view definition) {
+  return {name, "x", summary, Form::Primitive, definition, {}, Op::Call, Inlined};
+}
+
 constexpr Function fold(std::string_view names, std::string_view parameters,
                         std::string_view summary, std::string_view definition,
                         std::string_view identity = {}, Form form = Form::Fold) {
@@ -67,9 +74,9 @@ constexpr auto kTable = std::to_array<Function>({
   primitive(Inlined, "cosh", "x", "hyperbolic cosine").with_slopes("sinh(x)"),
   primitive(Inlined, "tanh", "x", "hyperbolic tangent")
       .with_slopes("t = exp(real(x) < 0 ? 2*x : -2*x); 4*t/(1 + t)^2"),
-  primitive(Inlined, "sech", "x", "1/cosh(x)").with_slopes("-f*tanh(x)"),
-  primitive(Inlined, "csch", "x", "1/sinh(x)").with_slopes("-f/tanh(x)"),
-  defined("coth", "x", "1/tanh(x)", "1/tanh(x)").with_slopes("-csch(x)^2"),
+  reciprocal("sech", "hyperbolic secant", "1/cosh(x)"),
+  reciprocal("csch", "hyperbolic cosecant", "1/sinh(x)"),
+  defined("coth", "x", "hyperbolic cotangent", "1/tanh(x)"),
   primitive(Called, "asinh arcsinh", "x", "inverse hyperbolic sine")
       .with_slopes("abs(x) > 1e9 ? (real(x) < 0 ? -1 : 1)/x : 1/sqrt(1 + x*x)"),
   primitive(Called, "acosh arccosh", "x", "inverse hyperbolic cosine")
@@ -293,15 +300,15 @@ std::size_t row_of(const Function& function) {
   return static_cast<std::size_t>(&function - kTable.data());
 }
 
-const maths::Routine& routine_of(const Node& call) {
+const maths::Routine& routine_of(const Function& primitive, Type type) {
   // The interpreter asks at each point, so it must not wait for the library's lock.
   static std::array<std::array<std::atomic<const maths::Routine*>, 2>, kTable.size()> known{};
-  const bool is_single = call.type == Type::F32;
-  std::atomic<const maths::Routine*>& entry = known.at(low_of(call.payload)).at(is_single ? 1 : 0);
+  const bool is_single = type == Type::F32;
+  std::atomic<const maths::Routine*>& entry = known.at(row_of(primitive)).at(is_single ? 1 : 0);
   if (entry == nullptr) {
-    const std::string_view name = callee(call).name();
+    const std::string_view name = primitive.name();
     entry = &maths::routine(name.substr(name.find('.') + 1),
-                            is_single ? maths::Type::F32 : maths::Type::F64, call.arity());
+                            is_single ? maths::Type::F32 : maths::Type::F64, primitive.arity());
   }
   return *entry;
 }

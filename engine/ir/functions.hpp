@@ -121,7 +121,10 @@ std::size_t row_of(const Function& function);
 inline const Function& callee(const Node& call) { return function_table()[low_of(call.payload)]; }
 /// 1 if the node is the imaginary part of its function.
 inline std::size_t part_of(const Node& call) { return high_of(call.payload); }
-const maths::Routine& routine_of(const Node& call);
+const maths::Routine& routine_of(const Function& primitive, Type type);
+inline const maths::Routine& routine_of(const Node& call) {
+  return routine_of(callee(call), call.type);
+}
 
 /// Whether the node calls more than an instruction or two.
 inline bool is_transcendental(const Node& node) {

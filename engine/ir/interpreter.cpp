@@ -8,6 +8,7 @@
 
 #include "engine/ir/element.hpp"
 #include "engine/ir/functions.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::ir {
 namespace {
@@ -86,6 +87,13 @@ Bits call_native(const Node& node, const Operands& operands) {
   return std::bit_cast<Bits>(entry.callback(entry.data, &values[1]));
 }
 
+Bits call_routine(const Node& call, const Operands& operands) {
+  std::array<Bits, 2> parts{};
+  maths::run(routine_of(call), operands, parts);
+  if (callee(call).code == Code::Special) runtime::checkpoint();
+  return parts.at(part_of(call));
+}
+
 Bits run_loop(const Node& repeat, std::span<const Bits> outside,
               const std::function<void()>& each_turn) {
   const Loop& loop = loop_of(repeat);
@@ -121,7 +129,7 @@ Bits apply(const Graph& graph, const Node& node, const Operands& operands) {
   if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
   if (node.op == Op::Checked || node.op == Op::InPlaceOf) return operands[0];
   if (node.op == Op::Native) return call_native(node, operands);
-  if (node.op == Op::Call) return maths::run(routine_of(node), operands, part_of(node));
+  if (node.op == Op::Call) return call_routine(node, operands);
   if (node.op == Op::Gather) {
     return read_element(reinterpret_cast<const std::byte*>(operands[0]),
                         static_cast<DType>(node.payload));

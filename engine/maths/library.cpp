@@ -21,6 +21,7 @@
 #include "engine/maths/definitions.hpp"
 #include "engine/maths/routine_builder.hpp"
 #include "runtime/digest.hpp"
+#include "runtime/monitor.hpp"
 
 namespace gridjit::maths {
 namespace {
@@ -264,9 +265,20 @@ class Walker {
   std::size_t next_ = 0;  ///< Among the statements.
 };
 
+/// By symbol. The mutex guards the definitions too.
+struct Compiled {
+  std::mutex mutex;
+  std::map<std::string, Routine> routines;
+};
+
+Compiled& all_compiled() {
+  static auto* const all = new Compiled;
+  return *all;
+}
+
 /// Its parameters are the arguments that are not constant.
 const Routine& specialise(std::string_view name, Type real, const Arguments& arguments) {
-  static auto* const compiled = new std::map<std::string, Routine>;
+  std::map<std::string, Routine>& compiled = all_compiled().routines;
   std::string symbol = fmt::format("{}_{}", name, real == Type::F32 ? "f32" : "f64");
   std::string details;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -277,7 +289,7 @@ const Routine& specialise(std::string_view name, Type real, const Arguments& arg
     }
   }
   if (!details.empty()) symbol += "_" + runtime::digest(details).substr(0, 12);
-  if (const auto known = compiled->find(symbol); known != compiled->end()) return known->second;
+  if (const auto known = compiled.find(symbol); known != compiled.end()) return known->second;
 
   Routine made{symbol, real};
   RoutineBuilder b(made);
@@ -289,15 +301,22 @@ const Routine& specialise(std::string_view name, Type real, const Arguments& arg
     }
   }
   made.body.results = b.typed(Walker::expand(b, name, given, false));
-  return compiled->emplace(symbol, std::move(made)).first->second;
+  return compiled.emplace(symbol, std::move(made)).first->second;
 }
 
 }  // namespace
 
 const Routine& routine(std::string_view name, Type real, std::size_t arity) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  // A poll could stop the parser halfway, or reach a host that calls gridjit while the lock is
+  // held.
+  const runtime::Monitor::Scope unwatched(nullptr);
+  const std::lock_guard lock(all_compiled().mutex);
   return specialise(name, real, Arguments(arity, {Value{real}}));
+}
+
+const Routine& compiled_routine(const std::string& symbol) {
+  const std::lock_guard lock(all_compiled().mutex);
+  return all_compiled().routines.at(symbol);
 }
 
 }  // namespace gridjit::maths

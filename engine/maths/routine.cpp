@@ -114,7 +114,7 @@ class Activation {
     copy(*this, loop.operands, loop.results);
     std::vector<Bits> next(loop.results.size());
     for (std::int64_t done = 1; done <= loop.iterations && holds(loop.blocks[0]); ++done) {
-      if (done % kIterationsPerPoll == 0) runtime::checkpoint();
+      if (done % kIterationsPerPoll == 0 && runtime::is_stopped()) return;
       run(loop.blocks[1]);
       // One value of the state may move to another's place.
       for (std::size_t i = 0; i < next.size(); ++i) next[i] = (*this)[loop.blocks[1].results[i]];
@@ -162,12 +162,13 @@ Bits apply(Op op, Type from, Bits a, Bits b, Bits c) {
   }
 }
 
-Bits run(const Routine& routine, std::span<const Bits> arguments, std::size_t which) {
+void run(const Routine& routine, std::span<const Bits> arguments, std::span<Bits> results) {
   Activation call(routine);
   for (std::size_t i = 0; i < routine.parameters.size(); ++i)
     call.set(routine.parameters[i], arguments[i]);
   call.run(routine.body);
-  return call[routine.body.results[which]];
+  for (std::size_t i = 0; i < routine.body.results.size(); ++i)
+    results[i] = call[routine.body.results[i]];
 }
 
 }  // namespace gridjit::maths

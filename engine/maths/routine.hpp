@@ -117,7 +117,8 @@ bool may_loop(const Block& block);
 /// What an operation before Lookup means. `from` is the type of its last operand.
 Bits apply(Op op, Type from, Bits a, Bits b, Bits c);
 
-/// Interprets the routine, and returns its result number `which`.
-Bits run(const Routine& routine, std::span<const Bits> arguments, std::size_t which);
+/// Interprets the routine. Once the call has been stopped, a long loop ends early and leaves
+/// results that are of no use, so the caller polls before it keeps them.
+void run(const Routine& routine, std::span<const Bits> arguments, std::span<Bits> results);
 
 }  // namespace gridjit::maths

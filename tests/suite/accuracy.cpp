@@ -81,7 +81,7 @@ TEST_CASE("square roots are rounded correctly, even next to a tie") {
   CHECK_SAME(values("sqrt(x)", {{"x", xs}}), roots);
 }
 
-TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double, float) {
+TEMPLATE_TEST_CASE("powers that the format holds are exact", "", double, float) {
   Values bases;
   Values exponents;
   Values powers;
@@ -95,10 +95,66 @@ TEMPLATE_TEST_CASE("powers that the format holds are exact on a CPU", "", double
       powers.insert(powers.end(), {power, std::abs(power)});
     }
   }
-  CHECK_SAME(
-      flat(engine().eval("x^y", {}, {{"x", bases}, {"y", exponents}},
-                         {.device = "cpu", .precision = precision_of(dtype_of<TestType>())})),
-      powers);
+  CHECK_SAME(values("x^y", {}, {{"x", on_device(bases)}, {"y", on_device(exponents)}},
+                    {.precision = precision_of(dtype_of<TestType>())}),
+             powers);
+}
+
+TEMPLATE_TEST_CASE("logarithms of powers, exp2, roots of cubes and factorials are exact", "",
+                   double, float) {
+  using Limits = std::numeric_limits<TestType>;
+  const auto check = [](const char* formula, int first, int last, const auto& argument,
+                        const auto& result) {
+    Values xs;
+    Values expected;
+    for (int n = first; n <= last; ++n) {
+      xs.push_back(static_cast<TestType>(argument(n)));
+      expected.push_back(static_cast<TestType>(result(n)));
+    }
+    CAPTURE(formula);
+    CHECK_SAME(values(formula, {{"x", xs}}, {}, {.precision = precision_of(dtype_of<TestType>())}),
+               expected);
+  };
+  const auto same = [](int n) { return n; };
+  const auto power_of_two = [](int n) { return std::ldexp(1.0, n); };
+  const int least = Limits::min_exponent - Limits::digits;
+  check("exp2(x)", least, Limits::max_exponent - 1, same, power_of_two);
+  check("2^x", least, Limits::max_exponent - 1, same, power_of_two);
+  check("log2(x)", least, Limits::max_exponent - 1, power_of_two, same);
+  check(
+      "log10(x)", Limits::min_exponent10, Limits::max_exponent10,
+      [](int n) { return std::stod(fmt::format("1e{}", n)); }, same);
+  check("cbrt(x)", -255, 255, [](int n) { return n * n * n; }, same);
+  const auto factorial = [](int n) {
+    mpfr_t exact;
+    mpfr_init2(exact, 53);
+    mpfr_fac_ui(exact, static_cast<unsigned long>(n), MPFR_RNDN);
+    const double rounded = mpfr_get_d(exact, MPFR_RNDN);
+    mpfr_clear(exact);
+    return rounded;
+  };
+  const int last = std::is_same_v<TestType, float> ? 34 : 170;
+  check("factorial(x)", 0, last, same, factorial);
+  check("gamma(x + 1)", 0, last, same, factorial);
+}
+
+TEST_CASE("whole results survive being stored as integers") {
+  CHECK_SAME(values("[2.0^k, floor(log2(2.0^k)), gamma(k/11*4), log10(10.0^k)]",
+                    {{"k", Values{11}}}, {}, {.dtype = DType::Int64}),
+             {2048, 11, 6, 11});
+}
+
+TEMPLATE_TEST_CASE("nextafter and signbit are C's", "", double, float) {
+  const Values xs = hard_arguments<TestType>(60, 4);
+  Values next;
+  for (const double x : xs) {
+    for (const double y : xs)
+      next.push_back(std::nextafter(static_cast<TestType>(x), static_cast<TestType>(y)));
+  }
+  const Options options{.precision = precision_of(dtype_of<TestType>())};
+  CHECK_SAME(values("nextafter(x, y)", {{"x", xs}, {"y", xs}}, {}, options), next);
+  CHECK_SAME(values("signbit(x)", {{"x", Values{-HUGE_VAL, -1, -0.0, 0, 2}}}, {}, options),
+             {1, 1, 1, 0, 0});
 }
 
 TEST_CASE("a power just below overflow is finite") {
@@ -114,7 +170,6 @@ TEMPLATE_TEST_CASE("jn of any order is right at 0, next to it and where it turns
   const Values found = values("jn(n, x)", {{"n", orders}, {"x", xs}}, {},
                               {.precision = precision_of(dtype_of<TestType>())});
   using Limits = std::numeric_limits<TestType>;
-  const bool is_on_gpu = backend().device.is_cuda() && !backend().is_stand_in;
   for (std::size_t i = 0; i < found.size(); ++i) {
     const double n = orders[i / xs.size()];
     const double x{static_cast<TestType>(xs[i % xs.size()])};
@@ -129,10 +184,9 @@ TEMPLATE_TEST_CASE("jn of any order is right at 0, next to it and where it turns
     mpfr_jn(exact, static_cast<long>(n), exact, MPFR_RNDN);
     const double right = mpfr_get_d(exact, MPFR_RNDN);
     mpfr_clear(exact);
-    // Short of its first zero the error is relative. CUDA's j0 and j1 are within 5e-12 past 8.
+    // Short of its first zero the error is relative.
     const double scale = std::abs(x) <= std::abs(n) ? std::abs(right) : 1;
-    const double error = is_on_gpu && std::abs(x) > 8 ? 1e-9 : 1e-14;
-    CHECK(std::abs(found[i] - right) <= (error + Limits::epsilon()) * scale + Limits::min());
+    CHECK(std::abs(found[i] - right) <= (1e-14 + Limits::epsilon()) * scale + Limits::min());
   }
   CHECK_SAME(values("jn(n, x)", {{"n", Values{2.5, 2e6, NAN}}, {"x", Values{1}}}), {NAN, NAN, NAN});
 }

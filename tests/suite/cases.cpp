@@ -1,4 +1,4 @@
-// The formulas of cases/formulas.jsonl and cases/faults.jsonl.
+// The formulas of cases/*.jsonl.
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -121,8 +121,10 @@ void check_result(const Array& result, const Json& line) {
 }  // namespace
 
 TEST_CASE("the language's cases, with inputs as scalars, axes and arrays") {
-  const std::vector<Json> cases = read_lines(program_folder() / "../share/formulas.jsonl");
-  REQUIRE(cases.size() >= 97);
+  std::vector<Json> cases = read_lines(program_folder() / "../share/formulas.jsonl");
+  std::ranges::copy(read_lines(program_folder() / "../share/functions.jsonl"),
+                    std::back_inserter(cases));
+  REQUIRE(cases.size() >= 105);
   const std::string form = GENERATE("scalars", "axes", "arrays");
   for (const Json& line : cases) {
     const std::string formula = line["formula"];

@@ -55,6 +55,22 @@ const std::vector<std::string>& other_rows() {
       "interp(k*x, [0, 1, 3], [k, 5, k*k]) + interp(k, [0, 2*k*k], [1, 3]) + interp(k*x*9, u, u)",
       "k*(left_shift(index(x), 2) + right_shift(index(x), 1) + len(u) + size(u, 0) + delta(k))",
       "hypot(k, x, k*k) + nansum([k, nan])*nanmean([k, x, nan]) + nanmax([nan, k*x, 1])",
+      "np.sinc(k*x) + logaddexp(k, x*k) + deg2rad(k*k) + rad2deg(k)/50 + signbit(k)*k + "
+      "nextafter(k*k, x)",
+      "erfinv(k*x/2) + erfcx(k*x) + dawsn(k*x) + abs(wofz(k*x)) + voigt_profile(k*x, k, k*k)",
+      "z = complex(k, k*x); abs(erf(z) + 2*erfc(z) + erfcx(z) + wofz(z) + gamma(z) + digamma(z) + "
+      "polygamma(2, z))",
+      "digamma(k + x) + polygamma(2, k + x) + factorial(k*x) + binom(5*k, k*x) + beta(k, k + x)",
+      "gammainc(2.5, k*x) + 2*gammaincc(x, k) + expi(k*x) + exp1(k*x) + lambertw(k*x) + "
+      "lambertw(-k*x/9, -1)",
+      "ellipk(k*x/2) + ellipe(-k*x) + airyai(-k*x) + airybi(k*x) + airyaiprime(k*x) + "
+      "airybiprime(-k*x)",
+      "jv(0.3, k*x) + yv(x, k) + iv(2, k*x) + kv(x, k) + i0(k*x) + i1(k*x) + k0(k*x) + k1(k + x)",
+      "spherical_jn(index(x) % 3, k*x) + spherical_yn(index(x) % 3, k + x)",
+      "n = index(x) % 5; hermite(n, k*x) + genlaguerre(n, x, k) + laguerre(n, k) + legendre(n - 2, "
+      "k*x) + chebyt(n - 2, k*x) + gegenbauer(n, x, k)",
+      "n = index(x) % 4; m = index(x) % 3 - 1; lpmv(m, n, k*x/2) + real((1 + 2i)*sph_harm_y(n, m, "
+      "k*x, k*k))",
       "k*rand() + sin(k*randn())",
       "v = k; w = 0; repeat 9 while w < 3 { w = w + v*x; v = cos(v*k) }; v*w",
       "v = [x, 1i]; repeat 3 { repeat 2 { v = v*k + v[0]/9 } }; abs(sum(v))",

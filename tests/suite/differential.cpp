@@ -142,6 +142,8 @@ TEST_CASE(
     const Term program = random_program(random, kind, trial.names);
     CAPTURE(seed, program.text, kind.is_single, trial.shape);
     const Values found = trial.by_engine(random, program.text);
+    if (backend().has_fma())
+      CHECK_SAME(found, interpreted(program.text, trial.axes, trial.inputs, trial.options));
     const double tolerance = kind.is_single ? 2e-5 : 1e-13;
     CHECK_SAME(found, trial.by_tree(program), tolerance);
 

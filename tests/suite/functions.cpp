@@ -68,7 +68,7 @@ TEST_CASE("a function of one point has a grid's bits for exact operations") {
   }
 }
 
-TEST_CASE("a function of one point has every built-in") {
+TEST_CASE("a function of one point has every built-in, with a grid's bits") {
   const std::vector<std::string> calls = calls_of_functions("x/y", "y");
   // A few at a time are inline, and all at once are not.
   for (const std::size_t count : {std::size_t{8}, calls.size()}) {
@@ -77,9 +77,9 @@ TEST_CASE("a function of one point has every built-in") {
           "[{}]",
           fmt::join(std::span(calls).subspan(first, std::min(count, calls.size() - first)), ", "));
       CAPTURE(formula);
-      CHECK_SAME(by_function(engine(), formula), values(formula, points()), 2e-15);
+      CHECK_SAME(by_function(engine(), formula), values(formula, points()));
       CHECK_SAME(by_function(engine(), formula, {.precision = Precision::Single}),
-                 values(formula, points(), {}, {.precision = Precision::Single}), 1e-6);
+                 values(formula, points(), {}, {.precision = Precision::Single}));
     }
   }
 }

@@ -1,7 +1,7 @@
 // What NVRTC and LLVM make of the generated code. None of it needs the hardware.
-#include <dlfcn.h>
-
+#include <regex>
 #include <set>
+#include <sstream>
 
 #include "tests/support/suite.hpp"
 
@@ -96,7 +96,8 @@ TEST_CASE("GPU arithmetic is neither fused nor flushed", "[once]") {
                       !Contains(".ftz"));
 }
 
-TEST_CASE("every function compiles for every CPU target, and finds its symbols", "[once]") {
+TEST_CASE("every function compiles for every CPU target, and calls no inexact one of the C library",
+          "[once]") {
   const std::string formula = fmt::format("{}", fmt::join(calls_of_functions("x0*x1", "x0"), "; "));
   const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
   const auto [target, registers] = GENERATE(
@@ -104,15 +105,52 @@ TEST_CASE("every function compiles for every CPU target, and finds its symbols",
   const std::string assembly =
       engine().show(Listing::Assembly, formula, cube(2), {}, options, target);
   CHECK(assembly.find(registers) != std::string::npos);
-  std::set<std::string> symbols;
-  for (auto at = assembly.find("Sleef_"); at != std::string::npos;
-       at = assembly.find("Sleef_", at + 1)) {
-    symbols.insert(assembly.substr(at, assembly.find_first_of("@ ,(\n", at) - at));
-  }
-  CHECK(symbols.size() >= 10);
-  for (const std::string& symbol : symbols) {
+  const std::set<std::string> exact{"floor",
+                                    "ceil",
+                                    "trunc",
+                                    "rint",
+                                    "round",
+                                    "floorf",
+                                    "ceilf",
+                                    "truncf",
+                                    "rintf",
+                                    "roundf",
+                                    "gridjit_may_go_on",
+                                    "gridjit_call_rare"};
+  for (auto at = assembly.find("@PLT"); at != std::string::npos;
+       at = assembly.find("@PLT", at + 1)) {
+    const std::size_t begin = assembly.find_last_of(" \t", at) + 1;
+    const std::string symbol = assembly.substr(begin, at - begin);
     CAPTURE(symbol);
-    CHECK(::dlsym(RTLD_DEFAULT, symbol.c_str()) != nullptr);
+    CHECK((exact.contains(symbol) || symbol.starts_with("mem") ||
+           assembly.find("\n" + symbol + ":") != std::string::npos));
+  }
+}
+
+TEST_CASE("precise CUDA source calls no inexact function of CUDA's", "[once]") {
+  const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
+  std::string formula = "randn() + abs(complex(x0, x1)^x0)";
+  for (const std::string& call : calls_of_every_function({"x0", "x1", "x0*x1", "x0 + x1"}))
+    formula += "; abs(" + call + ")";
+  const std::string source = engine().show(Listing::Cuda, formula, cube(2), {}, options, "sm_90");
+  const std::regex call(R"(([A-Za-z_]\w*)\()");
+  const std::regex exact(
+      R"((fabs|copysign|floor|ceil|trunc|rint|round)f?|__([df](add|sub|mul|div|sqrt)|fmaf?)_rn|)"
+      R"(__\w+_as_\w+|__umulhi|__builtin_expect|__launch_bounds__|__syncthreads|min|sizeof|gridjit_\w+)");
+  std::set<std::string> defined;
+  std::set<std::string> called;
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line);) {
+    bool defines = line.find("__device__") != std::string::npos;
+    // A table's line is long, and calls nothing.
+    if (line.find("[] = {") != std::string::npos) continue;
+    for (std::sregex_iterator found(line.begin(), line.end(), call), end; found != end; ++found)
+      (std::exchange(defines, false) ? defined : called).insert(found->str(1));
+  }
+  CHECK(called.contains("__fma_rn"));
+  for (const std::string& name : called) {
+    CAPTURE(name);
+    CHECK((defined.contains(name) || std::regex_match(name, exact)));
   }
 }
 

@@ -46,7 +46,8 @@ TEST_CASE("rand depends on the seed, the call and the indices alone") {
   CHECK_SAME(seeded("rand()"), {documented_draw(0, {0})});
   CHECK_SAME(values("rand()", axes, {}, {.precision = Precision::Single, .seed = 0}),
              seeded("floor(rand()*2^24)/2^24", axes));
-  CHECK_SAME(seeded("randn()", axes), interpreted("randn()", axes, {}, {.seed = 0}), 1e-14);
+  CHECK_SAME(seeded("randn()", axes), interpreted("randn()", axes, {}, {.seed = 0}),
+             backend().has_fma() ? 0 : 1e-14);
 }
 
 TEST_CASE("each element, term, turn and call has a number of its own") {

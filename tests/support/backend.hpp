@@ -17,6 +17,8 @@ struct Backend {
   bool has_pool = true;
 
   [[nodiscard]] bool is_interpreter() const { return name == "interpreter"; }
+  /// Whether its functions have the interpreter's bits, as on any device with FMA.
+  [[nodiscard]] bool has_fma() const { return name != "sse2"; }
   /// Whether billions of points take seconds rather than hours.
   [[nodiscard]] bool is_fast() const { return !is_interpreter() && !is_stand_in; }
 };

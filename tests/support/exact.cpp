@@ -1,7 +1,5 @@
 #include "exact.hpp"
 
-#include "backend.hpp"
-
 namespace support {
 namespace {
 
@@ -27,35 +25,46 @@ int bessel_j3(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t rounding) {
   return mpfr_jn(out, 3, x, rounding);
 }
 
+int logistic(mpfr_ptr out, mpfr_srcptr x, mpfr_srcptr /*y*/) {
+  mpfr_neg(out, x, MPFR_RNDN);
+  mpfr_exp(out, out, MPFR_RNDN);
+  mpfr_add_ui(out, out, 1, MPFR_RNDN);
+  return mpfr_ui_div(out, 1, out, MPFR_RNDN);
+}
+
 }  // namespace
 
 std::vector<Subject> subjects() {
-  // CUDA's guide gives Bessel functions an absolute error of 5e-12 in double, 2.2e-6 in single.
-  const double bessel = backend().device.is_cuda() && !backend().is_stand_in ? 25000 : 8;
   return {{"exp(x)", of_x(mpfr_exp), 2},
           {"log(x)", of_x(mpfr_log), 2},
           {"sin(x)", of_x(mpfr_sin)},
           {"cos(x)", of_x(mpfr_cos)},
-          {"tan(x)", of_x(mpfr_tan)},
+          {"tan(x)", of_x(mpfr_tan), 1},
           {"cot(x)", of_x(mpfr_cot)},
           {"sec(x)", of_x(mpfr_sec)},
           {"csc(x)", of_x(mpfr_csc)},
-          {"asin(x)", of_x(mpfr_asin)},
-          {"acos(x)", of_x(mpfr_acos)},
+          {"asin(x)", of_x(mpfr_asin), 1},
+          {"acos(x)", of_x(mpfr_acos), 1},
           {"atan(x)", of_x(mpfr_atan)},
           {"sinh(x)", of_x(mpfr_sinh)},
           {"cosh(x)", of_x(mpfr_cosh)},
           {"tanh(x)", of_x(mpfr_tanh)},
-          {"asinh(x)", of_x(mpfr_asinh)},
-          {"acosh(x)", of_x(mpfr_acosh)},
-          {"atanh(x)", of_x(mpfr_atanh)},
+          {"sech(x)", of_x(mpfr_sech)},
+          {"csch(x)", of_x(mpfr_csch)},
+          {"coth(x)", of_x(mpfr_coth)},
+          {"sinpi(x)", of_x(mpfr_sinpi)},
+          {"cospi(x)", of_x(mpfr_cospi)},
+          {"expit(x)", logistic},
+          {"asinh(x)", of_x(mpfr_asinh), 1},
+          {"acosh(x)", of_x(mpfr_acosh), 1},
+          {"atanh(x)", of_x(mpfr_atanh), 1},
           {"exp2(x)", of_x(mpfr_exp2)},
           {"expm1(x)", of_x(mpfr_expm1)},
           {"log2(x)", of_x(mpfr_log2)},
-          {"log10(x)", of_x(mpfr_log10)},
-          {"log1p(x)", of_x(mpfr_log1p)},
+          {"log10(x)", of_x(mpfr_log10), 1},
+          {"log1p(x)", of_x(mpfr_log1p), 1},
           {"sqrt(x)", of_x(mpfr_sqrt), 0.5},
-          {"cbrt(x)", of_x(mpfr_cbrt)},
+          {"cbrt(x)", of_x(mpfr_cbrt), 1},
           {"erf(x)", of_x(mpfr_erf)},
           {"atan2(x, y)", of_both(mpfr_atan2)},
           {"hypot(x, y)", of_both(mpfr_hypot)},
@@ -72,14 +81,14 @@ std::vector<Subject> subjects() {
           {"x^-2", power(-2)},
           {"x^16", power(16), 16},
           {"x^-8", power(-8), 16},
-          {"erfc(x)", of_x(mpfr_erfc), 5},
-          {"gamma(x)", of_x(mpfr_gamma), 10},
-          {"lgamma(x)", of_x(log_gamma), 8, 16},
-          {"j0(x)", of_x(mpfr_j0), bessel, 1},
-          {"j1(x)", of_x(mpfr_j1), bessel, 1},
-          {"jn(3, x)", of_x(bessel_j3), bessel, 1},
-          {"y0(x)", of_x(mpfr_y0), bessel, 1},
-          {"y1(x)", of_x(mpfr_y1), bessel, 1}};
+          {"erfc(x)", of_x(mpfr_erfc), 2.4},
+          {"gamma(x)", of_x(mpfr_gamma), 5},
+          {"lgamma(x)", of_x(log_gamma), 2, 16},
+          {"j0(x)", of_x(mpfr_j0), 2.5, 1},
+          {"j1(x)", of_x(mpfr_j1), 2.5, 1},
+          {"jn(3, x)", of_x(bessel_j3), 2.5, 1},
+          {"y0(x)", of_x(mpfr_y0), 2.5, 1},
+          {"y1(x)", of_x(mpfr_y1), 2.5, 1}};
 }
 
 }  // namespace support

@@ -115,4 +115,20 @@ std::vector<std::string> calls_of_functions(std::string_view x, std::string_view
   return calls;
 }
 
+std::vector<std::string> calls_of_every_function(const std::vector<std::string>& arguments) {
+  std::vector<std::string> calls;
+  for (const gridjit::FunctionInfo& row : gridjit::functions()) {
+    const auto count = std::ranges::count(row.parameters, ',') + 1;
+    const std::string call = fmt::format(
+        "{}({})", row.names[0], fmt::join(arguments.begin(), arguments.begin() + count, ", "));
+    // The others take vectors, axes, integers or a variable.
+    const bool is_of_numbers =
+        !row.parameters.empty() && row.names[0] != "diff" &&
+        !engine().check(
+            fmt::format("{}({})", row.names[0], repeated("0.5", static_cast<int>(count), ", ")));
+    if (is_of_numbers && !row.can_reduce) calls.push_back(call);
+  }
+  return calls;
+}
+
 }  // namespace support

@@ -43,6 +43,10 @@ inline gridjit::Precision precision_of(gridjit::DType real) {
 /// A call of each built-in function of real numbers, with the arguments `x` and `y`.
 std::vector<std::string> calls_of_functions(std::string_view x, std::string_view y);
 
+/// A call of each that takes numbers alone, whatever their count, with the first of the
+/// `arguments`.
+std::vector<std::string> calls_of_every_function(const std::vector<std::string>& arguments);
+
 /// Axes named x0, x1 and so on, of the whole numbers from 0.
 gridjit::Axes counting_axes(const gridjit::Shape& extents);
 

@@ -1,7 +1,7 @@
 #include "engine/backends/cpu/emit_nodes.hpp"
 
+#include "engine/backends/cpu/emit_call.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
-#include "engine/backends/cpu/emit_routine.hpp"
 #include "runtime/monitor.hpp"
 
 namespace gridjit::cpu {
@@ -194,7 +194,7 @@ class NodeEmitter::RareEmitter : NodeEmitter {
   Value* may_go_on() override { return b_.getTrue(); }
 };
 
-Value* NodeEmitter::result_of_call(const ir::Node& call, llvm::ArrayRef<Value*> operands) {
+Value* NodeEmitter::result_of_call(const ir::Node& call, const Vectors& operands) {
   if (!ir::callee(call).is_complex) return emit_call(b_, call, operands).front();
   std::vector<Value*>& parts = known_.finals[ir::run_of(call)];
   if (parts.empty()) parts = emit_call(b_, call, operands);

@@ -52,7 +52,7 @@ class NodeEmitter : public step::Interface {
   class RareEmitter;
 
   llvm::Value* value_of(ir::NodeId id);
-  llvm::Value* result_of_call(const ir::Node& call, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* result_of_call(const ir::Node& call, const std::vector<llvm::Value*>& operands);
   llvm::Value* final_state(const ir::Node& repeat, std::vector<llvm::Value*> operands);
 };
 

@@ -13,21 +13,14 @@
 
 #include <fmt/core.h>
 
+#include "engine/backends/cpu/emit_call.hpp"
 #include "engine/backends/cpu/emit_exact.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
-#include "engine/ir/functions.hpp"
 
 namespace gridjit::cpu {
 namespace {
 
 using llvm::Value;
-using Vectors = std::vector<Value*>;
-
-llvm::Type* scalar_for(VectorBuilder& b, maths::Type type) {
-  if (type == maths::Type::Truth) return b.getInt1Ty();
-  if (is_real(type)) return is_narrow(type) ? b.getFloatTy() : b.getDoubleTy();
-  return b.getIntNTy(is_narrow(type) ? 32 : 64);
-}
 
 bool is_worth_skipping(const maths::Block& side) {
   constexpr std::size_t kCostOfBranch = 8;
@@ -37,15 +30,6 @@ bool is_worth_skipping(const maths::Block& side) {
                   next.op >= maths::Op::Lookup;
          });
 }
-
-/// Whether the active lanes make a difference to how long it takes.
-bool has_masked_code(const maths::Block& block) {
-  return std::ranges::any_of(
-      block.code, [](const maths::Instruction& next) { return next.op >= maths::Op::Choose; });
-}
-
-Vectors call_routine(VectorBuilder& b, const maths::Routine& routine, const Vectors& arguments,
-                     Value* active, bool is_rare);
 
 /// Emits one routine in place.
 ///
@@ -274,79 +258,22 @@ class RoutineEmitter {
   Value* active_;
 };
 
-/// Its last parameter is the active lanes, if it `is_masked`.
-llvm::Function* define_routine(VectorBuilder& b, const maths::Routine& routine, unsigned width,
-                               bool is_masked) {
-  const std::string name =
-      fmt::format("{}x{}{}", routine.symbol, width, is_masked ? ".masked" : "");
-  if (llvm::Function* known = b.module().getFunction(name)) return known;
-  const auto types_of = [&](const maths::Values& values) {
-    std::vector<llvm::Type*> types;
-    for (const maths::Value& value : values)
-      types.push_back(llvm::FixedVectorType::get(scalar_for(b, value.type), width));
-    return types;
-  };
-  std::vector<llvm::Type*> parameters = types_of(routine.parameters);
-  if (is_masked) parameters.push_back(llvm::FixedVectorType::get(b.getInt1Ty(), width));
-  llvm::Type* result = llvm::StructType::get(b.getContext(), types_of(routine.body.results));
-  llvm::Function* made = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
-                                                llvm::Function::InternalLinkage, name, b.module());
-  VectorBuilder body(b.spec, *made, width);
-  body.is_one_point = b.is_one_point;
-  Vectors arguments;
-  for (llvm::Argument& parameter : made->args()) arguments.push_back(&parameter);
-  Value* active = is_masked ? arguments.back() : nullptr;
-  arguments.resize(routine.parameters.size());
-  Vectors results = RoutineEmitter(body, routine, active).run(arguments);
-  body.CreateAggregateRet(results.data(), static_cast<unsigned>(results.size()));
-  return made;
-}
-
-/// A function takes two of the CPU's vectors at a time. A rare one takes one, to compile sooner.
-Vectors call_routine(VectorBuilder& b, const maths::Routine& routine, const Vectors& arguments,
-                     Value* active, bool is_rare) {
-  const unsigned native = b.native_lanes(scalar_for(b, routine.real));
-  const unsigned width = b.is_one_point ? b.lanes : std::min(b.lanes, (is_rare ? 1 : 2) * native);
-  const bool is_masked = active != nullptr && has_masked_code(routine.body);
-  llvm::Function* function = define_routine(b, routine, width, is_masked);
-  std::vector<Vectors> parts(routine.body.results.size());
-  for (unsigned first = 0; first < b.lanes; first += width) {
-    Vectors slices;
-    for (Value* argument : arguments) slices.push_back(b.slice(argument, first, width));
-    if (is_masked) slices.push_back(b.slice(active, first, width));
-    Value* results = b.CreateCall(function, slices);
-    for (unsigned i = 0; i < parts.size(); ++i)
-      parts[i].push_back(b.CreateExtractValue(results, i));
-  }
-  Vectors joined;
-  for (const Vectors& part : parts) joined.push_back(b.join(part));
-  return joined;
-}
-
-Vectors emit_for_block(VectorBuilder& b, const ir::Node& call, const Vectors& arguments) {
-  const ir::Code code = ir::callee(call).code;
-  const bool is_inlined =
-      code == ir::Code::Instruction ||
-      (code == ir::Code::Inlined && !b.spec.calls_out_of_line && !b.is_in_rare_loop);
-  const maths::Routine& routine = ir::routine_of(call);
-  return is_inlined ? RoutineEmitter(b, routine, nullptr).run(arguments)
-                    : call_routine(b, routine, arguments, nullptr, false);
-}
-
 }  // namespace
 
-std::vector<Value*> emit_call(VectorBuilder& b, const ir::Node& call,
-                              llvm::ArrayRef<Value*> arguments) {
-  if (!b.is_one_point || !ir::is_transcendental(call))
-    return emit_for_block(b, call, arguments.vec());
-  b.lanes = static_cast<unsigned>(b.spec.target.vector_bytes / ir::size_of(call.type));
-  Vectors copies;
-  for (Value* argument : arguments)
-    copies.push_back(b.CreateShuffleVector(argument, std::vector(b.lanes, 0)));
-  Vectors results = emit_for_block(b, call, copies);
-  b.lanes = 1;
-  for (Value*& result : results) result = b.slice(result, 0, 1);
-  return results;
+llvm::Type* scalar_for(VectorBuilder& b, maths::Type type) {
+  if (type == maths::Type::Truth) return b.getInt1Ty();
+  if (is_real(type)) return is_narrow(type) ? b.getFloatTy() : b.getDoubleTy();
+  return b.getIntNTy(is_narrow(type) ? 32 : 64);
+}
+
+bool has_masked_code(const maths::Block& block) {
+  return std::ranges::any_of(
+      block.code, [](const maths::Instruction& next) { return next.op >= maths::Op::Choose; });
+}
+
+Vectors emit_routine(VectorBuilder& b, const maths::Routine& routine, const Vectors& arguments,
+                     Value* active) {
+  return RoutineEmitter(b, routine, active).run(arguments);
 }
 
 }  // namespace gridjit::cpu

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/backends/cpu/rare_calls.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 #include "runtime/digest.hpp"
 #include "runtime/files.hpp"
@@ -27,6 +28,7 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
       runtime::dump(folder, "gridjit_" + runtime::digest(identity) + ".ll",
                     emit(CodeFormat::Source));
     std::map<std::string, const void*> symbols{
+        {kCallRare, reinterpret_cast<void*>(call_rare)},
         {kCallLanes, reinterpret_cast<void*>(call_lanes)},
         {kCallShielded, reinterpret_cast<void*>(call_shielded)},
         {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};

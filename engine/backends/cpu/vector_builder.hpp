@@ -177,6 +177,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   bool is_in_rare_loop = false;  ///< There, short code matters more than quick code.
   /// Whether all lanes are one point, under the host's traps. Only what it needs is then computed.
   bool is_one_point = false;
+  /// The node whose routine is being emitted. The module of a rare routine has none.
+  const ir::Node* call_under_way = nullptr;
   unsigned lanes;
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 

@@ -205,17 +205,19 @@ Germ Germs::smooth(const ir::Function& function, const Germ& x) {
   const Id at = limit(x);
   const Id value = d_.apply(function, {&at, 1});
   const Id slope = d_.expand(function.slopes[0], "x f", std::array{at, value});
-  names.insert({{"x", at},
-                {"e", value},
-                {"s", slope},
-                {"is_real", d_.truth(!d_.is_complex(at))},
-                {"is_steep", d_.truth(function.is_among("exp exp2 erfc"))},
-                {"is_bounded",
-                 d_.truth(!d_.is_complex(at) && function.is_among("sin cos atan tanh erf j0 j1"))},
-                {"unit", d_.real(1 / std::log(function.name() == "log2"    ? 2
-                                              : function.name() == "log10" ? 10
-                                                                           : std::exp(1)))},
-                {"is_log", d_.truth(function.is_among("log log2 log10"))}});
+  names.insert(
+      {{"x", at},
+       {"e", value},
+       {"s", slope},
+       {"is_real", d_.truth(!d_.is_complex(at))},
+       {"is_steep", d_.truth(function.is_among("exp exp2 erfc"))},
+       {"is_bounded",
+        d_.truth(!d_.is_complex(at) &&
+                 function.is_among("sin cos atan tanh erf j0 j1 sinpi cospi np.sinc expit dawsn"))},
+       {"unit", d_.real(1 / std::log(function.name() == "log2"    ? 2
+                                     : function.name() == "log10" ? 10
+                                                                  : std::exp(1)))},
+       {"is_log", d_.truth(function.is_among("log log2 log10"))}});
   return by_rule(kSmooth, x, x, names);
 }
 
@@ -278,7 +280,10 @@ Germ Germs::call(const ir::Function& function, std::span<const Germ> arguments) 
   if (name == "atan2") return angle(x, y);
   if (name == "arg") return angle(part("imag"), part("real"));
   if (arguments.size() == 1) return smooth(function, x);
-  return by_rule("P = fmin(p, q); C = P > 0 ? e : 0; A = nan", x, y, {{"e", c}});
+  Germ result = x;
+  for (const Germ& next : arguments.subspan(1))
+    result = by_rule("P = fmin(p, q); C = P > 0 ? e : 0; A = nan", result, next, {{"e", c}});
+  return result;
 }
 
 }  // namespace gridjit::passes

@@ -12,7 +12,9 @@ using frontend::Operator;
 
 /// The functions whose last argument has no unit, and which have a power series round 0.
 constexpr std::string_view kRegular =
-    "sin cos tan sinh cosh tanh asin acos atan asinh atanh exp exp2 expm1 log1p erf erfc j0 j1 jn";
+    "sin cos tan sinh cosh tanh asin acos atan asinh atanh exp exp2 expm1 log1p erf erfc j0 j1 jn "
+    "jv i0 i1 iv spherical_jn sinpi cospi np.sinc expit erfinv erfcx dawsn lambertw gammainc "
+    "factorial ellipk ellipe airyai airybi hermite genlaguerre legendre chebyt gegenbauer";
 /// In entries of one product, so that a long one costs no more than its length.
 constexpr std::size_t kLongestWalk = 64;
 

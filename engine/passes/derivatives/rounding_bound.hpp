@@ -19,6 +19,7 @@ bool has_rounded_operand(const Derivation& d, const Activity& activity, const Ac
 /// The functions whose value has no unit, and passes through 0 with a slope of about 1.
 inline constexpr std::string_view kVanishingFunctions =
     "sin cos tan sinh tanh asin acos atan asinh acosh atanh expm1 log log2 log10 log1p erf j0 j1 "
-    "jn";
+    "jn jv i1 iv spherical_jn sinpi cospi np.sinc erfinv dawsn lambertw gammainc lgamma digamma "
+    "airyai airybi hermite genlaguerre legendre chebyt gegenbauer";
 
 }  // namespace gridjit::passes

@@ -176,7 +176,7 @@ Number Algebra::apply(const ir::Function& function, std::span<const Number> argu
   if (is_complex && function.form == Form::Power) return complex_power(arguments[0], arguments[1]);
   if (is_complex && !complex_form_of(function.name()).empty())
     return expand_complex(complex_form_of(function.name()), arguments);
-  if (function.form == Form::Defined) {
+  if (function.form == Form::Defined || (is_complex && !function.definition.empty())) {
     Environment names;
     for (const std::string_view name : ir::words(function.parameters))
       names.emplace(name, arguments[names.size()]);

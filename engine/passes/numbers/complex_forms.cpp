@@ -115,8 +115,6 @@ constexpr auto kForms = std::to_array<ComplexForm>({
     rare = complex(isinf(x) ? copysign(1, x) : x == 0 ? x : nan, isinf(x) or y == 0 ? copysign(0, y) : nan)
     p = abs(x) > flat ? complex(copysign(1, x), 4*t/b*exp(-2*abs(x))) : complex(b*sqrt(1 + s*s)*s/d, t/d)
     d == d ? p : rare)"},
-  {"sech", "1/cosh(z)"},
-  {"csch", "1/sinh(z)"},
   {"sin", "p = sinh(complex(-y, x)); complex(imag(p), -real(p))"},
   {"cos", "cosh(complex(-y, x))"},
   {"tan", "p = tanh(complex(-y, x)); complex(imag(p), -real(p))"},
