@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <span>
 #include <unordered_set>
 #include <utility>
 
@@ -29,7 +30,7 @@ class StatementParser {
 
   Syntax run() && {
     for (skip_semicolons(); peek().kind != TokenKind::End; skip_semicolons()) parse_next();
-    if (!loops_.empty()) fail(loops_.back().brace, "the bracket '{' is never closed");
+    if (!loops_.empty()) refuse_open_brace(loops_.back().brace);
     if (syntax_.statements.empty()) fail(peek().span, "there is no formula: the text is empty");
     return std::move(syntax_);
   }
@@ -78,16 +79,72 @@ class StatementParser {
 
   /// Takes the body of `function`, whose last expression becomes the function's own.
   void parse_block(Statement function, Span start) {
-    const std::size_t first = syntax_.statements.size();
+    std::vector<Statement>& statements = syntax_.statements;
+    const std::size_t first = statements.size();
+    const Span brace = peek().span;
+    const auto has_value = [&] {
+      return statements.size() > first && statements.back().kind == StatementKind::Result;
+    };
+    is_in_block_ = true;
     ++next_;
-    for (skip_semicolons(); !at("}") || !loops_.empty(); skip_semicolons()) parse_next();
-    result_lacks_semicolon_ = false;
-    function.first = syntax_.statements.back().first;
-    function.root = syntax_.statements.back().root;
+    for (skip_semicolons(); !at("}") || !loops_.empty(); skip_semicolons()) {
+      if (peek().kind == TokenKind::End)
+        refuse_open_brace(loops_.empty() ? brace : loops_.back().brace);
+      if (has_value()) {
+        fail(statements.back().whole,
+             "a block has one value, its last expression, so '}' must follow this; to keep it for "
+             "later, give it a name, and for several values, write [a, b]");
+      }
+      parse_next();
+    }
+    is_in_block_ = false;
+    if (statements.size() == first)
+      fail({brace.begin, peek().span.end}, "the block is empty; it needs the function's value");
+    if (!has_value()) {
+      fail(peek().span,
+           fmt::format("a block ends with an expression, which is the function's value, as in "
+                       "{{ ...; {} }}",
+                       syntax_.source.excerpt(statements.back().name)));
+    }
+    function.first = statements.back().first;
+    function.root = statements.back().root;
     function.whole = {start.begin, peek().span.end};
-    function.block = syntax_.statements.size() - 1 - first;
-    syntax_.statements.back() = std::move(function);
+    function.block = statements.size() - 1 - first;
+    statements.back() = std::move(function);
+    for (Statement& inner : std::span(statements).subspan(first, statements.back().block))
+      inner.is_in_block = true;
     ++next_;
+    const TokenKind after = peek().kind;
+    if (!peek().starts_line && after != TokenKind::End && after != TokenKind::Semicolon &&
+        after != TokenKind::Comma && !at("}")) {
+      fail(peek().span,
+           "a block is the whole body of its function; move this inside, or put ';' before it");
+    }
+    skip_end_of_braces();
+  }
+
+  [[noreturn]] void refuse_open_brace(Span brace) const {
+    fail(brace, "the bracket '{' is never closed");
+  }
+
+  void skip_end_of_braces() {
+    if (peek().kind == TokenKind::Comma) ++next_;
+    if (is_sign(peek())) refuse_leading_sign(syntax_.source, peek());
+  }
+
+  /// Refuses what cannot stand in the loop or the block that is open.
+  void check_place(StatementKind kind, Span start) const {
+    if (is_in_block_ && kind == StatementKind::Function)
+      fail(start, "a function cannot be defined inside another; define it before, by itself");
+    if (is_in_block_ && kind == StatementKind::Assignment) {
+      fail(start,
+           "a function cannot assign to an array; assign its value outside, as in v[i] = f(u[i])");
+    }
+    if (!loops_.empty() && kind != StatementKind::Local) {
+      fail(start,
+           "a loop only redefines locals, as in n = n + 1; put functions before it, and results "
+           "and assignments to arrays after it");
+    }
   }
 
   void parse_statement() {
@@ -95,7 +152,10 @@ class StatementParser {
     statement.depth = loops_.size();
     const Token& start = peek();
     parse_head(statement);
-    if (statement.kind == StatementKind::Function && at("{")) {
+    if (at("{")) {
+      if (statement.kind != StatementKind::Function)
+        fail(peek().span, "a block is the body of a function, as in f(x) = { a = 2*x; a + 1 }");
+      check_place(statement.kind, start.span);
       parse_block(std::move(statement), start.span);
       return;
     }
@@ -104,13 +164,11 @@ class StatementParser {
     if (at_assignment()) parse_right_side(statement, start.indentation);
     statement.root = next_expr() - 1;
     statement.whole = {start.span.begin, tokens_[next_ - 1].span.end};
+    if (at("{") && statement.kind == StatementKind::Result && is_head(statement.root))
+      fail(peek().span, "a function has '=' before its block, as in f(x) = { a = 2*x; a + 1 }");
     if (at("while") || at("{"))
       fail(peek().span, "a loop is written repeat 100 while condition { a = ...; b = ... }");
-    if (!loops_.empty() && statement.kind != StatementKind::Local) {
-      fail(start.span,
-           "a loop only redefines locals, as in n = n + 1; put functions before it, and results "
-           "and assignments to arrays after it");
-    }
+    check_place(statement.kind, start.span);
     parse_end(statement);
     require_room(1);
     syntax_.statements.push_back(std::move(statement));
@@ -188,8 +246,15 @@ class StatementParser {
     syntax_.statements[repeat].whole.end = peek().span.end;
     loops_.pop_back();
     ++next_;
-    if (peek().kind == TokenKind::Comma) ++next_;
-    if (is_sign(peek())) refuse_leading_sign(syntax_.source, peek());
+    skip_end_of_braces();
+  }
+
+  /// Whether it is a call of names alone, as the head of a function is.
+  [[nodiscard]] bool is_head(ExprId id) const {
+    const Expr& call = syntax_.exprs[id];
+    return call.kind == ExprKind::Call && std::ranges::all_of(call.children, [&](ExprId child) {
+             return syntax_.exprs[child].kind == ExprKind::Name;
+           });
   }
 
   /// Takes `name =` or `name(a, b) =` if the statement starts with one.
@@ -252,7 +317,7 @@ class StatementParser {
 
   void parse_end(const Statement& statement) {
     const bool is_result = statement.kind == StatementKind::Result;
-    if (is_result) {
+    if (is_result && !is_in_block_) {
       if (result_lacks_semicolon_) {
         fail(syntax_.exprs[statement.root].span,
              "a second result follows a line break; put an operator between the two to join them, "
@@ -285,6 +350,7 @@ class StatementParser {
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
   std::vector<OpenLoop> loops_;
+  bool is_in_block_ = false;
   bool result_lacks_semicolon_ = false;
 };
 
@@ -304,7 +370,7 @@ std::uint64_t fingerprint(const Syntax& syntax) {
     for (const ExprId child : expr.children) add(child);
   }
   for (const Statement& statement : syntax.statements)
-    add(statement.kind, statement.name.begin, statement.root);
+    add(statement.kind, statement.name.begin, statement.root, statement.block);
   add(syntax.declared_indices.size());
   return hash;
 }

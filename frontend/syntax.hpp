@@ -106,14 +106,22 @@ struct Statement {
   /// Of a function whose body is a block: how many of the statements just before it are that
   /// block's. Its own expression is the block's last.
   std::size_t block = 0;
+  bool is_in_block = false;
 
-  /// Whether it is outside every loop, or is the first statement of an outermost one.
+  /// Whether it is outside every block and loop, or is the first statement of an outermost loop.
   [[nodiscard]] bool is_top_level() const {
-    return depth == (kind == StatementKind::Repeat ? 1 : 0);
+    return !is_in_block && depth == (kind == StatementKind::Repeat ? 1 : 0);
   }
 
-  /// Whether it defines a local outside every loop.
+  /// Whether it gives its name a value.
+  [[nodiscard]] bool defines_local() const {
+    return kind == StatementKind::Local || kind == StatementKind::Carried ||
+           kind == StatementKind::Final;
+  }
+
+  /// Whether it defines a local outside every block and loop.
   [[nodiscard]] bool is_outer_local() const {
+    if (is_in_block) return false;
     return kind == StatementKind::Local ? depth == 0 : kind == StatementKind::Final && depth == 1;
   }
 };
@@ -126,6 +134,13 @@ struct Syntax {
   std::vector<Statement> statements{};
   /// Names that are indices though no `for` here says so, since a later line of the console will.
   std::vector<Span> declared_indices{};
+
+  /// Whether no earlier statement belongs with this one, as those of a loop do with each other, and
+  /// those of a block with their function.
+  [[nodiscard]] bool starts_unit(std::size_t statement) const {
+    if (statement > 0 && statements[statement - 1].is_in_block) return false;
+    return statements[statement].is_in_block || statements[statement].is_top_level();
+  }
 
   /// Where the run of the subtree of `root` starts.
   [[nodiscard]] ExprId first_of(ExprId root) const {

@@ -113,18 +113,23 @@ bool AxisUsage::is_stored(const Definition& user, const Use& use, const Definiti
   return !use.has_literal_subscript || !result->dimensions.front().holds_components;
 }
 
-std::optional<Derivative> AxisUsage::derivative_at(const Definition& user, const Use& use) const {
-  if (!use.is_builtin("diff(") || use.expr->children.size() < 2) return std::nullopt;
-  const auto span_of = [&](std::size_t c) {
-    return user.in_entry(user.expr(use.expr->children[c]).span);
-  };
-  Derivative derivative{&user, span_of(0), span_of(1), nullptr};
-  const std::span<const Use> variable = user.uses_in({span_of(1).begin, span_of(1).begin + 1});
-  if (variable.empty()) return derivative;
-  derivative.variable = variable[0].span;
-  derivative.by = workspace_.meaning(user, variable[0]);
-  if (derivative.by && derivative.by->kind == Definition::Kind::Axis) return std::nullopt;
-  return derivative;
+std::vector<Derivative> AxisUsage::derivatives_at(const Definition& user, const Use& use) const {
+  if (!use.is_builtin("diff(") || use.expr->children.size() < 2) return {};
+  const auto span_of = [&](ExprId id) { return user.in_entry(user.expr(id).span); };
+  const ExprId second = use.expr->children[1];
+  const bool lists_variables = user.expr(second).kind == ExprKind::Vector;
+  std::vector<Derivative> derivatives;
+  for (const ExprId id : lists_variables ? user.expr(second).children : std::vector{second}) {
+    Derivative derivative{&user, span_of(use.expr->children[0]), span_of(id), nullptr};
+    const std::span<const Use> variable = user.uses_in({span_of(id).begin, span_of(id).begin + 1});
+    if (!variable.empty()) {
+      derivative.variable = variable[0].span;
+      derivative.by = workspace_.meaning(user, variable[0]);
+    }
+    if (!derivative.by || derivative.by->kind != Definition::Kind::Axis)
+      derivatives.push_back(derivative);
+  }
+  return derivatives;
 }
 
 bool AxisUsage::measures(const Derivative& derivative, const Definition& axis) const {
@@ -178,7 +183,7 @@ Usage AxisUsage::find_usage(const Definition& definition,
 void AxisUsage::add_use(Usage& usage, const Definition& user, const Use& use) {
   const SharedDefinition used = workspace_.meaning(user, use);
   if (!used) {
-    usage.differentiates = usage.differentiates || derivative_at(user, use);
+    usage.differentiates = usage.differentiates || !derivatives_at(user, use).empty();
     usage.lists_axes = usage.lists_axes || lists_axes(use);
     usage.wants_axes = usage.wants_axes || lists_axes(use) || use.is_builtin("integrate(") ||
                        use.is_builtin("laplacian(");

@@ -37,8 +37,9 @@ class AxisUsage {
 
   /// Whether `use` stands for an array that takes a job of its own.
   bool is_stored(const Definition& user, const Use& use, const Definition& used);
-  [[nodiscard]] std::optional<Derivative> derivative_at(const Definition& user,
-                                                        const Use& use) const;
+  /// One for each variable, if `use` calls `diff`.
+  [[nodiscard]] std::vector<Derivative> derivatives_at(const Definition& user,
+                                                       const Use& use) const;
   /// Whether what is differentiated depends on where the points of `axis` lie, as its sums and its
   /// spacing do, and not just on the coordinate of one point.
   [[nodiscard]] bool measures(const Derivative& derivative, const Definition& axis) const;

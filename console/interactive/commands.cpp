@@ -32,6 +32,7 @@ constexpr std::string_view kConsoleExamples = R"(Lines
   k = 8                 a definition; change it, and all that uses it follows
   f = sin(k*hypot(x,y)) a field, over the axes that it uses
   bump(s) = exp(-s^2)   a function
+  g(s) = {a = 2*s; a^a} a function with locals; it may have loops
   u = @u.npy            an array from a file
   v[i] = u[i+1] - u[i]  index notation
   integrate(f^2)        an expression, which is shown

@@ -96,20 +96,24 @@ std::vector<std::vector<Token>> cut_into_pieces(const Entry& entry, std::uint32_
   std::vector<std::vector<Token>> pieces(1);
   int depth = 0;
   bool defines = false;
+  bool has_block = false;
   for (std::size_t t = 0; t < tokens.size(); ++t) {
     Token token = tokens[t];
     token.span = {token.span.begin + offset, token.span.end + offset};
     depth += bracket_step(token, entry.text);
     defines = defines || token.kind == TokenKind::Assign || token.kind == TokenKind::Update;
+    // What follows a block stays with it, so that the parser can refuse `f(x) = { x } + 1`.
+    if (token.kind == TokenKind::Brace && t > 0 && tokens[t - 1].kind == TokenKind::Assign)
+      has_block = true;
     // A comma ends a definition, but the parser has advice for a decimal one.
     const bool is_decimal = t + 1 < tokens.size() && tokens[t + 1].kind == TokenKind::Number;
     const bool separates =
         depth == 0 && (token.kind == TokenKind::Semicolon ||
                        (token.kind == TokenKind::Comma && defines && !is_decimal));
     if (!separates) pieces.back().push_back(token);
-    if (!separates && (depth != 0 || token.kind != TokenKind::Brace)) continue;
+    if (!separates && (depth != 0 || token.kind != TokenKind::Brace || has_block)) continue;
     pieces.emplace_back();
-    defines = false;
+    defines = has_block = false;
   }
   std::erase_if(pieces, [](const std::vector<Token>& piece) { return piece.empty(); });
   return pieces;

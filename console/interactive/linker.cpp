@@ -148,8 +148,8 @@ class Linker {
     for (const Use& use : definition.uses) {
       if (is_inside(part.totals, use)) continue;
       const Span through = &definition == root_.definition ? use.span : reach.through;
-      if (const std::optional<Derivative> derivative = usage_.derivative_at(definition, use))
-        refuse_moving_axis(derivatives_.emplace_back(*derivative));
+      for (const Derivative& derivative : usage_.derivatives_at(definition, use))
+        refuse_moving_axis(derivatives_.emplace_back(derivative));
       const bool calls_own = use.is_called() && use.is_linked;
       if (part.has_other_axes && definition.kind != Kind::Function &&
           (calls_own || reduces_unnamed_axes(use)))
@@ -352,17 +352,23 @@ class Linker {
     std::vector<frontend::Statement*> in_order;
     for (frontend::Statement& copy : copies) in_order.push_back(&copy);
     std::ranges::sort(in_order, {}, &frontend::Statement::first);
-    for (frontend::Statement* copy : in_order) relocate(definition, *copy);
+    for (frontend::Statement* copy : in_order) {
+      // A block lies within the text of its function, which is the last of the parts.
+      const bool is_function = definition.kind == Kind::Function;
+      if (is_function ? copy == in_order.front() : copy->is_top_level())
+        copy_text(definition, is_function ? copies.back().whole : copy->whole);
+      relocate(definition, *copy);
+    }
     for (frontend::Statement& copy : copies) tree_.add(std::move(copy));
+  }
+
+  void copy_text(const Definition& definition, Span whole) {
+    tree_.stand_for(definition, definition.in_entry(whole));
+    shift_ = tree_.add_text(definition.syntax->source.text(whole), true).begin - whole.begin;
   }
 
   /// Copies the expressions of `part`, and makes it refer to the copies.
   void relocate(const Definition& definition, frontend::Statement& part) {
-    if (part.is_top_level()) {
-      tree_.stand_for(definition, definition.in_entry(part.whole));
-      shift_ =
-          tree_.add_text(definition.syntax->source.text(part.whole), true).begin - part.whole.begin;
-    }
     std::map<ExprId, const Definition*> totals;  // By their first expressions.
     for (const SharedDefinition& total : parts_[&definition].totals)
       totals.emplace(total->parts[0].first, total.get());

@@ -35,13 +35,20 @@ void find_uses(Statement& statement, std::span<const LexicalContext> contexts) {
   std::map<std::string_view, Role> roles;
   const auto text = [&](Span name) { return statement.syntax->source.text(name); };
   for (const frontend::Statement& part : statement.parts) {
-    if (part.kind == StatementKind::Carried) roles.emplace(text(part.name), Role::Defined);
+    const Role role = part.is_in_block ? Role::Hidden : Role::Defined;
+    if (part.kind == StatementKind::Carried || (part.is_in_block && part.defines_local()))
+      roles.emplace(text(part.name), role);
     if (part.kind == StatementKind::Local || part.kind == StatementKind::Function)
-      add(part.name, part.kind == StatementKind::Function, Role::Defined);
+      add(part.name, part.kind == StatementKind::Function, role);
     for (const Span name : part.parameters)
       roles.emplace(text(name), add(name, false, Role::Hidden).role);
   }
+  std::set<std::string_view> with_values;
+  for (const Span name : statement.parts.back().parameters) with_values.insert(text(name));
   for (const frontend::Statement& part : statement.parts) {
+    // In a block's first `k = 2*k`, the right side has the k from outside.
+    const bool starts_local =
+        part.is_in_block && part.defines_local() && with_values.insert(text(part.name)).second;
     if (part.kind == StatementKind::Carried || part.kind == StatementKind::Final) continue;
     for (ExprId id = part.first; id <= part.root; ++id) {
       const Expr& expr = statement.expr(id);
@@ -51,6 +58,7 @@ void find_uses(Statement& statement, std::span<const LexicalContext> contexts) {
       use.expr = &expr;
       use.is_in_subscript = contexts[id].is_in_subscript;
       if (const auto own = roles.find(use.key); own != roles.end()) use.role = own->second;
+      if (starts_local && use.key == text(part.name)) use.role = Role::Read;
       if (part.kind == StatementKind::Assignment && expr.mark == part.name)
         use.role = Role::Defined;
       const Expr& binder = statement.expr(contexts[id].reducer.value_or(id));
@@ -94,15 +102,16 @@ std::vector<Statement> parse_statements(const SharedEntry& entry, std::uint32_t 
                                         std::string_view text) try {
   const auto syntax = std::make_shared<const frontend::Syntax>(frontend::parse(text));
   std::vector<Statement> statements;
-  for (const frontend::Statement& part : syntax->statements) {
-    if (part.is_top_level())
-      statements.push_back(
-          {.place = {entry}, .form = form_of(part.kind), .syntax = syntax, .offset = offset});
+  for (std::size_t s = 0; const frontend::Statement& part : syntax->statements) {
+    if (syntax->starts_unit(s++))
+      statements.push_back({.place = {entry}, .syntax = syntax, .offset = offset});
     statements.back().parts.push_back(part);
+    if (!part.is_top_level()) continue;
+    statements.back().form = form_of(part.kind);
+    statements.back().place.span = statements.back().in_entry(part.whole);
   }
   const std::vector<LexicalContext> contexts = frontend::find_lexical_contexts(*syntax);
   for (Statement& statement : statements) {
-    statement.place.span = statement.in_entry(statement.parts.front().whole);
     statement.body = statement.in_entry(statement.root().span);
     find_uses(statement, contexts);
     for (const frontend::Statement& part : statement.parts) {

@@ -32,7 +32,7 @@ struct Use {
     Read,
     Defined,  ///< In a loop, every use of a name that the loop assigns.
     Reduced,  ///< It follows `for`, or is hidden by one that does: an axis, or else an index.
-    Hidden,   ///< A parameter, or the index of a `range`.
+    Hidden,   ///< A parameter, a local of a block, or the index of a `range`.
   };
 
   std::string key;
@@ -72,7 +72,8 @@ struct Statement {
 
   std::shared_ptr<const frontend::Syntax> syntax{};  ///< Null for an axis or a file.
   std::uint32_t offset = 0;  ///< Where that tree's text starts in the entry.
-  /// Its statements in that tree: those of a loop, the components of a result, or else one.
+  /// Its statements in that tree: those of a loop, a function after those of its block, the
+  /// components of a result, or else one.
   std::vector<frontend::Statement> parts{};
 
   AxisForm axis_form{};

@@ -1,6 +1,8 @@
 #include "engine/api/definitions.hpp"
 
 #include <atomic>
+#include <ranges>
+#include <set>
 
 #include "engine/api/formula.hpp"
 #include "engine/api/refuse.hpp"
@@ -30,10 +32,34 @@ std::shared_ptr<const names::HostDefinition> definition_of(Meaning meaning) {
       ErrorCode::UnknownName, source.text(name));
 }
 
+/// A function may use no input, nor an index that it does not reduce. A local of a block may leave
+/// that to a later statement, as in `{ t = j^2; sum(t for j in range(n)) }`.
+void require_closed(const frontend::Syntax& syntax, const names::Names& names,
+                    const names::HostLibrary& library) {
+  const std::vector<frontend::LexicalContext> contexts = frontend::find_lexical_contexts(syntax);
+  std::set<std::string_view> reduced_later;
+  for (const frontend::Statement& statement : syntax.statements | std::views::reverse) {
+    if (!statement.is_in_block) reduced_later.clear();
+    for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+      const frontend::Expr& expr = syntax.exprs[id];
+      const names::Binding::Kind kind = names.bindings[id].kind;
+      const bool is_free = kind == names::Binding::Kind::Input ||
+                           (kind == names::Binding::Kind::Index && !contexts[id].reducer &&
+                            !reduced_later.contains(syntax.source.text(expr.mark)));
+      if (is_free && expr.kind == frontend::ExprKind::Name)
+        refuse_free_name(syntax.source, expr.mark, library);
+    }
+    for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
+      if (syntax.exprs[id].kind == frontend::ExprKind::For)
+        reduced_later.insert(syntax.source.text(syntax.exprs[id].mark));
+    }
+  }
+}
+
 names::HostText parse_functions(std::string_view text, const names::HostLibrary& library) {
   frontend::Syntax syntax = frontend::parse(text);
   for (const frontend::Statement& statement : syntax.statements) {
-    if (statement.kind == frontend::StatementKind::Function) continue;
+    if (statement.kind == frontend::StatementKind::Function || statement.is_in_block) continue;
     syntax.source.fail(
         ErrorKind::Syntax,
         statement.kind == frontend::StatementKind::Result ? syntax.exprs[statement.root].span
@@ -41,14 +67,7 @@ names::HostText parse_functions(std::string_view text, const names::HostLibrary&
         "only functions can be added as text, as in f(x) = 2*x; add a constant by its value");
   }
   names::Names names = names::resolve_names(syntax, {}, {}, library);
-  const std::vector<frontend::LexicalContext> contexts = frontend::find_lexical_contexts(syntax);
-  for (std::size_t id = 0; id < syntax.exprs.size(); ++id) {
-    const names::Binding::Kind kind = names.bindings[id].kind;
-    const bool is_free = kind == names::Binding::Kind::Input ||
-                         (kind == names::Binding::Kind::Index && !contexts[id].reducer);
-    if (is_free && syntax.exprs[id].kind == frontend::ExprKind::Name)
-      refuse_free_name(syntax.source, syntax.exprs[id].mark, library);
-  }
+  require_closed(syntax, names, library);
   return {std::move(syntax), std::move(names)};
 }
 
@@ -86,6 +105,7 @@ Definitions& Definitions::add_functions(std::string_view text) {
   const auto parsed = std::make_shared<const names::HostText>(parse_functions(text, *state_));
   const frontend::Syntax& syntax = parsed->syntax;
   for (std::size_t s = 0; s < syntax.statements.size(); ++s) {
+    if (syntax.statements[s].is_in_block) continue;
     changed().functions[std::string(syntax.source.text(syntax.statements[s].name))] =
         definition_of(names::HostFormula{parsed, s});
   }

@@ -41,6 +41,9 @@ ir::IndexSet find_axes_read(const Call& call) {
         add(call.plan().parameters[node.payload].which);
     }
   }
+  for (const ir::Parameter& parameter : call.plan().parameters) {
+    if (parameter.kind == ir::Parameter::Kind::Spacing) axes |= ir::only(parameter.which);
+  }
   return axes;
 }
 

@@ -52,7 +52,7 @@ Formula::Formula(std::shared_ptr<const frontend::Syntax> syntax, std::vector<std
     input_numbers_.emplace(input, input_numbers_.size());
   own_results_ = names::default_results(syntax_);
   for (const frontend::Statement& statement : syntax_.statements) {
-    if (statement.kind != frontend::StatementKind::Function)
+    if (statement.kind != frontend::StatementKind::Function && !statement.is_in_block)
       defined_.emplace(syntax_.source.text(statement.name), &statement);
   }
   for (const frontend::Expr& expr : syntax_.exprs) {

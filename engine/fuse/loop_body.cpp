@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "engine/fuse/guards.hpp"
+#include "engine/fuse/point_counts.hpp"
 #include "engine/ir/loop.hpp"
 #include "engine/step/cost.hpp"
 
@@ -25,8 +26,10 @@ class BodyCutter {
     }
   }
 
-  std::vector<NodeId> run() && {
+  /// `count` is the operand that has the count.
+  std::vector<NodeId> run(std::size_t count) && {
     auto loop = std::make_shared<Loop>();
+    loop->count = count;
     NodeId condition = in_body(recurrence_.condition);
     std::vector<NodeId> nexts;
     for (const ir::Recurrence::State& state : recurrence_.state)
@@ -46,6 +49,7 @@ class BodyCutter {
       loop->exits.push_back({loop.get(), slot});
     }
     loop->outputs.push_back(condition);
+    skip_unneeded_loops(body_, loop->outputs);
     guard_natives(body_, loop->outputs);
     // In this order, all of the state is computed before the first select ends its branch.
     loop->body = ir::pruned(body_, loop->outputs);
@@ -63,10 +67,10 @@ class BodyCutter {
   }
 
  private:
-  /// It decides only how work is shared out, so a guess serves where the count is an input.
+  /// It decides only how work is shared out, so a guess serves where the count is no constant.
   [[nodiscard]] double typical_cost(const Loop& loop, bool takes_all_turns) const {
     constexpr double kMostCost = 1e12;
-    const ir::Node& count = outer_[recurrence_.count];
+    const ir::Node& count = outer_[operands_[loop.count]];
     double iterations = step::kGuessedIterations;
     if (count.op == Op::Constant)
       iterations =
@@ -126,7 +130,12 @@ class BodyCutter {
 }  // namespace
 
 std::vector<NodeId> close_loop(StepBuilder& step, const ir::Recurrence& loop) {
-  return BodyCutter(step, loop).run();
+  if (step.graph[loop.count].indices == 0) return BodyCutter(step, loop).run(Loop::kTurns);
+  const ir::Recurrence counting = with_countdown(step, loop);
+  std::vector<NodeId> finals =
+      BodyCutter(step, counting).run(Loop::kFirstState + loop.state.size());
+  finals.pop_back();
+  return finals;
 }
 
 }  // namespace gridjit::fuse

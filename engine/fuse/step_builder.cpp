@@ -4,6 +4,7 @@
 
 #include "engine/fuse/fast_math.hpp"
 #include "engine/fuse/guards.hpp"
+#include "engine/fuse/point_counts.hpp"
 #include "engine/ir/functions.hpp"
 
 namespace gridjit::fuse {
@@ -89,6 +90,7 @@ NodeId StepBuilder::load(const Access& access, DType dtype, std::size_t part,
 
 Task StepBuilder::finish(std::vector<NodeId> stores) {
   if (is_fast_) rewrite_for_speed(*this, stores);
+  skip_unneeded_loops(graph, stores);
   guard_natives(graph, stores);
   // Depth first, every term of an unrolled sum would stay alive from one store to the next.
   const bool goes_by_terms = stores.size() > 1 && loads_.size() > 8;

@@ -61,10 +61,12 @@ enum class Op : std::uint8_t {
   Wrap,       ///< (subscript)
   Clamp,      ///< (subscript)
   Search,     ///< [buffer](table, x) The last knot that is not past x.
-  Entry,      ///< [buffer, k](table, Search) The element k - 1 places on, or the nearest.
-  IfSorted,   ///< (truth, is_unsorted) The truth. A call that needs it fails if the knots fall.
+  /// [buffer, k](table, a Search for each dimension) The nearest element to one that is d - 1
+  /// places on in each, where d is a digit of k in base 3, the lowest for the first dimension.
+  Entry,
+  IfSorted,  ///< (truth, is_unsorted) The truth. A call that needs it fails if the knots fall.
 
-  Count,  ///< [CountOf](value) It must be whole and uniform.
+  Count,  ///< [CountOf](value) It must be whole, and as a bound of a range, uniform.
   For,    ///< [index, label](the Counts of its range, if it has one)
   /// [Callee](term, For...) With no For it runs over every dimension. With another Reduce in their
   /// place, it runs over what that does.

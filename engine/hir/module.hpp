@@ -146,6 +146,8 @@ struct Module {
   std::vector<Region> regions;
   std::vector<State> states;
   std::vector<std::string_view> labels;
+  /// By label of a parameter or a block's local: a number, from 1, of the call that it belongs to.
+  std::map<std::size_t, std::size_t> label_scopes;
   std::vector<frontend::Span> spans;
 
  private:

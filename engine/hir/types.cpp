@@ -36,8 +36,14 @@ int width_of_builtin(const Module& module, const Node& node, int widest) {
   const ir::Function& function = node.function();
   const auto is_index = [&](Id id) { return module.graph[id].op == Op::For; };
   const auto indices = static_cast<int>(std::ranges::count_if(node.operands, is_index));
-  if (function.form == Form::Interpolation || function.is_among("diff laplacian"))
-    return node.operands.empty() ? Type::kScalar : module.graph[node.operands[0]].type.width;
+  const auto width = [&](std::size_t i) {
+    return i < node.operands.size() ? module.graph[node.operands[i]].type.width : Type::kScalar;
+  };
+  if (function.form == Form::Interpolation) {
+    const bool is_one_point = width(1) != Type::kScalar && width(2) == Type::kScalar;
+    return is_one_point ? Type::kScalar : width(0);
+  }
+  if (function.is_among("diff laplacian")) return std::max(width(0), width(1));
   if (function.name() == "grad") return static_cast<int>(module.space.rank());
   if (function.is_among("cross curl")) return 3;
   if (indices > 1 && function.numbers_terms()) return indices;
@@ -175,6 +181,7 @@ Type by_rule(const Module& module, const Node& node) {
               .reduced = type.reduced,
               .is_complex = of(0).is_complex,
               .is_active = true};
+    case Op::Count:
     case Op::IfSorted:
     case Op::Search: return {type.indices, type.shape, type.reduced};
     case Op::Reduce: return of_reduce(module, node);

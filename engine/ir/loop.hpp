@@ -13,7 +13,7 @@ namespace gridjit::ir {
 /// A Repeat node's operands are a guard as a Native has, the most iterations, which is uniform, the
 /// first state, and what else the body uses. In the body, a Carried's payload is a place among
 /// them. Where the condition fails the body keeps the state, so lanes that are done may go on with
-/// others.
+/// others. A count that differs from point to point is the first value of a countdown in the state.
 struct Loop : std::enable_shared_from_this<Loop> {
   static constexpr std::size_t kGuard = 0;
   static constexpr std::size_t kTurns = 1;
@@ -28,6 +28,7 @@ struct Loop : std::enable_shared_from_this<Loop> {
   Graph body;
   std::vector<NodeId> outputs;  ///< The next state, and lastly the condition.
   std::vector<Exit> exits;      ///< By value of the state.
+  std::size_t count = kTurns;   ///< The operand that has the count.
   bool calls_natives = false;
   bool is_rare = false;  ///< As its Recurrence is.
   double cost = 0;       ///< Of a run of typical length.

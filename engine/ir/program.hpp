@@ -182,7 +182,7 @@ struct Recurrence {
     NodeId next;
   };
 
-  NodeId count;  ///< The most iterations; a uniform Int.
+  NodeId count;  ///< The most iterations: an Int, which may differ from point to point.
   NodeId condition;
   std::vector<State> state{};
   bool is_rare = false;  ///< Whether its condition holds at so few points that its cost is none.
@@ -192,7 +192,7 @@ struct LoopFacts {
   std::size_t size;  ///< The nodes of one iteration.
   bool is_rare;
   IndexSet bound;                   ///< What marks its state among the indices.
-  std::optional<Quantity> count{};  ///< Set if its state enters a reduction.
+  std::optional<Quantity> count{};  ///< Set if it is uniform and the state enters a reduction.
 };
 
 /// An index as one statement or reduction binds it. Each call gives it a range.

@@ -41,8 +41,7 @@ bool is_well_typed(const Program& program, const Node& node) {
     }
     case Op::Loop: {
       const Recurrence loop = program.recurrence_of(node);
-      return type(loop.count) == Type::Int && program.graph[loop.count].indices == 0 &&
-             type(loop.condition) == Type::Bool &&
+      return type(loop.count) == Type::Int && type(loop.condition) == Type::Bool &&
              std::ranges::all_of(loop.state, [&](const Recurrence::State& state) {
                return program.graph[state.carried].op == Op::Carried &&
                       type(state.first) == type(state.carried) &&

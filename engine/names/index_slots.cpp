@@ -24,7 +24,8 @@ std::vector<bool> find_pinned(const frontend::Syntax& syntax,
       is_named[index] = true;
       const bool is_free =
           syntax.exprs[id].kind == frontend::ExprKind::Name && !contexts[id].reducer;
-      if (is_free || statement.kind == frontend::StatementKind::Function) is_pinned[index] = true;
+      if (is_free || statement.is_in_block || statement.kind == frontend::StatementKind::Function)
+        is_pinned[index] = true;
     }
   }
   for (std::size_t index = 0; index < is_named.size(); ++index) {
@@ -70,7 +71,7 @@ void fit_indices_into_slots(const frontend::Syntax& syntax,
     }
   }
 
-  // The pinned follow in their old order, which keeps the iterations together and the host's last.
+  // The pinned follow in their old order, which keeps the host's and the iterations last.
   std::vector<std::size_t> moved;
   for (std::size_t index = 0; index < is_pinned.size(); ++index) {
     moved.push_back(slots.size());

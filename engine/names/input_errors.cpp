@@ -131,6 +131,15 @@ void refuse_valueless(const Syntax& syntax, Span name) {
       ErrorCode::NoValueYet, syntax.source.text(name));
 }
 
+void refuse_early_use(const Syntax& syntax, Span name) {
+  syntax.source.fail(
+      ErrorKind::Name, name,
+      fmt::format("'{}' is used before this block defines it; a block runs in order, "
+                  "so move the definition up, or choose another name for it",
+                  syntax.source.excerpt(name)),
+      ErrorCode::NoValueYet, syntax.source.text(name));
+}
+
 void check_undeclared_input(const Syntax& syntax, const Names& names, std::string_view input) {
   const auto refuse_as = [&](Span span, std::string_view role) {
     syntax.source.fail(
@@ -140,7 +149,7 @@ void check_undeclared_input(const Syntax& syntax, const Names& names, std::strin
             input, role));
   };
   for (const Statement& statement : syntax.statements) {
-    if (syntax.source.text(statement.name) != input) continue;
+    if (statement.is_in_block || syntax.source.text(statement.name) != input) continue;
     if (statement.kind == StatementKind::Local) refuse_as(statement.name, "a local");
     if (statement.update) refuse_as(statement.name, "a result");
   }
@@ -186,6 +195,16 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
                     shown, syntax.source.excerpt(syntax.exprs[read->children[0]].span)));
   }
   for (const Statement& statement : syntax.statements) {
+    if (statement.is_in_block) {
+      const bool is_elsewhere =
+          span.end <= statement.whole.begin || span.begin >= statement.whole.end;
+      if (statement.kind == StatementKind::Local && is_elsewhere &&
+          syntax.source.text(statement.name) == name) {
+        refuse(ErrorCode::UnknownName,
+               unknown_name_with(name, "; a local of a function's block is known only in there"));
+      }
+      continue;
+    }
     if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
     if (statement.kind != StatementKind::Assignment || syntax.source.text(statement.name) != name)
       continue;

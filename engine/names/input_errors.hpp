@@ -36,4 +36,7 @@ GRIDJIT_API std::string explain_unknown_function(std::string_view name, bool nam
 /// For a local of a loop's body, where it is used outside the loop or above its definition.
 [[noreturn]] void refuse_valueless(const frontend::Syntax& syntax, frontend::Span name);
 
+/// For a name that a later statement of its block defines.
+[[noreturn]] void refuse_early_use(const frontend::Syntax& syntax, frontend::Span name);
+
 }  // namespace gridjit::names

@@ -12,6 +12,7 @@
 #include "engine/names/host_library.hpp"
 #include "engine/names/index_slots.hpp"
 #include "engine/names/input_errors.hpp"
+#include "engine/names/loop_depth.hpp"
 #include "engine/names/statement_order.hpp"
 #include "engine/names/vocabulary.hpp"
 #include "frontend/lexical_context.hpp"
@@ -76,18 +77,15 @@ class Resolver {
     collect_definitions();
     collect_indices();
     collect_no_constants();
-    add_hidden_indices();
+    note_builtins();
     names_.own_indices = names_.indices.size();
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
       const Statement& statement = syntax_.statements[current_];
-      // Clearing would take time for each bucket that the longest statement has left.
-      if (!parameters_.empty()) parameters_ = decltype(parameters_)();
+      if (current_ == 0 || current_ > outer_) enter_scope();
       free_subscripts_.reset();
       names_.lacks_value.push_back(lacks_value(statement));
       if (names_.lacks_value.back()) continue;
-      for (const Span name : statement.parameters)
-        parameters_.emplace(text(name), parameters_.size());
       for (frontend::ExprId id = statement.first; id <= statement.root; ++id) {
         const Expr& expr = syntax_.exprs[id];
         if (id % 65536 == 65535) runtime::checkpoint();
@@ -95,7 +93,7 @@ class Resolver {
         if (expr.kind == ExprKind::For) names_.bindings[id] = bind_reduced(expr);
         if (expr.kind == ExprKind::Call) names_.bindings[id] = bind_function(expr.mark);
         names_.has_colon = names_.has_colon || expr.kind == ExprKind::Colon;
-        if (expr.kind == ExprKind::Number && parameters_.contains(text(expr.literal.doubtful_name)))
+        if (expr.kind == ExprKind::Number && is_of_function(text(expr.literal.doubtful_name)))
           frontend::refuse_doubtful_literal(syntax_.source, expr);
       }
     }
@@ -106,8 +104,9 @@ class Resolver {
       names_.contested.emplace(name);
     }
     names_.contested.insert(names_.indices.begin(), names_.indices.end());
-    fit_indices_into_slots(syntax_, contexts_, names_);
     names_.order = order_statements(syntax_, names_.bindings);
+    add_loop_indices(syntax_, names_);
+    fit_indices_into_slots(syntax_, contexts_, names_);
     return std::move(names_);
   }
 
@@ -125,15 +124,31 @@ class Resolver {
            indices_.contains(name);
   }
 
+  /// Whether it is a parameter of the current function, or a local of its block.
+  [[nodiscard]] bool is_of_function(std::string_view name) const {
+    return parameters_.contains(name) || block_locals_.defines(name);
+  }
+
+  /// For the current statement, which may be the first of a block.
+  void enter_scope() {
+    // Clearing would take time for each bucket that the longest function has left.
+    if (!parameters_.empty()) parameters_ = decltype(parameters_)();
+    if (syntax_.statements[outer_].block > 0) block_locals_ = Definitions();
+    for (outer_ = current_; syntax_.statements[outer_].is_in_block; ++outer_) {
+      const Statement& inner = syntax_.statements[outer_];
+      if (inner.defines_local()) block_locals_.add(text(inner.name), outer_, inner.depth > 0);
+    }
+    for (const Span name : syntax_.statements[outer_].parameters)
+      parameters_.emplace(text(name), parameters_.size());
+  }
+
   void collect_definitions() {
     locals_.reserve(syntax_.statements.size());
     for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
       const Statement& statement = syntax_.statements[i];
       const std::string_view name = text(statement.name);
       if (statement.kind == StatementKind::Function) functions_.add(name, i);
-      const bool is_local = statement.kind == StatementKind::Local ||
-                            statement.kind == StatementKind::Carried ||
-                            statement.kind == StatementKind::Final;
+      const bool is_local = statement.defines_local() && !statement.is_in_block;
       if (!is_local && statement.kind != StatementKind::Assignment) continue;
       if (find_axis(name)) refuse_definition(syntax_, statement.name, "an axis");
       if ((is_local ? arrays_ : locals_).defines(name)) {
@@ -174,8 +189,12 @@ class Resolver {
       std::span<const frontend::ExprId> operands;
       if (expr.kind == ExprKind::Subscript || has_form(ir::Form::Extent))
         operands = std::span(expr.children).first(1);
-      if (has_form(ir::Form::Derivative) || has_form(ir::Form::Interpolation))
-        operands = std::span(expr.children).subspan(1);
+      if (has_form(ir::Form::Interpolation)) operands = std::span(expr.children).subspan(1);
+      if (has_form(ir::Form::Derivative) && expr.children.size() > 1) {
+        const Expr& by = syntax_.exprs[expr.children[1]];
+        operands = by.kind == ExprKind::Vector ? std::span(by.children)
+                                               : std::span(expr.children).subspan(1, 1);
+      }
       for (const frontend::ExprId id : operands) {
         const std::string_view name = text(syntax_.exprs[id].mark);
         if (syntax_.exprs[id].kind != ExprKind::Name || is_prefixed(name)) continue;
@@ -192,12 +211,7 @@ class Resolver {
     return is_own ? nullptr : find_builtin(name);
   }
 
-  void add_hidden_indices() {
-    names_.first_iteration = names_.indices.size();
-    for (const Statement& statement : syntax_.statements) {
-      if (statement.depth > names_.loop_depth)
-        bind_index(fmt::format("the iteration of a loop at depth {}", ++names_.loop_depth));
-    }
+  void note_builtins() {
     for (const Expr& expr : syntax_.exprs) {
       const ir::Function* builtin = called_builtin(expr);
       if (builtin == nullptr) continue;
@@ -209,6 +223,7 @@ class Resolver {
 
   /// Whether it carries a loop's local that has no value before the loop, such as `t` in
   /// `repeat 3 { t = 2*a; a = t + 1 }`. Such a name is no state, and cannot be used after the loop.
+  /// In a block only the function's own names count, so an outer `t` does not change its loops.
   bool lacks_value(const Statement& statement) {
     const std::string_view name = text(statement.name);
     if (statement.kind == StatementKind::Final) {
@@ -218,8 +233,10 @@ class Resolver {
     }
     if (statement.kind != StatementKind::Carried) return false;
     open_state_[name].push_back(current_);
-    const std::size_t above = locals_.nearest(name, current_).value_or(current_);
-    return above < current_ ? names_.lacks_value[above] : !declared_.contains(name);
+    const Definitions& scope = statement.is_in_block ? block_locals_ : locals_;
+    const std::size_t above = scope.nearest(name, current_).value_or(current_);
+    if (above < current_) return names_.lacks_value[above];
+    return statement.is_in_block ? !parameters_.contains(name) : !declared_.contains(name);
   }
 
   void bind_left_name(Span span) {
@@ -263,8 +280,8 @@ class Resolver {
     if (which < names_.hosts.size()) return {Kind::Host, which};
     names_.hosts.push_back(definition);
     if (const auto* formula = std::get_if<HostFormula>(&definition->meaning)) {
-      const std::vector<std::string>& inner = formula->text->names.indices;
-      for (std::size_t i = names_.indices.size() - names_.own_indices; i < inner.size(); ++i)
+      const std::size_t inner = formula->text->names.first_iteration;
+      for (std::size_t i = names_.indices.size() - names_.own_indices; i < inner; ++i)
         bind_index(fmt::format("index {} of a function", i + 1));
       names_.has_colon = names_.has_colon || formula->text->names.has_colon;
       names_.has_derivatives = names_.has_derivatives || formula->text->names.has_derivatives;
@@ -289,14 +306,28 @@ class Resolver {
     return free_subscripts_->contains(name);
   }
 
+  /// Nothing if the name is none of the current function's own. The first definition of a block's
+  /// local may read what it hides, as in `k = 2*k`, but no earlier statement may.
+  [[nodiscard]] std::optional<Binding> bind_in_function(Span span) const {
+    const std::string_view name = text(span);
+    const std::size_t local = block_locals_.nearest(name, current_).value_or(current_);
+    if (local < current_) {
+      if (names_.lacks_value[local]) refuse_valueless(syntax_, span);
+      return Binding{Kind::Definition, local};
+    }
+    if (const auto found = parameters_.find(name); found != parameters_.end())
+      return Binding{Kind::Parameter, found->second};
+    if (block_locals_.defines(name) && text(syntax_.statements[current_].name) != name)
+      refuse_early_use(syntax_, span);
+    return std::nullopt;
+  }
+
   Binding bind_value(frontend::ExprId id) {
     const Span span = syntax_.exprs[id].mark;
     const std::string_view name = text(span);
-    const Statement& statement = syntax_.statements[current_];
+    const Statement& statement = syntax_.statements[outer_];
     if (const auto reducer = contexts_[id].reducer) return bind_reduced(syntax_.exprs[*reducer]);
-    if (const auto found = parameters_.find(name); found != parameters_.end()) {
-      return {Kind::Parameter, found->second};
-    }
+    if (const std::optional<Binding> own = bind_in_function(span)) return *own;
     const bool is_declared = declared_.contains(name);
     const std::optional<std::size_t> local = locals_.nearest(name, current_);
     if (local && *local < current_ && names_.lacks_value[*local]) refuse_valueless(syntax_, span);
@@ -317,7 +348,7 @@ class Resolver {
       if (is_free_index(name)) return bind_index(name);
       if (const std::optional<Binding> constant = bind_constant(name)) return *constant;
       if (locals_.defines(name) && text(statement.name) != name) refuse_valueless(syntax_, span);
-      if (locals_.defines(name)) return {Kind::Definition, current_};  // A cycle.
+      if (locals_.defines(name)) return {Kind::Definition, outer_};  // A cycle.
     }
     if (is_prefixed(name)) refuse_prefixed_value(syntax_, span);
     return bind_input(span);
@@ -357,7 +388,7 @@ class Resolver {
   Binding bind_function(Span span) {
     const std::string_view name = text(span);
     if (functions_.defines(name)) {
-      return {Kind::Definition, functions_.nearest(name, current_).value_or(current_)};
+      return {Kind::Definition, functions_.nearest(name, outer_).value_or(outer_)};
     }
     if (const auto found = host_.functions.find(name); found != host_.functions.end())
       return bind_host(found->second);
@@ -369,7 +400,7 @@ class Resolver {
       if (statement.kind == StatementKind::Function) own.push_back(text(statement.name));
     }
     for (const auto& [added, definition] : host_.functions) own.push_back(added);
-    const bool names_value = is_value_in_use(name) || parameters_.contains(name);
+    const bool names_value = is_value_in_use(name) || is_of_function(name);
     syntax_.source.fail(ErrorKind::Name, span, explain_unknown_function(name, names_value, own),
                         ErrorCode::UnknownFunction, name);
   }
@@ -384,6 +415,7 @@ class Resolver {
   /// The names in the current statement's subscripts that no `for` encloses, once they are needed.
   std::optional<std::unordered_set<std::string_view>> free_subscripts_;
   Definitions locals_;
+  Definitions block_locals_;  ///< Of the current function.
   Definitions arrays_;
   Definitions functions_;
   std::unordered_map<std::string_view, std::size_t> inputs_;
@@ -391,6 +423,7 @@ class Resolver {
   /// By name: its Carried statements in the loops round the current one.
   std::unordered_map<std::string_view, std::vector<std::size_t>> open_state_;
   std::size_t current_ = 0;
+  std::size_t outer_ = 0;  ///< The function whose block `current_` is in, or else that itself.
   Names names_;
 };
 

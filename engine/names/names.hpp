@@ -2,6 +2,9 @@
 // comes first, then the nearest definition above, an axis or a declared input, the nearest
 // definition below, an index, a constant, and lastly an input yet to be given. So in
 // `a = 1; a = a + k` the second `a` on the right is statement 0, and `k` is input 0.
+//
+// In a function's block, its own locals above come before the parameters, and nothing outside sees
+// them. Any other name means what it would in the function's last expression.
 #pragma once
 
 #include <cstddef>
@@ -58,9 +61,11 @@ struct Names {
   std::size_t own_indices = 0;   ///< The later ones are for the host's functions.
   bool has_colon = false;        ///< In the text, or in a function of the host's that it calls.
   bool has_derivatives = false;  ///< Likewise.
-  /// Among the indices: one for each depth of loops, to mark their state.
+  /// The last of the indices: one for each depth of loops, to mark their state.
   std::size_t first_iteration = 0;
   std::size_t loop_depth = 0;
+  /// By function: how deep its loops nest, with those of the functions that it calls.
+  std::vector<std::size_t> loop_depths;
   /// Among the indices too: it runs along a table of interp, if there is one.
   std::size_t table_index = 0;
   /// By statement: whether it is a Carried or a Final of a name that has no value before the loop.

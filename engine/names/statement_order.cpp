@@ -11,14 +11,14 @@ namespace {
 struct Visit {
   std::size_t statement;
   frontend::ExprId next;
-  std::size_t last;  ///< A loop is visited whole, and this is its last statement.
+  std::size_t last;  ///< A loop or a block is visited whole, and this is its last statement.
 };
 
-/// By statement: itself, or the first statement of the outermost loop that it is part of.
+/// By statement: itself, or the first statement of its block or its outermost loop.
 std::vector<std::size_t> find_heads(const frontend::Syntax& syntax) {
   std::vector<std::size_t> heads;
-  for (const frontend::Statement& statement : syntax.statements)
-    heads.push_back(statement.is_top_level() ? heads.size() : heads.back());
+  for (std::size_t i = 0; i < syntax.statements.size(); ++i)
+    heads.push_back(syntax.starts_unit(i) ? i : heads.back());
   return heads;
 }
 
@@ -28,13 +28,14 @@ std::vector<std::size_t> find_heads(const frontend::Syntax& syntax) {
   const std::span<const Visit> cycle(std::ranges::find(path, start, &Visit::statement), path.end());
   std::string chain;
   for (const Visit& visit : cycle.first(std::min(cycle.size(), kMostShown))) {
-    const frontend::Statement& statement = syntax.statements[visit.statement];
+    const frontend::Statement& statement = syntax.statements[visit.last];
     chain += statement.depth > 0 ? "a loop" : syntax.source.excerpt(statement.name);
     chain += " -> ";
   }
   if (cycle.size() > kMostShown) chain += "... -> ";
   chain += syntax.source.excerpt(use);
-  const bool is_function = syntax.statements[start].kind == frontend::StatementKind::Function;
+  const bool is_function =
+      syntax.statements[cycle.front().last].kind == frontend::StatementKind::Function;
   syntax.source.fail(
       ErrorKind::Name, use,
       fmt::format("{}: {}",
@@ -70,7 +71,9 @@ std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
       const Binding binding = bindings[visit.next];
       if (binding.kind != Binding::Kind::Definition) continue;
       const std::size_t head = heads[binding.which];
-      if (head == visit.statement && visit.last > head) continue;
+      const bool is_call =
+          syntax.statements[binding.which].kind == frontend::StatementKind::Function;
+      if (head == visit.statement && visit.last > head && !is_call) continue;
       if (states[head] == State::Open)
         refuse_cycle(syntax, path, head, syntax.exprs[visit.next].mark);
       enter(head);

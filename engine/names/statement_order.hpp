@@ -12,8 +12,8 @@
 
 namespace gridjit::names {
 
-/// Each statement after the definitions that it uses. Those of a loop stay together. Refuses
-/// cycles and recursion.
+/// Each statement after the definitions that it uses. Those of a loop or a block stay together.
+/// Refuses cycles and recursion.
 std::vector<std::size_t> order_statements(const frontend::Syntax& syntax,
                                           std::span<const Binding> bindings);
 

@@ -151,8 +151,11 @@ class IndexBinder {
 
   /// Whether its operand `i` is needed only where a condition holds.
   [[nodiscard]] bool is_guarded(const hir::Node& node, std::size_t i) const {
-    if (node.op == hir::Op::Loop)
-      return i > 2 && i % 3 == 2 && !module_.graph[node.operands[1]].type.is_constant;
+    if (node.op == hir::Op::Loop) {
+      return i > 2 && i % 3 == 2 &&
+             (module_.graph[node.operands[0]].type.all() != 0 ||
+              !module_.graph[node.operands[1]].type.is_constant);
+    }
     return i > 0 && !node.flags.in_function &&
            (node.op == hir::Op::Choice || node.is_and() || node.is_or());
   }

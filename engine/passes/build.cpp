@@ -1,5 +1,5 @@
-// Builds the HIR from a syntax tree. A local becomes the node of its value, a function is inlined,
-// and each assignment makes a new version of its array.
+// Builds the HIR from a syntax tree. A local becomes the node of its value, a function is inlined
+// with its block, and each assignment makes a new version of its array.
 //
 // Calls are memoised: a function that is given the same nodes again is not read again. So
 // `T9(x) = 2*x*T8(x) - T7(x)` takes nine bodies and not 2^9. A call that draws a random number is
@@ -15,6 +15,7 @@
 #include "engine/names/vocabulary.hpp"
 #include "engine/passes/builtins.hpp"
 #include "engine/passes/foreign_calls.hpp"
+#include "engine/passes/frames.hpp"
 #include "engine/passes/passes.hpp"
 
 namespace gridjit::passes {
@@ -31,120 +32,6 @@ using hir::refuse;
 using hir::Row;
 using names::Binding;
 
-/// A statement under way. A call of a user's function pushes one, so nothing recurses.
-struct Frame {
-  struct Result {
-    Id value;
-    std::size_t first_draw;  ///< In its text.
-  };
-
-  const frontend::Syntax* syntax;
-  const names::Names* names;
-  const Statement* statement;
-  /// In a host's function: the call in the formula that led here, and what its indices count from.
-  std::optional<frontend::Span> call{};
-  std::size_t first_index = 0;
-  std::vector<Id> arguments{};
-  std::size_t memo = 0;           ///< Its row among the memoised calls.
-  std::size_t draws_before = 0;   ///< Its body.
-  std::size_t first_draw = 0;     ///< In the text of the expression under way.
-  std::vector<Result> results{};  ///< Of its expressions so far.
-  /// Whether all so far would do the same to each component of a vector.
-  bool is_elementwise = true;
-
-  [[nodiscard]] const Expr& expr(ExprId id) const { return syntax->exprs[id]; }
-  /// What stands for `span` in the formula's own text.
-  [[nodiscard]] frontend::Span shown(frontend::Span span) const { return call.value_or(span); }
-  [[nodiscard]] std::size_t index_of(std::size_t name) const {
-    return hir::IndexSpace::of_name(first_index + name);
-  }
-  [[nodiscard]] const auto& host(Binding name) const { return names->hosts[name.which]->meaning; }
-  [[nodiscard]] ExprId next() const {
-    return statement->first + static_cast<ExprId>(results.size());
-  }
-  [[nodiscard]] const Result& operator[](ExprId id) const { return results[id - statement->first]; }
-  /// Null unless the expression calls one.
-  [[nodiscard]] const ir::Function* builtin(ExprId id) const {
-    const Binding binding = names->bindings[id];
-    const bool is_call = expr(id).kind == ExprKind::Call && binding.kind == Binding::Kind::Builtin;
-    return is_call ? &ir::function_table()[binding.which] : nullptr;
-  }
-  [[nodiscard]] bool is_diff(ExprId id) const {
-    return id <= statement->root && builtin(id) != nullptr && builtin(id)->name() == "diff";
-  }
-};
-
-/// What a call has given.
-struct Memo {
-  Id value;
-  bool is_elementwise;
-};
-
-/// The calls so far, by function and arguments.
-class CallTable {
- public:
-  /// It is added if it is new.
-  std::size_t row_of(const Frame& callee) {
-    std::uint64_t hash =
-        ir::hash_with(callee.first_index, reinterpret_cast<std::uintptr_t>(callee.statement));
-    for (const Id argument : callee.arguments) hash = ir::hash_with(hash, number(argument));
-    const std::size_t row = known_.find_or_add(hash, [&](std::size_t other) {
-      const Entry& call = calls_[other];
-      return call.function == callee.statement && call.first_index == callee.first_index &&
-             std::ranges::equal(
-                 callee.arguments,
-                 std::span(arguments_).subspan(call.first_argument, callee.arguments.size()));
-    });
-    if (row < calls_.size()) return row;
-    calls_.push_back({callee.statement, callee.first_index, arguments_.size()});
-    arguments_.insert(arguments_.end(), callee.arguments.begin(), callee.arguments.end());
-    return row;
-  }
-
-  /// Empty until the call has returned, and for good if it has drawn a random number.
-  std::optional<Memo>& operator[](std::size_t row) { return calls_[row].memo; }
-
- private:
-  struct Entry {
-    const Statement* function;
-    std::size_t first_index;
-    std::size_t first_argument;
-    std::optional<Memo> memo{};
-  };
-
-  ir::NodeTable known_;
-  std::vector<Entry> calls_;
-  std::vector<Id> arguments_;
-};
-
-/// The frame for a call of a function that is written as a formula, without its arguments.
-std::optional<Frame> frame_for(const Frame& caller) {
-  const Expr& call = caller.expr(caller.next());
-  const Binding binding = caller.names->bindings[caller.next()];
-  if (call.kind != ExprKind::Call) return std::nullopt;
-  if (binding.kind == Binding::Kind::Definition) {
-    return Frame{caller.syntax, caller.names, &caller.syntax->statements[binding.which],
-                 caller.call, caller.first_index};
-  }
-  const auto* formula = binding.kind == Binding::Kind::Host
-                            ? std::get_if<names::HostFormula>(&caller.host(binding))
-                            : nullptr;
-  if (formula == nullptr) return std::nullopt;
-  const auto& [syntax, names] = *formula->text;
-  return Frame{&syntax, &names, &syntax.statements[formula->statement], caller.shown(call.mark),
-               caller.first_index + caller.names->own_indices};
-}
-
-void check_arguments(const Frame& callee) {
-  const frontend::Source& source = callee.syntax->source;
-  const std::vector<frontend::Span>& parameters = callee.statement->parameters;
-  if (callee.arguments.size() == parameters.size()) return;
-  const std::string listed =
-      parameters.empty() ? "" : source.excerpt({parameters.front().begin, parameters.back().end});
-  refuse_arity(source.excerpt(callee.statement->name), listed, parameters.size(),
-               callee.arguments.size());
-}
-
 class HirBuilder {
  public:
   HirBuilder(hir::Module& module, const frontend::Syntax& syntax)
@@ -157,7 +44,7 @@ class HirBuilder {
 
   void run() && {
     module_.blaming(b_.site, [&] {
-      for (const std::size_t i : names_.order) add_statement(i);
+      for (const std::size_t i : names_.order) add_statement(syntax_.statements[i]);
       for (std::size_t r = 0; r < module_.signature.results.size(); ++r) add_result(r);
     });
   }
@@ -178,27 +65,41 @@ class HirBuilder {
 
   // Statements
 
-  void add_statement(std::size_t i) {
-    const Statement& statement = syntax_.statements[i];
-    if (statement.kind != StatementKind::Function && !names_.lacks_value[i]) {
-      const Frame done = evaluate(statement);
-      require_plain(done.results.back().value);
-      values_[i] = value_of_statement(i, done);
-      enclose_draws(0);
-    }
+  void add_statement(const Statement& statement) {
+    if (statement.kind == StatementKind::Function || statement.is_in_block) return;
+    Frame done = evaluate(statement);
+    end_statement(done);
     if (statement.kind == StatementKind::Carried) {
       changing_.insert(text(statement.name));
       calls_ = {};  // They have not been checked against it.
     }
-    if (statement.kind != StatementKind::Final) return;
-    changing_.erase(changing_.find(text(statement.name)));
-    const Statement* next = i + 1 < syntax_.statements.size() ? &statement + 1 : nullptr;
-    if (next == nullptr || next->kind != StatementKind::Final || next->depth != statement.depth)
-      close_loop();
+    if (statement.kind == StatementKind::Final)
+      changing_.erase(changing_.find(text(statement.name)));
   }
 
-  Id value_of_statement(std::size_t i, const Frame& done) {
+  /// Where the value of a statement of the frame's text is kept.
+  Id& value_at(Frame& frame, std::size_t place) {
+    return frame.function == nullptr ? values_[place] : frame.locals[frame.slot_of(place)];
+  }
+
+  /// For a statement of the program or of a block, once its expressions have their values.
+  void end_statement(Frame& done) {
+    const Statement& statement = *done.statement;
+    const std::size_t place = done.place_of(&statement);
+    if (!done.lacks_value()) {
+      require_plain(done.results.back().value);
+      value_at(done, place) = value_of_statement(done);
+      enclose_draws(done.function == nullptr ? 0 : done.results.front().first_draw);
+    }
+    if (statement.kind != StatementKind::Final) return;
+    const Statement* next = place + 1 < done.syntax->statements.size() ? &statement + 1 : nullptr;
+    if (next == nullptr || next->kind != StatementKind::Final || next->depth != statement.depth)
+      close_loop(done);
+  }
+
+  Id value_of_statement(Frame& done) {
     const auto [value, first_draw] = done.results.back();
+    const frontend::Span name = done.statement->name;
     switch (done.statement->kind) {
       case StatementKind::Assignment: return assign(done);
       case StatementKind::Local:
@@ -208,47 +109,51 @@ class HirBuilder {
             operands.push_back(draw.node);
           b_.add(Op::Varies, {}, operands);
         }
-        return named(i, value);
+        return named(done, name, value);
       case StatementKind::Repeat:
         module_.regions.push_back({loops_.size() + 1});
         loops_.push_back({module_.regions.size() - 1,
                           count(hir::CountOf::Loop, done.statement->root, done), b_.truth(true)});
+        // A count is one value, and so is a condition.
+        if ((b_.type(value).indices & hir::kDrawn) != 0) done.is_elementwise = false;
         break;
       case StatementKind::Carried: {
         const Id carried = b_.carried(hir::State::Kind::Written, loops_.back().region, value);
         loops_.back().cells.push_back({carried, value, {}});
-        return named(i, carried);
+        return named(done, name, carried);
       }
       case StatementKind::While:
         loops_.back().test = value;
         loops_.back().test_span = b_.site.span;
+        done.is_elementwise = false;
         break;
       case StatementKind::Final:
         loops_.back().cells[loops_.back().finals.size()].next = value;
-        loops_.back().finals.push_back(i);
+        loops_.back().finals.push_back(done.place_of(done.statement));
         break;
       default: break;
     }
     return value;
   }
 
-  void close_loop() {
+  void close_loop(Frame& frame) {
     const OpenLoop& open = loops_.back();
     note_spans(open.test_span);
     const Id loop = b_.loop(open.region, open.count, open.test, open.test, open.cells);
-    for (std::size_t c = 0; c < open.cells.size(); ++c)
-      values_[open.finals[c]] = named(open.finals[c], b_.final(loop, c));
+    for (std::size_t c = 0; c < open.cells.size(); ++c) {
+      value_at(frame, open.finals[c]) =
+          named(frame, frame.syntax->statements[open.finals[c]].name, b_.final(loop, c));
+    }
     loops_.pop_back();
   }
 
-  /// Two locals with one value are still two variables, so each Alias has a label of its own.
-  Id alias(Id value, std::string_view name) {
-    module_.labels.push_back(name);
+  /// `value`, as a variable if a derivative could be taken by its name. Two locals with one value
+  /// are still two variables, so each Alias has a label of its own.
+  Id named(const Frame& frame, frontend::Span name, Id value) {
+    if (frame.function == nullptr ? !names_.has_derivatives : frame.scope == 0) return value;
+    if (frame.scope != 0) module_.label_scopes.emplace(module_.labels.size(), frame.scope);
+    module_.labels.push_back(frame.syntax->source.text(name));
     return b_.add(Op::Alias, Row{module_.labels.size() - 1}, {value});
-  }
-
-  Id named(std::size_t statement, Id value) {
-    return names_.has_derivatives ? alias(value, text(syntax_.statements[statement].name)) : value;
   }
 
   Id count(hir::CountOf what, ExprId id, const Frame& frame) {
@@ -264,8 +169,15 @@ class HirBuilder {
     std::vector<Id> operands;
     while (true) {
       Frame& frame = frames.back();
-      if (frame.next() > frame.statement->root) {
+      if (frame.is_done()) {
         if (frames.size() == 1) return std::move(frame);
+        if (frame.statement != frame.function) {
+          hir::check_size(++operations_);
+          end_statement(frame);
+          frame.results.clear();
+          ++frame.statement;
+          continue;
+        }
         const Memo returned{frame.results.back().value, frame.is_elementwise};
         if (draw_count_ == frame.draws_before) calls_[frame.memo] = returned;
         frames.pop_back();
@@ -305,12 +217,11 @@ class HirBuilder {
     callee.memo = calls_.row_of(callee);
     if (calls_[callee.memo]) return calls_[callee.memo];
     callee.draws_before = draw_count_;
-    callee.results.reserve(callee.statement->root - callee.statement->first + 1);
-    const auto body = std::views::iota(callee.statement->first, callee.statement->root + 1);
-    if (names_.has_derivatives &&
-        std::ranges::any_of(body, [&](ExprId id) { return callee.is_diff(id); })) {
-      for (Id& argument : callee.arguments) argument = alias(argument, {});
-    }
+    callee.results.reserve(callee.function->root - callee.function->first + 1);
+    callee.locals.resize(callee.function->block);
+    if (names_.has_derivatives && callee.differentiates()) callee.scope = ++scopes_;
+    for (std::size_t i = 0; i < callee.arguments.size(); ++i)
+      callee.arguments[i] = named(callee, callee.function->parameters[i], callee.arguments[i]);
     return std::nullopt;
   }
 
@@ -403,8 +314,9 @@ class HirBuilder {
     switch (binding.kind) {
       case Binding::Kind::Parameter: return frame.arguments[binding.which];
       case Binding::Kind::Definition:
-        if (frame.statement->kind == StatementKind::Function &&
-            changing_.contains(text(name.mark))) {
+        if (frame.syntax->statements[binding.which].is_in_block)
+          return frame.locals[frame.slot_of(binding.which)];
+        if (frame.function != nullptr && changing_.contains(text(name.mark))) {
           refuse(
               fmt::format("a loop that changes '{0}' calls this function, which would see only the "
                           "value from before it; make {0} a parameter",
@@ -480,6 +392,7 @@ class HirBuilder {
     // Children come before their parent, so the variable's name lies between the two calls.
     const ExprId outer = frame.next() + 2;
     const bool is_inner = frame.is_diff(frame.next()) && frame.is_diff(outer) &&
+                          !frame.expr(outer).children.empty() &&
                           frame.expr(outer).children[0] == frame.next();
     const hir::Builder::With flagged(b_, {.is_inner = is_inner});
     return b_.add(Op::Builtin, hir::Callee{&function, spelling}, operands);
@@ -489,7 +402,8 @@ class HirBuilder {
   /// not known yet, so bind_draws repeats the test.
   void check_capture(const Frame& frame, Id index) {
     const ir::IndexSet named = ir::only(b_[index].row()) & module_.space.named();
-    const std::string_view function = frame.syntax->source.text(frame.statement->name);
+    if (frame.function == nullptr) return;
+    const std::string_view function = frame.syntax->source.text(frame.function->name);
     for (const Id argument : frame.arguments) {
       if ((b_.type(argument).all() & named) != 0)
         refuse_capture(function, module_.labels[b_[index].part()]);
@@ -679,10 +593,11 @@ class HirBuilder {
   std::map<std::string, Id> arrays_;
   CallTable calls_;
   std::vector<OpenLoop> loops_;
-  std::multiset<std::string_view> changing_;  ///< The names that the open loops define.
+  std::multiset<std::string_view> changing_;  ///< The outer locals that the open loops define.
   std::vector<std::size_t> bare_draws_;       ///< In order.
   std::size_t draw_count_ = 0;                ///< With those that the console has left out.
   std::size_t operations_ = 0;
+  std::size_t scopes_ = 0;
   bool follows_numpy_ = meets_numpy_cut(syntax_);
 };
 

@@ -6,6 +6,7 @@
 
 #include "engine/names/advice.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "frontend/limits.hpp"
 #include "frontend/unicode.hpp"
 
 namespace gridjit::passes {
@@ -28,6 +29,7 @@ void check_arity(const ir::Function& function, std::string_view spelling, std::s
   }
   const std::size_t expected = function.arity();
   if (given == expected || (function.is_variadic() && given > expected)) return;
+  if (function.name() == "diff" && given == 3) return;
   refuse_arity(spelling, function.parameters, expected, given,
                names::advice_for_arguments(function, given));
 }
@@ -96,7 +98,14 @@ Id Builtins::call(const hir::Node& node) {
     case Form::Spacing: return b_.add(Op::Spacing, Row{axis_named(arguments[0], spelling)});
     case Form::Extent: return extent(arguments);
     case Form::Derivative: return derivative(node);
-    case Form::Interpolation: return interpolate(b_, constants_, arguments, indices[0]);
+    case Form::Interpolation:
+      if (names::is_prefixed(spelling) && is_vector(arguments[1]) && !is_vector(arguments[2])) {
+        refuse(
+            fmt::format("{} takes its table as two arrays or two lists; for several dimensions, "
+                        "write interp([px, py], [x, y], F)",
+                        spelling));
+      }
+      return interpolate(b_, constants_, arguments, indices[0]);
     case Form::Shift:
       return for_each_component(b_, arguments, [&](auto in) {
         const Id shifted = b_.apply(function, in);
@@ -316,10 +325,37 @@ Id Builtins::diff(Id f, Id variable, std::optional<Id> whole, bool is_inner) {
                             [&](auto) { return b_.add(Op::Component, Row{0, k++}, {all}); });
 }
 
+/// Writes `diff(f, [a, b], 2)` as `[diff(diff(f, a), a), diff(diff(f, b), b)]`.
+Id Builtins::partial_derivatives(const hir::Node& call) {
+  const Id f = call.operands[0];
+  const std::optional<double> order =
+      call.operands.size() > 2 ? constants_.real(call.operands[2]) : 1;
+  if (!order || !std::isfinite(*order) || *order < 0 || *order != std::trunc(*order)) {
+    refuse(
+        "the third argument of diff is the order, a constant whole number from 0 up; for a mixed "
+        "derivative, write diff(diff(f, x), y)");
+  }
+  if (is_vector(f) && is_vector(call.operands[1])) {
+    refuse(
+        "vectors do not nest, so only one of the arguments of diff can be a vector; write "
+        "diff(v[0], [a, b]) for a row of the Jacobian");
+  }
+  // A greater one would pass the limit on operations too.
+  const auto times = static_cast<std::size_t>(std::min(*order, double{frontend::kMaxOperations}));
+  return for_each_component(b_, call.operands.subspan(1, 1), [&](auto by) {
+    // Nothing uses this, but it refuses what is no variable.
+    if (times == 0) diff(b_.real(0), by[0], {}, true);
+    Id value = f;
+    for (std::size_t k = 1; k <= times; ++k)
+      value = diff(value, by[0], {}, k < times || call.flags.is_inner);
+    return value;
+  });
+}
+
 Id Builtins::derivative(const hir::Node& call) {
   const std::string_view name = call.function().name();
   const Id f = call.operands[0];
-  if (name == "diff") return diff(f, call.operands[1], {}, call.flags.is_inner);
+  if (name == "diff") return partial_derivatives(call);
   const std::size_t rank = b_.module.space.rank();
   if (rank == 0)
     refuse(fmt::format("{} is taken over the axes, and there are none; write diff(f, x)", name));

@@ -47,7 +47,8 @@ std::size_t constant_position(Constants& constants, hir::Id given, std::size_t c
                                std::size_t expected, std::size_t given,
                                std::string_view advice = {});
 
-/// `arguments` are x, xs and ys. `index` is a For that is free to run along the table.
+/// `arguments` are x, xs and ys, or a point, a vector of knots and an array. `index` is a For that
+/// is free to run along the table.
 hir::Id interpolate(hir::Builder& b, Constants& constants, std::span<const hir::Id> arguments,
                     hir::Id index);
 
@@ -83,6 +84,7 @@ class Builtins {
   Id hypot(std::span<const Id> sides);
   Id extent(std::span<const Id> arguments);
   Id diff(Id f, Id variable, std::optional<Id> whole, bool is_inner);
+  Id partial_derivatives(const hir::Node& call);
   Id derivative(const hir::Node& call);
 
   hir::Builder& b_;

@@ -33,11 +33,11 @@ void prepare_proof(ir::Program& program) {
   for (const ir::Assumption& assumption : program.assumptions) intervals.unwrapped(assumption.node);
 }
 
-/// A loop whose state enters a reduction may run as steps, and a call then needs its count. See
+/// A loop whose state enters a reduction may run as steps, if a call knows its count. See
 /// fuse::SteppedLoop.
 void note_reductions_of(ir::Program& program, const ir::Node& node) {
   const ir::Recurrence loop = program.live_recurrence(node);
-  if (loop.state.empty()) return;
+  if (loop.state.empty() || program.graph[loop.count].indices != 0) return;
   ir::IndexSet bound = program.loops[node.payload].bound;
   bool enters_reduction = false;
   std::unordered_set<ir::NodeId> seen;

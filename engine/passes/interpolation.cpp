@@ -1,8 +1,13 @@
 // Writes interp in scalar nodes, with NumPy's arithmetic. A table of arrays is searched by a loop,
 // and one of vectors by a choice for each knot.
+//
+// In several dimensions, each has a search, and the corners of the cell are joined along one
+// dimension after the other. So interp([px, py], [x, y], F) is the line along y between two lines
+// along x.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "engine/passes/builtins.hpp"
 
@@ -61,24 +66,34 @@ class Interpolator {
     });
   }
 
-  Id in_arrays(Id x, Id xs, Id ys, Id index) {
-    const Id has_segments =
-        b_.add(Op::IfSorted, {},
-               {b_.binary(Operator::Greater, length_of(xs), b_.whole(1)), check(xs, ys, index)});
-    return for_each_component(b_, {&x, 1}, [&](std::span<const Id> at) {
-      const Id k = b_.add(Op::Search, hir::Row{b_[xs].row()}, {xs, at[0]});
-      Segment found{entry(xs, k, 1), entry(ys, k, 1), entry(xs, k, 2), entry(ys, k, 2)};
-      if (b_.module.names.has_derivatives) {
-        // A derivative that comes to a knot from below needs the segment before it.
-        const Segment left{entry(xs, k, 0), entry(ys, k, 0), found.a, found.p};
-        const Id is_before = b_.binary(Operator::Less, at[0], found.a);
-        for (Id Segment::* end : kEnds) {
-          found.*end =
-              b_.add(Op::Rule, {}, {b_.select(is_before, left.*end, found.*end), found.*end});
-        }
+  /// `knots` has an array for each dimension of `table`, and `point` a coordinate.
+  Id in_arrays(std::span<const Id> point, std::span<const Id> knots, Id table, Id index) {
+    Id is_sorted = b_.truth(true);
+    std::vector<Id> searches;
+    for (std::size_t d = 0; d < knots.size(); ++d) {
+      is_sorted = b_.add(Op::IfSorted, {}, {is_sorted, check(knots[d], table, d, index)});
+      searches.push_back(b_.add(Op::Search, hir::Row{b_[knots[d]].row()}, {knots[d], point[d]}));
+    }
+    std::vector<Id> values = entries_round(table, searches);
+    std::vector<std::vector<Id>> ends;
+    for (std::size_t d = 0; d < knots.size(); ++d) {
+      ends.push_back(entries_round(knots[d], std::span(searches).subspan(d, 1)));
+      if (!b_.module.names.has_derivatives) continue;
+      const Id is_before = b_.binary(Operator::Less, point[d], ends[d][1]);
+      ends[d] = choose_segment(ends[d], 1, is_before);
+      values = choose_segment(values, std::size_t{1} << d, is_before);
+    }
+    for (std::size_t d = 0; d < knots.size(); ++d) {
+      const Id has_segments = b_.binary(Operator::Greater, length_of(knots[d]), b_.whole(1));
+      for (std::size_t k = 0; k < values.size() / 2; ++k) {
+        values[k] = along({ends[d][0], values[2 * k], ends[d][1], values[2 * k + 1]}, point[d],
+                          has_segments);
       }
-      return along(found, at[0], has_segments);
-    });
+      values.resize(values.size() / 2);
+    }
+    // A choice carries the check into the derivatives too. It costs nothing in a kernel.
+    const hir::Builder::With inside(b_, {.in_function = true});
+    return b_.select(is_sorted, values[0], b_.real(std::nan("")));
   }
 
  private:
@@ -87,8 +102,37 @@ class Interpolator {
     return b_.add(Op::Length, hir::Row{b_[table].row()});
   }
 
-  Id entry(Id table, Id k, std::size_t which) {
-    return b_.add(Op::Entry, hir::Row{b_[table].row(), which}, {table, k});
+  /// The corners of the cell that the searches have found, with the first dimension fastest. A
+  /// derivative that comes to a knot from below needs the cell before it, so there are then three
+  /// along each dimension.
+  std::vector<Id> entries_round(Id table, std::span<const Id> searches) {
+    std::vector<std::size_t> places{0};
+    std::size_t unit = 1;
+    for (std::size_t d = 0; d < searches.size(); ++d, unit *= 3) {
+      const std::vector<std::size_t> inner = std::exchange(places, {});
+      for (std::size_t digit = b_.module.names.has_derivatives ? 0 : 1; digit < 3; ++digit) {
+        for (const std::size_t place : inner) places.push_back(place + digit * unit);
+      }
+      hir::check_size(places.size());
+    }
+    std::vector operands{table};
+    operands.insert(operands.end(), searches.begin(), searches.end());
+    std::vector<Id> entries;
+    for (const std::size_t place : places)
+      entries.push_back(b_.add(Op::Entry, hir::Row{b_[table].row(), place}, operands));
+    return entries;
+  }
+
+  /// Of each three entries that lie `stride` apart, it keeps the last two. Derivatives take the
+  /// first two where `is_before`.
+  std::vector<Id> choose_segment(std::span<const Id> entries, std::size_t stride, Id is_before) {
+    std::vector<Id> kept;
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+      if (k / stride % 3 == 0) continue;
+      kept.push_back(b_.add(Op::Rule, {},
+                            {b_.select(is_before, entries[k - stride], entries[k]), entries[k]}));
+    }
+    return kept;
   }
 
   /// Its derivative is NaN too.
@@ -108,22 +152,25 @@ class Interpolator {
     // This test is passive, since a derivative would take it for the patch of a singular point, and
     // seek a limit wherever x is infinite.
     const Id is_nan = b_.compute("x != x", {{"x", x}});
-    // The check of the table comes with `has_segments`, and on the right of an `and` it would be
-    // skipped.
     return b_.select(b_.binary(Operator::And, has_segments, is_nan), undefined(x), value);
   }
 
-  /// Whether the knots ever fall. The reduction reads both arrays, so its range also checks that
-  /// they are whole, as long as each other and not empty.
-  Id check(Id xs, Id ys, Id index) {
+  /// Whether the knots ever fall. The reduction also reads a line of the table along `dimension`,
+  /// so its range checks that both are whole, as long as each other and not empty.
+  Id check(Id xs, Id table, std::size_t dimension, Id index) {
     const Id here = b_.add(Op::Position, hir::Row{b_[index].row()});
     const Id after = b_.add(Op::Clamp, {}, {b_.binary(Operator::Add, here, b_.whole(1))});
+    const std::size_t rank = b_.module.buffers[b_[table].row()].rank;
     b_.site.operands = static_cast<std::uint32_t>(b_.module.spans.size());
-    b_.module.spans.insert(b_.module.spans.end(), 2, b_.site.span);
-    const auto read = [&](Id table, Id at) {
-      return b_.add(Op::Read, hir::Row{b_[table].row()}, {table, at});
+    b_.module.spans.insert(b_.module.spans.end(), 1 + rank, b_.site.span);
+    const auto knot = [&](Id at) { return b_.add(Op::Read, hir::Row{b_[xs].row()}, {xs, at}); };
+    const auto value = [&](Id at) {
+      std::vector operands{table};
+      for (std::size_t d = 0; d < rank; ++d)
+        operands.push_back(d == dimension ? at : b_.add(Op::Clamp, {}, {b_.whole(0)}));
+      return b_.add(Op::Read, hir::Row{b_[table].row()}, operands);
     };
-    const std::array reads{read(xs, here), read(ys, here), read(xs, after), read(ys, after)};
+    const std::array reads{knot(here), value(here), knot(after), value(after)};
     const Id falls = b_.unary(Operator::Not, b_.binary(Operator::LessEqual, reads[0], reads[2]));
     const Id all = b_.add(
         Op::Reduce, hir::Callee{ir::find_function("max")},
@@ -135,31 +182,51 @@ class Interpolator {
   hir::Builder& b_;
 };
 
+/// The array that `value` names.
+Id table_named(hir::Builder& b, Id value, std::size_t rank) {
+  const std::optional<Id> table = array_named(b, value);
+  if (!table) {
+    hir::refuse(
+        "interp takes its table as the names of two arrays, as two vectors such as [0, 1, 2], or "
+        "as names in interp([px, py], [x, y], F); to compute a table, assign it first, as in t[k] "
+        "= log(xs[k])");
+  }
+  const ir::Buffer& buffer = b.module.buffers[b[*table].row()];
+  if (buffer.rank == rank) return *table;
+  hir::refuse(fmt::format(
+      "here interp needs an array of {} dimension{}, but {} has {}; in interp([px, py], [x, y], "
+      "F), x and y have 1, and F has one for each of them",
+      rank, rank == 1 ? "" : "s", buffer.name, buffer.rank));
+}
+
 }  // namespace
 
 Id interpolate(hir::Builder& b, Constants& constants, std::span<const Id> arguments, Id index) {
   if (b.type(arguments[0]).is_complex || b.type(arguments[1]).is_complex)
     hir::refuse("only the last argument of interp can be complex");
   Interpolator interpolator(b);
-  if (b.type(arguments[1]).is_vector() && b.type(arguments[2]).is_vector()) {
+  const bool lists_knots = b.type(arguments[1]).is_vector();
+  if (lists_knots && b.type(arguments[2]).is_vector()) {
     return interpolator.in_vectors(constants, arguments[0], b[arguments[1]].operands,
                                    b[arguments[2]].operands);
   }
-  const std::optional<Id> xs = array_named(b, arguments[1]);
-  const std::optional<Id> ys = array_named(b, arguments[2]);
-  if (!xs || !ys) {
+  std::vector<Id> knots = b.module.graph.components(arguments[1]);
+  if (knots.empty()) hir::refuse("interp needs knots for at least one dimension");
+  for (Id& xs : knots) xs = table_named(b, xs, 1);
+  const Id table = table_named(b, arguments[2], knots.size());
+  if (!lists_knots) {
+    return for_each_component(b, arguments.first(1), [&](std::span<const Id> x) {
+      return interpolator.in_arrays(x, knots, table, index);
+    });
+  }
+  const std::vector<Id> point = b.module.graph.components(arguments[0]);
+  if (point.size() != knots.size()) {
     hir::refuse(
-        "interp takes its table as the names of two arrays, or as two vectors such as [0, 1, 2]; "
-        "to compute a table, assign it first, as in t[k] = log(xs[k])");
+        fmt::format("the point of interp needs a coordinate for each of the {} dimensions "
+                    "of its table, but has {}",
+                    knots.size(), point.size()));
   }
-  for (const Id table : {*xs, *ys}) {
-    const ir::Buffer& buffer = b.module.buffers[b[table].row()];
-    if (buffer.rank != 1) {
-      hir::refuse(fmt::format("a table of interp has 1 dimension, but {} has {}", buffer.name,
-                              buffer.rank));
-    }
-  }
-  return interpolator.in_arrays(arguments[0], *xs, *ys, index);
+  return interpolator.in_arrays(point, knots, table, index);
 }
 
 }  // namespace gridjit::passes

@@ -39,6 +39,20 @@ ir::Bits of_buffer(const ir::Parameter& parameter, const Job& job) {
   return parameter.kind == ParameterKind::Stride ? bits_of(array.strides[parameter.at]) : address;
 }
 
+/// That of the whole axis, so that every window and every block has the same.
+double spacing_of(const NamedAxis& named) {
+  const AxisDefinition& axis = named.axis.definition();
+  const std::optional<double> step = axis.table != nullptr ? axis.table->spacing() : axis.spacing;
+  if (step || axis.size == 0) return step.value_or(0);
+  throw Error(ErrorKind::Argument,
+              fmt::format("spacing({0}) needs an axis with a uniform step, but {1}", named.name,
+                          axis.length < 2
+                              ? fmt::format("{} has only one point", named.name)
+                              : fmt::format("the points of {0} are not evenly spaced; for the step "
+                                            "after point i, write {0}[i+1] - {0}[i]",
+                                            named.name)));
+}
+
 }  // namespace
 
 Box whole_box(const ranges::Ranges& ranges) {
@@ -120,12 +134,7 @@ ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
     case ParameterKind::EndWeight: return bits_of(axis.end_weight());
     default: break;
   }
-  if (!axis.spacing && axis.size > 0) {
-    throw Error(ErrorKind::Argument,
-                fmt::format("spacing({0}) needs an axis with a uniform step, which {0} lacks",
-                            axes[parameter.which].name));
-  }
-  return bits_of(axis.spacing.value_or(0));
+  return bits_of(spacing_of(axes[parameter.which]));
 }
 
 ir::Bits range_value(const ir::Parameter& parameter, const ranges::Range& range) {

@@ -30,11 +30,15 @@ class AxisTable {
     });
     return digest_;
   }
+  /// The step, if there are two points or more and they are even to rounding. Found on first use.
+  [[nodiscard]] std::optional<double> spacing() const;
 
  private:
   std::vector<double> coordinates_;
   mutable std::once_flag digested_;
   mutable std::string digest_;
+  mutable std::once_flag measured_;
+  mutable std::optional<double> spacing_;
 };
 
 struct AxisDefinition {
@@ -55,7 +59,7 @@ struct AxisDefinition {
   double stop = 0;
   /// Replaces the rule on an axis that is not uniform.
   std::shared_ptr<const AxisTable> table{};
-  std::optional<double> spacing{};
+  std::optional<double> spacing{};  ///< Of the rule.
 
   /// Bytes that are equal only for equal windows of equal axes.
   [[nodiscard]] std::string identity() const {

@@ -87,7 +87,7 @@ Operations operations_of(const ir::Graph& graph, std::span<const ir::NodeId> nod
         return is_captured ? bound_of(graph, node.slots[given.payload], known) : std::nullopt;
       };
       total.add(operations_of(loop.body, loop.body.operations(), captured),
-                count(node.slots[ir::Loop::kTurns]));
+                count(node.slots[loop.count]));
     } else if (is_bessel(node)) {
       total.doubles += cost_of(node) + cost_of_order(count(node.slots[0]));
     } else {

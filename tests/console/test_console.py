@@ -834,3 +834,80 @@ def test_show_and_time(script):
     assert re.search(r"__global__.*sinh\(", " ".join(script(*lines, "f", ":show cuda")))
     assert "define " in " ".join(script(*lines, ":show llvm --arch sse2 f"))
     assert re.search(r"ran in [\d.]+ m?s on ", script(*lines, ":time sum(f)")[0])
+
+
+# Functions with blocks.
+
+HERMITE = [
+    "H(n, x) = {",
+    "  a = 0; b = 1; k = 0   # H(-1), H(0)",
+    "",
+    "  repeat n {",
+    "    t = 2*x*b - 2*k*a",
+    "    a = b; b = t; k = k + 1",
+    "  }",
+    "  b",
+    "}",
+]
+
+
+def test_a_block_goes_on_over_lines_and_keeps_its_locals(script, pipe):
+    lines = ["a = 5; k = 0..1:2; t = [1, 2]", *HERMITE, "n = range(4)"]
+    assert script(*lines, "sum(H(n, 2))", "a", "diff(H(3, a), a, 2)") == ["59", "5", "240"]
+    assert script(*lines, "s = 1", "repeat 2 { s = H(2, s) }", "s") == ["14"]
+    assert "unknown name 'b'" in pipe(*lines, "b").stderr
+
+
+def test_a_block_follows_the_definitions_that_it_uses(script):
+    lines = ["k = 2; c = k + 1; c = 2*c", "f(s) = { k = 10*k; k + c*s }; f(1)"]
+    assert script(*lines, "k = 3", "f(1)") == ["26", "38"]
+    assert script(*lines, "f(s) = { a = f(s); a + 1 }", "f(1)") == ["26", "27"]
+    totals = ["x = 1..3:3; t = 1..2:2", "g(s) = { a = sum(x); a*s }", "m = g(2)"]
+    assert script(*totals, "m") == ["12"]
+
+
+def test_a_block_is_listed_saved_and_loaded(script, gridjit_eval, tmp_path):
+    [listed] = script(*HERMITE, ":vars", ":save h.gj")
+    assert listed == (
+        "H(n, x) = { a = 0; b = 1; k = 0; repeat n { t = 2*x*b - 2*k*a; a = b; b = t; "
+        "k = k + 1 }; b }"
+    )
+    assert script(":load h.gj", "H(3, 2)") == ["40"]
+    (tmp_path / "f.gj").write_text("\n".join(["H(3, b)", *HERMITE, "b = 2"]))
+    assert script(":load f.gj") == ["40"]
+    assert gridjit_eval("-f", "f.gj").strip() == "40"
+
+
+def test_a_block_draws_for_each_call(script):
+    lines = ["f() = { r = rand(); r + 0*rand() }", "a = f(); b = f()"]
+    assert script(*lines, "a == b", "a == a + 0*b") == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "marked"),
+    [
+        ("f(s) = { a = s }", "ends with an expression", "}"),
+        ("f(s) = { s } + 1", "whole body", "+"),
+        ("f(s) = { a = q*s; a }", "unknown name 'q'", "q"),
+        ("f(s) = { a = k; k = s; a }", "before this block defines it", "k"),
+        ("f(s) = { repeat 2 { k = k + s }; k }", "only inside a loop", "k"),
+    ],
+)
+def test_a_bad_block_is_refused_and_changes_nothing(pipe, line, cause, marked):
+    done = pipe("k = 2; f(s) = k*s", line, "f(3)")
+    report, shown, caret = done.stderr.splitlines()
+    assert done.stdout == "6\n"
+    assert cause in report
+    assert shown[caret.index("^") : len(caret)] == marked
+
+
+def test_each_variable_of_a_derivative_is_checked(script, pipe):
+    lines = ["L = 2; k = 3; x = 0..L:3"]
+    assert script(*lines, "diff(k*L^2, [k, L])") == ["[4, 12]"]
+    assert "move with L" in pipe(*lines, "diff(integrate(k*x), [k, L])").stderr
+
+
+def test_given_points_and_tables_from_files(script, tmp_path):
+    np.save(tmp_path / "p.npy", [0.0, 0.5, 1.0])
+    np.save(tmp_path / "F.npy", np.arange(9.0).reshape(3, 3))
+    assert script("p = @p.npy; F = @F.npy", "interp([0.25, 0.75], [p, p], F)") == ["3"]

@@ -17,6 +17,8 @@ ARRAYS = {
     "w": RANDOM.normal(size=(23, 1)),
     "c": RANDOM.normal(size=30),
     "id": RANDOM.integers(0, 30, (41, 23, 5)),
+    "c0": np.linspace(-1, 1, 7),
+    "T": RANDOM.normal(size=(7, 23)),
 }
 LAZY = ARRAYS | {
     "u": da.from_array(ARRAYS["u"], (10, 23, 2)),
@@ -34,6 +36,8 @@ LAZY = ARRAYS | {
         "c[id] + u",
         "r = rand(); u*r/max(r) + diff(interp(x*y, y, y)^2, a)",
         "v = u; n = 0; repeat 9 while v < x { v = v + rand(); n = n + 1 }; n",
+        "f(n, s) = { repeat n { s = s/2 + x }; s }; f(id, u)",
+        "interp([u, x], [c0, y], T)",
         "sum(u*z for z)",
         "u/max(abs(u))",
         "[min(u*x), argmax(u), all(u < 9)]",

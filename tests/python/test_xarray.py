@@ -58,6 +58,8 @@ def test_lazy_inputs_give_lazy_results():
         ("sum(u)/sum(1)", None, {"u": U}, "would run over time too"),
         ("sum(time > 0 ? u : 0)", None, {"u": U}, "coordinates of time are no numbers"),
         ("integrate(u for time)", None, {"u": U}, "coordinates of time are no numbers"),
+        ("u*spacing(time)", None, {"u": U}, "coordinates of time are no numbers"),
+        ("u*spacing(y)", None, {"u": U}, "not evenly spaced"),
         ("w = 1; w*u", None, {"u": U, "w": Y}, "never read"),
         ("u*a", None, {"u": U, "a": np.ones(3)}, "a has no names"),
         ("u*w*run", None, {"u": U, "w": U.assign_coords(run=8)}, "disagree"),
@@ -74,3 +76,14 @@ def test_refused(formula, axes, inputs, cause):
 def test_plain_eval_refuses_labels():
     with pytest.raises(gj.Error, match=r"gridjit\.xarray\.eval"):
         gj.eval("u", inputs={"u": U})
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_even_coordinates_have_a_spacing(dtype):
+    lon = np.linspace(-180, 179.9, 3600).astype(dtype)
+    u = xr.DataArray(np.ones(3600), {"lon": lon}, "lon")
+    whole = gj.xarray.eval("u*spacing(lon)", inputs={"u": u})
+    np.testing.assert_allclose(whole, 0.1, rtol=1e-7)
+    pytest.importorskip("dask.array")
+    xr.testing.assert_identical(gj.xarray.eval("u*spacing(lon)", inputs={"u": u.chunk(999)}), whole)

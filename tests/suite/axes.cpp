@@ -63,6 +63,31 @@ TEST_CASE("coords, indices and spacing") {
   CHECK_THAT(complaint("spacing(f)", {{"f", geomspace(1, 9, 3)}}), Contains("uniform step"));
 }
 
+TEST_CASE("given points have a spacing if they are even to rounding") {
+  const auto step_of = [](const Axis& axis, const Options& options = {}) {
+    return values("spacing(x)", {{"x", axis}}, {}, options).at(0);
+  };
+  Values added{100};
+  while (added.size() < 1000) added.push_back(added.back() - 0.1);
+  const double step = step_of(added);
+  CHECK(std::abs(step + 0.1) < 1e-13);
+  CHECK(step_of(Axis(added).window(7, 8)) == step);
+  CHECK(step_of(added, {.region = {{500, 503}}}) == step);
+  CHECK(flat(engine().split("spacing(x)", {{"x", added}}).run(0, {{9, 10}}, {})).at(0) == step);
+  for (double& x : added) x = static_cast<float>(x);
+  CHECK(std::abs(step_of(added) + 0.1) < 1e-8);
+  const Kernel kernel = engine().compile("spacing(x)", {{"x", linspace(0, 1, 2)}});
+  CHECK(flat(kernel.eval({}, {.axes = {{"x", Values{3, 7}}}})) == Values{4, 4});
+  CHECK_THROWS_WITH(kernel.eval({}, {.axes = {{"x", Values{3, 7, 8}}}}),
+                    Contains("not evenly spaced"));
+  for (const Values& uneven : {Values{0, 1, 3}, Values{0.1, 0.2, 0.30000001}, Values{0, NAN, 2},
+                               Values{1e7, 1e7 + 1, 1e7 + 3}, Values{0, HUGE_VAL}})
+    CHECK_THAT(complaint("spacing(x)", {{"x", uneven}}), Contains("not evenly spaced"));
+  CHECK_THAT(complaint("spacing(x)", {{"x", Axis({0, 1, 2, 4}).window(0, 3)}}),
+             Contains("not evenly spaced"));
+  CHECK_THAT(complaint("spacing(x)", {{"x", Values{1}}}), Contains("only one point"));
+}
+
 TEST_CASE("bad axes are refused with their cause", "[once]") {
   CHECK_THROWS_WITH(linspace(0, 1, -1), Contains("not -1"));
   CHECK_THROWS_WITH(cells(0, NAN, 3), Contains("finite"));

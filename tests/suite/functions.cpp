@@ -68,6 +68,12 @@ TEST_CASE("a function of one point has a grid's bits for exact operations") {
   }
 }
 
+TEST_CASE("a function of one point takes a block, and a count from its parameters") {
+  const std::string power = "p(b, n) = { r = 1; repeat n { r = r*b }; r }; ";
+  CHECK_SAME(by_function(engine(), power + "p(x, y)"),
+             values(power + "y == 0.25 ? nan : p(x, y)", points()));
+}
+
 TEST_CASE("a function of one point has every built-in") {
   const std::vector<std::string> calls = calls_of_functions("x/y", "y");
   // A few at a time are inline, and all at once are not.

@@ -173,7 +173,7 @@ TEST_CASE("a loop that has no clear meaning is refused") {
     return complaint(formula, three_points(), {{"k", 2.5}, {"u", on_device<double>({1, 2})}});
   };
   CHECK_THAT(why("s = 0; repeat while s < 1 { s = s + 1 }"), Contains("most iterations"));
-  CHECK_THAT(why("s = 0; repeat x { s = s + 1 }"), Contains("count of a loop"));
+  CHECK_THAT(why("s = 0; repeat x/2 { s = s + 1 }"), Contains("count of a loop"));
   CHECK_THAT(why("s = 0; repeat 2.5 { s = s + 1 }"), Contains("count of a loop"));
   CHECK_THAT(why("s = 0; repeat k { s = s + 1 }"), Contains("must be whole"));
   CHECK_THAT(why("s = 0; repeat 2 { s = s + 1"), Contains("never closed"));

@@ -61,8 +61,8 @@ class Differentiator {
     const Active by = d_.at(diff.operands[1]);
     if (!by.is_variable()) {
       hir::refuse(
-          "the second argument of diff names an axis, an input, a local or a parameter, and no "
-          "vector; to differentiate by something else, define a local as it first");
+          "the second argument of diff names an axis, an input, a local or a parameter, or is a "
+          "vector of those; to differentiate by something else, define a local as it first");
     }
     std::vector<Id> components = module_.graph.components(f);
     if (by.op == Op::Axis) {
@@ -155,12 +155,19 @@ class Differentiator {
     return variable.op == Op::Alias ? module_.labels[variable.row()] : std::string_view();
   }
 
+  /// The call of a function that has it as a name of its own, or else 0.
+  [[nodiscard]] std::size_t scope_of(const hir::Node& variable) const {
+    if (variable.op != Op::Alias) return 0;
+    const auto found = module_.label_scopes.find(variable.row());
+    return found == module_.label_scopes.end() ? 0 : found->second;
+  }
+
   /// Where `f` is made from something that passes for the variable, 0 would be a surprise.
   void refuse_lookalike(const Dependence& found, const Active& by) const {
     const std::string_view name = name_of(by);
     for (const Id id : found.reached) {
       const hir::Node& other = d_[id];
-      if (name.empty() || name_of(other) != name ||
+      if (name.empty() || name_of(other) != name || scope_of(other) != scope_of(by) ||
           (other.op == by.op && other.row() == by.row()) || found.dependent.contains(id))
         continue;
       hir::refuse(

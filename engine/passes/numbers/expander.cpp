@@ -17,6 +17,7 @@
 
 #include "engine/hir/traversal.hpp"
 #include "engine/passes/numbers/complex_forms.hpp"
+#include "engine/passes/numbers/counts.hpp"
 #include "engine/passes/numbers/ingredients.hpp"
 #include "engine/passes/numbers/liveness.hpp"
 #include "engine/passes/numbers/loops.hpp"
@@ -123,7 +124,7 @@ class Expander {
         algebra_.takes_detours = true;
         out.program.tables.push_back(node.site.span);
         return Scalar{math_.integers.checked(in(0).real.node, in(1).real.node, ir::kUnsortedTable)};
-      case Op::Count: return Scalar{count(node)};
+      case Op::Count: return Scalar{expand_count(out, node)};
       case Op::Reduce: totals_[id] = expand_reduction(out, reads_, id); return {};
       case Op::Iteration: return loops_.iteration(node);
       case Op::Carried: return loops_.carried(node);
@@ -257,34 +258,6 @@ class Expander {
     }
     return math_.as_real({out.program.graph.add(ir::Op::Native, ir::Type::F64, operands,
                                                 reinterpret_cast<std::uintptr_t>(native))});
-  }
-
-  ir::NodeId count(const hir::Node& node) {
-    constexpr std::int64_t kMost = std::int64_t{1} << 53;
-    const bool is_of_loop = static_cast<hir::CountOf>(node.row()) == hir::CountOf::Loop;
-    const hir::Type& type = out.node(node.operands[0]).type;
-    const Number& given = out[node.operands[0]];
-    std::optional<ir::NodeId> whole;
-    if (!type.is_vector() && !type.is_complex && (type.shape | algebra_.indices_of(given)) == 0) {
-      // A count is at most 2^53, so its real serves, and integer scalars need no kernel of their
-      // own.
-      const bool takes_real = given.real.whole && math_.node(given.real).op != ir::Op::Constant;
-      whole = math_.as_index(takes_real ? Scalar{given.real.node} : given.real);
-    }
-    if (!whole) {
-      out.module.source.fail(
-          ErrorKind::Type, node.site.span,
-          is_of_loop ? "the count of a loop is a whole number made of literals and scalar inputs; "
-                       "to stop where each point needs to, add a while"
-                     : "a bound of range is a whole number made of literals and scalar inputs; to "
-                       "stop at an index, write sum(j < i ? a[j] : 0 for j)");
-    }
-    const ir::Node& known = out.program.graph[*whole];
-    if (is_of_loop && known.op == ir::Op::Constant &&
-        static_cast<std::int64_t>(known.payload) > kMost)
-      refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
-    out.require_whole(*whole, node.site.span);
-    return *whole;
   }
 
   /// What stands in for a derivative's plain formula computes both sides of each choice, so its own

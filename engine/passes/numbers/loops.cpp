@@ -84,8 +84,9 @@ std::vector<Number> add_loop(ProgramBuilder& out, ir::Recurrence loop,
   const auto final_of = [&](Scalar carried) {
     const ir::Node state = math.node(carried);
     // In single precision, a clock that reads no axis stays double beside state that does.
-    const bool stays_double = state.type == ir::Type::F64 &&
-                              ((state.indices | graph[loop.condition].indices) & ir::kData) == 0;
+    const ir::IndexSet read =
+        state.indices | graph[loop.count].indices | graph[loop.condition].indices;
+    const bool stays_double = state.type == ir::Type::F64 && (read & ir::kData) == 0;
     const auto next_slot = [&](ir::Type type) {
       return graph.add(ir::Op::Project, type, {&whole, 1}, slot++,
                        graph[whole].indices & ~(stays_double ? ir::kData : 0));
@@ -226,9 +227,9 @@ Scalar search(ProgramBuilder& out, Reads& reads, const hir::Node& node) {
   const Scalar count = new_carried(out, {ir::Type::Int}, 0).real;
   const Scalar half = math.wrapping(Op::ShiftRight, count, math.whole(1));
   const Scalar middle = math.wrapping(Op::Add, first, half);
-  const Number is_past = out.algebra.binary(frontend::Operator::LessEqual,
-                                            reads.entry(node.operands[0], middle, node.site.span),
-                                            out[node.operands[1]]);
+  const Number is_past = out.algebra.binary(
+      frontend::Operator::LessEqual, reads.entry(node.operands[0], {&middle, 1}, node.site.span),
+      out[node.operands[1]]);
   const Scalar halvings = math.call("ceil", {math.call("log2", {length})});
   const std::array cells{NumberCell{first, math.whole(0), math.select(is_past.real, middle, first)},
                          NumberCell{count, length, math.wrapping(Op::Subtract, count, half)}};

@@ -83,16 +83,22 @@ Number Reads::read(hir::Id id) {
 }
 
 Number Reads::entry(const hir::Node& node) {
-  Scalar position = out_[node.operands[1]].real;
-  if (node.part() != 1)
-    position = out_.math.wrapping(node.part() == 0 ? ir::Op::Subtract : ir::Op::Add, position,
-                                  out_.math.whole(1));
-  return entry(node.operands[0], position, node.site.span);
+  std::vector<Scalar> positions;
+  for (std::size_t digits = node.part(); const hir::Id search : node.operands.subspan(1)) {
+    Scalar& position = positions.emplace_back(out_[search].real);
+    if (digits % 3 != 1)
+      position = out_.math.wrapping(digits % 3 == 0 ? ir::Op::Subtract : ir::Op::Add, position,
+                                    out_.math.whole(1));
+    digits /= 3;
+  }
+  return entry(node.operands[0], positions, node.site.span);
 }
 
-Number Reads::entry(hir::Id table, Scalar position, frontend::Span span) {
-  return value_of(element({source(table), {{Subscript::Kind::Clamped, position.node, {}, span}}}),
-                  out_.node(table).type.is_complex);
+Number Reads::entry(hir::Id table, std::span<const Scalar> positions, frontend::Span span) {
+  ir::Read read{source(table), {}};
+  for (const Scalar position : positions)
+    read.subscripts.push_back({Subscript::Kind::Clamped, position.node, {}, span});
+  return value_of(element(std::move(read)), out_.node(table).type.is_complex);
 }
 
 /// An axis stands for its positions, and a negative constant counts from the end.

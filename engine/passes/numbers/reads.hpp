@@ -29,7 +29,7 @@ class Reads {
   Number read(hir::Id id);
   Number entry(const hir::Node& node);
   /// An element of a table that is checked already, at a position that is clamped.
-  Number entry(hir::Id table, Scalar position, frontend::Span span);
+  Number entry(hir::Id table, std::span<const Scalar> positions, frontend::Span span);
   /// The Element that `integrate` weighs an axis by that is not uniform.
   ir::NodeId weights(std::size_t axis, frontend::Span span);
   /// Operand `i` of a Read or a Store.

@@ -1,0 +1,62 @@
+#include "engine/passes/numbers/counts.hpp"
+
+namespace gridjit::passes {
+namespace {
+
+constexpr std::int64_t kMostCount = std::int64_t{1} << 53;
+
+/// Nothing if it is a constant that is not whole.
+std::optional<ir::NodeId> uniform_count(ProgramBuilder& out, Scalar given, frontend::Span span) {
+  // A count is at most 2^53, so its real serves, and integer scalars need no kernel of their own.
+  const bool takes_real = given.whole && out.math.node(given).op != ir::Op::Constant;
+  const std::optional<ir::NodeId> whole =
+      out.math.as_index(takes_real ? Scalar{given.node} : given);
+  if (whole) out.require_whole(*whole, span);
+  return whole;
+}
+
+/// Where it fails it is 0, since the loop may run in a branch that is not taken.
+ir::NodeId count_at_each_point(Arithmetic& math, Scalar given) {
+  using frontend::Operator;
+  Integers& z = math.integers;
+  if (math.is_whole(given)) return z.saturated(math.integer(given));
+  const Scalar real{given.node};
+  const Scalar is_whole = math.binary(
+      Operator::And, math.binary(Operator::Equal, real, math.call("trunc", {real})),
+      math.binary(Operator::LessEqual, real, math.real(static_cast<double>(kMostCount))));
+  return z.checked(z.choose(is_whole.node, math.as(ir::Type::Int, real), z.constant(0)),
+                   math.unary(Operator::Not, is_whole).node,
+                   "the count of a loop must be whole and at most 2^53, but at some point it is a "
+                   "fraction, NaN or larger; to round it, write round(...)");
+}
+
+}  // namespace
+
+ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
+  const bool is_of_loop = static_cast<hir::CountOf>(count.row()) == hir::CountOf::Loop;
+  const hir::Type& type = out.node(count.operands[0]).type;
+  const Number& given = out[count.operands[0]];
+  std::optional<ir::NodeId> whole;
+  if (!type.is_vector() && !type.is_complex) {
+    // While formats are chosen, a loop's state passes for its first value, which may be uniform.
+    const ir::IndexSet of_state = is_of_loop ? type.indices & out.space.loops() : 0;
+    if ((type.shape | of_state | out.algebra.indices_of(given)) == 0) {
+      whole = uniform_count(out, given.real, count.site.span);
+    } else if (is_of_loop) {
+      return count_at_each_point(out.math, given.real);
+    }
+  }
+  if (!whole) {
+    refuse(is_of_loop ? "the count of a loop is one whole number, and no fraction, vector or "
+                        "complex value"
+                      : "a bound of range is a whole number made of literals and scalar inputs; to "
+                        "stop at an index, write sum(j < i ? a[j] : 0 for j)");
+  }
+  const ir::Node& known = out.program.graph[*whole];
+  if (is_of_loop && known.op == ir::Op::Constant &&
+      static_cast<std::int64_t>(known.payload) > kMostCount)
+    refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
+  return *whole;
+}
+
+}  // namespace gridjit::passes
