@@ -19,17 +19,24 @@ bool counts_down(const ir::Node& node) {
   return node.op == Op::Repeat && ir::loop_of(node).count != ir::Loop::kTurns;
 }
 
+bool has_scalar_count(const ir::Graph& graph, const ir::Node& node) {
+  return node.op == Op::Repeat && graph[node.slots[ir::Loop::kTurns]].op != Op::Constant;
+}
+
+/// Those that a condition may have if it is to change the loop's count.
+ir::IndexSet room_of(const ir::Node& repeat) { return counts_down(repeat) ? repeat.indices : 0; }
+
 /// Backward data flow: a node is needed where one of its users is, on that user's side of a choice.
 /// So in `a ? f(n) : b ? 2*f(n) : 0`, the loop is needed where `a or not a and b`. Unlike a host's
 /// function, a loop may run where it is not needed. So it is never copied, and a condition is left
 /// out if it depends on such a loop, or has indices that would keep the loop from being hoisted.
 class LoopNeeds {
  public:
-  /// `follows` tells, by node, whether it is a loop that counts down or depends on one.
+  /// `follows` tells, by node, whether it is a loop in question or depends on one.
   LoopNeeds(ir::Graph& graph, std::vector<bool> follows)
       : graph_(graph), follows_(std::move(follows)), always_(graph.constant(Type::Bool, 1)) {}
 
-  /// Finds the needs of the loops that have just these `indices`.
+  /// Finds the needs of the loops that have room for just these `indices`.
   void find(std::span<const NodeId> roots, ir::IndexSet indices) {
     std::vector<std::optional<NodeId>> needs(follows_.size());
     for (const NodeId root : roots) needs[number(root)] = always_;
@@ -37,7 +44,8 @@ class LoopNeeds {
       const std::optional<NodeId> need = needs[n];
       if (!need || !follows_[n]) continue;
       const ir::Node node = graph_[static_cast<NodeId>(n)];
-      if (counts_down(node) && node.indices == indices) widen(by_run_[ir::run_of(node)], *need);
+      if (node.op == Op::Repeat && room_of(node) == indices)
+        widen(by_run_[ir::run_of(node)], *need);
       const bool decides = node.is_choice() && !follows_[number(node.slots[0])] &&
                            ir::is_subset(graph_[node.slots[0]].indices, indices);
       for (std::size_t i = 0; i < node.arity(); ++i) {
@@ -74,6 +82,30 @@ class LoopNeeds {
   std::map<ir::LoopRun, std::optional<NodeId>> by_run_;
 };
 
+template <class Predicate>
+void skip_where_unneeded(ir::Graph& graph, std::span<NodeId> roots, const Predicate& is_chosen) {
+  std::vector<bool> follows(graph.size());
+  std::set<ir::IndexSet> rooms;
+  for (const NodeId id : graph.ids()) {
+    const ir::Node& node = graph[id];
+    if (is_chosen(node)) rooms.insert(room_of(node));
+    follows[number(id)] =
+        is_chosen(node) ||
+        std::ranges::any_of(node.slots, [&](NodeId in) -> bool { return follows[number(in)]; });
+  }
+  if (rooms.empty()) return;
+  LoopNeeds needs(graph, std::move(follows));
+  for (const ir::IndexSet indices : rooms) needs.find(roots, indices);
+  const NodeId zero = graph.constant(Type::Int, 0);
+  ir::rewrite(graph, roots, [&](NodeId id, ir::Node& node) {
+    if (const std::optional<NodeId> need = is_chosen(node) ? needs.of(graph[id]) : std::nullopt) {
+      NodeId& count = node.slots[ir::loop_of(node).count];
+      count = graph.add(Op::Select, Type::Int, {*need, count, zero});
+    }
+    return graph.add(node);
+  });
+}
+
 }  // namespace
 
 ir::Recurrence with_countdown(StepBuilder& step, ir::Recurrence loop) {
@@ -85,26 +117,9 @@ ir::Recurrence with_countdown(StepBuilder& step, ir::Recurrence loop) {
 }
 
 void skip_unneeded_loops(ir::Graph& graph, std::span<NodeId> roots) {
-  std::vector<bool> follows(graph.size());
-  std::set<ir::IndexSet> index_sets;
-  for (const NodeId id : graph.ids()) {
-    const ir::Node& node = graph[id];
-    if (counts_down(node)) index_sets.insert(node.indices);
-    follows[number(id)] =
-        counts_down(node) ||
-        std::ranges::any_of(node.slots, [&](NodeId in) -> bool { return follows[number(in)]; });
-  }
-  if (index_sets.empty()) return;
-  LoopNeeds needs(graph, std::move(follows));
-  for (const ir::IndexSet indices : index_sets) needs.find(roots, indices);
-  const NodeId zero = graph.constant(Type::Int, 0);
-  ir::rewrite(graph, roots, [&](NodeId id, ir::Node& node) {
-    if (const std::optional<NodeId> need = counts_down(node) ? needs.of(graph[id]) : std::nullopt) {
-      NodeId& count = node.slots[ir::loop_of(node).count];
-      count = graph.add(Op::Select, Type::Int, {*need, count, zero});
-    }
-    return graph.add(node);
-  });
+  skip_where_unneeded(graph, roots, counts_down);
+  skip_where_unneeded(graph, roots,
+                      [&](const ir::Node& node) { return has_scalar_count(graph, node); });
 }
 
 }  // namespace gridjit::fuse

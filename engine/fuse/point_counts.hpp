@@ -12,9 +12,8 @@ namespace gridjit::fuse {
 /// The same loop with a uniform count. The countdown is the last of its state.
 ir::Recurrence with_countdown(StepBuilder& step, ir::Recurrence loop);
 
-/// Replaces `roots` by nodes in which those loops have the count 0 where no choice takes them. A
-/// block of points runs both sides of `n < 50 ? f(n) : 0`, and would otherwise wait for the largest
-/// n.
+/// Replaces `roots` by nodes in which a count that is no constant is 0 where no choice takes its
+/// loop. A kernel may run both sides of `n < 50 ? f(n) : 0`, and would then wait for the largest n.
 void skip_unneeded_loops(ir::Graph& graph, std::span<ir::NodeId> roots);
 
 }  // namespace gridjit::fuse

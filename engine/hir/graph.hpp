@@ -133,7 +133,8 @@ using Attribute =
     std::variant<std::monostate, Literal, frontend::Operator, Callee, Row, const ir::Native*>;
 
 struct Flags {
-  /// It is part of a built-in, which reads all of its arguments whatever choices define it.
+  /// It is part of a built-in, which reads all of its arguments whatever choices define it. Of a
+  /// Count: its loop is in a block.
   bool in_function : 1 = false;
   bool as_numpy : 1 = false;    ///< It follows NumPy where that differs.
   bool is_inner : 1 = false;    ///< It is a diff whose only use is to be differentiated again.

@@ -159,7 +159,8 @@ class HirBuilder {
   Id count(hir::CountOf what, ExprId id, const Frame& frame) {
     const hir::Site site{frame.shown(frame.expr(id).span), 0, frame.call.has_value()};
     const std::array value{frame[id].value};
-    return module_.add({Op::Count, Row{static_cast<std::size_t>(what)}, value, {}, site});
+    const hir::Flags flags{.in_function = what == hir::CountOf::Loop && frame.function != nullptr};
+    return module_.add({Op::Count, Row{static_cast<std::size_t>(what)}, value, flags, site});
   }
 
   // Expressions

@@ -108,7 +108,7 @@ TEST_CASE("a host's functions may have blocks") {
                            block_points())),
              {16, 32, 48, 5, 19, 41, 8, 16, 24});
   CHECK_THAT(refusal([&] { own.eval("a(1)"); }).what(), Contains("unknown function"));
-  CHECK_THAT(refusal([&] { own.eval("H(0.5, 1)"); }).what(), Contains("in the function H"));
+  CHECK_THAT(refusal([&] { own.eval("H(1i, 1)"); }).what(), Contains("in the function H"));
   for (const char* text : {"f(s) = { a = q; a }", "f(s) = { a = q; a }; g(s) = sum(s for q)"})
     CHECK_THAT(refusal([&] { host.add_functions(text); }).what(), Contains("unknown name 'q'"));
 }

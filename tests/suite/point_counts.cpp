@@ -62,12 +62,18 @@ TEST_CASE("a count that is not whole fails the call, unless a choice leaves it o
     CHECK_THAT(complaint(with_factorial("F(x)"), axes), Contains("count of a loop must be whole"));
     CHECK_SAME(values(with_factorial("x == 3 or x == 4 ? F(x) : -1"), axes), {6, -1, 24});
   }
+  for (const char* formula : {"F(k)", "F(2.5)"})
+    CHECK_THAT(complaint(with_factorial(formula), {}, {{"k", 2.5}}), Contains("must be whole"));
+  CHECK_SAME(values(with_factorial("G(n) = n == floor(n) ? F(n) : -1; [G(k), G(2*k), G(0.5)]"), {},
+                    {{"k", 2.5}}),
+             {-1, 120, -1});
   CHECK_THAT(complaint(with_factorial("F([1, 2])")), Contains("one whole number"));
   CHECK_THAT(complaint(with_factorial("F(1i)")), Contains("one whole number"));
 }
 
 TEST_CASE("a point does not wait for a count that it leaves out") {
   const Axes axes{{"x", Axis({3, 1e15, 4})}};
+  CHECK_SAME(values(with_factorial("k < 30 ? F(k) : x"), axes, {{"k", 1e15}}), {3, 1e15, 4});
   CHECK_SAME(values(with_factorial("x == 3 or x == 4 ? F(x) : -1"), axes), {6, -1, 24});
   CHECK_SAME(values(with_factorial("m = x; repeat 9 while m < 30 { m = F(m) }; m"), axes),
              {720, 1e15, 620448401733239439360000.0}, 1e-15);

@@ -5,18 +5,14 @@ namespace {
 
 constexpr std::int64_t kMostCount = std::int64_t{1} << 53;
 
-/// Nothing if it is a constant that is not whole.
-std::optional<ir::NodeId> uniform_count(ProgramBuilder& out, Scalar given, frontend::Span span) {
-  // A count is at most 2^53, so its real serves, and integer scalars need no kernel of their own.
-  const bool takes_real = given.whole && out.math.node(given).op != ir::Op::Constant;
-  const std::optional<ir::NodeId> whole =
-      out.math.as_index(takes_real ? Scalar{given.node} : given);
-  if (whole) out.require_whole(*whole, span);
-  return whole;
+/// A count is at most 2^53, so its real serves, and integer scalars need no kernel of their own.
+Scalar without_shadow(const Arithmetic& math, Scalar uniform) {
+  return uniform.whole && math.node(uniform).op != ir::Op::Constant ? Scalar{uniform.node}
+                                                                    : uniform;
 }
 
 /// Where it fails it is 0, since the loop may run in a branch that is not taken.
-ir::NodeId count_at_each_point(Arithmetic& math, Scalar given) {
+ir::NodeId checked_where_needed(Arithmetic& math, Scalar given) {
   using frontend::Operator;
   Integers& z = math.integers;
   if (math.is_whole(given)) return z.saturated(math.integer(given));
@@ -26,7 +22,7 @@ ir::NodeId count_at_each_point(Arithmetic& math, Scalar given) {
       math.binary(Operator::LessEqual, real, math.real(static_cast<double>(kMostCount))));
   return z.checked(z.choose(is_whole.node, math.as(ir::Type::Int, real), z.constant(0)),
                    math.unary(Operator::Not, is_whole).node,
-                   "the count of a loop must be whole and at most 2^53, but at some point it is a "
+                   "the count of a loop must be whole and at most 2^53, but here it is a "
                    "fraction, NaN or larger; to round it, write round(...)");
 }
 
@@ -40,11 +36,12 @@ ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
   if (!type.is_vector() && !type.is_complex) {
     // While formats are chosen, a loop's state passes for its first value, which may be uniform.
     const ir::IndexSet of_state = is_of_loop ? type.indices & out.space.loops() : 0;
-    if ((type.shape | of_state | out.algebra.indices_of(given)) == 0) {
-      whole = uniform_count(out, given.real, count.site.span);
-    } else if (is_of_loop) {
-      return count_at_each_point(out.math, given.real);
-    }
+    const bool is_uniform = (type.shape | of_state | out.algebra.indices_of(given)) == 0;
+    const Scalar value = is_uniform ? without_shadow(out.math, given.real) : given.real;
+    // A caller may choose by the count, as in `n == floor(n) ? f(n) : gamma(n + 1)`.
+    if (is_of_loop && (!is_uniform || count.flags.in_function))
+      return checked_where_needed(out.math, value);
+    if (is_uniform) whole = out.math.as_index(value);
   }
   if (!whole) {
     refuse(is_of_loop ? "the count of a loop is one whole number, and no fraction, vector or "
@@ -56,6 +53,7 @@ ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
   if (is_of_loop && known.op == ir::Op::Constant &&
       static_cast<std::int64_t>(known.payload) > kMostCount)
     refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
+  out.require_whole(*whole, count.site.span);
   return *whole;
 }
 
