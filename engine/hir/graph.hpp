@@ -61,10 +61,12 @@ enum class Op : std::uint8_t {
   Wrap,       ///< (subscript)
   Clamp,      ///< (subscript)
   Search,     ///< [buffer](table, x) The last knot that is not past x.
-  Entry,      ///< [buffer, k](table, Search) The element k - 1 places on, or the nearest.
-  IfSorted,   ///< (truth, is_unsorted) The truth. A call that needs it fails if the knots fall.
+  /// [buffer, k](table, a Search for each dimension) The nearest element to one that is d - 1
+  /// places on in each, where d is a digit of k in base 3, the lowest for the first dimension.
+  Entry,
+  IfSorted,  ///< (truth, is_unsorted) The truth. A call that needs it fails if the knots fall.
 
-  Count,  ///< [CountOf](value) It must be whole and uniform.
+  Count,  ///< [CountOf](value) It must be whole, and as a bound of a range, uniform.
   For,    ///< [index, label](the Counts of its range, if it has one)
   /// [Callee](term, For...) With no For it runs over every dimension. With another Reduce in their
   /// place, it runs over what that does.
@@ -131,7 +133,8 @@ using Attribute =
     std::variant<std::monostate, Literal, frontend::Operator, Callee, Row, const ir::Native*>;
 
 struct Flags {
-  /// It is part of a built-in, which reads all of its arguments whatever choices define it.
+  /// It is part of a built-in, which reads all of its arguments whatever choices define it. Of a
+  /// Count: its loop is in a block.
   bool in_function : 1 = false;
   bool as_numpy : 1 = false;    ///< It follows NumPy where that differs.
   bool is_inner : 1 = false;    ///< It is a diff whose only use is to be differentiated again.
