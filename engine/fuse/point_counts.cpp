@@ -79,7 +79,7 @@ class LoopNeeds {
   ir::Graph& graph_;
   std::vector<bool> follows_;
   NodeId always_;
-  std::map<ir::LoopRun, std::optional<NodeId>> by_run_;
+  std::map<ir::Run, std::optional<NodeId>> by_run_;
 };
 
 template <class Predicate>

@@ -1,5 +1,6 @@
 #include "engine/hir/builder.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <stdexcept>
 #include <unordered_map>
@@ -61,7 +62,8 @@ Id Builder::apply(const ir::Function& function, std::span<const Id> arguments) {
   if (function.form == ir::Form::Power) return add(Op::Operator, Operator::Power, arguments);
   // Without slopes, it is differentiated through its definition.
   const bool is_inlined = module.names.has_derivatives && !flags_.is_passive &&
-                          !function.definition.empty() && function.slopes[0].empty();
+                          !function.definition.empty() &&
+                          std::ranges::all_of(function.slopes, &std::string_view::empty);
   if (!is_inlined) return add(Op::Call, Callee{&function}, arguments);
   const auto whole = [&] {
     const With passive(*this, {.is_passive = true});

@@ -180,12 +180,15 @@ constexpr auto kTable = std::to_array<Function>({
   special("polygamma", "n, x", "nth derivative of digamma").with_slopes("", "polygamma(n + 1, x)"),
   special("factorial", "x", "gamma(x + 1), but 0 below 0").with_slopes("x < 0 ? 0 : f*digamma(x + 1)"),
   special("binom binomial", "n, k", "binomial coefficient")
-      .with_slopes("f*(digamma(n + 1) - digamma(n - k + 1))", "f*(digamma(n - k + 1) - digamma(k + 1))"),
+      .with_slopes("f*digamma_change(n - k + 1, k)", "f*digamma_change(k + 1, n - 2*k)"),
   special("beta", "a, b", "gamma(a)*gamma(b)/gamma(a + b)")
-      .with_slopes("f*(digamma(a) - digamma(a + b))", "f*(digamma(b) - digamma(a + b))"),
+      .with_slopes("-f*digamma_change(a, b)", "-f*digamma_change(b, a)"),
+  // digamma(x + h) - digamma(x), by Taylor's series where that would cancel.
+  defined("digamma_change", "x, h", {}, "m = x + h/2; abs(h) < m/999.9 ? h*(polygamma(1, m) + h*h/24*polygamma(3, m)) : digamma(x + h) - digamma(x)")
+      .with(kInternal),
   special("gammainc", "a, x", "regularised lower incomplete gamma function").with_slopes("", "gamma_density(a, x)"),
   special("gammaincc", "a, x", "1 - gammainc(a, x)").with_slopes("", "-gamma_density(a, x)"),
-  internal("gamma_density", "a, x").with_slopes("", "gamma_density(a - 1, x) - f"),
+  internal("gamma_density", "a, x").with_slopes("", "x == 0 ? gamma_density(a - 1, x) - f : f*((a - 1 - x)/x)"),
   special("expi Ei", "x", "exponential integral Ei").with_slopes("exp(x)/x"),
   special("exp1", "x", "exponential integral E1").with_slopes("-exp(-x)/x"),
   special("lambertw LambertW", "x", "the w with w*exp(w) = x; lambertw(x, -1) is the lower real branch")
@@ -233,13 +236,19 @@ constexpr auto kTable = std::to_array<Function>({
   special("gegenbauer eval_gegenbauer", "n, alpha, x", "Gegenbauer polynomial").with(kOrder)
       .with_slopes("", "", "2*alpha*gegenbauer(n - 1, alpha + 1, x)"),
   special("lpmv", "m, n, x", "associated Legendre function of order m and degree n, with Condon and Shortley's phase").with(kOrder)
-      .with_slopes("", "", "m == 0 ? gegenbauer(abs(n + 0.5) - 1.5, 1.5, x) : ((n + m)*(n - m + 1)*lpmv(m - 1, n, x) - lpmv(m + 1, n, x))/(2*sqrt((1 - x)*(1 + x)))"),
+      // Gegenbauer's form is right at 1 and -1 too, and the recurrence does not overflow at high orders.
+      .with_slopes("", "", R"(
+    k = abs(m); l = abs(n + 0.5) - 0.5; s = (1 - x)*(1 + x)
+    c = m < 0 ? 1/(2.0^k*factorial(k)*binom(l + k, 2*k)) : (-0.5)^k*factorial(2*k)/factorial(k)
+    low = c*((2*k + 1)*s^(k/2)*gegenbauer(l - k - 1, k + 1.5, x) - (k == 0 ? 0 : k*x*s^(k/2 - 1)*gegenbauer(l - k, k + 0.5, x)))
+    high = ((m == -l ? 0 : (l + m)*(l - m + 1)*lpmv(m - 1, l, x)) - lpmv(m + 1, l, x))/(2*sqrt(s))
+    isnan(f) ? f : k <= 20 ? low : high)"),
   special("sph_harm_y", "n, m, theta, phi", "spherical harmonic of degree n and order m; theta is the polar angle").with(kOrder).with(kComplex)
       .with_slopes("", "", R"(
     turn = complex(cos(phi), sin(phi))
     up = sqrt(maximum((n - m)*(n + m + 1), 0))*sph_harm_y(n, m + 1, theta, phi)*conj(turn)
     down = sqrt(maximum((n + m)*(n - m + 1), 0))*sph_harm_y(n, m - 1, theta, phi)*turn
-    (up - down)/2)", "1i*m*f"),
+    (up - down)*copysign(0.5, sin(theta)))", "1i*m*f"),
 
   // What the complex forms call, on the parts of their argument.
   internal("faddeeva", "x, y").with(kComplex),

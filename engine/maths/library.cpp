@@ -33,7 +33,7 @@ using frontend::Operator;
 using frontend::Statement;
 using frontend::StatementKind;
 
-constexpr std::size_t kMostInlined = 150;
+constexpr std::size_t kMostInlined = 170;
 constexpr std::size_t kMostInlinedIfRare = 20;
 
 struct Intrinsic {

@@ -135,8 +135,9 @@ class Activation {
 }  // namespace
 
 std::size_t size_of(const Block& block) {
-  std::size_t size = block.code.size();
+  std::size_t size = 0;
   for (const Instruction& instruction : block.code) {
+    size += instruction.op == Op::Divide || instruction.op == Op::Sqrt ? 9 : 1;
     for (const Block& inner : instruction.blocks) size += size_of(inner);
   }
   return size;

@@ -108,7 +108,7 @@ struct Routine {
 /// A loop asks whether the call has been stopped once in this many iterations.
 inline constexpr std::int64_t kIterationsPerPoll = 1 << 12;
 
-/// Its instructions, with those of the blocks within it.
+/// Its instructions, with those of the blocks within it. A division or a root counts as several.
 std::size_t size_of(const Block& block);
 
 /// Whether it has a loop, even in a routine that it calls.

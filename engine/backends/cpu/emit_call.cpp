@@ -27,7 +27,7 @@ llvm::Function* define_routine(VectorBuilder& b, const maths::Routine& routine, 
     return types;
   };
   std::vector<llvm::Type*> parameters = types_of(routine.parameters);
-  if (is_masked) parameters.push_back(llvm::FixedVectorType::get(b.getInt1Ty(), width));
+  if (is_masked) parameters.push_back(mask_type(b, routine, width));
   llvm::Type* result = llvm::StructType::get(b.getContext(), types_of(routine.body.results));
   llvm::Function* made = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                                 llvm::Function::InternalLinkage, name, b.module());
@@ -127,6 +127,12 @@ Vectors emit_for_block(VectorBuilder& b, const ir::Node& call, const Vectors& ar
 
 Vectors call_routine(VectorBuilder& b, const maths::Routine& routine, const Vectors& arguments,
                      Value* active, bool is_rare) {
+  // What lies past the end of a run must not take a slow path.
+  if (b.true_lanes && !b.is_one_point) {
+    llvm::Type* mask = active == nullptr ? mask_type(b, routine, b.lanes) : active->getType();
+    Value* points = b.CreateSExt(b.true_lanes(), mask);
+    active = active == nullptr ? points : b.CreateAnd(active, points);
+  }
   // Without FMA the tiers would differ, and under a host's traps nothing may be interpreted or
   // compiled.
   if (is_rare && b.call_under_way != nullptr && b.spec.target.has_fma && !b.is_one_point)
@@ -140,7 +146,9 @@ Vectors call_routine(VectorBuilder& b, const maths::Routine& routine, const Vect
   for (unsigned first = 0; first < b.lanes; first += width) {
     Vectors slices;
     for (Value* argument : arguments) slices.push_back(b.slice(argument, first, width));
-    if (is_masked) slices.push_back(b.slice(active, first, width));
+    if (is_masked)
+      slices.push_back(
+          b.CreateSExtOrTrunc(b.slice(active, first, width), mask_type(b, routine, width)));
     Value* results = b.CreateCall(function, slices);
     for (unsigned i = 0; i < parts.size(); ++i)
       parts[i].push_back(b.CreateExtractValue(results, i));

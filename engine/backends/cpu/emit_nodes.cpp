@@ -195,6 +195,7 @@ class NodeEmitter::RareEmitter : NodeEmitter {
 };
 
 Value* NodeEmitter::result_of_call(const ir::Node& call, const Vectors& operands) {
+  b_.true_lanes = [this] { return true_lanes(); };
   if (!ir::callee(call).is_complex) return emit_call(b_, call, operands).front();
   std::vector<Value*>& parts = known_.finals[ir::run_of(call)];
   if (parts.empty()) parts = emit_call(b_, call, operands);

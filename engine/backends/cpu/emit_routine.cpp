@@ -26,15 +26,11 @@ bool is_worth_skipping(const maths::Block& side) {
   constexpr std::size_t kCostOfBranch = 8;
   return size_of(side) > kCostOfBranch ||
          std::ranges::any_of(side.code, [](const maths::Instruction& next) {
-           return next.op == maths::Op::Divide || next.op == maths::Op::Sqrt ||
-                  next.op >= maths::Op::Lookup;
+           return next.op >= maths::Op::Lookup;
          });
 }
 
-/// Emits one routine in place.
-///
-/// It holds a truth as all ones or zeros in an integer as wide as its reals, as the instructions
-/// before AVX-512 do. LLVM would pack a vector of bits that passes from one basic block to another.
+/// Emits one routine in place. It holds each truth as a mask.
 class RoutineEmitter {
  public:
   /// `active` is null for all lanes. Those outside it may hold anything, and keep no loop going.
@@ -49,11 +45,10 @@ class RoutineEmitter {
   }
 
  private:
-  Value* held(Value* value) {
-    if (value == nullptr || !value->getType()->isIntOrIntVectorTy(1) ||
-        b_.spec.target.vector_bytes == 64)
-      return value;
-    return b_.CreateSExt(value, b_.block_of(b_.getIntNTy(is_narrow(routine_.real) ? 32 : 64)));
+  /// A mask may come from a routine of the other width.
+  Value* held(Value* truth) {
+    return truth == nullptr ? nullptr
+                            : b_.CreateSExtOrTrunc(truth, mask_type(b_, routine_, b_.lanes));
   }
 
   Value* as_bits(Value* truth) {
@@ -63,14 +58,17 @@ class RoutineEmitter {
     return is_at_hand ? widened->getOperand(0) : b_.CreateIsNeg(truth);
   }
 
-  void set(const maths::Value& place, Value* value) { registers_[place.payload] = held(value); }
+  void set(const maths::Value& place, Value* value) {
+    registers_[place.payload] = place.type == maths::Type::Truth ? held(value) : value;
+  }
 
   /// As it is held.
   Value* get(const maths::Value& value) {
     if (!value.is_constant) return registers_[value.payload];
     llvm::Type* type = b_.block_of(scalar_for(b_, value.type));
     llvm::Type* bits = b_.block_of(b_.getIntNTy(type->getScalarSizeInBits()));
-    return held(b_.CreateBitCast(llvm::ConstantInt::get(bits, value.payload), type));
+    Value* constant = b_.CreateBitCast(llvm::ConstantInt::get(bits, value.payload), type);
+    return value.type == maths::Type::Truth ? held(constant) : constant;
   }
 
   Vectors usable(const maths::Values& values) {
@@ -94,8 +92,11 @@ class RoutineEmitter {
     return results;
   }
 
-  Vectors emit_under(Value* mask, const maths::Block& block) {
-    Value* outer = std::exchange(active_, mask);
+  /// For the active lanes where the truth that `make` returns is `when`.
+  template <class Make>
+  Vectors emit_where(const Make& make, bool when, const maths::Block& block) {
+    Value* outer = active_;
+    if (has_masked_code(block)) active_ = where(make(), when);
     Vectors results = emit(block);
     active_ = outer;
     return results;
@@ -103,7 +104,10 @@ class RoutineEmitter {
 
   Value* compute(const maths::Instruction& next) {
     if (next.op == maths::Op::Lookup) return look_up(next.operands);
-    return emit_exact(b_, next.op, usable(next.operands), scalar_for(b_, next.results[0].type));
+    Vectors operands;
+    for (const maths::Value& operand : next.operands) operands.push_back(get(operand));
+    if (next.op == maths::Op::Select) operands[0] = as_bits(operands[0]);
+    return emit_exact(b_, next.op, operands, scalar_for(b_, next.results[0].type));
   }
 
   Value* look_up(const maths::Values& operands) {
@@ -128,19 +132,18 @@ class RoutineEmitter {
   }
 
   Vectors call(const maths::Instruction& site) {
-    return call_routine(b_, *site.callee, usable(site.operands),
-                        active_ == nullptr ? nullptr : as_bits(active_), site.is_rare);
+    return call_routine(b_, *site.callee, usable(site.operands), active_, site.is_rare);
   }
 
   /// The active lanes where `truth` is `when`.
   Value* where(Value* truth, bool when = true) {
-    Value* mask = when ? as_bits(truth) : b_.CreateNot(as_bits(truth));
-    return held(active_ == nullptr ? mask : b_.CreateAnd(mask, as_bits(active_)));
+    Value* mask = when ? truth : b_.CreateNot(truth);
+    return active_ == nullptr ? mask : b_.CreateAnd(mask, active_);
   }
 
   Value* any(Value* mask) {
     if (b_.is_one_point) return b_.first_lane(as_bits(mask));
-    return b_.any(as_bits(mask), b_.native_lanes(scalar_for(b_, routine_.real)));
+    return b_.any(mask, b_.native_lanes(scalar_for(b_, routine_.real)));
   }
 
   Vectors select(Value* truth, Vectors first, const Vectors& second) {
@@ -150,62 +153,58 @@ class RoutineEmitter {
     return first;
   }
 
-  /// What `first` or `second` emits. If the second returns nothing, its values are undefined.
-  template <class First, class Second>
-  Vectors branch(Value* condition, bool is_rare, const First& first, const Second& second) {
-    const std::array starts{b_.new_block(is_rare ? "rare" : "taken"), b_.new_block("otherwise")};
+  /// What `side` emits if the condition holds, and otherwise `skipped`, which may be empty for
+  /// undefined values. One point has a second side instead.
+  template <class Side>
+  Vectors branch(Value* condition, bool is_rare, const Side& side, Vectors skipped,
+                 const maths::Block* second = nullptr) {
+    llvm::BasicBlock* before = b_.GetInsertBlock();
+    llvm::BasicBlock* taken = b_.new_block(is_rare ? "rare" : "taken");
+    llvm::BasicBlock* otherwise = second == nullptr ? nullptr : b_.new_block("otherwise");
     llvm::BasicBlock* after = b_.new_block("joined");
     b_.CreateCondBr(
-        condition, starts[0], starts[1],
+        condition, taken, second == nullptr ? after : otherwise,
         is_rare ? llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights() : nullptr);
-    std::array<Vectors, 2> results;
-    std::array<llvm::BasicBlock*, 2> ends{};
-    for (const std::size_t side : {0U, 1U}) {
-      b_.SetInsertPoint(starts.at(side));
-      results.at(side) = side == 0 ? first() : second();
-      ends.at(side) = b_.GetInsertBlock();
-      b_.CreateBr(after);
+    if (second != nullptr) {
+      b_.SetInsertPoint(otherwise);
+      skipped = emit(*second);
+      before = b_.CreateBr(after)->getParent();
     }
+    b_.SetInsertPoint(taken);
+    Vectors results = side();
+    taken = b_.CreateBr(after)->getParent();
     b_.SetInsertPoint(after);
-    for (std::size_t i = 0; i < results[0].size(); ++i) {
-      llvm::PHINode* joined = b_.CreatePHI(results[0][i]->getType(), 2);
-      joined->addIncoming(results[0][i], ends[0]);
-      joined->addIncoming(
-          results[1].empty() ? llvm::UndefValue::get(joined->getType()) : results[1][i], ends[1]);
-      results[0][i] = joined;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      llvm::PHINode* joined = b_.CreatePHI(results[i]->getType(), 2);
+      joined->addIncoming(results[i], taken);
+      joined->addIncoming(skipped.empty() ? llvm::UndefValue::get(joined->getType()) : skipped[i],
+                          before);
+      results[i] = joined;
     }
-    return results[0];
+    return results;
   }
 
   Vectors choose(const maths::Instruction& choice) {
     const maths::Block& first = choice.blocks[1];
     const maths::Block& second = choice.blocks[2];
-    const auto condition = [&] { return emit(choice.blocks[0]).front(); };
-    if (b_.is_one_point) {
-      return branch(
-          any(condition()), choice.is_rare, [&] { return emit(first); },
-          [&] { return emit(second); });
-    }
+    const auto test = [&] { return emit(choice.blocks[0]).front(); };
+    if (b_.is_one_point)
+      return branch(any(test()), choice.is_rare, [&] { return emit(first); }, {}, &second);
     const auto join = [&](Value* holds, const Vectors& others) {
-      return select(holds, emit_under(where(holds), first), others);
+      return select(holds, emit_where([&] { return holds; }, true, first), others);
     };
     if (choice.is_rare) {
-      const Vectors usual =
-          has_masked_code(second) ? emit_under(where(condition(), false), second) : emit(second);
+      const Vectors usual = emit_where(test, false, second);
       // The rare side builds the mask anew, so that the usual one need not keep it.
-      return branch(
-          any(where(condition())), true, [&] { return join(condition(), usual); },
-          [&] { return usual; });
+      return branch(any(where(test())), true, [&] { return join(test(), usual); }, usual);
     }
-    Value* holds = condition();
-    Value* fails = where(holds, false);
-    const auto otherwise = [&] { return emit_under(fails, second); };
+    Value* holds = test();
+    const auto otherwise = [&] { return emit_where([&] { return holds; }, false, second); };
     const Vectors others = is_worth_skipping(second)
-                               ? branch(any(fails), false, otherwise, [] { return Vectors(); })
+                               ? branch(any(where(holds, false)), false, otherwise, {})
                                : otherwise();
     if (!is_worth_skipping(first)) return join(holds, others);
-    return branch(
-        any(where(holds)), false, [&] { return join(holds, others); }, [&] { return others; });
+    return branch(any(where(holds)), false, [&] { return join(holds, others); }, others);
   }
 
   Vectors repeat(const maths::Instruction& loop) {
@@ -229,7 +228,7 @@ class RoutineEmitter {
     b_.CreateCondBr(b_.CreateAnd(any(going), b_.CreateIsNotNull(state.back())), body, after);
 
     b_.SetInsertPoint(body);
-    Vectors next = emit_under(going, loop.blocks[1]);
+    Vectors next = emit_where([&] { return going; }, true, loop.blocks[1]);
     if (!b_.is_one_point && !condition.results[0].is_constant) next = select(going, next, state);
     next.push_back(one_fewer(state.back(), loop.iterations));
     for (std::size_t i = 0; i < state.size(); ++i)
@@ -264,6 +263,11 @@ llvm::Type* scalar_for(VectorBuilder& b, maths::Type type) {
   if (type == maths::Type::Truth) return b.getInt1Ty();
   if (is_real(type)) return is_narrow(type) ? b.getFloatTy() : b.getDoubleTy();
   return b.getIntNTy(is_narrow(type) ? 32 : 64);
+}
+
+llvm::Type* mask_type(VectorBuilder& b, const maths::Routine& routine, unsigned lanes) {
+  const unsigned bits = b.spec.target.vector_bytes == 64 ? 1 : is_narrow(routine.real) ? 32 : 64;
+  return llvm::FixedVectorType::get(b.getIntNTy(bits), lanes);
 }
 
 bool has_masked_code(const maths::Block& block) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -131,8 +132,15 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return llvm::Align(spec.target.vector_bytes);
   }
 
+  /// A mask is a vector of bits, or of integers that are all ones or zeros.
   llvm::Value* lane_bits(llvm::Value* mask) {
-    return CreateZExt(CreateBitCast(mask, getIntNTy(lanes)), getInt64Ty());
+    const unsigned width = native_lanes(mask->getType());
+    llvm::Value* all = nullptr;
+    for (unsigned first = 0; first < lanes; first += width) {
+      llvm::Value* bits = CreateZExt(signs_of(slice(mask, first, width)), getInt64Ty());
+      all = first == 0 ? bits : CreateOr(all, CreateShl(bits, first));
+    }
+    return all;
   }
 
   /// `usual`, or what `mend` builds if any lane of `mask` is set, which is rare.
@@ -166,7 +174,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
     for (unsigned first = width; first < lanes; first += width) {
       combined = CreateOr(combined, slice(mask, first, width));
     }
-    return CreateIsNotNull(CreateBitCast(combined, getIntNTy(width)));
+    return CreateIsNotNull(signs_of(combined));
   }
 
   llvm::Value* any(llvm::Value* mask) {
@@ -179,10 +187,18 @@ class VectorBuilder : public llvm::IRBuilder<> {
   bool is_one_point = false;
   /// The node whose routine is being emitted. The module of a rare routine has none.
   const ir::Node* call_under_way = nullptr;
+  /// Emits the lanes that hold points. It is empty in a routine's own function, which is given
+  /// them.
+  std::function<llvm::Value*()> true_lanes;
   unsigned lanes;
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 
  private:
+  llvm::Value* signs_of(llvm::Value* mask) {
+    const bool is_wide = mask->getType()->getScalarSizeInBits() > 1;
+    return CreateBitCast(is_wide ? CreateIsNeg(mask) : mask, getIntNTy(lanes_of(mask)));
+  }
+
   llvm::Function& function_;
 };
 
