@@ -16,7 +16,8 @@ from .report import figure
 # x is from 0 to 30. For the functions that end at 1, u is x/30. z is x + iy, and w is z/5.
 FORMULAS = """
     expit(x) erf(x) erfc(x) erfcx(x) erfinv(u) dawsn(x) wofz(z) voigt_profile(x,1.5,0.5) erf(w) erfc(w)
-    gamma(x) gamma(z) gammaln(x) digamma(x) factorial(x) binom(x,2.5) beta(x,y) gammainc(2.5,x)
+    gamma(x) gamma(z) gammaln(x) digamma(x) factorial(x) binom(x,2.5)
+    binom(x,5) polygamma(1,x) beta(x,y) gammainc(2.5,x)
     gammaincc(2.5,x) expi(x) exp1(x) lambertw(x) ellipk(u) ellipe(u) j0(x) j1(x) y0(x) y1(x) jn(5,x)
     jv(2.5,x) jv(0.3,x) yv(2.3,x) iv(2.3,x) kv(2.3,x) i0(x) i1(x) k0(x) k1(x) spherical_jn(5,x)
     spherical_yn(5,x) airyai(x) airybi(x) eval_hermite(10,x) eval_genlaguerre(10,1.5,x)
@@ -32,7 +33,14 @@ def _scipy_forms() -> dict[str, Callable[..., Any]]:
         return lambda *arguments, out: function(*arguments)
 
     forms = {name: getattr(special, name) for name in special.__all__}
-    for name in ("factorial", "lambertw", "spherical_jn", "spherical_yn", "sph_harm_y"):
+    for name in (
+        "factorial",
+        "lambertw",
+        "polygamma",
+        "spherical_jn",
+        "spherical_yn",
+        "sph_harm_y",
+    ):
         forms[name] = without_out(forms[name])
     # SciPy has the Airy functions only together.
     forms["airyai"] = without_out(lambda x: special.airy(x)[0])

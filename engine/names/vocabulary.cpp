@@ -46,7 +46,7 @@ constexpr auto kConstants = std::to_array<NamedConstant>({
 constexpr std::string_view kInBothLibraries =
     "pi e inf nan sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 expm1 "
     "log log2 log10 log1p sqrt cbrt pow hypot fabs copysign floor ceil trunc fmod prod isnan "
-    "isinf isfinite radians degrees nextafter";
+    "isinf isfinite radians degrees";
 constexpr std::string_view kInNumpy =
     "arcsin arccos arctan arctan2 arcsinh arccosh arctanh power=pow abs absolute=abs square=abs2 "
     "sign rint round=rint around=rint mod remainder=mod min max amin=min amax=max minimum maximum "

@@ -30,6 +30,7 @@ constexpr auto kVariants = std::to_array<Variant>({
     {Library::None, "Heaviside", "x", "heaviside(x, 0.5)"},
     {Library::None, "lambertw", "x, k", "lambertw_branch(x, k)"},
     {Library::None, "LambertW", "x, k", "lambertw_branch(x, k)"},
+    {Library::NumPy, "i0", "x", "isinf(x) ? nan : i0(x)"},
     {Library::NumPy, "square", "x", "x*x"},
     {Library::Math, "log", "x, base", "log(x)/log(base)"},
 });

@@ -1,4 +1,4 @@
-"""Compares special functions with mpmath.
+"""Compares special functions with mpmath, and their bits with the interpreter's.
 
 $GRIDJIT_TEST_SAMPLES sets the number of random points, and has the errors printed.
 """
@@ -11,7 +11,11 @@ from collections.abc import Callable
 import mpmath
 import numpy as np
 
+import gridjit as gj
+
 SAMPLES = os.environ.get("GRIDJIT_TEST_SAMPLES")
+INTERPRETER = gj.Engine(cpu_target="interpreter")
+WITHOUT_FMA = gj.Engine(cpu_target="sse2")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,26 +46,31 @@ def magnitudes(rng, count, low, high):
     return np.exp(rng.uniform(np.log(low), np.log(high), count))
 
 
-def _error(subject, point, found):
-    exact = subject.exact(*point)
+def _error(exact, amplitude, found):
     if exact is None or np.isnan(found):
         return 0 if exact is None and np.isnan(found) else np.inf
     if np.isinf(found):
         return 0 if complex(exact) == found or complex(exact * (1 + 1e-13)) == found else np.inf
-    scale = max(abs(exact), subject.amplitude(*point), sys.float_info.min)
+    scale = max(abs(exact), amplitude, sys.float_info.min)
     return float(abs(mpmath.mpmathify(found) - exact) / scale)
 
 
 def check(on, subject):
     inputs = subject.inputs()
-    found = on.eval(subject.formula, None, inputs).tolist()
-    points = list(zip(*(values.tolist() for values in inputs.values()), strict=True))
+    found = on.eval(subject.formula, None, inputs)
+    if "avx2" in gj.info()["cpu_targets"]:
+        np.testing.assert_array_equal(found, INTERPRETER.eval(subject.formula, None, inputs))
+    others = WITHOUT_FMA.eval(subject.formula, None, inputs, device="cpu")
+    worst = (0, ())
     with mpmath.workdps(30):
-        errors = [
-            _error(subject, [mpmath.mpmathify(x) for x in point], value)
-            for point, value in zip(points, found, strict=True)
-        ]
-    worst = int(np.argmax(errors))
+        for *point, value, other in zip(
+            *(x.tolist() for x in (*inputs.values(), found, others)), strict=True
+        ):
+            arguments = [mpmath.mpmathify(x) for x in point]
+            exact = subject.exact(*arguments)
+            amplitude = 0 if exact is None else subject.amplitude(*arguments)
+            error = max(_error(exact, amplitude, x) for x in (value, other))
+            assert error <= subject.bound, f"at {point} it is {value}, and without FMA {other}"
+            worst = max(worst, (error, point), key=lambda entry: entry[0])
     if SAMPLES:
-        print(f"{subject.formula:<36} {errors[worst]:.1e} at {points[worst]}")
-    assert errors[worst] <= subject.bound, f"{subject} at {points[worst]} is {found[worst]}"
+        print(f"{subject.formula:<36} {worst[0]:.1e} at {worst[1]}")

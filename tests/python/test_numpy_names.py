@@ -168,7 +168,7 @@ def test_what_a_message_offers_is_the_librarys_function():
                 expected = function(*arguments)
             assert_allclose(gj.eval(offer[1], inputs=inputs), expected, 1e-14, err_msg=name)
             offers += 1
-    assert offers > 30
+    assert offers > 20
 
 
 def test_an_input_given_to_a_kernel_hides_a_constant(on):

@@ -33,7 +33,7 @@ TEST_CASE("a result is complex if its value is, and cannot then be stored as a r
              Contains("cannot be stored as float64"));
   for (const char* formula : {"x*1i < 2", "min(x, 1i)", "max(x*1i)"})
     CHECK_THAT(complaint(formula, axes), Contains("no order"));
-  CHECK_THAT(complaint("erf(x*1i)", axes), Contains("erf takes real arguments"));
+  CHECK_THAT(complaint("j0(x*1i)", axes), Contains("j0 takes real arguments"));
 }
 
 TEST_CASE("complex vectors are stored with any strides") {

@@ -136,7 +136,7 @@ TEST_CASE("precise CUDA source calls no inexact function of CUDA's", "[once]") {
   const std::regex call(R"(([A-Za-z_]\w*)\()");
   const std::regex exact(
       R"((fabs|copysign|floor|ceil|trunc|rint|round)f?|__([df](add|sub|mul|div|sqrt)|fmaf?)_rn|)"
-      R"(__\w+_as_\w+|__umulhi|__builtin_expect|__launch_bounds__|__syncthreads|min|sizeof|gridjit_\w+)");
+      R"(__\w+_as_\w+|__umulhi|__builtin_expect|__launch_bounds__|__syncthreads|min|sizeof|alignas|static_assert|gridjit_\w+)");
   std::set<std::string> defined;
   std::set<std::string> called;
   std::istringstream lines(source);

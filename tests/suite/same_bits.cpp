@@ -1,4 +1,5 @@
-// Each function has the interpreter's bits on every back end that has FMA.
+// Each function has the interpreter's bits on every back end that has FMA, and nearly so on the
+// others.
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -36,6 +37,10 @@ Inputs hard_inputs() {
   return inputs;
 }
 
+double tolerance(std::optional<Precision> precision) {
+  return backend().has_fma() ? 0 : precision == Precision::Single ? 2e-6 : 1e-12;
+}
+
 void compare(std::span<const std::string> calls, const Inputs& inputs, const Options& options) {
   // So few are still inlined.
   constexpr std::size_t kTogether = 12;
@@ -49,15 +54,15 @@ void compare(std::span<const std::string> calls, const Inputs& inputs, const Opt
     for (std::ptrdiff_t k = 0; k < std::ssize(group); ++k) {
       CAPTURE(group[static_cast<std::size_t>(k)]);
       CHECK_SAME(Values(found.begin() + k * each, found.begin() + (k + 1) * each),
-                 Values(expected.begin() + k * each, expected.begin() + (k + 1) * each));
+                 Values(expected.begin() + k * each, expected.begin() + (k + 1) * each),
+                 tolerance(options.precision));
     }
   }
 }
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("every function has the interpreter's bits", "", double, float) {
-  if (backend().is_interpreter() || !backend().has_fma()) return;
+TEMPLATE_TEST_CASE("every function has the interpreter's bits", "[compiled]", double, float) {
   const Inputs inputs = hard_inputs<TestType>();
   const Options options{.precision = precision_of(dtype_of<TestType>()), .seed = 3};
   std::vector<std::string> calls = calls_of_every_function({"a", "b", "c", "d"});
@@ -65,7 +70,9 @@ TEMPLATE_TEST_CASE("every function has the interpreter's bits", "", double, floa
   calls.insert(calls.end(), {"lambertw(a, -1)", "a % b", "a // b", "randn() + 0*isnan(a)"});
   compare(calls, inputs, options);
 
-  std::vector<std::string> of_complex{"complex(a, b)^complex(c, d)", "complex(a, b)/complex(c, d)"};
+  std::vector<std::string> of_complex{"complex(a, b)/complex(c, d)"};
+  // With a huge exponent, the last bit of a logarithm decides the phase.
+  if (backend().has_fma()) of_complex.emplace_back("complex(a, b)^complex(c, d)");
   for (const FunctionInfo& row : functions()) {
     if (row.parameters == "x" && !engine().check(row.names[0] + "(1i)"))
       of_complex.push_back(row.names[0] + "(complex(a, b))");
@@ -75,11 +82,10 @@ TEMPLATE_TEST_CASE("every function has the interpreter's bits", "", double, floa
 }
 
 TEST_CASE("a folded constant and a scalar input have a grid's bits") {
-  if (!backend().has_fma()) return;
   for (const char* x : {"0.7", "23.4", "-1e22"}) {
     const std::string all = fmt::format("[{}]", fmt::join(calls_of_functions("x", "x/3"), ", "));
     const Values on_grid = values(all, {{"x", Values{std::stod(x)}}});
-    CHECK_SAME(values(fmt::format("x = {}; {}", x, all)), on_grid);
-    CHECK_SAME(values(all, {}, {{"x", std::stod(x)}}), on_grid);
+    CHECK_SAME(values(fmt::format("x = {}; {}", x, all)), on_grid, tolerance(Precision::Double));
+    CHECK_SAME(values(all, {}, {{"x", std::stod(x)}}), on_grid, tolerance(Precision::Double));
   }
 }

@@ -140,7 +140,7 @@ TEST_CASE("NVRTC can be stopped, and compiles again afterwards", "[cuda]") {
 
 TEST_CASE("a Bessel function of a high order is stopped within a tile, and shared by threads",
           "[once]") {
-  const Axes axes{{"x", linspace(1e5, 2e5, 1000)}};
+  const Axes axes{{"x", linspace(1e6, 2e6, 1000)}};
   const Inputs orders{{"n", on_device(Values(1000, 1e6))}};
   REQUIRE_THAT(engine().show(Listing::Plan, "jn(n, x)", axes, orders), Contains("1 tile "));
   const Kernel kernel = engine().compile("jn(n, x)", axes, {"n"});
@@ -156,6 +156,6 @@ TEST_CASE("a GPU's long work is cut into launches, between which it can stop", "
   const Axes axes{{"x", linspace(1, 3, 30000)}, {"y", linspace(1, 3, 30000)}};
   CHECK_THAT(engine().show(Listing::Plan, "x*y", axes, {}, {}, "sm_90"),
              Contains("cuda: 1 launch"));
-  CHECK_THAT(engine().show(Listing::Plan, "gamma(x*y)", axes, {}, {}, "sm_90"),
+  CHECK_THAT(engine().show(Listing::Plan, "beta(x, y)", axes, {}, {}, "sm_90"),
              Contains("cuda: 4 launches"));
 }

@@ -35,6 +35,7 @@ int run(int argc, char** argv) {
   if (config.testsOrTags.empty()) config.testsOrTags.emplace_back("~[once]");
   if (!backend.device.is_cuda()) config.testsOrTags.emplace_back("~[cuda]");
   if (!backend.is_stand_in) config.testsOrTags.emplace_back("~[stand-in]");
+  if (backend.is_interpreter()) config.testsOrTags.emplace_back("~[compiled]");
   if (!backend.has_pool) config.testsOrTags.emplace_back("~[pool]");
   if (backend.device.is_cuda() && !backend.is_stand_in)
     std::cout << "skipped: the tests tagged [stand-in], which a real driver cannot run\n";

@@ -108,7 +108,11 @@ std::vector<std::string> calls_of_functions(std::string_view x, std::string_view
   std::vector<std::string> calls{fmt::format("jn(3, {})", x)};
   for (const gridjit::FunctionInfo& row : gridjit::functions()) {
     const std::string& name = row.names[0];
-    if (row.parameters == "x") calls.push_back(fmt::format("{}({})", name, x));
+    if (name == "wofz") {
+      calls.push_back(fmt::format("real(wofz({0})) + imag(wofz({0}))", x));
+    } else if (row.parameters == "x") {
+      calls.push_back(fmt::format("{}({})", name, x));
+    }
     if ((row.parameters == "x, y" || row.parameters == "y, x") && name != "complex")
       calls.push_back(fmt::format("{}({}, {})", name, x, y));
   }
@@ -123,7 +127,7 @@ std::vector<std::string> calls_of_every_function(const std::vector<std::string>&
         "{}({})", row.names[0], fmt::join(arguments.begin(), arguments.begin() + count, ", "));
     // The others take vectors, axes, integers or a variable.
     const bool is_of_numbers =
-        !row.parameters.empty() && row.names[0] != "diff" &&
+        !row.parameters.empty() && row.names[0] != "diff" && row.names[0] != "norm" &&
         !engine().check(
             fmt::format("{}({})", row.names[0], repeated("0.5", static_cast<int>(count), ", ")));
     if (is_of_numbers && !row.can_reduce) calls.push_back(call);
