@@ -15,14 +15,14 @@ from .report import figure
 
 # x is from 0 to 30. For the functions that end at 1, u is x/30. z is x + iy, and w is z/5.
 FORMULAS = """
-    expit(x) erf(x) erfc(x) erfcx(x) erfinv(u) dawsn(x) wofz(z) voigt_profile(x,1.5,0.5) erf(w) erfc(w)
-    gamma(x) gamma(z) gammaln(x) digamma(x) factorial(x) binom(x,2.5)
-    binom(x,5) polygamma(1,x) beta(x,y) gammainc(2.5,x)
-    gammaincc(2.5,x) expi(x) exp1(x) lambertw(x) ellipk(u) ellipe(u) j0(x) j1(x) y0(x) y1(x) jn(5,x)
-    jv(2.5,x) jv(0.3,x) yv(2.3,x) iv(2.3,x) kv(2.3,x) i0(x) i1(x) k0(x) k1(x) spherical_jn(5,x)
-    spherical_yn(5,x) airyai(x) airybi(x) eval_hermite(10,x) eval_genlaguerre(10,1.5,x)
-    eval_legendre(10,u) eval_chebyt(10,u) lpmv(2,10,u) sph_harm_y(10,2,u,x)
-""".split()
+    expit(x) erf(x) erfc(x) erfcx(x) erfinv(u) dawsn(x) wofz(z) voigt_profile(x,1.5,0.5) erf(w)
+    erfc(w) gamma(x) gamma(z) gammaln(x) digamma(x) polygamma(1,x) factorial(x) binom(x,2.5)
+    binom(x,5) beta(x,y) gammainc(2.5,x) gammaincc(2.5,x) expi(x) exp1(x) lambertw(x) ellipk(u)
+    ellipe(u) j0(x) j1(x) y0(x) y1(x) jn(5,x) jv(2.5,x) jv(0.3,x) yv(2.3,x) iv(2.3,x) kv(2.3,x)
+    i0(x) i1(x) k0(x) k1(x) spherical_jn(5,x) spherical_yn(5,x) airyai(x) airybi(x)
+    eval_hermite(10,x) eval_genlaguerre(10,1.5,x) eval_legendre(10,u) eval_chebyt(10,u)
+    lpmv(2,10,u) sph_harm_y(10,2,u,x)
+"""
 
 
 def _scipy_forms() -> dict[str, Callable[..., Any]]:
@@ -57,7 +57,7 @@ def compare(device: str, size: int, rounds: int) -> Iterator[str]:
     ratios = []
     yield f"| function, on {count:,} points | ns a point | SciPy |"
     yield "| --- | --: | --: |"
-    for formula in FORMULAS:
+    for formula in FORMULAS.split():
         name, rest = formula.split("(", 1)
         given = [
             host[word] if word in host else float(word) if "." in word else int(word)

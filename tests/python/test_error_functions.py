@@ -73,6 +73,8 @@ def erfinv(n, x):
 
 def voigt(n, x, sigma, gamma):
     z = mpmath.mpc(x, gamma)
+    if sigma == 0 and z == 0:
+        return mpmath.inf
     if sigma == 0:
         return 1j / mpmath.pi * (-1) ** n * mpmath.factorial(n) / z ** (n + 1)
     unit = sigma * mpmath.sqrt(2)
@@ -143,7 +145,7 @@ def moderate_profiles(rng, count):
 
 
 def derivative(formula, name, n):
-    return f"diff({derivative(formula, name, n - 1)}, {name})" if n else formula
+    return f"diff({formula}, {name}, {n})"
 
 
 def dawsn_amplitude(n, x):
@@ -223,6 +225,7 @@ SUBJECTS = [
         )
         for n in range(2)
     ),
+    Subject("diff(wofz(z), z, 2)", functools.partial(faddeeva, 2), upper_plane, bound=1e-11),
     Subject("real(wofz(z))", lambda z: faddeeva(0, z).real, upper_plane),
     Subject("erf(z)", erf, plane, lambda z: min(1, abs(z))),
     Subject("erfc(z)", erfc, plane, lambda z: int(z.real < 0)),

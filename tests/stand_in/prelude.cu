@@ -43,7 +43,7 @@ static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, 
 static inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 static inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 
-// Only functions that are exact on every device. A kernel that calls any other does not compile.
+// These are exact, so the host's have a GPU's bits.
 #define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);
 UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round) UNARY(rint)
 extern "C" double copysign(double, double);
@@ -52,6 +52,8 @@ extern "C" double __dsqrt_rn(double) asm("sqrt");
 extern "C" float __fsqrt_rn(float) asm("sqrtf");
 extern "C" double __fma_rn(double, double, double) asm("fma");
 extern "C" float __fmaf_rn(float, float, float) asm("fmaf");
+// Only the native functions of a host call these.
+UNARY(sqrt) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log)
 extern "C" double nan(const char*);
 extern "C" float nanf(const char*);
 

@@ -1,4 +1,5 @@
 // diff, grad, div, curl and laplacian.
+#include <cmath>
 #include <complex>
 #include <set>
 
@@ -152,6 +153,22 @@ TEST_CASE("those two tests and that of curl leave out no row of the function tab
     CAPTURE(row.names[0]);
     CHECK(called.contains(row.names[0]));
   }
+}
+
+TEST_CASE("special functions have their derivatives where the textbook formulas fail") {
+  const Axes ends{{"x", Values{-1, 1}}};
+  CHECK_SAME(values("diff(lpmv(2, 2, x), x)", ends), {6, -6}, 1e-15);
+  CHECK_SAME(values("diff(lpmv(-2, 2, x), x)", ends), {0.25, -0.25}, 1e-15);
+  // The harmonic has abs(sin(theta)), and the factor -sqrt(3/(8 pi)).
+  CHECK_SAME(values("real(diff(sph_harm_y(1, 1, x, 0), x))", ends),
+             {std::cos(1) * std::sqrt(3 / (8 * M_PI)), -std::cos(1) * std::sqrt(3 / (8 * M_PI))},
+             1e-15);
+  CHECK_SAME(values("diff(binom(x, 2), x)", {{"x", Values{1e10}}}), {1e10 - 0.5}, 1e-14);
+  CHECK_SAME(values("x*x*diff(erfcx(x), x)*sqrt(pi)", {{"x", Values{1e9}}}), {-1}, 1e-14);
+  CHECK_SAME(values("diff(np.sinc(x), x, 2)", {{"x", Values{0}}}), {-M_PI * M_PI / 3}, 1e-15);
+  CHECK_SAME(values("diff(log(expit(x)), x)", {{"x", Values{-800}}}), {1}, 1e-14);
+  CHECK_SAME(values("diff(log(k0(x)), x)", {{"x", Values{735}}}), {NAN});
+  CHECK_SAME(values("diff(log(sech(x)), x)", {{"x", Values{-900, 900}}}), {1, -1}, 1e-14);
 }
 
 TEST_CASE("analytic functions have their complex derivatives") {

@@ -89,3 +89,15 @@ TEST_CASE("a folded constant and a scalar input have a grid's bits") {
     CHECK_SAME(values(all, {}, {{"x", std::stod(x)}}), on_grid, tolerance(Precision::Double));
   }
 }
+
+TEST_CASE("a rare side has the same bits before and after it is compiled", "[compiled]") {
+  // Enough points that the interpreted tier gives way within the first call.
+  const Axes many{{"x", linspace(1, 2, 20000)}};
+  const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
+  const std::string formula =
+      "[sin(1e30*x), tan(-1e12*x), exp(-87*x)*1e30, exp(-400*x), log(1e-39*x), atan2(inf, x), "
+      "fmod(1e30, x)]";
+  const Values first = values(formula, many, {}, options);
+  CHECK_SAME(first, interpreted(formula, many, {}, options), tolerance(options.precision));
+  CHECK_SAME(values(formula, many, {}, options), first);
+}

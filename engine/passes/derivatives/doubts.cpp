@@ -128,6 +128,7 @@ class DoubtFinder {
       own.steep = std::max(own.steep, other.steep);
     }
     if (entry.calls(kSteepFunctions) && !entry.flags.is_tame) own.is_wild = own.is_steep = true;
+    if (calls_special(entry) && !entry.flags.is_tame) own.is_wild = true;
     if (activity_.moves(entry.id) && !in.empty()) note_steps(entry, own.steps);
     if (activity_.slides(entry.id)) note_range(entry, own);
     traits_[entry.id] = std::move(own);

@@ -20,6 +20,12 @@ struct Doubts {
 Doubts find_doubts(Derivation& d, const Activity& activity, Id formula);
 
 /// The functions that leave the range at everyday arguments.
-inline constexpr std::string_view kSteepFunctions = "exp exp2 expm1 sinh cosh gamma erfc";
+inline constexpr std::string_view kSteepFunctions =
+    "exp exp2 expm1 sinh cosh expit gamma factorial erfc";
+
+/// Any of these may underflow somewhere, as k0 does at 740.
+inline bool calls_special(const Active& entry) {
+  return entry.op == Op::Call && entry.function().code == ir::Code::Special;
+}
 
 }  // namespace gridjit::passes

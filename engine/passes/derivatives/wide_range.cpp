@@ -24,11 +24,13 @@ constexpr auto kWideRules = std::to_array<WideRule>({
   {"expm1", "k = real(x) > 40; t = abs(x) < tiny; l = k ? real(x) : t ? j : 0; m = k ? exp(x - l) : t ? a : f"},
   {"sinh", "k = abs(real(x)) > 40; s = sign(real(x)); l = k ? s*real(x) : 0; m = k ? s*exp(s*x - l)/2 : f"},
   {"cosh", "k = abs(real(x)) > 40; s = sign(real(x)); l = k ? s*real(x) : 0; m = k ? exp(s*x - l)/2 : f"},
-  {"gamma", "l = x > 100 ? lgamma(x) : 0; m = x > 100 ? 1 : f"},
+  {"expit", "l = x < -40 ? x : 0; m = x < -40 ? 1 : f"},
+  {"factorial", "l = x > 100 ? lgamma(x + 1) : 0; m = x > 100 ? 1 : f"},
+  {"gamma", "k = real(x) > 100 and imag(x) == 0; l = k ? lgamma(real(x)) : 0; m = k ? 1 : f"},
   // The asymptotic series (DLMF 7.12.1).
   {"erfc", R"(
-    r = 0.5/(x*x); s = 1 - r*(1 - 3*r*(1 - 5*r*(1 - 7*r*(1 - 9*r*(1 - 11*r*(1 - 13*r))))))
-    l = x > 25 ? -x*x : 0; m = x > 25 ? s/(x*sqrt(pi)) : f)"},
+    t = real(x); r = 0.5/(t*t); s = 1 - r*(1 - 3*r*(1 - 5*r*(1 - 7*r*(1 - 9*r*(1 - 11*r*(1 - 13*r))))))
+    k = t > 25 and imag(x) == 0; l = k ? -t*t : 0; m = k ? s/(t*sqrt(pi)) : f)"},
   {"log", "l = 0; m = log(a) + j"},
   {"log2", "l = 0; m = log2(a) + j/log(2)"},
   {"log10", "l = 0; m = log10(a) + j/log(10)"},
@@ -155,6 +157,9 @@ class WideReplay {
     const Id value = d_.apply(entry.function(), arguments);
     const auto* rule =
         std::ranges::find_if(kWideRules, [&](const WideRule& r) { return entry.calls(r.names); });
+    // What has lost digits by underflow has no wider form to turn to.
+    if (rule == kWideRules.end() && calls_special(entry))
+      return {d_.compute("f != 0 and abs(f) < DBL_MIN ? nan : f", {{"f", value}})};
     if (rule == kWideRules.end() || (!in[0].l && !entry.calls(kSteepFunctions))) return {value};
     return by_rule(rule->formula, in[0], in[0], {{"x", arguments[0]}, {"f", value}});
   }
