@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/names/input_errors.hpp"
 #include "interactive/session_evaluator.hpp"
 
 namespace gridjit::console {
@@ -426,6 +427,13 @@ class Linker {
     const Use* use = use_at(user, copy.mark);
     for (Span* span : {&copy.span, &copy.mark, &copy.literal.doubtful_name}) *span = shifted(*span);
     if (use == nullptr) return tree_.add(std::move(copy));
+    // The library sees only the definitions that a line uses.
+    if (const std::string name = name_in(use->key); use->is_called() &&
+                                                    workspace_.find(use->key) == nullptr &&
+                                                    workspace_.find(name) != nullptr) {
+      if (const std::string cause = names::explain_ambiguous_call(name); !cause.empty())
+        user.fail({ErrorKind::Name, cause}, use->span);
+    }
     copy.mark = respell(user, *use, copy.mark);
     if (lists_axes(*use) && parts_[&user].has_other_axes && user.kind != Kind::Function) {
       tree_.stand_for(user, use->span);

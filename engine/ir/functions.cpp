@@ -176,7 +176,7 @@ constexpr auto kTable = std::to_array<Function>({
 
   special("gamma tgamma", "x", "gamma function").with_slopes("f*digamma(x)"),
   special("lgamma gammaln", "x", "log(abs(gamma(x)))").with_slopes("digamma(x)"),
-  special("digamma psi", "x", "derivative of log(gamma(x))").with_slopes("polygamma(1, x)"),
+  special("digamma", "x", "derivative of log(gamma(x))").with_slopes("polygamma(1, x)"),
   special("polygamma", "n, x", "nth derivative of digamma").with_slopes("", "polygamma(n + 1, x)"),
   special("factorial", "x", "gamma(x + 1), but 0 below 0").with_slopes("x < 0 ? 0 : f*digamma(x + 1)"),
   special("binom binomial", "n, k", "binomial coefficient")
@@ -248,7 +248,8 @@ constexpr auto kTable = std::to_array<Function>({
     turn = complex(cos(phi), sin(phi))
     up = sqrt(maximum((n - m)*(n + m + 1), 0))*sph_harm_y(n, m + 1, theta, phi)*conj(turn)
     down = sqrt(maximum((n + m)*(n - m + 1), 0))*sph_harm_y(n, m - 1, theta, phi)*turn
-    (up - down)*copysign(0.5, sin(theta)))", "1i*m*f"),
+    (up - down)*polar_side(theta)/2)", "1i*m*f"),
+  internal("polar_side", "x").with_slopes("0"),
 
   // What the complex forms call, on the parts of their argument.
   internal("faddeeva", "x, y").with(kComplex),

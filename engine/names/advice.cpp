@@ -59,6 +59,7 @@ constexpr auto kFunctionAdvice = std::to_array<Advice>({
   {"acsch", "write asinh(1/x)"},
   {"logit", "write log(x/(1 - x))"},
   {"loggamma", "for x > 0 it is lgamma(x)"},
+  {"psi", "a function is defined as psi(x) = ..., and SciPy's psi is digamma(x)"},
   {"trigamma", "write polygamma(1, x)"},
   {"yn", "for the cylindrical function of SciPy and C use yv(n, x), and for SymPy's spherical one spherical_yn(n, x)"},
   {"kn", "it is kv(n, x)"},

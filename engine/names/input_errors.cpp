@@ -103,6 +103,15 @@ std::string explain_unknown_function(std::string_view name, bool names_value,
   return fmt::format("unknown function '{}'{}", shown, hint);
 }
 
+std::string explain_ambiguous_call(std::string_view name) {
+  static const auto ambiguous = ir::words("k0 k1 i0 i1 Ei degrees radians");
+  if (std::ranges::count(ambiguous, name) == 0) return {};
+  return fmt::format(
+      "{0} is both a value here and a built-in function; for a product, write {0}*(...), and for "
+      "the function, rename the value",
+      name);
+}
+
 void refuse_prefixed_value(const Syntax& syntax, Span name) {
   const std::string_view text = syntax.source.text(name);
   std::string hint(library_of(text) == Library::None ? kKnownPrefixes : "");

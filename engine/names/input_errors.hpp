@@ -26,6 +26,10 @@ GRIDJIT_API std::string explain_unknown_name(std::string_view name,
 GRIDJIT_API std::string explain_unknown_function(std::string_view name, bool names_value,
                                                  const std::vector<std::string_view>& own);
 
+/// The cause for a call of a built-in whose name a value has too. It is empty unless physics so
+/// often gives a value that name that a product is as likely, as in `k0(n - 1)`.
+GRIDJIT_API std::string explain_ambiguous_call(std::string_view name);
+
 /// For a name with a point in it, which no input can have.
 [[noreturn]] void refuse_prefixed_value(const frontend::Syntax& syntax, frontend::Span name);
 

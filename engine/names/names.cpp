@@ -129,6 +129,10 @@ class Resolver {
     return parameters_.contains(name) || block_locals_.defines(name);
   }
 
+  [[nodiscard]] bool names_value(std::string_view name) const {
+    return is_value_in_use(name) || is_of_function(name);
+  }
+
   /// For the current statement, which may be the first of a block.
   void enter_scope() {
     // Clearing would take time for each bucket that the longest function has left.
@@ -393,6 +397,9 @@ class Resolver {
     if (const auto found = host_.functions.find(name); found != host_.functions.end())
       return bind_host(found->second);
     if (const ir::Function* builtin = find_builtin(name)) {
+      if (const std::string cause = explain_ambiguous_call(name);
+          !cause.empty() && names_value(name))
+        syntax_.source.fail(ErrorKind::Name, span, cause);
       return {Kind::Builtin, ir::row_of(*builtin)};
     }
     std::vector<std::string_view> own;
@@ -400,8 +407,8 @@ class Resolver {
       if (statement.kind == StatementKind::Function) own.push_back(text(statement.name));
     }
     for (const auto& [added, definition] : host_.functions) own.push_back(added);
-    const bool names_value = is_value_in_use(name) || is_of_function(name);
-    syntax_.source.fail(ErrorKind::Name, span, explain_unknown_function(name, names_value, own),
+    syntax_.source.fail(ErrorKind::Name, span,
+                        explain_unknown_function(name, names_value(name), own),
                         ErrorCode::UnknownFunction, name);
   }
 

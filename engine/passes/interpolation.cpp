@@ -83,14 +83,21 @@ class Interpolator {
       ends[d] = choose_segment(ends[d], 1, is_before);
       values = choose_segment(values, std::size_t{1} << d, is_before);
     }
+    Id is_undefined = b_.truth(false);
+    Id every_coordinate = b_.real(0);
     for (std::size_t d = 0; d < knots.size(); ++d) {
       const Id has_segments = b_.binary(Operator::Greater, length_of(knots[d]), b_.whole(1));
+      is_undefined = b_.binary(Operator::Or, is_undefined, lies_nowhere(point[d], has_segments));
+      every_coordinate = b_.binary(Operator::Add, every_coordinate, point[d]);
       for (std::size_t k = 0; k < values.size() / 2; ++k) {
         values[k] = along({ends[d][0], values[2 * k], ends[d][1], values[2 * k + 1]}, point[d],
                           has_segments);
       }
       values.resize(values.size() / 2);
     }
+    // One NaN spoils the derivatives by the other coordinates too.
+    if (knots.size() > 1 && b_.module.names.has_derivatives)
+      values[0] = b_.select(is_undefined, undefined(every_coordinate), values[0]);
     // A choice carries the check into the derivatives too. It costs nothing in a kernel.
     const hir::Builder::With inside(b_, {.in_function = true});
     return b_.select(is_sorted, values[0], b_.real(std::nan("")));
@@ -149,10 +156,13 @@ class Interpolator {
     };
     const Id value = b_.expand(kSegment, "x a p b q left right",
                                std::array{x, s.a, p, s.b, q, line_from(s.a, p), line_from(s.b, q)});
-    // This test is passive, since a derivative would take it for the patch of a singular point, and
-    // seek a limit wherever x is infinite.
-    const Id is_nan = b_.compute("x != x", {{"x", x}});
-    return b_.select(b_.binary(Operator::And, has_segments, is_nan), undefined(x), value);
+    return b_.select(lies_nowhere(x, has_segments), undefined(x), value);
+  }
+
+  /// The test is passive, since a derivative would take it for the patch of a singular point, and
+  /// seek a limit wherever x is infinite.
+  Id lies_nowhere(Id x, Id has_segments) {
+    return b_.binary(Operator::And, has_segments, b_.compute("x != x", {{"x", x}}));
   }
 
   /// Whether the knots ever fall. The reduction also reads a line of the table along `dimension`,

@@ -911,3 +911,8 @@ def test_given_points_and_tables_from_files(script, tmp_path):
     np.save(tmp_path / "p.npy", [0.0, 0.5, 1.0])
     np.save(tmp_path / "F.npy", np.arange(9.0).reshape(3, 3))
     assert script("p = @p.npy; F = @F.npy", "interp([0.25, 0.75], [p, p], F)") == ["3"]
+
+
+def test_a_call_that_could_be_a_product_with_a_value_is_refused(script, pipe):
+    assert "for a product, write k0*(...)" in pipe("k0 = 2", "k0(3)").stderr
+    assert script("k0 = 2", "k0(x) = 4*x", "k0(k0)", "sech(x) = 7", "sech(0)") == ["8", "7"]

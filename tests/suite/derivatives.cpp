@@ -163,6 +163,12 @@ TEST_CASE("special functions have their derivatives where the textbook formulas 
   CHECK_SAME(values("real(diff(sph_harm_y(1, 1, x, 0), x))", ends),
              {std::cos(1) * std::sqrt(3 / (8 * M_PI)), -std::cos(1) * std::sqrt(3 / (8 * M_PI))},
              1e-15);
+  CHECK_SAME(values("real(diff(sph_harm_y(1, 1, x, 0), x))*sqrt(8*pi/3)",
+                    {{"x", Values{0, M_PI, double{static_cast<float>(M_PI)}}}}),
+             {-1, 1, 1}, 1e-13);
+  CHECK_SAME(values("r = hypot(x, y); laplacian([jv(0, r), spherical_jn(0, r), hermite(2, r)])",
+                    {{"x", Values{0}}, {"y", Values{0}}}),
+             {-1, -2.0 / 3, 16}, 1e-14);
   CHECK_SAME(values("diff(binom(x, 2), x)", {{"x", Values{1e10}}}), {1e10 - 0.5}, 1e-14);
   CHECK_SAME(values("x*x*diff(erfcx(x), x)*sqrt(pi)", {{"x", Values{1e9}}}), {-1}, 1e-14);
   CHECK_SAME(values("diff(np.sinc(x), x, 2)", {{"x", Values{0}}}), {-M_PI * M_PI / 3}, 1e-15);

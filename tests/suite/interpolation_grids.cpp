@@ -35,6 +35,8 @@ TEST_CASE("interp in a product of two tables is the product of their lines") {
   CHECK_SAME(
       values(sheet + "f", {{"x", Axis({NAN, HUGE_VAL})}, {"y", Axis({1, NAN})}}, sheet_table()),
       {NAN, NAN, 18, NAN});
+  CHECK_SAME(values(sheet + "grad(f)", {{"x", Values{0.5}}, {"y", Values{NAN}}}, sheet_table()),
+             {NAN, NAN});
 }
 
 TEST_CASE("interp takes any rank, axes as knots, and a complex table that is assigned") {

@@ -220,3 +220,10 @@ TEST_CASE("a slip of the fingers gets a suggestion, and a relative gets none", "
   for (const char* formula : {"sum(beta, axis=0)", "sum(beta, keepdims=True)"})
     CHECK_THAT(complaint(formula, {}, inputs), Contains("named argument") && !Contains("=="));
 }
+
+TEST_CASE("a call that could be a product with a value of that name is refused", "[once]") {
+  for (const char* formula : {"k0 = 2; k0(1 + 1)", "f(k1) = k1(3); f(2)", "i0(3)"})
+    CHECK_THAT(complaint(formula, {}, {{"i0", 2}}), Contains("for a product"));
+  CHECK_THAT(complaint("sinc(1)"), Contains("np.sinc(x)") && Contains("spherical_jn(0, x)"));
+  CHECK_SAME(values("k0 = 2; beta = 3; k0(x) = 5*x; k0(k0) + beta(1, 1/beta)"), {13}, 1e-15);
+}

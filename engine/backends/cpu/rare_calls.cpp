@@ -7,6 +7,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
+#include <utility>
 #include <vector>
 
 #include "engine/backends/cpu/stage_abi.hpp"
@@ -93,10 +95,24 @@ class RareRoutine {
   std::atomic<RareFunction*> compiled_ = nullptr;
 };
 
+namespace {
+
+thread_local bool has_lacked_memory = false;
+
+}  // namespace
+
 void call_rare(RareSite* site, std::byte* frame, std::uint64_t lanes) noexcept {
-  const std::atomic_ref found(site->found);
-  if (found.load() == nullptr) found.store(&RareRoutine::of(*site));
-  found.load()->call(frame, lanes);
+  try {
+    const std::atomic_ref found(site->found);
+    if (found.load() == nullptr) found.store(&RareRoutine::of(*site));
+    found.load()->call(frame, lanes);
+  } catch (const std::bad_alloc&) {
+    has_lacked_memory = true;
+  }
+}
+
+void throw_if_rare_call_failed() {
+  if (std::exchange(has_lacked_memory, false)) throw std::bad_alloc();
 }
 
 }  // namespace gridjit::cpu

@@ -36,6 +36,9 @@ constexpr std::size_t lane_bytes(maths::Type type) {
 /// Computes the results of the lanes that are set in `lanes`, and may overwrite those of others.
 void call_rare(RareSite* site, std::byte* frame, std::uint64_t lanes) noexcept;
 inline constexpr const char* kCallRare = "gridjit_call_rare";
+/// No exception may pass through a kernel, so a lack of memory is thrown afterwards, on the same
+/// thread.
+void throw_if_rare_call_failed();
 
 /// Computes one of the CPU's vectors, from the lane `first` on. `lanes` starts at that one.
 using RareFunction = void(std::byte* frame, std::int64_t first, std::uint64_t lanes);

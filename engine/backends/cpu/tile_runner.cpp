@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/backends/cpu/copy.hpp"
+#include "engine/backends/cpu/rare_calls.hpp"
 #include "engine/backends/cpu/slab_runner.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -53,6 +54,7 @@ class TileRunner {
         if (tile != begin && (action.indices & moved) == 0) continue;
         std::visit([&](const auto& what) { perform(what); }, action.what);
       }
+      throw_if_rare_call_failed();
       if (after_each) after_each({tile, extents_, in_scratch(0)});
       work_.advance(std::reduce(extents_.begin(), extents_.end(), 1.0, std::multiplies<double>{}));
     }

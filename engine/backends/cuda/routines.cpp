@@ -86,7 +86,8 @@ std::string spell(const maths::Instruction& instruction, std::vector<std::string
 /// Writes one function.
 class Routines::Writer {
  public:
-  Writer(Routines& all, std::string function, bool is_inlined) : all_(all), function_(std::move(function)), is_inlined_(is_inlined) {}
+  Writer(Routines& all, std::string function, bool is_inlined)
+      : all_(all), function_(std::move(function)), is_inlined_(is_inlined) {}
 
   void run(const maths::Routine& routine) && {
     const maths::Values& results = routine.body.results;
@@ -127,8 +128,9 @@ class Routines::Writer {
     }
   }
 
-  /// An instruction holds only the upper half of a double, so a whole one takes two more to load. From
-  /// constant memory it takes none. That is small, so it is kept for the functions that are inlined.
+  /// An immediate operand holds only the upper half of a double, so a full one takes two
+  /// instructions to load. An operand in constant memory takes none. There is only 64 kB of that
+  /// memory, so it serves the inlined functions alone.
   std::vector<std::string> operands_of(const maths::Instruction& instruction) {
     std::vector<std::string> names = names_of(instruction.operands);
     for (std::size_t i = 0; is_inlined_ && i < names.size(); ++i) {
@@ -143,8 +145,9 @@ class Routines::Writer {
     return names;
   }
 
+  /// A routine may compute what it does not use, and a host may take warnings as errors.
   void define(const maths::Value& result, const std::string& value) {
-    w_.line("const {} {} = {};", name_of(result.type), name_of(result), value);
+    w_.line("[[maybe_unused]] const {} {} = {};", name_of(result.type), name_of(result), value);
   }
 
   void write_lookup(const maths::Instruction& lookup) {
@@ -161,7 +164,7 @@ class Routines::Writer {
 
   void write_choice(const maths::Instruction& choice) {
     for (const maths::Value& result : choice.results)
-      w_.line("{} {};", name_of(result.type), name_of(result));
+      w_.line("[[maybe_unused]] {} {};", name_of(result.type), name_of(result));
     const auto write_side = [&](const maths::Block& side) {
       write(side);
       for (std::size_t i = 0; i < choice.results.size(); ++i)

@@ -200,11 +200,15 @@ Germ Germs::step(const ir::Function& function, const Germ& x) {
                  x, x, names);
 }
 
-Germ Germs::smooth(const ir::Function& function, const Germ& x) {
+/// `x` is the argument number `moving`. The others are fixed at their `values`.
+Germ Germs::smooth(const ir::Function& function, std::vector<Id> values, std::size_t moving,
+                   const Germ& x) {
   Derivation::Environment names = lead_of(x);
-  const Id at = limit(x);
-  const Id value = d_.apply(function, {&at, 1});
-  const Id slope = d_.expand(function.slopes[0], "x f", std::array{at, value});
+  const Id at = values[moving] = limit(x);
+  const Id value = d_.apply(function, values);
+  values.push_back(value);
+  const Id slope =
+      d_.expand(function.slopes.at(moving), std::string(function.parameters) + " f", values);
   names.insert(
       {{"x", at},
        {"e", value},
@@ -279,7 +283,11 @@ Germ Germs::call(const ir::Function& function, std::span<const Germ> arguments) 
   if (name == "fmod") return remainder(x, y, c, x);
   if (name == "atan2") return angle(x, y);
   if (name == "arg") return angle(part("imag"), part("real"));
-  if (arguments.size() == 1) return smooth(function, x);
+  const auto moving = static_cast<std::size_t>(
+      std::ranges::find(arguments, false, &Germ::is_fixed) - arguments.begin());
+  if (std::ranges::count(arguments, false, &Germ::is_fixed) == 1 &&
+      !function.slopes.at(moving).empty())
+    return smooth(function, values, moving, arguments[moving]);
   Germ result = x;
   for (const Germ& next : arguments.subspan(1))
     result = by_rule("P = fmin(p, q); C = P > 0 ? e : 0; A = nan", result, next, {{"e", c}});

@@ -52,7 +52,8 @@ class Germs {
   Germ sign(const Germ& x);
   Germ remainder(const Germ& x, const Germ& y, Id c, const Germ& like);
   Germ step(const ir::Function& function, const Germ& x);
-  Germ smooth(const ir::Function& function, const Germ& x);
+  Germ smooth(const ir::Function& function, std::vector<Id> values, std::size_t moving,
+              const Germ& x);
   Germ each_part(const ir::Function& function, const Germ& x);
   Germ angle(const Germ& y, const Germ& x);
 
