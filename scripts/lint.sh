@@ -16,6 +16,7 @@ ruff check --quiet
 ruff format --check --quiet
 mypy --no-error-summary
 cmake --preset lint >/dev/null
+cmake --build build-lint --target gridjit-maths-text >/dev/null
 # The last sed drops the counts of what was suppressed in system headers.
 sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | grep -v -e nanobind -e '\.f90$' |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 -p build-lint --quiet 2>&1 |

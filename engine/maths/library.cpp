@@ -113,7 +113,7 @@ class Walker {
   }
 
   template <class Work>
-  std::invoke_result_t<Work> blaming(frontend::Span span, const Work& work) const {
+  std::invoke_result_t<Work> blaming(frontend::Span span, const Work& work) {
     try {
       return work();
     } catch (const std::invalid_argument& mistake) {

@@ -167,7 +167,9 @@ Vectors emit_call(VectorBuilder& b, const ir::Node& call, const Vectors& argumen
     copies.push_back(b.CreateShuffleVector(argument, std::vector(b.lanes, 0)));
   Vectors results = emit_for_block(b, call, copies);
   b.lanes = 1;
-  for (Value*& result : results) result = b.slice(result, 0, 1);
+  // Without the fence, LLVM takes a result that ends in bitwise work through an integer register.
+  for (Value*& result : results)
+    result = b.slice(b.CreateArithmeticFence(result, result->getType()), 0, 1);
   return results;
 }
 

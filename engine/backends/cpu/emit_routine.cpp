@@ -141,10 +141,7 @@ class RoutineEmitter {
     return active_ == nullptr ? mask : b_.CreateAnd(mask, active_);
   }
 
-  Value* any(Value* mask) {
-    if (b_.is_one_point) return b_.first_lane(as_bits(mask));
-    return b_.any(mask, b_.native_lanes(scalar_for(b_, routine_.real)));
-  }
+  Value* any(Value* mask) { return b_.any(mask, b_.native_lanes(scalar_for(b_, routine_.real))); }
 
   Vectors select(Value* truth, Vectors first, const Vectors& second) {
     Value* mask = as_bits(truth);
@@ -266,7 +263,8 @@ llvm::Type* scalar_for(VectorBuilder& b, maths::Type type) {
 }
 
 llvm::Type* mask_type(VectorBuilder& b, const maths::Routine& routine, unsigned lanes) {
-  const unsigned bits = b.spec.target.vector_bytes == 64 ? 1 : is_narrow(routine.real) ? 32 : 64;
+  const bool has_bits = b.spec.target.vector_bytes == 64 || b.is_one_point;
+  const unsigned bits = has_bits ? 1 : is_narrow(routine.real) ? 32 : 64;
   return llvm::FixedVectorType::get(b.getIntNTy(bits), lanes);
 }
 

@@ -14,7 +14,7 @@ llvm::Type* scalar_for(VectorBuilder& b, maths::Type type);
 
 /// Before AVX-512, a mask is all ones or zeros in an integer as wide as the routine's reals, as the
 /// instructions have it. LLVM would pack a vector of bits that passes from one basic block to
-/// another.
+/// another. One point only branches on its masks, so it keeps bits.
 llvm::Type* mask_type(VectorBuilder& b, const maths::Routine& routine, unsigned lanes);
 
 /// Whether the active lanes make a difference to how long it takes.
