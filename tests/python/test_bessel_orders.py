@@ -178,7 +178,7 @@ SUBJECTS = [_subject(name, _all_orders, samples=100) for name in NAMES] + [
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=str)
-def test_accuracy(on, subject):
+def test_agrees_with_mpmath(on, subject):
     check(on, subject)
 
 

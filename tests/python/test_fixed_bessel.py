@@ -123,7 +123,7 @@ def at(on, name, points):
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=str)
-def test_accuracy(on, subject):
+def test_agrees_with_mpmath(on, subject):
     check(on, subject)
 
 

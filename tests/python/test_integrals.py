@@ -127,7 +127,7 @@ def at(on, formula, points):
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=str)
-def test_accuracy(on, subject):
+def test_agrees_with_mpmath(on, subject):
     check(on, subject)
 
 
