@@ -831,7 +831,7 @@ def test_seed(pipe):
 
 def test_show_and_time(script):
     lines = ["x = 0..1:8; k = 2; f = sinh(k*x)"]
-    assert re.search(r"__global__.*sinh\(", " ".join(script(*lines, "f", ":show cuda")))
+    assert re.search(r"__global__.*sinh_f64\(", " ".join(script(*lines, "f", ":show cuda")))
     assert "define " in " ".join(script(*lines, ":show llvm --arch sse2 f"))
     assert re.search(r"ran in [\d.]+ m?s on ", script(*lines, ":time sum(f)")[0])
 

@@ -52,8 +52,9 @@ extern "C" double __dsqrt_rn(double) asm("sqrt");
 extern "C" float __fsqrt_rn(float) asm("sqrtf");
 extern "C" double __fma_rn(double, double, double) asm("fma");
 extern "C" float __fmaf_rn(float, float, float) asm("fmaf");
-// Only the native functions of a host call these.
-UNARY(sqrt) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log)
+// Only the native functions of a host and the benchmark's hand-written kernels call these.
+#define BINARY(name) extern "C" double name(double, double); extern "C" float name##f(float, float);
+UNARY(sqrt) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log) UNARY(tanh) UNARY(erf) BINARY(pow) BINARY(atan2)
 extern "C" double nan(const char*);
 extern "C" float nanf(const char*);
 
