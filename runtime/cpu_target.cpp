@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <xmmintrin.h>
 
+#include <algorithm>
 #include <array>
 #include <cfenv>
 
@@ -38,6 +39,11 @@ constexpr auto kTargets = std::to_array<CpuTarget>({
 }  // namespace
 
 std::span<const CpuTarget> all_cpu_targets() { return kTargets; }
+
+const CpuTarget& best_cpu_target() {
+  return *std::ranges::find_if(kTargets,
+                               [](const CpuTarget& target) { return target.runs_here(); });
+}
 
 bool has_slow_divider() { return __builtin_cpu_is("intel"); }
 

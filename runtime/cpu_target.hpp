@@ -32,6 +32,8 @@ struct CpuTarget {
 
 /// Best first.
 std::span<const CpuTarget> all_cpu_targets();
+/// The first that runs here.
+const CpuTarget& best_cpu_target();
 
 /// Whether a square root at full width takes longer than some 16 multiplications.
 bool has_slow_divider();

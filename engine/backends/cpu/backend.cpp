@@ -75,8 +75,7 @@ const runtime::CpuTarget& find_target(std::string_view name) {
 
 const runtime::CpuTarget& target_to_list(std::string_view arch, const Toolchain& toolchain) {
   if (!arch.empty()) return find_target(arch);
-  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target
-                                         : find_target(cpu_targets().front());
+  return toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::best_cpu_target();
 }
 
 std::string describe_tiles(const backends::PlanText& plan, const runtime::CpuTarget& target) {
@@ -261,7 +260,7 @@ const backends::Backend& backend() {
 
 const runtime::CpuTarget* choose_target(std::string name) {
   if (name.empty()) name = runtime::environment("GRIDJIT_CPU_TARGET");
-  if (name.empty()) name = cpu_targets().front();
+  if (name.empty()) return &runtime::best_cpu_target();
   if (name == kInterpreter) return nullptr;
   const runtime::CpuTarget& target = find_target(name);
   if (target.runs_here()) return &target;

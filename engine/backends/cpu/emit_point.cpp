@@ -259,9 +259,10 @@ std::string identity_of(const step::Point& point, const runtime::CpuTarget& targ
 std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point,
                                                         std::span<const void* const> variables,
                                                         const backends::Toolchain& toolchain) {
-  // The interpreter has no address to call, so its engines get the plainest machine code.
+  // The interpreter has no address to call, so its engines get machine code. The best target
+  // has FMA if any has, and with it the interpreter's bits.
   const runtime::CpuTarget& target =
-      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::all_cpu_targets().back();
+      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::best_cpu_target();
   return load_module(identity_of(point, target), ir::Natives(point.step.graph), variables,
                      *toolchain.modules,
                      [&](runtime::CodeFormat format) { return emit_point(point, target, format); });
