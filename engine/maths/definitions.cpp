@@ -3,6 +3,7 @@
 #include "engine/maths/definitions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -15,22 +16,23 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kLibraryText =
+constexpr std::array kLibraryFiles{
 #include "maths_library.inc"
-    ;
+};
 
 struct Definition {
   std::string_view text;
   std::optional<frontend::Syntax> syntax{};
 };
 
-auto* cut_into_definitions(std::string_view text) {
-  auto* all = new std::unordered_map<std::string_view, Definition>(1024);
+using Library = std::unordered_map<std::string_view, Definition>;
+
+void cut_into_definitions(std::string_view text, Library& all) {
   Definition* open = nullptr;
   while (!text.empty()) {
     const std::size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
     if (text[0] >= 'a' && text[0] <= 'z') {
-      const auto [entry, is_new] = all->try_emplace(text.substr(0, text.find_first_of("( ")));
+      const auto [entry, is_new] = all.try_emplace(text.substr(0, text.find_first_of("( ")));
       if (!is_new)
         throw std::logic_error("gridjit: the maths library repeats " + std::string(entry->first));
       open = &entry->second;
@@ -39,13 +41,16 @@ auto* cut_into_definitions(std::string_view text) {
     if (open != nullptr) open->text = {open->text.data(), open->text.size() + length};
     text.remove_prefix(length);
   }
-  return all;
 }
 
 }  // namespace
 
 const frontend::Syntax* find_definition(std::string_view name) {
-  static auto* const all = cut_into_definitions(kLibraryText);
+  static Library* const all = [] {
+    auto* library = new Library(1024);
+    for (const std::string_view file : kLibraryFiles) cut_into_definitions(file, *library);
+    return library;
+  }();
   const auto found = all->find(name);
   if (found == all->end()) return nullptr;
   std::optional<frontend::Syntax>& syntax = found->second.syntax;
