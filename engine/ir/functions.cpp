@@ -189,7 +189,8 @@ constexpr auto kTable = std::to_array<Function>({
   special("gammainc", "a, x", "regularised lower incomplete gamma function").with_slopes("", "gamma_density(a, x)"),
   special("gammaincc", "a, x", "1 - gammainc(a, x)").with_slopes("", "-gamma_density(a, x)"),
   internal("gamma_density", "a, x").with_slopes("", "x == 0 ? gamma_density(a - 1, x) - f : f*((a - 1 - x)/x)"),
-  special("expi Ei", "x", "exponential integral Ei").with_slopes("exp(x)/x"),
+  // exp(x) overflows before the slope does.
+  special("expi Ei", "x", "exponential integral Ei").with_slopes("exp(x/2)*(exp(x/2)/x)"),
   special("exp1", "x", "exponential integral E1").with_slopes("-exp(-x)/x"),
   special("lambertw LambertW", "x", "the w with w*exp(w) = x; lambertw(x, -1) is the lower real branch")
       .with_slopes("exp(-f)/(1 + f)"),
@@ -205,14 +206,19 @@ constexpr auto kTable = std::to_array<Function>({
   special("j1 besselj1", "x", "Bessel function of the first kind, order 1").with_slopes("(j0(x) - jn(2, x))/2"),
   special("jn", "n, x", "Bessel function of the first kind, of a whole order up to a million").with(kOrder)
       .with_slopes("", "(jn(n - 1, x) - jn(n + 1, x))/2"),
-  special("jv besselj", "v, x", "Bessel function of the first kind").with(kOrder).with_slopes("", "(jv(v - 1, x) - jv(v + 1, x))/2"),
+  special("jv besselj", "v, x", "Bessel function of the first kind").with(kOrder)
+      .with_slopes("", "(jv_shifted(v, -1, x) - jv_shifted(v, 1, x))/2"),
+  internal("jv_shifted", "v, k, x").with(kOrder).with_slopes("", "", "(jv_shifted(v, k - 1, x) - jv_shifted(v, k + 1, x))/2"),
   special("y0 bessely0", "x", "Bessel function of the second kind, order 0").with_slopes("-y1(x)"),
   special("y1 bessely1", "x", "Bessel function of the second kind, order 1").with_slopes("y0(x) - f/x"),
-  special("yv bessely", "v, x", "Bessel function of the second kind").with(kOrder).with_slopes("", "(yv(v - 1, x) - yv(v + 1, x))/2"),
+  special("yv bessely", "v, x", "Bessel function of the second kind").with(kOrder)
+      .with_slopes("", "(yv_shifted(v, -1, x) - yv_shifted(v, 1, x))/2"),
+  internal("yv_shifted", "v, k, x").with(kOrder).with_slopes("", "", "(yv_shifted(v, k - 1, x) - yv_shifted(v, k + 1, x))/2"),
   special("i0", "x", "modified Bessel function of the first kind, order 0").with_slopes("i1(x)"),
   special("i1", "x", "modified Bessel function of the first kind, order 1").with_slopes("i0(x)/2 + iv(2, x)/2"),
   special("iv besseli", "v, x", "modified Bessel function of the first kind").with(kOrder)
-      .with_slopes("", "iv(v - 1, x)/2 + iv(v + 1, x)/2"),
+      .with_slopes("", "iv_shifted(v, -1, x)/2 + iv_shifted(v, 1, x)/2"),
+  internal("iv_shifted", "v, k, x").with(kOrder).with_slopes("", "", "iv_shifted(v, k - 1, x)/2 + iv_shifted(v, k + 1, x)/2"),
   special("k0", "x", "modified Bessel function of the second kind, order 0").with_slopes("-k1(x)"),
   special("k1", "x", "modified Bessel function of the second kind, order 1").with_slopes("-k0(x) - f/x"),
   special("kv besselk", "v, x", "modified Bessel function of the second kind").with(kOrder)

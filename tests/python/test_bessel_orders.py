@@ -145,8 +145,7 @@ def _high_orders(name, low, high, rng, n):
 
 
 def _usual(name, rng, n):
-    # An order with few digits stays exact when a slope shifts it.
-    v = np.rint(_orders(name, rng, n, 0, 12) * 1024) / 1024
+    v = _orders(name, rng, n, 0, 12)
     return _with_signs(
         name, rng, v, mixed(rng, n, rng.uniform(0, 30, n), magnitudes(rng, n, 1e-5, 3))
     )
@@ -180,6 +179,16 @@ SUBJECTS = [_subject(name, _all_orders, samples=100) for name in NAMES] + [
 @pytest.mark.parametrize("subject", SUBJECTS, ids=str)
 def test_agrees_with_mpmath(on, subject):
     check(on, subject)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("name", ["jv", "yv", "iv"])
+def test_slopes_beside_negative_whole_and_half_orders(on, name, count):
+    def arguments(name, rng, n):
+        offsets = rng.choice([-1, 1], n) * magnitudes(rng, n, 1e-15, 0.03)
+        return {"v": rng.integers(-9, 1, n) / 2 + offsets, "x": magnitudes(rng, n, 1e-8, 10)}
+
+    check(on, _subject(name, arguments, count, samples=60))
 
 
 def _at(on, name, v, x):

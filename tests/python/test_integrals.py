@@ -85,7 +85,7 @@ def differentiated(call, times):
 SUBJECTS = [
     Subject("expi(x)", mpmath.ei, exponential([-1, 1]), bound=6e-15, samples=400),
     Subject("exp1(x)", mpmath.e1, exponential([1]), bound=6e-15, samples=400),
-    Subject("diff(expi(x), x)", lambda x: mpmath.exp(x) / x, exponential([-1, 1], 1e-300, 700)),
+    Subject("diff(expi(x), x)", lambda x: mpmath.exp(x) / x, exponential([-1, 1], 1e-300, 716)),
     Subject("diff(exp1(x), x)", lambda x: -mpmath.exp(-x) / x, exponential([1], 1e-300, 700)),
     Subject(
         "diff(diff(expi(x), x), x)",
