@@ -92,6 +92,10 @@ constexpr std::size_t low_of(std::uint64_t payload) { return payload & 0xFFFFFFF
 /// The payload of an Or that seldom holds. Its operands are one truth.
 inline constexpr std::uint64_t kSeldom = 1;
 
+/// The payload of a real Add within a long sum. Where its second operand is a product, a kernel may
+/// round the two once.
+inline constexpr std::uint64_t kMayFuse = 1;
+
 enum class NodeId : std::uint32_t {};
 
 constexpr std::size_t number(NodeId id) { return static_cast<std::size_t>(id); }

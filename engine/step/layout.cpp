@@ -14,6 +14,7 @@ constexpr std::size_t kMostInterleaved = 8;
 bool can_interleave(const Step& step, const Work& work) {
   if (step.folds() || step.outputs.size() <= 1 || step.outputs.size() > kMostInterleaved)
     return false;
+  if (step.stores_apart) return false;
   return step.sinks.size() == 1 ||
          work.output.component_stride ==
              static_cast<std::int64_t>(step.parts() * dtype_size(step.output_dtype()));

@@ -55,6 +55,8 @@ struct Step {
   std::vector<ir::NodeId> outputs;  ///< The values of each sink in order.
   /// They share one `Destination`, so they are all folds, or all stores of one dtype.
   std::vector<Sink> sinks;
+  /// Whether its sinks store into several arrays, and so need `Destination::offsets`.
+  bool stores_apart = false;
   ir::IndexSet reduced = 0;
 
   /// Gives all its outputs to stores.

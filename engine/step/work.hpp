@@ -39,10 +39,15 @@ struct Destination {
   std::int64_t component_stride = 0;
   /// Whether a reduction goes on from the values that are there.
   bool accumulates = false;
+  /// If the step `stores_apart`: the bytes from `data` to each sink. They then take the place of
+  /// `component_stride`, which is just a power of two that divides them all.
+  std::vector<std::int64_t> offsets{};
 
   [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
     if (output == 0) return data;
-    return moved(moved(data, static_cast<std::int64_t>(output / step.parts()), component_stride),
+    const std::size_t sink = output / step.parts();
+    return moved(step.stores_apart ? moved(data, 1, offsets[sink])
+                                   : moved(data, static_cast<std::int64_t>(sink), component_stride),
                  static_cast<std::int64_t>(output % step.parts()),
                  static_cast<std::int64_t>(dtype_size(step.output_dtype())));
   }
