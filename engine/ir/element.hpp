@@ -28,4 +28,10 @@ constexpr Type type_of(DType dtype) {
   return dtype == DType::Bool ? Type::Bool : Type::Int;
 }
 
+/// The element that holds a value of the graph as it is.
+constexpr DType dtype_of(Type type) {
+  if (is_real(type)) return type == Type::F32 ? DType::Float32 : DType::Float64;
+  return type == Type::Bool ? DType::Bool : DType::Int64;
+}
+
 }  // namespace gridjit::ir

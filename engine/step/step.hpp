@@ -75,10 +75,13 @@ struct Step {
 
   [[nodiscard]] ir::IndexSet all_indices() const { return ir::first_indices(rank) | ir::kVarying; }
   [[nodiscard]] const Load& load_of(const ir::Node& node) const { return loads[node.payload / 2]; }
-  /// The bytes of the node's value where it is read from.
-  [[nodiscard]] std::size_t size_in_memory(ir::NodeId id) const {
+  /// The element that the node's value is read from.
+  [[nodiscard]] DType dtype_in_memory(ir::NodeId id) const {
     const ir::Node& node = graph[id];
-    return node.op == ir::Op::Load ? dtype_size(load_of(node).dtype) : ir::size_of(node.type);
+    return node.op == ir::Op::Load ? load_of(node).dtype : ir::dtype_of(node.type);
+  }
+  [[nodiscard]] std::size_t size_in_memory(ir::NodeId id) const {
+    return dtype_size(dtype_in_memory(id));
   }
 
  private:

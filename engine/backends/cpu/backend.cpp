@@ -1,18 +1,18 @@
 #include "engine/backends/cpu/backend.hpp"
 
 #include <algorithm>
-#include <ranges>
-#include <set>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include <gridjit/info.hpp>
 
+#include "engine/backends/cpu/cells.hpp"
+#include "engine/backends/cpu/contraction.hpp"
+#include "engine/backends/cpu/describe.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/staged.hpp"
-#include "engine/backends/cpu/tiling.hpp"
 #include "engine/backends/reference/executable.hpp"
 #include "frontend/unicode.hpp"
 #include "runtime/environment.hpp"
@@ -75,44 +75,6 @@ const runtime::CpuTarget& target_to_list(std::string_view arch, const Toolchain&
   return toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::best_cpu_target();
 }
 
-std::string describe_tiles(const backends::PlanText& plan, const runtime::CpuTarget& target) {
-  if (plan.step.rank == 0) return "cpu: the interpreter computes the one point\n";
-  const step::Work& work = plan.work;
-  const Layout layout = plan_layout(plan.step, work);
-  const KernelSpec spec(plan.step, target, layout);
-  const Tiling tiling = choose_tiling(spec.step, spec.stages, layout, work, spec.lanes);
-  std::vector<std::string> tile;
-  for (const TiledLoop& loop : tiling.loops | std::views::reverse)
-    tile.push_back(fmt::format("{} {}", loop.tile, plan.index_names[loop.index]));
-  std::string text = fmt::format("cpu ({}, {} lanes): {} of {}, on {}\n", target.name, spec.lanes,
-                                 backends::counted(static_cast<std::size_t>(tiling.tiles), "tile"),
-                                 tile.empty() ? "1 point" : fmt::to_string(fmt::join(tile, " by ")),
-                                 tiling.is_worth_threads ? "all threads" : "one thread");
-  const auto innermost =
-      std::ranges::find_if(layout.order.rbegin(), layout.order.rend(),
-                           [&](std::size_t i) { return work.box[i].extent > 1; });
-  if (!tiling.loops.empty() && tiling.loops[0].index != *innermost) {
-    text += fmt::format("  {} runs innermost instead, since {} is too short to fill vectors\n",
-                        plan.index_names[tiling.loops[0].index], plan.index_names[*innermost]);
-  }
-  for (std::size_t s = 0; s < spec.stages.size(); ++s) {
-    const Stage& stage = spec.stages[s];
-    std::set<std::string> copied;
-    for (const ir::NodeId id : stage.inputs) {
-      const ir::Node& node = plan.step.graph[id];
-      if (node.op == ir::Op::Load &&
-          !tiling.reads_in_place(plan.step, work, id, stage, tiling.runs[s]))
-        copied.insert(plan.load_names[node.payload / 2]);
-    }
-    text += fmt::format("  per {}: {}, in runs along {}{}\n", plan.indices(stage.indices),
-                        plan.operations(stage.nodes), plan.indices(tiling.runs[s]),
-                        copied.empty() ? ""
-                                       : fmt::format("; each tile copies {} into that order",
-                                                     fmt::join(copied, ", ")));
-  }
-  return text;
-}
-
 class CpuBackend : public backends::Backend {
  public:
   [[nodiscard]] bool has_streams() const override { return false; }
@@ -141,7 +103,12 @@ class CpuBackend : public backends::Backend {
       const step::Step& step, const step::Work& work, Device /*device*/,
       const Toolchain& toolchain) const override {
     if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
-    return compile_stages(step, work, *toolchain.cpu_target, *toolchain.modules);
+    const runtime::CpuTarget& target = *toolchain.cpu_target;
+    if (const std::optional<RegisterTile> tile = choose_register_tile(step, work, target))
+      return compile_contraction(step, *tile, target, *toolchain.modules);
+    if (std::optional<CellShape> shape = choose_cell_shape(step, work, target))
+      return compile_cells(step, std::move(*shape), target, *toolchain.modules);
+    return compile_stages(step, work, target, *toolchain.modules);
   }
 
   [[nodiscard]] bool has_listing(Listing listing) const override {
@@ -153,9 +120,19 @@ class CpuBackend : public backends::Backend {
   [[nodiscard]] std::string list(Listing listing, const backends::PlanText& plan,
                                  const Toolchain& toolchain, std::string_view arch) const override {
     const runtime::CpuTarget& target = target_to_list(arch, toolchain);
-    if (listing == Listing::Plan) return describe_tiles(plan, target);
-    return emit_module(KernelSpec(plan.step, target, plan_layout(plan.step, plan.work)),
-                       listing == Listing::Llvm ? CodeFormat::Source : CodeFormat::Assembly);
+    const bool is_plan = listing == Listing::Plan;
+    const CodeFormat format = listing == Listing::Llvm ? CodeFormat::Source : CodeFormat::Assembly;
+    const step::Step& step = plan.step;
+    if (const std::optional<RegisterTile> tile = choose_register_tile(step, plan.work, target)) {
+      const ContractionSpec spec(step, target, *tile);
+      return is_plan ? describe_contraction(plan, spec) : emit_contraction(spec, format);
+    }
+    if (const std::optional<CellShape> shape = choose_cell_shape(step, plan.work, target)) {
+      return is_plan ? describe_cells(plan, *shape, target)
+                     : emit_cells(KernelSpec(step, target, {}), *shape, format);
+    }
+    if (is_plan) return describe_tiles(plan, target);
+    return emit_module(KernelSpec(step, target, plan_layout(step, plan.work)), format);
   }
 
  private:

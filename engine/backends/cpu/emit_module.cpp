@@ -1,6 +1,5 @@
 #include "engine/backends/cpu/module.hpp"
 
-#include <array>
 #include <unordered_map>
 
 #include "engine/backends/cpu/emit_nodes.hpp"
@@ -73,13 +72,6 @@ class StageEmitter : NodeEmitter {
     return b_.CreateIsNotNull(left);
   }
 
-  [[nodiscard]] DType dtype_in_memory(NodeId id) const {
-    constexpr std::array kOfType{DType::Bool, DType::Int64, DType::Float32, DType::Float64};
-    const ir::Node& node = graph_[id];
-    return node.op == ir::Op::Load ? b_.spec.step.load_of(node).dtype
-                                   : kOfType.at(static_cast<std::size_t>(node.type));
-  }
-
   /// An input that may be one value for the whole run is then read from a block of copies, at
   /// an offset masked to 0. So one function serves every loop order and every tiling.
   void prepare_input(std::size_t position, Value* row) {
@@ -93,9 +85,9 @@ class StageEmitter : NodeEmitter {
         tables_[id].ahead = b_.offset(data, emit_hint_of(b_, function_.getArg(0), position));
       return;
     }
-    Value* copies = emit_copies(b_, dtype_in_memory(id), data);
+    Value* copies = emit_copies(b_, b_.spec.step.dtype_in_memory(id), data);
     if (graph_[id].indices == 0) {
-      known_.values[id] = emit_part(b_, dtype_in_memory(id), copies, 0);
+      known_.values[id] = emit_part(b_, b_.spec.step.dtype_in_memory(id), copies, 0);
       return;
     }
     Value* slot = b_.stack_slot(copies->getType());
@@ -107,7 +99,7 @@ class StageEmitter : NodeEmitter {
   /// Inputs are loaded at their first use, which keeps few registers busy.
   Value* input(NodeId id) override {
     const Table& table = tables_.at(owners_.at(id));
-    const DType dtype = dtype_in_memory(id);
+    const DType dtype = b_.spec.step.dtype_in_memory(id);
     Value*& block = known_.blocks[owners_.at(id)];
     if (block == nullptr) {
       if (table.ahead != nullptr) emit_block_prefetch(b_, dtype, table.ahead, point_);

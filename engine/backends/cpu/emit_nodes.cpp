@@ -144,7 +144,7 @@ class NodeEmitter::BodyEmitter : NodeEmitter {
 
 /// A rare loop is a function of its own on single vectors, which a block calls for each of its own.
 /// That is a fraction of the code to compile, and leaves the registers to the usual path.
-class NodeEmitter::RareEmitter : NodeEmitter {
+class NodeEmitter::RareEmitter : PlainEmitter {
  public:
   static std::vector<Value*> call(VectorBuilder& b, const ir::Loop& loop,
                                   const std::vector<Value*>& operands, unsigned width) {
@@ -163,7 +163,7 @@ class NodeEmitter::RareEmitter : NodeEmitter {
   }
 
  private:
-  using NodeEmitter::NodeEmitter;
+  using PlainEmitter::PlainEmitter;
 
   static llvm::Function* define(VectorBuilder& b, const ir::Loop& loop,
                                 const std::vector<Value*>& operands, unsigned width) {
@@ -187,12 +187,11 @@ class NodeEmitter::RareEmitter : NodeEmitter {
   }
 
   Value* input(ir::NodeId /*id*/) override { return nullptr; }
-  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
-    return emit_operation(b_, node, operands);
-  }
-  Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
-  Value* may_go_on() override { return b_.getTrue(); }
 };
+
+Value* PlainEmitter::compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
+  return emit_operation(b_, node, operands);
+}
 
 Value* NodeEmitter::result_of_call(const ir::Node& call, const Vectors& operands) {
   b_.true_lanes = [this] { return true_lanes(); };

@@ -56,4 +56,18 @@ class NodeEmitter : public step::Interface {
   llvm::Value* final_state(const ir::Node& repeat, std::vector<llvm::Value*> operands);
 };
 
+/// For nodes that neither gather nor call the host, in lanes that all hold points.
+class PlainEmitter : public NodeEmitter {
+ public:
+  using NodeEmitter::NodeEmitter;
+  explicit PlainEmitter(VectorBuilder& builder) : NodeEmitter(builder, builder.spec.step.graph) {}
+
+ protected:
+  llvm::Value* compute(const ir::Node& node, llvm::ArrayRef<llvm::Value*> operands) override;
+  llvm::Value* true_lanes() override {
+    return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool));
+  }
+  llvm::Value* may_go_on() override { return b_.getTrue(); }
+};
+
 }  // namespace gridjit::cpu

@@ -1,10 +1,13 @@
 #include "engine/backends/cpu/emit_operation.hpp"
 
+#include <bit>
 #include <stdexcept>
 #include <string>
 
 #include <fmt/core.h>
+#include <llvm/Analysis/ValueTracking.h>
 
+#include "engine/backends/cpu/emit_fold.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -20,6 +23,27 @@ Value* emit_constant(VectorBuilder& b, const ir::Node& node) {
   return b.CreateBitCast(llvm::ConstantInt::get(bits, node.payload), type);
 }
 
+/// Before AVX-512, vectors convert only integers of 32 bits. A wider one becomes two doubles, by
+/// setting the bits of their fractions, whose sum rounds once.
+Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
+  if (b.lanes == 1 || b.spec.target.vector_bytes == 64) return b.CreateSIToFP(value, type);
+  if (llvm::ComputeMaxSignificantBits(value, b.module().getDataLayout()) <= 32) {
+    llvm::Type* narrow = b.block_of(b.getInt32Ty());
+    auto* widened = llvm::dyn_cast<llvm::CastInst>(value);
+    const bool extends = llvm::isa<llvm::SExtInst, llvm::ZExtInst>(value);
+    return b.CreateSIToFP(
+        extends ? b.CreateIntCast(widened->getOperand(0), narrow, llvm::isa<llvm::SExtInst>(value))
+                : b.CreateTrunc(value, narrow),
+        type);
+  }
+  if (type->getScalarType()->isFloatTy()) return b.CreateSIToFP(value, type);
+  Value* low = b.CreateOr(b.CreateAnd(value, 0xFFFFFFFF), std::bit_cast<std::uint64_t>(0x1p52));
+  Value* high = b.CreateXor(b.CreateLShr(value, 32), std::bit_cast<std::uint64_t>(0x1p84 + 0x1p63));
+  return b.CreateFAdd(b.CreateFSub(b.CreateBitCast(high, type),
+                                   llvm::ConstantFP::get(type, 0x1p84 + 0x1p63 + 0x1p52)),
+                      b.CreateBitCast(low, type));
+}
+
 Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
   llvm::Type* from = value->getType();
   llvm::Type* type = b.block_type(to);
@@ -28,7 +52,7 @@ Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
     return b.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, from}, {value});
   }
   if (!ir::is_real(to)) return b.CreateZExt(value, type);
-  if (from->getScalarSizeInBits() > 1) return b.CreateSIToFP(value, type);
+  if (from->getScalarSizeInBits() > 1) return emit_integer_to_real(b, value, type);
   return b.CreateSelect(value, llvm::ConstantFP::get(type, 1), llvm::ConstantFP::get(type, 0));
 }
 
@@ -48,13 +72,6 @@ Value* emit_floored_division(VectorBuilder& b, Op op, Value* x, Value* y) {
                         b.CreateAdd(quotient, b.CreateSExt(rounded_up, x->getType())));
 }
 
-llvm::Type* elements_of(VectorBuilder& b, DType dtype, unsigned count) {
-  const ir::Type type = ir::type_of(dtype);
-  llvm::Type* part = ir::is_real(type) ? b.scalar_type(type)
-                                       : b.getIntNTy(8 * static_cast<unsigned>(dtype_size(dtype)));
-  return llvm::FixedVectorType::get(part, count * static_cast<unsigned>(ir::parts_of(dtype)));
-}
-
 }  // namespace
 
 Value* emit_operation(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Value*> in) {
@@ -70,7 +87,9 @@ Value* emit_operation(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Val
       return b.CreateIntrinsic(llvm::Intrinsic::fptoui_sat, {b.block_type(node.type), x->getType()},
                                {x});
     case Op::Negate: return real ? b.CreateFNeg(x) : b.CreateNeg(x);
-    case Op::Add: return real ? b.CreateFAdd(x, y) : b.CreateAdd(x, y);
+    case Op::Add:
+      if (real && node.payload == ir::kMayFuse) return emit_fused_sum(b, x, y);
+      return real ? b.CreateFAdd(x, y) : b.CreateAdd(x, y);
     case Op::Subtract: return real ? b.CreateFSub(x, y) : b.CreateSub(x, y);
     case Op::Multiply: return real ? b.CreateFMul(x, y) : b.CreateMul(x, y);
     case Op::Divide: return b.CreateFDiv(x, y);
@@ -116,6 +135,18 @@ Value* emit_native(VectorBuilder& b, const ir::Node& node, Value* mask,
   b.CreateCall(helper, {entry, b.getInt32(static_cast<std::uint32_t>(arguments.size())),
                         b.getInt32(b.lanes), b.lane_bits(mask), given, b.native_frame});
   return b.CreateAlignedLoad(block, b.native_frame, llvm::Align(8));
+}
+
+llvm::Type* elements_of(VectorBuilder& b, DType dtype, unsigned count) {
+  const ir::Type type = ir::type_of(dtype);
+  llvm::Type* part = ir::is_real(type) ? b.scalar_type(type)
+                                       : b.getIntNTy(8 * static_cast<unsigned>(dtype_size(dtype)));
+  return llvm::FixedVectorType::get(part, count * static_cast<unsigned>(ir::parts_of(dtype)));
+}
+
+Value* emit_stored(VectorBuilder& b, Value* value, std::size_t bytes) {
+  if (value->getType()->isFPOrFPVectorTy()) return value;
+  return b.CreateZExtOrTrunc(value, b.block_of(b.getIntNTy(8 * static_cast<unsigned>(bytes))));
 }
 
 Value* emit_block_load(VectorBuilder& b, DType dtype, Value* data, Value* offset) {

@@ -14,6 +14,11 @@ llvm::Value* emit_operation(VectorBuilder& b, const ir::Node& node,
 llvm::Value* emit_native(VectorBuilder& b, const ir::Node& node, llvm::Value* mask,
                          llvm::ArrayRef<llvm::Value*> arguments);
 
+/// A vector of `count` elements as they lie in memory.
+llvm::Type* elements_of(VectorBuilder& b, DType dtype, unsigned count);
+/// A value of the graph as such elements, of `bytes` each.
+llvm::Value* emit_stored(VectorBuilder& b, llvm::Value* value, std::size_t bytes);
+
 /// A block of elements as they lie in memory, from element `offset` of `data`.
 llvm::Value* emit_block_load(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
 /// Fetches such a block into the second cache. It need not exist.

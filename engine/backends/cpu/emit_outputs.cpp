@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "engine/backends/cpu/emit_fold.hpp"
+#include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -26,32 +28,23 @@ void store_past_cache(VectorBuilder& b, Value* vector, Value* address) {
     b.CreateAlignedStore(vector, address, b.native_alignment());
     return;
   }
-  b.CreateAlignedStore(vector, address, b.native_alignment())
-      ->setMetadata(
-          llvm::LLVMContext::MD_nontemporal,
-          llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
-}
-
-template <class Then, class Otherwise>
-void emit_choice(VectorBuilder& b, Value* condition, const Then& then, const Otherwise& otherwise,
-                 llvm::MDNode* weights = nullptr) {
-  llvm::BasicBlock* first = b.new_block("then");
-  llvm::BasicBlock* second = b.new_block("otherwise");
-  llvm::BasicBlock* both = b.new_block("written");
-  b.CreateCondBr(condition, first, second, weights);
-  b.SetInsertPoint(first);
-  then();
-  b.CreateBr(both);
-  b.SetInsertPoint(second);
-  otherwise();
-  b.CreateBr(both);
-  b.SetInsertPoint(both);
+  mark_streaming(b, *b.CreateAlignedStore(vector, address, b.native_alignment()));
 }
 
 }  // namespace
 
+void mark_streaming(VectorBuilder& b, llvm::StoreInst& store) {
+  store.setMetadata(
+      llvm::LLVMContext::MD_nontemporal,
+      llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
+}
+
+Value* emit_row_stride_of(VectorBuilder& b, Value* operands, std::size_t which) {
+  return load_field(b, b.getInt64Ty(), operands, which, offsetof(Operand, row_stride));
+}
+
 Value* emit_row_of(VectorBuilder& b, Value* operands, std::size_t which, Value* row) {
-  Value* stride = load_field(b, b.getInt64Ty(), operands, which, offsetof(Operand, row_stride));
+  Value* stride = emit_row_stride_of(b, operands, which);
   return b.offset(load_field(b, b.getPtrTy(), operands, which, offsetof(Operand, data)),
                   b.CreateMul(row, stride));
 }
@@ -70,11 +63,7 @@ OutputEmitter::OutputEmitter(VectorBuilder& builder, const Stage& stage, llvm::F
       stores_(stage.first_component && !b_.spec.step.folds()),
       interleaves_(stores_ && b_.spec.interleaved),
       point_bytes_(step::point_bytes(b_.spec.step, interleaves_)) {
-  if (!stage.can_sum(b_.spec.step)) return;
-  for (const ir::NodeId id : stage.outputs)
-    zeros_.push_back(llvm::ConstantExpr::getBinOpIdentity(
-        ir::is_real(b_.spec.step.graph[id].type) ? llvm::Instruction::FAdd : llvm::Instruction::Add,
-        b_.block_type(b_.spec.step.graph[id].type)));
+  if (stage.can_fold(b_.spec.step)) identities_ = emit_identities(b_, b_.spec.step);
 }
 
 Value* OutputEmitter::is(Writing writing) {
@@ -84,7 +73,7 @@ Value* OutputEmitter::is(Writing writing) {
 Value* OutputEmitter::open_rows() {
   rows_ = std::make_unique<Loop>(b_, "row", b_.word(0));
   Loop& rows = *rows_;
-  for (llvm::Constant* zero : zeros_) totals_.push_back(rows.carry(zero));
+  for (Value* identity : identities_) totals_.push_back(rows.carry(identity));
   for (std::size_t i = 0; i < (interleaves_ ? 1 : stage_.outputs.size()); ++i)
     destinations_.push_back(emit_row_of(b_, operands_, i, rows.counter));
   return rows.counter;
@@ -122,7 +111,7 @@ Value* OutputEmitter::open_blocks() {
   if (stores_) prefetch_edges();
   blocks_ = std::make_unique<Loop>(b_, "block", stores_ ? first_point() : b_.word(0));
   Loop& blocks = *blocks_;
-  for (llvm::Constant* zero : zeros_) row_totals_.push_back(blocks.carry(zero));
+  for (Value* identity : identities_) row_totals_.push_back(blocks.carry(identity));
   return blocks.counter;
 }
 
@@ -230,11 +219,13 @@ void OutputEmitter::store(const std::vector<Write>& writes) {
       [&] { store_part(writes); }, llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
 }
 
-Value* OutputEmitter::add(Value* a, Value* b) {
-  return a->getType()->isFPOrFPVectorTy() ? b_.CreateFAdd(a, b) : b_.CreateAdd(a, b);
+std::vector<Value*> OutputEmitter::folded(std::vector<Value*> totals,
+                                          const std::vector<Value*>& terms) {
+  emit_folds(b_, b_.spec.step, totals, terms);
+  return totals;
 }
 
-std::vector<Value*> OutputEmitter::add_or_store(const std::vector<Value*>& values) {
+std::vector<Value*> OutputEmitter::fold_or_store(const std::vector<Value*>& values) {
   Value* left = b_.CreateSub(length_, blocks_->counter);
   llvm::BasicBlock* whole = b_.GetInsertBlock();
   llvm::BasicBlock* other = b_.new_block("other");
@@ -246,7 +237,8 @@ std::vector<Value*> OutputEmitter::add_or_store(const std::vector<Value*>& value
   emit_choice(b_, is(Writing::Sums), [] {}, [&] { store(lay_out(values)); });
   Value* count = b_.CreateSelect(is(Writing::Sums), left, b_.word(0));
   for (std::size_t i = 0; i < values.size(); ++i)
-    masked[i] = b_.CreateSelect(b_.lanes_within(b_.lanes, b_.word(0), count), values[i], zeros_[i]);
+    masked[i] =
+        b_.CreateSelect(b_.lanes_within(b_.lanes, b_.word(0), count), values[i], identities_[i]);
   other = b_.GetInsertBlock();
   b_.CreateBr(adding);
 
@@ -258,37 +250,38 @@ std::vector<Value*> OutputEmitter::add_or_store(const std::vector<Value*>& value
     term->addIncoming(masked[i], other);
     sums.push_back(term);
   }
-  for (std::size_t i = 0; i < values.size(); ++i) sums[i] = add(row_totals_[i], sums[i]);
-  return sums;
+  return folded({row_totals_.begin(), row_totals_.end()}, sums);
 }
 
 void OutputEmitter::write_and_close(std::vector<Value*> values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ir::Type type = b_.spec.step.graph[stage_.outputs[i]].type;
     const std::size_t bytes = stores_ ? dtype_size(b_.spec.step.output_dtype()) : ir::size_of(type);
-    if (!ir::is_real(type))
-      values[i] = b_.CreateZExtOrTrunc(values[i],
-                                       b_.block_of(b_.getIntNTy(8 * static_cast<unsigned>(bytes))));
+    values[i] = emit_stored(b_, values[i], bytes);
   }
   std::vector<Value*> sums;
-  if (zeros_.empty()) {
+  if (identities_.empty()) {
     store(lay_out(values));
   } else {
-    sums = add_or_store(values);
+    sums = fold_or_store(values);
   }
   for (std::size_t i = 0; i < sums.size(); ++i) blocks_->pass_on(row_totals_[i], sums[i]);
   blocks_->close(b_.lanes, length_);
-  for (std::size_t i = 0; i < sums.size(); ++i)
-    rows_->pass_on(totals_[i], sums[i] = add(totals_[i], sums[i]));
+  if (!sums.empty()) sums = folded({totals_.begin(), totals_.end()}, sums);
+  for (std::size_t i = 0; i < sums.size(); ++i) rows_->pass_on(totals_[i], sums[i]);
   rows_->close(1, row_count_);
   if (sums.empty()) return;
   const auto deliver = [&] {
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-      for (unsigned half = b_.lanes / 2; half > 0; half /= 2)
-        sums[i] = add(b_.slice(sums[i], 0, half), b_.slice(sums[i], half, half));
-      b_.CreateStore(b_.CreateExtractElement(sums[i], std::uint64_t{0}),
-                     emit_row_of(b_, operands_, i, b_.word(0)));
+    for (unsigned half = b_.lanes / 2; half > 0; half /= 2) {
+      std::vector<Value*> upper;
+      for (Value*& sum : sums) {
+        upper.push_back(b_.slice(sum, half, half));
+        sum = b_.slice(sum, 0, half);
+      }
+      sums = folded(sums, upper);
     }
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      b_.CreateStore(b_.first_lane(sums[i]), emit_row_of(b_, operands_, i, b_.word(0)));
   };
   emit_choice(b_, is(Writing::Sums), deliver, [] {});
 }

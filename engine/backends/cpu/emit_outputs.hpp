@@ -13,6 +13,26 @@ namespace gridjit::cpu {
 llvm::Value* emit_row_of(VectorBuilder& b, llvm::Value* operands, std::size_t which,
                          llvm::Value* row);
 llvm::Value* emit_hint_of(VectorBuilder& b, llvm::Value* operands, std::size_t which);
+llvm::Value* emit_row_stride_of(VectorBuilder& b, llvm::Value* operands, std::size_t which);
+
+/// Makes it pass the cache.
+void mark_streaming(VectorBuilder& b, llvm::StoreInst& store);
+
+template <class Then, class Otherwise>
+void emit_choice(VectorBuilder& b, llvm::Value* condition, const Then& then,
+                 const Otherwise& otherwise, llvm::MDNode* weights = nullptr) {
+  llvm::BasicBlock* first = b.new_block("then");
+  llvm::BasicBlock* second = b.new_block("otherwise");
+  llvm::BasicBlock* both = b.new_block("written");
+  b.CreateCondBr(condition, first, second, weights);
+  b.SetInsertPoint(first);
+  then();
+  b.CreateBr(both);
+  b.SetInsertPoint(second);
+  otherwise();
+  b.CreateBr(both);
+  b.SetInsertPoint(both);
+}
 
 /// Its calls come in the order listed. It opens and closes the stage's loops.
 class OutputEmitter {
@@ -40,8 +60,9 @@ class OutputEmitter {
   void store_whole(const std::vector<Write>& writes, bool streams);
   void store(const std::vector<Write>& writes);
   void store_part(const std::vector<Write>& writes);
-  std::vector<llvm::Value*> add_or_store(const std::vector<llvm::Value*>& values);
-  llvm::Value* add(llvm::Value* a, llvm::Value* b);
+  std::vector<llvm::Value*> fold_or_store(const std::vector<llvm::Value*>& values);
+  std::vector<llvm::Value*> folded(std::vector<llvm::Value*> totals,
+                                   const std::vector<llvm::Value*>& terms);
 
   VectorBuilder& b_;
   const Stage& stage_;
@@ -52,7 +73,7 @@ class OutputEmitter {
   bool stores_;  ///< Into the caller's array.
   bool interleaves_;
   std::size_t point_bytes_;
-  std::vector<llvm::Constant*> zeros_;  ///< By output, if the stage can sum.
+  std::vector<llvm::Value*> identities_;  ///< By output, if the stage can fold.
   std::unique_ptr<Loop> rows_;
   std::unique_ptr<Loop> blocks_;
   std::vector<llvm::Value*> destinations_;

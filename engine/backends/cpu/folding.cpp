@@ -1,5 +1,7 @@
 #include "engine/backends/cpu/folding.hpp"
 
+#include <cmath>
+
 #include "runtime/cpu_target.hpp"
 
 namespace gridjit::cpu {
@@ -57,6 +59,13 @@ void add_terms(step::Fold fold, Terms totals, Terms terms, std::int64_t width, d
   }
   ir::visit_fold(fold.op, fold.type,
                  [&]<class Folding>(Folding) { combine_rows<Folding>(totals, terms, width); });
+}
+
+void add_errors(double* totals, const double* errors, std::int64_t width) {
+  for (std::int64_t i = 0; i < width; ++i) {
+    // An infinite sum has NaN for its error.
+    if (errors[i] != 0 && std::isfinite(errors[i])) totals[i] += errors[i];
+  }
 }
 
 }  // namespace gridjit::cpu

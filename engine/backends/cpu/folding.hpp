@@ -26,4 +26,7 @@ void fold_rows(step::Fold fold, Terms rows, std::int64_t count, std::int64_t wid
 /// Takes `terms` into `totals`. A sum adds what its rounding loses to `errors`.
 void add_terms(step::Fold fold, Terms totals, Terms terms, std::int64_t width, double* errors);
 
+/// Ends the sums. Other folds have no errors, and stay as they are.
+void add_errors(double* totals, const double* errors, std::int64_t width);
+
 }  // namespace gridjit::cpu

@@ -36,20 +36,13 @@ ir::IndexSet loops_to_flatten(const Layout& layout, const step::Step& step,
   return std::popcount(loops) > 1 ? loops : 0;
 }
 
-bool computes_singles(const ir::Graph& graph) {
-  bool found = false;
-  ir::for_each_node(graph, [&](const ir::Node& node) {
-    found = found || (node.indices != 0 && node.type == ir::Type::F32);
-  });
-  return found;
-}
-
 std::int64_t choose_lanes(const step::Step& step, const runtime::CpuTarget& target,
                           bool has_singles, bool is_large) {
   std::size_t bytes = (is_large ? 2 : 4) * target.vector_bytes;
   // So many loads fill the registers, and each other's latency, as it is.
   if (step.loads.size() > 8)
     bytes = is_matrix_like(step) ? 64 : std::max<std::size_t>(2 * target.vector_bytes, 64);
+  if (step.folds() && step.outputs.size() > 2) bytes = std::min(bytes, 2 * target.vector_bytes);
   if (step.is_low_work) bytes = std::min<std::size_t>(bytes, 64);
   return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));
 }
@@ -86,7 +79,10 @@ std::string describe_code(const step::Step& step, const ir::Natives& natives, co
     text += ';';
     numbers.emplace(id, numbers.size());
   }
-  text += stage.can_sum(step) ? "sum" : stage.first_component && !step.folds() ? "store" : "keep";
+  text += stage.first_component && !step.folds() ? "store" : "keep";
+  for (const step::Sink& sink : step.sinks) {
+    if (stage.can_fold(step)) fmt::format_to(out, " fold{}", static_cast<int>(sink.fold().op));
+  }
   std::ranges::for_each(stage.outputs, mention);
   return text;
 }
@@ -118,6 +114,21 @@ KernelSpec::KernelSpec(const step::Step& source, const runtime::CpuTarget& cpu,
     code_owners.push_back(entry->second);
     if (is_new) identity += fmt::format("\n{}: {}", s, entry->first);
   }
+}
+
+bool computes_singles(const ir::Graph& graph) {
+  bool found = false;
+  ir::for_each_node(graph, [&](const ir::Node& node) {
+    found = found || (node.indices != 0 && node.type == ir::Type::F32);
+  });
+  return found;
+}
+
+std::string KernelSpec::spell_step() const {
+  std::string text = OperationSpeller(natives).spell(step.graph, step.outputs);
+  for (const ir::NodeId id : step.graph.ids()) text += fmt::format(" {:x}", step.graph[id].indices);
+  for (const step::Load& load : step.loads) text += fmt::format(" {}", dtype_name(load.dtype));
+  return text;
 }
 
 bool prefetches(const step::Step& step, ir::NodeId input) {

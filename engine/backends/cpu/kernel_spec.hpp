@@ -52,6 +52,9 @@ struct KernelSpec {
                : lanes;
   }
 
+  /// The whole graph, for the identity of a kernel that has no stages.
+  [[nodiscard]] std::string spell_step() const;
+
   const std::optional<step::Step> rewritten;
   const step::Step& step;  ///< That, or else the source.
   const ir::Natives natives;
@@ -69,6 +72,8 @@ struct KernelSpec {
   /// Equal for specs that give the same module.
   std::string identity;
 };
+
+bool computes_singles(const ir::Graph& graph);
 
 /// In a matrix-like step, a tile would miss the cache in a burst and then leave memory idle. So the
 /// loads that are alone on their stride set fetch the next tile as they go.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -71,14 +70,10 @@ class Totals {
     }
   }
 
-  /// An infinite sum has NaN for its error.
   void add_errors() const {
     for (std::size_t s = 0; s < step_.outputs.size(); ++s) {
-      auto* sums = reinterpret_cast<double*>(totals().of(s));
-      const auto* errors = reinterpret_cast<const double*>(planes(2).of(s));
-      for (std::int64_t i = 0; i < points_; ++i) {
-        if (errors[i] != 0 && std::isfinite(errors[i])) sums[i] += errors[i];
-      }
+      cpu::add_errors(reinterpret_cast<double*>(totals().of(s)),
+                      reinterpret_cast<const double*>(planes(2).of(s)), points_);
     }
   }
 

@@ -1,11 +1,11 @@
 #include "engine/backends/cpu/slab_runner.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
+#include "engine/backends/cpu/folding.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {
@@ -55,22 +55,33 @@ void SlabRunner::sum() {
   const std::int64_t joined = slab.outputs[0].row_stride == 0 ? slab.rows : 1;
   const std::int64_t longest = kSummedBlocks * schedule_.lanes;
   for (std::int64_t first = 0; first < slab.rows; first += joined) {
-    totals_.assign(slab.outputs.size(), {-0.0, 0, 0, 0});
+    totals_.assign(slab.outputs.size(), {});
+    has_totals_ = false;
     for (std::int64_t row = first; row < first + joined; row += kSummedRows) {
-      for (std::int64_t begin = 0; begin < slab.length; begin += longest)
-        compute_safely({row, std::min(kSummedRows, first + joined - row), begin,
-                        std::min(begin + longest, slab.length)},
-                       Writing::Sums);
+      const std::int64_t rows = std::min(kSummedRows, first + joined - row);
+      if (slab.length <= longest) {
+        compute_safely({row, rows, 0, slab.length}, Writing::Sums);
+        continue;
+      }
+      for (std::int64_t each = row; each < row + rows; ++each) sum_long_row(each, longest);
     }
     for (std::size_t i = 0; i < totals_.size(); ++i) {
       Total& total = totals_[i];
-      // An infinite sum has NaN for its error.
-      if (total.error != 0 && std::isfinite(total.error)) total.sum += total.error;
-      const bool is_real = ir::is_real(schedule_.step->sinks[i].fold().type);
-      const std::uint64_t bits = is_real ? std::bit_cast<std::uint64_t>(total.sum) : total.whole;
-      std::memcpy(slab.outputs[i].data + first * slab.outputs[i].row_stride, &bits, sizeof bits);
+      add_errors(&total.value, &total.error, 1);
+      std::memcpy(slab.outputs[i].data + first * slab.outputs[i].row_stride, &total.value,
+                  sizeof total.value);
     }
   }
+}
+
+/// Its pieces pass as the rows of one call, so memory is read in order and with few pauses.
+void SlabRunner::sum_long_row(std::int64_t row, std::int64_t piece) {
+  std::int64_t begin = 0;
+  while (const std::int64_t pieces = std::min(kSummedRows, (slab.length - begin) / piece)) {
+    call({row, pieces, begin, begin + piece, true}, Writing::Sums);
+    begin += pieces * piece;
+  }
+  if (begin < slab.length) compute_safely({row, 1, begin, slab.length}, Writing::Sums);
 }
 
 /// A block may read beside its run, as long as that lies between elements of the same array.
@@ -127,8 +138,10 @@ void SlabRunner::compute_row_in_pieces(Part part, Writing writing) {
 void SlabRunner::call(const Part& part, Writing writing, bool pads) {
   const Compute& compute = *compute_;
   inputs_ = slab.inputs;
-  for (std::size_t i = 0; i < inputs_.size(); ++i)
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
     inputs_[i].data += part.row * inputs_[i].row_stride + part.begin * compute.input_bytes[i];
+    if (part.is_one_row) inputs_[i].row_stride = (part.end - part.begin) * compute.input_bytes[i];
+  }
   for (std::size_t i = 0; pads && i < compute.borrowed.size(); ++i) {
     const auto [input, buffer, lowest, highest] = compute.borrowed[i];
     std::memcpy(scratch_ + buffer, inputs_[input].data,
@@ -145,11 +158,21 @@ void SlabRunner::call(const Part& part, Writing writing, bool pads) {
     }
   }
   compute.function(inputs_.data(), outputs_.data(), part.end - part.begin, part.rows, writing);
-  for (std::size_t i = 0; writing == Writing::Sums && i < totals_.size(); ++i) {
-    Total& total = totals_[i];
-    total.whole += total.latest;
-    if (ir::is_real(schedule_.step->sinks[i].fold().type))
-      ir::add_exactly(total.sum, total.error, std::bit_cast<double>(total.latest));
+  if (writing == Writing::Sums) take_latest();
+}
+
+void SlabRunner::take_latest() {
+  if (!std::exchange(has_totals_, true)) {
+    for (Total& total : totals_) total.value = total.latest;
+    return;
+  }
+  for (const step::Sink& sink : schedule_.step->sinks) {
+    const auto terms = [&](double Total::* member) {
+      return Terms{reinterpret_cast<std::byte*>(&(totals_[sink.first].*member)),
+                   reinterpret_cast<std::byte*>(&(totals_[sink.last()].*member))};
+    };
+    add_terms(sink.fold(), terms(&Total::value), terms(&Total::latest), 1,
+              &totals_[sink.first].error);
   }
 }
 

@@ -32,15 +32,18 @@ class SlabRunner {
     std::int64_t rows;
     std::int64_t begin;
     std::int64_t end;
+    bool is_one_row = false;  ///< Then its "rows" follow each other within that one.
   };
 
+  /// Integers pass as the bits of doubles.
   struct Total {
-    double sum;
+    double value;
     double error;
-    std::uint64_t whole;
-    std::uint64_t latest;  ///< What the function has just written.
+    double latest;  ///< What the function has just written.
   };
 
+  void take_latest();
+  void sum_long_row(std::int64_t row, std::int64_t piece);
   void sum();
   void compute_safely(Part part, Writing writing);
   [[nodiscard]] bool is_safe(const Part& part, std::int64_t row, Writing writing) const;
@@ -53,6 +56,7 @@ class SlabRunner {
   std::pmr::vector<Operand> inputs_;
   std::pmr::vector<Operand> outputs_;
   std::pmr::vector<Total> totals_;
+  bool has_totals_ = false;
 };
 
 }  // namespace gridjit::cpu

@@ -30,11 +30,12 @@ struct Stage {
   std::optional<std::size_t> first_component{};
   double cost = 0;  ///< Per point.
 
-  /// Whether it can add up its terms in registers, and so need not store them.
-  [[nodiscard]] bool can_sum(const step::Step& step) const {
-    return first_component && step.folds() && step.sinks.size() <= 4 &&
-           std::ranges::all_of(
-               step.sinks, [](const step::Sink& sink) { return sink.fold().op == ir::Fold::Sum; });
+  /// Whether it can fold its terms in registers, and so need not store them.
+  [[nodiscard]] bool can_fold(const step::Step& step) const {
+    return first_component && step.folds() && step.outputs.size() <= 32 &&
+           std::ranges::none_of(step.sinks, [](const step::Sink& sink) {
+             return sink.fold().op == ir::Fold::ComplexProduct;
+           });
   }
   /// Whether the input must have a value for each point of a run. Others may have one for all.
   [[nodiscard]] bool needs_whole_run(const step::Step& step, ir::NodeId input) const {

@@ -159,7 +159,7 @@ class Tiler {
 
   [[nodiscard]] IndexSet summed_by(const Stage& stage) const {
     const IndexSet run = run_of(stage);
-    if (!stage.can_sum(step_) || run == 0 || !ir::is_subset(run, step_.reduced)) return 0;
+    if (!stage.can_fold(step_) || run == 0 || !ir::is_subset(run, step_.reduced)) return 0;
     const auto rows = std::ranges::find_if(
         tiling_.loops, [&](const TiledLoop& loop) { return !ir::contains(run, loop.index); });
     return rows == tiling_.loops.end() ? run : (run | ir::only(rows->index)) & step_.reduced;

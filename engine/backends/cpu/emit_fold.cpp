@@ -1,0 +1,112 @@
+#include "engine/backends/cpu/emit_fold.hpp"
+
+#include <llvm/IR/Instructions.h>
+
+#include "engine/backends/cpu/emit_operation.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+using llvm::Value;
+
+/// Null unless `value` is such an instruction.
+llvm::BinaryOperator* as_operation(Value* value, llvm::Instruction::BinaryOps opcode) {
+  auto* found = llvm::dyn_cast<llvm::BinaryOperator>(value);
+  return found != nullptr && found->getOpcode() == opcode ? found : nullptr;
+}
+
+Value* add_product(VectorBuilder& b, Value* total, const llvm::BinaryOperator& product,
+                   bool subtracts) {
+  Value* factor = product.getOperand(0);
+  return b.fma(subtracts ? b.CreateFNeg(factor) : factor, product.getOperand(1), total);
+}
+
+/// A part of a complex product takes two fused steps.
+Value* add_term(VectorBuilder& b, Value* total, Value* term) {
+  for (const auto opcode : {llvm::Instruction::FAdd, llvm::Instruction::FSub}) {
+    const llvm::BinaryOperator* pair = as_operation(term, opcode);
+    if (pair == nullptr || !b.spec.target.has_fma) continue;
+    const auto* first = as_operation(pair->getOperand(0), llvm::Instruction::FMul);
+    const auto* second = as_operation(pair->getOperand(1), llvm::Instruction::FMul);
+    if (first != nullptr && second != nullptr)
+      return add_product(b, add_product(b, total, *first, false), *second,
+                         opcode == llvm::Instruction::FSub);
+  }
+  return emit_fused_sum(b, total, term);
+}
+
+/// The instruction keeps a total that is NaN, and a term that is NaN sets all of its bits.
+Value* extreme(VectorBuilder& b, bool is_least, Value* total, Value* term) {
+  if (!term->getType()->isFPOrFPVectorTy())
+    return b.CreateBinaryIntrinsic(is_least ? llvm::Intrinsic::smin : llvm::Intrinsic::smax, total,
+                                   term);
+  Value* wins = is_least ? b.CreateFCmpOLT(term, total) : b.CreateFCmpOGT(term, total);
+  llvm::Type* bits = llvm::VectorType::getInteger(llvm::cast<llvm::VectorType>(term->getType()));
+  return b.CreateBitCast(b.CreateOr(b.CreateBitCast(b.CreateSelect(wins, term, total), bits),
+                                    b.CreateSExt(b.CreateFCmpUNO(term, term), bits)),
+                         term->getType());
+}
+
+void first_least(VectorBuilder& b, std::span<Value*> total, std::span<Value* const> term,
+                 bool is_earlier) {
+  const auto at_most = [&](Value* x, Value* y) {
+    return x->getType()->isFPOrFPVectorTy()
+               ? b.CreateOr(b.CreateFCmpOLE(x, y), b.CreateFCmpUNO(x, x))
+               : b.CreateICmpSLE(x, y);
+  };
+  Value* wins = at_most(term[0], total[0]);
+  if (!is_earlier) {
+    wins = b.CreateAnd(wins, b.CreateOr(b.CreateNot(at_most(total[0], term[0])),
+                                        b.CreateICmpSLT(term[1], total[1])));
+  }
+  for (std::size_t i = 0; i < 2; ++i) total[i] = b.CreateSelect(wins, term[i], total[i]);
+}
+
+}  // namespace
+
+Value* emit_fused_sum(VectorBuilder& b, Value* total, Value* term) {
+  const llvm::BinaryOperator* product = as_operation(term, llvm::Instruction::FMul);
+  return product != nullptr && b.spec.target.has_fma ? add_product(b, total, *product, false)
+                                                     : b.CreateFAdd(total, term);
+}
+
+std::vector<Value*> emit_identities(VectorBuilder& b, const step::Step& step) {
+  std::vector<Value*> identities;
+  for (const step::Sink& sink : step.sinks) {
+    for (std::size_t i = 0; i < sink.width(); ++i) {
+      const ir::Type type = step.graph[step.outputs[sink.first + i]].type;
+      // The sum of negative zeros is negative.
+      const bool is_sum = sink.fold().op == ir::Fold::Sum && ir::is_real(type);
+      const ir::Bits bits =
+          is_sum ? ir::real_bits(type, -0.0) : ir::identity_of(sink.fold().op, type, i);
+      identities.push_back(emit_operation(b, {.type = type, .payload = bits}, {}));
+    }
+  }
+  return identities;
+}
+
+void emit_folds(VectorBuilder& b, const step::Step& step, std::span<Value*> totals,
+                std::span<Value* const> terms, bool is_earlier) {
+  for (const step::Sink& sink : step.sinks) {
+    const std::span total = totals.subspan(sink.first);
+    const std::span term = terms.subspan(sink.first);
+    const bool is_real = ir::is_real(sink.fold().type);
+    switch (sink.fold().op) {
+      case ir::Fold::Sum:
+        total[0] = is_real ? add_term(b, total[0], term[0]) : b.CreateAdd(total[0], term[0]);
+        break;
+      case ir::Fold::Product:
+        total[0] = is_real ? b.CreateFMul(total[0], term[0]) : b.CreateMul(total[0], term[0]);
+        break;
+      case ir::Fold::Least:
+      case ir::Fold::Greatest:
+        total[0] = extreme(b, sink.fold().op == ir::Fold::Least, total[0], term[0]);
+        break;
+      case ir::Fold::FirstLeast: first_least(b, total, term, is_earlier); break;
+      case ir::Fold::ComplexProduct:
+        throw std::logic_error("gridjit: a complex product has no identity for infinite terms");
+    }
+  }
+}
+
+}  // namespace gridjit::cpu
