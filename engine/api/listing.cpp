@@ -28,7 +28,9 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
   for (const fuse::LoopNest& nest : call.plan().nests) {
     if (std::ranges::count(nest.checks | std::views::values, task) > 0)
       return "checks subscripts\n";
-    if (nest.task != task) continue;
+    if (nest.joint && nest.joint->task == task)
+      text = fmt::format("stores {} in one pass", counted(nest.joint->nests, "result"));
+    if (nest.task != task && call.plan().tasks[nest.task].interior != task) continue;
     const ir::Buffer& buffer = program.buffers[program.assignments[nest.first].target.buffer];
     text = fmt::format("stores {} of {}", counted(sinks, "component"), dtype_name(buffer.dtype));
     if (is_interleaved && sinks > 1) text += ", interleaved";
@@ -36,10 +38,13 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
     if (nest.first != nest.last)
       text += fmt::format(", from {} statements in one pass", nest.last - nest.first + 1);
   }
+  if (std::ranges::count(call.plan().tasks, task, &fuse::Task::interior) > 0)
+    return text + ", away from the edges\n";
   const std::vector<std::size_t>& variables = call.plan().tasks[task].variables;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (plan.work.box[i].extent < call.ranges().variables[variables[i]].positions.size())
-      text += ", in slabs along " + plan.index_names[i];
+      text += (call.plan().tasks[task].interior ? ", in parts along " : ", in slabs along ") +
+              plan.index_names[i];
   }
   return text + "\n";
 }

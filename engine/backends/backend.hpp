@@ -67,6 +67,10 @@ class DeviceMemory : public step::Interface {
     return true;
   }
 
+  /// The fewest points that repay a few more launches, each on a small part of them.
+  [[nodiscard]] virtual std::int64_t points_worth_launches() const { return kPointsWorthCalls; }
+  static constexpr std::int64_t kPointsWorthCalls = 1 << 15;
+
   /// Throws if a call cannot be queued there now.
   virtual void check_stream(void* /*stream*/) const {}
   /// Waits for `stream`, or with none, for all of the device's work.

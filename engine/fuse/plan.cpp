@@ -1,7 +1,9 @@
 #include "engine/fuse/plan.hpp"
 
 #include <numeric>
+#include <tuple>
 
+#include "engine/fuse/siblings.hpp"
 #include "engine/fuse/translator.hpp"
 
 namespace gridjit::fuse {
@@ -47,6 +49,25 @@ std::vector<ir::NodeId> translate_nest(const ir::Program& program, const LoopNes
   return stores;
 }
 
+/// The reduction whose totals are just what `task` stores, if there is one.
+std::optional<std::size_t> copied_by(const Plan& plan, const Task& task) {
+  const step::Step& step = task.step;
+  if (task.needs.size() != 1 || (step.parts() > 1 && step.sinks.size() > 1)) return std::nullopt;
+  const Task& reduction = plan.tasks[task.needs[0]];
+  if (reduction.loop || reduction.follows_mask || reduction.kept().empty() ||
+      reduction.step.outputs.size() != step.outputs.size() ||
+      !std::ranges::is_permutation(reduction.kept(), task.variables))
+    return std::nullopt;
+  for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+    const ir::Node& node = step.graph[step.outputs[i]];
+    if (node.op != ir::Op::Load || step.load_of(node).dtype != step.output_dtype())
+      return std::nullopt;
+    const Access& access = task.accesses[node.payload / 2];
+    if (!access.task || access.store != i) return std::nullopt;
+  }
+  return task.needs[0];
+}
+
 void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   const ir::Program& program = builder.program;
   const ir::Assignment& first = program.assignments[nest.first];
@@ -57,10 +78,12 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
     for (std::size_t i = 0; i < own.size(); ++i) builder.aliases[own[i]] = variables[i];
     builder.wraps_far = builder.wraps_far || builder.structure.statements[a].wraps_far;
   }
+  const auto store = [&](Translator& translator) {
+    const std::vector<ir::NodeId> stores = translate_nest(program, nest, translator);
+    return translator.step().store(stores, program.buffers[first.target.buffer].dtype);
+  };
   Translator translator(builder, variables);
-  const std::vector<ir::NodeId> stores = translate_nest(program, nest, translator);
-  nest.task =
-      builder.plan.add(translator.step().store(stores, program.buffers[first.target.buffer].dtype));
+  nest.task = translator.add_with_interior(store(translator), store);
   for (std::size_t a = nest.first; a <= nest.last; ++a) {
     if (!program.assignments[a].error) continue;
     Translator checker(builder, variables);
@@ -69,6 +92,13 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
     nest.checks[a] =
         builder.plan.add(checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
   }
+}
+
+double terms_of(const ir::Scope& scope, const ranges::Ranges& ranges) {
+  double terms = 1;
+  for (const std::size_t v : scope.variables)
+    terms *= static_cast<double>(ranges.variables[v].positions.size());
+  return terms;
 }
 
 Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges,
@@ -91,17 +121,59 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
     };
     const bool fuses = program.assignments[a].updates_previous &&
                        std::ranges::equal(variables(a - 1), variables(a), {}, positions, positions);
-    structure.statements.push_back({fuses, ranges.statements[a].wraps_far});
+    structure.statements.push_back(
+        {fuses, ranges.statements[a].wraps_far, ranges.statements[a].is_empty});
   }
   return structure;
 }
 
-Plan cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled) {
+/// A sum of a few dozen terms inside a long reduction is unrolled too, and so stays in registers.
+void unroll_inner_sums(const ir::Program& program, const ranges::Ranges& ranges,
+                       Structure& structure) {
+  constexpr double kMostTerms = 64;
+  constexpr double kMostNodes = 640;
+  const auto is_long = [&](const ir::Scope& scope) {
+    return scope.parent && !scope.variables.empty() &&
+           structure.short_extents[scope.variables[0]] == Structure::kLong;
+  };
+  for (const ir::Scope& scope : program.scopes) {
+    if (!is_long(scope) || !is_long(program.scopes[scope.parent.value_or(0)]) ||
+        !scope.children.empty())
+      continue;
+    const ir::Reduction& reduction = program.reductions[scope.reduction];
+    const double terms = terms_of(scope, ranges);
+    if (reduction.loops != 0 || terms > kMostTerms ||
+        terms * static_cast<double>(reduction.size) > kMostNodes)
+      continue;
+    for (const std::size_t v : scope.variables)
+      structure.short_extents[v] = ranges.variables[v].positions.size();
+  }
+}
+
+std::vector<std::size_t> find_twins(const ir::Program& program, const ranges::Ranges& ranges) {
+  std::vector<std::size_t> twins;
+  std::map<std::tuple<std::int64_t, std::int64_t, std::int64_t, const AxisDefinition*,
+                      std::optional<std::size_t>, bool>,
+           std::size_t>
+      firsts;
+  for (std::size_t v = 0; v < ranges.variables.size(); ++v) {
+    const ranges::Range& range = ranges.variables[v];
+    const ir::Variable& variable = program.variables[v];
+    const std::tuple key(range.positions.begin, range.positions.end, range.origin, range.axis,
+                         variable.axis, variable.kind == ir::Variable::Kind::Dimension);
+    twins.push_back(firsts.try_emplace(key, v).first->second);
+  }
+  return twins;
+}
+
+Plan cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled,
+         bool is_point) {
   PlanBuilder builder{program,
                       structure,
                       std::move(is_unrolled),
                       std::vector<std::size_t>(program.variables.size()),
-                      {program.parameters, {}, {}}};
+                      {program.parameters, {}, {}},
+                      is_point};
   std::iota(builder.aliases.begin(), builder.aliases.end(), 0);
   std::vector<LoopNest>& nests = builder.plan.nests;
   for (std::size_t a = 0; a < program.assignments.size(); ++a) {
@@ -117,8 +189,9 @@ Plan cut(const ir::Program& program, const Structure& structure, std::vector<boo
 std::string Structure::key() const {
   std::string text;
   for (const std::int64_t extent : short_extents) text += static_cast<char>(extent);
-  for (const auto [fuses, wraps_far] : statements)
-    text += static_cast<char>((fuses ? 1 : 0) + (wraps_far ? 2 : 0));
+  for (const auto [fuses, wraps_far, is_empty] : statements)
+    text += static_cast<char>((fuses ? 1 : 0) + (wraps_far ? 2 : 0) + (is_empty ? 4 : 0));
+  for (const std::size_t twin : twins) text += std::to_string(twin) + ' ';
   for (const bool is_long : has_long_reduction) text += is_long ? 'l' : 's';
   return text;
 }
@@ -126,23 +199,50 @@ std::string Structure::key() const {
 Structure structure_of(const ir::Program& program, const ranges::Ranges& ranges) {
   constexpr double kLeastTerms = 1024;
   Structure structure = structure_for(program, ranges, ir::kShortSum);
+  unroll_inner_sums(program, ranges, structure);
+  if (program.assignments.size() > 1 || program.scopes.size() > 2)
+    structure.twins = find_twins(program, ranges);
   // A step would call a host's function even after the loop's condition has failed.
   if (!program.natives.empty()) return structure;
   for (const ir::Scope& scope : program.scopes) {
-    if (!scope.parent) continue;
-    double terms = 1;
-    for (const std::size_t v : scope.variables)
-      terms *= static_cast<double>(ranges.variables[v].positions.size());
-    if (terms < kLeastTerms) continue;
+    if (!scope.parent || terms_of(scope, ranges) < kLeastTerms) continue;
     for (const std::size_t loop : program.reductions[scope.reduction].loop_rows)
       structure.has_long_reduction[loop] = true;
   }
   return structure;
 }
 
+std::vector<std::size_t> tasks_under(const Plan& plan, std::size_t root,
+                                     const std::function<bool(const Task&)>& is_done) {
+  std::vector<std::size_t> found{root};
+  std::set<std::size_t> seen;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const std::size_t need : plan.tasks[found[i]].needs) {
+      if (!(is_done && is_done(plan.tasks[need])) && seen.insert(need).second)
+        found.push_back(need);
+    }
+  }
+  return found;
+}
+
+std::set<ir::Source> sources_read(const Plan& plan, std::size_t task) {
+  std::set<ir::Source> sources;
+  for (const std::size_t id : tasks_under(plan, task)) {
+    const Task& next = plan.tasks[id];
+    sources.insert(next.gathered.begin(), next.gathered.end());
+    for (const Access& access : next.accesses) {
+      if (!access.task) sources.insert(access.source);
+    }
+  }
+  return sources;
+}
+
 Plan make_plan(const ir::Program& program, const Structure& structure) {
   constexpr std::size_t kMostNodes = 2048;
-  return cut(program, structure, choose_unrolled(program, structure, kMostNodes));
+  Plan plan = cut(program, structure, choose_unrolled(program, structure, kMostNodes), false);
+  if (!structure.twins.empty()) fuse_siblings(program, structure, plan);
+  for (LoopNest& nest : plan.nests) nest.copies = copied_by(plan, plan.tasks[nest.task]);
+  return plan;
 }
 
 Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
@@ -156,7 +256,7 @@ Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges
         ErrorKind::Limit, program.reductions[program.scopes[s].reduction].span,
         "a function of one point unrolls its reductions, and the limit is 100,000 operations");
   }
-  return cut(program, structure, std::move(is_unrolled));
+  return cut(program, structure, std::move(is_unrolled), true);
 }
 
 }  // namespace gridjit::fuse

@@ -3,8 +3,10 @@
 // whose task needs that of the sum.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,13 +20,16 @@ struct Structure {
   struct Statement {
     bool fuses;  ///< With the one before.
     bool wraps_far;
+    bool is_empty;
   };
 
   static constexpr std::int64_t kLong = -1;
 
-  std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless its reduction is short.
+  std::vector<std::int64_t> short_extents;  ///< By variable; kLong unless it may be unrolled.
   std::vector<Statement> statements;        ///< By assignment.
   std::vector<bool> has_long_reduction{};   ///< By row of Program::loops. See SteppedLoop.
+  /// By variable: the first that has the same range, if the program has any siblings to fuse.
+  std::vector<std::size_t> twins{};
 
   [[nodiscard]] std::string key() const;
 };
@@ -75,6 +80,8 @@ struct Task {
   bool follows_mask = false;
   /// Set if its results are a loop's next state, and then whether the loop's condition held.
   std::optional<SteppedLoop> loop;
+  /// The task that does the same with loads, where its shifted subscripts are in bounds.
+  std::optional<std::size_t> interior;
 
   /// Its rank, if it has no such variable.
   [[nodiscard]] std::size_t index_of(std::size_t variable) const {
@@ -92,6 +99,15 @@ struct LoopNest {
   std::size_t task = 0;
   /// Each finds the greatest error value of one assignment.
   std::map<std::size_t, std::size_t> checks{};
+
+  /// One task for this nest and the next few.
+  struct Joint {
+    std::size_t nests;
+    std::size_t task;
+  };
+  std::optional<Joint> joint{};
+  /// Set if its task only copies all the totals of that one, which may as well store them itself.
+  std::optional<std::size_t> copies{};
 };
 
 struct Plan {
@@ -108,6 +124,13 @@ struct Plan {
     return tasks.size() - 1;
   }
 };
+
+/// `root` and the reductions that it needs, directly or not, but for those that `is_done`.
+std::vector<std::size_t> tasks_under(const Plan& plan, std::size_t root,
+                                     const std::function<bool(const Task&)>& is_done = {});
+
+/// The arrays that a task reads, itself or through the reductions that it needs.
+std::set<ir::Source> sources_read(const Plan& plan, std::size_t task);
 
 Plan make_plan(const ir::Program& program, const Structure& structure);
 

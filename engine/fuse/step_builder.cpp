@@ -1,5 +1,6 @@
 #include "engine/fuse/step_builder.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "engine/fuse/fast_math.hpp"
@@ -71,8 +72,59 @@ void StepBuilder::combine(ir::Fold fold, std::span<NodeId> total, std::span<cons
   }
 }
 
+std::vector<NodeId> StepBuilder::fold_freely(std::vector<std::vector<NodeId>> terms,
+                                             std::span<const ir::FoldOf> folds) {
+  constexpr std::size_t kChain = 8;
+  const std::vector<NodeId> narrow = terms[0];
+  for (NodeId& value : terms | std::views::join)
+    value = convert(value, ir::is_real(graph[value].type) ? Type::F64 : graph[value].type);
+  const auto take = [&](std::vector<NodeId>& total, const std::vector<NodeId>& term) {
+    for (const auto [fold, first] : folds) {
+      if (fold == ir::Fold::Sum && ir::is_real(graph[term[first]].type)) {
+        total[first] =
+            graph.add(Op::Add, Type::F64, std::array{total[first], term[first]}, ir::kMayFuse);
+      } else {
+        combine(fold, std::span(total).subspan(first), std::span(term).subspan(first));
+      }
+    }
+  };
+  for (std::size_t chain = 0; chain < terms.size(); chain += kChain) {
+    for (std::size_t t = chain + 1; t < std::min(chain + kChain, terms.size()); ++t)
+      take(terms[chain], terms[t]);
+    if (chain > 0) take(terms[0], terms[chain]);
+  }
+  for (std::size_t i = 0; i < narrow.size(); ++i)
+    terms[0][i] = convert(terms[0][i], graph[narrow[i]].type);
+  return terms[0];
+}
+
 std::size_t StepBuilder::index_of(std::size_t variable) const {
   return static_cast<std::size_t>(std::ranges::find(variables_, variable) - variables_.begin());
+}
+
+std::vector<std::size_t> StepBuilder::variables_in(ir::IndexSet indices) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    if (ir::contains(indices, i)) found.push_back(variables_[i]);
+  }
+  return found;
+}
+
+std::vector<NodeId> StepBuilder::take_in(const Task& task, std::span<const std::size_t> twins) {
+  using Kind = ir::Parameter::Kind;
+  std::vector<NodeId> outputs = task.step.outputs;
+  ir::rewrite(task.step.graph, outputs, [&](NodeId, ir::Node& node) {
+    if (node.op == Op::Load) {
+      return load(task.accesses[node.payload / 2], task.step.load_of(node).dtype, node.payload % 2,
+                  variables_in(node.indices));
+    }
+    if (node.op != Op::Parameter) return graph.add(node);
+    ir::Parameter source = parameters_[node.payload];
+    if (source.kind >= Kind::Lowest && source.kind <= Kind::Coordinate)
+      source.which = twins[source.which];
+    return parameter(node.type, source);
+  });
+  return outputs;
 }
 
 NodeId StepBuilder::source(Op op, Type type, std::size_t variable) {
@@ -155,13 +207,6 @@ Task StepBuilder::at_one_point(std::vector<NodeId> values) {
 
 Task StepBuilder::reduce_part(std::vector<NodeId> stores, const std::vector<ir::FoldOf>& folds,
                               ir::IndexSet reduced) {
-  const auto variables_in = [&](ir::IndexSet indices) {
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < variables_.size(); ++i) {
-      if (ir::contains(indices, i)) found.push_back(variables_[i]);
-    }
-    return found;
-  };
   ir::IndexSet used = 0;
   for (const NodeId id : stores) used |= graph[id].indices;
   std::vector<std::size_t> own = variables_in(used & ~reduced);

@@ -40,6 +40,15 @@ class StepBuilder {
   /// Takes `term` into `total`; both start at the fold's first value.
   void combine(ir::Fold fold, std::span<NodeId> total, std::span<const NodeId> term);
 
+  /// Folds `terms` as a long reduction may: in double, in short chains that overlap in time, and
+  /// with products fused. The totals have the types of the terms.
+  std::vector<NodeId> fold_freely(std::vector<std::vector<NodeId>> terms,
+                                  std::span<const ir::FoldOf> folds);
+
+  /// Copies in the graph of a task that has the same variables, and returns its outputs. A
+  /// parameter of a variable's range becomes that of its twin.
+  std::vector<NodeId> take_in(const Task& task, std::span<const std::size_t> twins);
+
   /// A Position or a Coordinate.
   NodeId source(ir::Op op, ir::Type type, std::size_t variable);
   /// `along` are the variables that its address depends on.
@@ -62,6 +71,7 @@ class StepBuilder {
   /// A task that computes `stores` and nothing else, and has no sinks yet.
   Task finish(std::vector<NodeId> stores);
   [[nodiscard]] std::size_t index_of(std::size_t variable) const;
+  [[nodiscard]] std::vector<std::size_t> variables_in(ir::IndexSet indices) const;
 
   std::vector<std::size_t> variables_;
   std::vector<ir::Parameter>& parameters_;

@@ -49,6 +49,18 @@ void Translator::forward(const ir::Assignment& assignment, std::vector<NodeId> s
   forwarded_stores_ = std::move(stores);
 }
 
+std::size_t Translator::add_with_interior(Task task, const std::function<Task(Translator&)>& make) {
+  constexpr std::size_t kMostNodes = 20'000;
+  // Translating a loop or a guard again would add their tasks again.
+  if (has_interior_ && !builder_.is_point && program_.natives.empty() && builder_.loops.empty() &&
+      builder_.stepping == 0 && task.step.graph.size() <= kMostNodes) {
+    Translator interior(builder_, task.variables);
+    interior.is_interior_ = true;
+    task.interior = builder_.plan.add(make(interior));
+  }
+  return builder_.plan.add(std::move(task));
+}
+
 Translator::Context& Translator::context_of(std::size_t scope) {
   const std::optional<std::size_t> parent = program_.scopes[scope].parent;
   return contexts_.try_emplace(scope, Context{scope, parent ? &context_of(*parent) : nullptr})
@@ -192,6 +204,8 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
   const std::vector<std::size_t>& variables = program_.scopes[scope].variables;
   std::int64_t terms = 1;
   for (const std::size_t v : variables) terms *= builder_.structure.short_extents[v];
+  std::vector<std::vector<NodeId>> all;
+  const bool is_long = terms > ir::kShortSum && !builder_.is_point;
   std::vector<NodeId> totals;
   for (std::int64_t t = 0; t < terms; ++t) {
     Context context{scope, &parent, std::vector<std::int64_t>(variables.size())};
@@ -203,13 +217,13 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
     }
     std::vector<NodeId> term;
     for (const NodeId operand : operands) term.push_back(translate(operand, context));
-    if (t == 0) {
-      totals = term;
-      continue;
-    }
+    if (is_long) all.push_back(term);
+    if (t == 0) totals = term;
+    if (t == 0 || is_long) continue;
     for (const auto [fold, first] : folds)
       step_.combine(fold, std::span(totals).subspan(first), std::span(term).subspan(first));
   }
+  if (is_long) return step_.fold_freely(std::move(all), folds);
   if (terms > 0) return totals;
   for (const auto [fold, first] : folds) {
     for (std::size_t i = 0; i < ir::width_of(fold); ++i) {
@@ -260,7 +274,11 @@ std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduct
   }
   if (program_.groups[reduction.group].is_check && inner.step_.is_zero(terms[0]))
     return std::nullopt;
-  return builder_.plan.add(inner.step_.reduce(terms, reduction.folds, reduced.size()));
+  return inner.add_with_interior(
+      inner.step_.reduce(terms, reduction.folds, reduced.size()), [&](Translator& interior) {
+        return interior.step_.reduce(interior.translate(reduction.operands, reduction.scope, mask),
+                                     reduction.folds, reduced.size());
+      });
 }
 
 NodeId Translator::load_result(const LongReduction& reduction, std::size_t task,
@@ -520,13 +538,14 @@ NodeId Translator::of_dimension(ir::Parameter::Kind kind, ir::Source source,
   return step_.parameter(Type::Int, {kind, source.buffer, dimension, source.version});
 }
 
-bool Translator::is_linear(std::size_t read, Context& context) const {
+bool Translator::is_linear(std::size_t read, Context& context, bool in_interior) const {
   const std::vector<ir::Subscript>& subscripts = program_.reads[read].subscripts;
   for (std::size_t d = 0; d < subscripts.size(); ++d) {
     const ir::Subscript& subscript = subscripts[d];
     if (subscript.kind == ir::Subscript::Kind::Broadcast) continue;
-    if (subscript.kind >= ir::Subscript::Kind::Wrapped || !subscript.affine ||
-        !program_.checked_early.contains({read, context.scope, d}))
+    const bool is_in_bounds = subscript.kind < ir::Subscript::Kind::Wrapped &&
+                              program_.checked_early.contains({read, context.scope, d});
+    if (!subscript.affine || !(is_in_bounds || (in_interior && subscript.reals.empty())))
       return false;
     for (const ir::Term& term : subscript.affine->terms) {
       if (find(context, term.index).looped) return false;
@@ -551,7 +570,8 @@ NodeId Translator::element(const ir::Node& node, Context& context) {
   if (!buffer.has_memory)
     return coordinate_at(buffer.which, safe_subscript(id, 0, context), node.type);
 
-  if (is_linear(id, context)) return load(read, part, context);
+  if (is_linear(id, context, is_interior_)) return load(read, part, context);
+  has_interior_ = has_interior_ || is_linear(id, context, true);
   const DType dtype = ir::part_dtype(buffer.dtype);
   NodeId address = step_.apply(Op::Add, of_dimension(ir::Parameter::Kind::Address, read.source, 0),
                                step_.whole(static_cast<std::int64_t>(part * dtype_size(dtype))));

@@ -2,6 +2,7 @@
 // turns elements into loads or gathers.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -18,6 +19,7 @@ struct PlanBuilder {
   std::vector<bool> is_unrolled;     ///< By scope.
   std::vector<std::size_t> aliases;  ///< By variable: that of the first statement it is fused with.
   Plan plan;
+  bool is_point;  ///< Whether it is for a function of one point, whose sums all add in order.
   bool wraps_far = false;  ///< In the nest under way.
   /// By scope and FoldGroup. A check that cannot fail has no task.
   std::map<std::pair<std::size_t, std::size_t>, std::optional<std::size_t>> reductions{};
@@ -44,6 +46,9 @@ class Translator {
   /// Makes reads of what `assignment` stores take `stores` instead.
   void forward(const ir::Assignment& assignment, std::vector<NodeId> stores);
   StepBuilder& step() { return step_; }
+  /// Adds the task that this has made to the plan. If it gathers at subscripts that are linear away
+  /// from the edges, `make` gets another translator, to make its interior with.
+  std::size_t add_with_interior(Task task, const std::function<Task(Translator&)>& make);
 
  private:
   /// A scope, one term of a scope that is unrolled, or the iteration of one that is a loop.
@@ -108,7 +113,8 @@ class Translator {
                                      std::span<const NodeId> operands,
                                      std::span<const ir::FoldOf> folds);
 
-  bool is_linear(std::size_t read, Context& context) const;
+  /// Away from the edges, so is a subscript that wraps, is clamped or is checked by a kernel.
+  bool is_linear(std::size_t read, Context& context, bool in_interior) const;
   NodeId element(const ir::Node& node, Context& context);
   NodeId load(const ir::Read& read, std::size_t part, Context& context);
   NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);
@@ -119,6 +125,8 @@ class Translator {
   const ir::Program& program_;
   StepBuilder step_;
   std::map<std::size_t, Context> contexts_;
+  bool is_interior_ = false;
+  bool has_interior_ = false;
   std::vector<LongReduction> awaited_;
   /// In the task of a hoisted loop: its indices, which the loops that stay beside it have too.
   std::optional<ir::IndexSet> hoisted_;

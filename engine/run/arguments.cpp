@@ -1,8 +1,11 @@
 #include "engine/run/arguments.hpp"
 
 #include <bit>
+#include <numeric>
 
 #include <fmt/core.h>
+
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::run {
 namespace {
@@ -78,9 +81,10 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
     const std::int64_t stride =
         wrapping_product(job.ranges.quantities[move.factor], array.strides[move.dimension]);
     const std::int64_t origin = access.broadcasts ? job.ranges.variables[move.variable].origin : 0;
-    found.move(box[move.variable].begin + move.unrolled.value_or(0) - origin, stride);
-    if (!move.unrolled && job.ranges.variables[move.variable].positions.size() > 1)
-      found.strides[task.index_of(move.variable)] += stride;
+    const ranges::Window whole = job.ranges.variables[move.variable].positions;
+    found.move((move.unrolled ? whole.begin + *move.unrolled : box[move.variable].begin) - origin,
+               stride);
+    if (!move.unrolled && whole.size() > 1) found.strides[task.index_of(move.variable)] += stride;
   }
   return found;
 }
@@ -112,6 +116,25 @@ std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest) {
       return job.arrays[assignment.target.buffer].strides[d];
   }
   return 0;
+}
+
+std::optional<step::Destination> locate_joint(const Job& job, std::size_t first, std::size_t count,
+                                              const Box& box) {
+  const std::span nests = std::span(job.compiled.plan.nests).subspan(first, count);
+  const Footprint lead = locate_target(job, nests[0], box);
+  step::Destination output{const_cast<std::byte*>(lead.first), lead.strides, runtime::kCacheLine};
+  for (const fuse::LoopNest& nest : nests) {
+    const Footprint target = locate_target(job, nest, box);
+    if (target.strides != lead.strides) return std::nullopt;
+    std::int64_t offset =
+        reinterpret_cast<std::intptr_t>(target.first) - reinterpret_cast<std::intptr_t>(lead.first);
+    for (std::size_t c = 0; c < job.program.assignments[nest.first].components; ++c) {
+      output.offsets.push_back(offset);
+      output.component_stride = std::gcd(output.component_stride, offset);
+      offset += component_stride(job, nest);
+    }
+  }
+  return output;
 }
 
 ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,

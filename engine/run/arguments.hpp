@@ -17,6 +17,9 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
 /// Of the first component.
 Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& box);
 std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest);
+/// The targets of `count` nests from `first` on, for their joint task, if their strides agree.
+std::optional<step::Destination> locate_joint(const Job& job, std::size_t first, std::size_t count,
+                                              const Box& box);
 
 /// For the parameters of inputs and axes, which are known before any range is. An input that is
 /// null is 1.

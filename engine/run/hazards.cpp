@@ -81,6 +81,19 @@ std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_s
   return std::move(finder.found);
 }
 
+bool has_hazards(const Job& job, std::size_t first, std::size_t count) {
+  if (!job.may_overwrite_inputs) return false;
+  for (std::size_t p = first; p < first + count; ++p) {
+    const std::size_t target =
+        job.program.assignments[job.compiled.plan.nests[p].first].target.buffer;
+    for (std::size_t b = 0; b < job.arrays.size(); ++b) {
+      if (b != target && may_overlap(job.arrays[target], job.arrays[b])) return true;
+    }
+    if (!endangered_by(job, p, true).empty()) return true;
+  }
+  return false;
+}
+
 std::optional<Rehearsal> plan_rehearsal(const Job& job) {
   const fuse::Plan& cut = job.compiled.plan;
   const auto target_of = [&](const fuse::LoopNest& nest) {

@@ -15,6 +15,9 @@ namespace gridjit::run {
 /// reductions are complete before it writes.
 std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs);
 
+/// Whether running `count` nests as one, from `first` on, might overwrite what is yet to be read.
+bool has_hazards(const Job& job, std::size_t first, std::size_t count);
+
 // Plans how a job finds its errors before it writes to any `out`.
 //
 // A statement's check runs just before it, which is too late if an earlier statement has written an

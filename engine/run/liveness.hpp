@@ -15,13 +15,6 @@
 
 namespace gridjit::run {
 
-/// `root` and the reductions that it needs, directly or not, but for those that `is_done`.
-std::vector<std::size_t> tasks_under(const fuse::Plan& plan, std::size_t root,
-                                     const std::function<bool(const fuse::Task&)>& is_done = {});
-
-/// The arrays that a task reads, itself or through the reductions that it needs.
-std::set<ir::Source> sources_read(const fuse::Plan& plan, std::size_t task);
-
 struct Liveness {
   explicit Liveness(const fuse::Plan& plan);
 
@@ -30,6 +23,7 @@ struct Liveness {
     return found != last_reads.end() && found->second > nest;
   }
 
+  std::set<std::size_t> tasks;                    ///< Those that the nests run, each on its own.
   std::vector<std::vector<ir::Source>> dying;     ///< By nest: what no later nest reads.
   std::map<std::size_t, std::size_t> last_reads;  ///< By buffer: the last nest to read any version.
   std::vector<std::size_t> readers;               ///< By task: how many tasks load its totals.

@@ -8,6 +8,7 @@
 #include "engine/ranges/bounds.hpp"
 #include "engine/run/arguments.hpp"
 #include "engine/run/hazards.hpp"
+#include "engine/run/peeling.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::run {
@@ -62,7 +63,10 @@ class Runner {
       for (const fuse::Task& task : tasks_) require_countable(task);
     }
     if (rehearsal) rehearse(*rehearsal);
-    for (std::size_t p = 0; p < nests.size(); ++p) run_nest(p, !rehearsal, true);
+    for (std::size_t p = 0, joined = 0; p < nests.size(); ++p) {
+      if (p >= joined) joined = p + run_joint(p);
+      run_nest(p, !rehearsal, p >= joined);
+    }
   }
 
   void run(const Block& block) {
@@ -145,6 +149,34 @@ class Runner {
     release_if_dead(target, p);
   }
 
+  /// Returns how many nests it has stored, from `p` on. That is none unless one task can do so.
+  std::size_t run_joint(std::size_t p) {
+    const std::optional<fuse::LoopNest::Joint>& joint = job_.compiled.plan.nests[p].joint;
+    if (!joint) return 0;
+    std::optional<step::Destination> output = locate_joint(job_, p, joint->nests, box_);
+    if (!output || (!is_outline_ && has_hazards(job_, p, joint->nests))) return 0;
+    begin_stores(tasks_[joint->task], output->strides);
+    run_task(joint->task, std::move(*output));
+    return joint->nests;
+  }
+
+  void begin_stores(const fuse::Task& task, const Strides& strides) {
+    for (std::size_t i = 0; i < task.variables.size() && !pitches_.empty(); ++i)
+      pitches_[task.variables[i]] = std::abs(strides[i]);
+    if (!is_outline_) parameters_ = parameter_values(job_);
+  }
+
+  /// The reduction that can store its totals in the nest's target itself, if it is worth asking.
+  [[nodiscard]] std::optional<std::size_t> stores_own_totals(std::size_t p) const {
+    constexpr double kFewestPoints = 1024;
+    const fuse::LoopNest& nest = job_.compiled.plan.nests[p];
+    if (!nest.copies || is_unaligned_ || points_of(tasks_[nest.task]) < kFewestPoints ||
+        reduced_[*nest.copies].given != nullptr || reduced_[*nest.copies].box ||
+        (!is_outline_ && job_.may_overwrite_inputs && !endangered_by(job_, p, true).empty()))
+      return std::nullopt;
+    return nest.copies;
+  }
+
   void release_if_dead(std::size_t buffer, std::size_t p) {
     const auto held = array_blocks_.find(buffer);
     if (held == array_blocks_.end() || job_.compiled.liveness.is_read_after(buffer, p)) return;
@@ -156,18 +188,22 @@ class Runner {
     const fuse::LoopNest& nest = job_.compiled.plan.nests[p];
     const fuse::Task& task = tasks_[nest.task];
     Footprint target = locate_target(job_, nest, box_);
-    for (std::size_t i = 0; i < task.variables.size() && !pitches_.empty(); ++i)
-      pitches_[task.variables[i]] = std::abs(target.strides[i]);
-    if (!is_outline_) {
-      if (job_.may_overwrite_inputs && stores) take_snapshots(p, variable_to_cut(task).has_value());
-      parameters_ = parameter_values(job_);
-    }
+    if (!is_outline_ && job_.may_overwrite_inputs && stores)
+      take_snapshots(p, variable_to_cut(task).has_value());
+    begin_stores(task, target.strides);
     for (const auto& [assignment, check] : nest.checks) {
       if (checks) run_check(job_.program.assignments[assignment], check);
     }
-    if (stores) {
-      run_task(nest.task, {const_cast<std::byte*>(target.first), std::move(target.strides),
-                           component_stride(job_, nest)});
+    step::Destination output{const_cast<std::byte*>(target.first), std::move(target.strides),
+                             component_stride(job_, nest)};
+    if (const std::optional<std::size_t> reduction = stores ? stores_own_totals(p) : std::nullopt) {
+      Strides strides(tasks_[*reduction].variables.size());
+      for (std::size_t i = 0; i < task.variables.size(); ++i)
+        strides[tasks_[*reduction].index_of(task.variables[i])] = output.strides[i];
+      run_task(*reduction, {output.data, std::move(strides),
+                            task.step.parts() > 1 ? 8 : output.component_stride});
+    } else if (stores) {
+      run_task(nest.task, std::move(output));
     }
     for (Reduced& each : reduced_) {
       release(each);
@@ -323,12 +359,28 @@ class Runner {
     if (cut) {
       run_in_halves(id, *cut, std::move(output));
     } else {
-      step::Work work = work_of(task, std::move(output));
-      if (!is_outline_) work.uniforms = ir::evaluate_uniforms(task.step.graph, parameters_);
       runtime::checkpoint();
-      perform_(id, work);
+      perform_in_parts(id, work_of(task, std::move(output)));
     }
     if (!is_outline_ && open_loops_ == 0) finish_reading(task, cut);
+  }
+
+  void perform_in_parts(std::size_t id, const step::Work& work) const {
+    const std::optional<std::size_t> inner = tasks_[id].interior;
+    const std::int64_t fewest = is_outline_ ? backends::DeviceMemory::kPointsWorthCalls
+                                            : job_.memory->points_worth_launches();
+    const std::optional<Box> interior =
+        inner && work.points() >= fewest ? find_interior(job_, tasks_[*inner], box_) : std::nullopt;
+    if (!inner || !interior) {
+      perform_(id, work);
+      return;
+    }
+    step::Work inside = work_of(tasks_[*inner], work.output);
+    inside.weight = work.weight;
+    peel(tasks_[*inner].step, std::move(inside), tasks_[id].step, work, *interior,
+         [&](bool is_interior, const step::Work& part) {
+           perform_(is_interior ? *inner : id, part);
+         });
   }
 
   /// Counts the task off from the readers of its reductions, and frees those that have none left.
@@ -404,6 +456,7 @@ class Runner {
       work.loads.push_back(found.first);
       work.stride_sets[task.step.loads[i].stride_set] = std::move(found.strides);
     }
+    if (!is_outline_) work.uniforms = ir::evaluate_uniforms(task.step.graph, parameters_);
     return work;
   }
 

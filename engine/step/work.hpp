@@ -75,18 +75,25 @@ struct Work {
     if (runtime::Monitor* monitor = runtime::Monitor::current()) monitor->advance(count * weight);
   }
 
+  /// Its points `begin` to `end - 1` along `index`.
+  [[nodiscard]] Work part(const Step& step, std::size_t index, std::int64_t begin,
+                          std::int64_t end) const {
+    Work own = *this;
+    own.box[index].first += begin;
+    own.box[index].extent = end - begin;
+    own.output.data = moved(output.data, begin, output.strides[index]);
+    for (std::size_t i = 0; i < loads.size(); ++i)
+      own.loads[i] = moved(loads[i], begin, stride_sets[step.loads[i].stride_set][index]);
+    return own;
+  }
+
   /// The first or the second half along `index`.
   [[nodiscard]] Work half(const Step& step, std::size_t index, bool is_second) const {
-    Work part = *this;
-    const std::int64_t skipped = is_second ? box[index].extent / 2 : 0;
-    part.box[index].first += skipped;
-    part.box[index].extent = is_second ? box[index].extent - skipped : box[index].extent / 2;
-    part.output.data = moved(output.data, skipped, output.strides[index]);
-    part.output.accumulates =
-        output.accumulates || (is_second && ir::contains(step.reduced, index));
-    for (std::size_t i = 0; i < loads.size(); ++i)
-      part.loads[i] = moved(loads[i], skipped, stride_sets[step.loads[i].stride_set][index]);
-    return part;
+    const std::int64_t extent = box[index].extent;
+    if (!is_second) return part(step, index, 0, extent / 2);
+    Work second = part(step, index, extent / 2, extent);
+    second.output.accumulates = output.accumulates || ir::contains(step.reduced, index);
+    return second;
   }
 
   [[nodiscard]] std::int64_t points(ir::IndexSet indices = ~ir::IndexSet{0}) const {
