@@ -11,6 +11,7 @@
 #include "engine/fuse/guards.hpp"
 #include "engine/fuse/loop_body.hpp"
 #include "engine/fuse/loop_guards.hpp"
+#include "engine/ir/intervals.hpp"
 
 namespace gridjit::fuse {
 
@@ -617,9 +618,16 @@ NodeId Translator::safe_subscript(std::size_t read, std::size_t dimension, Conte
   if (subscript.kind != ir::Subscript::Kind::Clamped &&
       program_.checked_early.contains({read, context.scope, dimension}))
     return given;
-  return step_.clamp(given, of_dimension(Kind::ReadableBegin, source, dimension),
-                     step_.apply(Op::Subtract, of_dimension(Kind::ReadableEnd, source, dimension),
-                                 step_.whole(1)));
+  const NodeId last =
+      step_.apply(Op::Subtract, of_dimension(Kind::ReadableEnd, source, dimension), step_.whole(1));
+  if (subscript.kind == ir::Subscript::Kind::Clamped ||
+      program_.buffers[source.buffer].kind != ir::Buffer::Kind::Input)
+    return step_.clamp(given, of_dimension(Kind::ReadableBegin, source, dimension), last);
+  // An input starts at 0, so as unsigned numbers, one comparison finds both ways to miss it.
+  const auto as_unsigned = [&](NodeId id) {
+    return step_.apply(Op::Xor, id, step_.whole(ir::kLeastInt));
+  };
+  return step_.select(step_.apply(Op::Less, as_unsigned(given), as_unsigned(last)), given, last);
 }
 
 /// AxisDefinition::coordinate.

@@ -38,7 +38,7 @@ class Brancher {
     for (std::size_t s = sides_.size(); s-- > 1;) sides_[sides_[s].parent].cost += sides_[s].cost;
     for (const NodeId id : nodes | std::views::reverse) {
       std::size_t side = needs_[id].side;
-      while (side != 0 && sides_[side].cost < kCostOfBranch) side = sides_[side].parent;
+      while (side != 0 && sides_[side].cost < sides_[side].least_cost) side = sides_[side].parent;
       sides_[side].pending.push_back(id);
     }
   }
@@ -53,6 +53,7 @@ class Brancher {
   struct Side {
     std::size_t parent = 0;
     std::size_t depth = 0;
+    double least_cost = kCostOfBranch;  ///< That earns it a branch.
     double cost = 0;
     std::map<std::pair<NodeId, bool>, std::size_t> children{};
     std::vector<NodeId> pending{};  ///< The last is next.
@@ -66,7 +67,10 @@ class Brancher {
   std::size_t side_of(std::size_t parent, NodeId condition, bool when) {
     const std::size_t side =
         sides_[parent].children.try_emplace({condition, when}, sides_.size()).first->second;
-    if (side == sides_.size()) sides_.push_back({parent, sides_[parent].depth + 1});
+    // A branch that is seldom taken is never mispredicted.
+    const bool is_seldom = when && graph_[condition].op == ir::Op::Or && is_rare(graph_[condition]);
+    if (side == sides_.size())
+      sides_.push_back({parent, sides_[parent].depth + 1, kCostOfBranch / (is_seldom ? 2 : 1)});
     return side;
   }
 

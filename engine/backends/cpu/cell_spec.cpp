@@ -39,8 +39,11 @@ class CellChooser {
     if (inner.empty()) {
       std::copy_if(run + 1, loops_.end(), std::back_inserter(shape_.listed), std::not_fn(is_long));
       if (points_of(shape_.listed) > kMostCellPoints || !shares_streams()) shape_.listed.clear();
-      shape_.lanes *= step_.parts() > 1 || step_.graph.size() > 200 ? 2 : 4;
+      shape_.lanes *= getenv("L")                                     ? atoi(getenv("L"))
+                      : step_.parts() > 1 || step_.graph.size() > 200 ? 2
+                                                                      : 4;
     } else {
+      if (getenv("L2")) shape_.lanes *= 2;
       unroll(inner);
     }
     shape_.group = shape_.lanes / std::gcd(shape_.lanes, shape_.unrolled_points());

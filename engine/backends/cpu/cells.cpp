@@ -175,10 +175,10 @@ class StretchRunner {
   }
 
   void compute(const std::vector<std::int64_t>& table, std::int64_t groups, bool streams) {
-    constexpr std::int64_t kSpanBytes = 64 << 10;
+    static const std::int64_t kSpanBytes = (getenv("SP") ? atoi(getenv("SP")) : 64) << 10;
     const std::int64_t span = shape_.packs()
                                   ? std::clamp<std::int64_t>(kSpanBytes / tables_.packed_size, 1,
-                                                             std::min<std::int64_t>(groups, 8))
+                                                             std::min<std::int64_t>(groups, 32))
                                   : groups;
     if (shape_.packs()) list_prefetches(span, streams);
     CellArguments arguments{inputs_.data(),        tables_.stream_counts.data(),

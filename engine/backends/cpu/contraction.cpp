@@ -118,12 +118,12 @@ class BlockRunner {
         offsets_(spec.in_place.size()) {
     std::int64_t source_bytes = 0;
     for (const PackedTable& table : spec.tables) {
-      inputs_.push_back({take(table.bytes * (table.has_lanes ? width_ / tile_.lanes + 1 : 1))});
-      source_bytes = std::max(source_bytes, table.source_bytes);
+      const std::int64_t tiles = table.has_lanes ? width_ / tile_.lanes + 1 : 1;
+      inputs_.push_back({take(table.bytes * tiles)});
+      source_bytes = std::max(source_bytes, table.source_bytes * tiles);
     }
     inputs_.resize(spec.tables.size() + spec.in_place.size());
     sources_ = take(source_bytes);
-    std::memset(sources_, 0, static_cast<std::size_t>(source_bytes));
     totals_ = take(plane_ * std::ssize(outputs_));
     errors_ = take(plane_ * std::ssize(outputs_));
     latest_ = take(tile_.rows * width_ * kTotalBytes * std::ssize(outputs_));
@@ -268,53 +268,71 @@ class BlockRunner {
 
   void pack_tiles(std::size_t t) {
     const PackedTable& table = spec_.tables[t];
-    const std::int64_t first = first_[tile_.lane_index];
-    std::byte* to = inputs_[t].data;
-    for (std::int64_t done = 0; done < (table.has_lanes ? length() : 1);
-         done += tile_.lanes, to += table.bytes) {
-      first_[tile_.lane_index] = first + std::min(done, length() - tile_.lanes);
-      PackFunction* const compute = code_.packs[t];
-      for (const PackedTable::Plane& plane : compute != nullptr ? table.sources : table.values)
-        copy_source(table, plane, (compute != nullptr ? sources_ : to) + plane.offset);
-      const std::int64_t count =
-          (table.has_lanes ? tile_.lanes : 1) * (table.has_terms ? terms_ : 1);
-      for (std::int64_t row = 0; compute != nullptr && row < (table.has_rows ? tile_.rows : 1);
-           ++row)
-        compute(sources_, to, row * table.row_stride, row * table.row_stride + count);
+    PackFunction* const compute = code_.packs[t];
+    std::byte* const copies = compute != nullptr ? sources_ : inputs_[t].data;
+    const std::int64_t pitch = compute != nullptr ? table.source_bytes : table.bytes;
+    const std::int64_t whole = table.has_lanes ? length() / tile_.lanes : 1;
+    const std::int64_t tiles = table.has_lanes ? (length() - 1) / tile_.lanes + 1 : 1;
+    for (const PackedTable::Plane& plane : compute != nullptr ? table.sources : table.values) {
+      copy_source(table, plane, {0, whole, pitch}, copies + plane.offset);
+      if (tiles > whole)
+        copy_source(table, plane, {length() - tile_.lanes, 1, 0},
+                    copies + whole * pitch + plane.offset);
     }
-    first_[tile_.lane_index] = first;
+    const std::int64_t count = (table.has_lanes ? tile_.lanes : 1) * (table.has_terms ? terms_ : 1);
+    for (std::int64_t tile = 0; compute != nullptr && tile < tiles; ++tile) {
+      for (std::int64_t row = 0; row < (table.has_rows ? tile_.rows : 1); ++row) {
+        compute(sources_ + tile * pitch, inputs_[t].data + tile * table.bytes,
+                row * table.row_stride, row * table.row_stride + count);
+      }
+    }
   }
 
-  void copy_source(const PackedTable& table, const PackedTable::Plane& plane, std::byte* to) {
+  /// Neighbours along the lanes, from a point of the block, whose tables are `pitch` bytes apart.
+  struct Tiles {
+    std::int64_t first;
+    std::int64_t count;
+    std::int64_t pitch;
+  };
+
+  void copy_source(const PackedTable& table, const PackedTable::Plane& plane, Tiles tiles,
+                   std::byte* to) {
     const ir::Node& node = spec_.step.graph[plane.node];
-    const auto extent_of = [&](std::size_t index) {
-      return index == tile_.lane_index ? tile_.lanes : extents_[index];
-    };
-    const auto* from = reinterpret_cast<const std::byte*>(&work_.uniforms[number(plane.node)]);
+    const std::byte* from = nullptr;
     if (node.op == ir::Op::Load) {
       from = address_of(plane.node);
     } else if (node.is_source()) {
       step::Interval part = work_.box[node.payload];
       part.first += first_[node.payload];
-      part.extent = extent_of(node.payload);
+      part.extent = extents_[node.payload];
       filled_.resize(static_cast<std::size_t>(part.extent));
       fill_source(node, part, reinterpret_cast<std::byte*>(filled_.data()));
       from = reinterpret_cast<const std::byte*>(filled_.data());
+    } else {
+      from = reinterpret_cast<const std::byte*>(&work_.uniforms[number(plane.node)]);
     }
-    loops_.clear();
-    const auto add_loop = [&](std::size_t index, std::int64_t elements) {
-      const std::int64_t stride = node.op == ir::Op::Load ? strides_of(plane.node)[index]
-                                  : ir::contains(node.indices, index) ? plane.element
-                                                                      : 0;
-      loops_.push_back({extent_of(index), stride, elements * plane.element});
+    const auto stride_along = [&](std::size_t index) {
+      if (node.op == ir::Op::Load) return strides_of(plane.node)[index];
+      return ir::contains(node.indices, index) ? plane.element : 0;
     };
-    if (table.has_lanes) add_loop(tile_.lane_index, 1);
+    const auto add_loop = [&](std::size_t index, std::int64_t elements) {
+      loops_.push_back({extents_[index], stride_along(index), elements * plane.element});
+    };
+    const std::int64_t along_lanes = stride_along(tile_.lane_index);
+    from += tiles.first * along_lanes;
+    loops_.clear();
+    if (table.has_lanes) loops_.push_back({tile_.lanes, along_lanes, plane.element});
     std::int64_t dense = table.term_stride;
     for (const Cut& cut : table.has_terms ? std::span(blocking_.terms) : std::span<const Cut>()) {
       add_loop(cut.index, dense);
       dense *= extents_[cut.index];
     }
     if (table.has_rows) add_loop(blocking_.rows.index, table.row_stride);
+    // It reads in the order of memory, as far as it can.
+    const CopyLoop each_tile{tiles.count, tile_.lanes * along_lanes, tiles.pitch};
+    const bool is_near =
+        loops_.size() > 1 && std::abs(each_tile.from_stride) < std::abs(loops_[1].from_stride);
+    loops_.insert(is_near ? loops_.begin() + 1 : loops_.end(), each_tile);
     copy_box(from, to, static_cast<std::size_t>(plane.element), loops_);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -44,6 +45,40 @@ step::Step with_products_widened(step::Step step) {
     // A uniform node keeps its number, by which a call gives its value.
     if (graph[term].type == ir::Type::F32 && graph[term].indices != 0 && is_products(graph, term))
       output = widened(widened, term, false);
+  }
+  return step;
+}
+
+/// Sums whose terms are quotients by one divisor, as the parts of a force are, multiply by its
+/// reciprocal instead. The product is fused, so a term still rounds once. Where the reciprocal
+/// would overflow, they divide.
+step::Step with_divisors_shared(step::Step step, const RegisterTile& tile) {
+  ir::Graph& graph = step.graph;
+  std::map<NodeId, std::vector<NodeId*>> by_divisor;
+  for (const step::Sink& sink : step.sinks) {
+    NodeId& term = step.outputs[sink.first];
+    if (sink.fold().op == ir::Fold::Sum && graph[term].op == Op::Divide &&
+        tile.computes(graph[graph[term].slots[1]].indices, step.reduced))
+      by_divisor[graph[term].slots[1]].push_back(&term);
+  }
+  constexpr ir::Type kReal = ir::Type::F64;
+  const auto real = [&](double value) {
+    return graph.constant(kReal, ir::real_bits(kReal, value));
+  };
+  for (const auto& [divisor, terms] : by_divisor) {
+    if (terms.size() == 1 && graph[*terms[0]].indices == graph[divisor].indices) continue;
+    const NodeId is_tiny = graph.add(
+        Op::Less, ir::Type::Bool,
+        {graph.add(Op::Call, kReal, std::array{divisor}, ir::row_of(*ir::find_function("abs"))),
+         real(std::numeric_limits<double>::min())});
+    const NodeId divides =
+        graph.add(Op::Or, ir::Type::Bool, std::array{is_tiny, is_tiny}, ir::kSeldom);
+    const NodeId reciprocal = graph.add(Op::Divide, kReal, {real(1), divisor});
+    // Selects that follow each other end one branch together.
+    for (NodeId* term : terms)
+      *term = graph.add(Op::Select, kReal, {divides, *term, graph[*term].slots[0]});
+    const NodeId factor = graph.add(Op::Select, kReal, {divides, real(1), reciprocal});
+    for (NodeId* term : terms) *term = graph.add(Op::Multiply, kReal, {*term, factor});
   }
   return step;
 }
@@ -276,7 +311,9 @@ std::optional<RegisterTile> choose_register_tile(const step::Step& step, const s
 
 ContractionSpec::ContractionSpec(const step::Step& source, const runtime::CpuTarget& target,
                                  const RegisterTile& chosen)
-    : step(with_products_widened(source)), kernel(step, target, {}), tile(chosen) {
+    : step(with_products_widened(target.has_fma ? with_divisors_shared(source, chosen) : source)),
+      kernel(step, target, {}),
+      tile(chosen) {
   const ir::Graph& graph = step.graph;
   const std::vector<bool> is_needed = needed_by(graph, step.outputs);
   std::set<NodeId> used(step.outputs.begin(), step.outputs.end());

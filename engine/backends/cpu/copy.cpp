@@ -20,6 +20,18 @@ void copy_rows(const std::byte* from, std::byte* to, std::size_t element, CopyLo
   }
 }
 
+/// For the lanes of a register tile, where a call of memcpy would take longer than its bytes.
+GRIDJIT_MULTIVERSION void copy_short_rows(const std::byte* from, std::byte* to, std::size_t element,
+                                          CopyLoop row, CopyLoop rows) {
+  const std::size_t bytes = static_cast<std::size_t>(row.extent) * element;
+  for (; rows.extent-- > 0; from += rows.from_stride, to += rows.to_stride) {
+    for (std::size_t done = 0; done < bytes; done += 32) {
+      std::memcpy(to + done, from + done, 32);
+      asm("");  // Or the compiler makes a call of this loop.
+    }
+  }
+}
+
 /// A `kSize` of 0 takes the size at run time.
 template <std::size_t kSize>
 void copy_elements(const std::byte* from, std::byte* to, std::size_t element, CopyLoop row,
@@ -66,7 +78,8 @@ GRIDJIT_MULTIVERSION void repeat_elements(const std::byte* from, std::byte* to, 
 
 CopyPlane* choose_plane(std::size_t element, const CopyLoop& row, bool has_slack) {
   const auto size = static_cast<std::int64_t>(element);
-  if (row.from_stride == size && row.to_stride == size) return copy_rows;
+  if (row.from_stride == size && row.to_stride == size)
+    return row.extent * size <= 256 && row.extent * size % 32 == 0 ? copy_short_rows : copy_rows;
   if (has_slack && row.from_stride == 0 && (size == 1 || size == 4 || size == 8))
     return repeat_elements;
   switch (element) {

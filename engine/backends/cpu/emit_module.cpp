@@ -40,10 +40,27 @@ class StageEmitter : NodeEmitter {
   };
 
   Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
+    if (int budget = 40; node.op == ir::Op::Gather && is_of_loads(node.slots[0], budget))
+      return emit_indexed_gather(b_, static_cast<DType>(node.payload), operands[0]);
     if (node.op == ir::Op::Gather)
       return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
     if (node.op != ir::Op::Native) return emit_operation(b_, node, operands);
     return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
+  }
+
+  /// Whether it is integer arithmetic of this stage on loads and uniform values alone, and written
+  /// out has at most `budget` nodes. A subscript that comes from an array is always clamped.
+  [[nodiscard]] bool is_of_loads(NodeId id, int& budget) const {
+    using ir::Op;
+    const ir::Node& node = graph_[id];
+    if (--budget < 0) return false;
+    if (node.indices == 0) return true;
+    if (node.op == Op::Load) return node.type == ir::Type::Int;
+    return (node.may_wrap() || node.op == Op::Less || node.op == Op::Select ||
+            node.op == Op::Xor) &&
+           node.indices == stage_.indices && std::ranges::binary_search(stage_.nodes, id) &&
+           std::ranges::all_of(node.operands(),
+                               [&](NodeId each) { return is_of_loads(each, budget); });
   }
 
   Value* points_left() { return b_.CreateSub(function_.getArg(2), point_); }
@@ -103,6 +120,8 @@ class StageEmitter : NodeEmitter {
     Value*& block = known_.blocks[owners_.at(id)];
     if (block == nullptr) {
       if (table.ahead != nullptr) emit_block_prefetch(b_, dtype, table.ahead, point_);
+      if (getenv("PF") && table.mask == nullptr && graph_[id].op == ir::Op::Load)
+        emit_block_prefetch(b_, dtype, b_.offset(table.data, b_.word(atoi(getenv("PF")))), point_);
       block = emit_block_load(b_, dtype, table.data,
                               table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask));
     }

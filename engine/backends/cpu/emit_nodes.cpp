@@ -50,11 +50,12 @@ std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
       for (; next < code.size() && code[next].kind == step::Instruction::Kind::Compute; ++next) {
         const ir::Node& select = graph_[code[next].node];
         if (select.op != ir::Op::Select || select.slots[0] != id) break;
-        const auto other = outside.known.values.find(select.slots[when ? 2 : 1]);
-        if (other == outside.known.values.end()) break;
+        const NodeId other = select.slots[when ? 2 : 1];
+        const bool is_constant = graph_[other].op == ir::Op::Constant;
+        if (!is_constant && !outside.known.values.contains(other)) break;
         Value* value = compute(select, values_of(select.operands()));
         known_.values[code[next].node] = value;
-        merging.emplace_back(code[next].node, other->second);
+        merging.emplace_back(code[next].node, value_of(other));
       }
       llvm::BasicBlock* last = b_.GetInsertBlock();
       b_.CreateBr(outside.after);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "engine/backends/cpu/emit_fold.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
@@ -44,6 +45,31 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
                       b.CreateBitCast(low, type));
 }
 
+/// Computes one lane again in scalar registers, from the memory that its operands were loaded from.
+Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane) {
+  const auto operand = [&](unsigned i) {
+    return lane_from_memory(b, llvm::cast<llvm::User>(vector)->getOperand(i), lane);
+  };
+  llvm::Type* scalar = vector->getType()->getScalarType();
+  const auto* made = llvm::dyn_cast<llvm::Instruction>(vector);
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(vector))
+    return b.CreateAlignedLoad(scalar, b.CreateConstGEP1_64(scalar, load->getOperand(0), lane),
+                               llvm::Align(1));
+  if (const auto* copies = llvm::dyn_cast<llvm::ShuffleVectorInst>(vector);
+      copies != nullptr &&
+      std::ranges::all_of(copies->getShuffleMask(), [](int from) { return from == 0; }))
+    return b.first_lane(copies->getOperand(0));
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(vector))
+    return b.CreateCast(cast->getOpcode(), operand(0), scalar);
+  if (const auto* binary = llvm::dyn_cast<llvm::BinaryOperator>(vector))
+    return b.CreateBinOp(binary->getOpcode(), operand(0), operand(1));
+  if (const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(vector))
+    return b.CreateICmp(compare->getPredicate(), operand(0), operand(1));
+  if (made != nullptr && llvm::isa<llvm::SelectInst>(made))
+    return b.CreateSelect(operand(0), operand(1), operand(2));
+  return b.CreateExtractElement(vector, lane);
+}
+
 Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
   llvm::Type* from = value->getType();
   llvm::Type* type = b.block_type(to);
@@ -54,6 +80,14 @@ Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
   if (!ir::is_real(to)) return b.CreateZExt(value, type);
   if (from->getScalarSizeInBits() > 1) return emit_integer_to_real(b, value, type);
   return b.CreateSelect(value, llvm::ConstantFP::get(type, 1), llvm::ConstantFP::get(type, 0));
+}
+
+/// The graph compares unsigned numbers with their sign bits flipped, which an instruction does.
+Value* emit_integer_less(VectorBuilder& b, Value* x, Value* y) {
+  using namespace llvm::PatternMatch;
+  Value* unflipped = nullptr;
+  if (!match(x, m_Xor(m_Value(unflipped), m_SignMask()))) return b.CreateICmpSLT(x, y);
+  return b.CreateICmpULT(unflipped, b.CreateXor(y, std::uint64_t{1} << 63U));
 }
 
 /// The instruction traps on a divisor of 0, and of -1 with the lowest integer.
@@ -95,12 +129,13 @@ Value* emit_operation(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Val
     case Op::Divide: return b.CreateFDiv(x, y);
     case Op::FloorDivide:
     case Op::Modulo: return emit_floored_division(b, node.op, x, y);
-    case Op::Less: return real ? b.CreateFCmpOLT(x, y) : b.CreateICmpSLT(x, y);
+    case Op::Less: return real ? b.CreateFCmpOLT(x, y) : emit_integer_less(b, x, y);
     case Op::LessEqual: return real ? b.CreateFCmpOLE(x, y) : b.CreateICmpSLE(x, y);
     case Op::Equal: return real ? b.CreateFCmpOEQ(x, y) : b.CreateICmpEQ(x, y);
     case Op::NotEqual: return real ? b.CreateFCmpUNE(x, y) : b.CreateICmpNE(x, y);
     case Op::And: return b.CreateAnd(x, y);
-    case Op::Or: return b.CreateOr(x, y);
+    // LLVM repeats a bare comparison in each block that uses it, but packs any other mask.
+    case Op::Or: return x == y ? x : b.CreateOr(x, y);
     case Op::Xor: return b.CreateXor(x, y);
     case Op::ShiftRight: return b.CreateLShr(x, y);
     case Op::Select: return b.CreateSelect(in[0], in[1], in[2]);
@@ -176,6 +211,17 @@ Value* emit_part(VectorBuilder& b, DType dtype, Value* block, std::size_t part) 
   std::vector<int> mask(b.lanes);
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = static_cast<int>(2 * i + part);
   return b.CreateShuffleVector(block, mask);
+}
+
+Value* emit_indexed_gather(VectorBuilder& b, DType dtype, Value* addresses) {
+  llvm::Type* type = elements_of(b, dtype, b.lanes);
+  Value* block = llvm::PoisonValue::get(type);
+  for (unsigned lane = 0; lane < b.lanes; ++lane) {
+    Value* address = b.CreateIntToPtr(lane_from_memory(b, addresses, lane), b.getPtrTy());
+    block = b.CreateInsertElement(
+        block, b.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1)), lane);
+  }
+  return emit_part(b, dtype, block, 0);
 }
 
 /// Away from its edges a wrapped or guarded shift reads neighbours, which one load fetches.

@@ -70,6 +70,10 @@ Value* OutputEmitter::is(Writing writing) {
   return b_.CreateICmpEQ(writing_, b_.getInt8(static_cast<std::uint8_t>(writing)));
 }
 
+Value* OutputEmitter::folds() {
+  return b_.CreateICmpUGE(writing_, b_.getInt8(static_cast<std::uint8_t>(Writing::Sums)));
+}
+
 Value* OutputEmitter::open_rows() {
   rows_ = std::make_unique<Loop>(b_, "row", b_.word(0));
   Loop& rows = *rows_;
@@ -230,12 +234,12 @@ std::vector<Value*> OutputEmitter::fold_or_store(const std::vector<Value*>& valu
   llvm::BasicBlock* whole = b_.GetInsertBlock();
   llvm::BasicBlock* other = b_.new_block("other");
   llvm::BasicBlock* adding = b_.new_block("adding");
-  b_.CreateCondBr(b_.CreateAnd(is(Writing::Sums), b_.CreateICmpSGE(left, b_.word(b_.lanes))),
-                  adding, other, llvm::MDBuilder(b_.getContext()).createBranchWeights(8, 1));
+  b_.CreateCondBr(b_.CreateAnd(folds(), b_.CreateICmpSGE(left, b_.word(b_.lanes))), adding, other,
+                  llvm::MDBuilder(b_.getContext()).createBranchWeights(8, 1));
   b_.SetInsertPoint(other);
   std::vector<Value*> masked = values;
-  emit_choice(b_, is(Writing::Sums), [] {}, [&] { store(lay_out(values)); });
-  Value* count = b_.CreateSelect(is(Writing::Sums), left, b_.word(0));
+  emit_choice(b_, folds(), [] {}, [&] { store(lay_out(values)); });
+  Value* count = b_.CreateSelect(folds(), left, b_.word(0));
   for (std::size_t i = 0; i < values.size(); ++i)
     masked[i] =
         b_.CreateSelect(b_.lanes_within(b_.lanes, b_.word(0), count), values[i], identities_[i]);
@@ -267,23 +271,38 @@ void OutputEmitter::write_and_close(std::vector<Value*> values) {
   }
   for (std::size_t i = 0; i < sums.size(); ++i) blocks_->pass_on(row_totals_[i], sums[i]);
   blocks_->close(b_.lanes, length_);
-  if (!sums.empty()) sums = folded({totals_.begin(), totals_.end()}, sums);
-  for (std::size_t i = 0; i < sums.size(); ++i) rows_->pass_on(totals_[i], sums[i]);
+  if (!sums.empty()) end_row(sums);
   rows_->close(1, row_count_);
-  if (sums.empty()) return;
-  const auto deliver = [&] {
-    for (unsigned half = b_.lanes / 2; half > 0; half /= 2) {
-      std::vector<Value*> upper;
-      for (Value*& sum : sums) {
-        upper.push_back(b_.slice(sum, half, half));
-        sum = b_.slice(sum, 0, half);
-      }
-      sums = folded(sums, upper);
+}
+
+void OutputEmitter::end_row(const std::vector<Value*>& of_row) {
+  const std::vector<Value*> totals = folded({totals_.begin(), totals_.end()}, of_row);
+  Value* is_last = b_.CreateICmpEQ(b_.CreateAdd(rows_->counter, b_.word(1)), row_count_);
+  llvm::BasicBlock* before = b_.GetInsertBlock();
+  llvm::BasicBlock* deliver = b_.new_block("deliver");
+  llvm::BasicBlock* next = b_.new_block("next");
+  b_.CreateCondBr(b_.CreateOr(is(Writing::RowSums), b_.CreateAnd(is(Writing::Sums), is_last)),
+                  deliver, next);
+  b_.SetInsertPoint(deliver);
+  std::vector<Value*> halves = totals;
+  for (unsigned half = b_.lanes / 2; half > 0; half /= 2) {
+    std::vector<Value*> upper;
+    for (Value*& total : halves) {
+      upper.push_back(b_.slice(total, half, half));
+      total = b_.slice(total, 0, half);
     }
-    for (std::size_t i = 0; i < sums.size(); ++i)
-      b_.CreateStore(b_.first_lane(sums[i]), emit_row_of(b_, operands_, i, b_.word(0)));
-  };
-  emit_choice(b_, is(Writing::Sums), deliver, [] {});
+    halves = folded(halves, upper);
+  }
+  for (std::size_t i = 0; i < halves.size(); ++i)
+    b_.CreateStore(b_.first_lane(halves[i]), destinations_[i]);
+  b_.CreateBr(next);
+  b_.SetInsertPoint(next);
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    llvm::PHINode* left = b_.CreatePHI(totals[i]->getType(), 2);
+    left->addIncoming(totals[i], before);
+    left->addIncoming(identities_[i], deliver);
+    rows_->pass_on(totals_[i], left);
+  }
 }
 
 }  // namespace gridjit::cpu

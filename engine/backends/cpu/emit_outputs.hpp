@@ -54,6 +54,8 @@ class OutputEmitter {
   };
 
   llvm::Value* is(Writing writing);
+  llvm::Value* folds();
+  void end_row(const std::vector<llvm::Value*>& of_row);
   llvm::Value* first_point();
   void prefetch_edges();
   std::vector<Write> lay_out(const std::vector<llvm::Value*>& values);

@@ -54,16 +54,21 @@ void SlabRunner::run(const Compute& compute) {
 void SlabRunner::sum() {
   const std::int64_t joined = slab.outputs[0].row_stride == 0 ? slab.rows : 1;
   const std::int64_t longest = kSummedBlocks * schedule_.lanes;
-  for (std::int64_t first = 0; first < slab.rows; first += joined) {
+  // Short rows that have a total each take one call, but for the last few that end near an edge.
+  Part rows{0, joined == 1 && slab.length <= longest ? slab.rows : 0, 0, slab.length};
+  if (!is_safe(rows, 0, Writing::RowSums)) rows.rows = 0;
+  while (rows.rows > 0 && !is_safe(rows, rows.rows - 1, Writing::RowSums)) --rows.rows;
+  if (rows.rows > 0) call(rows, Writing::RowSums);
+  for (std::int64_t first = rows.rows; first < slab.rows; first += joined) {
     totals_.assign(slab.outputs.size(), {});
     has_totals_ = false;
     for (std::int64_t row = first; row < first + joined; row += kSummedRows) {
-      const std::int64_t rows = std::min(kSummedRows, first + joined - row);
+      const std::int64_t count = std::min(kSummedRows, first + joined - row);
       if (slab.length <= longest) {
-        compute_safely({row, rows, 0, slab.length}, Writing::Sums);
+        compute_safely({row, count, 0, slab.length}, Writing::Sums);
         continue;
       }
-      for (std::int64_t each = row; each < row + rows; ++each) sum_long_row(each, longest);
+      for (std::int64_t each = row; each < row + count; ++each) sum_long_row(each, longest);
     }
     for (std::size_t i = 0; i < totals_.size(); ++i) {
       Total& total = totals_[i];

@@ -25,7 +25,8 @@ enum class Writing : std::uint8_t {
   /// Exact, and past the cache. Blocks then start at cache lines of the output, so the first of a
   /// row may begin before it. The outputs must lie alike within their lines.
   Streaming,
-  Sums,  ///< Each output gets one value, the fold over all rows.
+  Sums,     ///< Each output gets one value, the fold over all rows.
+  RowSums,  ///< Each output gets the fold of each row.
 };
 
 /// Computes `rows` runs of `length` points, a block at a time. Inputs are read for whole blocks,

@@ -147,6 +147,10 @@ class Tiler {
       if (!ir::contains(stage.indices, loop.index)) continue;
       const bool is_flattened =
           ir::contains(flattened_, loop.index) && ir::is_subset(flattened_, stage.indices);
+      // A row that is folded in registers needs no table.
+      const bool ends_terms = stage.can_fold(step_) && !ir::contains(step_.reduced, loop.index) &&
+                              ir::is_subset(run, step_.reduced) && length > ir::kShortSum;
+      if (ends_terms && !is_flattened) break;
       if (!is_flattened &&
           is_long_run(length, std::popcount(run), ir::contains(gaps, loop.index), lanes_))
         break;
@@ -325,7 +329,11 @@ bool Tiling::reads_in_place(const step::Step& step, const step::Work& work, ir::
     is_constant = is_constant && strides[loop.index] == 0;
     dense *= loop.tile;
   }
-  return is_contiguous || is_constant;
+  // The last block of each short row would reach past the vector that all rows share.
+  const bool is_overrun = stage.can_fold(step) && run != 0 && tile_points(run) <= kShortRun * 2 &&
+                          tile_points(~run) > 1 &&
+                          tile_points(step.graph[load].indices & ~run) == 1;
+  return (is_contiguous && !is_overrun) || is_constant;
 }
 
 Tiling choose_tiling(const step::Step& step, std::span<const Stage> stages, const Layout& layout,

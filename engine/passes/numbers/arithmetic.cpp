@@ -256,11 +256,17 @@ Scalar Arithmetic::real_power(Scalar base, Scalar exponent) {
     // A uniform base costs nothing per point, so it gets the accurate pow.
     if (node(x).indices != 0 || value == 2) return whole_power(x, static_cast<int>(value));
   }
-  if (value != 0.5) return call("pow", {x, exponent});
+  const bool has_root = value == 0.5 || (node(x).indices != 0 && std::abs(value) == 1.5);
+  if (!has_root) return call("pow", {x, exponent});
   // pow differs from sqrt at -0 and -inf.
   const double infinity = std::numeric_limits<double>::infinity();
-  return select(compare(Op::Equal, x, real(-infinity)), real(infinity),
-                apply(Op::Add, call("sqrt", {x}), real(0)));
+  const Scalar root = select(compare(Op::Equal, x, real(-infinity)), real(infinity),
+                             apply(Op::Add, call("sqrt", {x}), real(0)));
+  if (value == 0.5) return root;
+  // The powers of a squared distance. Inverting first keeps a tiny result from being lost.
+  const Scalar size = call("abs", {x});
+  return value > 0 ? apply(Op::Multiply, size, root)
+                   : apply(Op::Divide, apply(Op::Divide, real(1), root), size);
 }
 
 Scalar Arithmetic::whole_power(Scalar base, int exponent) {
