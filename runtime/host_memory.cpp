@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
-#include <filesystem>
 #include <limits>
 #include <optional>
 
@@ -16,55 +15,28 @@
 
 #include <gridjit/error.hpp>
 
-#include "runtime/files.hpp"
+#include "runtime/control_groups.hpp"
+#include "runtime/kernel_files.hpp"
 
 namespace gridjit::runtime {
 namespace {
 
-namespace fs = std::filesystem;
+#ifdef __has_feature
+constexpr bool kHasAddressSanitizer = __has_feature(address_sanitizer);
+#else
+constexpr bool kHasAddressSanitizer = false;
+#endif
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+constexpr std::size_t kKibibyte = 1024;
+/// Smaller blocks are rounded up and reused, which would hide errors from AddressSanitizer.
+constexpr std::size_t kMostReusedBytes = kHasAddressSanitizer ? kCacheLine : 64 * kKibibyte;
 /// Asking the kernel what is free takes longer than filling a result smaller than this.
 constexpr std::size_t kCheckedSize = std::size_t{16} << 20U;
 
-/// The number that follows `label` in a file of the kernel's.
-std::optional<std::uint64_t> read_number(const fs::path& path, std::string_view label = {}) {
-  const std::string text = read_file(path).value_or("");
-  const std::size_t found = text.find(label);
-  if (found == std::string::npos) return std::nullopt;
-  const std::size_t begin =
-      std::min(text.find_first_not_of(' ', found + label.size()), text.size());
-  std::uint64_t value = 0;
-  const auto result = std::from_chars(text.data() + begin, text.data() + text.size(), value);
-  return result.ec == std::errc() ? std::optional(value) : std::nullopt;
-}
-
-/// Containers and batch schedulers limit memory through the process's control group or a parent.
-std::uint64_t room_in_control_groups() {
-  std::uint64_t room = std::numeric_limits<std::uint64_t>::max();
-  const std::string groups = read_file("/proc/self/cgroup").value_or("");
-  const auto scan = [&](std::string_view entry, const fs::path& root, std::string_view limit_file,
-                        std::string_view used_label) {
-    const std::size_t found = groups.find(entry);
-    if (found == std::string::npos) return;
-    const std::size_t begin = found + entry.size();
-    for (fs::path group = groups.substr(begin, groups.find('\n', begin) - begin);;
-         group = group.parent_path()) {
-      if (const auto limit = read_number(root / group / limit_file)) {
-        const std::uint64_t used =
-            read_number(root / group / "memory.stat", used_label).value_or(0);
-        room = std::min(room, *limit - std::min(*limit, used));
-      }
-      if (!group.has_relative_path()) return;
-    }
-  };
-  scan("0::/", "/sys/fs/cgroup", "memory.max", "anon ");
-  scan(":memory:/", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss ");
-  return room;
-}
-
 std::uint64_t available_bytes() {
-  const std::uint64_t room = room_in_control_groups();
+  const std::uint64_t room =
+      memory_left_in_control_groups().value_or(std::numeric_limits<std::uint64_t>::max());
   const auto free_kib = read_number("/proc/meminfo", "MemAvailable:");
   if (!free_kib) return room;
   return std::min(room, (*free_kib + read_number("/proc/meminfo", "SwapFree:").value_or(0)) * 1024);
@@ -74,6 +46,26 @@ std::uint64_t available_bytes() {
   throw Error(ErrorKind::Memory,
               fmt::format("{} needs {} of memory, but {}; use fewer points or a region", purpose,
                           readable_size(static_cast<double>(bytes)), reason));
+}
+
+/// posix_memalign bypasses the allocator's caches, and those end at 1 kB, which a call of a few
+/// microseconds would feel. So a tiny block is aligned within a larger one, and of the others, the
+/// last to be freed of each size is kept for the next call.
+std::shared_ptr<void> allocate_small(std::size_t bytes) {
+  if (bytes <= kKibibyte) {
+    std::size_t room = bytes + kCacheLine;
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): one allocation holds the count and the bytes.
+    auto block = std::make_shared_for_overwrite<std::byte[]>(room);
+    void* start = block.get();
+    return {std::move(block), std::align(kCacheLine, bytes, start, room)};
+  }
+  static std::array<std::atomic<void*>, kMostReusedBytes / kKibibyte + 1> spares{};
+  const std::size_t kibibytes = (bytes + kKibibyte - 1) / kKibibyte;
+  std::atomic<void*>& spare = spares[kibibytes];
+  void* memory = spare.exchange(nullptr);
+  if (memory == nullptr) memory = std::aligned_alloc(kCacheLine, kibibytes * kKibibyte);
+  if (memory == nullptr) refuse("the result", bytes, "the system refused to allocate it");
+  return {memory, [&spare](void* freed) { std::free(spare.exchange(freed)); }};
 }
 
 }  // namespace
@@ -106,13 +98,7 @@ void require_room_for(std::size_t bytes, std::string_view purpose) {
 }
 
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
-  // posix_memalign bypasses the allocator's caches, which a call of a few microseconds would feel.
-  if (bytes <= kCacheLine) {
-    std::size_t room = 2 * kCacheLine;
-    const auto block = std::make_shared<std::array<std::byte, 2 * kCacheLine>>();
-    void* start = block->data();
-    return {block, std::align(kCacheLine, kCacheLine, start, room)};
-  }
+  if (bytes <= kMostReusedBytes) return allocate_small(bytes);
   require_host_memory(bytes, "the result");
   const bool is_large = bytes >= 2 * kHugePage;
   void* memory = nullptr;

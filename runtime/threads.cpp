@@ -8,7 +8,10 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <string_view>
 #include <thread>
+#include <utility>
 
 #include <fmt/core.h>
 #include <oneapi/tbb/global_control.h>
@@ -17,6 +20,7 @@
 
 #include <gridjit/error.hpp>
 
+#include "runtime/control_groups.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
@@ -37,16 +41,35 @@ std::atomic<bool> is_forked_child = false;
   pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 }
 
+std::optional<int> thread_count(std::string_view text) {
+  int threads = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), threads);
+  if (error != std::errc() || stop != text.end() || threads < 0) return std::nullopt;
+  return threads;
+}
+
 int threads_from_environment() {
   const std::string text = environment("GRIDJIT_NUM_THREADS");
-  int threads = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, threads);
-  if (!text.empty() && (error != std::errc() || stop != end || threads < 0)) {
-    throw Error(ErrorKind::Argument,
-                fmt::format("GRIDJIT_NUM_THREADS is '{}', which is no number of threads", text));
-  }
-  return threads;
+  if (const std::optional<int> threads = text.empty() ? 0 : thread_count(text)) return *threads;
+  throw Error(ErrorKind::Argument,
+              fmt::format("GRIDJIT_NUM_THREADS is '{}', which is no number of threads", text));
+}
+
+/// Its first number is for the outermost parallel region. The variable is OpenMP's, so what does
+/// not read as a number of threads is left for OpenMP to complain of.
+int threads_for_openmp() {
+  const std::string list = environment("OMP_NUM_THREADS");
+  std::string_view first = std::string_view(list).substr(0, list.find(','));
+  first.remove_prefix(std::min(first.find_first_not_of(" \t"), first.size()));
+  return thread_count(first.substr(0, first.find_last_not_of(" \t") + 1)).value_or(0);
+}
+
+/// TBB heeds the affinity mask, and an arena that the host calls from, but not always a quota.
+int threads_of_process() {
+  // Reading it takes longer than many a parallel call.
+  static const std::optional<std::uint64_t> quota = cpus_in_control_groups();
+  const int cpus = tbb::this_task_arena::max_concurrency();
+  return quota && std::cmp_less(*quota, cpus) ? static_cast<int>(*quota) : cpus;
 }
 
 /// As many of `wanted` as the process has memory to start. TBB's workers start each other, and end
@@ -163,12 +186,14 @@ class Sharing {
 int requested_threads(int option) { return option == 0 ? threads_from_environment() : option; }
 
 int usable_threads(int option) {
-  const int requested = requested_threads(option);
+  int threads = requested_threads(option);
   if (is_forked_child) return 1;
+  if (threads == 0) threads = threads_for_openmp();
+  if (threads == 0) threads = threads_of_process();
   // Asking TBB for more than its limit would print a warning.
   const auto limit = static_cast<int>(
       tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-  return std::min(limit, requested > 0 ? requested : tbb::this_task_arena::max_concurrency());
+  return std::min(limit, threads);
 }
 
 void parallel_for(std::int64_t count, int threads, const Part& work) {

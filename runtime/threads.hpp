@@ -9,7 +9,8 @@ namespace gridjit::runtime {
 /// `option`, or for 0 what $GRIDJIT_NUM_THREADS says, which may be 0 too.
 int requested_threads(int option);
 
-/// The threads that a call gets: those requested, or for 0 all that the process may use.
+/// The threads that a call gets: those requested, else $OMP_NUM_THREADS, else as many as the
+/// process's affinity and CPU quota allow.
 int usable_threads(int option);
 
 using Part = std::function<void(std::int64_t begin, std::int64_t end)>;

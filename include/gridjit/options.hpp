@@ -64,7 +64,8 @@ struct Options {
   std::optional<Precision> precision{};
   Math math = Math::Precise;
   Overflow overflow = Overflow::Error;
-  /// CPU threads; 0 means as many as the process may use.
+  /// CPU threads. 0 means $GRIDJIT_NUM_THREADS, else $OMP_NUM_THREADS, else as many as the
+  /// process's affinity and CPU quota allow.
   int threads = 0;
   /// Chooses the numbers of `rand` and `randn`. Without one, each call draws afresh. Another seed
   /// compiles nothing.

@@ -79,8 +79,9 @@ class StagedExecutable : public step::Executable {
     const std::shared_ptr<const Schedule> held = schedules_.get(spec_, functions_, work);
     const Schedule& schedule = *held;
     // A call of any size refuses a bad request, but a small one is spared asking TBB.
-    const int requested = runtime::requested_threads(work.threads);
-    const int threads = schedule.tiling.is_worth_threads ? runtime::usable_threads(requested) : 1;
+    const bool is_small = !schedule.tiling.is_worth_threads;
+    if (is_small) runtime::requested_threads(work.threads);
+    const int threads = is_small ? 1 : runtime::usable_threads(work.threads);
     if (spec_.step.folds()) {
       run_reduction(spec_.step, schedule, work, threads);
       return;
