@@ -22,9 +22,15 @@ class MemoryCache {
   /// throws, as it does when its call is stopped, the next to ask tries again.
   template <class Make>
   std::shared_ptr<Value> get(std::string_view key, const Make& make) {
-    const std::shared_ptr<Slot> slot = find_or_add(key);
+    std::shared_ptr<Slot> slot;
+    if (std::shared_ptr<Value> value = find_or_add(key, slot)) return value;
     const std::unique_lock lock = lock_unless_stopped(slot->mutex);
-    if (slot->value == nullptr) slot->value = make();
+    if (slot->value == nullptr) {
+      std::shared_ptr<Value> made = make();
+      const std::lock_guard publishing(mutex_);
+      // The host may have asked for the same key from within `make`.
+      slot->value.swap(made);
+    }
     return slot->value;
   }
 
@@ -39,18 +45,20 @@ class MemoryCache {
   struct Slot {
     std::string key;
     CompileMutex mutex;
-    std::shared_ptr<Value> value;
+    std::shared_ptr<Value> value;  ///< It is set under both locks, and read under either.
   };
   using Slots = std::list<std::shared_ptr<Slot>>;
 
-  std::shared_ptr<Slot> find_or_add(std::string_view key) {
+  /// The value if it has been made. Otherwise `slot` is where it belongs.
+  std::shared_ptr<Value> find_or_add(std::string_view key, std::shared_ptr<Slot>& slot) {
     Slots dropped;  // Freed after the lock is released, since unloading code can take long.
     const std::lock_guard lock(mutex_);
     if (const auto found = by_key_.find(key); found != by_key_.end()) {
       recent_.splice(recent_.begin(), recent_, found->second);
-      return recent_.front();
+      if (recent_.front()->value == nullptr) slot = recent_.front();
+      return recent_.front()->value;
     }
-    auto slot = std::make_shared<Slot>();
+    slot = std::make_shared<Slot>();
     slot->key = key;
     recent_.push_front(slot);
     by_key_.emplace(slot->key, recent_.begin());
@@ -58,7 +66,7 @@ class MemoryCache {
       by_key_.erase(recent_.back()->key);
       dropped.splice(dropped.begin(), recent_, std::prev(recent_.end()));
     }
-    return slot;
+    return nullptr;
   }
 
   std::size_t capacity_;

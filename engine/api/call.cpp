@@ -49,6 +49,41 @@ std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind
   return job.memory->table(label, bytes, contents, job.queue.stream);
 }
 
+}  // namespace
+
+std::vector<std::int64_t> evaluate_quantities(const ir::Program& program,
+                                              const frontend::Source& text, const Axes& axes,
+                                              const std::vector<const Input*>& inputs,
+                                              const ranges::Ranges& so_far) {
+  if (program.quantities.empty() && program.must_be_whole.empty()) return {};
+  std::vector<ir::Bits> parameters;
+  parameters.reserve(program.parameters.size());
+  // No quantity depends on the seed or on a range.
+  bool has_all_lengths = true;
+  for (const ir::Parameter& parameter : program.parameters) {
+    parameters.push_back(parameter.is_given() ? run::given_value(parameter, axes, inputs) : 0);
+    if (parameter.kind != ir::Parameter::Kind::Length) continue;
+    const std::vector<ranges::Dimension>& dimensions = so_far.buffers[parameter.which];
+    has_all_lengths = has_all_lengths && !dimensions.empty();
+    if (!dimensions.empty())
+      parameters.back() = static_cast<ir::Bits>(dimensions[parameter.at].length);
+  }
+  const std::vector<ir::Bits> values = ir::evaluate_uniforms(program.quantity_graph, parameters);
+  for (const ir::WholeNumber& whole : program.must_be_whole) {
+    const double value = ir::real_value(ir::Type::F64, values[number(whole.real)]);
+    if (!has_all_lengths || (value == std::trunc(value) && std::abs(value) <= 0x1p53)) continue;
+    text.fail(ErrorKind::Argument, whole.span,
+              fmt::format("scalars in a subscript, a range, a count or a shift must be whole, "
+                          "and at most 2^53, but one here is {}",
+                          value));
+  }
+  std::vector<std::int64_t> found;
+  found.reserve(program.quantities.size());
+  for (const ir::NodeId id : program.quantities)
+    found.push_back(static_cast<std::int64_t>(values[number(id)]));
+  return found;
+}
+
 std::uint64_t seed_for(const ir::Program& program, const Options& options) {
   if (options.seed) return *options.seed;
   const bool draws =
@@ -60,7 +95,11 @@ void note_use(const Array& array, void* stream) {
   if (runtime::TrackedBlock* block = ArrayAccess::block(array)) block->note_use(stream);
 }
 
-}  // namespace
+void note_input_uses(std::span<const Input* const> inputs, void* stream) {
+  for (const Input* input : inputs) {
+    if (input->array() != nullptr) note_use(*input->array(), stream);
+  }
+}
 
 void Target::require_addressable(const run::Footprint& array,
                                  const std::function<std::string()>& role) const {
@@ -77,20 +116,24 @@ Call::Call(const Formula& formula, const Axes& axes, std::vector<const Input*> i
       results_(formula.results(options.results)),
       outs_(match_outs(results_, options)),
       signature_(signature_of(axes, inputs_, results_, outs_, options, formula.has_colon())) {
-  compiled_ = formula.program(signature_);
-  ranges_ = find_ranges();
-  if (!ranges::proves_assumptions(program(), ranges_)) {
+  infer();
+  if (!ranges::proves_assumptions(program(), ranges())) {
     signature_.may_assume = false;
     // The checks compute in doubles, which must not sway the precision.
     signature_.precision = program().is_single ? Precision::Single : Precision::Double;
     signature_.is_precision_guessed = false;
-    compiled_ = formula.program(signature_);
-    ranges_ = find_ranges();
+    unproved_ = std::move(inference_);
+    infer();
   }
-  plan_ = compiled_->plan(ranges_);
+  plan_ = inference_.compiled->plan(ranges());
   seed_ = seed_for(program(), options);
   if (options.threads < 0)
     refuse("threads is {}; give a positive number, or 0 for all", options.threads);
+}
+
+void Call::infer() {
+  inference_.compiled = formula_.program(signature_);
+  inference_.ranges = find_ranges();
 }
 
 const View* Call::supplied(const ir::Buffer& buffer) const {
@@ -108,41 +151,13 @@ bool Call::is_updated_in_place(const ir::Buffer& assigned) const {
          });
 }
 
-std::vector<std::int64_t> Call::quantities(const ranges::Ranges& so_far) const {
-  if (program().quantities.empty() && program().must_be_whole.empty()) return {};
-  std::vector<ir::Bits> parameters;
-  // No quantity depends on the seed or on a range.
-  bool has_all_lengths = true;
-  for (const ir::Parameter& parameter : program().parameters) {
-    parameters.push_back(parameter.is_given() ? run::given_value(parameter, axes_, inputs_) : 0);
-    if (parameter.kind != ir::Parameter::Kind::Length) continue;
-    const std::vector<ranges::Dimension>& dimensions = so_far.buffers[parameter.which];
-    has_all_lengths = has_all_lengths && !dimensions.empty();
-    if (!dimensions.empty())
-      parameters.back() = static_cast<ir::Bits>(dimensions[parameter.at].length);
-  }
-  const std::vector<ir::Bits> values = ir::evaluate_uniforms(program().quantity_graph, parameters);
-  for (const ir::WholeNumber& whole : program().must_be_whole) {
-    const double value = ir::real_value(ir::Type::F64, values[number(whole.real)]);
-    if (!has_all_lengths || (value == std::trunc(value) && std::abs(value) <= 0x1p53)) continue;
-    formula_.text().fail(
-        ErrorKind::Argument, whole.span,
-        fmt::format("scalars in a subscript, a range, a count or a shift must be whole, "
-                    "and at most 2^53, but one here is {}",
-                    value));
-  }
-  std::vector<std::int64_t> found;
-  found.reserve(program().quantities.size());
-  for (const ir::NodeId id : program().quantities)
-    found.push_back(static_cast<std::int64_t>(values[number(id)]));
-  return found;
-}
-
 ranges::Ranges Call::find_ranges() const {
   ranges::check_axis_lookups(program(), axes_, formula_.text());
   const std::vector<ir::Buffer>& buffers = program().buffers;
-  ranges::Givens givens{formula_.text(), axes_, options_.region,
-                        [this](const ranges::Ranges& so_far) { return quantities(so_far); }};
+  ranges::Givens givens{
+      formula_.text(), axes_, options_.region, [this](const ranges::Ranges& so_far) {
+        return evaluate_quantities(program(), formula_.text(), axes_, inputs_, so_far);
+      }};
   givens.aligned = options_.aligned;
   givens.is_updated_in_place = [&](std::size_t b) { return is_updated_in_place(buffers[b]); };
   std::vector<Shape> of_axes(buffers.size());
@@ -205,7 +220,7 @@ void Call::require_natives_on(const backends::Backend& backend) const {
 }
 
 run::Job Call::make_job() const {
-  return {formula_.text(), program(), *plan_, ranges_,
+  return {formula_.text(), program(), *plan_, ranges(),
           axes_,           inputs_,   outs_,  {options_.stream.value_or(nullptr), options_.threads},
           options_.order,  seed_};
 }
@@ -219,7 +234,7 @@ void Call::outline(const run::Perform& visit) const {
       continue;
     }
     // A grid too large to store may yet be run in parts, with strides in the same order.
-    Shape shape = ranges_.held_shape(b);
+    Shape shape = ranges().held_shape(b);
     double size = 1;
     for (const std::int64_t extent : shape) size *= static_cast<double>(extent);
     for (std::int64_t& extent : shape)
@@ -261,7 +276,7 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
       job.arrays.push_back(given ? std::move(*given) : run::Footprint{nullptr, 0, {0}, {0}});
       continue;
     }
-    const Shape shape = ranges_.held_shape(b);
+    const Shape shape = ranges().held_shape(b);
     job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
                           dense_strides(shape, buffer.dtype, options_.order)});
     if (buffer.kind == BufferKind::Assigned) continue;
@@ -278,20 +293,21 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
 
 void Call::perform(const Target& target, const backends::Toolchain& toolchain,
                    std::span<std::optional<run::Footprint>> placed,
-                   std::span<const std::optional<Array>> results, const run::Block* block) const {
+                   std::span<const std::optional<Array>> results, const run::Block* block,
+                   run::Recorder* recorder) const {
   using Waits = step::Work::Waits;
   run::Job job = make_job();
-  job.memory = &target.memory;
+  job.memory = recorder != nullptr ? recorder : &target.memory;
   if (!options_.stream && (options_.should_stop || options_.progress))
     job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
   const auto run_step = [&](std::size_t task, const step::Work& work) {
-    plan_->steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
+    const std::shared_ptr<const step::Executable> executable =
+        plan_->steps[task].executable(target.backend, target.device, toolchain, work);
+    if (recorder != nullptr) recorder->note_launch(job, task, work, executable);
+    executable->run(work);
   };
-  // So that the memory of an array that is dropped with work still queued is not reused too soon.
   const auto note_uses = [&] {
-    for (const Input* input : inputs_) {
-      if (input->array() != nullptr) note_use(*input->array(), job.queue.stream);
-    }
+    note_input_uses(inputs_, job.queue.stream);
     for (const std::optional<Array>& result : results) {
       if (result) note_use(*result, job.queue.stream);
     }
@@ -327,6 +343,12 @@ bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {
 
 std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
   const Target target(device());
+  Placed placed = place(target, toolchain);
+  perform(target, toolchain, placed.buffers, placed.results);
+  return named(std::move(placed));
+}
+
+Call::Placed Call::place(const Target& target, const backends::Toolchain& toolchain) const {
   void* const stream = options_.stream.value_or(nullptr);
   target.memory.check_stream(stream);
   // A host's source may not compile, which must show before any statement writes to an out.
@@ -345,15 +367,18 @@ std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
     if (!r) continue;
     const Array& result = arrays[*r].emplace(
         view != nullptr ? options_.out.array_of(*view)
-                        : allocate_array(ranges_.held_shape(b), buffers[b].dtype, options_.order,
+                        : allocate_array(ranges().held_shape(b), buffers[b].dtype, options_.order,
                                          target.device, target.memory, stream));
     if (view == nullptr) placed[b] = run::Footprint::of(ArrayAccess::view(result));
   }
-  perform(target, toolchain, placed, arrays);
+  return {std::move(placed), std::move(arrays)};
+}
+
+std::vector<Result> Call::named(Placed placed) const {
   std::vector<Result> results;
-  results.reserve(arrays.size());
-  for (std::size_t r = 0; r < arrays.size(); ++r) {
-    if (std::optional<Array>& array = arrays[r])
+  results.reserve(placed.results.size());
+  for (std::size_t r = 0; r < placed.results.size(); ++r) {
+    if (std::optional<Array>& array = placed.results[r])
       results.push_back({results_[r], std::move(*array)});
   }
   return results;

@@ -11,6 +11,7 @@
 #include <gridjit/options.hpp>
 
 #include "engine/api/formula.hpp"
+#include "engine/run/recording.hpp"
 #include "engine/run/runner.hpp"
 #include "runtime/float_mode.hpp"
 
@@ -38,15 +39,33 @@ struct Target {
   const backends::DeviceMemory& memory;
 };
 
+/// A program, and the ranges that it has in one call.
+struct Inference {
+  std::shared_ptr<const CompiledProgram> compiled;
+  ranges::Ranges ranges;
+};
+
+/// Given the lengths of the arrays that have one so far. It refuses a scalar that is not whole.
+std::vector<std::int64_t> evaluate_quantities(const ir::Program& program,
+                                              const frontend::Source& text, const Axes& axes,
+                                              const std::vector<const Input*>& inputs,
+                                              const ranges::Ranges& so_far);
+
+std::uint64_t seed_for(const ir::Program& program, const Options& options);
+
+/// So that the memory of an array that is dropped with work still queued is not reused too soon.
+void note_use(const Array& array, void* stream);
+void note_input_uses(std::span<const Input* const> inputs, void* stream);
+
 class Call {
  public:
   /// The arguments must outlive it. `inputs` come from Formula::bind.
   Call(const Formula& formula, const Axes& axes, std::vector<const Input*> inputs,
        const Options& options);
 
-  [[nodiscard]] const ir::Program& program() const { return compiled_->program; }
+  [[nodiscard]] const ir::Program& program() const { return inference_.compiled->program; }
   [[nodiscard]] const fuse::Plan& plan() const { return plan_->plan; }
-  [[nodiscard]] const ranges::Ranges& ranges() const { return ranges_; }
+  [[nodiscard]] const ranges::Ranges& ranges() const { return inference_.ranges; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
 
@@ -70,14 +89,24 @@ class Call {
   /// the inputs and `results`.
   void perform(const Target& target, const backends::Toolchain& toolchain,
                std::span<std::optional<run::Footprint>> placed,
-               std::span<const std::optional<Array>> results,
-               const run::Block* block = nullptr) const;
+               std::span<const std::optional<Array>> results, const run::Block* block = nullptr,
+               run::Recorder* recorder = nullptr) const;
 
  private:
+  friend class Replay;
+
+  /// The caller's arrays, and new ones for the results that have no out.
+  struct Placed {
+    std::vector<std::optional<run::Footprint>> buffers;
+    std::vector<std::optional<Array>> results;
+  };
+
+  [[nodiscard]] Placed place(const Target& target, const backends::Toolchain& toolchain) const;
+  [[nodiscard]] std::vector<Result> named(Placed placed) const;
   /// Null if the caller has not supplied the buffer.
   [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
   [[nodiscard]] bool is_updated_in_place(const ir::Buffer& assigned) const;
-  [[nodiscard]] std::vector<std::int64_t> quantities(const ranges::Ranges& so_far) const;
+  void infer();
   [[nodiscard]] ranges::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
   [[nodiscard]] run::Job make_job() const;
@@ -92,8 +121,8 @@ class Call {
   const std::vector<std::string>& results_;
   std::vector<const View*> outs_;
   hir::Signature signature_;
-  std::shared_ptr<const CompiledProgram> compiled_;
-  ranges::Ranges ranges_;
+  Inference inference_;
+  std::optional<Inference> unproved_;  ///< The first, if its assumptions could not be proved.
   std::shared_ptr<const run::CompiledPlan> plan_;
   std::uint64_t seed_;  ///< Drawn once, so that the blocks of a Split share it.
 };

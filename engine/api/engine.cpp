@@ -9,6 +9,7 @@
 #include "engine/api/parsed_call.hpp"
 #include "engine/api/point.hpp"
 #include "engine/api/refuse.hpp"
+#include "engine/api/replay.hpp"
 #include "engine/api/split.hpp"
 #include "engine/backends/cpu/backend.hpp"
 #include "engine/names/results.hpp"
@@ -20,9 +21,14 @@ namespace gridjit {
 
 namespace {
 
-std::vector<std::string> names_of(const Inputs& inputs) {
+std::string_view name_in_key(const std::string& name) { return name; }
+std::string_view name_in_key(const Input& input) { return input.name(); }
+std::string_view name_in_key(const NamedAxis& axis) { return axis.name; }
+
+template <class Named>
+std::vector<std::string> names_of(const std::vector<Named>& all) {
   std::vector<std::string> names;
-  for (const Input& input : inputs) names.push_back(input.name());
+  for (const Named& named : all) names.emplace_back(name_in_key(named));
   return names;
 }
 
@@ -54,23 +60,33 @@ struct Engine::State {
                   std::make_shared<runtime::ModuleCache>(options)},
         formulas(options.memory_cache_entries) {}
 
+  /// `inputs` are names or Inputs. Finding a short formula again allocates nothing.
+  template <class Named>
   std::shared_ptr<const api::Formula> formula(std::string_view text, const Axes& axes,
-                                              const std::vector<std::string>& inputs,
+                                              const std::vector<Named>& inputs,
                                               const Definitions& host,
                                               std::shared_ptr<const frontend::Syntax> tree = {}) {
-    std::vector<std::string> axis_names;
-    for (const NamedAxis& axis : axes) axis_names.push_back(axis.name);
-    std::string key = std::to_string(host.state_->version) + " " + std::to_string(axes.size());
-    const auto add = [&](std::string_view part) {
-      key.append(" " + std::to_string(part.size()) + ":").append(part);
+    fmt::memory_buffer key;
+    const auto add_bytes = [&](const void* bytes, std::size_t count) {
+      key.resize(key.size() + count);
+      std::copy_n(static_cast<const char*>(bytes), count, key.end() - count);
     };
-    std::ranges::for_each(axis_names, add);
-    std::ranges::for_each(inputs, add);
-    add(text);
-    if (tree) key += std::to_string(frontend::fingerprint(*tree));
-    return formulas.get(key, [&] {
+    const auto add_number = [&](std::uint64_t number) { add_bytes(&number, sizeof number); };
+    const auto add_text = [&](std::string_view part) {
+      add_number(part.size());
+      add_bytes(part.data(), part.size());
+    };
+    add_number(host.state_->version);
+    add_number(axes.size());
+    add_number(inputs.size());
+    for (const NamedAxis& axis : axes) add_text(axis.name);
+    for (const Named& input : inputs) add_text(name_in_key(input));
+    add_text(text);
+    if (tree) add_number(frontend::fingerprint(*tree));
+    return formulas.get({key.data(), key.size()}, [&] {
       if (!tree) tree = std::make_shared<const frontend::Syntax>(frontend::parse(text));
-      return std::make_shared<const api::Formula>(tree, axis_names, inputs, host.state_);
+      return std::make_shared<const api::Formula>(tree, names_of(axes), names_of(inputs),
+                                                  host.state_);
     });
   }
 
@@ -108,16 +124,14 @@ struct Kernel::State {
     const api::Formula& taken = widened ? *widened : *formula;
     if (out == nullptr && changes.region.empty() && !changes.stream && !changes.seed &&
         changes.axes.empty())
-      return api::Call(taken, axes, taken.bind(inputs, false), options).run(toolchain);
+      return api::run_call(taken, axes, inputs, options, toolchain);
     Options changed = options;
     if (out != nullptr) changed.out = *out;
     if (!changes.region.empty()) changed.region = changes.region;
     if (changes.stream) changed.stream = changes.stream;
     if (changes.seed) changed.seed = changes.seed;
     const Axes replaced = changes.axes.empty() ? Axes() : axes_with(changes.axes);
-    return api::Call(taken, changes.axes.empty() ? axes : replaced, taken.bind(inputs, false),
-                     changed)
-        .run(toolchain);
+    return api::run_call(taken, changes.axes.empty() ? axes : replaced, inputs, changed, toolchain);
   }
 };
 
@@ -145,7 +159,7 @@ void Kernel::run(const Outputs& out, const Inputs& inputs, const RunOptions& opt
 
 Array Kernel::eval(const Inputs& inputs, const RunOptions& options) const {
   require_one_result(results());
-  return state_->run(nullptr, inputs, options).front().array;
+  return std::move(state_->run(nullptr, inputs, options).front().array);
 }
 
 Results Kernel::eval_all(const Inputs& inputs, const RunOptions& options) const {
@@ -172,21 +186,17 @@ Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inp
                    const Options& options) const {
   const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs), definitions_);
+      state_->formula(formula, axes, inputs, definitions_);
   require_one_result(parsed->results(options.results));
-  return api::Call(*parsed, axes, parsed->bind(inputs, false), options)
-      .run(state_->toolchain)
-      .front()
-      .array;
+  return std::move(api::run_call(*parsed, axes, inputs, options, state_->toolchain).front().array);
 }
 
 Results Engine::eval_all(std::string_view formula, const Axes& axes, const Inputs& inputs,
                          const Options& options) const {
   const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs), definitions_);
-  return Results(
-      api::Call(*parsed, axes, parsed->bind(inputs, false), options).run(state_->toolchain));
+      state_->formula(formula, axes, inputs, definitions_);
+  return Results(api::run_call(*parsed, axes, inputs, options, state_->toolchain));
 }
 
 Kernel Engine::compile(std::string_view formula, const Axes& axes,
@@ -222,7 +232,7 @@ std::optional<Error> Engine::check(std::string_view formula, const Axes& axes, c
   const api::Entry entry(options);
   try {
     const std::shared_ptr<const api::Formula> parsed =
-        state_->formula(formula, axes, names_of(inputs), definitions_);
+        state_->formula(formula, axes, inputs, definitions_);
     api::Call(*parsed, axes, parsed->bind(inputs, false), options).check();
     return std::nullopt;
   } catch (const Error& error) {
@@ -241,7 +251,7 @@ Description Engine::describe(std::string_view formula, const Axes& axes, const I
                              const Options& options) const {
   const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs), definitions_);
+      state_->formula(formula, axes, inputs, definitions_);
   return api::describe_call(api::Call(*parsed, axes, parsed->bind(inputs, false), options));
 }
 
@@ -249,8 +259,8 @@ Split Engine::split(std::string_view formula, const Axes& axes, const Inputs& in
                     const Options& options) const {
   const api::Entry entry(options);
   return Split(std::make_shared<const Split::State>(
-      state_->toolchain, state_->formula(formula, axes, names_of(inputs), definitions_), axes,
-      inputs, options));
+      state_->toolchain, state_->formula(formula, axes, inputs, definitions_), axes, inputs,
+      options));
 }
 
 std::string Engine::show(Listing listing, std::string_view formula, const Axes& axes,
@@ -258,21 +268,19 @@ std::string Engine::show(Listing listing, std::string_view formula, const Axes& 
                          std::string_view arch) const {
   const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
-      state_->formula(formula, axes, names_of(inputs), definitions_);
+      state_->formula(formula, axes, inputs, definitions_);
   return api::make_listing(listing, api::Call(*parsed, axes, parsed->bind(inputs, true), options),
                            state_->toolchain, arch);
 }
 
 auto api::ParsedCall::formula(const Engine& engine) const {
-  return engine.state_->formula(syntax->source.text(), axes, names_of(inputs), engine.definitions_,
-                                syntax);
+  return engine.state_->formula(syntax->source.text(), axes, inputs, engine.definitions_, syntax);
 }
 
 Results api::ParsedCall::eval_all(const Engine& engine) const {
   const Entry entry(options);
   const auto parsed = formula(engine);
-  return Results(
-      Call(*parsed, axes, parsed->bind(inputs, false), options).run(engine.state_->toolchain));
+  return Results(run_call(*parsed, axes, inputs, options, engine.state_->toolchain));
 }
 
 Description api::ParsedCall::describe(const Engine& engine) const {

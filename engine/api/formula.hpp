@@ -12,6 +12,7 @@
 #include "engine/names/host_library.hpp"
 #include "engine/passes/compile.hpp"
 #include "engine/run/job.hpp"
+#include "runtime/lending_cache.hpp"
 #include "runtime/memory_cache.hpp"
 
 namespace gridjit::api {
@@ -30,6 +31,8 @@ class CompiledProgram {
  private:
   mutable runtime::MemoryCache<const run::CompiledPlan> plan_{32};
 };
+
+class Replay;
 
 class Formula {
  public:
@@ -57,6 +60,9 @@ class Formula {
   /// One of `given` for each of `inputs()`. If it `may_lack` some, they are null.
   [[nodiscard]] std::vector<const Input*> bind(const Inputs& given, bool may_lack) const;
 
+  /// Its latest calls, by their CallKey.
+  [[nodiscard]] runtime::LendingCache<Replay>& replays() const { return replays_; }
+
  private:
   void check_input_name(const std::string& name) const;
   void check_against_definition(const Input& input) const;
@@ -73,6 +79,7 @@ class Formula {
   std::map<std::string_view, const frontend::Statement*> defined_;
   mutable runtime::MemoryCache<const CompiledProgram> programs_{32};
   mutable runtime::MemoryCache<const Formula> redeclared_{8};
+  mutable runtime::LendingCache<Replay> replays_;
 };
 
 }  // namespace gridjit::api

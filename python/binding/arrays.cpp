@@ -7,6 +7,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "numpy.hpp"
+
 namespace gridjit::python {
 namespace {
 
@@ -44,7 +46,6 @@ DType dtype_from(const Py_buffer& buffer) {
       {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * buffer.itemsize), 1});
 }
 
-template <class Framework>
 nb::object exported(const Array& array) {
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   Strides strides = array.byte_strides();
@@ -56,7 +57,7 @@ nb::object exported(const Array& array) {
   }
   const nb::capsule owner(new Array(array),
                           [](void* held) noexcept { delete static_cast<Array*>(held); });
-  return nb::cast(nb::ndarray<Framework>(
+  return nb::cast(nb::ndarray<nb::array_api>(
       array.data(), shape.size(), shape.data(), owner, strides.data(), dlpack_type(array.dtype()),
       array.device().is_cuda() ? nb::device::cuda::value : nb::device::cpu::value,
       array.device().index()));
@@ -107,22 +108,8 @@ Inputs Loans::inputs_of(const nb::dict& values) {
   Inputs inputs;
   inputs.reserve(values.size());
   for (const auto [key, value] : values) {
-    if (PyFloat_Check(value.ptr())) {
-      inputs.emplace_back(name_from(key), nb::cast<double>(value));
-    } else if (std::int64_t whole = 0; PyLong_Check(value.ptr())) {
-      inputs.push_back(nb::try_cast(value, whole)
-                           ? Input(name_from(key), whole)
-                           : Input(name_from(key), nb::cast<std::uint64_t>(value)));
-    } else if (PyComplex_Check(value.ptr())) {
-      inputs.emplace_back(name_from(key), std::complex(PyComplex_RealAsDouble(value.ptr()),
-                                                       PyComplex_ImagAsDouble(value.ptr())));
-    } else {
-      inputs.emplace_back(name_from(key), array_of(value));
-    }
-    // The package lets no subclasses of these through but NumPy's float64 and complex128.
-    const bool is_numpys = (PyFloat_Check(value.ptr()) && !PyFloat_CheckExact(value.ptr())) ||
-                           (PyComplex_Check(value.ptr()) && !PyComplex_CheckExact(value.ptr()));
-    if (is_numpys) inputs.back() = std::move(inputs.back()).in_double();
+    std::optional<Input> scalar = scalar_from(key, value);
+    inputs.push_back(scalar ? std::move(*scalar) : Input(name_from(key), array_of(value)));
   }
   return inputs;
 }
@@ -143,8 +130,25 @@ std::string name_from(nb::handle key) {
   return name;
 }
 
+std::optional<Input> scalar_from(nb::handle key, nb::handle value) {
+  PyObject* const number = value.ptr();
+  if (PyLong_Check(number)) {
+    if (std::int64_t whole = 0; nb::try_cast(value, whole)) return Input(name_from(key), whole);
+    if (std::uint64_t whole = 0; nb::try_cast(value, whole)) return Input(name_from(key), whole);
+    return std::nullopt;
+  }
+  const bool is_real = PyFloat_Check(number);
+  if (!is_real && !PyComplex_Check(number)) return std::nullopt;
+  Input input = is_real ? Input(name_from(key), PyFloat_AsDouble(number))
+                        : Input(name_from(key), std::complex(PyComplex_RealAsDouble(number),
+                                                             PyComplex_ImagAsDouble(number)));
+  // The package lets no subclasses of these through but NumPy's float64 and complex128.
+  if (PyFloat_CheckExact(number) || PyComplex_CheckExact(number)) return input;
+  return std::move(input).in_double();
+}
+
 nb::object to_python(const Array& array) {
-  if (!array.device().is_accelerator()) return exported<nb::numpy>(array);
+  if (!array.device().is_accelerator()) return to_numpy(array);
   // Freeing it may wait for the GPU.
   const std::shared_ptr<Array> owner(new Array(array), [](Array* held) {
     std::optional<nb::gil_scoped_release> released;
@@ -164,7 +168,7 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro(
           "address",
           [](const Array& array) { return reinterpret_cast<std::uintptr_t>(array.data()); })
-      .def("exported", exported<nb::array_api>);
+      .def("exported", exported);
   module.def("from_dlpack", [](nb::handle capsule, bool is_written) {
     return is_written ? from_dlpack<nb::ndarray<>>(capsule, "it is read-only")
                       : from_dlpack<nb::ndarray<nb::ro>>(capsule, "its __dlpack__ gave no tensor");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <forward_list>
+#include <optional>
 
 #include <gridjit/gridjit.hpp>
 
@@ -32,6 +33,8 @@ class Loans {
 };
 
 std::string name_from(nb::handle key);
+/// None if it is no number, or an integer that 64 bits cannot hold.
+std::optional<Input> scalar_from(nb::handle key, nb::handle value);
 
 /// A NumPy array if it is on the host, else a _core.Array.
 nb::object to_python(const Array& array);

@@ -8,6 +8,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "kept_options.hpp"
+#include "plain_call.hpp"
 
 namespace gridjit::python {
 namespace {
@@ -48,6 +50,43 @@ nb::dict by_name(const Results& results, nb::handle out) {
   return named;
 }
 
+/// The package has nothing to add to one result on the host, so that goes as it is.
+nb::object delivered(const Results& results, nb::handle out) {
+  if (results.size() != 1) return by_name(results, out);
+  if (!out.is_none()) return nb::borrow(out);
+  const Array& result = results.begin()->array;
+  return result.device().is_accelerator() ? by_name(results, out) : to_python(result);
+}
+
+/// None if the call is not plain.
+nb::object eval_plain(const Engine& engine, nb::handle formula, nb::handle axes, nb::handle values,
+                      nb::handle out, nb::handle stream, const nb::dict& keywords) {
+  std::string_view text;
+  if (!stream.is_none() || !nb::try_cast(formula, text, false)) return nb::none();
+  const nb::object parsed = kept_options(keywords);
+  const Options& given = *nb::inst_ptr<Options>(parsed);
+  PlainCall call(axes, values, out);
+  if (!call.is_plain()) return nb::none();
+  const auto run = [&](const Options& options) {
+    return delivered(
+        without_gil([&] { return engine.eval_all(text, call.axes, call.inputs, options); }), out);
+  };
+  return out.is_none() ? run(given) : run(for_call(given, std::move(call.outputs), {}));
+}
+
+/// Likewise. The options `are_own` if the kernel was compiled with them.
+nb::object run_plain(const Kernel& kernel, nb::handle axes, nb::handle values, nb::handle out,
+                     const Options& given, bool are_own) {
+  PlainCall call(axes, values, out);
+  if (!call.is_plain()) return nb::none();
+  const RunOptions changes{.axes = std::move(call.axes)};
+  const auto run = [&](const Kernel& changed) {
+    return delivered(without_gil([&] { return changed.eval_all(call.inputs, changes); }), out);
+  };
+  if (are_own && out.is_none()) return run(kernel);
+  return run(kernel.with_options(for_call(given, std::move(call.outputs), {})));
+}
+
 /// Binds a method that takes the arguments of a call, but runs nothing.
 template <auto kMethod>
 auto inspect(const Engine& engine, std::string_view formula, const nb::dict& named,
@@ -64,6 +103,7 @@ void bind_options(nb::module_& module) {
     for (const OptionInfo& option : option_table()) names.push_back(option.name);
     return names;
   });
+  module.def("kept_options", kept_options);
   nb::class_<Options>(module, "Options")
       .def("__init__",
            [](Options* options) {
@@ -82,6 +122,7 @@ void bind_kernel(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def_prop_ro("inputs", &Kernel::inputs)
       .def_prop_ro("results", &Kernel::results)
+      .def("run_plain", run_plain, "axes"_a, "inputs"_a, "out"_a.none(), "options"_a, "are_own"_a)
       .def(
           "run",
           [](const Kernel& kernel, const nb::dict& axes, const nb::dict& values, nb::handle out,
@@ -113,6 +154,8 @@ void bind_engine(nb::module_& module) {
           },
           "cache_dir"_a, "disk_cache_bytes"_a.none(), "memory_cache_entries"_a.none(),
           "cpu_target"_a)
+      .def("eval_plain", eval_plain, nb::arg().none(), nb::arg().none(), nb::arg().none(),
+           nb::arg().none(), nb::arg().none(), nb::arg())
       .def(
           "eval",
           [](const Engine& engine, std::string_view formula, const nb::dict& named,

@@ -8,6 +8,7 @@
 #include <gridjit/gridjit.hpp>
 
 #include "binding.hpp"
+#include "numpy.hpp"
 
 namespace gridjit::python {
 namespace {
@@ -85,6 +86,7 @@ NB_MODULE(_core, module) {
   // Daemon threads and other libraries' caches hold arrays until the process ends.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  import_numpy();
   bind_axes(module);
   bind_arrays(module);
   bind_engine(module);

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
-from numpy import float64, ndarray
+from numpy import ndarray
 
 from . import _core, _operands, _streams
 from ._device_array import DeviceArray
 from ._errors import Error, type_name
-from ._host_arrays import LEAST_INTEGER, MOST_INTEGER, NATIVE_TYPES
 
 Launch: TypeAlias = Callable[[dict[str, Any], Any, int | None, _core.Options], dict[str, Any]]
 
@@ -17,23 +16,6 @@ def as_dict(inputs: Mapping[str, Any] | None) -> dict[str, Any]:
     if inputs is not None and not isinstance(inputs, Mapping):
         raise Error(f"inputs is a dict from names to values, not a {type_name(inputs)}")
     return dict(inputs or {})
-
-
-def is_plain(inputs: dict[str, Any], out: Any) -> bool:
-    """Whether the module takes them as they are, which saves a small call half its time."""
-    for value in inputs.values():
-        kind = type(value)
-        if not (
-            kind is float
-            or (kind is ndarray and value.dtype in NATIVE_TYPES)
-            or (kind is int and LEAST_INTEGER <= value <= MOST_INTEGER)
-            or kind is complex
-            or kind is float64
-        ):
-            return False
-    return out is None or (
-        type(out) is ndarray and out.dtype in NATIVE_TYPES and out.flags.writeable
-    )
 
 
 def converted(

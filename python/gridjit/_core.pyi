@@ -43,6 +43,7 @@ class Event:
     def precede(self, stream: int, /) -> None: ...
 
 def option_names() -> list[str]: ...
+def kept_options(given: _Values, /) -> Options: ...
 
 class Options:
     aligned: list[str]
@@ -54,6 +55,9 @@ class Options:
 class Kernel:
     inputs: list[str]
     results: list[str]
+    def run_plain(
+        self, axes: _Axes, inputs: _Values, out: Any, options: Options, are_own: bool
+    ) -> Any: ...
     def run(
         self, axes: _Axes, inputs: _Values, out: Any, stream: int | None, options: Options
     ) -> _Values: ...
@@ -66,6 +70,9 @@ class Engine:
         memory_cache_entries: int | None,
         cpu_target: str,
     ) -> None: ...
+    def eval_plain(
+        self, formula: str, axes: Any, inputs: Any, out: Any, stream: Any, options: _Values, /
+    ) -> Any: ...
     def eval(
         self,
         formula: str,

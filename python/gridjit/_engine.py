@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from numpy import ndarray
+
 from . import _call, _core, _options
 from ._axes import Axes, core_axes
 from ._errors import Error
@@ -64,12 +66,30 @@ class Engine:
         **options: Any,
     ) -> Any:
         """As ``gridjit.eval``, with this engine's caches."""
-        _options.require_text(formula)
-        grid = {} if axes is None else core_axes(axes)
-        values = {} if inputs is None else inputs if type(inputs) is dict else _call.as_dict(inputs)
-        parsed = _options.parse(options)
-        if stream is None and _call.is_plain(values, out):
-            return _call.delivered(self._engine.eval(formula, grid, values, out, None, parsed), out)
+        result = self._engine.eval_plain(formula, axes, inputs, out, stream, options)
+        if type(result) is ndarray:
+            return result
+        return self._finish(result, formula, axes, inputs, out, stream, options)
+
+    def _finish(
+        self,
+        result: Any,
+        formula: str,
+        axes: Axes | None,
+        inputs: Mapping[str, Any] | None,
+        out: Any,
+        stream: Any,
+        options: dict[str, Any],
+    ) -> Any:
+        """`result` is None if the module could not take the arguments as they are."""
+        if result is None:
+            _options.require_text(formula)
+            grid = {} if axes is None else core_axes(axes)
+            values = _call.as_dict(inputs)
+            result = self._engine.eval_plain(formula, grid, values, out, stream, options)
+        if result is not None:
+            return _call.delivered(result, out) if type(result) is dict else result
+        parsed = _core.kept_options(options)
         used = self._engine.inputs_of(formula, grid, values)
         launch = functools.partial(self._engine.eval, formula, grid)
         return _call.run(launch, values, used, out, stream, parsed, options.get("device"))
@@ -120,7 +140,13 @@ def default_engine() -> Engine:
 
 
 def eval(
-    formula: str, axes: Axes | None = None, inputs: Mapping[str, Any] | None = None, **options: Any
+    formula: str,
+    axes: Axes | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    out: Any = None,
+    stream: Any = None,
+    **options: Any,
 ) -> Any:
     """Evaluates `formula` at every point of a grid.
 
@@ -144,7 +170,8 @@ def eval(
             work. By default that of the arrays given, and the CPU with none.
         stream: A CUDA stream of CuPy or PyTorch, or its handle. The call then returns once queued.
         results: The locals or assigned arrays to return.
-        threads: By default all that the process may use.
+        threads: By default $GRIDJIT_NUM_THREADS, else $OMP_NUM_THREADS, else all that the
+            process's affinity and CPU quota allow.
         seed: Chooses the numbers of ``rand`` and ``randn``. Without one, each call draws afresh.
         aligned: The inputs that do lie along the last axes, even where they would fit elsewhere.
 
@@ -154,7 +181,12 @@ def eval(
     Raises:
         Error: For a bad formula or argument, or a failure of the device.
     """
-    return default_engine().eval(formula, axes, inputs, **options)
+    # As Engine.eval, whose frame would add a tenth to a small call.
+    engine = default_engine()
+    result = engine._engine.eval_plain(formula, axes, inputs, out, stream, options)
+    if type(result) is ndarray:
+        return result
+    return engine._finish(result, formula, axes, inputs, out, stream, options)
 
 
 def compile(

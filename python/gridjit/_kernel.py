@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _call, _options
+from . import _call, _core, _options
 from ._axes import Axes, as_axes, core_axes
 from ._errors import Error
 
@@ -83,11 +83,13 @@ class Kernel:
             stream = own.pop("stream", stream)
             if own:
                 given = given | own
-                options = _options.parse(given)
+                options = _core.kept_options(given)
         if out is None:
             out = self._out
-        if stream is None and _call.is_plain(keywords, out):
-            return _call.delivered(self._kernel.run(axes, keywords, out, None, options), out)
+        if stream is None:
+            result = self._kernel.run_plain(axes, keywords, out, options, options is self._options)
+            if result is not None:
+                return _call.delivered(result, out) if type(result) is dict else result
         launch = functools.partial(self._kernel.run, axes)
         used = self._used_among(keywords)
         return _call.run(launch, keywords, used, out, stream, options, given.get("device"))

@@ -243,3 +243,49 @@ def test_a_kernel_refuses_an_unknown_keyword(on):
         with pytest.raises(gj.Error, match=f"named {name}; did you mean {meant}"):
             kernel(speed=2.0, **{name: value})
     assert_array_equal(on.get(kernel(inputs={"speed": 2.0, "extra": 1})), [0, 2])
+
+
+@pytest.mark.parametrize("code", "?bhilqBHILQfdFD")
+def test_each_of_numpys_types_comes_in_and_goes_out(on, code):
+    given = np.arange(24).astype(code).reshape(4, 6)[::-1, ::2]
+    result = on.eval("u", inputs={"u": given}, dtype=code)
+    assert result.dtype == given.dtype
+    assert result.flags.writeable
+    assert_array_equal(result, given)
+
+
+@pytest.mark.once
+def test_warm_calls_give_results_of_their_own():
+    arrays = [np.arange(1000.0) + n for n in range(8)]
+    kernel = gj.compile("s*a + 1")
+    results = [gj.eval("s*a + 1", inputs={"a": a, "s": s}) for s, a in enumerate(arrays)]
+    results += [kernel(a=a, s=s)[::-1][::-1] for s, a in enumerate(arrays)]
+    assert_array_equal(results, 2 * [s * a + 1 for s, a in enumerate(arrays)])
+
+
+@pytest.mark.once
+def test_a_warm_call_sees_what_has_changed_in_its_arrays():
+    engine, a, out = gj.Engine(), np.arange(6.0), np.empty(6)
+    for _ in range(4):
+        assert engine.eval("2*a", inputs={"a": a}, out=out) is out
+    assert_array_equal(engine.eval("2*a", inputs={"a": a.astype(">f8")}, out=out), 2 * a)
+    with pytest.raises(gj.Error, match="masked"):
+        engine.eval("2*a", inputs={"a": np.ma.array(a)}, out=out)
+    engine.clear_cache()
+    assert_array_equal(engine.eval("2*a", inputs={"a": a + 1}, out=out), 2 * a + 2)
+    out.flags.writeable = False
+    with pytest.raises(gj.Error, match="read-only"):
+        engine.eval("2*a", inputs={"a": a}, out=out)
+
+
+@pytest.mark.once
+def test_options_are_read_anew_if_they_may_have_changed():
+    wanted = ["p"]
+    assert gj.eval("p = 1; q = 2", results=wanted) == 1
+    wanted[0] = "q"
+    assert gj.eval("p = 1; q = 2", results=wanted) == 2
+    for dtype in 2 * [np.float32, "int8", np.dtype("complex64")]:
+        assert gj.eval("1", dtype=dtype).dtype == dtype
+    assert gj.eval("1", threads=1) == 1
+    with pytest.raises(gj.Error, match="whole number"):
+        gj.eval("1", threads=1.0)

@@ -67,8 +67,12 @@ class TileRunner {
     ir::IndexSet moved = 0;
     for (const std::size_t depth : schedule_.tiling.advance) {
       const TiledLoop& loop = loops_[depth];
-      const std::int64_t origin = tile % loop.tiles() * loop.tile;
-      tile /= loop.tiles();
+      std::int64_t origin = 0;
+      // A small call has only tile 0, and would feel the divisions.
+      if (tile != 0) {
+        origin = tile % loop.tiles() * loop.tile;
+        tile /= loop.tiles();
+      }
       if (origin != origin_[depth]) moved |= ir::only(loop.index);
       origin_[depth] = origin;
       extents_[depth] = std::min(loop.tile, loop.extent - origin);
@@ -132,6 +136,8 @@ class TileRunner {
     slab.inputs.clear();
     slab.outputs.clear();
     slab.origins.clear();
+    slab.inputs.reserve(compute.inputs.size());
+    slab.origins.reserve(compute.borrowed.size());
     for (const Location& input : compute.inputs)
       slab.inputs.push_back(
           {address_of(input), row_stride(input), compute.hints[slab.inputs.size()]});

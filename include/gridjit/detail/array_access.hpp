@@ -8,6 +8,7 @@ namespace gridjit::detail {
 struct ArrayAccess {
   /// Unlike `Array::view`, it does not count as handing the address out.
   static const View& view(const Array& array) { return array.view_; }
+  static const std::shared_ptr<void>& owner(const Array& array) { return array.owner_; }
   /// Null unless gridjit allocated the array on a GPU.
   static runtime::TrackedBlock* block(const Array& array) { return array.block_; }
   /// `owner` must keep `block` alive.
