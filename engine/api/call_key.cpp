@@ -82,8 +82,7 @@ void CallKey::add_array(const View& view) {
   }
   const auto first = reinterpret_cast<std::uintptr_t>(view.data());
   const std::size_t element = dtype_size(view.dtype());
-  add_small(view.dtype(), view.is_read_only(), view.device().kind(),
-            first & (std::min(element, sizeof(double)) - 1));
+  add_small(view.dtype(), view.is_read_only(), view.device().kind(), first & (element - 1));
   add(view.device().index(), view.shape().size());
   Addresses addresses{first, first + element};
   for (std::size_t d = 0; d < view.shape().size(); ++d) {

@@ -18,6 +18,16 @@ constexpr std::size_t kTemporaryAlignment = 256;
 
 }  // namespace
 
+bool Recording::Launch::place_sinks(const Arguments& arguments) {
+  for (std::size_t s = 0; s < sinks.size(); ++s) {
+    std::int64_t& offset = work.output.offsets[s];
+    offset = reinterpret_cast<std::intptr_t>(sinks[s].among(arguments)) -
+             reinterpret_cast<std::intptr_t>(output.among(arguments));
+    if ((offset & (work.output.component_stride - 1)) != 0) return false;
+  }
+  return true;
+}
+
 void Recording::Launch::run(const Arguments& arguments) {
   work.stream = arguments.queue.stream;
   work.output.data = output.among(arguments);
@@ -37,6 +47,10 @@ void Recording::Launch::run(const Arguments& arguments) {
 
 bool Recording::play(const Arguments& arguments, const backends::DeviceMemory& memory) {
   using Direction = backends::DeviceMemory::Direction;
+  for (auto& action : actions_) {
+    Launch* launch = std::get_if<Launch>(&action);
+    if (launch != nullptr && !launch->place_sinks(arguments)) return false;
+  }
   for (auto& action : actions_) {
     if (Launch* launch = std::get_if<Launch>(&action)) {
       launch->run(arguments);
@@ -105,13 +119,14 @@ void Recorder::note_uniforms(const Job& job, Recording::Launch& launch) const {
 void Recorder::note_launch(const Job& job, std::size_t task, const step::Work& work,
                            std::shared_ptr<const step::Executable> executable) {
   const fuse::Task& launched = job.compiled.plan.tasks[task];
-  // Distances between arrays, and how soon a loop ends, would differ in most calls.
-  if (!work.output.offsets.empty() || (launched.loop && launched.loop->may_end_early))
-    is_spoilt_ = true;
+  // How soon such a loop ends differs from call to call.
+  if (launched.loop && launched.loop->may_end_early) is_spoilt_ = true;
   if (!is_recording()) return;
   has_had_effects_ = has_had_effects_ || launched.calls_natives;
   Recording::Launch launch{std::move(executable), &launched.step.graph, work,
                            place_of_output(work.output.data)};
+  for (const std::int64_t offset : work.output.offsets)
+    launch.sinks.push_back(place_of_output(moved(work.output.data, 1, offset)));
   for (const std::byte* load : work.loads) launch.loads.push_back(place_of(load));
   note_uniforms(job, launch);
   recording_.actions_.emplace_back(std::move(launch));

@@ -55,12 +55,15 @@ class Recording {
     const ir::Graph* graph;
     step::Work work;
     Place output{};
+    std::vector<Place> sinks{};  ///< By offset of the output.
     std::vector<Place> loads{};
     // The uniform nodes that may change.
     std::vector<std::pair<ir::NodeId, Place>> addresses{};
     std::vector<std::pair<ir::NodeId, ir::Parameter>> scalars{};
     std::vector<ir::NodeId> computed{};
 
+    /// False if its sinks are less well aligned to each other than they were.
+    [[nodiscard]] bool place_sinks(const Arguments& arguments);
     void run(const Arguments& arguments);
   };
   struct Copy {
@@ -97,6 +100,9 @@ class Recorder : public backends::DeviceMemory {
       const std::function<std::shared_ptr<void>()>& contents, void* stream) const override;
   void copy(void* to, std::span<const std::byte> from, Direction direction,
             backends::Queue queue) const override;
+  [[nodiscard]] std::int64_t points_worth_launches() const override {
+    return memory_.points_worth_launches();
+  }
   void synchronize(std::optional<void*> stream) const override;
 
  private:

@@ -117,7 +117,9 @@ class Interface {
 /// A step, compiled for one device and one layout.
 class Executable : public Interface {
  public:
-  /// Whether it is as good for `work` as one that is compiled anew would be.
+  /// Whether it is as good for `work` as one that is compiled anew would be. A replayed call does
+  /// not ask again, so the answer must not depend on the uniforms, nor on addresses but for their
+  /// alignment to an element and their distances within one array.
   [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.
   virtual void run(const Work& work) const = 0;

@@ -177,6 +177,36 @@ TEST_CASE("a replay knows which of its arrays overlap") {
   }
 }
 
+TEST_CASE("a replay stores several results wherever they now lie") {
+  constexpr std::int64_t kSize = 96;
+  const Inputs inputs{{"u", make_array({kSize}, scrambled(1))}};
+  const Values doubled = values("2*u", {}, inputs);
+  const Values squared = values("u*u", {}, inputs);
+  for (const std::int64_t apart : {96, 104, 112, 200, 97, 99, 101, 128}) {
+    CAPTURE(apart);
+    const Array memory = make_array({300}, scrambled(2));
+    Values expected = flat(memory);
+    std::ranges::copy(doubled, expected.begin());
+    std::ranges::copy(squared, expected.begin() + apart);
+    engine().eval_all(
+        "p[i] = 2*u[i]; q[i] = u[i]*u[i]", {}, inputs,
+        {.out = {{"p", part_of(memory, 0, kSize)}, {"q", part_of(memory, apart, kSize)}}});
+    CHECK_SAME(flat(memory), expected);
+  }
+}
+
+TEST_CASE("a replay of a stencil has its edges") {
+  const char* formula = GENERATE("v[i] = a*u[wrap(i+k)]", "sum(a*u[i]*u[clamp(i-k)] for i)");
+  std::vector<Inputs> all;
+  for (std::int64_t call = 0; call < 2 * kCallsToReplay; ++call) {
+    CAPTURE(formula, call);
+    const Inputs& inputs = all.emplace_back(Inputs{{"a", 0.1 * static_cast<double>(call)},
+                                                   {"k", 1 + call / 4},
+                                                   {"u", make_array({33000}, scrambled(call))}});
+    CHECK_SAME(values(formula, {}, inputs), values(formula, {}, inputs, planned()));
+  }
+}
+
 TEST_CASE("a replay refuses what a planned call would, and leaves out untouched") {
   const Array out = make_array({3}, scrambled(1));
   const Array u = on_device(Values{1, 2, 4, 8});
