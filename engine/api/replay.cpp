@@ -37,8 +37,9 @@ class Replay {
     std::vector<std::span<const std::byte>> arrays;
     for (std::size_t a = 0; a < key.array_count(); ++a) arrays.emplace_back(key.array(a));
     for (std::size_t r = 0; r < placed.results.size(); ++r) {
-      if (!placed.results[r] || call.outs_[r] != nullptr) continue;
-      const View& view = detail::ArrayAccess::view(*placed.results[r]);
+      const std::optional<Array>& result = placed.results[r];
+      if (!result || call.outs_[r] != nullptr) continue;
+      const View& view = detail::ArrayAccess::view(*result);
       arrays.emplace_back(static_cast<const std::byte*>(view.data()), bytes_of(view));
     }
     run::Recorder recorder(target.memory, arrays, key.array_count());
@@ -68,8 +69,9 @@ class Replay {
                         return call.supplied(buffer) != nullptr;
                       });
     for (std::size_t r = 0; r < placed.results.size(); ++r) {
-      if (!placed.results[r]) continue;
-      const View& view = detail::ArrayAccess::view(*placed.results[r]);
+      const std::optional<Array>& result = placed.results[r];
+      if (!result) continue;
+      const View& view = detail::ArrayAccess::view(*result);
       Delivery& delivery = deliveries_.emplace_back(Delivery{
           call.results_[r], view.dtype(), view.shape(), view.byte_strides(), bytes_of(view)});
       for (auto out = call.options_.out.begin(); out != call.options_.out.end(); ++out) {

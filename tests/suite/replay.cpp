@@ -23,7 +23,7 @@ using namespace support;
 namespace {
 
 /// The second call is recorded, so the third is the first to be replayed.
-constexpr int kCallsToReplay = 3;
+constexpr std::int64_t kCallsToReplay = 3;
 
 /// A call that reports its progress is always planned.
 Options planned(Options options = {}) {
@@ -287,7 +287,7 @@ TEST_CASE("a host's function may make the call that is being replayed", "[once]"
   for (int a = 0; a < 8; ++a) {
     calls = 0;
     CHECK(host.eval("f(a) + a*x", axes, {{"a", 1.0 * a}}).to_vector<double>().back() ==
-          19 * a * (a + 1) / 2);
+          9.5 * a * (a + 1));
     CHECK(calls == a + 1);
   }
 }
