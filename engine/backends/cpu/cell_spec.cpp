@@ -39,11 +39,15 @@ class CellChooser {
     if (inner.empty()) {
       std::copy_if(run + 1, loops_.end(), std::back_inserter(shape_.listed), std::not_fn(is_long));
       if (points_of(shape_.listed) > kMostCellPoints || !shares_streams()) shape_.listed.clear();
-      shape_.lanes *= getenv("L")                                     ? atoi(getenv("L"))
-                      : step_.parts() > 1 || step_.graph.size() > 200 ? 2
-                                                                      : 4;
+      shape_.lanes *= shape_.listed.empty() ? (step_.graph.size() > 200 ? 2 : 4) : 1;
+      // Packed operands should fit the first cache, but each store should fill a line.
+      while (shape_.lanes < 16 &&
+             static_cast<std::size_t>(shape_.lanes) * step::point_bytes(step_, true) <
+                 runtime::kCacheLine)
+        shape_.lanes *= 2;
     } else {
-      if (getenv("L2")) shape_.lanes *= 2;
+      // A long chain of operations overlaps with that of a second vector.
+      if (step_.graph.size() > 64 && points_of(inner) % (2 * shape_.lanes) == 0) shape_.lanes *= 2;
       unroll(inner);
     }
     shape_.group = shape_.lanes / std::gcd(shape_.lanes, shape_.unrolled_points());
@@ -93,14 +97,17 @@ class CellChooser {
     int shared = 0;
     for (std::size_t load = 0; load < step_.loads.size(); ++load) {
       const auto is_still = [&](std::size_t index) { return strides_of(load)[index] == 0; };
-      shared += is_stream(load) && std::ranges::any_of(shape_.listed, is_still) ? 1 : 0;
+      shared += is_complex(step_.loads[load].dtype) && is_stream(load) &&
+                        std::ranges::any_of(shape_.listed, is_still)
+                    ? 1
+                    : 0;
     }
     return shared >= 4;
   }
 
   /// Enough loops to fill blocks, and more while the code stays short.
   void unroll(std::span<const std::size_t> inner) {
-    constexpr std::int64_t kFewInstructions = 200;
+    constexpr std::int64_t kFewInstructions = 800;
     for (const std::size_t index : inner) {
       if (shape_.listed.empty() && (shape_.unrolled_points() % shape_.lanes != 0 ||
                                     instructions() * extent(index) <= kFewInstructions)) {

@@ -175,7 +175,7 @@ class StretchRunner {
   }
 
   void compute(const std::vector<std::int64_t>& table, std::int64_t groups, bool streams) {
-    static const std::int64_t kSpanBytes = (getenv("SP") ? atoi(getenv("SP")) : 64) << 10;
+    constexpr std::int64_t kSpanBytes = 64 << 10;
     const std::int64_t span = shape_.packs()
                                   ? std::clamp<std::int64_t>(kSpanBytes / tables_.packed_size, 1,
                                                              std::min<std::int64_t>(groups, 32))

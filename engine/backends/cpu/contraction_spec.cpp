@@ -73,11 +73,11 @@ step::Step with_divisors_shared(step::Step step, const RegisterTile& tile) {
          real(std::numeric_limits<double>::min())});
     const NodeId divides =
         graph.add(Op::Or, ir::Type::Bool, std::array{is_tiny, is_tiny}, ir::kSeldom);
-    const NodeId reciprocal = graph.add(Op::Divide, kReal, {real(1), divisor});
     // Selects that follow each other end one branch together.
     for (NodeId* term : terms)
       *term = graph.add(Op::Select, kReal, {divides, *term, graph[*term].slots[0]});
-    const NodeId factor = graph.add(Op::Select, kReal, {divides, real(1), reciprocal});
+    const NodeId factor = graph.add(
+        Op::Divide, kReal, {real(1), graph.add(Op::Select, kReal, {divides, real(1), divisor})});
     for (NodeId* term : terms) *term = graph.add(Op::Multiply, kReal, {*term, factor});
   }
   return step;
@@ -146,7 +146,8 @@ class TileChooser {
       tile.rows = std::clamp(totals / (vectors * values), std::int64_t{1},
                              cost > 32 ? 1 : std::min(kMostRows, all_rows));
     }
-    if (tile.rows * values <= 2 && step_.graph.size() < 400) vectors = 4;
+    // A root or a function takes long enough to be worth a few spills.
+    if (tile.rows * values <= (cost > 24 ? 3 : 2) && step_.graph.size() < 400) vectors = 4;
     tile.lanes = vectors * vector_;
     while (tile.lanes > vector_ && tile.lanes > extent(lane_index)) tile.lanes /= 2;
     return tile;

@@ -53,10 +53,14 @@ class CellEmitter : PlainEmitter {
                      listed_offset(0));
     std::vector<NodeId> nodes = graph_.operations();
     std::erase_if(nodes, [&](NodeId id) { return graph_[id].indices == 0; });
+    // Loads that followed a store to the same place in another page would wait for it.
+    std::vector<std::vector<Value*>> destinations(step_.outputs.size() /
+                                                  values_per_store(step_, shape_));
     for (; first_point_ < shape_.group * shape_.unrolled_points(); first_point_ += shape_.lanes) {
       known_ = {};
-      store(emit(nodes, step_.outputs), output);
+      interleave(emit(nodes, step_.outputs), destinations);
     }
+    store(destinations, output);
     if (entries) {
       Value* count = number_at(offsetof(CellArguments, entries));
       entries->pass_on(llvm::cast<llvm::PHINode>(prefetch), next_prefetch);
@@ -107,7 +111,7 @@ class CellEmitter : PlainEmitter {
     for (std::size_t t = 0; t < shape_.packed_types.size(); ++t) {
       const DType dtype = shape_.packed_types[t];
       const std::int64_t bytes = packed_bytes(shape_, dtype);
-      const std::size_t size = dtype_size(ir::part_dtype(dtype));
+      const auto size = static_cast<std::int64_t>(dtype_size(ir::part_dtype(dtype)));
       const auto parts = static_cast<std::int64_t>(ir::parts_of(dtype));
       Value* count = element(b_.getInt64Ty(), pointer(offsetof(CellArguments, stream_counts)), t);
       Value* moved = b_.CreateMul(group, b_.getInt64(b_.lanes * dtype_size(dtype)));
@@ -118,10 +122,12 @@ class CellEmitter : PlainEmitter {
       std::vector<Value*> values;
       for (std::int64_t part = 0; part < parts; ++part) {
         std::vector<std::int64_t> offsets;
-        for (const std::int64_t point : points_)
-          offsets.push_back((point * parts + part) * static_cast<std::int64_t>(size));
-        values.push_back(gather(dtype, from, offsets,
-                                {0, (shape_.lanes * parts - 1) * static_cast<std::int64_t>(size)}));
+        for (const std::int64_t point : points_) offsets.push_back((point * parts + part) * size);
+        values.push_back(gather({ir::part_dtype(dtype),
+                                 from,
+                                 std::move(offsets),
+                                 {0, (shape_.lanes * parts - 1) * size},
+                                 part * size}));
       }
       for (std::int64_t part = 0; part < parts; ++part) {
         b_.CreateAlignedStore(emit_stored(b_, values[static_cast<std::size_t>(part)],
@@ -134,39 +140,89 @@ class CellEmitter : PlainEmitter {
     }
   }
 
-  /// The real elements at constant `offsets` from `base`. It may read all between the two `limits`.
-  Value* gather(DType whole, Value* base, std::span<const std::int64_t> offsets,
-                std::pair<std::int64_t, std::int64_t> limits) {
-    const DType dtype = ir::part_dtype(whole);
-    const auto size = static_cast<std::int64_t>(dtype_size(dtype));
-    const auto load = [&](std::int64_t at, std::int64_t count) {
-      return b_.CreateAlignedLoad(elements_of(b_, dtype, static_cast<unsigned>(count)),
-                                  b_.offset(base, b_.word(at)), llvm::Align(1));
-    };
-    std::vector<Value*> vectors;
-    for (; !offsets.empty(); offsets = offsets.subspan(width_)) {
-      const std::span own = offsets.first(width_);
-      const auto [least, most] = std::ranges::minmax(own);
-      const auto count = static_cast<std::int64_t>(
-          std::bit_ceil(static_cast<std::uint64_t>((most - least) / size + 1)));
-      const std::int64_t last_start = limits.second - (count - 1) * size;
-      if (count > 4 * std::int64_t{width_} || last_start < limits.first) {
-        Value* vector = llvm::PoisonValue::get(elements_of(b_, dtype, width_));
-        for (std::size_t lane = 0; lane < own.size(); ++lane)
-          vector = b_.CreateInsertElement(vector, b_.first_lane(load(own[lane], 1)), lane);
-        vectors.push_back(vector);
-        continue;
-      }
-      // Both parts of complex numbers then come from one load.
-      const std::int64_t aligned = least - (least - limits.first) % (2 * size);
-      const bool is_pair = whole != dtype && count > 1 && aligned + count * size > most;
-      const std::int64_t start = std::min(is_pair ? aligned : least, last_start);
+  /// Elements at constant offsets from an address.
+  struct Pattern {
+    DType dtype;  ///< Real.
+    Value* base;
+    std::vector<std::int64_t> offsets;  ///< By lane.
+    /// Of the first and the last element that may be read.
+    std::pair<std::int64_t, std::int64_t> limits;
+    /// How far before each element its neighbours begin, as a pixel does before its green. Patterns
+    /// that load from there share their loads.
+    std::int64_t lead;
+  };
+
+  /// The offset of `count` elements in a row that take in all of `own`, if any may be read.
+  static std::optional<std::int64_t> find_window(const Pattern& pattern,
+                                                 std::span<const std::int64_t> own,
+                                                 std::int64_t count) {
+    const auto [least, most] = std::ranges::minmax(own);
+    const std::int64_t reach = (count - 1) * static_cast<std::int64_t>(dtype_size(pattern.dtype));
+    const std::int64_t start =
+        std::min(least - pattern.lead + reach >= most ? least - pattern.lead : least,
+                 pattern.limits.second - reach);
+    return start >= pattern.limits.first && start + reach >= most ? std::optional(start)
+                                                                  : std::nullopt;
+  }
+
+  Value* load(const Pattern& pattern, std::int64_t offset, std::int64_t count) {
+    return b_.CreateAlignedLoad(elements_of(b_, pattern.dtype, static_cast<unsigned>(count)),
+                                b_.offset(pattern.base, b_.word(offset)), llvm::Align(1));
+  }
+
+  /// One of the CPU's vectors: by one shuffle if its elements lie close, and else one by one.
+  Value* gather_vector(const Pattern& pattern, std::span<const std::int64_t> own) {
+    const auto size = static_cast<std::int64_t>(dtype_size(pattern.dtype));
+    const auto [least, most] = std::ranges::minmax(own);
+    const auto count = static_cast<std::int64_t>(
+        std::bit_ceil(static_cast<std::uint64_t>((most - least) / size + 1)));
+    const std::optional<std::int64_t> start =
+        count <= 4 * std::ssize(own) ? find_window(pattern, own, count) : std::nullopt;
+    if (start) {
       std::vector<int> mask;
       for (const std::int64_t offset : own)
-        mask.push_back(static_cast<int>((offset - start) / size));
-      vectors.push_back(b_.CreateShuffleVector(load(start, count), mask));
+        mask.push_back(static_cast<int>((offset - *start) / size));
+      return b_.CreateShuffleVector(load(pattern, *start, count), mask);
     }
-    return emit_part(b_, dtype, b_.join(vectors), 0);
+    Value* vector = llvm::PoisonValue::get(elements_of(b_, pattern.dtype, width_));
+    for (std::size_t lane = 0; lane < own.size(); ++lane)
+      vector = b_.CreateInsertElement(vector, b_.first_lane(load(pattern, own[lane], 1)), lane);
+    return vector;
+  }
+
+  /// The same as 32-bit lanes, if each four of the unsigned elements lie within 16 bytes. One
+  /// shuffle of bytes then both picks and widens them.
+  Value* gather_narrow(const Pattern& pattern, std::span<const std::int64_t> own) {
+    const auto size = static_cast<std::int64_t>(dtype_size(pattern.dtype));
+    const std::int64_t count = 16 / size;
+    std::vector<Value*> windows;
+    std::vector<int> mask(own.size() * static_cast<std::size_t>(4 / size),
+                          static_cast<int>(std::ssize(own) / 4 * count));
+    for (std::size_t first = 0; first < own.size(); first += 4) {
+      const std::optional<std::int64_t> start = find_window(pattern, own.subspan(first, 4), count);
+      if (!start)
+        return b_.CreateZExt(gather_vector(pattern, own), elements_of(b_, DType::Int32, width_));
+      for (std::size_t lane = first; lane < first + 4; ++lane)
+        mask[lane * static_cast<std::size_t>(4 / size)] =
+            static_cast<int>(std::ssize(windows) * count + (own[lane] - *start) / size);
+      windows.push_back(load(pattern, *start, count));
+    }
+    Value* all = b_.join(windows);
+    return b_.CreateBitCast(
+        b_.CreateShuffleVector(all, llvm::Constant::getNullValue(all->getType()), mask),
+        elements_of(b_, DType::Int32, width_));
+  }
+
+  /// In the graph's type.
+  Value* gather(const Pattern& pattern) {
+    const bool is_narrow =
+        width_ >= 4 && (pattern.dtype == DType::UInt8 || pattern.dtype == DType::UInt16);
+    std::vector<Value*> vectors;
+    for (std::size_t first = 0; first < b_.lanes; first += width_) {
+      const std::span own = std::span(pattern.offsets).subspan(first, width_);
+      vectors.push_back(is_narrow ? gather_narrow(pattern, own) : gather_vector(pattern, own));
+    }
+    return emit_part(b_, is_narrow ? DType::Int32 : pattern.dtype, b_.join(vectors), 0);
   }
 
   [[nodiscard]] std::int64_t offset_of(const CellShape::Anchor& anchor, std::int64_t point) const {
@@ -201,28 +257,33 @@ class CellEmitter : PlainEmitter {
       Value* value = b_.CreateConstGEP1_64(b_.getInt64Ty(), uniforms_, number(id));
       return emit_part(b_, in_graph, emit_copies(b_, in_graph, value), 0);
     }
-    const std::size_t load = node.payload / 2;
+    const std::size_t which = node.payload / 2;
     const std::size_t part = node.payload % 2;
-    const auto [anchor, distance] = shape_.reads[load];
+    const auto [anchor, distance] = shape_.reads[which];
     if (!anchor) {
-      Value* stream = b_.offset(packed_, listed_offset(1 + load));
+      Value* stream = b_.offset(packed_, listed_offset(1 + which));
       return emit_part(b_, in_graph,
                        emit_block_load(b_, in_graph, stream, b_.getInt64(part * b_.lanes)), 0);
     }
-    const DType dtype = step_.loads[load].dtype;
+    const DType dtype = step_.loads[which].dtype;
     const std::int64_t first = distance + static_cast<std::int64_t>(part * dtype_size(dtype) / 2);
     std::vector<std::int64_t> offsets;
     for (const std::int64_t point : points_)
       offsets.push_back(first + offset_of(shape_.anchors[*anchor], first_point_ + point));
-    return gather(dtype, anchors_[*anchor], offsets, limits_of(*anchor));
+    std::int64_t lead = first - distance;
+    for (const CellShape::Read& other : shape_.reads) {
+      if (other.anchor == anchor && !is_complex(dtype) && dtype_size(dtype) < 4)
+        lead = std::max(lead, distance - other.distance);
+    }
+    return gather(
+        {ir::part_dtype(dtype), anchors_[*anchor], std::move(offsets), limits_of(*anchor), lead});
   }
 
-  /// By destination: its vectors, in the order of memory.
-  std::vector<std::vector<Value*>> interleave(std::vector<Value*> values) {
+  /// Adds a block's vectors to those of each destination, in the order of memory.
+  void interleave(std::vector<Value*> values, std::vector<std::vector<Value*>>& destinations) {
     const std::size_t count = values_per_store(step_, shape_);
     for (Value*& value : values) value = emit_stored(b_, value, dtype_size(step_.output_dtype()));
     const unsigned width = b_.native_lanes(values[0]->getType());
-    std::vector<std::vector<Value*>> destinations(values.size() / count);
     for (std::size_t d = 0; d < destinations.size(); ++d) {
       for (unsigned first = 0; first < b_.lanes; first += std::max(width, width_)) {
         const unsigned lanes = std::max(width, width_);
@@ -241,17 +302,14 @@ class CellEmitter : PlainEmitter {
         }
       }
     }
-    return destinations;
   }
 
-  void store(const std::vector<Value*>& values, Value* output) {
-    const std::vector<std::vector<Value*>> destinations = interleave(values);
+  void store(const std::vector<std::vector<Value*>>& destinations, Value* output) {
     const std::size_t size = dtype_size(step_.output_dtype());
     const auto write = [&](bool streams) {
       for (std::size_t d = 0; d < destinations.size(); ++d) {
         Value* start = b_.offset(element(b_.getPtrTy(), outputs_, d), output);
-        std::size_t at =
-            static_cast<std::size_t>(first_point_) * size * values_per_store(step_, shape_);
+        std::size_t at = 0;
         for (Value* vector : destinations[d]) {
           const unsigned lanes = VectorBuilder::lanes_of(vector);
           const unsigned piece = streams && !shape_.packs()

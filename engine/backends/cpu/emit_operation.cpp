@@ -46,6 +46,7 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
 }
 
 /// Computes one lane again in scalar registers, from the memory that its operands were loaded from.
+/// The loads are volatile, or LLVM would first compute the addresses of all lanes, and spill them.
 Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane) {
   const auto operand = [&](unsigned i) {
     return lane_from_memory(b, llvm::cast<llvm::User>(vector)->getOperand(i), lane);
@@ -54,7 +55,7 @@ Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane) {
   const auto* made = llvm::dyn_cast<llvm::Instruction>(vector);
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(vector))
     return b.CreateAlignedLoad(scalar, b.CreateConstGEP1_64(scalar, load->getOperand(0), lane),
-                               llvm::Align(1));
+                               llvm::Align(1), true);
   if (const auto* copies = llvm::dyn_cast<llvm::ShuffleVectorInst>(vector);
       copies != nullptr &&
       std::ranges::all_of(copies->getShuffleMask(), [](int from) { return from == 0; }))
@@ -219,7 +220,7 @@ Value* emit_indexed_gather(VectorBuilder& b, DType dtype, Value* addresses) {
   for (unsigned lane = 0; lane < b.lanes; ++lane) {
     Value* address = b.CreateIntToPtr(lane_from_memory(b, addresses, lane), b.getPtrTy());
     block = b.CreateInsertElement(
-        block, b.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1)), lane);
+        block, b.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1), true), lane);
   }
   return emit_part(b, dtype, block, 0);
 }

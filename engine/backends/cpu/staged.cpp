@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "engine/backends/cpu/cell_spec.hpp"
+#include "engine/backends/cpu/contraction_spec.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/tile_runner.hpp"
@@ -63,7 +65,7 @@ class StagedExecutable : public step::Executable {
  public:
   StagedExecutable(const step::Step& step, Layout layout, const runtime::CpuTarget& target,
                    runtime::ModuleCache& modules)
-      : layout_(std::move(layout)), spec_(step, target, layout_) {
+      : source_(step), layout_(std::move(layout)), spec_(step, target, layout_) {
     module_ = load_module(spec_.identity, spec_.natives, {}, modules,
                           [&](runtime::CodeFormat format) { return emit_module(spec_, format); });
     for (const std::size_t owner : spec_.code_owners)
@@ -72,7 +74,9 @@ class StagedExecutable : public step::Executable {
   }
 
   [[nodiscard]] bool suits(const step::Work& work) const override {
-    return cpu::suits(layout_, spec_.step, work);
+    return cpu::suits(layout_, source_, work) &&
+           !choose_register_tile(source_, work, spec_.target) &&
+           !choose_cell_shape(source_, work, spec_.target);
   }
 
   void run(const step::Work& work) const override {
@@ -92,6 +96,7 @@ class StagedExecutable : public step::Executable {
   }
 
  private:
+  const step::Step& source_;
   Layout layout_;
   KernelSpec spec_;
   std::shared_ptr<const runtime::CpuModule> module_;

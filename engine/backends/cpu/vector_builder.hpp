@@ -170,6 +170,10 @@ class VectorBuilder : public llvm::IRBuilder<> {
 
   /// Combining native vectors first spares LLVM from packing the whole mask.
   llvm::Value* any(llvm::Value* mask, unsigned width) {
+    if (mask->getType()->getScalarSizeInBits() == 1 && width < lanes &&
+        spec.target.vector_bytes < 64)
+      mask = CreateSExt(
+          mask, block_of(getIntNTy(8 * static_cast<unsigned>(spec.target.vector_bytes) / width)));
     llvm::Value* combined = slice(mask, 0, width);
     for (unsigned first = width; first < lanes; first += width) {
       combined = CreateOr(combined, slice(mask, first, width));
