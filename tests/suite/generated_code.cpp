@@ -66,6 +66,64 @@ TEST_CASE("GPU kernels that read arrays or reduce spill nothing", "[once]") {
   }
 }
 
+TEST_CASE("a GPU's batched commutator takes at most 96 registers, and moves whole elements",
+          "[once]") {
+  const char* formula =
+      "s = sum(u[n,j,k]*xi[j,m,k] - xi[n,j,k]*u[j,m,k] for j)\n"
+      "du[n,m,k] = -1im*G1*(W[n,k] - W[m,k])*u[n,m,k]\n"
+      "du[n,m,k] += 1im*G2*E*(s + (ueq[n,n,k] - ueq[m,m,k])*xi[n,m,k])\n"
+      "du[n,m,k] -= gamma[n,m]*u[n,m,k]";
+  const std::int64_t bands = GENERATE(2, 4, 8);
+  const Order order = GENERATE(Order::C, Order::F);
+  Inputs inputs{{"W", Array::empty({bands, 5000}, DType::Float64, order)},
+                {"gamma", Array::empty({bands, bands}, DType::Float64, order)},
+                {"G1", 0.3},
+                {"G2", 0.7},
+                {"E", 1.1}};
+  for (const char* name : {"u", "xi", "ueq"})
+    inputs.emplace_back(name, Array::empty({bands, bands, 5000}, DType::Complex128, order));
+  const auto show = [&](Listing listing) {
+    return engine().show(listing, formula, {}, inputs, {.order = order}, "sm_90");
+  };
+  const std::string report = show(Listing::Resources);
+  CAPTURE(bands, order, report);
+  CHECK(figure(report, "registers") <= 96);
+  CHECK(figure(report, "bytes spill stores") == 0);
+  CHECK_THAT(show(Listing::Ptx), Contains("ld.global.v2.f64") && !Contains("st.global.f64"));
+}
+
+TEST_CASE("a GPU reads 16 bytes of a contiguous array at a time", "[once]") {
+  const auto [dtype, wide] =
+      GENERATE(table<DType, const char*>({{DType::Float64, "ld.global.v2.f64"},
+                                          {DType::Float32, "ld.global.v4.f32"},
+                                          {DType::Complex64, "ld.global.v4.f32"},
+                                          {DType::Complex128, "ld.global.v2.f64"}}));
+  const Inputs inputs{{"u", Array::empty({4000}, dtype)}};
+  CHECK_THAT(engine().show(Listing::Ptx, "u + u", {}, inputs, {}, "sm_90"), Contains(wide));
+}
+
+TEST_CASE("a GPU's matrix product fuses in double, and two of its blocks fit the registers",
+          "[once]") {
+  const DType dtype = GENERATE(DType::Float64, DType::Float32);
+  const Inputs inputs{{"u", Array::empty({300, 300}, dtype)}};
+  const auto show = [&](Listing listing) {
+    return engine().show(listing, "c[i,j] = sum(u[i,k]*u[k,j] for k)", {}, inputs, {}, "sm_90");
+  };
+  const std::string report = show(Listing::Resources);
+  CAPTURE(dtype, report);
+  CHECK(figure(report, "registers") <= 128);
+  CHECK(figure(report, "bytes spill stores") == 0);
+  CHECK_THAT(show(Listing::Ptx), Contains("fma.rn.f64") && Contains("ld.shared.f64") &&
+                                     !Contains("mul.rn.f") && !Contains("ld.shared.f32"));
+}
+
+TEST_CASE("a GPU's threads combine their totals by shuffles and one barrier", "[once]") {
+  const Inputs inputs{{"u", Array::empty({100000})}};
+  const std::string ptx = engine().show(Listing::Ptx, "sum(u)", {}, inputs, {}, "sm_90");
+  CHECK_THAT(ptx, Contains("shfl.sync.down") && Contains("bar.sync"));
+  CHECK(ptx.find("bar.sync") == ptx.rfind("bar.sync"));
+}
+
 TEST_CASE("a GPU's single coordinates leave double arithmetic to a rare call", "[once]") {
   const std::string ptx = engine().show(Listing::Ptx, "exp(-x0*x0)", cube(1), {},
                                         {.precision = Precision::Single}, "sm_89");

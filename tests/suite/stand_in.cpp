@@ -63,6 +63,8 @@ TEST_CASE("the stand-in stops what a GPU would", "[cuda][stand-in]") {
   CHECK_FALSE(runs("out[threadIdx.x + 1] = 1;"));
   CHECK_FALSE(runs("struct alignas(16) Pair { double a, b; }; *(Pair*)(out + 1) = {1, 2};"));
   CHECK_FALSE(runs("if (threadIdx.x < 32) __syncthreads();"));
+  CHECK(runs("if (threadIdx.x < 32) __shfl_down_sync(~0U, 1.0, 1);"));
+  CHECK_FALSE(runs("if (threadIdx.x < 16) __shfl_down_sync(~0U, 1.0, 1);"));
   const gridjit::Array memory =
       gridjit::Array::empty({8}, gridjit::DType::Float64, gridjit::Order::C, "cuda");
   CHECK_FALSE(survives([&] { *static_cast<volatile double*>(memory.data()) = 1; }));

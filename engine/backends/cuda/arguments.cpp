@@ -95,14 +95,22 @@ struct Loop {
 struct Arguments {
 )";
 
-constexpr std::string_view kMapHeader = R"(  Divisor column_blocks, padded_run;
+constexpr std::string_view kMapHeader = R"(  Divisor column_blocks, padded_run, bands;
   unsigned run, head, slots, rows_per_step, rows_per_block, lane_pitch, thread_pitch, blocks;
+  unsigned band_slots, loads_wide, zero, padding;
 )";
 
 constexpr std::string_view kReductionHeader = R"(  Divisor point_blocks;
   unsigned points, terms, chunks, terms_per_chunk, point_lanes, term_lanes, point_shift, term_shift;
   unsigned sweep, padding;
-  const char* from_chunks;
+)";
+
+constexpr std::string_view kTileHeader =
+    R"(  Divisor row_blocks, column_blocks, batches, rows, columns;
+  unsigned points, terms, chunks, terms_per_chunk;
+)";
+
+constexpr std::string_view kChunksHeader = R"(  const char* from_chunks;
   char* to_chunks;
   long long accumulates;
 )";
@@ -110,11 +118,16 @@ constexpr std::string_view kReductionHeader = R"(  Divisor point_blocks;
 /// A kernel of rank 0 has one loop of extent 1.
 std::size_t loop_count(const step::Step& step) { return std::max<std::size_t>(step.rank, 1); }
 
+std::size_t offset_count(const step::Step& step) {
+  return step.stores_apart ? step.sinks.size() : 0;
+}
+
 std::size_t size_of_arguments(const step::Step& step, const Placement& placement) {
-  const std::size_t words =
-      2 + step.loads.size() + step.stride_sets * loop_count(step) + placement.uniforms.size();
-  return (step.folds() ? sizeof(ReductionHeader) : sizeof(LaunchGrid)) +
-         loop_count(step) * sizeof(Loop) + 8 * words;
+  const std::size_t words = 2 + offset_count(step) + step.loads.size() +
+                            step.stride_sets * loop_count(step) + placement.uniforms.size();
+  std::size_t header = step.folds() ? sizeof(Header<ReductionGrid>) : sizeof(LaunchGrid);
+  if (placement.tiling) header = sizeof(Header<TileGrid>);
+  return header + loop_count(step) * sizeof(Loop) + 8 * words;
 }
 
 template <class Plain>
@@ -131,10 +144,16 @@ bool passes_by_pointer(const step::Step& step, const Placement& placement) {
 
 std::string declare_arguments(const step::Step& step, const Placement& placement) {
   std::string text(kDeclarations);
-  text += step.folds() ? kReductionHeader : kMapHeader;
+  if (placement.tiling || step.folds()) {
+    text += placement.tiling ? kTileHeader : kReductionHeader;
+    text += kChunksHeader;
+  } else {
+    text += kMapHeader;
+  }
   text += fmt::format(
       "  char* out;\n  long long component_stride;\n  Loop loop[{}];  // Outermost first.\n",
       loop_count(step));
+  if (step.stores_apart) text += fmt::format("  long long offset[{}];\n", offset_count(step));
   if (!step.loads.empty()) {
     text += fmt::format("  const char* load[{}];\n  long long walk[{}][{}];\n", step.loads.size(),
                         step.stride_sets, loop_count(step));
@@ -147,9 +166,9 @@ std::string declare_arguments(const step::Step& step, const Placement& placement
                      size_of_arguments(step, placement));
 }
 
-std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const Layout& layout,
-                                      const Placement& placement, const step::Work& work,
-                                      std::span<const void* const> tables) {
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const step::Step& step,
+                                      const Layout& layout, const Placement& placement,
+                                      const step::Work& work, std::span<const void* const> tables) {
   std::vector<std::byte> bytes;
   bytes.reserve(1024);
   bytes.assign(header.begin(), header.end());
@@ -158,6 +177,8 @@ std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const L
   if (layout.order.empty()) append(bytes, Loop{});
   for (const std::size_t index : layout.order)
     append(bytes, loop_of(work.box[index], work.output.strides[index], tables[index]));
+  for (std::size_t sink = 0; sink < offset_count(step); ++sink)
+    append(bytes, work.output.offsets[sink]);
   for (const std::byte* first : work.loads) append(bytes, reinterpret_cast<std::uintptr_t>(first));
   for (const Strides& strides : work.stride_sets) {
     if (layout.order.empty()) append(bytes, std::int64_t{0});

@@ -7,16 +7,18 @@
 #include <vector>
 
 #include "engine/backends/cuda/launch_grid.hpp"
+#include "engine/backends/cuda/tile_grid.hpp"
 
 namespace gridjit::cuda {
 
-/// The arguments start with a LaunchGrid, or in a reduction, with this.
-struct ReductionHeader {
-  ReductionGrid grid;
+/// The arguments of the map kernel start with a LaunchGrid, and those of the others with this.
+template <class Grid>
+struct Header {
+  Grid grid;
   /// By store, chunk and point. A launch reads its terms from these, or leaves its totals there.
-  const void* from_chunks;
-  void* to_chunks;
-  std::int64_t accumulates;
+  const void* from_chunks = nullptr;
+  void* to_chunks = nullptr;
+  std::int64_t accumulates = 0;
 };
 
 /// Whether the arguments pass CUDA's limit for parameters, and so go through device memory.
@@ -26,8 +28,8 @@ bool passes_by_pointer(const step::Step& step, const Placement& placement);
 std::string declare_arguments(const step::Step& step, const Placement& placement);
 
 /// `tables` are by index: the device's copy of the coordinates in the box, if they are not uniform.
-std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const Layout& layout,
-                                      const Placement& placement, const step::Work& work,
-                                      std::span<const void* const> tables);
+std::vector<std::byte> pack_arguments(std::span<const std::byte> header, const step::Step& step,
+                                      const Layout& layout, const Placement& placement,
+                                      const step::Work& work, std::span<const void* const> tables);
 
 }  // namespace gridjit::cuda

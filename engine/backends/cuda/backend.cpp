@@ -10,6 +10,7 @@
 #include <gridjit/info.hpp>
 
 #include "engine/backends/cuda/arguments.hpp"
+#include "engine/backends/cuda/describe.hpp"
 #include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/launch_grid.hpp"
 #include "frontend/unicode.hpp"
@@ -21,7 +22,6 @@
 namespace gridjit::cuda {
 namespace {
 
-using backends::counted;
 using backends::Toolchain;
 using runtime::CudaDevice;
 using runtime::CudaModule;
@@ -99,45 +99,6 @@ ListedGpu gpu_to_list(std::string_view arch) {
                           frontend::abridged(arch)));
 }
 
-std::string describe_launches(const backends::PlanText& plan, const Layout& layout,
-                              const Placement& placement, const runtime::GpuSpeed& gpu) {
-  const step::Step& step = plan.step;
-  std::size_t launches = 0;
-  LaunchGrid grid;
-  ReductionGrid folding;
-  for_each_launch(step, layout, plan.work, {step, placement, plan.work, gpu},
-                  [&](const step::Work& part) {
-                    if (step.folds()) {
-                      folding = choose_reduction_grid(step, layout, part, gpu.multiprocessors);
-                    } else if (launches == 0) {
-                      grid = choose_launch_grid(step, layout, placement, part, gpu.multiprocessors);
-                    }
-                    launches += folding.chunks > 1 ? 2 : 1;
-                  });
-  std::string text = fmt::format("cuda: {} launch{}", launches, launches == 1 ? "" : "es");
-  const std::string rows = plan.operations(placement.rows.nodes);
-  const std::string columns = plan.operations(placement.columns.nodes);
-  if (step.folds()) {
-    text += fmt::format("; each result takes {} in each of {}\n  per result: {}\n",
-                        counted(folding.term_lanes, "thread"), counted(folding.chunks, "block"),
-                        columns);
-    if (reduced_sweep(step, layout))
-      text += fmt::format("  per sweep of {}: {}\n", counted(folding.sweep, "term"), rows);
-    return text + fmt::format("  per term: {}\n", plan.operations(placement.points));
-  }
-  const std::size_t store_bytes =
-      dtype_size(step.output_dtype()) * (grid.lane_pitch == 1 ? placement.lanes : 1);
-  text += fmt::format(" of {} of {} threads; a thread takes {} of {}, in stores of {}\n",
-                      counted(grid.blocks, "block"), launch_shape().threads,
-                      counted(grid.rows_per_block / grid.rows_per_step, "step"),
-                      counted(placement.lanes, "point"), counted(store_bytes, "byte"));
-  if (step.rank > 1) {
-    text += fmt::format("  per {}, in shared memory: {}\n  per thread, in registers: {}\n",
-                        plan.index_names[layout.order.front()], rows, columns);
-  }
-  return text + fmt::format("  per point: {}\n", plan.operations(placement.points));
-}
-
 class CudaExecutable : public step::Executable {
  public:
   CudaExecutable(const step::Step& step, Layout layout, const CudaDevice& device,
@@ -179,7 +140,7 @@ class CudaExecutable : public step::Executable {
         kept[index] = table_of(work.box[index], work.stream);
     }
     std::vector<const void*> tables(step_.rank);
-    for_each_launch(step_, layout_, work, times, [&](const step::Work& part) {
+    for_each_launch(step_, layout_, placement_, work, times, [&](const step::Work& part) {
       using Waits = step::Work::Waits;
       for (std::size_t index = 0; index < step_.rank; ++index) {
         if (kept[index] != nullptr)
@@ -221,33 +182,50 @@ class CudaExecutable : public step::Executable {
       return held.back().get();
     };
     const auto queue = [&](const auto& header, std::uint32_t blocks, std::size_t shared_values) {
-      std::vector<std::byte> arguments =
-          pack_arguments(std::as_bytes(std::span(&header, 1)), layout_, placement_, work, tables);
+      std::vector<std::byte> arguments = pack_arguments(std::as_bytes(std::span(&header, 1)), step_,
+                                                        layout_, placement_, work, tables);
       const void* on_device =
           passes_by_pointer(step_, placement_) ? keep_on_device(arguments) : nullptr;
-      module_->launch(
-          {blocks, launch_shape().threads, static_cast<unsigned>(shared_values * sizeof(double))},
-          on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(), work.stream);
+      module_->launch({blocks, block_threads(placement_),
+                       static_cast<unsigned>(shared_values * sizeof(double))},
+                      on_device != nullptr ? static_cast<void*>(&on_device) : arguments.data(),
+                      work.stream);
     };
-    if (!step_.folds()) {
-      const LaunchGrid grid =
-          choose_launch_grid(step_, layout_, placement_, work, device_.speed.multiprocessors);
-      queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
-      return;
-    }
-    const std::size_t two_values_each = std::size_t{2} * launch_shape().threads;
-    ReductionHeader last{choose_reduction_grid(step_, layout_, work, device_.speed.multiprocessors),
-                         nullptr, nullptr, work.output.accumulates ? 1 : 0};
-    if (const ReductionGrid first = last.grid; first.chunks > 1) {
+    // It returns where the first of two launches leaves its totals.
+    const auto queue_chunks = [&]<class Grid>(const Grid& grid, std::size_t shared_values) {
       const std::shared_ptr<void> memory = pool_.temporary(
-          sizeof(double) * step_.outputs.size() * first.chunks * first.points, work.stream);
+          sizeof(double) * step_.outputs.size() * grid.chunks * grid.points, work.stream);
       held.push_back(memory);
-      void* const chunks = memory.get();
-      queue(ReductionHeader{first, nullptr, chunks, 0}, first.blocks(), two_values_each);
-      last.grid = grid_for_chunks(first);
-      last.from_chunks = chunks;
+      queue(Header<Grid>{.grid = grid, .to_chunks = memory.get()}, grid.blocks(), shared_values);
+      return memory.get();
+    };
+    const int multiprocessors = device_.speed.multiprocessors;
+    const std::int64_t accumulates = work.output.accumulates ? 1 : 0;
+    if (const std::optional<Tiling>& tiling = placement_.tiling) {
+      Header<TileGrid> last{.grid = choose_tile_grid(step_, *tiling, work, multiprocessors),
+                            .accumulates = accumulates};
+      if (last.grid.chunks == 1) {
+        queue(last, last.grid.blocks(), tiling->shared_values());
+      } else {
+        last.from_chunks = queue_chunks(last.grid, tiling->shared_values());
+        queue(last, (last.grid.points - 1) / kTileThreads + 1, 0);
+      }
+    } else if (step_.folds()) {
+      // A thread has two values in each place where warps meet.
+      const std::size_t shared_values =
+          2 * std::min<std::size_t>(step_.sinks.size(), 2) * launch_shape().threads;
+      Header<ReductionGrid> last{
+          .grid = choose_reduction_grid(step_, layout_, work, multiprocessors),
+          .accumulates = accumulates};
+      if (last.grid.chunks > 1) {
+        last.from_chunks = queue_chunks(last.grid, shared_values);
+        last.grid = grid_for_chunks(last.grid);
+      }
+      queue(last, last.grid.blocks(), shared_values);
+    } else {
+      const LaunchGrid grid = choose_launch_grid(step_, layout_, placement_, work, multiprocessors);
+      queue(grid, grid.blocks, placement_.rows.kept.size() * grid.rows_per_block);
     }
-    queue(last, last.grid.blocks(), two_values_each);
   }
 
   const step::Step& step_;

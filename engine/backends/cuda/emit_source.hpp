@@ -18,12 +18,18 @@ struct KernelSource {
 
 KernelSource emit_source(const step::Step& step, const Layout& layout, const Placement& placement);
 
-/// The two kinds of kernel. Each writes the statements of one whose arguments are `a`, and returns
+std::uint32_t block_threads(const Placement& placement);
+
+/// The four kinds of kernel. Each writes the statements of one whose arguments are `a`, and returns
 /// what they need declared besides the helpers of `spelling`.
 std::string write_map(const step::Step& step, const Layout& layout, const Placement& placement,
                       Expressions& spelling, SourceWriter& writer);
 std::string write_reduction(const step::Step& step, const Layout& layout,
                             const Placement& placement, Expressions& spelling, SourceWriter& w);
+std::string write_contraction(const step::Step& step, const Layout& layout, const Tiling& tiling,
+                              Expressions& spelling, SourceWriter& writer);
+std::string write_transpose(const step::Step& step, const Layout& layout, const Tiling& tiling,
+                            Expressions& spelling, SourceWriter& w);
 
 /// A function of one point, for a kernel of the host's. `name` is an identifier. All else that it
 /// defines is in a namespace of its own.

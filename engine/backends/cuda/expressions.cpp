@@ -87,6 +87,10 @@ constexpr std::string_view kLoadUnaligned =
 }
 )";
 
+bool is_fusable_sum(const ir::Node& node) {
+  return node.op == Op::Add && ir::is_real(node.type) && node.payload == ir::kMayFuse;
+}
+
 }  // namespace
 
 std::string literal(const ir::Node& node) {
@@ -121,6 +125,8 @@ Expressions::Expressions(const step::Step& step, const Layout& layout, bool is_g
       natives_(step.graph) {
   for (std::size_t loop = 0; loop < layout.order.size(); ++loop)
     loop_of_[layout.order[loop]] = loop;
+  ir::for_each_node(step.graph,
+                    [&](const ir::Node& node) { may_fuse_ = may_fuse_ || is_fusable_sum(node); });
 }
 
 std::string Expressions::name(ir::NodeId id) const {
@@ -140,14 +146,19 @@ std::string Expressions::helper(const std::string& function, std::string_view de
   return function;
 }
 
-std::string Expressions::value(const ir::Node& node) {
+std::string Expressions::value(const ir::Node& node, const Scope& scope) {
   if (node.is_source()) return node.op == Op::Load ? load(node) : source(node);
   if (node.op == Op::Native) return native(node);
   const std::string x = name(node.operands().front());
   const std::string y = name(node.operands().back());
+  if (is_fusable_sum(node) && scope.products.contains(node.slots[1])) {
+    const ir::Node& product = (*graph_)[node.slots[1]];
+    return fmt::format("__fma{}_rn({}, {}, {})", node.type == Type::F32 ? "f" : "",
+                       name(product.slots[0]), name(product.slots[1]), x);
+  }
   const auto infix = [&](std::string_view symbol) { return fmt::format("{} {} {}", x, symbol, y); };
   switch (node.op) {
-    case Op::Gather: return element(static_cast<DType>(node.payload), "(const char*)" + x);
+    case Op::Gather: return read(type_name(static_cast<DType>(node.payload)), "(const char*)" + x);
     case Op::Convert: return conversion(node);
     case Op::ToUnsigned: return fmt::format("{}({})", helper("to_unsigned", kToUnsigned), x);
     case Op::Negate:
@@ -182,24 +193,26 @@ std::string Expressions::source(const ir::Node& node) {
 }
 
 /// The inner loops come first, so that the compiler can take their part out of the sweep.
-std::string Expressions::load(const ir::Node& node) {
-  const step::Load& found = step_.load_of(node);
-  const DType dtype = ir::part_dtype(found.dtype);
+std::string Expressions::address(const ir::Node& load) const {
   std::string offset;
   for (std::size_t loop = step_.rank; loop-- > 0;) {
-    if (!ir::contains(node.indices, layout_.order[loop])) continue;
+    if (!ir::contains(load.indices, layout_.order[loop])) continue;
     offset += fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop,
-                          found.stride_set, loop);
+                          step_.load_of(load).stride_set, loop);
   }
-  return element(
-      dtype,
-      fmt::format("a.load[{}]{}{}", node.payload / 2, offset.empty() ? "" : " + (" + offset + ")",
-                  node.payload % 2 == 0 ? "" : fmt::format(" + {}", dtype_size(dtype))));
+  return fmt::format("a.load[{}]{}", load.payload / 2, offset.empty() ? "" : " + (" + offset + ")");
 }
 
-std::string Expressions::element(DType dtype, const std::string& address) {
+std::string Expressions::load(const ir::Node& node) {
+  const DType dtype = ir::part_dtype(step_.load_of(node).dtype);
+  return read(
+      type_name(dtype),
+      address(node) + (node.payload % 2 == 0 ? "" : fmt::format(" + {}", dtype_size(dtype))));
+}
+
+std::string Expressions::read(std::string_view type, const std::string& address) {
   return fmt::format("{}<{}>({})", helper("load", layout_.is_unaligned ? kLoadUnaligned : kLoad),
-                     type_name(dtype), address);
+                     type, address);
 }
 
 std::string Expressions::conversion(const ir::Node& node) {
@@ -241,16 +254,26 @@ std::string Expressions::call(const ir::Node& node) {
   return routines_.call(ir::routine_of(node), arguments, is_inlined);
 }
 
-std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
+std::string Expressions::statement(NodeId id, bool declares, Scope& scope) {
   runtime::checkpoint();
   const ir::Node& node = (*graph_)[id];
   const std::string left =
       declares ? fmt::format("const {} {}", type_name(node.type), name(id)) : name(id);
+  if (may_fuse_ && node.op == Op::Multiply) scope.products.insert(id);
+  if (node.op == Op::Load && layout_.aligns_pairs && is_complex(step_.load_of(node).dtype)) {
+    // The compiler joins two reads only if they are one in the source.
+    const auto [pair, is_new] =
+        scope.finals.try_emplace({&step_.load_of(node), {}}, fmt::format("pair{}", number(id)));
+    const std::string whole = read(fmt::format("Pack<{}, 2>", type_name(node.type)), address(node));
+    return fmt::format("{}{} = {}.part[{}];",
+                       is_new ? fmt::format("const auto {} = {}; ", pair->second, whole) : "", left,
+                       pair->second, node.payload % 2);
+  }
   const bool is_loop = node.op == Op::Repeat;
   if (!is_loop && (node.op != Op::Call || !ir::callee(node).is_complex))
-    return fmt::format("{} = {};", left, value(node));
+    return fmt::format("{} = {};", left, value(node, scope));
   const auto [run, is_new] =
-      finals.try_emplace(ir::run_of(node), fmt::format("last{}", number(id)));
+      scope.finals.try_emplace(ir::run_of(node), fmt::format("last{}", number(id)));
   const std::string start = is_new ? fmt::format("const auto {} = {}; ", run->second,
                                                  is_loop ? loop_call(node) : call(node))
                                    : "";
@@ -258,12 +281,12 @@ std::string Expressions::statement(NodeId id, bool declares, Finals& finals) {
                      is_loop ? ir::exit_of(node).slot : ir::part_of(node));
 }
 
-std::string Expressions::define(NodeId id, Finals& finals) { return statement(id, true, finals); }
+std::string Expressions::define(NodeId id, Scope& scope) { return statement(id, true, scope); }
 
 std::vector<std::string> Expressions::define_all(std::span<const NodeId> nodes) {
-  Finals finals;
+  Scope scope;
   std::vector<std::string> lines;
-  for (const NodeId id : nodes) lines.push_back(define(id, finals));
+  for (const NodeId id : nodes) lines.push_back(define(id, scope));
   return lines;
 }
 
@@ -271,7 +294,7 @@ std::vector<std::string> Expressions::define_with_branches(std::span<const NodeI
                                                            std::span<const NodeId> outputs) {
   std::vector<std::string> lines;
   std::set<NodeId> declared;
-  std::vector<Finals> scopes(1);
+  std::vector<Scope> scopes(1);
   for (const auto& [kind, id, when, kept, is_rare] :
        step::order_with_branches(*graph_, nodes, outputs)) {
     if (kind == step::Instruction::Kind::Compute) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,11 +33,20 @@ class Expressions {
 
   /// A literal, a member of the arguments `a`, or the local variable that holds the node.
   [[nodiscard]] std::string name(ir::NodeId id) const;
-  /// By run of a loop or a routine: the variable in scope that holds its results.
-  using Finals = std::map<ir::Run, std::string>;
+  /// Where the element of a Load begins. It uses `i0`, `i1` and so on, the indices of the loops.
+  [[nodiscard]] std::string address(const ir::Node& load) const;
+  /// The read of a `type` there.
+  std::string read(std::string_view type, const std::string& address);
 
-  /// Declares the node's variable. It may use `i0`, `i1` and so on, the indices of the loops.
-  std::string define(ir::NodeId id, Finals& finals);
+  /// What the definitions so far have left in scope, besides their own variables.
+  struct Scope {
+    /// By run of a loop or a routine, or by complex load: the variable that holds its results.
+    std::map<ir::Run, std::string> finals;
+    std::set<ir::NodeId> products;  ///< Those whose factors are at hand, for a sum to fuse.
+  };
+
+  /// Declares the node's variable. It may use the indices of the loops.
+  std::string define(ir::NodeId id, Scope& scope);
   /// A line for each node.
   std::vector<std::string> define_all(std::span<const ir::NodeId> nodes);
   /// The same, with branches round the costly sides of choices. `outputs` stay in scope.
@@ -46,14 +56,13 @@ class Expressions {
   [[nodiscard]] std::string helpers() const;
 
  private:
-  std::string statement(ir::NodeId id, bool declares, Finals& finals);
+  std::string statement(ir::NodeId id, bool declares, Scope& scope);
   std::string loop_call(const ir::Node& repeat);
   std::string loop_function(const ir::Node& repeat);
 
-  std::string value(const ir::Node& node);
+  std::string value(const ir::Node& node, const Scope& scope);
   std::string source(const ir::Node& node);
   std::string load(const ir::Node& node);
-  std::string element(DType dtype, const std::string& address);
   std::string conversion(const ir::Node& node);
   [[nodiscard]] std::string arithmetic(const ir::Node& node, std::string_view symbol,
                                        std::string_view intrinsic) const;
@@ -67,6 +76,7 @@ class Expressions {
   std::vector<std::size_t> loop_of_;  ///< By index.
   bool calls_out_of_line_;
   bool spells_rounding_;
+  bool may_fuse_ = false;  ///< Whether some sum may.
   ir::Natives natives_;
   Routines routines_;
   std::map<std::string, std::string> helpers_;

@@ -24,6 +24,9 @@ constexpr double kLongestLaunchSeconds = 0.1;
 constexpr std::int64_t kAmplePoints = 8192;
 constexpr std::int64_t kFewestPoints = 1024;
 
+/// With more, the warps that share a load would be too far apart to find it in a cache.
+constexpr std::int64_t kMostBands = 64;
+
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// How a step's slots lie in memory.
@@ -33,6 +36,7 @@ struct Packing {
   std::int64_t head = 0;
   std::int64_t lanes = 1;
   std::int64_t row_multiple = 1;  ///< Of the rows per step, to keep each step aligned.
+  ir::IndexSet in_run = 0;
 
   [[nodiscard]] std::int64_t run_of(std::int64_t rows) const {
     return run * (run_spans_rows ? rows : 1);
@@ -61,6 +65,7 @@ std::optional<Packing> pack_for_wide_stores(const step::Step& step, const Layout
     const std::int64_t stride = work.output.strides[index];
     if (extent == 1) continue;
     packing.run_spans_rows = packing.run_spans_rows && stride == packing.run * point;
+    if (packing.run_spans_rows) packing.in_run |= ir::only(index);
     if (!packing.run_spans_rows) {
       if (stride % alignment != 0) return std::nullopt;
     } else if (index == layout.order.front()) {
@@ -82,6 +87,39 @@ std::optional<Packing> pack_for_wide_stores(const step::Step& step, const Layout
   return std::nullopt;
 }
 
+/// Whether the lanes of every thread that stores them as one are also aligned neighbours in `load`.
+bool can_load_wide(const step::Step& step, const Layout& layout, const ir::Node& load,
+                   const Packing& packing, std::int64_t rows_per_step, const step::Work& work) {
+  const auto size = static_cast<std::int64_t>(dtype_size(step.load_of(load).dtype));
+  const std::int64_t alignment = std::min<std::int64_t>(packing.lanes * size, 16);
+  const Strides& strides = work.stride_sets[step.load_of(load).stride_set];
+  std::int64_t run_bytes = size;
+  for (const std::size_t index : layout.order | std::views::reverse) {
+    const std::int64_t extent = work.box[index].extent;
+    if (ir::contains(packing.in_run, index)) {
+      if (strides[index] != run_bytes) return false;
+      if (index == layout.order.front() && rows_per_step * run_bytes % alignment != 0) return false;
+      run_bytes *= extent;
+    } else if (extent > 1 && strides[index] % alignment != 0) {
+      return false;
+    }
+  }
+  const auto address = reinterpret_cast<std::intptr_t>(work.loads[load.payload / 2]);
+  return (address - packing.head * size) % alignment == 0;
+}
+
+/// 1 unless the bands are few, and each is longer than a block.
+std::int64_t count_bands(const Layout& layout, const Placement& placement, const step::Work& work,
+                         std::int64_t blocks) {
+  std::int64_t bands = 1;
+  for (std::size_t loop = 1; loop <= placement.band_loops; ++loop) {
+    const std::int64_t more = bands * work.box[layout.order[loop]].extent;
+    if (more > std::min(kMostBands, blocks)) break;
+    bands = more;
+  }
+  return bands;
+}
+
 /// The fewest rows that fill their blocks well.
 std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, std::int64_t most,
                                   std::int64_t block_slots) {
@@ -98,11 +136,20 @@ std::int64_t choose_rows_per_step(const Packing& packing, std::int64_t columns, 
 }
 
 std::optional<std::size_t> index_to_split(const step::Step& step, const Layout& layout,
-                                          const step::Work& work, const LaunchTimes& times) {
+                                          bool is_tiled, const step::Work& work,
+                                          const LaunchTimes& times) {
   if (layout.order.empty()) return std::nullopt;
   for (const std::size_t index : layout.order) {
     const std::int64_t period = work.box[index].axis->period;
     if (work.box[index].extent > period && period > 1) return index;
+  }
+  if (is_tiled) {
+    if (!times.is_too_long(work) && work.points(step.reduced) <= kMostRows &&
+        work.points(~step.reduced) <= kMostRows)
+      return std::nullopt;
+    // A thin part would leave its tiles mostly empty.
+    return *std::ranges::max_element(layout.order, {},
+                                     [&](std::size_t index) { return work.box[index].extent; });
   }
   if (times.is_too_long(work)) {
     return *std::ranges::find_if(layout.order,
@@ -172,7 +219,17 @@ LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
   const std::int64_t per_step =
       choose_rows_per_step(packing, columns, std::min(rows, shared_rows), block_slots);
   const std::int64_t slots = packing.slots(per_step, columns);
-  const std::int64_t column_blocks = divide_up(slots, block_slots);
+  const std::int64_t bands =
+      per_step == 1 ? count_bands(layout, placement, work, slots / block_slots) : 1;
+  const std::int64_t band_slots = divide_up(slots, bands * lanes) * lanes;
+  const std::int64_t warp_slots = 32 * lanes;
+  const std::int64_t column_blocks =
+      divide_up(bands * divide_up(band_slots, warp_slots) * warp_slots, block_slots);
+  const bool loads_wide =
+      wide && !placement.streams.empty() &&
+      std::ranges::all_of(placement.streams, [&](ir::NodeId id) {
+        return can_load_wide(step, layout, step.graph[id], packing, per_step, work);
+      });
 
   // Long sweeps spread a thread's set-up over more points, but a small grid needs the blocks more.
   const std::int64_t all_steps = divide_up(rows, per_step);
@@ -184,6 +241,7 @@ LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
   const auto narrow = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
   return {.column_blocks = divisor(column_blocks),
           .padded_run = divisor(packing.padded_run(per_step)),
+          .bands = divisor(bands),
           .run = narrow(packing.run_of(per_step)),
           .head = narrow(packing.head),
           .slots = narrow(slots),
@@ -191,7 +249,9 @@ LaunchGrid choose_launch_grid(const step::Step& step, const Layout& layout,
           .rows_per_block = narrow(per_step * divide_up(all_steps, sweeps)),
           .lane_pitch = wide ? 1 : launch_shape().threads,
           .thread_pitch = narrow(wide ? lanes : 1),
-          .blocks = narrow(column_blocks * sweeps)};
+          .blocks = narrow(column_blocks * sweeps),
+          .band_slots = narrow(band_slots),
+          .loads_wide = loads_wide ? 1U : 0U};
 }
 
 LaunchTimes::LaunchTimes(const step::Step& step, const Placement& placement, const step::Work& work,
@@ -225,12 +285,13 @@ bool LaunchTimes::hides_a_wait(const step::Work& part) const {
   return point_seconds_ * static_cast<double>(part.points()) > kUsualLaunchSeconds / 256;
 }
 
-void for_each_launch(const step::Step& step, const Layout& layout, const step::Work& work,
-                     const LaunchTimes& times,
+void for_each_launch(const step::Step& step, const Layout& layout, const Placement& placement,
+                     const step::Work& work, const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch) {
-  if (const std::optional<std::size_t> index = index_to_split(step, layout, work, times)) {
+  if (const std::optional<std::size_t> index =
+          index_to_split(step, layout, placement.tiling.has_value(), work, times)) {
     for (const bool is_second : {false, true})
-      for_each_launch(step, layout, work.half(step, *index, is_second), times, launch);
+      for_each_launch(step, layout, placement, work.half(step, *index, is_second), times, launch);
   } else {
     launch(work);
   }

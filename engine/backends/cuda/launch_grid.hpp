@@ -26,6 +26,8 @@ Divisor divisor(std::int64_t value);
 struct LaunchGrid {
   Divisor column_blocks;  ///< The blocks that share a step's slots.
   Divisor padded_run;
+  /// The slots are cut into so many bands of `band_slots`, which the warps take in turn.
+  Divisor bands;
   std::uint32_t run = 1;
   std::uint32_t head = 0;  ///< The slots before each run.
   std::uint32_t slots = 0;
@@ -35,6 +37,10 @@ struct LaunchGrid {
   std::uint32_t lane_pitch = 1;
   std::uint32_t thread_pitch = 1;
   std::uint32_t blocks = 1;
+  std::uint32_t band_slots = 0;
+  std::uint32_t loads_wide = 0;  ///< Whether the streams are aligned wherever the stores are.
+  std::uint32_t zero = 0;        ///< The compiler cannot know it, so it hoists nothing past it.
+  std::uint32_t padding = 0;
 };
 
 /// `work` is a part made by `for_each_launch`.
@@ -61,8 +67,8 @@ class LaunchTimes {
 
 /// Cuts the box into parts that 32-bit arithmetic can index, that wrap round a periodic axis at
 /// most once, and that are not too long. All but the largest grids are one part.
-void for_each_launch(const step::Step& step, const Layout& layout, const step::Work& work,
-                     const LaunchTimes& times,
+void for_each_launch(const step::Step& step, const Layout& layout, const Placement& placement,
+                     const step::Work& work, const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch);
 
 /// In a reduction, a block takes `point_lanes` of the points that are kept, and one chunk of their

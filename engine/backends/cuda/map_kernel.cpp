@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <set>
+
+#include "engine/backends/cuda/addresses.hpp"
 #include "engine/backends/cuda/emit_source.hpp"
 
 namespace gridjit::cuda {
@@ -5,15 +9,12 @@ namespace {
 
 using ir::NodeId;
 
-constexpr std::string_view kStore = R"(
-struct alignas(kLanes * sizeof(Element)) Wide { Element lane[kLanes]; };
-__device__ inline void store(char* to, Element value) { *(Element*)to = value; }
-)";
-
-constexpr std::string_view kStoreUnaligned = R"(
-struct Wide { Element lane[kLanes]; };
-__device__ inline void store(char* to, Element value) {
-  for (unsigned i = 0; i < sizeof value; ++i) to[i] = ((const char*)&value)[i];
+constexpr std::string_view kInBand = R"(
+// Consecutive warps take the same place in consecutive bands.
+__device__ inline unsigned in_band(const Arguments& a, unsigned slot) {
+  unsigned warp = slot / (32 * kLanes);
+  const unsigned band = split(warp, a.bands), at = warp * (32 * kLanes) + slot % (32 * kLanes);
+  return at < a.band_slots ? band * a.band_slots + at : a.slots;
 }
 )";
 
@@ -34,11 +35,14 @@ class MapWriter {
     w_.line("const unsigned rows = min(a.rows_per_block, a.loop[0].extent.value - first_row);");
     write_rows();
     write_columns();
-    const PointCode points = emit_point_code(step_, placement_.points, spelling_);
+    std::vector<NodeId> nodes = placement_.points;
+    std::erase_if(nodes,
+                  [&](NodeId id) { return std::ranges::binary_search(placement_.streams, id); });
+    const PointCode points = emit_point_code(step_, nodes, spelling_);
     write_sweep(points);
-    return fmt::format("\nconstexpr unsigned kLanes = {};\ntypedef {} Element;{}{}",
-                       placement_.lanes, type_name(step_.output_dtype()),
-                       layout_.is_unaligned ? kStoreUnaligned : kStore, points.functions);
+    return fmt::format("\nconstexpr unsigned kLanes = {};{}{}{}", placement_.lanes,
+                       declare_stores(step_, layout_), placement_.band_loops > 0 ? kInBand : "",
+                       points.functions);
   }
 
  private:
@@ -78,8 +82,12 @@ class MapWriter {
     for (const NodeId id : placement_.columns.kept)
       w_.line("{} column{}[kLanes];", type_of(id), number(id));
     w_.open_lane_loop();
-    w_.line(
-        "const unsigned slot = first_slot + threadIdx.x * a.thread_pitch + lane * a.lane_pitch;");
+    const std::string_view slot = "first_slot + threadIdx.x * a.thread_pitch + lane * a.lane_pitch";
+    if (placement_.band_loops > 0) {
+      w_.line("const unsigned slot = in_band(a, {});", slot);
+    } else {
+      w_.line("const unsigned slot = {};", slot);
+    }
     w_.line("unsigned rest = slot;");
     w_.line("const unsigned in_run = split(rest, a.padded_run) - a.head;");
     w_.line("const bool is_padding = slot >= a.slots || in_run >= a.run;");
@@ -98,21 +106,68 @@ class MapWriter {
     if (!placement_.rows.kept.empty()) w_.line("__syncthreads();");
   }
 
+  void write_lane_indices() {
+    if (!placement_.rows.kept.empty() || points_use(0))
+      w_.line("const unsigned row = min(lane_row[lane] + step, rows - 1);");
+    if (points_use(0)) w_.line("const unsigned i0 = first_row + row;");
+    for (std::size_t loop = 1; loop < step_.rank; ++loop) {
+      if (points_use(loop)) {
+        w_.line("const unsigned i{0} = index{0}[lane]{1};", loop,
+                placement_.reloads ? " + step * a.zero" : "");
+      }
+    }
+  }
+
+  void write_streams() {
+    if (placement_.streams.empty()) return;
+    for (const NodeId id : placement_.streams)
+      w_.line("{} stream{}[kLanes];", type_of(id), number(id));
+    w_.line("if (is_wide && a.loads_wide) {{");
+    w_.line("constexpr unsigned lane = 0;");
+    write_lane_indices();
+    std::set<std::uint64_t> loaded;
+    for (const NodeId id : placement_.streams) {
+      const ir::Node& node = step_.graph[id];
+      const DType dtype = step_.load_of(node).dtype;
+      const std::size_t parts = ir::parts_of(dtype);
+      const std::string pack =
+          fmt::format("Pack<{}, {}>", type_name(ir::part_dtype(dtype)), placement_.lanes * parts);
+      if (loaded.insert(node.payload / 2).second) {
+        w_.line("const auto all{} = {};", node.payload / 2,
+                spelling_.read(pack, spelling_.address(node)));
+      }
+      for (std::size_t lane = 0; lane < placement_.lanes; ++lane)
+        w_.line("stream{}[{}] = all{}.part[{}];", number(id), lane, node.payload / 2,
+                lane * parts + node.payload % 2);
+    }
+    w_.line("}} else {{");
+    w_.open_lane_loop();
+    write_lane_indices();
+    w_.lines(spelling_.define_all(placement_.streams));
+    for (const NodeId id : placement_.streams) w_.line("stream{0}[lane] = v{0};", number(id));
+    w_.close();
+    w_.close();
+  }
+
   void write_sweep(const PointCode& points) {
     const std::size_t components = step_.outputs.size();
     w_.line("");
     w_.line("#pragma unroll 1");
     w_.line("for (unsigned step = 0; step < rows; step += a.rows_per_step) {{");
     w_.line("Element result[kLanes][{}];", components);
-    w_.line("bool is_wide = a.lane_pitch == 1;");
+    // A pair is already wider than one lane.
+    const bool has_wide = placement_.lanes > 1 || !stores_pairs(step_, layout_);
+    w_.line("bool is_wide = {};", has_wide ? "a.lane_pitch == 1" : "false");
     w_.open_lane_loop();
     w_.line("is_wide &= lane_row[lane] + step < rows;");
-    if (!placement_.rows.kept.empty() || points_use(0))
-      w_.line("const unsigned row = min(lane_row[lane] + step, rows - 1);");
-    if (points_use(0)) w_.line("const unsigned i0 = first_row + row;");
-    for (std::size_t loop = 1; loop < step_.rank; ++loop) {
-      if (points_use(loop)) w_.line("const unsigned i{0} = index{0}[lane];", loop);
+    if (!placement_.streams.empty()) {
+      w_.close();
+      write_streams();
+      w_.open_lane_loop();
     }
+    write_lane_indices();
+    for (const NodeId id : placement_.streams)
+      w_.line("const {0} v{1} = stream{1}[lane];", type_of(id), number(id));
     for (const NodeId id : placement_.rows.kept)
       w_.line("const {0} v{1} = row{1}[row];", type_of(id), number(id));
     for (const NodeId id : placement_.columns.kept) {
@@ -128,30 +183,24 @@ class MapWriter {
   }
 
   void write_stores(std::size_t components) {
-    std::string_view offset =
-        layout_.interleaved ? "c * sizeof(Element)" : "c * a.component_stride";
-    if (!layout_.interleaved && step_.parts() == 2)
-      offset = "c / 2 * a.component_stride + c % 2 * sizeof(Element)";
-    const std::string_view unroll = components <= 32 ? "#pragma unroll" : "#pragma unroll 1";
     w_.line("const long long down = step * a.loop[0].stride;");
-    w_.line("{}", unroll);
-    w_.line("for (unsigned c = 0; c < {}; ++c) {{", components);
+    open_output_loop(step_, w_);
     w_.line("if (is_wide) {{");
-    w_.line("Wide wide;");
+    w_.line("Pack<Element, kLanes> wide;");
     w_.open_lane_loop();
     if (layout_.interleaved) {
-      w_.line("wide.lane[lane] = result[(c * kLanes + lane) / {0}][(c * kLanes + lane) % {0}];",
+      w_.line("wide.part[lane] = result[(c * kLanes + lane) / {0}][(c * kLanes + lane) % {0}];",
               components);
     } else {
-      w_.line("wide.lane[lane] = result[lane][c];");
+      w_.line("wide.part[lane] = result[lane][c];");
     }
     w_.close();
-    w_.line("*(Wide*)(out[0] + down + {}) = wide;",
-            layout_.interleaved ? "c * sizeof(Wide)" : offset);
+    w_.line("*(Pack<Element, kLanes>*)(out[0] + down + {}) = wide;",
+            layout_.interleaved ? "c * sizeof wide" : output_offset(step_, layout_));
     w_.line("}} else {{");
     w_.open_lane_loop();
-    w_.line("if (lane_row[lane] + step < rows) store(out[lane] + down + {}, result[lane][c]);",
-            offset);
+    w_.line("if (lane_row[lane] + step < rows) {}",
+            store_output(step_, layout_, "out[lane] + down", "result[lane]"));
     w_.close();
     w_.close();
     w_.close();

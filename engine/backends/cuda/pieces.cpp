@@ -90,9 +90,9 @@ class PieceWriter {
       text += fmt::format("  {}\n", read(id));
       if (last_reader_[number(id)] == p) free_slots_.push_back(slots_.at(id));
     }
-    Expressions::Finals finals;
+    Expressions::Scope scope;
     for (const NodeId id : pieces_[p]) {
-      text += fmt::format("  {}\n", spelling_.define(id, finals));
+      text += fmt::format("  {}\n", spelling_.define(id, scope));
       if (last_reader_[number(id)] > p) text += fmt::format("  {}\n", write(id));
     }
     text += "}\n";

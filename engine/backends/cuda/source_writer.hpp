@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -34,6 +35,10 @@ class SourceWriter {
   void open_lane_loop() {
     line("#pragma unroll");
     line("for (unsigned lane = 0; lane < kLanes; ++lane) {{");
+  }
+  void open_unrolled_loop(std::string_view variable, std::size_t count) {
+    line("#pragma unroll");
+    line("for (unsigned {0} = 0; {0} < {1}; ++{0}) {{", variable, count);
   }
   void close() { line("}}"); }
 
