@@ -215,6 +215,27 @@ TEST_CASE("sums over all pairs that keep one side") {
                });
 }
 
+TEST_CASE("convolutions and sliding extremes") {
+  const Field u = scrambled(1);
+  const Field w = scrambled(2);
+  for (const Order order : {Order::C, Order::F}) {
+    const Inputs inputs{{"u", make_array({41, 63}, u, DType::Float32, order)},
+                        {"w", make_array({9, 11}, w, DType::Float32)}};
+    check_canvas("v[i,j] = sum(u[i+p,j+q]*w[p,q] for p, q)", inputs, "contraction kernel",
+                 dense_geometry(DType::Float32, {33, 53}, order), [&](const Point& at) {
+                   return sum_below(99, [&](std::int64_t k) {
+                     return u({at[0] + k / 11, at[1] + k % 11}) * w({k / 11, k % 11});
+                   });
+                 });
+  }
+  const Field wave = [](const Point& at) { return static_cast<double>(at[0] * 37 % 1009); };
+  check_canvas("v[i] = max(u[i+k] for k in range(70))", {{"u", make_array({700}, wave)}},
+               "contraction kernel", dense_geometry(DType::Float64, {631}), [&](const Point& at) {
+                 return std::ranges::max(
+                     tabulate({70}, [&](const Point& k) { return wave({at[0] + k[0]}); }));
+               });
+}
+
 TEST_CASE("several totals meet across any share of a warp") {
   const char* formula = "v[i,:] = sum([u[i,k], u[i,k]^2, u[i,k]*k] for k)";
   for (const Order order : {Order::C, Order::F}) {

@@ -1,4 +1,4 @@
-// The tiled kernel of a fold, for contractions and pairwise sums.
+// The tiled kernel of a fold, for contractions, pairwise sums and convolutions.
 //
 // A block takes a tile of the results and one chunk of their terms. It stages a few terms of each
 // side in shared memory, and each thread folds those into its own results. For a matrix product, a
@@ -145,7 +145,7 @@ class ContractionWriter {
   void write_stage(const TileSide& tile, const Side& side, std::string_view name) {
     if (tile.kept.empty()) return;
     const std::uint32_t values = tile.length() * tiling_.depth;
-    w_.line("#pragma unroll {}", tile.nodes.size() <= 4 ? 4 : 1);
+    w_.line("#pragma unroll {}", tiling_.stage_cost <= 4 ? 4 : 1);
     w_.line("for (unsigned turn = 0; turn < {}; ++turn) {{", std::max(values / kTileThreads, 1U));
     w_.line("const unsigned slot = threadIdx.x + turn * kThreads;");
     if (values < kTileThreads) w_.line("if (slot >= {}) break;", values);
@@ -183,6 +183,13 @@ class ContractionWriter {
   }
 
   void write_term() {
+    if (std::ranges::any_of(tiling_.inner,
+                            [&](NodeId id) { return step_.graph[id].is_source(); })) {
+      w_.line("const unsigned row = min(first_row + {}, a.rows.value - 1);", row_in_tile());
+      w_.line("const unsigned term = first + line;");
+      write_indices(layout_, tiling_.sides.rows.indices, "row", w_);
+      write_indices(layout_, step_.reduced, "term", w_);
+    }
     read_stage(tiling_.rows, row_in_tile());
     read_stage(tiling_.columns, column_in_tile());
     for (const NodeId id : tiling_.fixed.kept)

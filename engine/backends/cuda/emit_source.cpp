@@ -35,7 +35,8 @@ struct alignas(kCount * sizeof(T) < 16 ? kCount * sizeof(T) : 16) Pack { T part[
 /// assembler may spill to save a few, while with no cap it starts every load at once.
 std::string launch_bounds(const step::Step& step, const Placement& placement) {
   if (const std::optional<Tiling>& tiling = placement.tiling) {
-    const bool is_light = step.folds() && tiling->inner_cost <= 64 && tiling->registers <= 112;
+    const bool is_light = step.folds() && tiling->inner_cost <= 64 && tiling->stage_cost <= 4 &&
+                          tiling->registers <= 112;
     return is_light ? "kThreads, 2" : "kThreads, 1";
   }
   if (placement.reloads) return "kThreads";

@@ -192,15 +192,20 @@ std::string Expressions::source(const ir::Node& node) {
   return fmt::format("{}({})", function, at);
 }
 
-/// The inner loops come first, so that the compiler can take their part out of the sweep.
+/// The inner loops come first, so that the compiler can take their part out of the sweep. Likewise
+/// the loops that a fold keeps come before those of its terms.
 std::string Expressions::address(const ir::Node& load) const {
-  std::string offset;
-  for (std::size_t loop = step_.rank; loop-- > 0;) {
-    if (!ir::contains(load.indices, layout_.order[loop])) continue;
-    offset += fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop,
-                          step_.load_of(load).stride_set, loop);
+  std::string text = fmt::format("a.load[{}]", load.payload / 2);
+  for (const ir::IndexSet part : {~step_.reduced, step_.reduced}) {
+    std::string offset;
+    for (std::size_t loop = step_.rank; loop-- > 0;) {
+      if (!ir::contains(load.indices & part, layout_.order[loop])) continue;
+      offset += fmt::format("{}i{} * a.walk[{}][{}]", offset.empty() ? "" : " + ", loop,
+                            step_.load_of(load).stride_set, loop);
+    }
+    if (!offset.empty()) text += " + (" + offset + ")";
   }
-  return fmt::format("a.load[{}]{}", load.payload / 2, offset.empty() ? "" : " + (" + offset + ")");
+  return text;
 }
 
 std::string Expressions::load(const ir::Node& node) {

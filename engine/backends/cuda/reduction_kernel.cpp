@@ -3,9 +3,12 @@
 #include "engine/backends/cuda/addresses.hpp"
 #include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/folds.hpp"
+#include "engine/step/cost.hpp"
 
 namespace gridjit::cuda {
 namespace {
+
+constexpr std::size_t kTermsAhead = 4;
 
 constexpr std::string_view kReductionHelpers = R"(
 // The magnitudes of a block's singles, zeros aside. Within a factor of 2^23, 64 of them add exactly
@@ -109,12 +112,67 @@ bool adds_singles(const step::Step& step) {
   return std::ranges::any_of(step.sinks, is_sum) && std::ranges::none_of(step.sinks, is_double);
 }
 
+/// The loads of a term that has too little arithmetic to hide them. A thread starts those of
+/// kTermsAhead terms together, or it would wait for memory at each one.
+std::vector<ir::NodeId> loads_to_start_early(const step::Step& step, const Layout& layout,
+                                             const Placement& placement) {
+  constexpr double kMostCost = 24;
+  constexpr std::size_t kMostLoads = 4;
+  std::vector<ir::NodeId> loads;
+  auto cost = static_cast<double>(step.outputs.size());
+  for (const ir::NodeId id : placement.points) {
+    cost += step::cost_of(step.graph, id);
+    if (step.graph[id].op == ir::Op::Load) loads.push_back(id);
+  }
+  if (step.reduced == 0 || reduced_sweep(step, layout) || cost > kMostCost ||
+      loads.size() > kMostLoads)
+    loads.clear();
+  return loads;
+}
+
+/// Takes kTermsAhead terms, in the order that the plain loop would, each by `take`.
+template <class Take>
+void write_terms_ahead(const step::Step& step, const Layout& layout, const Placement& placement,
+                       std::span<const ir::NodeId> loads, Expressions& spelling, SourceWriter& w,
+                       const Take& take) {
+  for (const ir::NodeId id : loads)
+    w.line("{} ahead{}[{}];", type_name(step.graph[id].type), number(id), kTermsAhead);
+  w.open_unrolled_loop("turn", kTermsAhead);
+  w.line("const unsigned later = term + turn * a.term_lanes;");
+  write_indices(layout, step.reduced, "later", w);
+  w.lines(spelling.define_all(loads));
+  for (const ir::NodeId id : loads) w.line("ahead{0}[turn] = v{0};", number(id));
+  w.close();
+  w.open_unrolled_loop("turn", kTermsAhead);
+  write_indices(layout, step.reduced, "term", w);
+  for (const ir::NodeId id : loads)
+    w.line("const {0} v{1} = ahead{1}[turn];", type_name(step.graph[id].type), number(id));
+  std::vector<ir::NodeId> rest = placement.points;
+  std::erase_if(rest, [&](ir::NodeId id) { return std::ranges::binary_search(loads, id); });
+  take(emit_point_code(step, rest, spelling));
+  w.line("term += a.term_lanes;");
+  w.close();
+}
+
 void write_terms(const step::Step& step, const Layout& layout, const Placement& placement,
                  const PointCode& points, Expressions& spelling, SourceWriter& w) {
   const bool has_long_blocks = adds_singles(step);
   w.line("");
   w.line("const unsigned end = min((chunk + 1) * a.terms_per_chunk, a.terms);");
-  w.line("for (unsigned term = chunk * a.terms_per_chunk + term_lane; term < end;) {{");
+  w.line("unsigned term = chunk * a.terms_per_chunk + term_lane;");
+  const std::vector<ir::NodeId> early = loads_to_start_early(step, layout, placement);
+  const std::string has_enough = fmt::format("term + {} * a.term_lanes < end", kTermsAhead - 1);
+  if (!early.empty() && !has_long_blocks) {
+    w.line("#pragma unroll 1");
+    w.line("while (!a.from_chunks && {}) {{", has_enough);
+    write_terms_ahead(step, layout, placement, early, spelling, w, [&](const PointCode& rest) {
+      write_identities(step, "block", w);
+      write_term(step, "block", rest, spelling, w);
+      for (const step::Sink& sink : step.sinks) w.line("add_term(total{0}, block{0});", sink.first);
+    });
+    w.close();
+  }
+  w.line("while (term < end) {{");
   write_identities(step, "block", w);
   for (const step::Sink& sink : step.sinks) {
     if (is_single_sum(step, sink) && (has_long_blocks || reduced_sweep(step, layout)))
@@ -127,8 +185,17 @@ void write_terms(const step::Step& step, const Layout& layout, const Placement& 
            sink.first);
   w.line("term += a.term_lanes;");
   w.line("}} else {{");
-  if (has_long_blocks)
-    w.line("for (unsigned taken = 0; taken < 32 && term < end; taken += a.sweep) {{");
+  if (has_long_blocks) {
+    w.line("unsigned taken = 0;");
+    if (!early.empty()) {
+      w.line("#pragma unroll 1");
+      w.line("for (; taken < 32 && {}; taken += {}) {{", has_enough, kTermsAhead);
+      write_terms_ahead(step, layout, placement, early, spelling, w,
+                        [&](const PointCode& rest) { write_row(step, rest, spelling, w); });
+      w.close();
+    }
+    w.line("for (; taken < 32 && term < end; taken += a.sweep) {{");
+  }
   const std::optional<std::size_t> sweep = reduced_sweep(step, layout);
   write_indices(layout, step.reduced, "term", w, sweep ? "sweep" : "i");
   if (sweep) {

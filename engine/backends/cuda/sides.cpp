@@ -46,13 +46,41 @@ class FoldSides {
     if (loads_.empty()) return std::nullopt;
     if (const std::optional<Sides> both = find_two()) return both;
     ir::IndexSet rows = kept_;
-    for (const ir::Node* load : loads_) rows &= ~load->indices;
-    if (work_.points(rows) < kTileThreads / 2) return std::nullopt;
+    for (const ir::Node* load : loads_) {
+      if (!is_window(*load)) rows &= ~load->indices;
+    }
+    const auto is_scattered = [&](const ir::Node* load) {
+      return (load->indices & rows) != 0 && !runs_along(*load, rows);
+    };
+    if (work_.points(rows) < kTileThreads / 2 || std::ranges::any_of(loads_, is_scattered))
+      return std::nullopt;
     // A long side is worth more blocks before it is worth more results in each thread.
     return Sides{.rows = side_of(rows, std::int64_t{4} * kTileThreads)};
   }
 
  private:
+  [[nodiscard]] const Strides& strides_of(const ir::Node& load) const {
+    return work_.stride_sets[step_.load_of(load).stride_set];
+  }
+
+  /// Whether results that are neighbours along `rows` read neighbours.
+  [[nodiscard]] bool runs_along(const ir::Node& load, ir::IndexSet rows) const {
+    const std::optional<std::size_t> along = fastest(strides_of(load), kept_, work_);
+    return along && ir::contains(rows, *along) && std::abs(strides_of(load)[*along]) < kSectorBytes;
+  }
+
+  /// Whether its different points read each element many times.
+  [[nodiscard]] bool is_window(const ir::Node& load) const {
+    constexpr double kFewestReads = 8;
+    double bytes = 0;
+    for (std::size_t index = 0; index < step_.rank; ++index) {
+      bytes += std::abs(static_cast<double>(strides_of(load)[index])) *
+               static_cast<double>(work_.box[index].extent - 1);
+    }
+    const double elements = bytes / static_cast<double>(dtype_size(step_.load_of(load).dtype));
+    return kFewestReads * elements <= static_cast<double>(work_.points(load.indices));
+  }
+
   /// The pair whose shorter side is longest.
   [[nodiscard]] std::optional<Sides> find_two() const {
     std::optional<Sides> best;
@@ -106,8 +134,7 @@ class FoldSides {
     int votes = 0;
     for (const ir::Node* load : loads_) {
       if ((load->indices & indices) == 0) continue;
-      const Strides& strides = work_.stride_sets[step_.load_of(*load).stride_set];
-      if (const std::optional<std::size_t> index = fastest(strides, indices | step_.reduced, work_))
+      if (const auto index = fastest(strides_of(*load), indices | step_.reduced, work_))
         votes += ir::contains(step_.reduced, *index) ? 1 : -1;
     }
     return {indices, std::bit_ceil(static_cast<std::uint32_t>(each)), votes > 0};

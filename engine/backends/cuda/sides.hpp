@@ -4,6 +4,8 @@
 // k)`, no load has both i and j, so i makes the *rows* of a tile and j its *columns*, while n is a
 // *batch* index, on which a block stands still. In `sum(m[k]/abs(x[i] - x[k]) for k)`, no load
 // along k has i, so a tile has rows alone. Indices that the same loads have count as one.
+// A load that has the rows too is allowed if it is a sliding *window*, as `u` is in the convolution
+// `sum(u[i+p,j+q]*w[p,q] for p, q)`. It is not staged, since the cache holds it.
 //
 // A store gains where an operand is *turned*. In `v[i,j] = a[j,i]`, neighbours in `v` lie along j,
 // which makes the columns, and neighbours in `a` along i, which makes the rows.

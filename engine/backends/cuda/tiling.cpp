@@ -98,6 +98,8 @@ std::uint32_t registers_of(const step::Step& step, const Tiling& tiling) {
     };
     values += copies(tiling.sides.rows, tiling.rows) * copies(tiling.sides.columns, tiling.columns);
   }
+  // Each result has its own address in a window.
+  for (const NodeId id : tiling.inner) values += step.graph[id].is_source() ? results : 0;
   // A single result reads each staged value as it needs it.
   if (results > 1) {
     values += tiling.rows.kept.size() * tiling.rows.each +
@@ -151,6 +153,8 @@ std::optional<Tiling> tile_fold(const step::Step& step, const Sides& sides) {
   add_needed_nodes(graph, tiling.rows);
   add_needed_nodes(graph, tiling.columns);
   add_needed_nodes(graph, tiling.fixed);
+  tiling.stage_cost =
+      std::max(cost_of_all(graph, tiling.rows.nodes), cost_of_all(graph, tiling.columns.nodes));
   tiling.columns.threads = has_columns ? kSquareSide : 1;
   tiling.rows.threads = kTileThreads / tiling.columns.threads;
   tiling.rows.each = sides.rows.most;

@@ -50,6 +50,7 @@ struct Tiling {
   /// The lines of a stage: terms, or in a store, columns.
   std::uint32_t depth = 1;
   double inner_cost = 0;        ///< Of one line, for all of a thread's results.
+  double stage_cost = 0;        ///< Of one place in the costlier stage.
   std::uint32_t registers = 0;  ///< That hold a thread's totals and operands.
 
   /// Each staged value takes 8 bytes.
