@@ -175,6 +175,23 @@ TEST_CASE("a tiled sum compensates between its blocks and between its chunks", "
   CHECK(values(kMatrixProduct, {}, inputs) == Values(256, 2));
 }
 
+TEST_CASE("a contraction that might take long adds up over several launches", "[cuda]") {
+  // The loop counts with all its iterations, and ends within three.
+  const char* formula =
+      "halved(t) = { s = t; repeat 100000000 while s > 100 { s = s/2 }; s }\n"
+      "c[i,j] = sum(halved(a[i,k]*b[k,j]) for k)";
+  const Inputs inputs{{"a", make_array({40, 900}, scrambled(1))},
+                      {"b", make_array({900, 17}, scrambled(2))}};
+  check_canvas(formula, inputs, "launches of the contraction kernel",
+               dense_geometry(DType::Float64, {40, 17}), [](const Point& at) {
+                 return sum_below(900, [&](std::int64_t k) {
+                   double term = scrambled(1)({at[0], k}) * scrambled(2)({k, at[1]});
+                   while (term > 100) term /= 2;
+                   return term;
+                 });
+               });
+}
+
 TEST_CASE("a tiled sum has the same bits whatever ran before it, on any number of threads") {
   const auto inputs_of = [](std::int64_t side) {
     const Field rough = [](const Point& at) { return 1 / (0.3 + scrambled(1)(at)); };
