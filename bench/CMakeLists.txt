@@ -1,7 +1,7 @@
 # The native peers, which the benchmark loads. It finds them beside the Python package.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(bench-peers MODULE native/ceilings.cpp native/loops.cpp native/muparser.cpp native/scripting.cpp)
+add_library(bench-peers MODULE native/ceilings.cpp native/muparser.cpp native/scripting.cpp native/stencil.cpp)
 set_target_properties(bench-peers PROPERTIES CXX_VISIBILITY_PRESET default
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
 # These flags stay off the link line, where -Ofast would flush subnormals in the whole process.

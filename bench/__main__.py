@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import gridjit as gj
 
 from . import (
+    array_rows,
     cluster,
     embedding,
     growth,
@@ -24,12 +25,16 @@ from . import (
     sweep,
     workloads,
 )
+from .case import Work
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench", description="Runs gridjit and its peers.")
     parser.add_argument("rows", nargs="*", help="the beginnings of their names; by default all")
     parser.add_argument("--skip", nargs="+", default=[], help="the beginnings of rows to leave out")
+    parser.add_argument(
+        "--only", choices=["table", "grids", "arrays"], help="the table of ratios, or a half of it"
+    )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=15)
@@ -50,6 +55,15 @@ def _show(name: str, lines: Callable[[], Iterator[str]]) -> bool:
         print(f"FAILED: {name}: {type(error).__name__}: {error}", flush=True)
         return False
     return True
+
+
+def _table_rows(size: int, is_cpu: bool, only: str | None) -> Iterator[Work]:
+    if only != "arrays":
+        yield from (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size)
+    if only != "grids":
+        yield from array_rows.against_peers(size)
+        if is_cpu:
+            yield from array_rows.against_itself(size)
 
 
 def main() -> None:
@@ -82,10 +96,11 @@ def main() -> None:
     makers = {peer: rows.PEERS[peer] for peer in peers} | {"ceiling": rows.CEILINGS[device]}
     watcher = supervisor.Supervisor(device, makers, rounds, arguments.patience)
     with contextlib.closing(watcher):
-        for work in (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size):
+        for work in _table_rows(size, is_cpu, arguments.only):
             if is_wanted(work.name) and (row := watcher.measure(work)):
                 measured.append(row)
                 print(report.line(row, peers), flush=True)
+    print("", *report.mean(measured), sep="\n", flush=True)
     if arguments.chart:
         report.draw(measured, peers, arguments.chart)
 
@@ -108,8 +123,8 @@ def main() -> None:
             "headers": lambda: embedding.headers(rounds),
             "point": lambda: embedding.points(rounds),
         }
-    print()
-    failed = [name for name, lines in others.items() if is_wanted(name) and not _show(name, lines)]
+    names = [] if arguments.only else filter(is_wanted, others)
+    failed = [name for name in names if not _show(name, others[name])]
     if failed or watcher.failures:
         raise SystemExit(f"These failed: {', '.join([*watcher.failures, *failed])}")
 

@@ -1,11 +1,14 @@
 """Each row as an expression of whole arrays, which serves NumPy, numexpr, JAX and PyTorch."""
 
+import ast
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import dialects
+from .array_rows import ArrayRow
 from .workloads import Workload
 
 FUNCTIONS = ("exp", "log", "sin", "cos", "sqrt", "tanh", "atan2", "where")
@@ -19,7 +22,7 @@ def numpy_functions() -> dict[str, Any]:
 
 def operands(work: Workload, given: Mapping[str, Any]) -> dict[str, Any]:
     """The names in the row's source, as views that broadcast over its region."""
-    if work.kind == "stencil":
+    if work.is_stencil:
         u, middle = given["u"], slice(1, -1)
         shifted = {"u": u[middle, middle, middle]}
         for d, names in enumerate((("west", "east"), ("south", "north"), ("down", "up"))):
@@ -33,30 +36,37 @@ def operands(work: Workload, given: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def commutator(given: Mapping[str, Any], is_transposed: bool = False) -> Any:
-    """JAX has no Fortran order, so there the arrays come transposed, and so does the result."""
+def turned(work: Workload | ArrayRow, array: Any) -> Any:
+    """JAX has no Fortran order, so for every library such arrays are transposed."""
+    return array.T if work.order == "F" else array
 
-    def at(name: str, *subscripts: Any) -> Any:
-        return given[name][subscripts[::-1] if is_transposed else subscripts]
 
-    every = slice(None)
-    u, xi = given["u"], given["xi"]
-    s = sum(
-        at("u", every, slice(j, j + 1), every) * at("xi", slice(j, j + 1), every, every)
-        - at("xi", every, slice(j, j + 1), every) * at("u", slice(j, j + 1), every, every)
-        for j in range(4)
+def defined(work: ArrayRow, source: str, xp: Any) -> Callable[..., Any]:
+    """Takes the turned arrays, and `part` or `out`, by name. It returns its last expression."""
+    tree = ast.parse(textwrap.dedent(source))
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(slice=ast.Tuple(indices)) if work.order == "F":
+                indices.reverse()
+    if isinstance(last := tree.body[-1], ast.Expr):
+        tree.body[-1] = ast.Return(last.value)
+    parameters = ", ".join([*work.arrays, "part=slice(None)", "out=None"])
+    function: Callable[..., Any] = dialects.define(
+        parameters, ast.unparse(tree).splitlines(), work.numbers | {"xp": xp}
     )
-    shift = at("W", every, None, every) - at("W", None, every, every)
-    diagonal = at("ueq", np.arange(4), np.arange(4), every)
-    levels = [diagonal[:, None, :], diagonal[:, :, None] if is_transposed else diagonal[None]]
-    coupled = 1j * given["G2"] * given["E"] * (s + (levels[0] - levels[1]) * xi)
-    return coupled - (1j * given["G1"] * shift + at("gamma", every, every, None)) * u
+    return function
+
+
+def parts(work: ArrayRow, blocks: int = 1) -> list[slice]:
+    """Slices of the result's batch axis that cover it, each of that many blocks."""
+    if not work.block:
+        return [slice(None)]
+    step = work.block * blocks
+    return [slice(first, first + step) for first in range(0, work.shape[work.batch], step)]
 
 
 def whole_result(work: Workload, xp: Any, functions: Mapping[str, Any]) -> Callable[[Any], Any]:
     """From a dict of arrays and numbers to the values in the region. `xp` is the library."""
-    if work.kind == "commutator":
-        return lambda given: commutator(given, work.order == "F")
     point = dialects.array_function(work.python, functions)
     extents = work.extents
 

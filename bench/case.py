@@ -1,7 +1,8 @@
 """A row's operands, and its right answer."""
 
 import functools
-from typing import Any
+import math
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,13 @@ from numpy.typing import NDArray
 import gridjit as gj
 
 from . import array_forms, dialects
+from .array_rows import ArrayRow
+from .row import Input
 from .workloads import Workload
+
+Work: TypeAlias = Workload | ArrayRow
+# Places in the result, by dimension, and NumPy's values there.
+Sample: TypeAlias = tuple[tuple[NDArray[Any], ...], NDArray[Any]]
 
 
 def aligned(shape: tuple[int, ...], dtype: str, order: Any = "C") -> NDArray[Any]:
@@ -21,13 +28,90 @@ def aligned(shape: tuple[int, ...], dtype: str, order: Any = "C") -> NDArray[Any
     return memory[start : start + size].view(dtype).reshape(shape, order=order)
 
 
+def written_bytes(work: Work) -> int:
+    count = len(work.shape) if isinstance(work, Workload) and work.components else 1
+    return count * work.points * np.dtype(work.dtype).itemsize
+
+
+def traffic(work: Work) -> int:
+    """The bytes that must be read and written."""
+    read = (math.prod(a.shape) * np.dtype(a.dtype).itemsize for a in work.arrays.values())
+    return written_bytes(work) + sum(read)
+
+
+def axes_of(work: Work) -> dict[str, gj.Axis]:
+    names = work.axes if isinstance(work, Workload) else ""
+    return {x: gj.linspace(-3, 3, n) for x, n in zip(names, work.shape, strict=False)}
+
+
+def options_of(work: Work) -> dict[str, Any]:
+    """Those of gridjit's options that the row needs."""
+    options: dict[str, Any] = {"precision": "single" if work.dtype == "float32" else None}
+    if isinstance(work, Workload):
+        options |= {"components": work.components, "region": work.region}
+    return {name: value for name, value in options.items() if value}
+
+
+def _filled(kind: Input, order: str, seed: int) -> NDArray[Any]:
+    array, random = aligned(kind.shape, kind.dtype, order), np.random.default_rng(seed)
+    flat = array.reshape(-1, order="A")
+    if kind.limit:
+        flat[:] = random.integers(0, kind.limit, flat.size, flat.dtype)
+    else:
+        random.random(out=flat.view(np.float64))
+    return array
+
+
+def _places(shape: tuple[int, ...], count: int) -> tuple[NDArray[Any], ...]:
+    """The first and last corners are among them."""
+    random = np.random.default_rng(0)
+    return tuple(np.r_[0, n - 1, random.integers(0, n, count)] for n in shape)
+
+
+def _array_sample(work: ArrayRow, arrays: dict[str, Any]) -> Sample:
+    """From up to 32 of the row's blocks, since all would take NumPy seconds."""
+    form = array_forms.defined(work, work.forms[0], np)
+    given = {x: array_forms.turned(work, array) for x, array in arrays.items()}
+    if not work.shape:
+        return (), np.array(form(**given))
+    parts = array_forms.parts(work)
+    chosen = np.linspace(0, len(parts) - 1, min(len(parts), 32), dtype=int)
+    places, expected = [], []
+    for part in (parts[number] for number in chosen):
+        values = array_forms.turned(work, form(**given, part=part))
+        own = list(_places(values.shape, min(8 * values.size, 100_000 // len(chosen))))
+        expected.append(values[tuple(own)])
+        own[work.batch] += part.start or 0
+        places.append(own)
+    return tuple(np.concatenate(places, axis=1)), np.concatenate(expected)
+
+
+def _point_sample(work: Workload, given: dict[str, Any]) -> Sample:
+    meaning = dialects.array_function(work.python, array_forms.numpy_functions())
+    operands = array_forms.operands(work, given)
+    if work.is_sum:
+        planes = (meaning(operands | {"x": x})[0].sum() for x in operands["x"])
+        return (), np.array(work.known_sum or np.sum(list(planes)))
+    places = _places(work.out_shape, 100_000)
+    grid = list(places)
+    component = grid.pop(work.component_axis) if work.components else 0
+    pairs = list(zip(grid, work.ranges, strict=True))
+    inside = np.all([(r.start <= at) & (at < r.stop) for at, r in pairs], axis=0)
+    within = tuple(np.clip(at - r.start, 0, len(r) - 1) for at, r in pairs)
+    some = {x: np.broadcast_to(a, work.extents)[within].astype(float) for x, a in operands.items()}
+    return places, np.where(inside, np.choose(component, meaning(some | work.constants)), 0)
+
+
 class Case:
-    def __init__(self, work: Workload, device: str) -> None:
+    def __init__(self, work: Work, device: str) -> None:
         self.work = work
         self.device = device
-        self.axes = {x: gj.linspace(-3, 3, n) for x, n in zip(work.axes, work.shape, strict=False)}
+        self.axes = axes_of(work)
         self.coordinates = {x: np.asarray(axis, work.dtype) for x, axis in self.axes.items()}
-        self.host_arrays = {name: self._input(i, name) for i, name in enumerate(work.arrays)}
+        self.host_arrays = {
+            name: _filled(kind, work.order, seed)
+            for seed, (name, kind) in enumerate(work.arrays.items())
+        }
         self.arrays = {name: gj.to_device(a, device) for name, a in self.host_arrays.items()}
         if device == "cpu":
             self.out: Any = aligned(work.out_shape, work.dtype, work.order)
@@ -37,17 +121,9 @@ class Case:
     def _grid(self) -> dict[str, gj.Axis]:
         return {f"i{d}": gj.range(n) for d, n in enumerate(self.work.out_shape)}
 
-    def _input(self, number: int, name: str) -> NDArray[Any]:
-        array = aligned(*self.work.array_type(name), self.work.order)
-        reals = array.reshape(-1, order="A").view(np.float64)
-        pattern = np.random.default_rng(number).random(100_003)
-        for first in range(0, reals.size, pattern.size):
-            reals[first : first + pattern.size] = pattern[: reals.size - first]
-        return array
-
     def spoil(self) -> None:
-        """So that no stale result passes."""
-        gj.eval("0", self._grid(), out=self.out)
+        """So that no stale result passes, nor one that is only added to."""
+        gj.eval("-1" if isinstance(self.work, ArrayRow) else "0", self._grid(), out=self.out)
 
     def is_right(self, result: Any) -> bool:
         places, expected = self._sample
@@ -62,32 +138,7 @@ class Case:
         return bool(np.allclose(actual, expected, rtol=relative, atol=absolute))
 
     @functools.cached_property
-    def _sample(self) -> tuple[tuple[NDArray[Any], ...], NDArray[Any]]:
-        """Some 100,000 places in the result, its corners among them, and NumPy's values there."""
-        work = self.work
-        if work.is_sum:
-            return (), np.array(work.known_sum or self._sum())
-        random = np.random.default_rng(0)
-        places = tuple(np.r_[0, n - 1, random.integers(0, n, 100_000)] for n in work.out_shape)
-        if work.kind == "commutator":
-            n, m, k = places
-            some = {x: a if x == "gamma" else a[..., k] for x, a in self.host_arrays.items()}
-            return places, array_forms.commutator(some | work.constants)[n, m, np.arange(k.size)]
-        grid = list(places)
-        component = grid.pop(work.component_axis) if work.components else 0
-        pairs = list(zip(grid, work.ranges, strict=True))
-        inside = np.all([(r.start <= at) & (at < r.stop) for at, r in pairs], axis=0)
-        within = tuple(np.clip(at - r.start, 0, len(r) - 1) for at, r in pairs)
-        operands = array_forms.operands(work, self.coordinates | self.host_arrays)
-        extents = work.extents
-        given = {x: np.broadcast_to(a, extents)[within].astype(float) for x, a in operands.items()}
-        values = self._meaning(given | work.constants)
-        return places, np.where(inside, np.choose(component, values), 0)
-
-    @functools.cached_property
-    def _meaning(self) -> Any:
-        return dialects.array_function(self.work.python, array_forms.numpy_functions())
-
-    def _sum(self) -> float:
-        operands = array_forms.operands(self.work, self.coordinates)
-        return float(np.sum([self._meaning(operands | {"x": x})[0].sum() for x in operands["x"]]))
+    def _sample(self) -> Sample:
+        if isinstance(self.work, ArrayRow):
+            return _array_sample(self.work, self.host_arrays)
+        return _point_sample(self.work, self.coordinates | self.host_arrays)

@@ -77,12 +77,18 @@ def check(case: Case, contender: Contender) -> int:
     return peak
 
 
+def _is_settled(times: list[float], ours: float) -> bool:
+    """Three rounds settle a ratio that is far from any target, and one if it is slow as well."""
+    if times[0] > max(8 * ours, 0.4):
+        return True
+    return len(times) >= 3 and min(times) >= min(4 * ours, 1.0)
+
+
 def medians(contenders: list[Contender], rounds: int, stopwatch: Stopwatch) -> dict[str, float]:
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, own in zip(contenders, times, strict=True):
-            # Three rounds settle a ratio that is far from any target.
-            if len(own) < 3 or min(own) < min(4 * statistics.median(times[0]), 1.0):
+            if not own or not _is_settled(own, statistics.median(times[0])):
                 own.append(stopwatch(contender))
     best: dict[str, float] = {}
     for contender, own in zip(contenders, times, strict=True):

@@ -13,8 +13,9 @@ import numpy as np
 
 import gridjit as gj
 
-from . import dialects
-from .case import Case, aligned
+from . import dialects, loops
+from .array_rows import ArrayRow
+from .case import Case, aligned, traffic
 from .harness import Contender
 from .workloads import Workload
 
@@ -95,12 +96,17 @@ def _compiled(source: str) -> Any:
 
 def cpp_peer(case: Case) -> Iterator[Contender]:
     work = case.work
-    if work.kind == "point":
+    if isinstance(work, ArrayRow):
+        addresses = [ctypes.c_void_p(a.ctypes.data) for a in (case.out, *case.arrays.values())]
+        for source in work.loops:
+            compiled = _compiled(loops.for_cpp(work, source))
+            yield Contender("C++", functools.partial(compiled, *addresses))
+        return
+    if work.is_stencil:
+        functions = [library().stencil]
+    else:
         styles = (False, True) if "where" in work.python else (False,)
         functions = [_compiled(_loop_source(work, is_eager)) for is_eager in styles]
-    else:
-        name = "stencil" if work.kind == "stencil" else f"commutator_{work.order.lower()}"
-        functions = [getattr(library(), name)]
     arrays = _pointers((case.coordinates | case.arrays).values())
     arguments = arrays, _constants(work), ctypes.c_long(work.shape[-1])
 
@@ -119,7 +125,9 @@ def cpp_peer(case: Case) -> Iterator[Contender]:
 
 def muparser_peer(case: Case) -> Iterator[Contender]:
     work = case.work
-    if work.arrays or work.is_fresh or work.dtype != "float64" or "erf" in work.python:
+    if isinstance(work, ArrayRow) or work.arrays:
+        return
+    if work.is_fresh or work.dtype != "float64" or "erf" in work.python:
         return
     patterns = {"**": "({}^{})", "where": "({} ? {} : {})"}
     definitions, (result,) = dialects.statements(work.python)
@@ -145,9 +153,11 @@ def muparser_peer(case: Case) -> Iterator[Contender]:
 def ceiling(case: Case) -> Iterator[Contender]:
     """A fill of as many bytes as the row writes, or if it reads, a copy with as much traffic."""
     if not case.work.arrays:
-        run = functools.partial(library().fill, case.out.ctypes, ctypes.c_size_t(case.work.traffic))
+        run = functools.partial(
+            library().fill, case.out.ctypes, ctypes.c_size_t(traffic(case.work))
+        )
     else:
-        half = case.work.traffic // 128 * 64
+        half = traffic(case.work) // 128 * 64
         spare = aligned((2, half), "uint8")
         run = functools.partial(
             library().copy, spare[0].ctypes, spare[1].ctypes, ctypes.c_size_t(half)

@@ -1,12 +1,14 @@
 """Numba, with parallel loops and fastmath."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from . import dialects
+from . import dialects, loops
+from .array_rows import ArrayRow
 from .case import Case
 from .harness import Contender
 from .workloads import Workload
@@ -18,25 +20,11 @@ for i in prange(1, len(u) - 1):
             out[i,j,k+1] = (u[i-1,j,k+1] + u[i+1,j,k+1] + u[i,j-1,k+1] + u[i,j+1,k+1]
                             + u[i,j,k] + u[i,j,k+2] - 6*u[i,j,k+1])
 """
-_ELEMENT = """
-s = (ueq[n,n,k] - ueq[m,m,k])*xi[n,m,k]
-for j in range(4):
-    s += u[n,j,k]*xi[j,m,k] - xi[n,j,k]*u[j,m,k]
-out[n,m,k] = 1j*G2*E*s - (1j*G1*(W[n,k] - W[m,k]) + gamma[n,m])*u[n,m,k]
-"""
 
 
-def _nested(loops: list[str], body: list[str]) -> list[str]:
-    lines = [f"{'    ' * depth}for {loop}:" for depth, loop in enumerate(loops)]
-    return lines + ["    " * len(loops) + line for line in body]
-
-
-def _commutator(work: Workload) -> list[str]:
-    loops = ["k in prange(u.shape[2])", "m in range(4)", "n in range(4)"]
-    if work.order == "C":
-        loops = ["block in prange((u.shape[2] + 511) // 512)", "n in range(4)", "m in range(4)"]
-        loops.append("k in range(512*block, min(512*block + 512, u.shape[2]))")
-    return _nested(loops, _ELEMENT.strip().splitlines())
+def _nested(heads: list[str], body: list[str]) -> list[str]:
+    lines = [f"{'    ' * depth}for {head}:" for depth, head in enumerate(heads)]
+    return lines + ["    " * len(heads) + line for line in body]
 
 
 def _point(work: Workload) -> list[str]:
@@ -51,32 +39,37 @@ def _point(work: Workload) -> list[str]:
         left = "total +=" if work.is_sum else f"out[{place}] ="
         body.append(f"{left} {dialects.spell(result, patterns)}")
     widest = next((d for d, r in enumerate(work.ranges) if len(r) > 3), 0)
-    loops = [
+    heads = [
         f"i{d} in {'prange' if d == widest else 'range'}({r.start}, {r.stop})"
         for d, r in enumerate(work.ranges)
     ]
-    lines = _nested(loops, body)
+    lines = _nested(heads, body)
     return ["total = 0.0", *lines, "out[()] = total"] if work.is_sum else lines
 
 
-def compiled_loop(work: Workload) -> Any:
-    """It takes `out`, the axes or arrays, and the constants."""
+def _compiled(parameters: list[str], lines: list[str], dtype: str) -> Any:
     import numba
 
-    parameters = [*work.axes, *work.arrays]
-    if work.kind == "point":
-        lines, parameters = _point(work), [f"all_{name}" for name in parameters]
-    else:
-        lines = _STENCIL.strip().splitlines() if work.kind == "stencil" else _commutator(work)
-    names = vars(math) | {"prange": numba.prange, "Real": np.dtype(work.dtype).type}
-    signature = ", ".join(["out", *parameters, *work.constants])
-    loop = dialects.define(signature, [*lines, "return out"], names)
-    return numba.njit(parallel=True, fastmath=True, error_model="numpy")(loop)
+    names = vars(math) | {"prange": numba.prange, "simd": range, "unrolled": range}
+    names |= {"Real": np.dtype(dtype).type, "float32": np.float32, "uint64": np.uint64}
+    loop = dialects.define(", ".join(parameters), lines, names | {"empty": np.empty})
+    is_parallel = any("prange" in line for line in lines)
+    return numba.njit(parallel=is_parallel, fastmath=True, error_model="numpy")(loop)
 
 
 def numba_peer(case: Case) -> Iterator[Contender]:
     work = case.work
-    loop = compiled_loop(work)
+    if isinstance(work, ArrayRow):
+        flat = [a.reshape(-1, order="A") for a in (case.out, *case.arrays.values())]
+        for source in work.loops:
+            loop = _compiled(["out", *work.arrays], loops.for_numba(work, source), work.dtype)
+            yield Contender("Numba", functools.partial(loop, *flat))
+        return
+    if work.is_stencil:
+        lines, parameters = _STENCIL.strip().splitlines(), list(work.arrays)
+    else:
+        lines, parameters = _point(work), [f"all_{name}" for name in (*work.axes, *work.arrays)]
+    loop = _compiled(["out", *parameters, *work.constants], [*lines, "return out"], work.dtype)
     arguments = [*case.coordinates.values(), *case.arrays.values(), *work.constants.values()]
     if work.is_fresh:
         yield Contender("Numba", lambda: loop(np.empty(work.shape), *arguments), lambda r: r)

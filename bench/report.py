@@ -1,9 +1,13 @@
 """The table and the chart."""
 
 import pathlib
+import statistics
 from collections.abc import Iterator
 
 from .rows import Measured
+
+MOST_MEGABYTES = 64
+LEAST_MEAN = 1.5
 
 
 def figure(value: float) -> str:
@@ -16,19 +20,32 @@ def figure(value: float) -> str:
     )
 
 
-def _verdicts(row: Measured) -> Iterator[str]:
-    def verdict(text: str, is_met: bool) -> str:
-        return text if is_met else f"**missed:** {text}"
+def _verdict(text: str, is_met: bool) -> str:
+    return text if is_met else f"**missed:** {text}"
 
-    target = row.target
+
+def _verdicts(row: Measured) -> Iterator[str]:
+    target, either = row.target, {}
     if target.speedup is not None and row.speedup is not None:
-        yield verdict(f"{figure(row.speedup)} ≥ {target.speedup:g}", row.speedup >= target.speedup)
+        text = f"{figure(row.speedup)} ≥ {target.speedup:g}"
+        either[f"{text} of {target.over}" if target.over else text] = row.speedup >= target.speedup
     if target.of_ceiling is not None and "ceiling" in row.seconds:
         share = row.ratio("ceiling")
-        yield verdict(f"{share:.0%} ≥ {target.of_ceiling:.0%}", share >= target.of_ceiling)
-    if target.per_point is not None and row.per_point is not None:
-        text = f"{row.per_point:.2f} ≤ {target.per_point:g} of {row.like}"
-        yield verdict(text, row.per_point <= target.per_point)
+        either[f"{share:.0%} ≥ {target.of_ceiling:.0%}"] = share >= target.of_ceiling
+    if either:
+        yield _verdict(" or ".join(either), any(either.values()))
+    if target.of_like is not None:
+        times = 1 / row.ratio(row.like)
+        yield _verdict(f"{times:.2f} ≤ {target.of_like:g} of {row.like}", times <= target.of_like)
+    if row.megabytes is not None and row.megabytes > MOST_MEGABYTES:
+        yield _verdict(f"{row.megabytes:.0f} ≤ {MOST_MEGABYTES} MB", is_met=False)
+
+
+def mean(rows: list[Measured]) -> Iterator[str]:
+    if ratios := [row.speedup for row in rows if row.is_in_mean and row.speedup is not None]:
+        value = statistics.geometric_mean(ratios)
+        verdict = _verdict(f"{figure(value)} ≥ {LEAST_MEAN:g}", value >= LEAST_MEAN)
+        yield f"The geometric mean of {len(ratios)} array rows, without those of BLAS: {verdict}"
 
 
 def _line(cells: list[str]) -> str:

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import gridjit as gj
 
 from . import array_peers, cuda_driver, cuda_peers, harness, native_peers, numba_peer, tracing_peers
-from .case import Case
+from .array_rows import ArrayRow
+from .case import Case, Work, options_of, written_bytes
 from .harness import Contender
-from .workloads import Target, Workload
+from .row import Target
 
 Peer: TypeAlias = Callable[[Case], Iterator[Contender]]
 PEERS: dict[str, Peer] = {
@@ -37,7 +38,7 @@ def is_stand_in() -> bool:
 
 def default_peers(device: str) -> list[str]:
     if device == "cpu":
-        return ["C++", "JAX", "Numba", "NumPy", "numexpr", "muparser"]
+        return ["C++", "JAX", "torch.compile", "Numba", "NumPy", "numexpr", "muparser"]
     modules = {"CuPy": "cupy", "torch.compile": "torch", "JAX": "jax"}
     found = [peer for peer, module in modules.items() if importlib.util.find_spec(module)]
     return ["CUDA"] if is_stand_in() else ["CUDA", *found]
@@ -49,34 +50,32 @@ class Measured:
     seconds: dict[str, float]  # By contender.
     target: Target
     megabytes: float | None  # On a CPU.
-    like: str = ""
-    per_point: float | None = None  # Its time for a point, over that of the row `like`.
+    like: str = ""  # The name of the contender that is gridjit on another formula.
+    is_in_mean: bool = False
 
     def ratio(self, contender: str) -> float:
         return self.seconds[contender] / self.seconds["gridjit"]
 
     @property
     def speedup(self) -> float | None:
-        return min(
-            (self.ratio(peer) for peer in self.target.among or PEERS if peer in self.seconds),
-            default=None,
-        )
+        peers = [self.target.over] if self.target.over else list(PEERS)
+        return min((self.ratio(peer) for peer in peers if peer in self.seconds), default=None)
 
 
 def _gridjit(case: Case, name: str, math: str) -> Contender:
     """The default call: it goes from the formula's text, and returns when it has finished."""
     work = case.work
-    options: dict[str, Any] = {"components": work.components, "region": work.region or None}
-    options |= {
-        "math": None if math == "precise" else math,
-        "out": None if work.is_fresh else case.out,
-    }
-    options |= {"precision": "single" if work.dtype == "float32" else None}
-    options |= {"device": None if case.device == "cpu" else case.device}
+    out = None if work.is_fresh else case.out
+    if isinstance(work, ArrayRow) and work.results:
+        out = dict(zip(work.results, case.out, strict=True))
+    options: dict[str, Any] = {"math": None if math == "precise" else math, "out": out}
+    options |= {"device": None if case.device == "cpu" else case.device, **options_of(work)}
+    # Where the call itself is what takes the time, it is the one that most people make.
+    evaluate = gj.eval if work.is_short else gj.Engine(disk_cache_bytes=0).eval
     run = functools.partial(
-        gj.Engine(disk_cache_bytes=0).eval,
+        evaluate,
         work.formula,
-        case.axes,
+        case.axes or None,
         case.arrays | work.constants,
         **{name: value for name, value in options.items() if value is not None},
     )
@@ -84,7 +83,7 @@ def _gridjit(case: Case, name: str, math: str) -> Contender:
 
 
 def measure(
-    work: Workload,
+    work: Work,
     device: str,
     peers: Mapping[str, Peer],
     rounds: int,
@@ -94,25 +93,29 @@ def measure(
     gc.collect()
     case = Case(work, device)
     contenders = [_gridjit(case, "gridjit", "precise"), _gridjit(case, "fast", "fast")]
-    peak = harness.check(case, contenders[0]) - (case.work.traffic if work.is_fresh else 0)
+    peak = harness.check(case, contenders[0]) - (written_bytes(work) if work.is_fresh else 0)
     harness.check(case, contenders[1])
     wanted = [*(peers if work.peers is None else work.peers), "ceiling"]
     makers = {name: peer for name, peer in peers.items() if name in wanted}
-    is_small = device == "cpu" and work.points < 10**5 and rounds > 1
-    if work.is_sum or is_small:
+    if not work.has_ceiling:
         makers.pop("ceiling", None)
     for name, make in makers.items():
         announce(name)
         for contender in make(case):
             harness.check(case, contender)
             contenders.append(contender)
-    if work.like:
-        announce("like")
+    measured = Measured(work.name, {}, work.gpu, None)
+    if device == "cpu":
+        measured.target, measured.megabytes = work.cpu, max(peak, 0) / 1e6
+        measured.is_in_mean = isinstance(work, ArrayRow) and work.is_in_mean
+    if isinstance(work, ArrayRow) and work.like:
+        measured.like = work.like.name
+        announce(measured.like)
         other = Case(work.like, device)
-        contenders.append(_gridjit(other, "like", "precise"))
+        contenders.append(_gridjit(other, measured.like, "precise"))
         harness.check(other, contenders[-1])
 
-    stopwatch: harness.Stopwatch = harness.warm_seconds if is_small else harness.host_seconds
+    stopwatch: harness.Stopwatch = harness.warm_seconds if work.is_short else harness.host_seconds
     if device != "cpu":
         stopwatch = functools.partial(cuda_driver.seconds_to_finish, 1 if is_stand_in() else 5)
 
@@ -120,12 +123,5 @@ def measure(
         announce(contender.name)
         return stopwatch(contender)
 
-    seconds = harness.medians(contenders, rounds, timed)
-    if device == "cpu":
-        measured = Measured(work.name, seconds, work.cpu, max(peak, 0) / 1e6)
-    else:
-        measured = Measured(work.name, seconds, work.gpu, None)
-    if work.like:
-        measured.like = work.like.name
-        measured.per_point = work.like.points / work.points / measured.ratio("like")
+    measured.seconds = harness.medians(contenders, rounds, timed)
     return measured

@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from . import rows
+from .case import Work
 from .rows import Measured, Peer
-from .workloads import Workload
 
 # Past this, each row would only pay for another worker.
 MOST_FAILURES = 2
@@ -43,7 +43,7 @@ class Supervisor:
         self._worker: tuple[BaseProcess, Connection] | None = None
         self.failures: collections.Counter[str] = collections.Counter()
 
-    def measure(self, work: Workload) -> Measured | None:
+    def measure(self, work: Work) -> Measured | None:
         """None if gridjit itself failed. Each failure is printed and counted."""
         peers = {x: peer for x, peer in self._peers.items() if self.failures[x] < MOST_FAILURES}
         while True:
@@ -67,7 +67,7 @@ class Supervisor:
             process.join()
         self._worker = None
 
-    def _attempt(self, work: Workload, peers: Mapping[str, Peer]) -> tuple[str, Measured | str]:
+    def _attempt(self, work: Work, peers: Mapping[str, Peer]) -> tuple[str, Measured | str]:
         """Whose turn it last was, and the result or what went wrong."""
         if self._worker is None:
             context = multiprocessing.get_context("spawn")

@@ -1,44 +1,23 @@
-"""The rows: what each computes, and its targets."""
+"""The rows that are a formula of a point, as on a grid, and their targets on a GPU."""
 
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-
-@dataclasses.dataclass(frozen=True)
-class Target:
-    speedup: float | None = None  # Over the fastest peer.
-    among: tuple[str, ...] | None = None  # The peers that count for that, by default all.
-    of_ceiling: float | None = None
-    per_point: float | None = None  # The most that its time may be, over that of `Workload.like`.
+from .row import LEVEL, NEAR_COPY, NEAR_FILL, Input, Row
 
 
 @dataclasses.dataclass(frozen=True)
-class Workload:
-    name: str
-    formula: str
-    shape: tuple[int, ...]
+class Workload(Row):
+    """If it has arrays, it has no axes."""
+
     # The formula of a point in Python's syntax, from which the peers are written.
     source: str = ""
-    # If it has arrays, it has no axes.
-    arrays: tuple[str, ...] = ()
-    constants: dict[str, float] = dataclasses.field(default_factory=dict)
-    dtype: str = "float64"
     region: tuple[slice, ...] = ()
     components: str | None = None
-    order: Any = "C"
     is_sum: bool = False
     known_sum: float | None = None
-    is_fresh: bool = False  # Each call allocates its result.
-    # Names the peers that are written by hand: "stencil" or "commutator".
-    kind: str = "point"
-    peers: tuple[str, ...] | None = None  # By default, all that can compute it.
-    like: "Workload | None" = None
-    cpu: Target = Target()
-    gpu: Target = Target()
+    is_stencil: bool = False  # Its peers are written by hand.
 
     @property
     def axes(self) -> str:
@@ -67,21 +46,6 @@ class Workload:
         return 0 if self.components == "first" else -1
 
     @property
-    def traffic(self) -> int:
-        """The bytes that must be read and written."""
-        written = (
-            self.points
-            * np.dtype(self.dtype).itemsize
-            * (len(self.shape) if self.components else 1)
-        )
-        types = map(self.array_type, self.arrays)
-        return written + sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in types)
-
-    def array_type(self, name: str) -> tuple[tuple[int, ...], str]:
-        shape = {"W": self.shape[1:], "gamma": self.shape[:2]}.get(name)
-        return (shape, "float64") if shape else (self.shape, self.dtype)
-
-    @property
     def out_shape(self) -> tuple[int, ...]:
         if self.components is None:
             return () if self.is_sum else self.shape
@@ -95,12 +59,6 @@ STENCIL = (
     "out[i,j,k] = u[i-1,j,k] + u[i+1,j,k] + u[i,j-1,k] + u[i,j+1,k] + u[i,j,k-1] + u[i,j,k+1]"
     " - 6*u[i,j,k]"
 )
-COMMUTATOR = """
-s = sum(u[n,j,k]*xi[j,m,k] - xi[n,j,k]*u[j,m,k] for j)
-du[n,m,k]  = -1im*G1*(W[n,k] - W[m,k])*u[n,m,k]
-du[n,m,k] += 1im*G2*E*(s + (ueq[n,n,k] - ueq[m,m,k])*xi[n,m,k])
-du[n,m,k] -= gamma[n,m]*u[n,m,k]
-"""
 # A plasma's density: ramps along z, a channel round the axis, and a bubble behind the pulse.
 DECK = """
 r2 = x*x + y*y
@@ -113,14 +71,10 @@ n0*ramp*channel*bubble
 """
 DECK_CONSTANTS = {"n0": 1.7, "z0": -2.5, "up": 1.0, "z1": 2.0, "down": 0.4, "rc": 2.2}
 DECK_CONSTANTS |= {"depth": 0.3, "wall": 0.2, "zb": 0.3, "rb": 1.5, "hollow": 0.9, "lb": 2.5}
-PYTHON_PEERS = "JAX", "Numba", "NumPy", "numexpr"
-WRITES = Target(speedup=1, of_ceiling=0.85)
-READS = Target(speedup=1, of_ceiling=0.75)
-LEVEL = Target(speedup=1)
 
 
 def gauss(size: int, dtype: str = "float64") -> Workload:
-    return Workload("gauss", GAUSS, (size,) * 3, dtype=dtype, cpu=Target(1.8), gpu=WRITES)
+    return Workload("gauss", GAUSS, (size,) * 3, dtype=dtype, gpu=NEAR_FILL)
 
 
 def grids(size: int, dtype: str) -> Iterator[Workload]:
@@ -128,10 +82,10 @@ def grids(size: int, dtype: str) -> Iterator[Workload]:
     first = gauss(size, dtype)
     vary = dataclasses.replace
     yield first
-    yield vary(first, name="vortex", formula="sin(x)*cos(y)*cos(z)", cpu=Target(2, of_ceiling=0.85))
-    yield vary(first, name="ripple", formula=RIPPLE, cpu=Target(1.2), gpu=LEVEL)
+    yield vary(first, name="vortex", formula="sin(x)*cos(y)*cos(z)")
+    yield vary(first, name="ripple", formula=RIPPLE, gpu=LEVEL)
     region = slice(1, -1), slice(2, -1), slice(1, -1)
-    yield vary(first, name="interior", region=region, like=first, cpu=Target(per_point=1.15))
+    yield vary(first, name="interior", region=region)
     for rank in range(2, 9):
         yield vary(
             first,
@@ -140,8 +94,6 @@ def grids(size: int, dtype: str) -> Iterator[Workload]:
             source="exp(-({}))".format("+".join(f"{x}^2" for x in "xyzuvwpq"[:rank])),
             shape=(int(size ** (3 / rank) + 1e-6),) * rank,
             peers=None if rank == 8 else ("C++", "CUDA"),
-            like=first,
-            cpu=Target(per_point=1.25),
         )
 
 
@@ -154,55 +106,33 @@ def coordinates(size: int, dtype: str) -> Iterator[Workload]:
             "x, y, z",
             dtype=dtype,
             components=place,
-            cpu=Target(of_ceiling=0.8),
-            gpu=WRITES,
+            gpu=NEAR_FILL,
         )
 
 
 def others(size: int) -> Iterator[Workload]:
     cube = (size,) * 3
-
-    def scaled(at_384: int) -> int:
-        return max(at_384 * size**3 // 384**3, 20)
-
     yield Workload(
         "stencil",
         STENCIL,
         cube,
         "west + east + south + north + down + up - 6*u",
-        ("u",),
+        arrays={"u": Input(cube)},
         region=(slice(1, -1),) * 3,
-        kind="stencil",
-        cpu=Target(1.2),
-        gpu=READS,
-    )
-    in_c = Workload(
-        "commutator C",
-        COMMUTATOR,
-        (4, 4, scaled(400_000)),
-        arrays=("u", "xi", "ueq", "W", "gamma"),
-        constants={"G1": 0.3, "G2": 0.7, "E": 1.1},
-        dtype="complex128",
-        kind="commutator",
-        cpu=Target(2),
-        gpu=READS,
-    )
-    yield in_c
-    yield dataclasses.replace(
-        in_c, name="commutator F", order="F", like=in_c, cpu=Target(2, per_point=1.5)
+        is_stencil=True,
+        gpu=NEAR_COPY,
     )
     term = f"{GAUSS}*cos(x*y*z)"
-    yield Workload("integral", f"sum({term})", cube, term, is_sum=True, cpu=Target(1.7), gpu=LEVEL)
-    three = ("a", "b", "c")
-    yield Workload(
-        "arrays", "2*a + 3*b*c", (scaled(50_000_000),), "", three, cpu=Target(1.1), gpu=READS
-    )
-    yield Workload("deck", DECK, cube, constants=DECK_CONSTANTS, cpu=Target(1.5), gpu=LEVEL)
+    yield Workload("integral", f"sum({term})", cube, term, is_sum=True, has_ceiling=False)
+    line = (max(50_000_000 * size**3 // 384**3, 20),)
+    three = dict.fromkeys("abc", Input(line))
+    yield Workload("arrays", "2*a + 3*b*c", line, arrays=three, gpu=NEAR_COPY)
+    yield Workload("deck", DECK, cube, constants=DECK_CONSTANTS)
 
 
 def kinds(size: int) -> Iterator[Workload]:
     """Other formulas and shapes, so that no tuning fits the rows above alone."""
-    first = dataclasses.replace(gauss(size), cpu=LEVEL, gpu=LEVEL)
+    first = dataclasses.replace(gauss(size), gpu=LEVEL)
     vary = dataclasses.replace
     side = math.isqrt(size**3 // 3)
     yield vary(first, name="odd extents", shape=(size - 1, size - 5, size + 5))
@@ -227,6 +157,7 @@ def kinds(size: int) -> Iterator[Workload]:
         source=squares,
         shape=(n,) * 3,
         is_sum=True,
+        has_ceiling=False,
         known_sum=9 * n**3 * (n + 1) / (n - 1),
         peers=("C++", "Numba"),
     )
@@ -236,14 +167,8 @@ def cpu_rows(size: int) -> Iterator[Workload]:
     yield from grids(size, "float64")
     yield from coordinates(size, "float32")
     yield from others(size)
-    yield Workload("small", "exp(-x*x-y*y)", (128, 128), cpu=Target(2, among=PYTHON_PEERS))
-    yield dataclasses.replace(
-        gauss(round(size * 10 ** (1 / 3))),
-        name="tenfold",
-        peers=(),
-        like=gauss(size),
-        cpu=Target(per_point=1),
-    )
+    yield Workload("small", "exp(-x*x-y*y)", (128, 128), is_short=True, has_ceiling=False)
+    yield dataclasses.replace(gauss(round(size * 10 ** (1 / 3))), name="tenfold", peers=())
     yield from kinds(size)
 
 
@@ -251,7 +176,7 @@ def gpu_rows(size: int) -> Iterator[Workload]:
     # Singles get twice the points, for as many bytes.
     for dtype, own in (("float64", size), ("float32", size * 63 // 50)):
         for row in (*grids(own, dtype), *coordinates(own, dtype)):
-            yield dataclasses.replace(row, name=f"{row.name} f{dtype[-2:]}", like=None)
+            yield dataclasses.replace(row, name=f"{row.name} f{dtype[-2:]}")
     for row in others(size):
         yield row
         if row.is_sum:
