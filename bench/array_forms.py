@@ -41,7 +41,11 @@ def turned(work: Workload | ArrayRow, array: Any) -> Any:
     return array.T if work.order == "F" else array
 
 
-def defined(work: ArrayRow, source: str, xp: Any) -> Callable[..., Any]:
+def _pair(real: Any, imag: Any) -> Any:
+    return real + 1j * imag
+
+
+def defined(work: ArrayRow, source: str, xp: Any, pair: Any = _pair) -> Callable[..., Any]:
     """Takes the turned arrays, and `part` or `out`, by name. It returns its last expression."""
     tree = ast.parse(textwrap.dedent(source))
     for node in ast.walk(tree):
@@ -52,7 +56,7 @@ def defined(work: ArrayRow, source: str, xp: Any) -> Callable[..., Any]:
         tree.body[-1] = ast.Return(last.value)
     parameters = ", ".join([*work.arrays, "part=slice(None)", "out=None"])
     function: Callable[..., Any] = dialects.define(
-        parameters, ast.unparse(tree).splitlines(), work.numbers | {"xp": xp}
+        parameters, ast.unparse(tree).splitlines(), work.numbers | {"xp": xp, "pair": pair}
     )
     return function
 

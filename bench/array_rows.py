@@ -17,7 +17,7 @@ class ArrayRow(Row):
 
     extents: dict[str, int]
     # Expressions of whole arrays in the library `xp`, which give the slice `part` of the result.
-    # The first is also the reference.
+    # The first is also the reference. `pair` makes complex numbers of their parts.
     forms: tuple[str, ...]
     # How much of the result's axis `batch` keeps the first form's temporaries in the cache.
     # With none, there is only the whole.
@@ -65,7 +65,7 @@ def commutator(size: int, bands: int, order: str) -> ArrayRow:
         s = (level[:,None,:] - level[None,:,:])*xi
         for j in range(B):
             s = s + u[:,j,None,:]*xi[None,j,:,:] - xi[:,j,None,:]*u[None,j,:,:]
-        s*(G2*E)*1j - u*(G1*(W[:,None,:] - W[None,:,:]))*1j - u*gamma[:,:,None]"""
+        s*(1j*G2*E) - u*pair(gamma[:,:,None], G1*(W[:,None,:] - W[None,:,:]))"""
     in_c = """
         for block in prange((N + BLOCK - 1)//BLOCK):
             for n in range(B):
@@ -81,6 +81,25 @@ def commutator(size: int, bands: int, order: str) -> ArrayRow:
                             s += u[n,j,k]*xi[j,m,k] - xi[n,j,k]*u[j,m,k]
                         rate = complex(gamma[n,m], G1*(W[n,k] - W[m,k]))
                         out[n,m,k] = complex(0.0, G2*E)*s - rate*u[n,m,k]"""
+    # GCC leaves that one scalar, but not with the parts of the numbers apart.
+    in_fortran_by_parts = """
+        for k in prange(N):
+            z = empty(B, B, 4)
+            level = empty(B, 2)
+            for m in range(B):
+                level[m,0], level[m,1] = ueq[m,m,k].real, ueq[m,m,k].imag
+                for n in simd(B):
+                    z[n,m,0], z[n,m,1] = u[n,m,k].real, u[n,m,k].imag
+                    z[n,m,2], z[n,m,3] = xi[n,m,k].real, xi[n,m,k].imag
+            for m in range(B):
+                for n in simd(B):
+                    s = complex(level[n,0] - level[m,0], level[n,1] - level[m,1])
+                    s = s*complex(z[n,m,2], z[n,m,3])
+                    for j in unrolled(B):
+                        s += (complex(z[n,j,0], z[n,j,1])*complex(z[j,m,2], z[j,m,3])
+                              - complex(z[n,j,2], z[n,j,3])*complex(z[j,m,0], z[j,m,1]))
+                    rate = complex(gamma[n,m], G1*(W[n,k] - W[m,k]))
+                    out[n,m,k] = complex(0.0, G2*E)*s - rate*complex(z[n,m,0], z[n,m,1])"""
     return ArrayRow(
         f"commutator {order}" if bands == 4 else f"commutator {bands} {order}",
         formula,
@@ -94,7 +113,7 @@ def commutator(size: int, bands: int, order: str) -> ArrayRow:
         forms=(form,),
         block=8192 // bands**2,
         batch=2,
-        loops=((in_c if order == "C" else in_fortran) + element,),
+        loops=(in_c + element,) if order == "C" else (in_fortran + element, in_fortran_by_parts),
         cpu=Target(1.2, of_ceiling=0.8),
         gpu=NEAR_COPY,
     )

@@ -16,6 +16,7 @@ C_TYPES = {"float64": "double", "float32": "float", "complex128": "complex"}
 C_TYPES |= {"int64": "long long", "uint8": "unsigned char"}
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "/"}
 _SYMBOLS |= {ast.Mod: "%"}
+_OPENMP = {"prange": "#pragma omp parallel for", "simd": "#pragma omp simd"}
 # GCC vectorises a plain pair more readily than std::complex.
 _HEAD = """
 #include <cmath>
@@ -85,6 +86,8 @@ def _expression(node: ast.expr) -> str:
             return f"{value}LL" if isinstance(value, int) else repr(value)
         case ast.Subscript(array, index):
             return f"{_expression(array)}[{_expression(index)}]"
+        case ast.Attribute(value, part):
+            return f"{_expression(value)}.{'x' if part == 'real' else 'y'}"
         case ast.UnaryOp(ast.USub(), operand):
             return f"(-{_expression(operand)})"
         case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
@@ -133,10 +136,10 @@ def _statements(body: list[ast.stmt], outer: set[str], is_top: bool = False) -> 
             case ast.For(ast.Name(i), ast.Call(ast.Name(kind), bounds), inner):
                 first, last = ["0", *map(_expression, bounds)][-2:]
                 yield f"{{ const long long {i}_end = {last};"
-                if kind == "prange":
-                    yield " ".join(["#pragma omp parallel for", *_reductions(node, known)])
-                elif kind != "range":
-                    yield {"simd": "#pragma GCC ivdep", "unrolled": "#pragma GCC unroll 32"}[kind]
+                if kind in _OPENMP:
+                    yield " ".join([_OPENMP[kind], *sorted(set(_reductions(node, known)))])
+                elif kind == "unrolled":
+                    yield "#pragma GCC unroll 32"
                 yield f"for (long long {i} = {first}; {i} < {i}_end; ++{i}) {{"
                 yield from (*_statements(inner, known), "}}")
             case _:

@@ -18,11 +18,11 @@ Compute = Callable[[Any], Any]
 _MOST_TEMPORARY_BYTES = 10**9
 
 
-def _forms(work: ArrayRow, xp: Any) -> list[Compute]:
+def _forms(work: ArrayRow, xp: Any, **names: Any) -> list[Compute]:
     def of(form: Callable[..., Any]) -> Compute:
         return lambda given: form(**given)
 
-    return [of(array_forms.defined(work, source, xp)) for source in work.forms]
+    return [of(array_forms.defined(work, source, xp, **names)) for source in work.forms]
 
 
 def _mapped(work: ArrayRow, compute: Compute, given: Any) -> Any:
@@ -96,9 +96,7 @@ class _Pair:
     def __sub__(self, other: "_Pair") -> "_Pair":
         return _Pair(self.real - other.real, self.imag - other.imag)
 
-    def __mul__(self, other: Any) -> "_Pair":
-        if not isinstance(other, _Pair | complex):
-            return _Pair(self.real * other, self.imag * other)
+    def __mul__(self, other: "_Pair | complex") -> "_Pair":
         real = self.real * other.real - self.imag * other.imag
         return _Pair(real, self.real * other.imag + self.imag * other.real)
 
@@ -119,7 +117,7 @@ def torch_peer(case: Case) -> Iterator[Contender]:
     given: dict[str, Any] = {name: shared(array) for name, array in case.arrays.items()}
     if isinstance(work, ArrayRow):
         region: tuple[slice, ...] = ()
-        ways = _forms(work, torch)
+        ways = _forms(work, torch, pair=_Pair)
     else:
         functions = {name: getattr(torch, name) for name in (*array_forms.FUNCTIONS, "erf")}
         ways = [array_forms.whole_result(work, torch, functions)]
