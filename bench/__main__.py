@@ -83,7 +83,7 @@ def main() -> None:
         return is_named and not name.startswith(tuple(arguments.skip))
 
     if arguments.instructions:
-        wanted = (work for work in workloads.gpu_rows(size) if is_wanted(work.name))
+        wanted = (work for work in _table_rows(size, False, arguments.only) if is_wanted(work.name))
         print(*instructions.table(wanted), sep="\n")
         return
     if arguments.sweep:

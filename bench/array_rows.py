@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from . import array_kernels
 from .row import NEAR_COPY, Input, Row, Target
 
 
@@ -26,6 +27,7 @@ class ArrayRow(Row):
     is_pairwise: bool = False  # Its temporaries are far larger than its arrays.
     in_place: tuple[str, ...] = ()  # Calls that write `out`, for NumPy and CuPy.
     loops: tuple[str, ...] = ()  # For C++ and Numba, in the dialect of loops.py.
+    launches: Sequence[array_kernels.Launch] = ()
     results: tuple[str, ...] = ()  # The names of the result's rows, if gridjit has them apart.
     like: "ArrayRow | None" = None
     is_in_mean: bool = True
@@ -114,6 +116,7 @@ def commutator(size: int, bands: int, order: str) -> ArrayRow:
         block=8192 // bands**2,
         batch=2,
         loops=(in_c + element,) if order == "C" else (in_fortran + element, in_fortran_by_parts),
+        launches=array_kernels.commutator(bands, n, order),
         cpu=Target(1.2, of_ceiling=0.8),
         gpu=NEAR_COPY,
     )
@@ -143,6 +146,7 @@ def matrix_product(size: int) -> ArrayRow:
         forms=("a @ b",),
         in_place=(MATMUL,),
         loops=(loop,),
+        launches=array_kernels.matrix_product(n),
         has_ceiling=False,
         is_in_mean=False,
         cpu=Target(0.6, "NumPy"),
@@ -167,6 +171,7 @@ def matrix_by_vector(size: int) -> ArrayRow:
         forms=("a @ b",),
         in_place=(MATMUL,),
         loops=(loop,),
+        launches=array_kernels.matrix_by_vector(n),
         is_in_mean=False,
         cpu=Target(0.9, "NumPy"),
     )
@@ -192,6 +197,7 @@ def batch_first(size: int, side: int) -> ArrayRow:
         block=32_768 // side**2,
         in_place=(MATMUL,),
         loops=(loop,),
+        launches=array_kernels.batch_first(side, shape[0]),
         cpu=Target(1.3),
     )
 
@@ -218,6 +224,7 @@ def batch_last(size: int, side: int) -> ArrayRow:
         batch=2,
         in_place=("out[...] = xp.einsum('ikn,kjn->ijn', a, b)",),
         loops=(loop,),
+        launches=array_kernels.batch_last(side, shape[2]),
         cpu=Target(1.3),
     )
 
@@ -260,6 +267,7 @@ def n_body(size: int) -> ArrayRow:
         block=2,
         is_pairwise=True,
         loops=(loop,),
+        launches=array_kernels.n_body(n),
         has_ceiling=False,
         cpu=Target(1.3),
     )
@@ -310,6 +318,7 @@ def kernel_sum(size: int) -> ArrayRow:
         block=1,
         is_pairwise=True,
         loops=(along_dimensions, along_points),
+        launches=array_kernels.kernel_sum(n),
         has_ceiling=False,
         cpu=Target(2),
     )
@@ -359,6 +368,7 @@ def nearest_centre(size: int) -> ArrayRow:
         block=512,
         is_pairwise=True,
         loops=(along_dimensions, along_points),
+        launches=array_kernels.nearest_centre(n, 64 * 8),
         has_ceiling=False,
         cpu=Target(2),
     )
@@ -393,6 +403,7 @@ def convolution(size: int) -> ArrayRow:
         forms=("sum(w[a,b]*u[a:a+N,b:b+N][part] for a in range(K) for b in range(K))",),
         block=8,
         loops=(by_points, by_rows),
+        launches=array_kernels.convolution(n),
         cpu=Target(1.5),
     )
 
@@ -427,6 +438,7 @@ def periodic_stencil(size: int) -> ArrayRow:
         forms=(rolled, padded),
         in_place=(in_place,),
         loops=(loop,),
+        launches=array_kernels.periodic_stencil(n),
         cpu=Target(1.1),
     )
 
@@ -450,6 +462,7 @@ def moments(size: int) -> ArrayRow:
         forms=("xp.stack([a.sum(), (a*a).sum(), a.min(), a.max()])",),
         in_place=("out[...] = xp.stack([a.sum(), a @ a, a.min(), a.max()])",),
         loops=(loop,),
+        launches=array_kernels.moments(n),
         cpu=Target(1),
         gpu=NEAR_COPY,
     )
@@ -466,12 +479,14 @@ def gather(size: int) -> ArrayRow:
         forms=("2*t[id[part]]",),
         block=16_384,
         loops=("for i in prange(N): out[i] = 2*t[id[i]]",),
+        launches=array_kernels.elementwise(n, "out[e] = 2 * t[id[e]];"),
         cpu=Target(1),
     )
 
 
 def grey_level(size: int) -> ArrayRow:
-    n = _scaled(4000, size, 2)
+    # The CUDA kernel takes four pixels at once.
+    n = _scaled(4000, size, 2) // 2 * 2
     form = """
         r, g, b = [xp.asarray(rgb[part,:,c], dtype=xp.float32) for c in range(3)]
         0.299*r + 0.587*g + 0.114*b"""
@@ -490,6 +505,7 @@ def grey_level(size: int) -> ArrayRow:
         forms=(form,),
         block=8,
         loops=(loop,),
+        launches=array_kernels.grey_level(n),
         cpu=Target(1.2),
     )
 
@@ -503,10 +519,13 @@ def small_call() -> ArrayRow:
         extents={"N": 1000},
         forms=("2*a + 3*b",),
         loops=("for i in simd(N): out[i] = 2*a[i] + 3*b[i]",),
+        launches=array_kernels.elementwise(1000, "out[e] = 2 * a[e] + 3 * b[e];"),
         is_fresh=True,
         is_short=True,
         has_ceiling=False,
+        # Loops and kernels written by hand allocate nothing and check nothing.
         cpu=Target(1.2, "NumPy"),
+        gpu=Target(1, "CuPy"),
     )
 
 

@@ -14,9 +14,8 @@ from typing import Any
 
 import gridjit as gj
 
+from .array_kernels import THREADS
 from .harness import Contender
-
-THREADS = 256
 
 
 def _caller(library: ctypes.CDLL) -> Callable[..., None]:
@@ -59,14 +58,15 @@ def cubin(source: str, arch: str, *flags: str) -> Any:
 
 
 def kernel(
-    head: str, body: str, threads: int, arrays: Sequence[gj.DeviceArray]
+    head: str, body: str, threads: int, arrays: Sequence[gj.DeviceArray], shared_doubles: int = 0
 ) -> Callable[[], None]:
-    """`body` sees its thread's number `i`, and the addresses `arrays.at`."""
+    """`body` sees its thread's number `i`, the addresses `arrays.at`, and `shared`."""
     name = "peer_" + hashlib.sha256((head + body).encode()).hexdigest()[:16]
     source = f"""{head}
 struct Arrays {{ Real* __restrict__ at[{len(arrays)}]; }};
 extern "C" __global__ void {name}(const Arrays arrays) {{
   const unsigned i = blockIdx.x * {THREADS} + threadIdx.x;
+  {"extern __shared__ double shared[];" if shared_doubles else ""}
 {body}
 }}
 """
@@ -78,9 +78,12 @@ extern "C" __global__ void {name}(const Arrays arrays) {{
     driver()("cuModuleGetFunction", byref(function), module, name.encode())
     addresses = (c_uint64 * len(arrays))(*map(address, arrays))
     parameters = ctypes.pointer(ctypes.pointer(addresses))
-    shared = 8 * THREADS if "__shared__" in body else 0
-    shape = -(-threads // THREADS), 1, 1, THREADS, 1, 1
-    return lambda: driver()("cuLaunchKernel", function, *shape, shared, None, parameters, None)
+    shape = -(-threads // THREADS), 1, 1, THREADS, 1, 1, 8 * shared_doubles
+
+    def launch(_kept_alive: object = arrays) -> None:
+        driver()("cuLaunchKernel", function, *shape, None, parameters, None)
+
+    return launch
 
 
 def seconds_to_finish(runs: int, contender: Contender) -> float:

@@ -1,4 +1,4 @@
-"""A CUDA kernel of the row's rank, CuPy's ElementwiseKernel and the GPU's ceilings."""
+"""Hand-written CUDA kernels, CuPy, cuBLAS and the GPU's ceilings."""
 
 import functools
 import math
@@ -10,39 +10,30 @@ import numpy as np
 
 import gridjit as gj
 
-from . import array_forms, cuda_driver, dialects
-from .case import Case
-from .harness import Contender
+from . import array_forms, array_peers, cuda_driver, dialects
+from .array_kernels import PARTIAL_DOUBLES, THREADS
+from .array_rows import MATMUL, ArrayRow
+from .case import Case, traffic
+from .harness import Contender, Run
+from .loops import C_TYPES
 from .workloads import Workload
 
 _SWEEP = 16
 _STENCIL = """
 const Real* u = arrays.at[1] + at;
 arrays.at[0][at] = u[-N * N] + u[N * N] + u[-N] + u[N] + u[-1] + u[1] - 6 * u[0];"""
-_PLACES = {
-    "C": """const unsigned k = i % N, m = i / N % 4, n = i / N / 4;
-auto at = [&](unsigned a, unsigned b) { return (a * 4 + b) * N + k; };
-const Real shift = W[n * N + k] - W[m * N + k], decay = gamma[n * 4 + m];""",
-    "F": """const unsigned n = i % 4, m = i / 4 % 4, k = i / 16;
-auto at = [&](unsigned a, unsigned b) { return k * 16 + b * 4 + a; };
-const Real shift = W[k * 4 + n] - W[k * 4 + m], decay = gamma[m * 4 + n];""",
-}
-_COMMUTATOR = """
-struct alignas(16) Z { Real x, y; } s{0, 0};
-auto z = [&](int array, unsigned a, unsigned b) { return ((const Z*)arrays.at[array])[at(a, b)]; };
-auto add = [&](Real sign, Z a, Z b) {
-  s.x += sign * (a.x * b.x - a.y * b.y);
-  s.y += sign * (a.x * b.y + a.y * b.x);
-};
-for (unsigned j = 0; j < 4; ++j) add(1, z(1, n, j), z(2, j, m)), add(-1, z(2, n, j), z(1, j, m));
-add(1, z(3, n, n), z(2, n, m)), add(-1, z(3, m, m), z(2, n, m));
-const Z u = z(1, n, m);
-((Z*)arrays.at[0])[at(n, m)] = {G1 * shift * u.y - G2 * E * s.y - decay * u.x,
-                                G2 * E * s.x - G1 * shift * u.x - decay * u.y};"""
+_ARRAY_HEAD = """
+typedef double Real;
+struct alignas(16) complex { double x, y; };
+#ifndef __CUDACC_RTC__  // The stand-in driver has only exact functions.
+#define rsqrt(x) (1 / sqrt(x))
+#endif
+"""
+# Temporaries of tens of megabytes, so that CuPy's launches cost little beside their work.
+_CUPY_BLOCKS = 256
 _BLOCK_SUM = f"""
-extern __shared__ double shared[];
 shared[threadIdx.x] = total;
-for (unsigned half = {cuda_driver.THREADS // 2}; half > 0; half /= 2) {{
+for (unsigned half = {THREADS // 2}; half > 0; half /= 2) {{
   __syncthreads();
   if (threadIdx.x < half) shared[threadIdx.x] += shared[threadIdx.x + half];
 }}
@@ -74,7 +65,7 @@ def _place(work: Workload, first: int = 0, number: str = "i") -> list[str]:
 
 def _point(work: Workload) -> list[str]:
     """Computes and stores the element `at`."""
-    if work.kind == "stencil":
+    if work.is_stencil:
         return [_STENCIL]
     definitions, results = dialects.c_code(work.python)
     lines = [f"const Real {x} = arrays.at[{a + 1}][at];" for a, x in enumerate(work.arrays)]
@@ -90,10 +81,6 @@ def _bodies(work: Workload) -> Iterator[tuple[list[str], int]]:
     """The ways to write the kernel, each with its threads."""
     rows, columns = work.extents[0], work.points // work.extents[0]
     guard = f"if (i >= {work.points}U) return;"
-    if work.kind == "commutator":
-        arrays = "const Real *W = arrays.at[4], *gamma = arrays.at[5];"
-        yield [guard, arrays, _PLACES[work.order], _COMMUTATOR], work.points
-        return
     if work.is_sum:
         # A thread adds a line along the first axis, and a block adds its threads.
         definitions, results = dialects.c_code(work.python)
@@ -105,7 +92,7 @@ def _bodies(work: Workload) -> Iterator[tuple[list[str], int]]:
     yield [guard, *_place(work), *_point(work)], work.points
 
     # A thread takes four points a block apart, so that their loads and arithmetic overlap.
-    block = cuda_driver.THREADS
+    block = THREADS
     lines = ["#pragma unroll", "for (unsigned k = 0; k < 4; ++k) {"]
     lines.append(f"const unsigned point = (blockIdx.x * 4 + k) * {block} + threadIdx.x;")
     lines += [
@@ -138,14 +125,43 @@ def _in_turn(steps: list[Any]) -> None:
         step()
 
 
+def _array_launches(work: ArrayRow, case: Case) -> Iterator[Run]:
+    head = _ARRAY_HEAD + "".join(
+        f"constexpr {'unsigned' if x in work.extents else 'double'} {x} = {value!r};\n"
+        for x, value in work.numbers.items()
+    )
+    types = {"out": C_TYPES[work.dtype], "partial": "double"}
+    types |= {x: f"const {C_TYPES[array.dtype]}" for x, array in work.arrays.items()}
+    partial = gj.eval("0.5", {"i": gj.range(PARTIAL_DOUBLES)}, device=case.device)
+    arrays = [case.out, partial, *case.arrays.values()]
+    for body, threads, shared_doubles in work.launches:
+        # The compiler trusts `__restrict__` on parameters more than on locals.
+        parameters = ", ".join(f"{kind}* __restrict__ {x}" for x, kind in types.items())
+        arguments = ", ".join(f"({kind}*)arrays.at[{a}]" for a, kind in enumerate(types.values()))
+        called = f"[&]({parameters}) {{{body}\n}}({arguments});"
+        yield cuda_driver.kernel(head, called, threads, arrays, shared_doubles)
+
+
 def hand_kernel_peer(case: Case) -> Iterator[Contender]:
+    work = case.work
+    if isinstance(work, ArrayRow):
+        yield Contender("CUDA", functools.partial(_in_turn, list(_array_launches(work, case))))
+        return
     arrays = [case.out, *case.arrays.values()]
-    for lines, threads in _bodies(case.work):
-        launch = cuda_driver.kernel(_head(case.work), "\n".join(lines), threads, arrays)
-        steps = (
-            [_clear(case.out, case.out.dtype.itemsize), launch] if case.work.is_sum else [launch]
-        )
+    for lines, threads in _bodies(work):
+        body = "\n".join(lines)
+        launch = cuda_driver.kernel(_head(work), body, threads, arrays, THREADS * work.is_sum)
+        steps = [_clear(case.out, case.out.dtype.itemsize), launch] if work.is_sum else [launch]
         yield Contender("CUDA", functools.partial(_in_turn, steps))
+
+
+def cublas_peer(case: Case) -> Iterator[Contender]:
+    """CuPy's `matmul` calls it."""
+    if isinstance(case.work, ArrayRow) and MATMUL in case.work.in_place:
+        import cupy
+
+        a, b, out = map(cupy.from_dlpack, (*case.arrays.values(), case.out))
+        yield Contender("cuBLAS", functools.partial(cupy.matmul, a, b, out=out))
 
 
 def cupy_peer(case: Case) -> Iterator[Contender]:
@@ -155,19 +171,8 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
     out = cupy.from_dlpack(case.out)
     given = {name: cupy.asarray(values) for name, values in case.coordinates.items()}
     given |= {name: cupy.from_dlpack(array) for name, array in case.arrays.items()}
-    if work.kind == "commutator":
-        head = _head(work) + "struct Arrays { Real* at[6]; };"
-        names = ["out", *work.arrays]
-        body = "const Arrays arrays{{{}}};".format(", ".join(f"(Real*)&{x}_[0]" for x in names))
-        body += "const Real *W = arrays.at[4], *gamma = arrays.at[5];"
-        types = [f"raw {given[x].dtype} {x}_" for x in work.arrays]
-        elementwise = cupy.ElementwiseKernel(
-            ", ".join(types),
-            "raw complex128 out_",
-            body + _PLACES[work.order] + _COMMUTATOR,
-            preamble=head,
-        )
-        yield Contender("CuPy", lambda: elementwise(*given.values(), out, size=work.points))
+    if isinstance(work, ArrayRow):
+        yield from array_peers.eager_ways("CuPy", work, cupy, given, out, _CUPY_BLOCKS)
         return
     operands = array_forms.operands(work, given)
     types = [f"{work.dtype} {name}" for name in operands]
@@ -206,9 +211,9 @@ def cupy_peer(case: Case) -> Iterator[Contender]:
 def ceiling(case: Case) -> Iterator[Contender]:
     """A fill of as many bytes as the row writes, or if it reads, a copy with as much traffic."""
     if not case.work.arrays:
-        yield Contender("ceiling", _clear(case.out, case.work.traffic), is_checked=False)
+        yield Contender("ceiling", _clear(case.out, traffic(case.work)), is_checked=False)
         return
-    half = case.work.traffic // 512 * 256
+    half = traffic(case.work) // 512 * 256
     spare = gj.eval("0", {"i": gj.range(2 * half)}, device=case.device, dtype=np.uint8)
     start = cuda_driver.address(spare)
     arguments = c_uint64(start + half), c_uint64(start), c_size_t(half), None

@@ -1,6 +1,7 @@
 """What the GPU's assembler makes of each row, for where there is no GPU to time it on."""
 
 import collections
+import functools
 import os
 import pathlib
 import re
@@ -15,6 +16,8 @@ import numpy as np
 import gridjit as gj
 
 from . import cuda_driver
+from .array_rows import ArrayRow
+from .case import Work, axes_of, options_of, traffic
 from .workloads import Workload
 
 # An H100 issues 30 instructions in the time that it writes 3 bytes.
@@ -83,21 +86,16 @@ class Assembly:
         return []
 
 
-def _row(work: Workload) -> str:
-    axes = {x: gj.linspace(-3, 3, n) for x, n in zip(work.axes, work.shape, strict=False)}
-    inputs: dict[str, object] = dict(work.constants)
-    for name in work.arrays:
-        # The pages are never touched.
-        inputs[name] = np.empty(*work.array_type(name), order=work.order)
-    options = {"region": work.region, "components": work.components, "order": work.order}
-    options["precision"] = "single" if work.dtype == "float32" else None
+def _show(work: Work, listing: str) -> str:
+    # The pages are never touched.
+    inputs = {x: np.zeros(a.shape, a.dtype, work.order) for x, a in work.arrays.items()}
+    options = options_of(work) | {"arch": "sm_90", "dtype": work.dtype, "order": work.order}
+    engine = gj.default_engine()
+    return engine.show(listing, work.formula, axes_of(work), inputs | work.constants, **options)
 
-    def show(listing: str) -> str:
-        engine = gj.default_engine()
-        return engine.show(
-            listing, work.formula, axes, inputs, arch="sm_90", dtype=work.dtype, **options
-        )
 
+def _counts(work: Workload) -> list[float]:
+    show = functools.partial(_show, work)
     assembly = Assembly(show("cuda"), bool(work.arrays))
     shape = re.search(r"(\d+) steps? of (\d+) points?, in stores of (\d+)", show("plan"))
     assert shape
@@ -110,18 +108,24 @@ def _row(work: Workload) -> str:
     count = (len(turn) + len(assembly.path(0, min(turn))) / steps) / lanes
     unconditional = (assembly.code[at] for at in turn if not assembly.code[at].startswith("@"))
     doubles = sum(bool(DOUBLE.search(text)) for text in unconditional) / lanes
-    figures = [count, INSTRUCTIONS_PER_BYTE * work.traffic / work.points, doubles, steps, width]
-    report = show("resources")
-    figures += [int(re.findall(rf"(\d+) {x}", report)[0]) for x in ("registers", "bytes spill")]
-    cells = [work.name, *(f"{figure:.0f}" for figure in figures)]
-    return f"| {' | '.join(cells)} |"
+    return [count, INSTRUCTIONS_PER_BYTE * traffic(work) / work.points, doubles, steps, width]
 
 
-def table(rows: Iterable[Workload]) -> Iterator[str]:
+def _row(work: Work) -> str:
+    """An array row's loops have no one shape, so it has only the resources of each kernel."""
+    counts = [""] * 5 if isinstance(work, ArrayRow) else [f"{x:.0f}" for x in _counts(work)]
+    report = _show(work, "resources")
+    resources = [re.findall(rf"(\d+) {x}", report) for x in ("registers", "bytes spill stores")]
+    if not all(resources):
+        raise SystemExit(f"the assembler reported no resources for {work.name}")
+    return f"| {' | '.join([work.name, *counts, *map(', '.join, resources)])} |"
+
+
+def table(rows: Iterable[Work]) -> Iterator[str]:
     names = ["instructions a point", "budget", "of them double", "steps", "store bytes"]
     names += ["registers", "spilt bytes"]
     yield f"| row | {' | '.join(names)} |"
     yield f"| --- |{' --: |' * len(names)}"
     for work in rows:
-        if not work.is_sum:
+        if isinstance(work, ArrayRow) or not work.is_sum:
             yield _row(work)

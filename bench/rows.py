@@ -24,6 +24,7 @@ PEERS: dict[str, Peer] = {
     "numexpr": array_peers.numexpr_peer,
     "muparser": native_peers.muparser_peer,
     "CUDA": cuda_peers.hand_kernel_peer,
+    "cuBLAS": cuda_peers.cublas_peer,
     "CuPy": cuda_peers.cupy_peer,
     "torch.compile": tracing_peers.torch_peer,
 }
@@ -39,7 +40,7 @@ def is_stand_in() -> bool:
 def default_peers(device: str) -> list[str]:
     if device == "cpu":
         return ["C++", "JAX", "torch.compile", "Numba", "NumPy", "numexpr", "muparser"]
-    modules = {"CuPy": "cupy", "torch.compile": "torch", "JAX": "jax"}
+    modules = {"cuBLAS": "cupy", "CuPy": "cupy", "torch.compile": "torch", "JAX": "jax"}
     found = [peer for peer, module in modules.items() if importlib.util.find_spec(module)]
     return ["CUDA"] if is_stand_in() else ["CUDA", *found]
 

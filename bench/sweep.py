@@ -2,7 +2,8 @@
 
 import os
 
-from . import harness, report, rows, workloads
+from . import array_rows, harness, report, rows, workloads
+from .case import Work
 
 CHANGES = ["threads=128", "threads=512", "steps=8", "steps=16", "steps=64", "steps=128"]
 CHANGES += ["blocks=4", "blocks=64", "bytes=8", "terms=32"]
@@ -19,7 +20,8 @@ USUAL_ROWS = [
 
 def _seconds(shape: str, size: int, rounds: int, names: list[str]) -> dict[str, float]:
     os.environ["GRIDJIT_LAUNCH_SHAPE"] = shape
-    wanted = [work for work in workloads.gpu_rows(size) if work.name.startswith(tuple(names))]
+    every: list[Work] = [*workloads.gpu_rows(size), *array_rows.against_peers(size)]
+    wanted = [work for work in every if work.name.startswith(tuple(names))]
     return {work.name: rows.measure(work, "cuda", {}, rounds).seconds["gridjit"] for work in wanted}
 
 
