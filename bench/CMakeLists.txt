@@ -26,13 +26,17 @@ if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
       --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin)
   set(small -m bench --size 24 --rounds 1)
   set(bench ${with} ${Python_EXECUTABLE} ${small})
-  add_test(NAME bench-results COMMAND ${bench} --peers C++,Numba,NumPy,numexpr,muparser)
+  # tests/python/test_bench.py has the array rows.
+  add_test(NAME bench-results COMMAND ${bench} --only grids,others --peers C++,Numba,NumPy,numexpr,muparser)
   add_stand_in_test(bench-results-stand-in ${bench} --device cuda)
   set_tests_properties(bench-results bench-results-stand-in PROPERTIES COST 900)
-  add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss ripple stencil)
+  add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss ripple stencil moments)
   # These take the Python on the path, which scripts/slow-tests.sh gives PyTorch and JAX.
   add_test(NAME bench-results-jax COMMAND ${with} python ${small} --peers JAX)
+  add_test(NAME bench-results-numba COMMAND ${with} python ${small} --peers Numba --only arrays)
   add_test(NAME bench-results-torch
-           COMMAND ${with} python ${small} --peers torch.compile interior "commutator F" integral "fresh result")
-  set_tests_properties(bench-results-jax bench-results-torch PROPERTIES LABELS "slow;frameworks")
+           COMMAND ${with} python ${small} --peers torch.compile interior integral "fresh result"
+                   "commutator 2 F" N-body periodic moments gather grey)
+  set_tests_properties(bench-results-jax bench-results-numba bench-results-torch
+                       PROPERTIES LABELS "slow;frameworks")
 endif()

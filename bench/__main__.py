@@ -28,12 +28,22 @@ from . import (
 from .case import Work
 
 
+def _parts(text: str) -> set[str]:
+    parts = set(text.replace("table", "grids,arrays").split(","))
+    if not parts <= {"grids", "arrays", "others"}:
+        raise argparse.ArgumentTypeError("the parts are table, grids, arrays and others")
+    return parts
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench", description="Runs gridjit and its peers.")
     parser.add_argument("rows", nargs="*", help="the beginnings of their names; by default all")
     parser.add_argument("--skip", nargs="+", default=[], help="the beginnings of rows to leave out")
     parser.add_argument(
-        "--only", choices=["table", "grids", "arrays"], help="the table of ratios, or a half of it"
+        "--only",
+        type=_parts,
+        default="table,others",
+        help="with commas between: table, its halves grids and arrays, or others",
     )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -57,10 +67,10 @@ def _show(name: str, lines: Callable[[], Iterator[str]]) -> bool:
     return True
 
 
-def _table_rows(size: int, is_cpu: bool, only: str | None) -> Iterator[Work]:
-    if only != "arrays":
+def _table_rows(size: int, is_cpu: bool, parts: set[str]) -> Iterator[Work]:
+    if "grids" in parts:
         yield from (workloads.cpu_rows if is_cpu else workloads.gpu_rows)(size)
-    if only != "grids":
+    if "arrays" in parts:
         yield from array_rows.against_peers(size)
         if is_cpu:
             yield from array_rows.against_itself(size)
@@ -123,7 +133,7 @@ def main() -> None:
             "headers": lambda: embedding.headers(rounds),
             "point": lambda: embedding.points(rounds),
         }
-    names = [] if arguments.only else filter(is_wanted, others)
+    names = filter(is_wanted, others) if "others" in arguments.only else []
     failed = [name for name in names if not _show(name, others[name])]
     if failed or watcher.failures:
         raise SystemExit(f"These failed: {', '.join([*watcher.failures, *failed])}")

@@ -118,7 +118,8 @@ def measure(
 
     stopwatch: harness.Stopwatch = harness.warm_seconds if work.is_short else harness.host_seconds
     if device != "cpu":
-        stopwatch = functools.partial(cuda_driver.seconds_to_finish, 1 if is_stand_in() else 5)
+        runs = 1 if is_stand_in() else 200 if work.is_short else 5
+        stopwatch = functools.partial(cuda_driver.seconds_to_finish, runs)
 
     def timed(contender: Contender) -> float:
         announce(contender.name)

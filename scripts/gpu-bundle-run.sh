@@ -1,11 +1,11 @@
 #!/bin/bash
-# The bundle's run.sh. Usage: run.sh check | speed | sweep
+# The bundle's run.sh. Usage: run.sh check | speed | arrays | sweep
 # Each does its most telling rows first, prints each as it ends, and stops by itself within 8 minutes,
 # or $GRIDJIT_BUNDLE_SECONDS. Its logs go into one archive in $OUT, or else in the current folder.
 # shellcheck disable=SC2317  # Functions are run by their names.
 set -uo pipefail
-if [[ $# != 1 || ! $1 =~ ^(check|speed|sweep)$ ]]; then
-  echo "Usage: $0 check | speed | sweep" >&2
+if [[ $# != 1 || ! $1 =~ ^(check|speed|arrays|sweep)$ ]]; then
+  echo "Usage: $0 check | speed | arrays | sweep" >&2
   exit 2
 fi
 part=$1
@@ -164,18 +164,20 @@ check() {
 speed() {
   build_binding || return
   local is_benchmark=1
-  local main=(gauss stencil integral arrays 'commutator C' 'single axis' 'fresh result' 'long sum')
+  local main=(gauss stencil integral arrays 'commutator C' 'matrix product' 'single axis' 'fresh result' 'long sum')
   local calls=('warm call' 'first call')
   row main-rows "$deadline" "${bench[@]}" --peers "$1" --patience 60 "${main[@]}"
   row calls 90 "${bench[@]}" --peers CUDA "${calls[@]}"
   if $has_gpu; then
     row compilers 200 "${bench[@]}" --peers torch.compile,JAX --patience 75 gauss stencil 'integral f32' arrays
   fi
-  row other-rows "$deadline" "${bench[@]}" --peers "$1" --patience 60 --skip "${main[@]}" "${calls[@]}"
+  row other-rows "$deadline" "${bench[@]}" --peers "$1" --patience 60 --only grids,others \
+    --skip "${main[@]}" "${calls[@]}"
 }
 
 case $part in
   check) check ;;
-  speed) speed "$($has_gpu && echo CUDA,CuPy || echo CUDA)" ;;
+  speed) speed "$($has_gpu && echo CUDA,cuBLAS,CuPy || echo CUDA)" ;;
+  arrays) build_binding && is_benchmark=1 row array-rows "$deadline" "${bench[@]}" --only arrays --patience 75 ;;
   sweep) build_binding && is_benchmark=1 row sweep "$deadline" "${bench[@]}" --sweep ;;
 esac

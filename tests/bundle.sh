@@ -9,7 +9,7 @@ cp -a "$root/gpu-bundle" "$scratch"
 cd "$scratch"
 
 export GRIDJIT_BUNDLE_SECONDS=100
-for part in check speed; do
+for part in check speed arrays; do
   start=$SECONDS
   OUT=$scratch/$part gpu-bundle/run.sh "$part"
   ((SECONDS - start <= GRIDJIT_BUNDLE_SECONDS))
@@ -18,3 +18,4 @@ for part in check speed; do
 done
 grep -E '^gaussian +passed' gridjit-check/table.txt
 grep -E '^binding +passed' gridjit-speed/table.txt
+grep -E '^array-rows +(passed|cut short)' gridjit-arrays/table.txt

@@ -1,11 +1,13 @@
-"""No peer's failure ends the benchmark."""
+"""The benchmark's peers are right, its verdicts follow its targets, and no failure ends it."""
 
+import dataclasses
 import os
 import time
 
 import pytest
 
-from bench import harness, supervisor, workloads
+from bench import array_rows, harness, report, rows, supervisor, workloads
+from bench.row import Target
 
 pytestmark = pytest.mark.once
 
@@ -45,3 +47,63 @@ def test_a_row_is_measured_without_a_peer_that_fails(peer, cause, capsys):
     assert peer.__name__ not in row.seconds
     assert watched.failures == {peer.__name__: 1}
     assert cause in capsys.readouterr().out
+
+
+def measured(work, *peers):
+    return rows.measure(work, "cpu", {name: rows.PEERS[name] for name in peers}, 1)
+
+
+@pytest.mark.parametrize("work", array_rows.against_peers(24), ids=lambda work: work.name)
+def test_an_array_row_agrees_with_its_peers(work):
+    # Numba compiles slowly, so the slow tests give it the other rows.
+    peers = ["C++", "NumPy", *["Numba"] * (work.name in ("moments", "small call"))]
+    assert measured(work, *peers).seconds.keys() == {"gridjit", "fast", *peers}
+
+
+@pytest.mark.parametrize("work", array_rows.against_itself(24), ids=lambda work: work.name)
+def test_a_row_is_compared_with_another_formula(work):
+    assert f"of {work.like.name}" in report.line(measured(work), [])
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for i in prange(N - 1): out[i] = 2*t[id[i]]",
+        "for i in prange(N): out[i] += 2*t[id[i]]",
+    ],
+)
+def test_a_loop_that_stops_short_or_needs_zeros_is_refused(loop):
+    # The row has several blocks, of which only some are sampled.
+    work = dataclasses.replace(array_rows.gather(24), loops=(loop,), block=100)
+    with pytest.raises(SystemExit, match="got gather wrong"):
+        measured(work, "C++")
+
+
+@pytest.mark.parametrize(
+    ("target", "megabytes", "is_met"),
+    [
+        (Target(1.2), 0, False),
+        (Target(1.2, over="NumPy"), 0, True),
+        (Target(1.2, of_ceiling=0.8), 0, True),
+        (Target(1, of_ceiling=0.95), 0, True),
+        (Target(1.2, of_ceiling=0.95), 0, False),
+        (Target(of_like=1.3), 0, True),
+        (Target(of_like=1.1), 0, False),
+        (Target(), 65, False),
+    ],
+)
+def test_a_verdict_follows_the_target(target, megabytes, is_met):
+    seconds = {"gridjit": 1, "C++": 1.1, "NumPy": 3, "ceiling": 0.9, "other": 0.8}
+    row = rows.Measured("row", seconds, target, megabytes, like="other")
+    assert ("missed" not in report.line(row, [])) == is_met
+
+
+def test_the_mean_leaves_out_the_rows_of_blas():
+    ratios = {"gather": 1, "moments": 4, "matrix product": 0.1, "matrix by vector": 0.1}
+    table = [
+        rows.Measured(w.name, {"gridjit": 1, "NumPy": ratios[w.name]}, w.cpu, 0, "", w.is_in_mean)
+        for w in array_rows.against_peers(24)
+        if w.name in ratios
+    ]
+    (line,) = report.mean(table)
+    assert line.endswith(": 2.00 ≥ 1.5")
