@@ -53,14 +53,14 @@ def measured(work, *peers):
     return rows.measure(work, "cpu", {name: rows.PEERS[name] for name in peers}, 1)
 
 
-@pytest.mark.parametrize("work", array_rows.against_peers(24), ids=lambda work: work.name)
+@pytest.mark.parametrize("work", list(array_rows.against_peers(24)), ids=lambda work: work.name)
 def test_an_array_row_agrees_with_its_peers(work):
     # Numba compiles slowly, so the slow tests give it the other rows.
     peers = ["C++", "NumPy", *["Numba"] * (work.name in ("moments", "small call"))]
     assert measured(work, *peers).seconds.keys() == {"gridjit", "fast", *peers}
 
 
-@pytest.mark.parametrize("work", array_rows.against_itself(24), ids=lambda work: work.name)
+@pytest.mark.parametrize("work", list(array_rows.against_itself(24)), ids=lambda work: work.name)
 def test_a_row_is_compared_with_another_formula(work):
     assert f"of {work.like.name}" in report.line(measured(work), [])
 
