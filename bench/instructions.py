@@ -114,11 +114,13 @@ def _counts(work: Workload) -> list[float]:
 def _row(work: Work) -> str:
     """An array row's loops have no one shape, so it has only the resources of each kernel."""
     counts = [""] * 5 if isinstance(work, ArrayRow) else [f"{x:.0f}" for x in _counts(work)]
-    report = _show(work, "resources")
-    resources = [re.findall(rf"(\d+) {x}", report) for x in ("registers", "bytes spill stores")]
-    if not all(resources):
-        raise SystemExit(f"the assembler reported no resources for {work.name}")
-    return f"| {' | '.join([work.name, *counts, *map(', '.join, resources)])} |"
+    kernels = _show(work, "resources").split("Compiling entry function")[1:]
+    # A kernel's report also has the functions that it calls.
+    resources = [
+        ", ".join(str(max(map(int, re.findall(rf"(\d+) {x}", kernel)))) for kernel in kernels)
+        for x in ("registers", "bytes spill stores")
+    ]
+    return f"| {' | '.join([work.name, *counts, *resources])} |"
 
 
 def table(rows: Iterable[Work]) -> Iterator[str]:
