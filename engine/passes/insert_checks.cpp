@@ -149,8 +149,14 @@ class CheckInserter {
     const std::int64_t site = Code::of_subscript(read, dimension);
     NodeId error = whole(0);
     if (subscript.kind < ir::Subscript::Kind::Wrapped) {
-      const NodeId is_outside = test(Op::Or, test(Op::Less, at, limit(Kind::ReadableBegin)),
-                                     test(Op::LessEqual, limit(Kind::ReadableEnd), at));
+      // Counted from the start as an unsigned number, what lies before it is past the end too.
+      const auto from_start = [&](NodeId id) {
+        const NodeId distance =
+            graph_.add(Op::Subtract, ir::Type::Int, {id, limit(Kind::ReadableBegin)});
+        return graph_.add(Op::Xor, ir::Type::Int, {distance, whole(ir::kLeastInt)});
+      };
+      const NodeId is_outside =
+          test(Op::LessEqual, from_start(limit(Kind::ReadableEnd)), from_start(at));
       const NodeId most = whole(Code::kBias - 1);
       const NodeId least = whole(1 - Code::kBias);
       NodeId shown = select(test(Op::Less, most, at), most, at);

@@ -22,7 +22,7 @@ class AxisTable {
   explicit AxisTable(std::vector<double> coordinates) : coordinates_(std::move(coordinates)) {}
 
   [[nodiscard]] const double* data() const { return coordinates_.data(); }
-  /// Equal tables share one copy on a GPU. It is found on first use, since a CPU never asks.
+  /// Equal tables share one copy on a GPU. It is found on first use.
   [[nodiscard]] const std::string& digest() const {
     std::call_once(digested_, [this] {
       digest_ = runtime::digest(

@@ -40,7 +40,8 @@ bool select_backend(const std::string& name, fs::path folder) {
   static const TemporaryFolder temporary;
   if (folder.empty()) folder = temporary.path();
   ::setenv("GRIDJIT_CACHE_DIR", (folder / "cache").c_str(), 1);
-  for (const char* variable : {"GRIDJIT_NUM_THREADS", "GRIDJIT_CPU_TARGET", "GRIDJIT_DUMP_DIR"}) {
+  for (const char* variable :
+       {"GRIDJIT_NUM_THREADS", "OMP_NUM_THREADS", "GRIDJIT_CPU_TARGET", "GRIDJIT_DUMP_DIR"}) {
     ::unsetenv(variable);
   }
   ::setenv("GRIDJIT_VERIFY", "1", 1);

@@ -120,8 +120,6 @@ class StageEmitter : NodeEmitter {
     Value*& block = known_.blocks[owners_.at(id)];
     if (block == nullptr) {
       if (table.ahead != nullptr) emit_block_prefetch(b_, dtype, table.ahead, point_);
-      if (getenv("PF") && table.mask == nullptr && graph_[id].op == ir::Op::Load)
-        emit_block_prefetch(b_, dtype, b_.offset(table.data, b_.word(atoi(getenv("PF")))), point_);
       block = emit_block_load(b_, dtype, table.data,
                               table.mask == nullptr ? point_ : b_.CreateAnd(point_, table.mask));
     }

@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/emit_operation.hpp"
 
 #include <bit>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -47,12 +48,14 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
 
 /// Computes one lane again in scalar registers, from the memory that its operands were loaded from.
 /// The loads are volatile, or LLVM would first compute the addresses of all lanes, and spill them.
-Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane) {
+Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane,
+                        std::map<Value*, Value*>& made) {
   const auto operand = [&](unsigned i) {
-    return lane_from_memory(b, llvm::cast<llvm::User>(vector)->getOperand(i), lane);
+    Value* given = llvm::cast<llvm::User>(vector)->getOperand(i);
+    Value*& scalar = made[given];
+    return scalar != nullptr ? scalar : scalar = lane_from_memory(b, given, lane, made);
   };
   llvm::Type* scalar = vector->getType()->getScalarType();
-  const auto* made = llvm::dyn_cast<llvm::Instruction>(vector);
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(vector))
     return b.CreateAlignedLoad(scalar, b.CreateConstGEP1_64(scalar, load->getOperand(0), lane),
                                llvm::Align(1), true);
@@ -66,7 +69,7 @@ Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane) {
     return b.CreateBinOp(binary->getOpcode(), operand(0), operand(1));
   if (const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(vector))
     return b.CreateICmp(compare->getPredicate(), operand(0), operand(1));
-  if (made != nullptr && llvm::isa<llvm::SelectInst>(made))
+  if (llvm::isa<llvm::SelectInst>(vector))
     return b.CreateSelect(operand(0), operand(1), operand(2));
   return b.CreateExtractElement(vector, lane);
 }
@@ -218,7 +221,8 @@ Value* emit_indexed_gather(VectorBuilder& b, DType dtype, Value* addresses) {
   llvm::Type* type = elements_of(b, dtype, b.lanes);
   Value* block = llvm::PoisonValue::get(type);
   for (unsigned lane = 0; lane < b.lanes; ++lane) {
-    Value* address = b.CreateIntToPtr(lane_from_memory(b, addresses, lane), b.getPtrTy());
+    std::map<Value*, Value*> made;
+    Value* address = b.CreateIntToPtr(lane_from_memory(b, addresses, lane, made), b.getPtrTy());
     block = b.CreateInsertElement(
         block, b.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1), true), lane);
   }

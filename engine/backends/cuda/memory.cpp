@@ -108,6 +108,9 @@ class GpuMemory : public backends::DeviceMemory {
     return can_reach(bytes.data()) && can_reach(bytes.data() + bytes.size() - 1);
   }
 
+  /// An assumption, which no GPU has checked: so many take about as long as 50 launches.
+  [[nodiscard]] std::int64_t points_worth_launches() const override { return 1 << 25; }
+
   void check_stream(void* stream) const override { require_not_capturing(gpu_, stream); }
 
   void synchronize(std::optional<void*> stream) const override {
