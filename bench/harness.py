@@ -4,6 +4,7 @@ import concurrent.futures
 import dataclasses
 import multiprocessing
 import pathlib
+import random
 import re
 import statistics
 import time
@@ -86,8 +87,13 @@ def _is_settled(times: list[float], ours: float) -> bool:
 
 def medians(contenders: list[Contender], rounds: int, stopwatch: Stopwatch) -> dict[str, float]:
     times: list[list[float]] = [[] for _ in contenders]
-    for _ in range(rounds):
-        for contender, own in zip(contenders, times, strict=True):
+    turns = list(zip(contenders, times, strict=True))
+    shuffler = random.Random(0)
+    for done in range(rounds):
+        # What ran just before leaves the caches and the threads in its own state.
+        if done > 0:
+            shuffler.shuffle(turns)
+        for contender, own in turns:
             if not own or not _is_settled(own, statistics.median(times[0])):
                 own.append(stopwatch(contender))
     best: dict[str, float] = {}

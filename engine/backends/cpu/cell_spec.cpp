@@ -47,7 +47,8 @@ class CellChooser {
         shape_.lanes *= 2;
     } else {
       // A long chain of operations overlaps with that of a second vector.
-      if (step_.graph.size() > 64 && points_of(inner) % (2 * shape_.lanes) == 0) shape_.lanes *= 2;
+      if (step_.graph.size() > 64 && std::gcd(points_of(inner), 2 * shape_.lanes) >= shape_.lanes)
+        shape_.lanes *= 2;
       unroll(inner);
     }
     shape_.group = shape_.lanes / std::gcd(shape_.lanes, shape_.unrolled_points());

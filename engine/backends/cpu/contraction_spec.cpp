@@ -122,7 +122,7 @@ class TileChooser {
         step_.sinks, [](const step::Sink& sink) { return sink.fold().op == ir::Fold::Sum; });
   }
 
-  /// Totals take three quarters of the registers if a term needs none of its own, and else half.
+  /// Totals take three quarters of the registers if a term needs none of its own, and else fewer.
   [[nodiscard]] RegisterTile shape(std::size_t lane_index, IndexSet row_index) const {
     constexpr std::int64_t kMostRows = 6;
     const std::int64_t registers = vector_ == 8 ? 32 : 16;
@@ -141,8 +141,8 @@ class TileChooser {
     const std::int64_t values = std::ssize(step_.outputs);
     std::int64_t vectors = registers / 8;
     if (!tile.has_all_rows) {
-      const bool is_bare = cost <= 1 && is_sum();
-      const std::int64_t totals = is_bare ? registers * 3 / 4 : registers / 2;
+      const bool is_bare = cost <= 1 && is_sum() && tile.sliding == 0;
+      const std::int64_t totals = is_bare ? registers * 3 / 4 : registers * 5 / 8;
       tile.rows = std::clamp(totals / (vectors * values), std::int64_t{1},
                              cost > 32 ? 1 : std::min(kMostRows, all_rows));
     }

@@ -5,6 +5,7 @@
 #include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/emit_outputs.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -51,6 +52,7 @@ class CellEmitter : PlainEmitter {
     Value* output =
         b_.CreateAdd(b_.CreateMul(groups.counter, number_at(offsetof(CellArguments, output_step))),
                      listed_offset(0));
+    if (!entries && graph_.size() <= 64) fetch_anchors_ahead();
     std::vector<NodeId> nodes = graph_.operations();
     std::erase_if(nodes, [&](NodeId id) { return graph_[id].indices == 0; });
     // Loads that followed a store to the same place in another page would wait for it.
@@ -103,6 +105,17 @@ class CellEmitter : PlainEmitter {
       b_.prefetch(b_.offset(element(b_.getPtrTy(), list, 2 * i), moved), false);
     }
     return b_.offset(list, b_.getInt64(count * sizeof(Prefetch)));
+  }
+
+  /// A group has too many instructions for the CPU to reach the next one's loads in time.
+  void fetch_anchors_ahead() {
+    constexpr auto kLine = static_cast<std::int64_t>(runtime::kCacheLine);
+    for (std::size_t a = 0; a < anchors_.size(); ++a) {
+      const std::int64_t bytes =
+          std::min(shape_.group * shape_.anchors[a].strides.back(), kBytesAhead);
+      for (std::int64_t at = 0; at < bytes; at += kLine)
+        b_.prefetch(b_.offset(anchors_[a], b_.word(kBytesAhead + at)), false);
+    }
   }
 
   void pack(Value* inputs, Value* group) {

@@ -49,15 +49,17 @@ Value* extreme(VectorBuilder& b, bool is_least, Value* total, Value* term) {
 
 void first_least(VectorBuilder& b, std::span<Value*> total, std::span<Value* const> term,
                  bool is_earlier) {
-  const auto at_most = [&](Value* x, Value* y) {
-    return x->getType()->isFPOrFPVectorTy()
-               ? b.CreateOr(b.CreateFCmpOLE(x, y), b.CreateFCmpUNO(x, x))
-               : b.CreateICmpSLE(x, y);
-  };
-  Value* wins = at_most(term[0], total[0]);
+  using llvm::Instruction;
+  const bool is_real = term[0]->getType()->isFPOrFPVectorTy();
+  Value* wins = is_real ? b.bitwise(Instruction::Or, b.CreateFCmpOLE(term[0], total[0]),
+                                    b.CreateFCmpUNO(term[0], term[0]))
+                        : b.CreateICmpSLE(term[0], total[0]);
   if (!is_earlier) {
-    wins = b.CreateAnd(wins, b.CreateOr(b.CreateNot(at_most(total[0], term[0])),
-                                        b.CreateICmpSLT(term[1], total[1])));
+    Value* is_no_tie = is_real ? b.bitwise(Instruction::And, b.CreateFCmpUGT(total[0], term[0]),
+                                           b.CreateFCmpORD(total[0], total[0]))
+                               : b.CreateICmpSGT(total[0], term[0]);
+    wins = b.bitwise(Instruction::And, wins,
+                     b.bitwise(Instruction::Or, is_no_tie, b.CreateICmpSLT(term[1], total[1])));
   }
   for (std::size_t i = 0; i < 2; ++i) total[i] = b.CreateSelect(wins, term[i], total[i]);
 }

@@ -89,6 +89,17 @@ class StageEmitter : NodeEmitter {
     return b_.CreateIsNotNull(left);
   }
 
+  /// Whether it reads few arrays, and does so much for each element that the CPU's own window of
+  /// instructions holds too few loads to keep memory busy.
+  [[nodiscard]] bool outruns_prefetcher() const {
+    const auto count = [&](std::span<const NodeId> ids, ir::Op op) {
+      return std::ranges::count_if(ids, [&](NodeId id) { return graph_[id].op == op; });
+    };
+    return (stage_.can_fold(b_.spec.step) || count(stage_.nodes, ir::Op::Gather) > 0) &&
+           stage_.nodes.size() + stage_.outputs.size() >= 5 &&
+           count(stage_.inputs, ir::Op::Load) <= 2;
+  }
+
   /// An input that may be one value for the whole run is then read from a block of copies, at
   /// an offset masked to 0. So one function serves every loop order and every tiling.
   void prepare_input(std::size_t position, Value* row) {
@@ -98,8 +109,11 @@ class StageEmitter : NodeEmitter {
     Value* data = emit_row_of(b_, function_.getArg(0), position, row);
     if (stage_.needs_whole_run(b_.spec.step, id)) {
       tables_[id] = {data, nullptr};
-      if (prefetches(b_.spec.step, id))
+      if (prefetches(b_.spec.step, id)) {
         tables_[id].ahead = b_.offset(data, emit_hint_of(b_, function_.getArg(0), position));
+      } else if (graph_[id].op == ir::Op::Load && outruns_prefetcher()) {
+        tables_[id].ahead = b_.offset(data, b_.word(kBytesAhead));
+      }
       return;
     }
     Value* copies = emit_copies(b_, b_.spec.step.dtype_in_memory(id), data);

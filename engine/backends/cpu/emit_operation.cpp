@@ -137,9 +137,9 @@ Value* emit_operation(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Val
     case Op::LessEqual: return real ? b.CreateFCmpOLE(x, y) : b.CreateICmpSLE(x, y);
     case Op::Equal: return real ? b.CreateFCmpOEQ(x, y) : b.CreateICmpEQ(x, y);
     case Op::NotEqual: return real ? b.CreateFCmpUNE(x, y) : b.CreateICmpNE(x, y);
-    case Op::And: return b.CreateAnd(x, y);
+    case Op::And: return b.bitwise(llvm::Instruction::And, x, y);
     // LLVM repeats a bare comparison in each block that uses it, but packs any other mask.
-    case Op::Or: return x == y ? x : b.CreateOr(x, y);
+    case Op::Or: return x == y ? x : b.bitwise(llvm::Instruction::Or, x, y);
     case Op::Xor: return b.CreateXor(x, y);
     case Op::ShiftRight: return b.CreateLShr(x, y);
     case Op::Select: return b.CreateSelect(in[0], in[1], in[2]);

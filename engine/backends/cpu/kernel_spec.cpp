@@ -45,7 +45,7 @@ std::int64_t choose_lanes(const step::Step& step, const runtime::CpuTarget& targ
   // Totals that spill cost less than a function that waits on itself.
   const bool has_functions = std::ranges::any_of(
       step.graph.ids(), [&](ir::NodeId id) { return ir::is_transcendental(step.graph[id]); });
-  if (step.folds() && step.outputs.size() > 2 && !has_functions)
+  if (step.folds() && step.outputs.size() >= 2 && !has_functions)
     bytes = std::min(bytes, 2 * target.vector_bytes);
   if (step.is_low_work) bytes = std::min<std::size_t>(bytes, 64);
   return static_cast<std::int64_t>(bytes / (has_singles ? 4 : 8));

@@ -168,12 +168,17 @@ class VectorBuilder : public llvm::IRBuilder<> {
     return merged;
   }
 
+  /// `a op b` of integers or truths. Left to itself, LLVM would pack the truths of several vectors
+  /// into bytes for this, and then unpack them.
+  llvm::Value* bitwise(llvm::Instruction::BinaryOps op, llvm::Value* a, llvm::Value* b) {
+    const unsigned width = native_lanes(spec.has_singles ? getFloatTy() : getDoubleTy());
+    if (!has_wide_masks(a, width)) return CreateBinOp(op, a, b);
+    return CreateIsNeg(CreateBinOp(op, widened(a, width), widened(b, width)));
+  }
+
   /// Combining native vectors first spares LLVM from packing the whole mask.
   llvm::Value* any(llvm::Value* mask, unsigned width) {
-    if (mask->getType()->getScalarSizeInBits() == 1 && width < lanes &&
-        spec.target.vector_bytes < 64)
-      mask = CreateSExt(
-          mask, block_of(getIntNTy(8 * static_cast<unsigned>(spec.target.vector_bytes) / width)));
+    if (has_wide_masks(mask, width)) mask = widened(mask, width);
     llvm::Value* combined = slice(mask, 0, width);
     for (unsigned first = width; first < lanes; first += width) {
       combined = CreateOr(combined, slice(mask, first, width));
@@ -198,6 +203,22 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Value* native_frame = nullptr;  ///< The stack that all calls of native functions share.
 
  private:
+  /// Whether they are truths that span several vectors of `width`, on a CPU without mask registers.
+  [[nodiscard]] bool has_wide_masks(const llvm::Value* values, unsigned width) const {
+    return values->getType()->getScalarSizeInBits() == 1 && lanes_of(values) > width &&
+           spec.target.vector_bytes < 64;
+  }
+
+  /// Integers whose signs are the truths.
+  llvm::Value* widened(llvm::Value* truths, unsigned width) {
+    llvm::Type* type = truths->getType()->getWithNewBitWidth(
+        8 * static_cast<unsigned>(spec.target.vector_bytes) / width);
+    const auto* test = llvm::dyn_cast<llvm::ICmpInst>(truths);
+    const bool tests_sign = test != nullptr && test->getPredicate() == llvm::CmpInst::ICMP_SLT &&
+                            test->getOperand(1) == llvm::Constant::getNullValue(type);
+    return tests_sign ? test->getOperand(0) : CreateSExt(truths, type);
+  }
+
   llvm::Value* signs_of(llvm::Value* mask) {
     const bool is_wide = mask->getType()->getScalarSizeInBits() > 1;
     return CreateBitCast(is_wide ? CreateIsNeg(mask) : mask, getIntNTy(lanes_of(mask)));
