@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
 # In the order that they run in, each with its seconds on two cores from a clean build.
-tests=(mutants:120 subdirectory:120 frameworks:420 wheel:180 bundle:220 threads:240 sanitizers:1200 fuzzers:420)
+tests=(mutants:120 subdirectory:120 frameworks:470 wheel:180 bundle:290 threads:240 sanitizers:1200 fuzzers:420)
 
 run_one() {
   case $1 in

@@ -1,7 +1,5 @@
 """Grids that are large enough for streaming stores, flattened loops and long sweeps."""
 
-import ctypes
-import mmap
 import subprocess
 import sys
 
@@ -10,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gridjit as gj
+from fences import fenced
 
 TARGETS = gj.info()["cpu_targets"][:-1]
 
@@ -19,18 +18,6 @@ def engine(request, device):
     if device == "cuda" and request.param > 0:
         pytest.skip("a GPU has one target")
     return gj.Engine(cpu_target=TARGETS[request.param])
-
-
-def fenced(values, at_end):
-    """A copy that touches memory which cannot be read, before it or after it."""
-    size = -(-values.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
-    pages = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
-    for guard in (pages[: mmap.PAGESIZE], pages[-mmap.PAGESIZE :]):
-        assert ctypes.CDLL(None).mprotect(guard.ctypes, mmap.PAGESIZE, 0) == 0
-    first = mmap.PAGESIZE + (size - values.nbytes if at_end else 0)
-    copy = pages[first : first + values.nbytes].view(values.dtype).reshape(values.shape)
-    copy[...] = values
-    return copy
 
 
 def same(actual, expected):
@@ -93,6 +80,19 @@ def test_no_read_leaves_its_array(on, engine, shape, at_end):
     assert on.get(engine.eval("sum(u*w)", inputs=inputs)) == (u * w).sum()
     rows = engine.eval("v[j] = sum(u[i,j,k] > 0 for i, k)", inputs=inputs)
     assert same(on.get(rows), (u > 0).sum((0, 2)))
+
+
+@pytest.mark.parametrize("skipped", [0, 1, 2])
+def test_cells_past_the_cache(on, engine, skipped):
+    """Their stores stream only from where the result is aligned."""
+    u = np.resize(np.arange(-50.0, 51), (480_001, 3, 3))
+    out = on.put(np.zeros(u.size + skipped)[skipped:].reshape(u.shape))
+    engine.eval("v[n,i,j] = u[n,j,i] - u[n,i,i]", inputs={"u": on.put(u)}, out=out)
+    assert same(on.get(out), u.transpose(0, 2, 1) - np.einsum("nii->ni", u)[:, :, None])
+    z = np.resize(u * (1 + 2j), (2, 2, 540_000))
+    out = on.put(np.zeros(z.size + skipped, complex)[skipped:].reshape(z.shape))
+    engine.eval("v[i,j,n] = sum(z[i,k,n]*z[k,j,n] for k)", inputs={"z": on.put(z)}, out=out)
+    assert same(on.get(out), np.einsum("ikn,kjn->ijn", z, z))
 
 
 def test_small_matrices_in_fortran_order(on, engine):
