@@ -234,7 +234,7 @@ def n_body(size: int) -> ArrayRow:
     formula = """
         d = pos[j,:] - pos[i,:]
         r2 = dot(d, d) + soft^2
-        acc[i,:] = sum(mass[j]*d/(r2*sqrt(r2)) for j)"""
+        acc[i,:] = sum(mass[j]/(r2*sqrt(r2))*d for j)"""
     form = """
         x, y, z = [pos[:,c] - pos[part][:,c,None] for c in range(3)]
         r2 = x*x + y*y + z*z + soft*soft

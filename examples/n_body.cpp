@@ -6,7 +6,7 @@
 constexpr const char* kGravity = R"(
 d = pos[j,:] - pos[i,:]
 r2 = dot(d, d) + softening^2
-acc[i,:] = sum(mass[j]*d/(r2*sqrt(r2)) for j)
+acc[i,:] = sum(mass[j]/(r2*sqrt(r2))*d for j)
 )";
 
 int main() {

@@ -127,25 +127,35 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
   return structure;
 }
 
-/// A sum of a few dozen terms inside a long reduction is unrolled too, and so stays in registers.
+/// A sum of a few dozen terms for each pair, inside a long reduction, is unrolled too, and so stays
+/// in registers. But `d == min(d for j)` has two copies of the sum d, which must add alike. So
+/// either all reductions of one length are unrolled, or none.
 void unroll_inner_sums(const ir::Program& program, const ranges::Ranges& ranges,
                        Structure& structure) {
-  constexpr double kMostTerms = 64;
+  constexpr double kMostTerms = 48;
   constexpr double kMostNodes = 640;
   const auto is_long = [&](const ir::Scope& scope) {
     return scope.parent && !scope.variables.empty() &&
            structure.short_extents[scope.variables[0]] == Structure::kLong;
   };
+  std::vector<const ir::Scope*> inner;
+  std::set<double> other_lengths;
   for (const ir::Scope& scope : program.scopes) {
-    if (!is_long(scope) || !is_long(program.scopes[scope.parent.value_or(0)]) ||
-        !scope.children.empty())
-      continue;
-    const ir::Reduction& reduction = program.reductions[scope.reduction];
     const double terms = terms_of(scope, ranges);
-    if (reduction.loops != 0 || terms > kMostTerms ||
-        terms * static_cast<double>(reduction.size) > kMostNodes)
-      continue;
-    for (const std::size_t v : scope.variables)
+    if (!is_long(scope) || terms > kMostTerms) continue;
+    const ir::Reduction& reduction = program.reductions[scope.reduction];
+    const ir::IndexSet free =
+        reduction.free & ~reduction.loops & ir::first_indices(ir::kMostIndices);
+    if (is_long(program.scopes[scope.parent.value_or(0)]) && scope.children.empty() &&
+        std::popcount(free) >= 2 && terms * static_cast<double>(reduction.size) <= kMostNodes) {
+      inner.push_back(&scope);
+    } else {
+      other_lengths.insert(terms);
+    }
+  }
+  for (const ir::Scope* scope : inner) {
+    if (other_lengths.contains(terms_of(*scope, ranges))) continue;
+    for (const std::size_t v : scope->variables)
       structure.short_extents[v] = ranges.variables[v].positions.size();
   }
 }

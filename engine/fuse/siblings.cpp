@@ -26,23 +26,40 @@ class SiblingFuser {
              written.insert(target_of(nests[p])).second && !reads_any(nests[first].task, written) &&
              !reads_any(nests[p].task, written) && try_adding(group, nests[p].task, 8)) {
       }
-      if (group.tasks.size() == 1) continue;
-      nests[first].joint = {group.tasks.size(), merge(group.tasks)};
-      fuse_reductions(nests[first].joint->task);
+      if (group.tasks.size() > 1) nests[first].joint = {group.tasks.size(), merge(group.tasks)};
     }
-    for (const LoopNest& nest : nests) fuse_reductions(nest.task);
+    // A call runs either a joint or its nests, so each way is a program of its own.
+    std::vector<std::size_t> apart;
+    std::vector<std::size_t> joined;
+    for (std::size_t p = 0, end = 0; p < nests.size(); ++p) {
+      const std::optional<LoopNest::Joint> joint = nests[p].joint;
+      apart.push_back(nests[p].task);
+      if (p >= end) joined.push_back(joint ? joint->task : nests[p].task);
+      if (joint) end = p + joint->nests;
+    }
+    for (const std::size_t root : apart) fuse_reductions(root, apart);
+    for (const LoopNest& nest : nests) {
+      if (nest.joint) fuse_reductions(nest.joint->task, joined);
+    }
   }
 
  private:
   using Renaming = std::map<std::size_t, std::size_t>;
 
+  /// How an array is read: its buffer, and then pairs of a dimension and the place of a variable.
+  /// It is empty for the indices themselves.
+  using Operand = std::vector<std::size_t>;
+
   struct Group {
     std::vector<std::size_t> tasks;
-    /// The buffers that they read, and -1 if they use an index.
-    std::set<std::int64_t> operands{};
+    /// Those that vary along the most loops. Sharing others gains little.
+    std::set<Operand> operands{};
     std::size_t outputs = 0;
     std::size_t nodes = 0;
   };
+
+  /// Equal for reductions that may be copies of one, under other names for its indices.
+  using Likeness = std::vector<std::size_t>;
 
   /// Where the totals of a task have gone: its new task, and by store the new store.
   struct Moved {
@@ -76,20 +93,61 @@ class SiblingFuser {
                                [&](ir::Source source) { return buffers.contains(source.buffer); });
   }
 
+  /// It has no operands if it cannot join any.
   [[nodiscard]] Group group_of(std::size_t id) const {
-    Group group{{id}, {}, task(id).step.outputs.size(), task(id).step.graph.size()};
-    for (const ir::Source source : sources_read(plan_, id))
-      group.operands.insert(static_cast<std::int64_t>(source.buffer));
+    std::map<std::size_t, std::set<Operand>> by_rank;
     for (const std::size_t under : tasks_under(plan_, id)) {
-      const ir::Graph& graph = task(under).step.graph;
-      for (const ir::NodeId node : graph.ids()) {
-        if (graph[node].is_source() && graph[node].op != ir::Op::Load) group.operands.insert(-1);
-        // Its guard has been worked out for this graph alone.
-        if (graph[node].op == ir::Op::Repeat) return {{id}};
+      const Task& own = task(under);
+      if (own.interior) return {{id}};
+      ir::IndexSet used = 0;
+      for (const ir::NodeId n : own.step.graph.ids()) {
+        const ir::Node& node = own.step.graph[n];
+        // A loop has been rewritten to suit the choices of this graph, which can be done only once.
+        if (node.op == ir::Op::Repeat) return {{id}};
+        if (node.is_source() && node.op != ir::Op::Load) used |= ir::only(node.payload);
       }
-      if (task(under).interior) return {{id}};
+      if (used != 0) by_rank[static_cast<std::size_t>(std::popcount(used))].emplace();
+      for (const Access& access : own.accesses) {
+        Operand operand{access.source.buffer};
+        for (const Access::Move& move : access.moves) {
+          // All the variables of inner reductions have one place, which is past the task's own.
+          if (!move.unrolled)
+            operand.insert(operand.end(), {move.dimension, task(id).index_of(move.variable)});
+        }
+        if (!access.task) by_rank[operand.size() / 2].insert(operand);
+      }
     }
-    return group;
+    if (by_rank.empty()) return {{id}};
+    return {
+        {id}, by_rank.rbegin()->second, task(id).step.outputs.size(), task(id).step.graph.size()};
+  }
+
+  const Likeness& likeness_of(std::size_t id) {
+    const auto [entry, is_new] = likenesses_.try_emplace(id);
+    Likeness& likeness = entry->second;
+    if (!is_new) return likeness;
+    likeness = ranges_of(id);
+    likeness.erase(likeness.begin(), likeness.begin() + std::ssize(task(id).kept()));
+    std::ranges::sort(likeness);
+    for (const ir::Source source : sources_read(plan_, id)) likeness.push_back(source.buffer);
+    for (const step::Sink& sink : task(id).step.sinks)
+      likeness.push_back(static_cast<std::size_t>(sink.fold().op));
+    likeness.push_back(task(id).step.graph.size());
+    return likeness;
+  }
+
+  /// Siblings sway the order of a sum, and copies of one must add alike. So a reduction joins only
+  /// together with all that are like it in the whole program.
+  void leave_out_copies(std::vector<std::size_t>& group, std::span<const std::size_t> roots) {
+    std::set<Likeness> elsewhere;
+    for (const std::size_t root : roots) {
+      for (const std::size_t id : tasks_under(plan_, root)) {
+        runtime::checkpoint();
+        if (task(id).step.folds() && std::ranges::count(group, id) == 0)
+          elsewhere.insert(likeness_of(id));
+      }
+    }
+    std::erase_if(group, [&](std::size_t id) { return elsewhere.contains(likeness_of(id)); });
   }
 
   /// A task inside another must not run over a variable of the outer one, which slabs may cut.
@@ -121,7 +179,8 @@ class SiblingFuser {
     return depths_[id] = depth;
   }
 
-  void fuse_reductions(std::size_t root) {
+  /// `roots` are those of the whole program.
+  void fuse_reductions(std::size_t root, std::span<const std::size_t> roots) {
     for (std::size_t depth = depth_of(root); depth-- > 0;) {
       std::map<std::vector<std::size_t>, std::vector<Group>> by_box;
       for (const std::size_t id : tasks_under(plan_, root)) {
@@ -138,16 +197,19 @@ class SiblingFuser {
                                  [&](Group& group) { return try_adding(group, id, most); }))
           groups.push_back(group_of(id));
       }
-      for (const Group& group : by_box | std::views::values | std::views::join) {
+      for (Group& group : by_box | std::views::values | std::views::join) {
+        if (group.tasks.size() > 1) leave_out_copies(group.tasks, roots);
         if (group.tasks.size() > 1) merge(group.tasks);
       }
       redirect_readers();
     }
   }
 
-  /// A copy of a task that keeps some of the variables, and else the task itself.
+  /// A copy of a task that keeps some of the variables, or that a joint needs. Else the task
+  /// itself.
   std::size_t renamed(std::size_t id, const Renaming& renaming, Renaming& copies) {
-    if (std::ranges::none_of(task(id).kept(), [&](auto v) { return renaming.contains(v); }))
+    if (!is_joining_results_ &&
+        std::ranges::none_of(task(id).kept(), [&](auto v) { return renaming.contains(v); }))
       return id;
     if (!copies.contains(id)) {
       const std::size_t copy = plan_.add(with_variables(task(id), renaming, copies));
@@ -174,6 +236,7 @@ class SiblingFuser {
   std::size_t merge(std::span<const std::size_t> ids) {
     const std::vector<std::size_t> variables = task(ids[0]).variables;
     const step::Step first = task(ids[0]).step;
+    is_joining_results_ = !first.folds();
     StepBuilder builder(variables, plan_.parameters, false);
     std::vector<ir::NodeId> outputs;
     std::vector<ir::FoldOf> folds;
@@ -235,7 +298,9 @@ class SiblingFuser {
   const Structure& structure_;
   Plan& plan_;
   std::map<std::size_t, std::size_t> depths_;  ///< By task: its longest chain of needs.
+  std::map<std::size_t, Likeness> likenesses_;
   std::map<std::size_t, Moved> moved_;
+  bool is_joining_results_ = false;
 };
 
 }  // namespace

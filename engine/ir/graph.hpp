@@ -161,6 +161,8 @@ class Graph {
     return add(node.op, node.type, node.operands(), node.payload, node.indices);
   }
   NodeId constant(Type type, Bits bits) { return add(Op::Constant, type, {}, bits); }
+  /// `truth`, marked as one that seldom holds, so that what needs it goes behind a branch.
+  NodeId seldom(NodeId truth) { return add(Op::Or, Type::Bool, std::array{truth, truth}, kSeldom); }
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[number(id)]; }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }

@@ -161,9 +161,8 @@ class CheckInserter {
       const NodeId least = whole(1 - Code::kBias);
       NodeId shown = select(test(Op::Less, most, at), most, at);
       shown = select(test(Op::Less, shown, least), least, shown);
-      error = select(
-          graph_.add(Op::Or, ir::Type::Bool, std::array{is_outside, is_outside}, ir::kSeldom),
-          graph_.add(Op::Add, ir::Type::Int, {shown, whole(site + Code::kBias)}), error);
+      error = select(graph_.seldom(is_outside),
+                     graph_.add(Op::Add, ir::Type::Int, {shown, whole(site + Code::kBias)}), error);
     }
     std::vector<NodeId> reals = subscript.reals;
     if (at != subscript.node) reals.insert(reals.begin(), subscript.node);

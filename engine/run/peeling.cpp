@@ -16,7 +16,8 @@ bool narrow(const Job& job, const fuse::Task& task, const fuse::Access& access, 
     if (move.dimension != d) continue;
     const Wide factor = job.ranges.quantities[move.factor];
     const ranges::Range& range = job.ranges.variables[move.variable];
-    // The positions of a window that wraps round are not linear, and a sum of such terms is huge.
+    // The positions of a window that wraps round are not linear. The limit on the factor keeps the
+    // sums below from overflowing.
     if (range.axis->wrapped(range.positions.begin) != range.positions.begin ||
         range.positions.end > range.axis->period || factor > 1 << 30 || factor < -(1 << 30))
       return false;

@@ -174,10 +174,10 @@ TEST_CASE("insert_checks checks in a kernel only what a call cannot settle", "[o
   const std::string listing = ir_after("insert_checks", "v[i] = i > 0 ? u[k[i]] : 0");
   CHECK_THAT(listing, Contains("%1 = less 0, %0 : bool\n"));
   CHECK_THAT(listing, Contains(R"(
-%14 = select %1, %13, 0 : int
-%15 = element u.0 %2 : f64
-%16 = select %1, %15, 0.0 : f64
-check %14
-store v.1 = %16 : float64
+%17 = select %1, %16, 0 : int
+%18 = element u.0 %6 : f64
+%19 = select %1, %18, 0.0 : f64
+check %17
+store v.1 = %19 : float64
 )"));
 }

@@ -10,7 +10,7 @@
 #include "engine/backends/cpu/cells.hpp"
 #include "engine/backends/cpu/contraction.hpp"
 #include "engine/backends/cpu/describe.hpp"
-#include "engine/backends/cpu/kernel_spec.hpp"
+#include "engine/backends/cpu/kernel_choice.hpp"
 #include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/staged.hpp"
 #include "engine/backends/reference/executable.hpp"
@@ -104,10 +104,11 @@ class CpuBackend : public backends::Backend {
       const Toolchain& toolchain) const override {
     if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
     const runtime::CpuTarget& target = *toolchain.cpu_target;
-    if (const std::optional<RegisterTile> tile = choose_register_tile(step, work, target))
+    const KernelChoice choice = choose_kernel(step, work, target);
+    if (const auto* tile = std::get_if<RegisterTile>(&choice))
       return compile_contraction(step, *tile, target, *toolchain.modules);
-    if (std::optional<CellShape> shape = choose_cell_shape(step, work, target))
-      return compile_cells(step, std::move(*shape), target, *toolchain.modules);
+    if (const auto* shape = std::get_if<CellShape>(&choice))
+      return compile_cells(step, *shape, target, *toolchain.modules);
     return compile_stages(step, work, target, *toolchain.modules);
   }
 
@@ -123,11 +124,12 @@ class CpuBackend : public backends::Backend {
     const bool is_plan = listing == Listing::Plan;
     const CodeFormat format = listing == Listing::Llvm ? CodeFormat::Source : CodeFormat::Assembly;
     const step::Step& step = plan.step;
-    if (const std::optional<RegisterTile> tile = choose_register_tile(step, plan.work, target)) {
+    const KernelChoice choice = choose_kernel(step, plan.work, target);
+    if (const auto* tile = std::get_if<RegisterTile>(&choice)) {
       const ContractionSpec spec(step, target, *tile);
       return is_plan ? describe_contraction(plan, spec) : emit_contraction(spec, format);
     }
-    if (const std::optional<CellShape> shape = choose_cell_shape(step, plan.work, target)) {
+    if (const auto* shape = std::get_if<CellShape>(&choice)) {
       return is_plan ? describe_cells(plan, *shape, target)
                      : emit_cells(KernelSpec(step, target, {}), *shape, format);
     }

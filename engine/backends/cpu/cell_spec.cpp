@@ -152,8 +152,9 @@ class CellChooser {
                               [&](std::int64_t each) { return std::abs(each) > most_stride; }))
         return false;
       const auto near = std::ranges::find_if(shape_.anchors, [&](const CellShape::Anchor& anchor) {
+        // Only within a cell, or each value of a shift along the run would be compiled anew.
         return step_.loads[anchor.load].stride_set == stride_set &&
-               std::abs(distance_between(work_, load, anchor.load)) <= most_stride;
+               std::abs(distance_between(work_, load, anchor.load)) < std::abs(strides.back());
       });
       read.anchor = near - shape_.anchors.begin();
       if (near == shape_.anchors.end()) {

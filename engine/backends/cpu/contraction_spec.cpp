@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <map>
 #include <set>
 
@@ -49,40 +48,6 @@ step::Step with_products_widened(step::Step step) {
   return step;
 }
 
-/// Sums whose terms are quotients by one divisor, as the parts of a force are, multiply by its
-/// reciprocal instead. The product is fused, so a term still rounds once. Where the reciprocal
-/// would overflow, they divide.
-step::Step with_divisors_shared(step::Step step, const RegisterTile& tile) {
-  ir::Graph& graph = step.graph;
-  std::map<NodeId, std::vector<NodeId*>> by_divisor;
-  for (const step::Sink& sink : step.sinks) {
-    NodeId& term = step.outputs[sink.first];
-    if (sink.fold().op == ir::Fold::Sum && graph[term].op == Op::Divide &&
-        tile.computes(graph[graph[term].slots[1]].indices, step.reduced))
-      by_divisor[graph[term].slots[1]].push_back(&term);
-  }
-  constexpr ir::Type kReal = ir::Type::F64;
-  const auto real = [&](double value) {
-    return graph.constant(kReal, ir::real_bits(kReal, value));
-  };
-  for (const auto& [divisor, terms] : by_divisor) {
-    if (terms.size() == 1 && graph[*terms[0]].indices == graph[divisor].indices) continue;
-    const NodeId is_tiny = graph.add(
-        Op::Less, ir::Type::Bool,
-        {graph.add(Op::Call, kReal, std::array{divisor}, ir::row_of(*ir::find_function("abs"))),
-         real(std::numeric_limits<double>::min())});
-    const NodeId divides =
-        graph.add(Op::Or, ir::Type::Bool, std::array{is_tiny, is_tiny}, ir::kSeldom);
-    // Selects that follow each other end one branch together.
-    for (NodeId* term : terms)
-      *term = graph.add(Op::Select, kReal, {divides, *term, graph[*term].slots[0]});
-    const NodeId factor = graph.add(
-        Op::Divide, kReal, {real(1), graph.add(Op::Select, kReal, {divides, real(1), divisor})});
-    for (NodeId* term : terms) *term = graph.add(Op::Multiply, kReal, {*term, factor});
-  }
-  return step;
-}
-
 class TileChooser {
  public:
   TileChooser(const step::Step& step, const step::Work& work, const runtime::CpuTarget& target)
@@ -104,7 +69,10 @@ class TileChooser {
         if (rows == lanes) continue;
         const RegisterTile tile = shape(static_cast<std::size_t>(std::countr_zero(lanes)), rows);
         const std::optional<double> price = price_of(tile);
-        if (!price || (best && *price >= best_price)) continue;
+        // The output's strides only break a tie, since they must not sway the order of a sum.
+        const bool stores_in_place = work_.output.strides[tile.lane_index] == 8;
+        if (!price || (best && *price > best_price * (stores_in_place ? 1 + 1e-9 : 1 - 1e-9)))
+          continue;
         best = tile;
         best_price = *price;
       }
@@ -226,10 +194,7 @@ class TileChooser {
           (node.indices & tile.row_index) == 0 || (node.op == Op::Load && tile.sliding != 0);
       price += (node.op == Op::Load ? 2 : cost) / static_cast<double>(is_shared ? tile.rows : 1);
     }
-    const bool stores_in_place = work_.output.strides[tile.lane_index] == 8;
-    price +=
-        1 / static_cast<double>(tile.rows) +
-        (stores_in_place ? 1 : kCostOfPacking) / static_cast<double>(work_.points(step_.reduced));
+    price += 1 / static_cast<double>(tile.rows);
     const std::int64_t padded = (length + tile.lanes - 1) / tile.lanes * tile.lanes;
     return price * static_cast<double>(padded) / static_cast<double>(length) *
            (tile.lanes * tile.rows < 4 * vector_ ? 2 : 1);
@@ -312,9 +277,7 @@ std::optional<RegisterTile> choose_register_tile(const step::Step& step, const s
 
 ContractionSpec::ContractionSpec(const step::Step& source, const runtime::CpuTarget& target,
                                  const RegisterTile& chosen)
-    : step(with_products_widened(target.has_fma ? with_divisors_shared(source, chosen) : source)),
-      kernel(step, target, {}),
-      tile(chosen) {
+    : step(with_products_widened(source)), kernel(step, target, {}), tile(chosen) {
   const ir::Graph& graph = step.graph;
   const std::vector<bool> is_needed = needed_by(graph, step.outputs);
   std::set<NodeId> used(step.outputs.begin(), step.outputs.end());
@@ -324,7 +287,6 @@ ContractionSpec::ContractionSpec(const step::Step& source, const runtime::CpuTar
     used.insert(graph[id].slots.begin(), graph[id].slots.end());
   }
   std::map<std::array<bool, 3>, std::vector<PackedTable::Plane>> by_sides;
-  std::int64_t term_bytes = 8;  // That the first cache holds, while a block's tiles run.
   for (const NodeId id : used) {
     const ir::Node& node = graph[id];
     if (node.op == Op::Constant || tile.computes(node.indices, step.reduced)) continue;
@@ -332,10 +294,13 @@ ContractionSpec::ContractionSpec(const step::Step& source, const runtime::CpuTar
                            (node.indices & tile.row_index) != 0,
                            (node.indices & step.reduced) != 0};
     by_sides[sides].push_back({id, 0, static_cast<std::int64_t>(ir::size_of(node.type))});
-    if (!sides[0] && sides[2]) term_bytes += 8 * (sides[1] ? tile.rows : 1);
   }
-  most_terms = std::clamp<std::int64_t>((16 << 10) / term_bytes / 16 * 16, 64, 256);
-  if (tile.streams) most_terms = kStreamedTerms;
+  // The tables of a block should fit the first cache. Every tile has the same blocks, and so the
+  // same bits, however the indices are named.
+  const auto term_loads = std::ranges::count_if(source.graph.ids(), [&](NodeId id) {
+    return graph[id].op == Op::Load && (graph[id].indices & step.reduced) != 0;
+  });
+  most_terms = tile.streams ? kStreamedTerms : term_loads > 8 ? 64 : 256;
 
   identity =
       fmt::format("{}\ntile {} {} {} {} {} {} {} {} {} {}\n{}", kernel.identity, tile.lane_index,

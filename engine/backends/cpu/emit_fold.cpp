@@ -9,32 +9,6 @@ namespace {
 
 using llvm::Value;
 
-/// Null unless `value` is such an instruction.
-llvm::BinaryOperator* as_operation(Value* value, llvm::Instruction::BinaryOps opcode) {
-  auto* found = llvm::dyn_cast<llvm::BinaryOperator>(value);
-  return found != nullptr && found->getOpcode() == opcode ? found : nullptr;
-}
-
-Value* add_product(VectorBuilder& b, Value* total, const llvm::BinaryOperator& product,
-                   bool subtracts) {
-  Value* factor = product.getOperand(0);
-  return b.fma(subtracts ? b.CreateFNeg(factor) : factor, product.getOperand(1), total);
-}
-
-/// A part of a complex product takes two fused steps.
-Value* add_term(VectorBuilder& b, Value* total, Value* term) {
-  for (const auto opcode : {llvm::Instruction::FAdd, llvm::Instruction::FSub}) {
-    const llvm::BinaryOperator* pair = as_operation(term, opcode);
-    if (pair == nullptr || !b.spec.target.has_fma) continue;
-    const auto* first = as_operation(pair->getOperand(0), llvm::Instruction::FMul);
-    const auto* second = as_operation(pair->getOperand(1), llvm::Instruction::FMul);
-    if (first != nullptr && second != nullptr)
-      return add_product(b, add_product(b, total, *first, false), *second,
-                         opcode == llvm::Instruction::FSub);
-  }
-  return emit_fused_sum(b, total, term);
-}
-
 /// The instruction keeps a total that is NaN, and a term that is NaN sets all of its bits.
 Value* extreme(VectorBuilder& b, bool is_least, Value* total, Value* term) {
   if (!term->getType()->isFPOrFPVectorTy())
@@ -67,9 +41,11 @@ void first_least(VectorBuilder& b, std::span<Value*> total, std::span<Value* con
 }  // namespace
 
 Value* emit_fused_sum(VectorBuilder& b, Value* total, Value* term) {
-  const llvm::BinaryOperator* product = as_operation(term, llvm::Instruction::FMul);
-  return product != nullptr && b.spec.target.has_fma ? add_product(b, total, *product, false)
-                                                     : b.CreateFAdd(total, term);
+  const auto* product = llvm::dyn_cast<llvm::BinaryOperator>(term);
+  if (product == nullptr || product->getOpcode() != llvm::Instruction::FMul ||
+      !b.spec.target.has_fma)
+    return b.CreateFAdd(total, term);
+  return b.fma(product->getOperand(0), product->getOperand(1), total);
 }
 
 std::vector<Value*> emit_identities(VectorBuilder& b, const step::Step& step) {
@@ -95,7 +71,7 @@ void emit_folds(VectorBuilder& b, const step::Step& step, std::span<Value*> tota
     const bool is_real = ir::is_real(sink.fold().type);
     switch (sink.fold().op) {
       case ir::Fold::Sum:
-        total[0] = is_real ? add_term(b, total[0], term[0]) : b.CreateAdd(total[0], term[0]);
+        total[0] = is_real ? emit_fused_sum(b, total[0], term[0]) : b.CreateAdd(total[0], term[0]);
         break;
       case ir::Fold::Product:
         total[0] = is_real ? b.CreateFMul(total[0], term[0]) : b.CreateMul(total[0], term[0]);

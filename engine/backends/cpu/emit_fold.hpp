@@ -10,8 +10,8 @@ namespace gridjit::cpu {
 /// What each output of a step that folds starts from, in every lane.
 std::vector<llvm::Value*> emit_identities(VectorBuilder& b, const step::Step& step);
 
-/// Takes a term into `totals`. Both have a value for each output of the step. A sum fuses the
-/// products that its term is made of. If `is_earlier`, each position of a FirstLeast is known to
+/// Takes a term into `totals`. Both have a value for each output of the step. A sum fuses a
+/// term that is a product. If `is_earlier`, each position of a FirstLeast is known to
 /// be below that of its total, which spares comparing them.
 void emit_folds(VectorBuilder& b, const step::Step& step, std::span<llvm::Value*> totals,
                 std::span<llvm::Value* const> terms, bool is_earlier = false);

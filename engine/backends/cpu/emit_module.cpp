@@ -40,12 +40,18 @@ class StageEmitter : NodeEmitter {
   };
 
   Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
-    if (int budget = 40; node.op == ir::Op::Gather && is_of_loads(node.slots[0], budget))
+    if (int budget = 40;
+        node.op == ir::Op::Gather && is_own(node) && is_of_loads(node.slots[0], budget))
       return emit_indexed_gather(b_, static_cast<DType>(node.payload), operands[0]);
     if (node.op == ir::Op::Gather)
       return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
     if (node.op != ir::Op::Native) return emit_operation(b_, node, operands);
     return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
+  }
+
+  /// False in the body of a loop, whose nodes have numbers of their own.
+  [[nodiscard]] bool is_own(const ir::Node& node) const {
+    return std::ranges::any_of(stage_.nodes, [&](NodeId id) { return &graph_[id] == &node; });
   }
 
   /// Whether it is integer arithmetic of this stage on loads and uniform values alone, and written

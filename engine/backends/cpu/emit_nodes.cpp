@@ -55,7 +55,8 @@ std::vector<Value*> NodeEmitter::emit(std::span<const NodeId> nodes,
         if (!is_constant && !outside.known.values.contains(other)) break;
         Value* value = compute(select, values_of(select.operands()));
         known_.values[code[next].node] = value;
-        merging.emplace_back(code[next].node, value_of(other));
+        merging.emplace_back(code[next].node,
+                             is_constant ? value_of(other) : outside.known.values.at(other));
       }
       llvm::BasicBlock* last = b_.GetInsertBlock();
       b_.CreateBr(outside.after);

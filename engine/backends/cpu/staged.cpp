@@ -5,8 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/backends/cpu/cell_spec.hpp"
-#include "engine/backends/cpu/contraction_spec.hpp"
+#include "engine/backends/cpu/kernel_choice.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/tile_runner.hpp"
@@ -75,8 +74,7 @@ class StagedExecutable : public step::Executable {
 
   [[nodiscard]] bool suits(const step::Work& work) const override {
     return cpu::suits(layout_, source_, work) &&
-           !choose_register_tile(source_, work, spec_.target) &&
-           !choose_cell_shape(source_, work, spec_.target);
+           std::holds_alternative<InStages>(choose_kernel(source_, work, spec_.target));
   }
 
   void run(const step::Work& work) const override {

@@ -49,9 +49,8 @@ class ContractionWriter {
     const auto is_staged = [&](const TileSide& side) {
       return std::ranges::binary_search(side.kept, id);
     };
-    const auto has_factor = [&](const std::vector<FusedProduct>& products) {
-      return std::ranges::any_of(
-          products, [&](const FusedProduct& each) { return each.left == id || each.right == id; });
+    const auto has_factor = [&](const std::optional<FusedProduct>& product) {
+      return product && (product->left == id || product->right == id);
     };
     return step_.graph[id].type == ir::Type::F32 &&
            (is_staged(tiling_.rows) || is_staged(tiling_.columns)) &&
@@ -197,11 +196,11 @@ class ContractionWriter {
     w_.lines(spelling_.define_with_branches(tiling_.inner, tiling_.roots));
     for (std::size_t s = 0; s < step_.sinks.size(); ++s) {
       const step::Sink& sink = step_.sinks[s];
-      for (const FusedProduct& product : tiling_.products[s]) {
-        w_.line("block{0}[r][c] = __fma_rn({1}{2}, {3}, block{0}[r][c]);", sink.first,
-                product.is_negated ? "-" : "", factor(product.left), factor(product.right));
+      if (const std::optional<FusedProduct>& product = tiling_.products[s]) {
+        w_.line("block{0}[r][c] = __fma_rn({1}, {2}, block{0}[r][c]);", sink.first,
+                factor(product->left), factor(product->right));
+        continue;
       }
-      if (!tiling_.products[s].empty()) continue;
       const std::string first = spelling_.name(step_.outputs[sink.first]);
       if (compensates(sink)) {
         w_.line("block{}[r][c] += {};", sink.first, first);

@@ -67,7 +67,7 @@ std::string describe_tiles(const PlanText& plan, const Tiling& tiling, const Til
                        plan.operations(tiling.inner));
   }
   std::size_t products = 0;
-  for (const std::vector<FusedProduct>& each : tiling.products) products += each.size();
+  for (const std::optional<FusedProduct>& each : tiling.products) products += each ? 1U : 0U;
   return fmt::format(
       "contraction kernel, in {} of {}; each tile takes {}, and a thread {}\n"
       "  per result: {}\n{}{}  per term, in stages of {}: {} and {}\n",

@@ -20,7 +20,6 @@ constexpr std::uint32_t kMostRegisters = 160;
 /// Beyond this, a term has enough work of its own to hide its loads.
 constexpr double kMostUnrolledCost = 256;
 /// A part of a complex product has two, and that of a commutator four.
-constexpr std::size_t kMostFusedProducts = 4;
 
 constexpr std::uint32_t kWarpThreads = 32;
 /// A store that costs more is bound by its arithmetic, and one that could hoist more needs sweeps.
@@ -58,30 +57,15 @@ double cost_of_all(const ir::Graph& graph, std::span<const NodeId> nodes) {
   return cost;
 }
 
-/// Empty unless `term` is a sum or a difference of a few products, each of which `is_inner`.
+/// Nothing unless `term` is a product that `is_inner`. The parts of a complex product are not
+/// fused, since that of a number and its conjugate would then not be real.
 template <class IsInner>
-std::vector<FusedProduct> products_of(const ir::Graph& graph, NodeId term,
-                                      const IsInner& is_inner) {
+std::optional<FusedProduct> product_of(const ir::Graph& graph, NodeId term,
+                                       const IsInner& is_inner) {
   if (graph[term].op == Op::Convert && ir::is_real(graph[graph[term].slots[0]].type))
     term = graph[term].slots[0];
-  std::vector<FusedProduct> products;
-  for (std::vector<std::pair<NodeId, bool>> pending{{term, false}}; !pending.empty();) {
-    const auto [id, is_negated] = pending.back();
-    pending.pop_back();
-    const ir::Node& node = graph[id];
-    if (!is_inner(id) || products.size() + pending.size() >= kMostFusedProducts) return {};
-    if (node.op == Op::Multiply) {
-      products.push_back({node.slots[0], node.slots[1], is_negated});
-    } else if (node.op == Op::Negate) {
-      pending.emplace_back(node.slots[0], !is_negated);
-    } else if (node.op == Op::Add || node.op == Op::Subtract) {
-      pending.emplace_back(node.slots[1], is_negated != (node.op == Op::Subtract));
-      pending.emplace_back(node.slots[0], is_negated);
-    } else {
-      return {};
-    }
-  }
-  return products;
+  if (graph[term].op != Op::Multiply || !is_inner(term)) return std::nullopt;
+  return FusedProduct{graph[term].slots[0], graph[term].slots[1]};
 }
 
 /// Every value counts as a double.
@@ -136,12 +120,11 @@ std::optional<Tiling> tile_fold(const step::Step& step, const Sides& sides) {
   };
   Tiling tiling{.sides = sides};
   for (const step::Sink& sink : step.sinks) {
-    std::vector<FusedProduct>& products = tiling.products.emplace_back();
+    std::optional<FusedProduct>& product = tiling.products.emplace_back();
     if (sink.fold().op == ir::Fold::Sum && ir::is_real(sink.fold().type))
-      products = products_of(graph, step.outputs[sink.first], is_inner);
-    for (const FusedProduct& product : products)
-      tiling.roots.insert(tiling.roots.end(), {product.left, product.right});
-    for (std::size_t i = 0; products.empty() && i < sink.width(); ++i)
+      product = product_of(graph, step.outputs[sink.first], is_inner);
+    if (product) tiling.roots.insert(tiling.roots.end(), {product->left, product->right});
+    for (std::size_t i = 0; !product && i < sink.width(); ++i)
       tiling.roots.push_back(step.outputs[sink.first + i]);
   }
   std::vector<NodeId> border;

@@ -25,7 +25,6 @@ inline constexpr std::uint32_t kBlockTerms = 64;
 struct FusedProduct {
   ir::NodeId left;
   ir::NodeId right;
-  bool is_negated;
 };
 
 /// One side of a tile, with what it stages.
@@ -45,8 +44,8 @@ struct Tiling {
   Hoisted fixed{};
   std::vector<ir::NodeId> inner{};  ///< For each term of each result, or each point of a store.
   std::vector<ir::NodeId> roots{};  ///< What the sinks take of those.
-  /// By sink: the products that its term is the sum of, if it is.
-  std::vector<std::vector<FusedProduct>> products{};
+  /// By sink: the product that its term is, if it is one.
+  std::vector<std::optional<FusedProduct>> products{};
   /// The lines of a stage: terms, or in a store, columns.
   std::uint32_t depth = 1;
   double inner_cost = 0;        ///< Of one line, for all of a thread's results.

@@ -1,0 +1,24 @@
+// Which kind of kernel a step takes. Its extents and strides alone decide, so the order of a sum
+// does not depend on which kernels have been compiled so far.
+#pragma once
+
+#include <variant>
+
+#include "engine/backends/cpu/cell_spec.hpp"
+#include "engine/backends/cpu/contraction_spec.hpp"
+
+namespace gridjit::cpu {
+
+struct InStages {};
+using KernelChoice = std::variant<InStages, RegisterTile, CellShape>;
+
+inline KernelChoice choose_kernel(const step::Step& step, const step::Work& work,
+                                  const runtime::CpuTarget& target) {
+  if (const std::optional<RegisterTile> tile = choose_register_tile(step, work, target))
+    return *tile;
+  if (std::optional<CellShape> shape = choose_cell_shape(step, work, target))
+    return std::move(*shape);
+  return InStages{};
+}
+
+}  // namespace gridjit::cpu
