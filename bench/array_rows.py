@@ -273,6 +273,16 @@ def n_body(size: int) -> ArrayRow:
     )
 
 
+def three_divisions(size: int) -> ArrayRow:
+    """gridjit divides as written, where the peers' compilers are free to divide once."""
+    row = n_body(size)
+    formula = row.formula.replace("/(r2*sqrt(r2))*d", "*d/(r2*sqrt(r2))")
+    name = "N-body, 3 divisions"
+    return dataclasses.replace(
+        row, name=name, formula=formula, peers=("C++",), is_in_mean=False, cpu=Target()
+    )
+
+
 def kernel_sum(size: int) -> ArrayRow:
     n = _scaled(4000, size, 2)
     # The exponentials have a loop of their own, since Numba has none in vectors.
@@ -539,7 +549,8 @@ def against_peers(size: int) -> Iterator[ArrayRow]:
 
 
 def against_itself(size: int) -> Iterator[ArrayRow]:
-    """Whether a costly term is computed once, however many results use it."""
+    """What the way that a formula is written costs, as when several results use a costly term."""
+    yield three_divisions(size)
     n = _scaled(10_000_000, size)
 
     def row(name: str, formula: str, shape: tuple[int, ...], form: str) -> ArrayRow:
