@@ -17,14 +17,18 @@ class SiblingFuser {
       : program_(program), structure_(structure), plan_(plan) {}
 
   void run() {
+    constexpr std::size_t kMostResults = 8;
     std::vector<LoopNest>& nests = plan_.nests;
     for (std::size_t p = 0; p < nests.size();) {
       const std::size_t first = p;
       Group group = group_of(nests[p].task);
       std::set<std::size_t> written{target_of(nests[p])};
-      while (++p < nests.size() && can_store_together(nests[first], nests[p]) &&
-             written.insert(target_of(nests[p])).second && !reads_any(nests[first].task, written) &&
-             !reads_any(nests[p].task, written) && try_adding(group, nests[p].task, 8)) {
+      for (++p; p < nests.size() && can_store_together(nests[first], nests[p]); ++p) {
+        const bool is_another_array = written.insert(target_of(nests[p])).second;
+        const auto reads_written = [&](std::size_t id) { return reads_any(id, written); };
+        if (!is_another_array || std::ranges::any_of(group.tasks, reads_written) ||
+            reads_written(nests[p].task) || !try_adding(group, nests[p].task, kMostResults))
+          break;
       }
       if (group.tasks.size() > 1) nests[first].joint = {group.tasks.size(), merge(group.tasks)};
     }

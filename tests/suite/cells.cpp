@@ -34,11 +34,12 @@ TEST_CASE("batches of small matrices whose batch index is first") {
   const Canvas canvas(geometry);
   check_cpu_plan("loads are shuffled", formula, inputs);
   eval(formula, {}, inputs, {.out = canvas.view(geometry)});
-  CHECK(canvas.first_difference(paint(geometry, [&](const Point& at) {
+  const Field expected = [&](const Point& at) {
     double sum = 0;
     for (std::int64_t k = 0; k < extent; ++k) sum += a({at[0], at[1], k}) * b({at[0], at[2], k});
     return sum;
-  })) == -1);
+  };
+  CHECK(canvas.first_difference(paint(geometry, expected)) == -1);
 }
 
 TEST_CASE("batches of small complex matrices in either order, with a real operand") {

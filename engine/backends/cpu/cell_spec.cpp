@@ -53,22 +53,19 @@ class CellChooser {
     }
     shape_.group = shape_.lanes / std::gcd(shape_.lanes, shape_.unrolled_points());
     if (extent(shape_.run) < 4 * shape_.group || instructions() > kMostInstructions ||
-        !is_dense(work_.output.strides,
-                  step::point_bytes(step_, false) * values_per_store(step_, shape_)) ||
-        !plan_reads())
+        !has_dense_blocks() || !plan_reads())
       return std::nullopt;
-    const auto needs_shuffles = [&](const CellShape::Anchor& anchor) {
+    // The stages serve loads that are constant or dense along all of their run.
+    const auto is_plain = [&](const CellShape::Anchor& anchor) {
       const Strides& strides = strides_of(anchor.load);
-      const bool is_constant = inner.empty() && strides[shape_.run] == 0;
-      return !is_constant &&
-             !(is_dense(strides, size_of(anchor.load)) &&
-               (inner.empty() ||
-                strides[shape_.run] == work_.output.strides[shape_.run] /
-                                           work_.output.strides[inner[0]] *
-                                           static_cast<std::int64_t>(size_of(anchor.load))));
+      auto dense = static_cast<std::int64_t>(size_of(anchor.load));
+      for (const std::size_t index : inner) {
+        if (strides[index] != dense) return false;
+        dense *= extent(index);
+      }
+      return strides[shape_.run] == dense || (inner.empty() && strides[shape_.run] == 0);
     };
-    if (!shape_.packs() && std::ranges::none_of(shape_.anchors, needs_shuffles))
-      return std::nullopt;
+    if (!shape_.packs() && std::ranges::all_of(shape_.anchors, is_plain)) return std::nullopt;
     return std::move(shape_);
   }
 
@@ -120,9 +117,11 @@ class CellChooser {
     }
   }
 
-  /// Over the points of a group's blocks.
-  [[nodiscard]] bool is_dense(const Strides& strides, std::size_t element) const {
-    auto dense = static_cast<std::int64_t>(element);
+  /// Whether the points of a group's blocks are neighbours in the output.
+  [[nodiscard]] bool has_dense_blocks() const {
+    const Strides& strides = work_.output.strides;
+    auto dense = static_cast<std::int64_t>(dtype_size(step_.output_dtype()) *
+                                           values_per_store(step_, shape_));
     for (const std::size_t index : shape_.unrolled) {
       if (strides[index] != dense) return false;
       dense *= extent(index);
