@@ -65,10 +65,11 @@ def jax_peer(case: Case) -> Iterator[Contender]:
 
         # The result takes over the memory of the one before.
         held = [jnp.zeros(shape, work.dtype, device=device)]
-        step = jax.jit(write, donate_argnums=0, keep_unused=True).lower(held[0], given).compile()
-        may_drop = case.device == "cpu" and len(ways) > 1
-        if may_drop and step.memory_analysis().temp_size_in_bytes > _MOST_TEMPORARY_BYTES:
-            return
+        step: Any = jax.jit(write, donate_argnums=0, keep_unused=True)
+        if case.device == "cpu" and len(ways) > 1:
+            step = step.lower(held[0], given).compile()
+            if step.memory_analysis().temp_size_in_bytes > _MOST_TEMPORARY_BYTES:
+                return
 
         def run() -> None:
             held[0] = step(held[0], given)

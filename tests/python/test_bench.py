@@ -62,7 +62,11 @@ def test_an_array_row_agrees_with_its_peers(work):
 
 @pytest.mark.parametrize("work", list(array_rows.against_itself(24)), ids=lambda work: work.name)
 def test_a_row_is_compared_with_another_formula(work):
-    assert f"of {work.like.name}" in report.line(measured(work), [])
+    row = measured(work, "C++")
+    if work.like:
+        assert f"of {work.like.name}" in report.line(row, [])
+    else:
+        assert "C++" in row.seconds
 
 
 @pytest.mark.parametrize(
