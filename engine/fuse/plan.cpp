@@ -68,6 +68,45 @@ std::optional<std::size_t> copied_by(const Plan& plan, const Task& task) {
   return task.needs[0];
 }
 
+/// The errors of one short reduction, and its scope, if the statement has no others. A check then
+/// runs over its terms as well, and so reads id in order for `sum(t[id[i,k]] for k)`.
+std::optional<std::pair<ir::NodeId, std::size_t>> errors_of_terms(const PlanBuilder& builder,
+                                                                  ir::NodeId error,
+                                                                  std::size_t parent) {
+  const ir::Program& program = builder.program;
+  const ir::Node& choice = program.graph[error];
+  if (builder.is_point || choice.op != ir::Op::Select ||
+      program.graph[choice.slots[0]].op != ir::Op::IsEmpty)
+    return std::nullopt;
+  const ir::Node& total = program.graph[choice.slots[2]];
+  if (total.op != ir::Op::Reduce ||
+      program.reduction_of(total) != program.graph[choice.slots[0]].payload)
+    return std::nullopt;
+  const std::size_t scope = program.child_scope(parent, program.reduction_of(total));
+  const auto has_terms = [&](std::size_t v) { return builder.structure.short_extents[v] > 0; };
+  if (!builder.is_unrolled[scope] ||
+      !std::ranges::all_of(program.scopes[scope].variables, has_terms))
+    return std::nullopt;
+  return std::pair(total.slots[0], scope);
+}
+
+void add_check(PlanBuilder& builder, LoopNest& nest, std::size_t assignment) {
+  const ir::Program& program = builder.program;
+  const ir::Assignment& own = program.assignments[assignment];
+  if (!own.error) return;
+  std::vector variables = program.scopes[program.assignments[nest.first].scope].variables;
+  const auto terms =
+      assignment == nest.first ? errors_of_terms(builder, *own.error, own.scope) : std::nullopt;
+  if (terms)
+    std::ranges::copy(program.scopes[terms->second].variables, std::back_inserter(variables));
+  Translator checker(builder, variables);
+  const std::vector<ir::NodeId> error = terms ? checker.translate({&terms->first, 1}, terms->second)
+                                              : translate_nest(program, nest, checker, assignment);
+  if (checker.step().is_zero(error[0])) return;
+  nest.checks[assignment] =
+      builder.plan.add(checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
+}
+
 void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   const ir::Program& program = builder.program;
   const ir::Assignment& first = program.assignments[nest.first];
@@ -84,14 +123,7 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   };
   Translator translator(builder, variables);
   nest.task = translator.add_with_interior(store(translator), store);
-  for (std::size_t a = nest.first; a <= nest.last; ++a) {
-    if (!program.assignments[a].error) continue;
-    Translator checker(builder, variables);
-    const std::vector<ir::NodeId> error = translate_nest(program, nest, checker, a);
-    if (checker.step().is_zero(error[0])) continue;
-    nest.checks[a] =
-        builder.plan.add(checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
-  }
+  for (std::size_t a = nest.first; a <= nest.last; ++a) add_check(builder, nest, a);
 }
 
 double terms_of(const ir::Scope& scope, const ranges::Ranges& ranges) {

@@ -133,7 +133,26 @@ def channels(make):
     return formula, {"c": c}, expected
 
 
-@pytest.mark.parametrize("kind", [product, two_summed, pairs, window, columns, cells, channels])
+def gathers(make):
+    n, k, rows = make.size(33_000, 34_000), make.size(2, 9), make.size(1, 120)
+    t = make.array(rows, k, 3, dtype=make.pick(None, None, "c16", "c8"))
+    dtype = make.pick("i8", "i8", "i4", "u2", "u1", "f8")
+    at = make.laid_out(make.random.integers(0, rows, (n, k)).astype(dtype))
+    picked = wide(t)[at[:, 0].astype(int)]
+    each = wide(t)[at.astype(int), np.arange(k)]
+    formula, expected = make.pick(
+        ("v[i,k] = t[at[i,0], k, 1]", picked[..., 1]),
+        ("v[i,k,m] = t[at[i,0], k, m] - m*k", picked - np.outer(np.arange(k), np.arange(3))),
+        ("v[i,k] = t[at[i,0], k+1, 2]", picked[:, 1:, 2]),
+        ("v[i,m] = sum(t[at[i,k], k, m] for k)", each.sum(1)),
+        ("v[i] = sum(at[i,k] > 0 ? t[at[i,k], k, 0] : 0 for k)", ((at > 0) * each[..., 0]).sum(1)),
+    )
+    return formula, {"t": t, "at": at}, expected
+
+
+@pytest.mark.parametrize(
+    "kind", [product, two_summed, pairs, window, columns, cells, channels, gathers]
+)
 def test_against_numpy(on, request, kind):
     examples = request.config.getoption("examples")
     engines = [gj.Engine(cpu_target=target) for target in gj.info()["cpu_targets"][:-1]]

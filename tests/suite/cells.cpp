@@ -122,6 +122,39 @@ TEST_CASE("a gather by a table of subscripts, of which the ones not taken may be
   CHECK_THAT(complaint("v[i] = id[i] >= 0 ? t[id[i], 1] : 0", {}, inputs), Contains("115"));
 }
 
+TEST_CASE("a gather of rows") {
+  const std::int64_t width = GENERATE(3, 8);
+  const Field t = scrambled(8);
+  const Field id = [](const Point& at) { return static_cast<double>(at[0] * 37 % 100); };
+  const char* formula = "v[i,k] = t[id[i], k] + k";
+  const Inputs inputs{{"t", make_array({100, width}, t)},
+                      {"id", make_array({11'003}, id, DType::Int32)}};
+  check_cpu_plan("loads are shuffled", formula, inputs);
+  CHECK(values(formula, {}, inputs) == tabulate({11'003, width}, [&](const Point& at) {
+          return t({static_cast<std::int64_t>(id(at)), at[1]}) + static_cast<double>(at[1]);
+        }));
+}
+
+TEST_CASE("a sum over a table of neighbours, each of which is checked") {
+  const Shape shape{33'001, 3};
+  const Field t = scrambled(9);
+  const auto id = [](const Point& at) { return (at[0] * 37 + at[1] * 11) % 100; };
+  const auto with_last = [&](std::int64_t last) {
+    const Field all = [&](const Point& at) {
+      return static_cast<double>(at[0] == shape[0] - 1 && at[1] == 2 ? last : id(at));
+    };
+    return Inputs{{"t", make_array({100}, t)}, {"id", make_array(shape, all, DType::Int64)}};
+  };
+  const char* formula = "v[i] = sum(t[id[i,k]] for k)";
+  const Inputs inputs = with_last(id({shape[0] - 1, 2}));
+  check_cpu_plan("loads are shuffled", formula, inputs);
+  CHECK(values(formula, {}, inputs) == tabulate({shape[0]}, [&](const Point& at) {
+          return t({id({at[0], 0})}) + t({id({at[0], 1})}) + t({id({at[0], 2})});
+        }));
+  CHECK_THAT(complaint(formula, {}, with_last(123)), Contains("123"));
+  CHECK_THAT(complaint(formula, {}, with_last(-7)), Contains("-7"));
+}
+
 TEST_CASE("quotients by one divisor are exact where they can be, and may be infinite") {
   Values divisors(300, 49);
   divisors[7] = 0;

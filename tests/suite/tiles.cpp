@@ -89,7 +89,8 @@ TEST_CASE("complex matrix products in either memory order") {
       sum += complex_at(scrambled(1), {at[0], k}) * complex_at(scrambled(2), {k, at[1]});
     expected.insert(expected.end(), {sum.real(), sum.imag()});
   });
-  check_gpu_plan("4 fused products", kMatrixProduct, inputs, {.order = order});
+  // Fused, the parts of z*conj(z) would not cancel.
+  check_gpu_plan("and 0 fused products", kMatrixProduct, inputs, {.order = order});
   CHECK_SAME(values(kMatrixProduct, {}, inputs, {.order = order}), expected);
 }
 

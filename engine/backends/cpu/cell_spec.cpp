@@ -53,7 +53,7 @@ class CellChooser {
     }
     shape_.group = shape_.lanes / std::gcd(shape_.lanes, shape_.unrolled_points());
     if (extent(shape_.run) < 4 * shape_.group || instructions() > kMostInstructions ||
-        !has_dense_blocks() || !plan_reads())
+        !has_dense_blocks() || !plan_reads() || !list_positions())
       return std::nullopt;
     // The stages serve loads that are constant or dense along all of their run.
     const auto is_plain = [&](const CellShape::Anchor& anchor) {
@@ -129,6 +129,18 @@ class CellChooser {
     return shape_.group == 1 || strides[shape_.run] == dense;
   }
 
+  /// They are constants of the code, so only unrolled loops have them.
+  bool list_positions() {
+    for (const ir::NodeId id : step_.graph.ids()) {
+      const ir::Node& node = step_.graph[id];
+      if (node.op != ir::Op::Position) continue;
+      if (std::ranges::count(shape_.unrolled, node.payload) == 0) return false;
+      for (std::int64_t i = 0; i < extent(node.payload); ++i)
+        shape_.positions[node.payload].push_back(work_.box[node.payload].position(i));
+    }
+    return true;
+  }
+
   /// A wide load may take in bytes between elements. With no gap as long as a page, they exist.
   bool plan_reads() {
     constexpr std::int64_t kPage = 4096;
@@ -191,8 +203,8 @@ std::optional<CellShape> choose_cell_shape(const step::Step& step, const step::W
     if (node.indices == 0 || node.op == ir::Op::Load) continue;
     // The stages would hoist a costly node.
     const bool is_hoisted = step::cost_of(node) > 8 && work.points(~node.indices) > 1;
-    if (node.is_source() || node.op == ir::Op::Gather || node.op == ir::Op::Native ||
-        step::has_counts(node) || is_hoisted)
+    if (node.op == ir::Op::Coordinate || node.op == ir::Op::Native || step::has_counts(node) ||
+        is_hoisted)
       return std::nullopt;
   }
   return CellChooser(step, work, target).run();
@@ -204,6 +216,10 @@ std::string identity_of(const KernelSpec& spec, const CellShape& shape) {
       shape.group, shape.interleaved, shape.prefetches, spec.step.parts(), spec.spell_step());
   for (const CellShape::Anchor& anchor : shape.anchors)
     text += fmt::format(" {}:{}", anchor.load, fmt::join(anchor.strides, ","));
+  for (const auto& [index, positions] : shape.positions) {
+    text += fmt::format(" {} of {} at {}", index, fmt::join(shape.unrolled, ","),
+                        fmt::join(positions, ","));
+  }
   for (const auto [anchor, distance] : shape.reads)
     text += anchor ? fmt::format(" {}+{}", *anchor, distance) : " packed";
   return text;

@@ -3,7 +3,7 @@
 // If a cell's elements are neighbours, its loops are unrolled, and their strides are constants of
 // the code. In `c[n,i,j] = sum(a[n,i,k]*b[n,k,j] for k)` on 4 by 4 cells, a vector is then a row of
 // c, each a is a broadcast, and each b a plain load. Other patterns, such as every third byte or
-// the real parts, are one wide load and a shuffle.
+// the real parts, are one wide load and a shuffle. A gather of rows, `t[id[n], k]`, is alike.
 //
 // If the run is innermost, as in `c[i,j,n]`, each element of a cell has a stream of its own, which
 // several points read. A few vectors of every stream are then packed side by side, with complex
@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ struct CellShape {
   /// The loops of a cell, innermost first: those that are unrolled, and those that a table lists.
   std::vector<std::size_t> unrolled{};
   std::vector<std::int64_t> extents{};  ///< Of the unrolled ones.
+  /// By index that is unrolled and whose Position the step takes: its values.
+  std::map<std::size_t, std::vector<std::int64_t>> positions{};
   std::vector<std::size_t> listed{};
   std::int64_t lanes = 1;
   std::int64_t group = 1;  ///< The cells that fill whole blocks.

@@ -1,10 +1,11 @@
-#include <bit>
 #include <map>
 
 #include "engine/backends/cpu/cell_spec.hpp"
+#include "engine/backends/cpu/emit_gather.hpp"
 #include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/emit_outputs.hpp"
+#include "engine/backends/cpu/emit_pattern.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::cpu {
@@ -136,11 +137,12 @@ class CellEmitter : PlainEmitter {
       for (std::int64_t part = 0; part < parts; ++part) {
         std::vector<std::int64_t> offsets;
         for (const std::int64_t point : points_) offsets.push_back((point * parts + part) * size);
-        values.push_back(gather({ir::part_dtype(dtype),
-                                 from,
-                                 std::move(offsets),
-                                 {0, (shape_.lanes * parts - 1) * size},
-                                 part * size}));
+        values.push_back(emit_pattern(b_, width_,
+                                      {ir::part_dtype(dtype),
+                                       from,
+                                       std::move(offsets),
+                                       {0, (shape_.lanes * parts - 1) * size},
+                                       part * size}));
       }
       for (std::int64_t part = 0; part < parts; ++part) {
         b_.CreateAlignedStore(emit_stored(b_, values[static_cast<std::size_t>(part)],
@@ -151,91 +153,6 @@ class CellEmitter : PlainEmitter {
       streams = b_.CreateGEP(b_.getPtrTy(), streams, count);
       to = b_.offset(to, b_.CreateMul(count, b_.word(bytes)));
     }
-  }
-
-  /// Elements at constant offsets from an address.
-  struct Pattern {
-    DType dtype;  ///< Real.
-    Value* base;
-    std::vector<std::int64_t> offsets;  ///< By lane.
-    /// Of the first and the last element that may be read.
-    std::pair<std::int64_t, std::int64_t> limits;
-    /// How far before each element its neighbours begin, as a pixel does before its green. Patterns
-    /// that load from there share their loads.
-    std::int64_t lead;
-  };
-
-  /// The offset of `count` elements in a row that take in all of `own`, if any may be read.
-  static std::optional<std::int64_t> find_window(const Pattern& pattern,
-                                                 std::span<const std::int64_t> own,
-                                                 std::int64_t count) {
-    const auto [least, most] = std::ranges::minmax(own);
-    const std::int64_t reach = (count - 1) * static_cast<std::int64_t>(dtype_size(pattern.dtype));
-    const std::int64_t start =
-        std::min(least - pattern.lead + reach >= most ? least - pattern.lead : least,
-                 pattern.limits.second - reach);
-    return start >= pattern.limits.first && start + reach >= most ? std::optional(start)
-                                                                  : std::nullopt;
-  }
-
-  Value* load(const Pattern& pattern, std::int64_t offset, std::int64_t count) {
-    return b_.CreateAlignedLoad(elements_of(b_, pattern.dtype, static_cast<unsigned>(count)),
-                                b_.offset(pattern.base, b_.word(offset)), llvm::Align(1));
-  }
-
-  /// One of the CPU's vectors: by one shuffle if its elements lie close, and else one by one.
-  Value* gather_vector(const Pattern& pattern, std::span<const std::int64_t> own) {
-    const auto size = static_cast<std::int64_t>(dtype_size(pattern.dtype));
-    const auto [least, most] = std::ranges::minmax(own);
-    const auto count = static_cast<std::int64_t>(
-        std::bit_ceil(static_cast<std::uint64_t>((most - least) / size + 1)));
-    const std::optional<std::int64_t> start =
-        count <= 4 * std::ssize(own) ? find_window(pattern, own, count) : std::nullopt;
-    if (start) {
-      std::vector<int> mask;
-      for (const std::int64_t offset : own)
-        mask.push_back(static_cast<int>((offset - *start) / size));
-      return b_.CreateShuffleVector(load(pattern, *start, count), mask);
-    }
-    Value* vector = llvm::PoisonValue::get(elements_of(b_, pattern.dtype, width_));
-    for (std::size_t lane = 0; lane < own.size(); ++lane)
-      vector = b_.CreateInsertElement(vector, b_.first_lane(load(pattern, own[lane], 1)), lane);
-    return vector;
-  }
-
-  /// The same as 32-bit lanes, if each four of the unsigned elements lie within 16 bytes. One
-  /// shuffle of bytes then both picks and widens them.
-  Value* gather_narrow(const Pattern& pattern, std::span<const std::int64_t> own) {
-    const auto size = static_cast<std::int64_t>(dtype_size(pattern.dtype));
-    const std::int64_t count = 16 / size;
-    std::vector<Value*> windows;
-    std::vector<int> mask(own.size() * static_cast<std::size_t>(4 / size),
-                          static_cast<int>(std::ssize(own) / 4 * count));
-    for (std::size_t first = 0; first < own.size(); first += 4) {
-      const std::optional<std::int64_t> start = find_window(pattern, own.subspan(first, 4), count);
-      if (!start)
-        return b_.CreateZExt(gather_vector(pattern, own), elements_of(b_, DType::Int32, width_));
-      for (std::size_t lane = first; lane < first + 4; ++lane)
-        mask[lane * static_cast<std::size_t>(4 / size)] =
-            static_cast<int>(std::ssize(windows) * count + (own[lane] - *start) / size);
-      windows.push_back(load(pattern, *start, count));
-    }
-    Value* all = b_.join(windows);
-    return b_.CreateBitCast(
-        b_.CreateShuffleVector(all, llvm::Constant::getNullValue(all->getType()), mask),
-        elements_of(b_, DType::Int32, width_));
-  }
-
-  /// In the graph's type.
-  Value* gather(const Pattern& pattern) {
-    const bool is_narrow =
-        width_ >= 4 && (pattern.dtype == DType::UInt8 || pattern.dtype == DType::UInt16);
-    std::vector<Value*> vectors;
-    for (std::size_t first = 0; first < b_.lanes; first += width_) {
-      const std::span own = std::span(pattern.offsets).subspan(first, width_);
-      vectors.push_back(is_narrow ? gather_narrow(pattern, own) : gather_vector(pattern, own));
-    }
-    return emit_part(b_, is_narrow ? DType::Int32 : pattern.dtype, b_.join(vectors), 0);
   }
 
   [[nodiscard]] std::int64_t offset_of(const CellShape::Anchor& anchor, std::int64_t point) const {
@@ -263,6 +180,27 @@ class CellEmitter : PlainEmitter {
     return entry->second;
   }
 
+  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
+    if (node.op != ir::Op::Gather) return PlainEmitter::compute(node, operands);
+    const auto dtype = static_cast<DType>(node.payload);
+    if (is_indexed(graph_, node, [](NodeId) { return true; }))
+      return emit_indexed_gather(b_, dtype, operands[0]);
+    return emit_gather(b_, dtype, operands[0], b_.word(shape_.lanes));
+  }
+
+  Value* positions_along(std::size_t index) {
+    std::int64_t within = 1;
+    for (std::size_t loop = 0; shape_.unrolled[loop] != index; ++loop)
+      within *= shape_.extents[loop];
+    const std::vector<std::int64_t>& positions = shape_.positions.at(index);
+    std::vector<llvm::Constant*> lanes;
+    for (const std::int64_t point : points_) {
+      const auto at = static_cast<std::size_t>((first_point_ + point) / within) % positions.size();
+      lanes.push_back(llvm::ConstantInt::getSigned(b_.getInt64Ty(), positions[at]));
+    }
+    return llvm::ConstantVector::get(lanes);
+  }
+
   Value* input(NodeId id) override {
     const ir::Node& node = graph_[id];
     const DType in_graph = ir::dtype_of(node.type);
@@ -270,6 +208,7 @@ class CellEmitter : PlainEmitter {
       Value* value = b_.CreateConstGEP1_64(b_.getInt64Ty(), uniforms_, number(id));
       return emit_part(b_, in_graph, emit_copies(b_, in_graph, value), 0);
     }
+    if (node.op == ir::Op::Position) return positions_along(node.payload);
     const std::size_t which = node.payload / 2;
     const std::size_t part = node.payload % 2;
     const auto [anchor, distance] = shape_.reads[which];
@@ -288,7 +227,8 @@ class CellEmitter : PlainEmitter {
       if (other.anchor == anchor && !is_complex(dtype) && dtype_size(dtype) < 4)
         lead = std::max(lead, distance - other.distance);
     }
-    return gather(
+    return emit_pattern(
+        b_, width_,
         {ir::part_dtype(dtype), anchors_[*anchor], std::move(offsets), limits_of(*anchor), lead});
   }
 

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "engine/backends/cpu/emit_gather.hpp"
 #include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/emit_outputs.hpp"
@@ -40,8 +41,10 @@ class StageEmitter : NodeEmitter {
   };
 
   Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
-    if (int budget = 40;
-        node.op == ir::Op::Gather && is_own(node) && is_of_loads(node.slots[0], budget))
+    const auto is_of_stage = [&](NodeId id) {
+      return graph_[id].indices == stage_.indices && std::ranges::binary_search(stage_.nodes, id);
+    };
+    if (node.op == ir::Op::Gather && is_own(node) && is_indexed(graph_, node, is_of_stage))
       return emit_indexed_gather(b_, static_cast<DType>(node.payload), operands[0]);
     if (node.op == ir::Op::Gather)
       return emit_gather(b_, static_cast<DType>(node.payload), operands[0], points_left());
@@ -52,21 +55,6 @@ class StageEmitter : NodeEmitter {
   /// False in the body of a loop, whose nodes have numbers of their own.
   [[nodiscard]] bool is_own(const ir::Node& node) const {
     return std::ranges::any_of(stage_.nodes, [&](NodeId id) { return &graph_[id] == &node; });
-  }
-
-  /// Whether it is integer arithmetic of this stage on loads and uniform values alone, and written
-  /// out has at most `budget` nodes. A subscript that comes from an array is always clamped.
-  [[nodiscard]] bool is_of_loads(NodeId id, int& budget) const {
-    using ir::Op;
-    const ir::Node& node = graph_[id];
-    if (--budget < 0) return false;
-    if (node.indices == 0) return true;
-    if (node.op == Op::Load) return node.type == ir::Type::Int;
-    return (node.may_wrap() || node.op == Op::Less || node.op == Op::Select ||
-            node.op == Op::Xor) &&
-           node.indices == stage_.indices && std::ranges::binary_search(stage_.nodes, id) &&
-           std::ranges::all_of(node.operands(),
-                               [&](NodeId each) { return is_of_loads(each, budget); });
   }
 
   Value* points_left() { return b_.CreateSub(function_.getArg(2), point_); }

@@ -1,7 +1,6 @@
 #include "engine/backends/cpu/emit_operation.hpp"
 
 #include <bit>
-#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -44,34 +43,6 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
   return b.CreateFAdd(b.CreateFSub(b.CreateBitCast(high, type),
                                    llvm::ConstantFP::get(type, 0x1p84 + 0x1p63 + 0x1p52)),
                       b.CreateBitCast(low, type));
-}
-
-/// Computes one lane again in scalar registers, from the memory that its operands were loaded from.
-/// The loads are volatile, or LLVM would first compute the addresses of all lanes, and spill them.
-Value* lane_from_memory(VectorBuilder& b, Value* vector, unsigned lane,
-                        std::map<Value*, Value*>& made) {
-  const auto operand = [&](unsigned i) {
-    Value* given = llvm::cast<llvm::User>(vector)->getOperand(i);
-    Value*& scalar = made[given];
-    return scalar != nullptr ? scalar : scalar = lane_from_memory(b, given, lane, made);
-  };
-  llvm::Type* scalar = vector->getType()->getScalarType();
-  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(vector))
-    return b.CreateAlignedLoad(scalar, b.CreateConstGEP1_64(scalar, load->getOperand(0), lane),
-                               llvm::Align(1), true);
-  if (const auto* copies = llvm::dyn_cast<llvm::ShuffleVectorInst>(vector);
-      copies != nullptr &&
-      std::ranges::all_of(copies->getShuffleMask(), [](int from) { return from == 0; }))
-    return b.first_lane(copies->getOperand(0));
-  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(vector))
-    return b.CreateCast(cast->getOpcode(), operand(0), scalar);
-  if (const auto* binary = llvm::dyn_cast<llvm::BinaryOperator>(vector))
-    return b.CreateBinOp(binary->getOpcode(), operand(0), operand(1));
-  if (const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(vector))
-    return b.CreateICmp(compare->getPredicate(), operand(0), operand(1));
-  if (llvm::isa<llvm::SelectInst>(vector))
-    return b.CreateSelect(operand(0), operand(1), operand(2));
-  return b.CreateExtractElement(vector, lane);
 }
 
 Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
@@ -215,53 +186,6 @@ Value* emit_part(VectorBuilder& b, DType dtype, Value* block, std::size_t part) 
   std::vector<int> mask(b.lanes);
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = static_cast<int>(2 * i + part);
   return b.CreateShuffleVector(block, mask);
-}
-
-Value* emit_indexed_gather(VectorBuilder& b, DType dtype, Value* addresses) {
-  llvm::Type* type = elements_of(b, dtype, b.lanes);
-  Value* block = llvm::PoisonValue::get(type);
-  for (unsigned lane = 0; lane < b.lanes; ++lane) {
-    std::map<Value*, Value*> made;
-    Value* address = b.CreateIntToPtr(lane_from_memory(b, addresses, lane, made), b.getPtrTy());
-    block = b.CreateInsertElement(
-        block, b.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1), true), lane);
-  }
-  return emit_part(b, dtype, block, 0);
-}
-
-/// Away from its edges a wrapped or guarded shift reads neighbours, which one load fetches.
-Value* emit_gather(VectorBuilder& b, DType dtype, Value* addresses, Value* count) {
-  std::vector<std::uint64_t> numbers(b.lanes);
-  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = i;
-  Value* lane = llvm::ConstantDataVector::get(b.getContext(), numbers);
-  Value* first = b.CreateExtractElement(addresses, std::uint64_t{0});
-  Value* firsts = b.CreateVectorSplat(b.lanes, first);
-  Value* in_a_row = b.CreateAdd(
-      firsts, b.CreateMul(lane, llvm::ConstantInt::get(lane->getType(), dtype_size(dtype))));
-  Value* is_scattered =
-      b.CreateOr(b.any(b.CreateICmpNE(addresses, in_a_row), b.native_lanes(lane->getType())),
-                 b.CreateICmpSLT(count, b.getInt64(b.lanes)));
-  llvm::BasicBlock* scattered = b.new_block("scattered");
-  llvm::BasicBlock* adjacent = b.new_block("adjacent");
-  llvm::BasicBlock* gathered = b.new_block("gathered");
-  b.CreateCondBr(is_scattered, scattered, adjacent);
-
-  b.SetInsertPoint(adjacent);
-  Value* loaded = emit_block_load(b, dtype, b.CreateIntToPtr(first, b.getPtrTy()), b.getInt64(0));
-  b.CreateBr(gathered);
-
-  b.SetInsertPoint(scattered);
-  Value* valid =
-      b.CreateSelect(b.CreateICmpSLT(lane, b.CreateVectorSplat(b.lanes, count)), addresses, firsts);
-  Value* picked = b.CreateMaskedGather(
-      loaded->getType(), b.CreateIntToPtr(valid, b.block_of(b.getPtrTy())), llvm::Align(1));
-  b.CreateBr(gathered);
-
-  b.SetInsertPoint(gathered);
-  llvm::PHINode* block = b.CreatePHI(loaded->getType(), 2);
-  block->addIncoming(loaded, adjacent);
-  block->addIncoming(picked, scattered);
-  return emit_part(b, dtype, block, 0);
 }
 
 }  // namespace gridjit::cpu

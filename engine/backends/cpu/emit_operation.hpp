@@ -30,11 +30,4 @@ llvm::Value* emit_copies(VectorBuilder& b, DType dtype, llvm::Value* element);
 /// The real or imaginary parts of such a block, in the graph's type.
 llvm::Value* emit_part(VectorBuilder& b, DType dtype, llvm::Value* block, std::size_t part);
 
-/// `dtype` is real. Only the first `count` of the addresses are valid, and there is at least one.
-llvm::Value* emit_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses, llvm::Value* count);
-
-/// The same for addresses that a few integer operations make of loaded subscripts, and that are
-/// valid whatever those are. It computes them in scalar registers, which is where loads need them.
-llvm::Value* emit_indexed_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses);
-
 }  // namespace gridjit::cpu
