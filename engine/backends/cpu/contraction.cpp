@@ -43,7 +43,6 @@ struct Cut {
 struct Blocking {
   Blocking(const ContractionSpec& spec, const step::Work& work, int threads) {
     constexpr std::int64_t kCachedBytes = 256 << 10;
-    constexpr std::int64_t kMostLength = 2048;
     constexpr std::int64_t kMostTotals = 1 << 16;
     const RegisterTile& tile = spec.tile;
     // The sliding index is innermost, and the others keep the order in which argmin counts.
@@ -70,13 +69,29 @@ struct Blocking {
     }
     stores_directly = term_blocks == 1 && !work.output.accumulates &&
                       work.output.strides[tile.lane_index] == kTotalBytes;
+    // The CPU takes a while to pick up each stream, so those are kept long.
+    const std::int64_t most_length = tile.streams ? 8192 : 2048;
     std::int64_t tile_bytes = 1;
     for (const PackedTable& table : spec.tables) tile_bytes += table.has_lanes ? table.bytes : 0;
-    lanes.limit(std::min(kCachedBytes / tile_bytes * tile.lanes, kMostLength));
+    lanes.limit(std::min(kCachedBytes / tile_bytes * tile.lanes, most_length));
     if (!stores_directly)
       rows.limit(kMostTotals / (lanes.longest() * std::ssize(spec.step.outputs)));
-    // Halves the longer side until the threads have enough to end together.
-    while (threads > 1 && blocks() < std::int64_t{8} * threads) {
+    if (threads > 1) share_among(threads, tile);
+  }
+
+  /// Cuts the blocks until the threads can end together.
+  void share_among(std::int64_t threads, const RegisterTile& tile) {
+    constexpr std::int64_t kFewResults = 4096;
+    const std::int64_t enough = 8 * threads;
+    if (tile.streams && blocks() < enough) {
+      lanes.parts = std::min((lanes.parts + threads - 1) / threads * threads, lanes.units());
+      return;
+    }
+    while (blocks() < enough) {
+      // Each block packs its own tables, which a small one spends most of its time on.
+      if (!tile.has_all_rows && blocks() >= threads &&
+          rows.longest() * lanes.longest() <= kFewResults)
+        break;
       Cut& cut =
           2 * rows.longest() > lanes.longest() && 2 * rows.parts <= rows.units() ? rows : lanes;
       if (cut.parts == cut.units()) break;
