@@ -69,7 +69,8 @@ std::optional<std::size_t> copied_by(const Plan& plan, const Task& task) {
 }
 
 /// The errors of one short reduction, and its scope, if the statement has no others. A check then
-/// runs over its terms as well, and so reads id in order for `sum(t[id[i,k]] for k)`.
+/// runs over its terms as well, and so reads id in order for `sum(t[id[i,k]] for k)`. It knows them
+/// by the form that insert_checks gives them.
 std::optional<std::pair<ir::NodeId, std::size_t>> errors_of_terms(const PlanBuilder& builder,
                                                                   ir::NodeId error,
                                                                   std::size_t parent) {
@@ -95,6 +96,7 @@ void add_check(PlanBuilder& builder, LoopNest& nest, std::size_t assignment) {
   const ir::Assignment& own = program.assignments[assignment];
   if (!own.error) return;
   std::vector variables = program.scopes[program.assignments[nest.first].scope].variables;
+  // A later statement reads what those before it forward, which the terms alone would not have.
   const auto terms =
       assignment == nest.first ? errors_of_terms(builder, *own.error, own.scope) : std::nullopt;
   if (terms)

@@ -148,6 +148,7 @@ TEST_CASE("a sum over a table of neighbours, each of which is checked") {
   const char* formula = "v[i] = sum(t[id[i,k]] for k)";
   const Inputs inputs = with_last(id({shape[0] - 1, 2}));
   check_cpu_plan("loads are shuffled", formula, inputs);
+  check_cpu_plan("i (33001), k (3)", formula, inputs);  // The loops of the check.
   CHECK(values(formula, {}, inputs) == tabulate({shape[0]}, [&](const Point& at) {
           return t({id({at[0], 0})}) + t({id({at[0], 1})}) + t({id({at[0], 2})});
         }));

@@ -129,7 +129,7 @@ class CellChooser {
     return shape_.group == 1 || strides[shape_.run] == dense;
   }
 
-  /// They are constants of the code, so only unrolled loops have them.
+  /// Positions are constants of the code, so only unrolled loops can have them.
   bool list_positions() {
     for (const ir::NodeId id : step_.graph.ids()) {
       const ir::Node& node = step_.graph[id];
@@ -203,8 +203,8 @@ std::optional<CellShape> choose_cell_shape(const step::Step& step, const step::W
     if (node.indices == 0 || node.op == ir::Op::Load) continue;
     // The stages would hoist a costly node.
     const bool is_hoisted = step::cost_of(node) > 8 && work.points(~node.indices) > 1;
-    if (node.op == ir::Op::Coordinate || node.op == ir::Op::Native || step::has_counts(node) ||
-        is_hoisted)
+    if ((node.is_source() && node.op != ir::Op::Position) || node.op == ir::Op::Native ||
+        step::has_counts(node) || is_hoisted)
       return std::nullopt;
   }
   return CellChooser(step, work, target).run();

@@ -83,6 +83,7 @@ struct Blocking {
   void share_among(std::int64_t threads, const RegisterTile& tile) {
     constexpr std::int64_t kFewResults = 4096;
     const std::int64_t enough = 8 * threads;
+    // As few streams as give each thread an equal share.
     if (tile.streams && blocks() < enough) {
       lanes.parts = std::min((lanes.parts + threads - 1) / threads * threads, lanes.units());
       return;

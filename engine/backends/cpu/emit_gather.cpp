@@ -1,6 +1,8 @@
 #include "engine/backends/cpu/emit_gather.hpp"
 
+#include <algorithm>
 #include <map>
+#include <vector>
 
 #include "engine/backends/cpu/emit_operation.hpp"
 

@@ -16,6 +16,7 @@ llvm::Value* emit_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses, 
 
 /// Whether its address is a few integer operations on loads, uniform values and nodes that the
 /// kernel itself `makes`. A subscript that comes from an array is clamped, so every lane is valid.
+/// A Position is not, so only a kernel whose lanes all hold points may say that it makes one.
 bool is_indexed(const ir::Graph& graph, const ir::Node& gather,
                 const std::function<bool(ir::NodeId)>& makes);
 llvm::Value* emit_indexed_gather(VectorBuilder& b, DType dtype, llvm::Value* addresses);
