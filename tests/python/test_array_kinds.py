@@ -133,6 +133,17 @@ def channels(make):
     return formula, {"c": c}, expected
 
 
+def dots(make):
+    i, k = make.size(256, 300), make.pick(make.size(256, 300), make.size(500, 2100))
+    dtype = make.pick(None, None, "c16", "c8")
+    a, b = make.array(i, k, dtype=dtype), make.array(k, dtype=make.pick(dtype, None))
+    formula, expected = make.pick(
+        ("c[i] = sum(1.0*a[i,k]*b[k] for k)", wide(a) @ wide(b)),
+        ("c[i] = sum(0.5*a[i,k+1] - a[i,0] for k)", (0.5 * wide(a)[:, 1:] - wide(a)[:, :1]).sum(1)),
+    )
+    return formula, {"a": a, "b": b}, expected
+
+
 def gathers(make):
     n, k, rows = make.size(33_000, 34_000), make.size(2, 9), make.size(1, 120)
     t = make.array(rows, k, 3, dtype=make.pick(None, None, "c16", "c8"))
@@ -151,7 +162,7 @@ def gathers(make):
 
 
 @pytest.mark.parametrize(
-    "kind", [product, two_summed, pairs, window, columns, cells, channels, gathers]
+    "kind", [product, two_summed, pairs, window, columns, cells, channels, dots, gathers]
 )
 def test_against_numpy(on, request, kind):
     examples = request.config.getoption("examples")

@@ -77,6 +77,25 @@ TEST_CASE("matrix products of ragged extents and any strides") {
                product_of(scrambled(1), scrambled(2), terms));
 }
 
+TEST_CASE("a matrix by a vector, with rows that end within a block") {
+  const auto [dtype, rows, terms] = GENERATE(table<DType, std::int64_t, std::int64_t>(
+      {{DType::Float64, 257, 259}, {DType::Float32, 258, 1027}, {DType::Float64, 256, 520}}));
+  const char* formula = "c[i,:] = sum([a[i,k]*b[k], (a[i,k] - w[i])*s] for k)";
+  const Field a = scrambled(1);
+  const Field rest = scrambled(2);
+  const Inputs inputs{{"a", make_array({rows, terms}, a, dtype)},
+                      {"b", make_array({terms}, rest, dtype)},
+                      {"w", make_array({rows}, rest, dtype)},
+                      {"s", 3.0}};
+  CHECK_THAT(engine().show(Listing::Plan, formula, {}, inputs), Contains("side by side"));
+  const std::int64_t length = terms;
+  CHECK(values(formula, {}, inputs) == tabulate({rows, 2}, [&](const Point& at) {
+          return sum_below(length, [&](std::int64_t k) {
+            return at[1] == 0 ? a({at[0], k}) * rest({k}) : (a({at[0], k}) - rest({at[0]})) * 3;
+          });
+        }));
+}
+
 TEST_CASE("complex matrix products in either memory order") {
   const auto [dtype, order] =
       GENERATE(table<DType, Order>({{DType::Complex128, Order::C}, {DType::Complex64, Order::F}}));

@@ -10,6 +10,7 @@
 #include "engine/backends/cpu/cells.hpp"
 #include "engine/backends/cpu/contraction.hpp"
 #include "engine/backends/cpu/describe.hpp"
+#include "engine/backends/cpu/dots.hpp"
 #include "engine/backends/cpu/kernel_choice.hpp"
 #include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/staged.hpp"
@@ -107,6 +108,8 @@ class CpuBackend : public backends::Backend {
     const KernelChoice choice = choose_kernel(step, work, target);
     if (const auto* tile = std::get_if<RegisterTile>(&choice))
       return compile_contraction(step, *tile, target, *toolchain.modules);
+    if (const auto* shape = std::get_if<DotShape>(&choice))
+      return compile_dots(step, *shape, target, *toolchain.modules);
     if (const auto* shape = std::get_if<CellShape>(&choice))
       return compile_cells(step, *shape, target, *toolchain.modules);
     return compile_stages(step, work, target, *toolchain.modules);
@@ -128,6 +131,10 @@ class CpuBackend : public backends::Backend {
     if (const auto* tile = std::get_if<RegisterTile>(&choice)) {
       const ContractionSpec spec(step, target, *tile);
       return is_plan ? describe_contraction(plan, spec) : emit_contraction(spec, format);
+    }
+    if (const auto* shape = std::get_if<DotShape>(&choice)) {
+      return is_plan ? describe_dots(plan, *shape, target)
+                     : emit_dots(KernelSpec(step, target, {}), *shape, format);
     }
     if (const auto* shape = std::get_if<CellShape>(&choice)) {
       return is_plan ? describe_cells(plan, *shape, target)

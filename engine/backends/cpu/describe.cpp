@@ -64,6 +64,13 @@ std::string describe_contraction(const backends::PlanText& plan, const Contracti
                             backends::counted(packed, "packed value"));
 }
 
+std::string describe_dots(const backends::PlanText& plan, const DotShape& shape,
+                          const runtime::CpuTarget& target) {
+  return fmt::format("cpu ({}, {} lanes): sums along {}, for {} rows of {} side by side\n",
+                     target.name, shape.lanes, plan.index_names[shape.term_index], DotShape::kRows,
+                     plan.index_names[shape.row_index]);
+}
+
 std::string describe_cells(const backends::PlanText& plan, const CellShape& shape,
                            const runtime::CpuTarget& target) {
   const auto names = [&](const std::vector<std::size_t>& loops) {
