@@ -54,8 +54,7 @@ class CellEmitter : PlainEmitter {
         b_.CreateAdd(b_.CreateMul(groups.counter, number_at(offsetof(CellArguments, output_step))),
                      listed_offset(0));
     if (!entries && graph_.size() <= 64) fetch_anchors_ahead();
-    std::vector<NodeId> nodes = graph_.operations();
-    std::erase_if(nodes, [&](NodeId id) { return graph_[id].indices == 0; });
+    const std::vector<NodeId> nodes = varying_operations();
     // Loads that followed a store to the same place in another page would wait for it.
     std::vector<std::vector<Value*>> destinations(step_.outputs.size() /
                                                   values_per_store(step_, shape_));
@@ -204,10 +203,7 @@ class CellEmitter : PlainEmitter {
   Value* input(NodeId id) override {
     const ir::Node& node = graph_[id];
     const DType in_graph = ir::dtype_of(node.type);
-    if (node.indices == 0) {
-      Value* value = b_.CreateConstGEP1_64(b_.getInt64Ty(), uniforms_, number(id));
-      return emit_part(b_, in_graph, emit_copies(b_, in_graph, value), 0);
-    }
+    if (node.indices == 0) return uniform(id, uniforms_);
     if (node.op == ir::Op::Position) return positions_along(node.payload);
     const std::size_t which = node.payload / 2;
     const std::size_t part = node.payload % 2;

@@ -33,12 +33,15 @@ class DotEmitter : PlainEmitter {
     Value* last = b_.CreateSub(length, b_.word(shape_.lanes));
     Value* is_new = b_.lanes_within(b_.lanes, b_.CreateSub(whole, last), b_.word(shape_.lanes));
     const std::vector<Value*> terms = terms_at(last);
-    for (std::size_t i = 0; i < totals.size(); ++i) {
-      Value* total = b_.CreateFAdd(totals[i], b_.CreateSelect(is_new, terms[i], zero));
-      for (unsigned half = b_.lanes / 2; half > 0; half /= 2)
-        total = b_.CreateFAdd(b_.slice(total, 0, half), b_.slice(total, half, half));
-      b_.CreateStore(b_.first_lane(total),
-                     b_.CreateConstGEP1_64(b_.getDoubleTy(), function_.getArg(2), i));
+    for (std::size_t row = 0; row < DotShape::kRows; ++row) {
+      std::vector<Value*> own;
+      for (std::size_t i = row; i < totals.size(); i += DotShape::kRows)
+        own.push_back(b_.CreateFAdd(totals[i], b_.CreateSelect(is_new, terms[i], zero)));
+      own = emit_lanes_folded(b_, step_, own);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        b_.CreateStore(own[i], b_.CreateConstGEP1_64(b_.getDoubleTy(), function_.getArg(2),
+                                                     i * DotShape::kRows + row));
+      }
     }
     b_.CreateRetVoid();
   }
@@ -46,8 +49,7 @@ class DotEmitter : PlainEmitter {
  private:
   /// By output and row.
   std::vector<Value*> terms_at(Value* term) {
-    std::vector<NodeId> nodes = graph_.operations();
-    std::erase_if(nodes, [&](NodeId id) { return graph_[id].indices == 0; });
+    const std::vector<NodeId> nodes = varying_operations();
     std::vector<Value*> terms(step_.outputs.size() * DotShape::kRows);
     term_ = term;
     for (row_ = 0; row_ < DotShape::kRows; ++row_) {
@@ -61,10 +63,7 @@ class DotEmitter : PlainEmitter {
   Value* input(NodeId id) override {
     const ir::Node& node = graph_[id];
     const DType dtype = b_.spec.step.dtype_in_memory(id);
-    if (node.indices == 0) {
-      Value* value = b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(1), number(id));
-      return emit_part(b_, dtype, emit_copies(b_, dtype, value), 0);
-    }
+    if (node.indices == 0) return uniform(id, function_.getArg(1));
     const std::size_t row = ir::contains(node.indices, shape_.row_index) ? row_ : 0;
     Value* data = emit_row_of(b_, function_.getArg(0), node.payload / 2, b_.getInt64(row));
     return emit_part(b_, dtype,

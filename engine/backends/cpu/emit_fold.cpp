@@ -87,4 +87,18 @@ void emit_folds(VectorBuilder& b, const step::Step& step, std::span<Value*> tota
   }
 }
 
+std::vector<Value*> emit_lanes_folded(VectorBuilder& b, const step::Step& step,
+                                      std::vector<Value*> totals) {
+  for (unsigned half = b.lanes / 2; half > 0; half /= 2) {
+    std::vector<Value*> upper;
+    for (Value*& total : totals) {
+      upper.push_back(b.slice(total, half, half));
+      total = b.slice(total, 0, half);
+    }
+    emit_folds(b, step, totals, upper);
+  }
+  for (Value*& total : totals) total = b.first_lane(total);
+  return totals;
+}
+
 }  // namespace gridjit::cpu

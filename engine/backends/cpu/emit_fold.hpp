@@ -19,4 +19,8 @@ void emit_folds(VectorBuilder& b, const step::Step& step, std::span<llvm::Value*
 /// `total + term`, in one rounding if `term` is a product and the CPU has FMA.
 llvm::Value* emit_fused_sum(VectorBuilder& b, llvm::Value* total, llvm::Value* term);
 
+/// Folds the lanes of each output's totals pairwise, into one scalar.
+std::vector<llvm::Value*> emit_lanes_folded(VectorBuilder& b, const step::Step& step,
+                                            std::vector<llvm::Value*> totals);
+
 }  // namespace gridjit::cpu

@@ -195,6 +195,18 @@ Value* PlainEmitter::compute(const ir::Node& node, llvm::ArrayRef<Value*> operan
   return emit_operation(b_, node, operands);
 }
 
+std::vector<ir::NodeId> PlainEmitter::varying_operations() const {
+  std::vector<ir::NodeId> nodes = graph_.operations();
+  std::erase_if(nodes, [&](ir::NodeId id) { return graph_[id].indices == 0; });
+  return nodes;
+}
+
+Value* PlainEmitter::uniform(ir::NodeId id, Value* uniforms) {
+  const DType dtype = ir::dtype_of(graph_[id].type);
+  Value* value = b_.CreateConstGEP1_64(b_.getInt64Ty(), uniforms, number(id));
+  return emit_part(b_, dtype, emit_copies(b_, dtype, value), 0);
+}
+
 Value* NodeEmitter::result_of_call(const ir::Node& call, const Vectors& operands) {
   b_.true_lanes = [this] { return true_lanes(); };
   if (!ir::callee(call).is_complex) return emit_call(b_, call, operands).front();

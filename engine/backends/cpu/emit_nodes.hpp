@@ -68,6 +68,10 @@ class PlainEmitter : public NodeEmitter {
     return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool));
   }
   llvm::Value* may_go_on() override { return b_.getTrue(); }
+
+  /// A call gives the values of the other operations, among its `uniforms`.
+  [[nodiscard]] std::vector<ir::NodeId> varying_operations() const;
+  llvm::Value* uniform(ir::NodeId id, llvm::Value* uniforms);
 };
 
 }  // namespace gridjit::cpu

@@ -284,17 +284,8 @@ void OutputEmitter::end_row(const std::vector<Value*>& of_row) {
   b_.CreateCondBr(b_.CreateOr(is(Writing::RowSums), b_.CreateAnd(is(Writing::Sums), is_last)),
                   deliver, next);
   b_.SetInsertPoint(deliver);
-  std::vector<Value*> halves = totals;
-  for (unsigned half = b_.lanes / 2; half > 0; half /= 2) {
-    std::vector<Value*> upper;
-    for (Value*& total : halves) {
-      upper.push_back(b_.slice(total, half, half));
-      total = b_.slice(total, 0, half);
-    }
-    halves = folded(halves, upper);
-  }
-  for (std::size_t i = 0; i < halves.size(); ++i)
-    b_.CreateStore(b_.first_lane(halves[i]), destinations_[i]);
+  const std::vector<Value*> results = emit_lanes_folded(b_, b_.spec.step, totals);
+  for (std::size_t i = 0; i < results.size(); ++i) b_.CreateStore(results[i], destinations_[i]);
   b_.CreateBr(next);
   b_.SetInsertPoint(next);
   for (std::size_t i = 0; i < totals.size(); ++i) {
