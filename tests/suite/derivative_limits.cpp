@@ -209,6 +209,57 @@ TEST_CASE("terms that cancel elsewhere leave a derivative its value") {
             Demand::Right);
 }
 
+TEST_CASE("where a rounded argument grazes a branch point a derivative is right or NaN") {
+  const Precision precision = GENERATE(Precision::Double, Precision::Single);
+  for (const double x : {1e-17, 1e-9, 3e-8, 1e-6}) {
+    const double cosine = std::cos(x);
+    const double r = std::hypot(x, 1);
+    check_all({{"diff(sqrt(2 - 2*cos(x)), x)", x, std::cos(x / 2)},
+               {"laplacian(sqrt(2 - 2*cos(x)))", x, -std::sin(x / 2) / 2},
+               {"diff((1 - cos(x)^2)^0.5, x)", x, cosine},
+               {"diff(diff(y*acos(cos(x)), x), y)", x, 1},
+               {"diff(acosh(cosh(x)), x)", x, 1},
+               {"diff(asin(1/hypot(x, 1)), x)", x, -1 / (r * r)},
+               {"diff(lpmv(1, 1, 1/hypot(x, 1)), x)", x, -1 / (r * r * r)},
+               {"diff(real(acos(complex(cos(x), 0))), x)", x, 1},
+               {"diff(lambertw((x - 1)*exp(x - 1)), x)", x, 1},
+               {"diff(jv(0.5, 1 - cos(x)), x)", x, 1 / std::sqrt(M_PI)},
+               {"diff(gammaincc(0.5, 1 - cos(x)), x)", x, -std::sqrt(2 / M_PI)},
+               {"diff(lpmv(1, 1, cos(x)), x)", x, -cosine},
+               {"diff(lpmv(1, 2, cos(x))/sin(x), x)", x, 3 * std::sin(x)},
+               {"diff(lpmv(2, 2, cos(x))/sin(x), x)", x, 3 * cosine},
+               {"diff(acos(mean(cos(x + k*n) for n in range(32))), x)", x, 1},
+               {"laplacian(sum(n*sqrt(1 - cos(x)^2) for n in range(30)))", x, -435 * std::sin(x)},
+               {"s = x; repeat 2 { s = acos(cos(s)) }; diff(s, x)", x, 1}},
+              Demand::RightOrNan, precision);
+  }
+  check_all({{"diff(sqrt(2 - 2*cos(x)), x)", 2 * M_PI, -1},
+             {"diff(acos(cos(x)), x)", M_PI, 1},
+             {"diff(lpmv(1, 1, cos(x)), x)", M_PI, 1},
+             {"diff(ellipe(sin(x)^2), x) + 1", M_PI / 2, 1}},
+            Demand::RightOrNan);
+}
+
+TEST_CASE("a derivative keeps its value where a branch point is crossed, or does not matter") {
+  check_all({{"diff(sqrt(1 - x^2), x)", 1, -HUGE_VAL},
+             {"diff(sqrt(1 - x^2), x)", 1 - 0x1p-40, -(1 - 0x1p-40) / std::sqrt(0x1p-39 - 0x1p-80)},
+             {"diff(asin(x^2), x)", 1, HUGE_VAL},
+             {"diff(acosh(exp(x)), x)", 0, HUGE_VAL},
+             {"diff(j0(sqrt(2 - 2*cos(x))), x)", 1e-7, -0.5e-7},
+             {"diff(lpmv(2, 2, 1/hypot(x, 1)), x)", 1e-9, 6e-9},
+             {"laplacian(sum((1 - cos(x))^n for n in range(40)))", 1e-9, 1},
+             {"diff(jv(1, 1 - cos(x)), x)", 1e-9, 0.5e-9},
+             {"c = cos(x); diff(diff(lpmv(0, 2, c), x), c)", 0.5, -3 * std::sin(0.5)},
+             {"diff(asin(x^2), x, 8) > 0", 0.999, 1},
+             {"diff(x < 0.1 ? x : acos(cos(x)), x)", 1e-9, 1}},
+            Demand::Right);
+}
+
+TEST_CASE("a harmonic that is continued through a pole has its slope there") {
+  check_all({{"diff(sign(x)*real(sph_harm_y(1, 1, x, 0)), x)*sqrt(8*pi/3)", 0, -1}}, Demand::Right,
+            GENERATE(Precision::Double, Precision::Single));
+}
+
 TEST_CASE("away from a tie, a while and a nansum leave the derivative as it is") {
   check_all({{"s = 1; repeat 1 while x != 0 { s = x*x }; diff(s, x)", 2, 4},
              {"s = x; repeat 9 while s < 9 { s = s*x }; laplacian(s)", 2, 48},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -72,6 +73,8 @@ class Derivation : public hir::Builder {
   }
 
   std::unordered_map<Id, std::array<Id, 2>> phi_values;  ///< By Carried: its first and its next.
+  /// By an argument that has a branch point, and by variable: its tangent.
+  std::map<std::pair<Id, Id>, Id> branching_slopes;
   bool has_natives = false;
   std::size_t written = 0;  ///< How many nodes of the text have been passed so far.
 

@@ -26,7 +26,7 @@ class DoubtFinder {
       return flags.empty() ? std::nullopt : std::optional(any_of(flags));
     };
     return {if_any(all.steps), if_any(all.ranges), if_any(quick_flags(formula, all.ranges)),
-            has_roots_};
+            has_roots_, std::move(squares_)};
   }
 
  private:
@@ -131,6 +131,7 @@ class DoubtFinder {
     if (calls_special(entry) && !entry.flags.is_tame) own.is_wild = true;
     if (activity_.moves(entry.id) && !in.empty()) note_steps(entry, own.steps);
     if (activity_.slides(entry.id)) note_range(entry, own);
+    if (own.is_square) squares_.insert(entry.id);
     traits_[entry.id] = std::move(own);
   }
 
@@ -282,6 +283,7 @@ class DoubtFinder {
   const Activity& activity_;
   std::map<Id, Traits> traits_;
   std::map<Id, Id> divisors_;  ///< By the flag that tests each.
+  std::set<Id> squares_;
   bool mixes_steep_values_ = false;
   bool may_have_roots_ = false;
   bool has_roots_ = false;

@@ -283,11 +283,15 @@ Germ Germs::call(const ir::Function& function, std::span<const Germ> arguments) 
   if (name == "fmod") return remainder(x, y, c, x);
   if (name == "atan2") return angle(x, y);
   if (name == "arg") return angle(part("imag"), part("real"));
+  // A harmonic is even in the polar angle, and its slope at 0 is that of the positive side.
+  if (name == "polar_side") return times(sign(x), fixed(d_.call(name, {d_.call("abs", {x.c})})));
+  std::vector<Germ> in(arguments.begin(), arguments.end());
+  if (name == "sph_harm_y" && !in[2].is_fixed) in[2] = times(in[2], sign(in[2]));
   const auto moving = static_cast<std::size_t>(
       std::ranges::find(arguments, false, &Germ::is_fixed) - arguments.begin());
   if (std::ranges::count(arguments, false, &Germ::is_fixed) == 1 &&
       !function.slopes.at(moving).empty())
-    return smooth(function, values, moving, arguments[moving]);
+    return smooth(function, values, moving, in[moving]);
   Germ result = x;
   for (const Germ& next : arguments.subspan(1))
     result = by_rule("P = fmin(p, q); C = P > 0 ? e : 0; A = nan", result, next, {{"e", c}});

@@ -1,9 +1,9 @@
 #include "engine/passes/derivatives/removable_points.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "engine/passes/derivatives/rounding_bound.hpp"
+#include "engine/passes/derivatives/taken_parts.hpp"
 
 namespace gridjit::passes {
 namespace {
@@ -31,16 +31,10 @@ class RemovableFinder {
       for (const Id factor : factors_of(entry.id).below) roots_.insert(root_of(factor));
     }
     if (roots_.empty()) return std::nullopt;
-    for (const Id id : activity_.parts_of({&f, 1}, true)) {
-      const Active& entry = d_.at(id);
-      if (!activity_.slides(entry.id)) continue;
-      if (const Truth truth = either(inherited(entry), own(entry))) known_.emplace(id, *truth);
-    }
-    return of(f);
+    return in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return own(entry); });
   }
 
  private:
-  using Truth = std::optional<Id>;
   /// A number is 0 where all of these are, so hypot(x, y) and x^2 + y^2 have one root, and x has
   /// another. kFixed stands for any components that do not slide.
   using Root = std::set<Id>;
@@ -97,31 +91,6 @@ class RemovableFinder {
 
   [[nodiscard]] Root root_of(Id factor) const { return factors_of(factor, true).above; }
 
-  [[nodiscard]] Truth of(Id id) const {
-    const auto found = known_.find(id);
-    return found == known_.end() ? Truth() : found->second;
-  }
-
-  Truth either(Truth a, Truth b) {
-    if (!a || !b || a == b) return a ? a : b;
-    return d_.binary(Operator::Or, *a, *b);
-  }
-
-  /// It follows choices, so that it needs nothing of a side that is not taken.
-  Truth inherited(const Active& entry) {
-    if (entry.op == Op::Derivative) return of(entry.underived());
-    if (entry.is_flat) return std::nullopt;
-    const std::span<const Id> in = entry.local_sources();
-    if (entry.op == Op::Choice && (of(in[1]) || of(in[2]))) {
-      const Id never = d_.truth(false);
-      return d_.select(in[0], of(in[1]).value_or(never), of(in[2]).value_or(never));
-    }
-    Truth any;
-    for (const Id operand : in.subspan(entry.op == Op::Choice ? 1 : 0))
-      any = either(any, of(operand));
-    return any;
-  }
-
   [[nodiscard]] bool vanishes_with_divisor(Id value) const {
     return std::ranges::any_of(factors_of(value).above,
                                [&](Id factor) { return roots_.contains(root_of(factor)); });
@@ -146,10 +115,10 @@ class RemovableFinder {
     Truth any;
     for (const Id below : factors.below) {
       const Active& divisor = d_.at(below);
-      any = either(any, is_near_root(divisor));
+      any = either(d_, any, is_near_root(divisor));
       // 1/tan(x) is smooth at the poles of tan.
-      if (divisor.calls("tan")) any = either(any, is_small(ratio(d_.real(1), divisor.id), 0));
-      for (const Id above : factors.above) any = either(any, share_root(d_.at(above), divisor));
+      if (divisor.calls("tan")) any = either(d_, any, is_small(ratio(d_.real(1), divisor.id), 0));
+      for (const Id above : factors.above) any = either(d_, any, share_root(d_.at(above), divisor));
     }
     return any;
   }
@@ -208,7 +177,6 @@ class RemovableFinder {
   std::size_t order_;
   const SlopeOf& slope_of_;
   std::set<Root> roots_;  ///< Of the formula's divisors.
-  std::map<Id, Id> known_;
 };
 
 }  // namespace

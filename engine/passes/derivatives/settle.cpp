@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "engine/hir/traversal.hpp"
+#include "engine/passes/derivatives/branch_points.hpp"
 #include "engine/passes/derivatives/one_sided.hpp"
 #include "engine/passes/derivatives/rounding_bound.hpp"
 #include "engine/passes/derivatives/wide_range.hpp"
@@ -15,6 +16,10 @@ namespace gridjit::passes {
 namespace {
 
 using frontend::Operator;
+
+/// A limit takes many nodes for each part of a formula, and a copy takes one.
+constexpr std::size_t kMostPartsForLimit = 1000;
+constexpr std::size_t kMostPartsToCopy = 50'000;
 
 /// As in all(x == 0 for n) ? 1 : expm1(x)/x. No limit can be taken through a reduction's terms.
 void refuse_patch_by_reduction(const Derivation& d, const Activity& activity) {
@@ -62,15 +67,15 @@ std::optional<Id> Settler::tie_in(Id test) {
   return find_doubts(d_, Activity(d_, {&truth, 1}, variables_, loops), truth).at_step;
 }
 
-/// A replay takes many nodes for each part, and computes what both sides of each choice need. That
-/// would run a host's function where the formula does not.
-bool Settler::can_replay(const Activity& activity, std::span<const Id> roots) const {
-  constexpr std::size_t kMostParts = 1000;
+/// A replay computes what both sides of each choice need. That would run a host's function where
+/// the formula does not.
+bool Settler::can_replay(const Activity& activity, std::span<const Id> roots,
+                         std::size_t most_parts) const {
   constexpr std::size_t kMostGrowth = 200'000;
   const auto is_conversion = [&](Id id) { return d_[id].op == Op::Real; };
   const std::set<Id> parts = activity.parts_of(roots);
   if (parts.size() >
-          kMostParts + static_cast<std::size_t>(std::ranges::count_if(parts, is_conversion)) ||
+          most_parts + static_cast<std::size_t>(std::ranges::count_if(parts, is_conversion)) ||
       d_.growth() > kMostGrowth)
     return false;
   if (!d_.has_natives) return true;
@@ -103,7 +108,7 @@ std::pair<Id, std::optional<Id>> Settler::mend(const Activity& activity, Id form
   names["is_lost"] = doubts.may_fail ? compute("is_far or not isfinite(plain) and f == f") : never;
   Id settled = compute("at_step or is_lost ? nan : plain");
   Id is_level = compute("not at_step");
-  if (can_replay(activity, std::array{formula, f})) {
+  if (can_replay(activity, std::array{formula, f}, kMostPartsForLimit)) {
     if (doubts.out_of_range) {
       const Id is_wanted = compute("is_lost and not at_step");
       // The choice earns the loop a branch.
@@ -155,6 +160,9 @@ Id Settler::settle(Id formula, Id operand, Destination destination) {
         value = unless_cancelled(d_, value, f, *bound, *is_near,
                                  doubts.at_step.value_or(d_.truth(false)));
     }
+    value = unless_grazing(d_, activity, {f, order, formula, value}, doubts.squares, [&] {
+      return can_replay(activity, std::array{formula, f}, kMostPartsToCopy);
+    });
   }
   return d_.derivative(sources, value, variables_.front(), operand,
                        destination == Destination::Result ? std::optional(operand) : std::nullopt);

@@ -17,8 +17,8 @@ enum class Destination : std::uint8_t {
 /// Wherever a function is smooth, its derivative is the limit of the derivatives nearby. So at a
 /// step of the formula, or at 0/0, this takes the limits from both sides. The stable softplus
 /// max(x, 0) + log1p(exp(-abs(x))) has the slope 1 - 1/2 just after 0, and 0 + 1/2 just before.
-/// Where a divisor leaves the range, it takes wider numbers. Very near 0/0, it gives NaN if
-/// rounding has spoilt the value. Other points pay only for the tests.
+/// Where a divisor leaves the range, it takes wider numbers. Very near 0/0 or a branch point, it
+/// gives NaN if rounding has spoilt the value. Other points pay only for the tests.
 class Settler {
  public:
   /// The first of `variables` is that of the derivative, and the others are those of inner ones.
@@ -37,7 +37,8 @@ class Settler {
   /// The value of `formula` at every point, and where it is level if a Term asks.
   std::pair<Id, std::optional<Id>> mend(const Activity& activity, Id formula, Id f,
                                         Destination destination, const Doubts& doubts);
-  [[nodiscard]] bool can_replay(const Activity& activity, std::span<const Id> roots) const;
+  [[nodiscard]] bool can_replay(const Activity& activity, std::span<const Id> roots,
+                                std::size_t most_parts) const;
 
   Derivation& d_;
   std::vector<Id> variables_;

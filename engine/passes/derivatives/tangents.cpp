@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/hir/traversal.hpp"
+#include "engine/passes/derivatives/branch_points.hpp"
 #include "engine/passes/numbers/complex_forms.hpp"
 
 namespace gridjit::passes {
@@ -110,6 +111,10 @@ Tangents::Tangent Tangents::differentiate(const Active& entry) {
   };
   if (entry.is_copy()) return of(in[0]);
   if (entry.reads_array()) refuse_array(entry);
+  if (const std::optional<Id> argument = branching_argument(d_, entry)) {
+    if (const Tangent slope = of(*argument))
+      d_.branching_slopes[{*argument, variables_.front()}] = *slope;
+  }
   switch (entry.op) {
     case Op::Carried:
       return d_.carried(hir::State::Kind::Derived, d_.module.states[entry.row()].region, entry.id);
