@@ -112,9 +112,9 @@ class CellEmitter : PlainEmitter {
     constexpr auto kLine = static_cast<std::int64_t>(runtime::kCacheLine);
     for (std::size_t a = 0; a < anchors_.size(); ++a) {
       const std::int64_t bytes =
-          std::min(shape_.group * shape_.anchors[a].strides.back(), kBytesAhead);
+          std::min(shape_.group * shape_.anchors[a].strides.back(), bytes_ahead(b_));
       for (std::int64_t at = 0; at < bytes; at += kLine)
-        b_.prefetch(b_.offset(anchors_[a], b_.word(kBytesAhead + at)), false);
+        b_.prefetch(b_.offset(anchors_[a], b_.word(bytes_ahead(b_) + at)), false);
     }
   }
 

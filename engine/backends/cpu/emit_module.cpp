@@ -106,7 +106,7 @@ class StageEmitter : NodeEmitter {
       if (prefetches(b_.spec.step, id)) {
         tables_[id].ahead = b_.offset(data, emit_hint_of(b_, function_.getArg(0), position));
       } else if (graph_[id].op == ir::Op::Load && outruns_prefetcher()) {
-        tables_[id].ahead = b_.offset(data, b_.word(kBytesAhead));
+        tables_[id].ahead = b_.offset(data, b_.word(bytes_ahead(b_)));
       }
       return;
     }

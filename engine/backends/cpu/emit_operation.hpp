@@ -21,8 +21,11 @@ llvm::Value* emit_stored(VectorBuilder& b, llvm::Value* value, std::size_t bytes
 
 /// A block of elements as they lie in memory, from element `offset` of `data`.
 llvm::Value* emit_block_load(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
-/// How far ahead a loop that reads memory in order fetches it, where it must.
-inline constexpr std::int64_t kBytesAhead = 1024;
+/// How far ahead a loop that reads memory in order fetches it, where it must. Wide vectors pass
+/// the shorter distance before memory answers.
+inline std::int64_t bytes_ahead(const VectorBuilder& b) {
+  return b.spec.target.vector_bytes >= 64 ? 4096 : 1024;
+}
 /// Fetches such a block into the second cache. It need not exist.
 void emit_block_prefetch(VectorBuilder& b, DType dtype, llvm::Value* data, llvm::Value* offset);
 /// Such a block, of copies of one element.
