@@ -140,10 +140,10 @@ class StatementParser {
       fail(start,
            "a function cannot assign to an array; assign its value outside, as in v[i] = f(u[i])");
     }
-    if (!loops_.empty() && kind != StatementKind::Local) {
+    if (!loops_.empty() && kind != StatementKind::Local && kind != StatementKind::Assignment) {
       fail(start,
-           "a loop only redefines locals, as in n = n + 1; put functions before it, and results "
-           "and assignments to arrays after it");
+           "a loop only redefines locals and assigns to arrays, as in n = n + 1 and u[i] += v[i]; "
+           "put functions before it, and results after it");
     }
   }
 
@@ -213,36 +213,44 @@ class StatementParser {
     ++next_;
   }
 
-  /// Adds a statement of `kind` for each name, before statement `place`.
-  void add_state(StatementKind kind, const std::vector<Span>& names, std::size_t place) {
-    std::vector<Statement> added(names.size());
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      added[i].kind = kind;
-      added[i].name = names[i];
-      added[i].depth = loops_.size();
-      added[i].first = added[i].root = next_expr();
-      syntax_.exprs.push_back({.kind = ExprKind::Name, .span = names[i], .mark = names[i]});
+  /// Adds each of `state` as a statement of `kind`, before statement `place`.
+  void add_state(StatementKind kind, std::vector<Statement> state, std::size_t place) {
+    for (Statement& added : state) {
+      added.kind = kind;
+      added.first = added.root = next_expr();
+      syntax_.exprs.push_back({.kind = ExprKind::Name, .span = added.name, .mark = added.name});
     }
     syntax_.statements.insert(syntax_.statements.begin() + static_cast<std::ptrdiff_t>(place),
-                              added.begin(), added.end());
+                              state.begin(), state.end());
   }
 
   void close_loop() {
     if (loops_.empty()) fail(peek().span, "'}' closes no bracket");
     const std::size_t repeat = loops_.back().repeat;
+    const std::span loop = std::span(syntax_.statements).subspan(repeat);
     // In the order of their last definitions, so that the last local stays the last.
-    std::vector<Span> names;
+    std::vector<Statement> state;
     std::unordered_set<std::string_view> seen;
-    for (const Statement& inner :
-         syntax_.statements | std::views::drop(repeat) | std::views::reverse) {
-      if (inner.kind == StatementKind::Local && seen.insert(syntax_.source.text(inner.name)).second)
-        names.push_back(inner.name);
+    for (const Statement& inner : loop | std::views::reverse) {
+      const bool is_array = inner.kind == StatementKind::Assignment;
+      if ((!is_array && inner.kind != StatementKind::Local) ||
+          !seen.insert(syntax_.source.text(inner.name)).second)
+        continue;
+      Statement& own = state.emplace_back();
+      own.name = inner.name;
+      own.depth = loops_.size();
+      if (is_array) own.rank = syntax_.exprs[inner.target].children.size() - 1;
     }
-    std::ranges::reverse(names);
-    if (names.empty()) fail(loops_.back().brace, "the loop is empty");
-    require_room(2 * names.size());
-    add_state(StatementKind::Carried, names, repeat + 1);
-    add_state(StatementKind::Final, names, syntax_.statements.size());
+    std::ranges::reverse(state);
+    if (state.empty()) fail(loops_.back().brace, "the loop is empty");
+    if (std::ranges::any_of(state, &Statement::defines_array)) {
+      for (Statement& part : loop.first(loop[1].kind == StatementKind::While ? 2 : 1))
+        part.is_over_arrays = true;
+      for (Statement& part : state) part.is_over_arrays = true;
+    }
+    require_room(2 * state.size());
+    add_state(StatementKind::Carried, state, repeat + 1);
+    add_state(StatementKind::Final, state, syntax_.statements.size());
     syntax_.statements[repeat].whole.end = peek().span.end;
     loops_.pop_back();
     ++next_;

@@ -84,7 +84,7 @@ enum class StatementKind : std::uint8_t {
   Function,
   Assignment,
   // A loop is a Repeat, a Carried for each name that its body defines, perhaps a While, the body,
-  // and a Final for each of those names.
+  // and a Final for each of those names. The names may be those of arrays.
   Repeat,   ///< Its expression is the count.
   Carried,  ///< It defines the name at the start of an iteration. Its expression is that name.
   While,
@@ -107,21 +107,24 @@ struct Statement {
   /// block's. Its own expression is the block's last.
   std::size_t block = 0;
   bool is_in_block = false;
+  /// Of the parts of a loop: whether its body, or that of a loop inside, assigns to an array.
+  bool is_over_arrays = false;
+  std::optional<std::size_t> rank{};  ///< Of a Carried or a Final of an array.
 
   /// Whether it is outside every block and loop, or is the first statement of an outermost loop.
   [[nodiscard]] bool is_top_level() const {
     return !is_in_block && depth == (kind == StatementKind::Repeat ? 1 : 0);
   }
 
-  /// Whether it gives its name a value.
+  [[nodiscard]] bool defines_array() const { return kind == StatementKind::Assignment || rank; }
   [[nodiscard]] bool defines_local() const {
-    return kind == StatementKind::Local || kind == StatementKind::Carried ||
-           kind == StatementKind::Final;
+    return !rank && (kind == StatementKind::Local || kind == StatementKind::Carried ||
+                     kind == StatementKind::Final);
   }
 
   /// Whether it defines a local outside every block and loop.
   [[nodiscard]] bool is_outer_local() const {
-    if (is_in_block) return false;
+    if (is_in_block || rank) return false;
     return kind == StatementKind::Local ? depth == 0 : kind == StatementKind::Final && depth == 1;
   }
 };

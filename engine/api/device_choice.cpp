@@ -67,8 +67,10 @@ step::Operations operations_in_task(const run::Job& job, std::size_t number) {
 
 backends::Demand demand_of(const run::Job& job, bool in_blocks) {
   backends::Demand demand{.threads = job.queue.threads};
-  for (const std::size_t t : job.compiled.liveness.tasks)
-    demand.operations.add(operations_in_task(job, t), 1);
+  for (const auto& [task, assignment] : job.compiled.liveness.tasks) {
+    demand.operations.add(operations_in_task(job, task),
+                          ranges::repeats_of(job.program, job.ranges, assignment));
+  }
   for (std::size_t b = 0; b < job.program.buffers.size(); ++b) {
     const ir::Buffer& buffer = job.program.buffers[b];
     if (!buffer.has_memory) continue;

@@ -28,7 +28,8 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
   for (const fuse::LoopNest& nest : call.plan().nests) {
     if (std::ranges::count(nest.checks | std::views::values, task) > 0)
       return "checks subscripts\n";
-    if (nest.joint && nest.joint->task == task)
+    if (nest.joint &&
+        (nest.joint->task == task || call.plan().tasks[nest.joint->task].interior == task))
       text = fmt::format("stores {} in one pass", counted(nest.joint->nests, "result"));
     if (nest.task != task && call.plan().tasks[nest.task].interior != task) continue;
     const ir::Buffer& buffer = program.buffers[program.assignments[nest.first].target.buffer];

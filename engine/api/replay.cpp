@@ -32,6 +32,11 @@ class Replay {
   static std::shared_ptr<Replay> record(const Call& call, const CallKey& key, const Inputs& inputs,
                                         const backends::Toolchain& toolchain,
                                         std::vector<Result>& results) {
+    // Its clocks are worked out from the scalars, and it takes long beside its planning.
+    if (!call.program().array_loops.empty()) {
+      results = call.run(toolchain);
+      return nullptr;
+    }
     const Target target(call.device());
     Call::Placed placed = call.place(target, toolchain);
     std::vector<std::span<const std::byte>> arrays;

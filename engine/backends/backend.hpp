@@ -71,6 +71,9 @@ class DeviceMemory : public step::Interface {
   [[nodiscard]] virtual std::int64_t points_worth_launches() const { return kPointsWorthCalls; }
   static constexpr std::int64_t kPointsWorthCalls = 1 << 15;
 
+  /// Whether a launch is done when it returns, so that its results cost nothing to look at.
+  [[nodiscard]] virtual bool is_synchronous() const { return true; }
+
   /// Throws if a call cannot be queued there now.
   virtual void check_stream(void* /*stream*/) const {}
   /// Waits for `stream`, or with none, for all of the device's work.

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "engine/fuse/array_loops.hpp"
 #include "engine/fuse/siblings.hpp"
 #include "engine/fuse/translator.hpp"
 
@@ -54,9 +55,11 @@ std::optional<std::size_t> copied_by(const Plan& plan, const Task& task) {
   const step::Step& step = task.step;
   if (task.needs.size() != 1 || (step.parts() > 1 && step.sinks.size() > 1)) return std::nullopt;
   const Task& reduction = plan.tasks[task.needs[0]];
-  if (reduction.loop || reduction.follows_mask || reduction.kept().empty() ||
-      reduction.step.outputs.size() != step.outputs.size() ||
-      !std::ranges::is_permutation(reduction.kept(), task.variables))
+  std::vector<std::size_t> along(reduction.kept().begin(), reduction.kept().end());
+  for (const Task::Span& span : reduction.spans) along.push_back(span.reader);
+  if (reduction.loop || reduction.follows_mask || along.empty() ||
+      reduction.step.planes() != step.outputs.size() ||
+      !std::ranges::is_permutation(along, task.variables))
     return std::nullopt;
   for (std::size_t i = 0; i < step.outputs.size(); ++i) {
     const ir::Node& node = step.graph[step.outputs[i]];
@@ -285,6 +288,7 @@ Plan make_plan(const ir::Program& program, const Structure& structure) {
   constexpr std::size_t kMostNodes = 2048;
   Plan plan = cut(program, structure, choose_unrolled(program, structure, kMostNodes), false);
   if (!structure.twins.empty()) fuse_siblings(program, structure, plan);
+  if (!program.array_loops.empty()) plan_array_loops(program, structure, plan);
   for (LoopNest& nest : plan.nests) nest.copies = copied_by(plan, plan.tasks[nest.task]);
   return plan;
 }

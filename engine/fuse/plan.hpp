@@ -83,13 +83,29 @@ struct Task {
   /// The task that does the same with loads, where its shifted subscripts are in bounds.
   std::optional<std::size_t> interior;
 
+  /// A dimension of its totals that is computed whole, whatever part of it a reader runs over.
+  struct Span {
+    std::size_t variable;
+    std::size_t reader;  ///< The variable that picks an element of it.
+  };
+  /// They follow the kept variables. A scatter has one for each dimension of its cells, and keeps
+  /// nothing. A scan has one, for its last variable.
+  std::vector<Span> spans;
+
   /// Its rank, if it has no such variable.
   [[nodiscard]] std::size_t index_of(std::size_t variable) const {
     return static_cast<std::size_t>(std::ranges::find(variables, variable) - variables.begin());
   }
   [[nodiscard]] std::span<const std::size_t> kept() const {
-    return std::span(variables).first(variables.size() -
-                                      static_cast<std::size_t>(std::popcount(step.reduced)));
+    const auto reduced = static_cast<std::size_t>(std::popcount(step.reduced));
+    return std::span(variables).first(step.scatters() ? 0
+                                                      : variables.size() - reduced - spans.size());
+  }
+  /// Whether its totals have no dimension.
+  [[nodiscard]] bool is_scalar() const { return kept().empty() && spans.empty(); }
+  /// Whether the host can run it, whatever the device.
+  [[nodiscard]] bool needs_no_device() const {
+    return variables.empty() && accesses.empty() && gathered.empty() && !calls_natives;
   }
 };
 
@@ -104,17 +120,27 @@ struct LoopNest {
   struct Joint {
     std::size_t nests;
     std::size_t task;
+    std::vector<std::size_t> stored;  ///< The nests whose targets anything outside it reads.
   };
   std::optional<Joint> joint{};
   /// Set if its task only copies all the totals of that one, which may as well store them itself.
   std::optional<std::size_t> copies{};
+  /// Whether it copies out the last values of a loop's array, which nothing then reads.
+  bool is_dead = false;
 };
 
 struct Plan {
   std::vector<ir::Parameter> parameters;
   std::vector<Task> tasks;
   std::vector<LoopNest> nests;
+  /// By buffer of a loop over arrays: a task that copies any box of it, and has no variables.
+  std::map<std::size_t, std::size_t> copiers{};
 
+  /// The nest that starts with an assignment, or the number of nests if that is past the last.
+  [[nodiscard]] std::size_t nest_at(std::size_t assignment) const {
+    return static_cast<std::size_t>(
+        std::ranges::lower_bound(nests, assignment, {}, &LoopNest::first) - nests.begin());
+  }
   std::size_t add(Task task) {
     task.calls_natives = !ir::Natives(task.step.graph).all().empty() ||
                          std::ranges::any_of(task.needs, [&](std::size_t need) {

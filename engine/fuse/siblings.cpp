@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -30,13 +31,16 @@ class SiblingFuser {
             reads_written(nests[p].task) || !try_adding(group, nests[p].task, kMostResults))
           break;
       }
-      if (group.tasks.size() > 1) nests[first].joint = {group.tasks.size(), merge(group.tasks)};
+      if (group.tasks.size() < 2) continue;
+      std::vector<std::size_t> stored(group.tasks.size());
+      std::iota(stored.begin(), stored.end(), first);
+      nests[first].joint = {stored.size(), merge(group.tasks), stored};
     }
     // A call runs either a joint or its nests, so each way is a program of its own.
     std::vector<std::size_t> apart;
     std::vector<std::size_t> joined;
     for (std::size_t p = 0, end = 0; p < nests.size(); ++p) {
-      const std::optional<LoopNest::Joint> joint = nests[p].joint;
+      const std::optional<LoopNest::Joint>& joint = nests[p].joint;
       apart.push_back(nests[p].task);
       if (p >= end) joined.push_back(joint ? joint->task : nests[p].task);
       if (joint) end = p + joint->nests;
@@ -86,6 +90,7 @@ class SiblingFuser {
     const auto is_plain_result = [&](const LoopNest& nest) {
       const ir::Source target = program_.assignments[nest.first].target;
       return program_.buffers[target.buffer].result && target.version == 1 && nest.checks.empty() &&
+             !program_.assignments[nest.first].copies_out &&
              !structure_.statements[nest.first].is_empty;
     };
     return is_plain_result(a) && is_plain_result(b) && ranges_of(a.task) == ranges_of(b.task) &&
@@ -102,7 +107,7 @@ class SiblingFuser {
     std::map<std::size_t, std::set<Operand>> by_rank;
     for (const std::size_t under : tasks_under(plan_, id)) {
       const Task& own = task(under);
-      if (own.interior) return {{id}};
+      if (own.interior || !own.spans.empty()) return {{id}};
       ir::IndexSet used = 0;
       for (const ir::NodeId n : own.step.graph.ids()) {
         const ir::Node& node = own.step.graph[n];

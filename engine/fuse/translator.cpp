@@ -568,6 +568,10 @@ NodeId Translator::element(const ir::Node& node, Context& context) {
     }
     return forwarded_stores_[component * ir::parts_of(buffer.dtype) + part];
   }
+  if (buffer.is_clock) {
+    return step_.parameter(
+        node.type, {ir::Parameter::Kind::Clock, read.source.buffer, part, read.source.version});
+  }
   if (!buffer.has_memory)
     return coordinate_at(buffer.which, safe_subscript(id, 0, context), node.type);
 

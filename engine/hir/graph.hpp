@@ -73,6 +73,7 @@ enum class Op : std::uint8_t {
   Reduce,
 
   Iteration,  ///< [region] How many the loop has done.
+  Sweep,      ///< [array loop] Likewise.
   Carried,    ///< [state](a value of its type) A phi node.
   Loop,       ///< [region](Count, condition, test, then Carried, first, next for each Cell)
   Final,      ///< [cell](Loop, Carried)
@@ -94,7 +95,7 @@ enum class Op : std::uint8_t {
   Beside,  ///< (scalar, vectors...) They are the operands of one operation.
 };
 
-enum class CountOf : std::uint8_t { Loop, Range };
+enum class CountOf : std::uint8_t { Loop, ArrayLoop, Range };
 
 struct Literal {
   enum class Kind : std::uint8_t {

@@ -86,6 +86,10 @@ struct Region {
   std::size_t depth;  ///< 0 for a *rare* loop, which runs only where a derivative is in doubt.
 };
 
+struct ArrayLoop : ir::ArrayLoop {
+  Id written_count{};  ///< A Count.
+};
+
 struct State {
   enum class Kind : std::uint8_t {
     Written,  ///< In the text. Its type and its format are those of all its values.
@@ -140,6 +144,8 @@ struct Module {
 
   Graph graph;
   std::vector<Id> statements;  ///< The Stores, in order.
+  std::vector<ArrayLoop> array_loops;
+  std::map<std::size_t, std::size_t> copies_out;  ///< By statement; as in an ir::Assignment.
   std::vector<Buffer> buffers;
   std::vector<Draw> draws;
   std::vector<Meeting> meetings;  ///< Until expand_vectors.

@@ -14,7 +14,8 @@ constexpr std::string_view kOpNames =
     "literal axis position input spacing length draw operator choice call native norm alias "
     "to_float "
     "numpy_dot rule vector component builtin subscript array store broadcast read : wrap clamp "
-    "search entry if_sorted count for reduce iteration carried loop final diff derivative opaque "
+    "search entry if_sorted count for reduce iteration sweep carried loop final diff derivative "
+    "opaque "
     "is_single threshold seldom varies passed beside";
 constexpr std::string_view kSigns =
     "or | and & and not < <= > >= == != << + - * * / // % - + not ~ ^";

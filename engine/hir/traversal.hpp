@@ -34,6 +34,8 @@ void rewrite(Builder& builder, const Make& make) {
     }
   });
   for (Id& statement : module.statements) statement = copies[number(statement)];
+  for (ArrayLoop& loop : module.array_loops)
+    loop.written_count = copies[number(loop.written_count)];
 }
 
 /// Calls `visit` once for each node that it reaches from `pending`. That returns where to go on.

@@ -186,6 +186,7 @@ Type by_rule(const Module& module, const Node& node) {
     case Op::Search: return {type.indices, type.shape, type.reduced};
     case Op::Reduce: return of_reduce(module, node);
     case Op::Iteration: return {.indices = loop_index() | ir::kVarying};
+    case Op::Sweep: return {.indices = ir::kVarying};
     case Op::Carried: return of_state(module, node, of(0));
     case Op::Loop: return {type.indices & ~loop_index(), type.shape & ~loop_index(), type.reduced};
     case Op::Final:

@@ -38,7 +38,12 @@ struct Buffer {
   DType dtype = DType::Float64;
   bool has_memory = true;
   std::optional<std::size_t> result{};
-  bool is_whole = true;  ///< Whether all that is assigned to it is.
+  bool is_whole = true;               ///< Whether all that is assigned to it is.
+  std::optional<std::size_t> loop{};  ///< The ArrayLoop whose body alone assigns to it.
+  bool is_local = false;              ///< Whether it holds a local or the test of that loop.
+  /// Whether it is such a local that no array enters, as t in `t = t + dt`. The host keeps it, and
+  /// kernels get it as they do a scalar input.
+  bool is_clock = false;
 };
 
 /// A buffer as it is after a number of assignments to it.
@@ -78,6 +83,8 @@ struct Parameter {
     Length,
     ReadableBegin,
     ReadableEnd,
+    Clock,      ///< Part `at` of the buffer `which` in its `version`.
+    Iteration,  ///< How many the ArrayLoop `which` has done.
   };
 
   Kind kind;
@@ -262,6 +269,27 @@ struct Assignment {
   std::set<std::pair<std::size_t, std::size_t>> checked_late{};
   /// Whether it updates the elements of the assignment before, whose values nothing else reads.
   bool updates_previous = false;
+  std::optional<std::size_t> copies_out{};  ///< The buffer of an ArrayLoop that it copies.
+};
+
+/// A `repeat` whose body assigns to arrays. Each of those has a buffer that belongs to the loop. An
+/// assignment just before the loop copies the first values in, and one just after it copies the
+/// last values out. So the body never overwrites what anything outside it reads:
+///
+///   repeat n { u[i] += v[i] }    is    s[k] = u[k]; repeat n { s[i] += v[i] }; u[k] = s[k]
+///
+/// In the body, version 1 of such a buffer is what the iteration starts from. An array that has no
+/// value before the loop is not copied in.
+struct ArrayLoop {
+  std::size_t first;  ///< Among the assignments. Those of the loops inside it count.
+  std::size_t end;
+  bool has_test;  ///< Whether its first assignment stores the truth of a `while`.
+  Quantity count = 0;
+  frontend::Span span{};
+
+  [[nodiscard]] bool holds(std::size_t assignment) const {
+    return first <= assignment && assignment < end;
+  }
 };
 
 struct WholeNumber {
@@ -352,6 +380,7 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Scope> scopes;
   std::vector<Assignment> assignments;
+  std::vector<ArrayLoop> array_loops;  ///< Each comes before those inside it.
   std::vector<NativeUse> natives;
   /// Whether it has built-ins that may pass through infinity or NaN on the way to a finite value.
   bool takes_detours = false;
@@ -375,6 +404,21 @@ struct Program {
   /// The scope of a reduction whose free indices `parent` binds.
   [[nodiscard]] std::size_t child_scope(std::size_t parent, std::size_t reduction) const {
     return scopes[parent].children.at(reduction);
+  }
+  /// Whether an assignment copies the first values of a loop's buffer in.
+  [[nodiscard]] bool enters_loop(std::size_t assignment) const {
+    const std::optional<std::size_t> loop = buffers[assignments[assignment].target.buffer].loop;
+    return loop && assignment < array_loops[*loop].first;
+  }
+  [[nodiscard]] bool is_copied_in(std::size_t buffer) const {
+    const auto first = std::ranges::find(assignments, Source{buffer, 1}, &Assignment::target);
+    return enters_loop(static_cast<std::size_t>(first - assignments.begin()));
+  }
+  /// The value of a quantity that is the same in every call.
+  [[nodiscard]] std::optional<std::int64_t> constant(Quantity quantity) const {
+    const Node& node = quantity_graph[quantities[quantity]];
+    return node.op == Op::Constant ? std::optional(static_cast<std::int64_t>(node.payload))
+                                   : std::nullopt;
   }
   /// Whether a read without subscripts has a dimension for one of `indices`.
   [[nodiscard]] bool lies_along(std::size_t read, IndexSet indices) const {

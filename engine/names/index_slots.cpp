@@ -85,7 +85,8 @@ void fit_indices_into_slots(const frontend::Syntax& syntax,
     binding.which =
         is_shared(id) ? slot_of_for.at(contexts[id].reducer.value_or(id)) : moved[binding.which];
   }
-  for (std::size_t* index : {&names.own_indices, &names.first_iteration, &names.table_index})
+  for (std::size_t* index :
+       {&names.own_indices, &names.first_iteration, &names.table_index, &names.first_element_index})
     *index = moved[*index];
   names.indices = std::move(slots);
 }

@@ -78,6 +78,7 @@ class Resolver {
     collect_indices();
     collect_no_constants();
     note_builtins();
+    add_element_indices();
     names_.own_indices = names_.indices.size();
     names_.bindings.resize(syntax_.exprs.size());
     for (current_ = 0; current_ < syntax_.statements.size(); ++current_) {
@@ -153,7 +154,7 @@ class Resolver {
       const std::string_view name = text(statement.name);
       if (statement.kind == StatementKind::Function) functions_.add(name, i);
       const bool is_local = statement.defines_local() && !statement.is_in_block;
-      if (!is_local && statement.kind != StatementKind::Assignment) continue;
+      if (!is_local && !statement.defines_array()) continue;
       if (find_axis(name)) refuse_definition(syntax_, statement.name, "an axis");
       if ((is_local ? arrays_ : locals_).defines(name)) {
         syntax_.source.fail(
@@ -225,11 +226,42 @@ class Resolver {
     }
   }
 
+  void add_element_indices() {
+    std::size_t rank = 0;
+    for (const Statement& statement : syntax_.statements)
+      rank = std::max(rank, statement.rank.value_or(0));
+    names_.first_element_index = names_.indices.size();
+    for (std::size_t d = 0; d < rank; ++d) bind_index(fmt::format("dimension {}", d));
+  }
+
+  /// Whether the loop that the current statement carries an array into reads it before it assigns
+  /// to it. It then needs an input, even if none is declared.
+  [[nodiscard]] bool is_read_first(std::string_view array) const {
+    for (const Statement& inner : std::span(syntax_.statements).subspan(current_)) {
+      if (inner.kind == StatementKind::Carried || inner.kind == StatementKind::Final) continue;
+      const bool assigns = inner.kind == StatementKind::Assignment && text(inner.name) == array;
+      for (frontend::ExprId id = inner.first; id <= inner.root; ++id) {
+        const Expr& expr = syntax_.exprs[id];
+        if (expr.kind == ExprKind::Name && text(expr.mark) == array &&
+            (inner.update || expr.mark != inner.name))
+          return true;
+      }
+      if (assigns) break;
+    }
+    return false;
+  }
+
   /// Whether it carries a loop's local that has no value before the loop, such as `t` in
   /// `repeat 3 { t = 2*a; a = t + 1 }`. Such a name is no state, and cannot be used after the loop.
   /// In a block only the function's own names count, so an outer `t` does not change its loops.
   bool lacks_value(const Statement& statement) {
     const std::string_view name = text(statement.name);
+    if (statement.rank) {
+      if (statement.kind == StatementKind::Final) return false;
+      const std::size_t above = arrays_.nearest(name, current_).value_or(current_);
+      if (above < current_) return names_.lacks_value[above];
+      return !declared_.contains(name) && !is_read_first(name);
+    }
     if (statement.kind == StatementKind::Final) {
       const std::size_t carried = open_state_[name].back();
       open_state_[name].pop_back();
@@ -337,7 +369,7 @@ class Resolver {
     if (local && *local < current_ && names_.lacks_value[*local]) refuse_valueless(syntax_, span);
     if (local && (*local < current_ || !is_declared)) return {Kind::Definition, *local};
     const std::size_t array = arrays_.nearest(name, current_).value_or(current_);
-    if (array < current_) {
+    if (array < current_ && !names_.lacks_value[array]) {
       note_update_in_place(span);
       return {Kind::Definition, array};
     }

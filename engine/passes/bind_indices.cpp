@@ -246,6 +246,7 @@ class IndexBinder {
          scope = program_.scopes[scope].parent.value_or(0))
       unreduced &= ~program_.scopes[scope].bound;
     if (unreduced == 0) return;
+    refuse_varying_local(span);
     module_.source.fail(
         ErrorKind::Extent, span,
         fmt::format(
@@ -277,9 +278,25 @@ class IndexBinder {
             program_.variables[use.affine.terms[0].index].kind == ir::Variable::Kind::Inferred);
   }
 
+  /// Does nothing unless the statement stores a local or the test of a loop over arrays.
+  void refuse_varying_local(frontend::Span span) const {
+    const hir::Buffer& buffer = module_.buffers[store_.row()];
+    if (!buffer.is_local) return;
+    module_.source.fail(
+        ErrorKind::Extent, span,
+        buffer.name.empty()
+            ? "the condition of a loop over arrays is one value for all points; reduce this, as in "
+              "max(abs(u[i]) for i) > 1"
+            : fmt::format("a loop over arrays carries {0} from one iteration to the next, so it is "
+                          "one number for all points; reduce this, or make it an array, as in "
+                          "{0}[i] = ...",
+                          buffer.name));
+  }
+
   /// `array` is empty if the index subscripts none.
   [[noreturn]] void refuse_stray(std::size_t index, const std::string& array,
                                  frontend::Span span) const {
+    refuse_varying_local(span);
     const std::string name = space_.name_of(index);
     const bool is_axis = space_.axis_of(index).has_value();
     std::string cause =

@@ -13,6 +13,7 @@
 #include "engine/names/host_library.hpp"
 #include "engine/names/input_errors.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "engine/passes/array_table.hpp"
 #include "engine/passes/builtins.hpp"
 #include "engine/passes/foreign_calls.hpp"
 #include "engine/passes/frames.hpp"
@@ -88,13 +89,55 @@ class HirBuilder {
     const std::size_t place = done.place_of(&statement);
     if (!done.lacks_value()) {
       require_plain(done.results.back().value);
-      value_at(done, place) = value_of_statement(done);
+      value_at(done, place) =
+          statement.is_over_arrays ? value_in_array_loop(done) : value_of_statement(done);
       enclose_draws(done.function == nullptr ? 0 : done.results.front().first_draw);
+    } else if (statement.is_over_arrays && statement.kind == StatementKind::Carried) {
+      arrays_.enter(statement, std::nullopt);
     }
     if (statement.kind != StatementKind::Final) return;
     const Statement* next = place + 1 < done.syntax->statements.size() ? &statement + 1 : nullptr;
-    if (next == nullptr || next->kind != StatementKind::Final || next->depth != statement.depth)
+    if (next != nullptr && next->kind == StatementKind::Final && next->depth == statement.depth)
+      return;
+    if (statement.is_over_arrays) {
+      close_array_loop(done);
+    } else {
       close_loop(done);
+    }
+  }
+
+  Id value_in_array_loop(Frame& done) {
+    const Statement& part = *done.statement;
+    Id value = done.results.back().value;
+    b_.site = {part.kind == StatementKind::Carried ? part.name : done.expr(part.root).span};
+    if (part.kind == StatementKind::Repeat)
+      arrays_.open_loop(count(hir::CountOf::ArrayLoop, part.root, done));
+    if (part.kind == StatementKind::While) arrays_.add_test(value);
+    if (part.kind != StatementKind::Carried) return value;
+    value = arrays_.enter(part, value).value_or(value);
+    return part.rank ? value : named(done, part.name, value);
+  }
+
+  /// The frame is at its last Final.
+  void close_array_loop(Frame& frame) {
+    const std::size_t last = frame.place_of(frame.statement);
+    std::size_t place = last;
+    while (syntax_.statements[place - 1].kind == StatementKind::Final &&
+           syntax_.statements[place - 1].depth == frame.statement->depth)
+      --place;
+    arrays_.close_loop();
+    for (; place <= last; ++place) {
+      const Statement& final = syntax_.statements[place];
+      b_.site = {final.name};
+      const std::optional<Id> value = arrays_.leave(final);
+      if (value) values_[place] = final.rank ? *value : defined(frame, final.name, *value);
+    }
+  }
+
+  /// The new value of a local. One that a loop over arrays carries is stored where it is defined.
+  Id defined(const Frame& frame, frontend::Span name, Id value) {
+    if (frame.function == nullptr && loops_.empty()) value = arrays_.keep(name, value);
+    return named(frame, name, value);
   }
 
   Id value_of_statement(Frame& done) {
@@ -109,7 +152,7 @@ class HirBuilder {
             operands.push_back(draw.node);
           b_.add(Op::Varies, {}, operands);
         }
-        return named(done, name, value);
+        return defined(done, name, value);
       case StatementKind::Repeat:
         module_.regions.push_back({loops_.size() + 1});
         loops_.push_back({module_.regions.size() - 1,
@@ -137,14 +180,14 @@ class HirBuilder {
   }
 
   void close_loop(Frame& frame) {
-    const OpenLoop& open = loops_.back();
+    const OpenLoop open = std::move(loops_.back());
+    loops_.pop_back();
     note_spans(open.test_span);
     const Id loop = b_.loop(open.region, open.count, open.test, open.test, open.cells);
     for (std::size_t c = 0; c < open.cells.size(); ++c) {
       value_at(frame, open.finals[c]) =
-          named(frame, frame.syntax->statements[open.finals[c]].name, b_.final(loop, c));
+          defined(frame, frame.syntax->statements[open.finals[c]].name, b_.final(loop, c));
     }
-    loops_.pop_back();
   }
 
   /// `value`, as a variable if a derivative could be taken by its name. Two locals with one value
@@ -317,21 +360,23 @@ class HirBuilder {
       case Binding::Kind::Definition:
         if (frame.syntax->statements[binding.which].is_in_block)
           return frame.locals[frame.slot_of(binding.which)];
-        if (frame.function != nullptr && changing_.contains(text(name.mark))) {
-          refuse(
-              fmt::format("a loop that changes '{0}' calls this function, which would see only the "
-                          "value from before it; make {0} a parameter",
-                          syntax_.source.excerpt(name.mark)),
-              ErrorKind::Name);
-        }
+        refuse_hidden_state(name, frame);
         return values_[binding.which];
       case Binding::Kind::Axis: return b_.add(Op::Axis, Row{binding.which});
       case Binding::Kind::Index: return b_.add(Op::Position, Row{frame.index_of(binding.which)});
-      case Binding::Kind::Input: return input(binding.which);
+      case Binding::Kind::Input: refuse_hidden_state(name, frame); return input(binding.which);
       case Binding::Kind::Output: return b_.truth(false);
       case Binding::Kind::Host: return host_constant(frame.host(binding));
       default: return constant(names::constant_table()[binding.which]);
     }
+  }
+
+  void refuse_hidden_state(const Expr& name, const Frame& frame) const {
+    if (frame.function == nullptr || frame.call || !changing_.contains(text(name.mark))) return;
+    refuse(fmt::format("a loop that changes '{0}' calls this function, which would see only the "
+                       "value from before it; make {0} a parameter",
+                       syntax_.source.excerpt(name.mark)),
+           ErrorKind::Name);
   }
 
   Id broadcast(Id array) { return b_.add(Op::Broadcast, Row{b_[array].row()}, {array}); }
@@ -428,6 +473,8 @@ class HirBuilder {
 
   Id draw(const ir::Function& function) {
     std::vector<Id> iterations;
+    for (const std::size_t loop : arrays_.open_loops())
+      iterations.push_back(b_.add(Op::Sweep, Row{loop}));
     for (const OpenLoop& loop : loops_)
       iterations.push_back(b_.add(Op::Iteration, Row{loop.region}));
     bare_draws_.push_back(module_.draws.size());
@@ -451,36 +498,6 @@ class HirBuilder {
     return result && module_.signature.results[*result].out;
   }
 
-  Id new_array(hir::Buffer buffer) {
-    const hir::Signature& signature = module_.signature;
-    buffer.has_dtype = has_out(buffer.result) || (buffer.result && signature.dtype);
-    if (buffer.has_dtype) {
-      const std::optional<hir::OperandType>& out = signature.results[buffer.result.value_or(0)].out;
-      buffer.dtype = out ? out->dtype : signature.dtype.value_or(buffer.dtype);
-    }
-    return module_.array(buffer);
-  }
-
-  /// It is made at its first mention.
-  Id& latest_version(const std::string& name, std::size_t rank) {
-    const auto [latest, is_new] = arrays_.try_emplace(name);
-    if (!is_new) return latest->second;
-    hir::Buffer buffer{{.kind = ir::Buffer::Kind::Assigned, .name = name},
-                       Shape(rank, hir::OperandType::kAnyExtent)};
-    for (std::size_t r = 0; r < module_.signature.results.size(); ++r) {
-      const hir::ResultType& result = module_.signature.results[r];
-      if (result.name != name) continue;
-      buffer.result = r;
-      if (result.out) buffer.extents = result.out->shape.value_or(buffer.extents);
-    }
-    if (buffer.extents.size() != rank) {
-      refuse(fmt::format("{} has {} subscripts, but its out has {} dimensions", name, rank,
-                         buffer.extents.size()),
-             ErrorKind::Extent);
-    }
-    return latest->second = new_array(buffer);
-  }
-
   Id assign(const Frame& frame) {
     const Statement& statement = *frame.statement;
     const Expr& target = syntax_.exprs[statement.target];
@@ -492,7 +509,7 @@ class HirBuilder {
       subscripts.push_back(frame[id].value);
     }
     b_.site = {target.span};
-    Id& array = latest_version(name, subscripts.size());
+    Id& array = arrays_.latest_version(name, subscripts.size());
     const std::size_t buffer = b_[array].row();
     const bool is_first = names_.bindings[target.children[0]].kind == Binding::Kind::Output;
     const bool lacks_values = is_first && !has_out(module_.buffers[buffer].result);
@@ -565,7 +582,7 @@ class HirBuilder {
 
   void add_result(std::size_t result) {
     const std::string& name = module_.signature.results[result].name;
-    if (arrays_.contains(name)) return;
+    if (arrays_.has(name)) return;
     std::vector<Id> values;
     const Statement* valueless = nullptr;
     for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
@@ -580,7 +597,8 @@ class HirBuilder {
     }
     if (valueless != nullptr) names::refuse_valueless(syntax_, valueless->name);
     const Id value = values.size() == 1 ? values.front() : b_.vector(values);
-    const Id array = new_array({{.kind = ir::Buffer::Kind::Grid, .name = name, .result = result}});
+    const Id array =
+        arrays_.add({{.kind = ir::Buffer::Kind::Grid, .name = name, .result = result}}, result);
     note_spans(b_.site.span);
     module_.statements.push_back(b_.add(Op::Store, Row{b_[array].row()}, {array, value}));
   }
@@ -591,7 +609,7 @@ class HirBuilder {
   hir::Builder b_;
   Constants constants_;
   std::vector<Id> values_;  ///< By statement.
-  std::map<std::string, Id> arrays_;
+  ArrayTable arrays_{b_};
   CallTable calls_;
   std::vector<OpenLoop> loops_;
   std::multiset<std::string_view> changing_;  ///< The outer locals that the open loops define.

@@ -169,6 +169,14 @@ class VectorExpander {
       if (colon) static_cast<void>(colon_extent(array, *colon));
       return;
     }
+    if (buffer.is_local) {
+      hir::refuse(
+          buffer.name.empty()
+              ? "the condition of a loop is one value, not a vector; write any(...) or all(...)"
+              : fmt::format("a loop over arrays carries single numbers and arrays, but {0} is "
+                            "a vector; make it an array, as in {0}[:] = [a, b]",
+                            buffer.name));
+    }
     if (!colon) {
       hir::refuse(
           "the right side is a vector, so the left needs a ':' for its components, as in v[i,:]");

@@ -12,6 +12,7 @@ void build(hir::Module& module, const frontend::Syntax& syntax);
 void infer_types(hir::Module& module);
 void expand_vectors(hir::Module& module);
 void bind_draws(hir::Module& module);
+void analyse_array_loops(hir::Module& module);
 void differentiate(hir::Module& module);
 Formats choose_formats(const hir::Module& module);
 Expansion expand_numbers(const hir::Module& module, Formats formats);

@@ -46,8 +46,9 @@ void find_updates(ir::Program& program, std::span<const std::vector<ReadSite>> s
   for (std::size_t a = sites.size(); a-- > 1;) {
     const ir::Assignment& before = program.assignments[a - 1];
     ir::Assignment& update = program.assignments[a];
-    const bool follows =
-        before.target.buffer == update.target.buffer && have_same_left(program, before, update);
+    const bool follows = before.target.buffer == update.target.buffer &&
+                         !program.enters_loop(a - 1) && !before.copies_out &&
+                         have_same_left(program, before, update);
     for (const ReadSite& site : sites[a]) {
       const ir::Source source = program.reads[site.read].source;
       if (!follows || source != before.target || !reads_own_element(program, update, site))
@@ -72,8 +73,9 @@ void refuse_forgotten_counts(const ir::Program& program, std::size_t statement,
       return program.buffers[use.source.buffer].name != array &&
              std::ranges::count(use.affine.terms, *v, &ir::Term::index) > 0;
     });
-    const std::optional<std::size_t> before =
-        assignment.target.version == 1 ? std::nullopt : first->left[d].variable;
+    const bool is_first =
+        assignment.target.version == 1 || program.is_copied_in(assignment.target.buffer);
+    const std::optional<std::size_t> before = is_first ? std::nullopt : first->left[d].variable;
     const bool is_new = !before || program.variables[*before].name != index.name;
     // n is as common for an index, so it is suspect only where the array was made with another.
     const bool is_suspect = is_spelled_as_count(index.name) || (index.name == "n" && before);

@@ -202,6 +202,34 @@ class RangeFinder {
 
 }  // namespace
 
+bool has_no_elements(const Box& box) {
+  return std::ranges::any_of(box, [](Window window) { return window.size() == 0; });
+}
+
+std::vector<Box> without(std::vector<Box> boxes, const Box& hole) {
+  std::vector<Box> left;
+  for (Box& box : boxes) {
+    for (std::size_t d = 0; d < box.size() && !has_no_elements(box); ++d) {
+      const Window whole = box[d];
+      for (const Window side : {Window{whole.begin, hole[d].begin}, {hole[d].end, whole.end}}) {
+        box[d] = whole.within(side);
+        if (box[d].size() > 0) left.push_back(box);
+      }
+      box[d] = whole.within(hole[d]);
+    }
+  }
+  return left;
+}
+
+double repeats_of(const ir::Program& program, const Ranges& ranges, std::size_t assignment) {
+  double repeats = 1;
+  for (const ir::ArrayLoop& loop : program.array_loops) {
+    if (loop.holds(assignment))
+      repeats *= static_cast<double>(std::max<std::int64_t>(ranges.quantities[loop.count], 0));
+  }
+  return repeats;
+}
+
 Window sliced(const Slice& slice, std::int64_t length) {
   const auto clipped = [&](std::int64_t bound) {
     return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);

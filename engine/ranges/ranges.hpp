@@ -32,6 +32,12 @@ struct Window {
   friend bool operator==(const Window&, const Window&) = default;
 };
 
+using Box = std::vector<Window>;
+
+/// What is left of `boxes` without `hole`: along each dimension in turn, the slabs on either side.
+std::vector<Box> without(std::vector<Box> boxes, const Box& hole);
+bool has_no_elements(const Box& box);
+
 Window sliced(const Slice& slice, std::int64_t length);
 
 struct Dimension {
@@ -81,6 +87,9 @@ struct Givens {
   /// Whether the out of a buffer is the very input that has its name.
   std::function<bool(std::size_t)> is_updated_in_place{};
 };
+
+/// How often an assignment runs at most: the product of the counts of the loops round it.
+double repeats_of(const ir::Program& program, const Ranges& ranges, std::size_t assignment);
 
 /// Refuses extents that disagree, and every subscript out of bounds that no kernel checks.
 Ranges find_ranges(const ir::Program& program, const Givens& givens);

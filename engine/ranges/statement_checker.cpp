@@ -10,28 +10,6 @@
 namespace gridjit::ranges {
 namespace {
 
-using ElementBox = StatementChecker::Box;
-
-bool has_no_elements(const ElementBox& box) {
-  return std::ranges::any_of(box, [](Window window) { return window.size() == 0; });
-}
-
-/// What is left of `boxes` without `hole`: along each dimension in turn, the slabs on either side.
-std::vector<ElementBox> without(std::vector<ElementBox> boxes, const ElementBox& hole) {
-  std::vector<ElementBox> left;
-  for (ElementBox& box : boxes) {
-    for (std::size_t d = 0; d < box.size() && !has_no_elements(box); ++d) {
-      const Window whole = box[d];
-      for (const Window side : {Window{whole.begin, hole[d].begin}, {hole[d].end, whole.end}}) {
-        box[d] = whole.within(side);
-        if (box[d].size() > 0) left.push_back(box);
-      }
-      box[d] = whole.within(hole[d]);
-    }
-  }
-  return left;
-}
-
 bool is_shift(const ir::Use& use) {
   return use.kind != ir::Subscript::Kind::Plain && use.kind != ir::Subscript::Kind::Broadcast &&
          !use.affine.terms.empty();
@@ -53,7 +31,10 @@ void StatementChecker::add(const ir::Assignment& assignment, Box written) {
   if (history.stores.empty() && givens_.shapes[assignment.target.buffer] == nullptr)
     check_part_of_input(store);
   for (const Store& earlier : std::span(history.stores).subspan(history.first_unread)) {
-    if (!overwrites(store, earlier) || is_read_later(earlier)) continue;
+    // A loop copies its arrays in unasked, and its next iteration may read what it has stored.
+    if (program_.buffers[assignment.target.buffer].loop || !overwrites(store, earlier) ||
+        is_read_later(earlier))
+      continue;
     std::vector<std::string> indices;
     for (const ir::Target& place : assignment.left) {
       if (place.variable) indices.push_back(program_.variables[*place.variable].name);
@@ -194,9 +175,8 @@ void StatementChecker::refuse_recurrence(std::span<const ir::Use> read) const {
   givens_.text.fail(
       ErrorKind::Extent, std::ranges::find_if(read, is_shift)->span,
       fmt::format("all points of a statement are computed at once, so this reads elements of {0} "
-                  "that have no value of their own yet. For a running sum, write {0}[i] = sum(j <= "
-                  "i ? u[j] : 0 "
-                  "for j) with i as a range axis. To read what out holds, give it as the input {0} "
+                  "that have no value of their own yet. For a running sum, write {0}[i] = "
+                  "cumsum(u[i] for i). To read what out holds, give it as the input {0} "
                   "too",
                   program_.buffers[read[0].source.buffer].name));
 }

@@ -17,8 +17,6 @@ namespace gridjit::ranges {
 
 class StatementChecker {
  public:
-  using Box = std::vector<Window>;
-
   StatementChecker(const ir::Program& program, const Givens& givens, const Ranges& ranges)
       : program_(program), givens_(givens), ranges_(ranges) {}
 

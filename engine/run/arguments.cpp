@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/interpreter.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::run {
@@ -40,6 +41,16 @@ ir::Bits of_buffer(const ir::Parameter& parameter, const Job& job) {
     address -= bits_of(dimensions[d].held.begin) * bits_of(array.strides[d]);
   }
   return parameter.kind == ParameterKind::Stride ? bits_of(array.strides[parameter.at]) : address;
+}
+
+/// A clock that has no value yet is of a later statement, so the step under way ignores it.
+ir::Bits of_clock(const ir::Parameter& parameter, const Job& job) {
+  const auto clock = job.clocks.find(parameter.which);
+  if (clock == job.clocks.end()) return 0;
+  const DType dtype = ir::part_dtype(job.program.buffers[parameter.which].dtype);
+  return ir::read_element(reinterpret_cast<const std::byte*>(&clock->second[parameter.version]) +
+                              parameter.at * dtype_size(dtype),
+                          dtype);
 }
 
 /// That of the whole axis, so that every window and every block has the same.
@@ -109,6 +120,17 @@ Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& b
   return found;
 }
 
+Box elements_written(const Job& job, const ir::Assignment& assignment) {
+  Box box;
+  for (const ir::Target& place : assignment.left) {
+    const std::int64_t at = place.constant ? job.ranges.quantities[*place.constant] : 0;
+    const auto count = static_cast<std::int64_t>(place.constant ? 1 : assignment.components);
+    box.push_back(place.variable ? job.ranges.variables[*place.variable].positions
+                                 : ranges::Window{at, at + count});
+  }
+  return box;
+}
+
 std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest) {
   const ir::Assignment& assignment = job.program.assignments[nest.first];
   for (std::size_t d = 0; d < assignment.left.size(); ++d) {
@@ -118,12 +140,12 @@ std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest) {
   return 0;
 }
 
-std::optional<step::Destination> locate_joint(const Job& job, std::size_t first, std::size_t count,
+std::optional<step::Destination> locate_joint(const Job& job, const fuse::LoopNest::Joint& joint,
                                               const Box& box) {
-  const std::span nests = std::span(job.compiled.plan.nests).subspan(first, count);
-  const Footprint lead = locate_target(job, nests[0], box);
+  const Footprint lead = locate_target(job, job.compiled.plan.nests[joint.stored[0]], box);
   step::Destination output{const_cast<std::byte*>(lead.first), lead.strides, runtime::kCacheLine};
-  for (const fuse::LoopNest& nest : nests) {
+  for (const std::size_t p : joint.stored) {
+    const fuse::LoopNest& nest = job.compiled.plan.nests[p];
     const Footprint target = locate_target(job, nest, box);
     if (target.strides != lead.strides) return std::nullopt;
     std::int64_t offset =
@@ -179,6 +201,10 @@ std::vector<ir::Bits> parameter_values(const Job& job) {
       values.push_back(given_value(parameter, job.axes, job.inputs));
     } else if (parameter.kind < ParameterKind::Address) {
       values.push_back(range_value(parameter, job.ranges.variables[parameter.which]));
+    } else if (parameter.kind == ParameterKind::Clock) {
+      values.push_back(of_clock(parameter, job));
+    } else if (parameter.kind == ParameterKind::Iteration) {
+      values.push_back(bits_of(job.iterations[parameter.which]));
     } else {
       values.push_back(of_buffer(parameter, job));
     }

@@ -7,7 +7,7 @@
 namespace gridjit::run {
 
 /// By variable: the positions that are being computed.
-using Box = std::vector<ranges::Window>;
+using Box = ranges::Box;
 
 Box whole_box(const ranges::Ranges& ranges);
 
@@ -17,9 +17,11 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
 /// Of the first component.
 Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& box);
 std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest);
-/// The targets of `count` nests from `first` on, for their joint task, if their strides agree.
-std::optional<step::Destination> locate_joint(const Job& job, std::size_t first, std::size_t count,
+/// The targets that a joint stores, if their strides agree.
+std::optional<step::Destination> locate_joint(const Job& job, const fuse::LoopNest::Joint& joint,
                                               const Box& box);
+/// By dimension of an assigned array.
+Box elements_written(const Job& job, const ir::Assignment& assignment);
 
 /// For the parameters of inputs and axes, which are known before any range is. An input that is
 /// null is 1.

@@ -7,10 +7,12 @@ namespace {
 
 class HazardFinder {
  public:
-  HazardFinder(const Job& job, std::size_t writer)
+  /// `task` stores the nest `writer`.
+  HazardFinder(const Job& job, std::size_t writer, std::size_t task)
       : job_(job),
         plan_(job.compiled.plan),
         nest_(plan_.nests[writer]),
+        task_(task),
         box_(whole_box(job.ranges)),
         first_component_(locate_target(job, nest_, box_)),
         written_(first_component_) {
@@ -29,7 +31,7 @@ class HazardFinder {
       for (const fuse::Access& access : task.accesses) {
         if (access.task || !is_at_risk(access.source)) continue;
         const Footprint read = locate(job_, task, access, box_);
-        if (may_overlap(written_, read) && (id != nest_.task || !is_own_point(read)))
+        if (may_overlap(written_, read) && (id != task_ || !is_own_point(read)))
           found.insert(access.source);
       }
     }
@@ -60,6 +62,7 @@ class HazardFinder {
   const Job& job_;
   const fuse::Plan& plan_;
   const fuse::LoopNest& nest_;
+  std::size_t task_;
   Box box_;
   Footprint first_component_;
   Footprint written_;
@@ -67,18 +70,44 @@ class HazardFinder {
 
 }  // namespace
 
-std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs) {
+std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs,
+                                   std::optional<std::size_t> joint) {
   const std::vector<fuse::LoopNest>& nests = job.compiled.plan.nests;
-  HazardFinder finder(job, writer);
-  finder.look_at(nests[writer].task, [&](const fuse::Task& need) {
+  const std::optional<fuse::LoopNest::Joint> together = joint ? nests[*joint].joint : std::nullopt;
+  const std::size_t task = together ? together->task : nests[writer].task;
+  HazardFinder finder(job, writer, task);
+  finder.look_at(task, [&](const fuse::Task& need) {
     return !in_slabs || (need.kept().empty() && !need.follows_mask);
   });
-  for (const fuse::LoopNest& later : std::span(nests).subspan(writer + 1)) {
-    if (job.ranges.statements[later.first].is_empty) continue;
+  for (const fuse::LoopNest& later :
+       std::span(nests).subspan(together ? joint.value_or(0) + together->nests : writer + 1)) {
+    if (job.ranges.statements[later.first].is_empty || later.is_dead) continue;
     finder.look_at(later.task);
     for (const auto& [assignment, check] : later.checks) finder.look_at(check);
   }
   return std::move(finder.found);
+}
+
+bool reads_target(const Job& job, std::size_t writer) {
+  const std::size_t task = job.compiled.plan.nests[writer].task;
+  HazardFinder finder(job, writer, task);
+  finder.look_at(task);
+  return !finder.found.empty();
+}
+
+bool is_invariant(const Job& job, std::size_t task) {
+  const fuse::Plan& plan = job.compiled.plan;
+  for (const std::size_t id : tasks_under(plan, task)) {
+    const ir::Graph& graph = plan.tasks[id].step.graph;
+    const auto ticks = [&](ir::NodeId n) {
+      return graph[n].op == ir::Op::Parameter &&
+             plan.parameters[graph[n].payload].kind >= ir::Parameter::Kind::Clock;
+    };
+    if (plan.tasks[id].calls_natives || std::ranges::any_of(graph.ids(), ticks)) return false;
+  }
+  return std::ranges::none_of(sources_read(plan, task), [&](ir::Source source) {
+    return job.program.buffers[source.buffer].loop.has_value();
+  });
 }
 
 bool has_hazards(const Job& job, std::size_t first, std::size_t count) {
@@ -118,7 +147,8 @@ std::optional<Rehearsal> plan_rehearsal(const Job& job) {
   };
   for (std::size_t p = cut.nests.size(); p-- > 0;) {
     const fuse::LoopNest& nest = cut.nests[p];
-    if (read_later.contains(target_of(nest))) {
+    // What a loop reads may have been stored further down, in the iteration before.
+    if (read_later.contains(target_of(nest)) || job.program.buffers[target_of(nest)].loop) {
       rehearsal.stores[p] = true;
       if (writes_out(nest)) rehearsal.copies.insert(target_of(nest));
       add_assigned_reads(nest.task);

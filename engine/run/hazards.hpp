@@ -12,8 +12,15 @@
 namespace gridjit::run {
 
 /// Those that must be copied before nest number `writer` runs. Unless it runs `in_slabs`, its
-/// reductions are complete before it writes.
-std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs);
+/// reductions are complete before it writes. It may run as part of the `joint` of an earlier nest.
+std::set<ir::Source> endangered_by(const Job& job, std::size_t writer, bool in_slabs,
+                                   std::optional<std::size_t> joint = {});
+
+/// Whether the nest, or a reduction that it needs, reads what it would overwrite.
+bool reads_target(const Job& job, std::size_t writer);
+
+/// Whether a task has the same results in each iteration of the loops over arrays round it.
+bool is_invariant(const Job& job, std::size_t task);
 
 /// Whether running `count` nests as one, from `first` on, might overwrite what is yet to be read.
 bool has_hazards(const Job& job, std::size_t first, std::size_t count);

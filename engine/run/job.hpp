@@ -43,6 +43,9 @@ struct Job {
   const void* nothing = nullptr;
   /// Copies that stand in for arrays which have been overwritten since.
   std::map<ir::Source, Footprint> snapshots{};
+  /// By buffer and version: the bytes of a clock's one element.
+  std::map<std::size_t, std::vector<std::array<ir::Bits, 2>>> clocks{};
+  std::vector<std::int64_t> iterations{};  ///< By loop over arrays: how many it has done.
 
   [[nodiscard]] const Footprint& array_of(ir::Source source) const {
     const auto found = snapshots.find(source);

@@ -13,9 +13,10 @@ constexpr std::size_t kLeastKeptBytes = std::size_t{64} << 10U;
 Liveness::Liveness(const fuse::Plan& plan) : dying(plan.nests.size()), readers(plan.tasks.size()) {
   std::set<ir::Source> live;
   for (std::size_t p = plan.nests.size(); p-- > 0;) {
+    if (plan.nests[p].is_dead) continue;
     const auto add_root = [&](std::size_t task) {
       for (const std::size_t id : fuse::tasks_under(plan, task)) {
-        if (!tasks.insert(id).second) continue;
+        if (!tasks.emplace(id, plan.nests[p].first).second) continue;
         for (const std::size_t need : plan.tasks[id].needs) ++readers[need];
       }
       for (const ir::Source source : fuse::sources_read(plan, task)) {

@@ -23,7 +23,8 @@ struct Liveness {
     return found != last_reads.end() && found->second > nest;
   }
 
-  std::set<std::size_t> tasks;                    ///< Those that the nests run, each on its own.
+  /// Those that the nests run, each on its own, with the first assignment of its nest.
+  std::map<std::size_t, std::size_t> tasks;
   std::vector<std::vector<ir::Source>> dying;     ///< By nest: what no later nest reads.
   std::map<std::size_t, std::size_t> last_reads;  ///< By buffer: the last nest to read any version.
   std::vector<std::size_t> readers;               ///< By task: how many tasks load its totals.

@@ -45,6 +45,22 @@ struct Sink {
   [[nodiscard]] std::size_t last() const { return first + width() - 1; }
 };
 
+/// What becomes of a step's terms if no kernel folds them as it goes. Its sinks then store them as
+/// words of 8 bytes, a few thousand or a few million at a time, for a routine of the back end.
+struct Sequel {
+  enum class Kind : std::uint8_t {
+    None,
+    Scatter,  ///< Folds each term into the cell that its key names.
+    Scan,     ///< Folds the terms along the last index, and keeps the total at each.
+  };
+
+  Kind kind = Kind::None;
+  std::vector<Sink> folds{};  ///< Their `first` counts among the planes of totals.
+  /// Of a scatter: what one point gives. Each has a key, and then a value for each plane. A key is
+  /// an Int, which numbers a cell or else is -1. Those that are not uniform are outputs.
+  std::vector<std::vector<ir::NodeId>> deposits{};
+};
+
 struct Step {
   ir::Graph graph;
   std::size_t rank = 0;
@@ -58,6 +74,7 @@ struct Step {
   /// Whether its sinks store into several arrays, and so need `Destination::offsets`.
   bool stores_apart = false;
   ir::IndexSet reduced = 0;
+  Sequel sequel;
 
   /// Gives all its outputs to stores.
   void store_as(DType dtype) {
@@ -67,6 +84,16 @@ struct Step {
 
   [[nodiscard]] bool folds() const {
     return !sinks.empty() && std::holds_alternative<Fold>(sinks[0].action);
+  }
+  [[nodiscard]] bool scatters() const { return sequel.kind == Sequel::Kind::Scatter; }
+  [[nodiscard]] bool scans() const { return sequel.kind == Sequel::Kind::Scan; }
+  /// The folds that make its totals, whoever does them.
+  [[nodiscard]] const std::vector<Sink>& totals() const {
+    return sequel.folds.empty() ? sinks : sequel.folds;
+  }
+  /// How many words make up its totals at one place.
+  [[nodiscard]] std::size_t planes() const {
+    return totals().empty() ? 0 : totals().back().last() + 1;
   }
   /// Of one output in memory. The totals of integers pass as the bits of doubles.
   [[nodiscard]] DType output_dtype() const { return ir::part_dtype(element_dtype()); }

@@ -42,6 +42,7 @@ struct Destination {
   /// If the step `stores_apart`: the bytes from `data` to each sink. They then take the place of
   /// `component_stride`, which is just a power of two that divides them all.
   std::vector<std::int64_t> offsets{};
+  std::int64_t cells = 0;  ///< Of a scatter, whose planes are dense.
 
   [[nodiscard]] std::byte* of_output(const Step& step, std::size_t output) const {
     if (output == 0) return data;
@@ -75,15 +76,20 @@ struct Work {
     if (runtime::Monitor* monitor = runtime::Monitor::current()) monitor->advance(count * weight);
   }
 
-  /// Its points `begin` to `end - 1` along `index`.
+  /// Keeps its points `begin` to `end - 1` along `index`.
+  void narrow(const Step& step, std::size_t index, std::int64_t begin, std::int64_t end) {
+    box[index].first += begin;
+    box[index].extent = end - begin;
+    output.data = moved(output.data, begin, output.strides[index]);
+    for (std::size_t i = 0; i < loads.size(); ++i)
+      loads[i] = moved(loads[i], begin, stride_sets[step.loads[i].stride_set][index]);
+  }
+
+  /// A copy that is narrowed so.
   [[nodiscard]] Work part(const Step& step, std::size_t index, std::int64_t begin,
                           std::int64_t end) const {
     Work own = *this;
-    own.box[index].first += begin;
-    own.box[index].extent = end - begin;
-    own.output.data = moved(output.data, begin, output.strides[index]);
-    for (std::size_t i = 0; i < loads.size(); ++i)
-      own.loads[i] = moved(loads[i], begin, stride_sets[step.loads[i].stride_set][index]);
+    own.narrow(step, index, begin, end);
     return own;
   }
 

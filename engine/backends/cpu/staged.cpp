@@ -20,8 +20,8 @@ class ScheduleCache {
   std::shared_ptr<const Schedule> get(const KernelSpec& spec,
                                       std::span<StageFunction* const> functions,
                                       const step::Work& work) {
-    // A grid in chunks has a shape for each of its corners.
-    constexpr std::size_t kMostEntries = 8;
+    // A grid in chunks has a shape for each of its corners, and a tile in time one for each step.
+    constexpr std::size_t kMostEntries = 64;
     const std::unique_lock lock = runtime::lock_unless_stopped(mutex_);
     const auto found =
         std::ranges::find_if(recent_, [&](const Entry& entry) { return entry.suits(work); });

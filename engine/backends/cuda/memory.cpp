@@ -111,6 +111,8 @@ class GpuMemory : public backends::DeviceMemory {
   /// An assumption, which no GPU has checked: so many take about as long as 50 launches.
   [[nodiscard]] std::int64_t points_worth_launches() const override { return 1 << 25; }
 
+  [[nodiscard]] bool is_synchronous() const override { return false; }
+
   void check_stream(void* stream) const override { require_not_capturing(gpu_, stream); }
 
   void synchronize(std::optional<void*> stream) const override {

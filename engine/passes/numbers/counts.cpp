@@ -29,7 +29,8 @@ ir::NodeId checked_where_needed(Arithmetic& math, Scalar given) {
 }  // namespace
 
 ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
-  const bool is_of_loop = static_cast<hir::CountOf>(count.row()) == hir::CountOf::Loop;
+  const auto what = static_cast<hir::CountOf>(count.row());
+  const bool is_of_loop = what == hir::CountOf::Loop;
   const hir::Type& type = out.node(count.operands[0]).type;
   const Number& given = out[count.operands[0]];
   std::optional<ir::NodeId> whole;
@@ -43,6 +44,11 @@ ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
       return checked_where_needed(out.math, value);
     if (is_uniform) whole = out.math.as_index(value);
   }
+  if (!whole && what == hir::CountOf::ArrayLoop) {
+    refuse(
+        "the count of a loop over arrays is one whole number, made of literals and scalar inputs; "
+        "to stop sooner, add while and a condition");
+  }
   if (!whole) {
     refuse(is_of_loop ? "the count of a loop is one whole number, and no fraction, vector or "
                         "complex value"
@@ -50,7 +56,7 @@ ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
                         "stop at an index, write sum(j < i ? a[j] : 0 for j)");
   }
   const ir::Node& known = out.program.graph[*whole];
-  if (is_of_loop && known.op == ir::Op::Constant &&
+  if (what != hir::CountOf::Range && known.op == ir::Op::Constant &&
       static_cast<std::int64_t>(known.payload) > kMostCount)
     refuse("the count of a loop is too large; the limit is 2^53", ErrorKind::Limit);
   out.require_whole(*whole, count.site.span);

@@ -62,6 +62,11 @@ class Expander {
     math_.is_widened = false;
     for (const Id store : out.module.statements) add_assignment(store, made);
     ir::Program& program = out.program;
+    for (const auto& [statement, buffer] : out.module.copies_out)
+      program.assignments[statement].copies_out = buffer;
+    for (const hir::ArrayLoop& loop : out.module.array_loops)
+      program.array_loops.emplace_back(loop).count =
+          out.quantity(out[loop.written_count].real.node);
     program.takes_detours = algebra_.takes_detours || out.module.names.has_derivatives;
     std::erase_if(program.axis_lookups, [&](const ir::AxisLookup& lookup) {
       return !ir::contains(out.numbered, out.space.of_axis(lookup.axis));
@@ -127,6 +132,12 @@ class Expander {
       case Op::Count: return Scalar{expand_count(out, node)};
       case Op::Reduce: totals_[id] = expand_reduction(out, reads_, id); return {};
       case Op::Iteration: return loops_.iteration(node);
+      case Op::Sweep: {
+        // As it varies, no range or address that is found before the launch can depend on it.
+        const Scalar done =
+            out.parameter(ir::Type::Int, {ir::Parameter::Kind::Iteration, node.row()});
+        return math_.leaf(ir::Op::Parameter, ir::Type::Int, math_.node(done).payload, ir::kVarying);
+      }
       case Op::Carried: return loops_.carried(node);
       case Op::Loop: loops_.close(id, stale); return {};
       case Op::Final: return loops_.final(node);

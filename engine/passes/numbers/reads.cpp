@@ -9,6 +9,7 @@ using ir::Subscript;
 ir::NodeId Reads::element(ir::Read read) {
   ir::Program& program = out_.program;
   const DType dtype = program.buffers[read.source.buffer].dtype;
+  const ir::IndexSet data = program.buffers[read.source.buffer].is_clock ? 0 : ir::kData;
   std::vector<std::size_t> key{read.source.buffer, read.source.version};
   std::vector<ir::NodeId> operands;
   for (const Subscript& subscript : read.subscripts) {
@@ -19,7 +20,7 @@ ir::NodeId Reads::element(ir::Read read) {
   const auto [entry, is_new] = reads_.try_emplace(key, program.reads.size());
   if (is_new) program.reads.push_back(std::move(read));
   return program.graph.add(ir::Op::Element, ir::type_of(dtype), operands, 2 * entry->second,
-                           ir::kVarying | ir::kData);
+                           ir::kVarying | data);
 }
 
 Number Reads::value_of(ir::NodeId element, bool is_complex) {

@@ -74,7 +74,8 @@ bool choose_dtype(ProgramBuilder& out, Formats& formats, const hir::Node& store,
     const auto needs_double = [&](hir::Id id) {
       return out.math.is_integer(out[id].real) && out.node(id).type.shape != 0;
     };
-    const bool is_single = out.program.is_single && std::ranges::none_of(components, needs_double);
+    const bool is_single =
+        out.program.is_single && !buffer.is_clock && std::ranges::none_of(components, needs_double);
     buffer.dtype = exact.value_or(is_single ? DType::Float32 : DType::Float64);
   } else if (!ir::is_real(ir::type_of(buffer.dtype)) && exact != buffer.dtype) {
     return true;

@@ -1,0 +1,17 @@
+// Plans the bodies of loops over arrays.
+//
+// Statements that follow each other over equal ranges become one task, if each reads what those
+// before it store at its own point alone. That value then passes in a register, which is
+// store-to-load forwarding, and an array that nothing else reads is never stored. So
+// `k[i] = f(u[i-1], u[i+1]); u[i] += dt*k[i]` is one pass, and k takes no memory. A statement that
+// reads its neighbours' new values starts another task.
+#pragma once
+
+#include "engine/fuse/plan.hpp"
+
+namespace gridjit::fuse {
+
+/// Adds those joints and the copiers, and finds the nests that are dead.
+void plan_array_loops(const ir::Program& program, const Structure& structure, Plan& plan);
+
+}  // namespace gridjit::fuse
