@@ -52,6 +52,28 @@ NodeId StepBuilder::clamp(NodeId value, NodeId lowest, NodeId highest) {
   return select(apply(Op::Less, value, lowest), lowest, value);
 }
 
+void StepBuilder::add_pairs(std::span<NodeId> total, std::span<const NodeId> term) {
+  const auto plus = [&](NodeId a, NodeId b) { return apply(Op::Add, a, b); };
+  const auto minus = [&](NodeId a, NodeId b) { return apply(Op::Subtract, a, b); };
+  const NodeId sum = plus(total[0], term[0]);
+  const NodeId taken = minus(sum, total[0]);
+  const NodeId lost = plus(is_zero(term[1]) ? total[1] : plus(total[1], term[1]),
+                           plus(minus(total[0], minus(sum, taken)), minus(term[0], taken)));
+  total[0] = plus(sum, lost);
+  total[1] = minus(lost, minus(total[0], sum));
+}
+
+void StepBuilder::add_levels(std::span<NodeId> total, std::span<const NodeId> term) {
+  const auto number = [&](double value) { return real(Type::F64, value); };
+  const NodeId rises = apply(Op::Less, total[1], term[1]);
+  const NodeId gap = call("abs", apply(Op::Subtract, total[1], term[1]));
+  const NodeId weight = select(apply(Op::Equal, gap, number(ir::kLevel)), number(ir::kLevelBelow),
+                               select(apply(Op::Equal, gap, number(0)), number(1), number(0)));
+  total[0] = apply(Op::Add, select(rises, term[0], total[0]),
+                   apply(Op::Multiply, select(rises, total[0], term[0]), weight));
+  total[1] = select(rises, term[1], total[1]);
+}
+
 void StepBuilder::combine(ir::Fold fold, std::span<NodeId> total, std::span<const NodeId> term) {
   using ir::Fold;
   const NodeId a = total[0];
@@ -62,6 +84,10 @@ void StepBuilder::combine(ir::Fold fold, std::span<NodeId> total, std::span<cons
     total[0] =
         apply(Op::Subtract, apply(Op::Multiply, a, b), apply(Op::Multiply, total[1], term[1]));
     total[1] = apply(Op::Add, apply(Op::Multiply, a, term[1]), apply(Op::Multiply, total[1], b));
+  } else if (fold == Fold::PairSum) {
+    add_pairs(total, term);
+  } else if (fold == Fold::LevelSum) {
+    add_levels(total, term);
   } else {
     NodeId wins = fold == Fold::Greatest ? apply(Op::Less, a, b) : apply(Op::Less, b, a);
     // Terms come in order, so a tie keeps the first position.

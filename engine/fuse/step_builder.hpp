@@ -68,6 +68,8 @@ class StepBuilder {
   ir::Graph graph;
 
  private:
+  void add_pairs(std::span<NodeId> total, std::span<const NodeId> term);
+  void add_levels(std::span<NodeId> total, std::span<const NodeId> term);
   /// A task that computes `stores` and nothing else, and has no sinks yet.
   Task finish(std::vector<NodeId> stores);
   [[nodiscard]] std::size_t index_of(std::size_t variable) const;

@@ -1,6 +1,7 @@
 // The ways to combine the terms of a reduction.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -17,7 +18,18 @@ enum class Fold : std::uint8_t {
   Greatest,  ///< Likewise.
   ComplexProduct,
   FirstLeast,  ///< Of a value and its position. NaN is least, and the lowest position wins a tie.
+  /// Of pairs of doubles that stand for their sum, which has twice the digits. So (1, 0) and
+  /// (2^-60, 0) give (1, 2^-60). An infinite term gives NaN.
+  PairSum,
+  /// Of pairs of doubles (m, level) that stand for m*exp(level), where the level is a multiple of
+  /// kLevel or infinite. The higher level stays, so (3, 0) and (2, 256) give (2 + 3/e^256, 256).
+  LevelSum,
 };
+
+/// The terms of a LevelSum have an m between exp(-kLevel/2) and exp(kLevel/2). So what lies two
+/// levels down is too small to count, and one constant does for all scaling.
+inline constexpr double kLevel = 256;
+inline constexpr double kLevelBelow = 0x1.9755956ad4e9cp-370;  ///< exp(-kLevel)
 
 /// The values that make up a term.
 constexpr std::size_t width_of(Fold fold) { return fold >= Fold::ComplexProduct ? 2 : 1; }
@@ -39,7 +51,8 @@ inline Bits identity_of(Fold fold, Type type, std::size_t which) {
   using Limits = std::numeric_limits<std::int64_t>;
   if (fold == Fold::Least || fold == Fold::FirstLeast) return number(kInfinity, Limits::max());
   if (fold == Fold::Greatest) return number(-kInfinity, Limits::min());
-  return fold == Fold::Sum || which == 1 ? 0 : number(1, 1);
+  if (fold == Fold::LevelSum) return which == 0 ? 0 : real_bits(type, -kInfinity);
+  return fold == Fold::Sum || fold == Fold::PairSum || which == 1 ? 0 : number(1, 1);
 }
 
 /// Knuth's two-sum: what the rounding loses goes into `error`.
@@ -75,6 +88,19 @@ struct Folding {
       const bool wins = ties ? b2 < a2 : b < a || is_nan(b);
       a = wins ? b : a;
       a2 = wins ? b2 : a2;
+    } else if constexpr (kFold == Fold::PairSum) {
+      Value sum = a;
+      Value lost = a2 + b2;
+      add_exactly(sum, lost, b);
+      a = sum + lost;
+      a2 = lost - (a - sum);
+    } else if constexpr (kFold == Fold::LevelSum) {
+      const bool rises = a2 < b2;
+      const Value gap = std::abs(a2 - b2);
+      const Value weight = gap == kLevel ? kLevelBelow : static_cast<Value>(gap == 0);
+      // A weight of 0 still passes NaN on.
+      a = (rises ? b : a) + (rises ? a : b) * weight;
+      a2 = rises ? b2 : a2;
     } else {
       const Value kept = is_nan(b) ? b : a;
       a = (kFold == Fold::Least ? b < a : b > a) ? b : kept;
@@ -94,6 +120,10 @@ template <class Visitor>
   };
   if (fold == Fold::ComplexProduct) {
     visitor(Folding<Fold::ComplexProduct, double>{});
+  } else if (fold == Fold::PairSum) {
+    visitor(Folding<Fold::PairSum, double>{});
+  } else if (fold == Fold::LevelSum) {
+    visitor(Folding<Fold::LevelSum, double>{});
   } else if (type == Type::Int) {
     with(std::int64_t{});
   } else {

@@ -135,6 +135,9 @@ constexpr auto kTable = std::to_array<Function>({
   Function{"nanmean", "v", "mean of the terms that are not NaN", Form::Reduction}.reducing(Total::Mean).with(kSkipsNan),
   Function{"nanmin", "v", "least term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Least).with(kSkipsNan),
   Function{"nanmax", "v", "greatest term that is not NaN", Form::Reduction}.reducing(Total::Extreme, Fold::Greatest).with(kSkipsNan),
+  Function{"var", "v", "variance of the components or terms, divided by their count", Form::Reduction}.reducing(Total::Variance),
+  Function{"std", "v", "standard deviation, the root of var", Form::Reduction}.reducing(Total::Deviation),
+  Function{"logsumexp", "v", "log(sum(exp(v))) without overflow", Form::Reduction}.reducing(Total::LogSumExp),
   Function{"integrate", "f", "integral over axes", Form::Reduction}.reducing(Total::Integral),
 
   {"if where ifelse select", "c, a, b", "a where c is true, else b", Form::Choice},

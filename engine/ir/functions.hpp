@@ -45,6 +45,9 @@ enum class Total : std::uint8_t {
   Sum,
   Product,
   Mean,
+  Variance,   ///< The mean of the squared distances from the mean.
+  Deviation,  ///< Its root.
+  LogSumExp,
   Integral,
   Extreme,   ///< The least or the greatest term.
   Position,  ///< Where that first is.
@@ -105,6 +108,9 @@ struct Function {
   [[nodiscard]] bool is_variadic() const { return parameters.ends_with("..."); }
   [[nodiscard]] bool can_reduce() const { return total != Total::None; }
   [[nodiscard]] bool numbers_terms() const { return total == Total::Position; }
+  [[nodiscard]] bool measures_spread() const {
+    return total == Total::Variance || total == Total::Deviation;
+  }
   /// Whether its name is in a `list` that is separated by spaces.
   [[nodiscard]] bool is_among(std::string_view list) const;
   /// For a variadic function, the least.

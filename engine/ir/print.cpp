@@ -109,7 +109,7 @@ class ProgramPrinter {
       "checked in_place_of");
   const std::vector<std::string_view> types_ = words("bool int f32 f64");
   const std::vector<std::string_view> folds_ =
-      words("sum product least greatest complex_product first_least");
+      words("sum product least greatest complex_product first_least pair_sum level_sum");
   std::vector<std::string> names_;  ///< By node that has been printed.
   std::size_t count_ = 0;
   std::string text_;

@@ -53,7 +53,7 @@ constexpr std::string_view kInNumpy =
     "fmin fmax sum mean any all where clip=clamp heaviside logical_and logical_or logical_not "
     "bitwise_and=bitand bitwise_or=bitor bitwise_xor=bitxor right_shift real imag conj "
     "conjugate=conj angle argmin argmax nansum nanmean nanmin nanmax dot cross interp "
-    "linalg.norm=norm sinc=np.sinc deg2rad rad2deg logaddexp signbit i0";
+    "linalg.norm=norm sinc=np.sinc deg2rad rad2deg logaddexp signbit i0 var std";
 constexpr std::string_view kInMath = "erf erfc gamma lgamma";
 
 using Translations = std::unordered_map<std::string_view, std::string_view>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "engine/names/advice.hpp"
 #include "engine/names/vocabulary.hpp"
@@ -32,6 +33,11 @@ void check_arity(const ir::Function& function, std::string_view spelling, std::s
   if (function.name() == "diff" && given == 3) return;
   refuse_arity(spelling, function.parameters, expected, given,
                names::advice_for_arguments(function, given));
+}
+
+void require_real_exponents(const hir::Type& terms) {
+  if (terms.is_complex)
+    refuse("logsumexp takes real terms; for complex ones, write log(sum(exp(z)))");
 }
 
 }  // namespace
@@ -141,6 +147,9 @@ std::vector<Id> Builtins::terms_of(Id value) {
 }
 
 Id Builtins::reduce(const ir::Function& function, Id term, std::span<const Id> indices) {
+  if (function.total == Total::LogSumExp) require_real_exponents(b_.type(term));
+  if (function.measures_spread() && b_.type(term).is_complex)
+    return complex_spread(function, term, indices);
   std::vector operands{term};
   operands.insert(operands.end(), indices.begin(), indices.end());
   const Id all = b_.add(Op::Reduce, hir::Callee{&function}, operands);
@@ -152,6 +161,18 @@ Id Builtins::reduce(const ir::Function& function, Id term, std::span<const Id> i
   for (std::size_t k = 0; k < totals.size(); ++k)
     totals[k] = b_.add(Op::Component, Row{0, k}, {all});
   return b_.vector(totals);
+}
+
+/// The variances of the real and the imaginary parts add up. One reduction finds them all.
+Id Builtins::complex_spread(const ir::Function& function, Id term, std::span<const Id> indices) {
+  std::vector<Id> parts;
+  for (const Id z : b_.module.graph.components(term))
+    parts.insert(parts.end(), {b_.call("real", {z}), b_.call("imag", {z})});
+  std::span<const Id> rest = b_[reduce(function, b_.vector(parts), indices)].operands;
+  return for_each_component(b_, {&term, 1}, [&](auto) {
+    const std::span<const Id> own = std::exchange(rest, rest.subspan(2)).first(2);
+    return b_.expand(function.total == Total::Variance ? "a + b" : "hypot(a, b)", "a b", own);
+  });
 }
 
 /// Nothing if the call means just what its row says.
@@ -236,6 +257,9 @@ Id Builtins::reduce_vector(const ir::Function& function, Id v) {
                                         : b_.binary(Operator::Divide, total, sum_of("x == x"));
   }
   const std::vector<Id> terms = b_.module.graph.components(v);
+  if (function.total == Total::Variance) return variance(terms);
+  if (function.total == Total::Deviation) return b_.call("sqrt", {variance(terms)});
+  if (function.total == Total::LogSumExp) return log_sum_exp(terms);
   if (terms.empty()) refuse(fmt::format("{} of no values has no result", function.name()));
   if (b_.type(v).is_complex) refuse("complex values have no order; reduce real(z) or abs(z)");
   if (function.numbers_terms()) return first_extreme(function.fold, terms);
@@ -243,6 +267,34 @@ Id Builtins::reduce_vector(const ir::Function& function, Id v) {
   for (const Id term : std::span(terms).subspan(1))
     extreme = b_.call(function.fold == ir::Fold::Least ? "fmin" : "fmax", {extreme, term});
   return extreme;
+}
+
+/// The components are at hand, so it takes their mean first. It measures from the first of them,
+/// since the mean of [0.1, 0.1, 0.1] is not 0.1, but that of [0, 0, 0] is 0.
+Id Builtins::variance(std::vector<Id> terms) {
+  const ir::Function& mean = *ir::find_function("mean");
+  if (terms.empty()) return fold(mean, terms);
+  const Id origin = b_.as_real(terms.front());
+  for (Id& term : terms) term = b_.binary(Operator::Subtract, b_.as_real(term), origin);
+  const Id centre = fold(mean, terms);
+  for (Id& term : terms) term = b_.call("abs2", {b_.binary(Operator::Subtract, term, centre)});
+  return fold(mean, terms);
+}
+
+/// Any shift gives the same function, so derivatives need not follow it, nor meet the ties of a
+/// maximum. [1000, 999] gives 1000 + log(exp(0) + exp(-1)).
+Id Builtins::log_sum_exp(std::vector<Id> terms) {
+  if (terms.empty()) return b_.real(-HUGE_VAL);
+  for (Id& term : terms) {
+    require_real_exponents(b_.type(term));
+    term = b_.as_real(term);
+  }
+  Id greatest = terms.front();
+  for (const Id term : std::span(terms).subspan(1))
+    greatest = b_.compute("fmax(a, b)", {{"a", greatest}, {"b", term}});
+  const Id shift = b_.compute("isfinite(x) ? x : 0", {{"x", greatest}});
+  for (Id& term : terms) term = b_.call("exp", {b_.binary(Operator::Subtract, term, shift)});
+  return b_.binary(Operator::Add, shift, b_.call("log", {fold(*ir::find_function("sum"), terms)}));
 }
 
 /// The position of the first NaN, or else of the first least or greatest term.

@@ -72,11 +72,14 @@ class Builtins {
   /// Of a value that is about to be added up or multiplied.
   std::vector<Id> terms_of(Id value);
   Id reduce(const ir::Function& function, Id term, std::span<const Id> indices);
+  Id complex_spread(const ir::Function& function, Id term, std::span<const Id> indices);
   std::optional<Id> call_foreign(const WrittenCall& call);
   std::optional<Id> reduce_as_library(const WrittenCall& call);
   Id fold(const ir::Function& function, std::span<const Id> terms);
   Id call_fold(const ir::Function& function, std::span<const Id> arguments);
   Id reduce_vector(const ir::Function& function, Id v);
+  Id variance(std::vector<Id> terms);
+  Id log_sum_exp(std::vector<Id> terms);
   Id first_extreme(ir::Fold extreme, std::span<const Id> terms);
   Id dot(Id u, Id v);
   Id cross(Id u, Id v);

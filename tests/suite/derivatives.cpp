@@ -42,6 +42,8 @@ const std::vector<std::string>& other_rows() {
       "sum(k, k*k) + avg(k, x) + mean([k, k*k]) + prod([k, x, k]) + k*any([k, 0])*all([k, x])",
       "k*argmin(k*x) + k*argmax(k*x) + integrate(sin(k*x)) + mean(exp(k*x)) + sum(x^k)",
       "g = k*sqrt(x - 1); nansum(g) + 2*nanmean(g*g) + 3*nanmin(g) + 5*nanmax(g)",
+      "var(sin(k*x)) + 2*std(exp(k*x*1i)) + 3*logsumexp(k*k*x) + std(k^n for n in range(4))",
+      "var([k, x, k*k]) + 2*std([k*1i, x]) + 3*logsumexp([k, k*x, 1])",
       "min(sin(k*x)) + 2*max(sin(k*x)) + prod(1 + k*x/9) + prod(k*n + (n > 0)*k for n in range(3))",
       "prod(n == 4 ? k - 0.75 : 1 + k/n for n in range(1, 30)) + max(sin(k*n*m) for n in range(5), "
       "m in range(9))",

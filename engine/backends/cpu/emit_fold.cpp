@@ -38,6 +38,28 @@ void first_least(VectorBuilder& b, std::span<Value*> total, std::span<Value* con
   for (std::size_t i = 0; i < 2; ++i) total[i] = b.CreateSelect(wins, term[i], total[i]);
 }
 
+void add_pairs(VectorBuilder& b, std::span<Value*> total, std::span<Value* const> term) {
+  Value* sum = b.CreateFAdd(total[0], term[0]);
+  Value* taken = b.CreateFSub(sum, total[0]);
+  Value* of_total = b.CreateFSub(total[0], b.CreateFSub(sum, taken));
+  Value* error = b.CreateFAdd(of_total, b.CreateFSub(term[0], taken));
+  Value* lost = b.CreateFAdd(b.CreateFAdd(total[1], term[1]), error);
+  total[0] = b.CreateFAdd(sum, lost);
+  total[1] = b.CreateFSub(lost, b.CreateFSub(total[0], sum));
+}
+
+void add_levels(VectorBuilder& b, std::span<Value*> total, std::span<Value* const> term) {
+  const auto real = [&](double value) { return llvm::ConstantFP::get(term[0]->getType(), value); };
+  Value* rises = b.CreateFCmpOLT(total[1], term[1]);
+  Value* gap = b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, b.CreateFSub(total[1], term[1]));
+  Value* if_level = b.CreateSelect(b.CreateFCmpOEQ(gap, real(0)), real(1), real(0));
+  Value* weight =
+      b.CreateSelect(b.CreateFCmpOEQ(gap, real(ir::kLevel)), real(ir::kLevelBelow), if_level);
+  Value* lower = b.CreateFMul(b.CreateSelect(rises, total[0], term[0]), weight);
+  total[0] = b.CreateFAdd(b.CreateSelect(rises, term[0], total[0]), lower);
+  total[1] = b.CreateSelect(rises, term[1], total[1]);
+}
+
 }  // namespace
 
 Value* emit_fused_sum(VectorBuilder& b, Value* total, Value* term) {
@@ -81,6 +103,8 @@ void emit_folds(VectorBuilder& b, const step::Step& step, std::span<Value*> tota
         total[0] = extreme(b, sink.fold().op == ir::Fold::Least, total[0], term[0]);
         break;
       case ir::Fold::FirstLeast: first_least(b, total, term, is_earlier); break;
+      case ir::Fold::PairSum: add_pairs(b, total, term); break;
+      case ir::Fold::LevelSum: add_levels(b, total, term); break;
       case ir::Fold::ComplexProduct:
         throw std::logic_error("gridjit: a complex product has no identity for infinite terms");
     }

@@ -9,6 +9,8 @@
 namespace gridjit::cuda {
 namespace {
 
+static_assert(ir::kLevel == 256, "LevelSum spells it out, with kLevelBelow");
+
 // Each fold takes the term b into a. They mirror ir::Folding.
 constexpr std::string_view kFolds = R"(
 template <class A, class B, unsigned kValues> struct Term {
@@ -49,6 +51,23 @@ template <class T> struct FirstLeast : Term<T, long long, 2> {
     if (x == y || (x != x && y != y) ? b.second < this->second : y < x || y != y) *this = b;
   }
 };
+template <class T> struct PairSum : Term<T, T, 2> {
+  __device__ void take(const PairSum& b) {
+    const T sum = this->first + b.first, taken = sum - this->first;
+    const T lost = (this->second + b.second) + ((this->first - (sum - taken)) + (b.first - taken));
+    this->first = sum + lost;
+    this->second = lost - (this->first - sum);
+  }
+};
+template <class T> struct LevelSum : Term<T, T, 2> {
+  __device__ void take(const LevelSum& b) {
+    const bool rises = this->second < b.second;
+    const T gap = rises ? b.second - this->second : this->second - b.second;
+    const T weight = gap == 256 ? 0x1.9755956ad4e9cp-370 : gap == 0 ? 1.0 : 0.0;
+    this->first = (rises ? b.first : this->first) + (rises ? this->first : b.first) * weight;
+    if (rises) this->second = b.second;
+  }
+};
 
 // A thread's sum keeps what its rounding loses in `second`, by Knuth's two-sum.
 template <class Fold> __device__ inline void add_term(Fold& total, const Fold& term) { total.take(term); }
@@ -77,8 +96,8 @@ template <class Fold> __device__ inline void deliver(const Arguments& a, Fold to
 std::string_view declare_folds() { return kFolds; }
 
 std::string type_of_fold(step::Fold fold) {
-  constexpr std::array kNames{"Sum",      "Product",        "Least",
-                              "Greatest", "ComplexProduct", "FirstLeast"};
+  constexpr std::array kNames{"Sum",        "Product", "Least",   "Greatest", "ComplexProduct",
+                              "FirstLeast", "PairSum", "LevelSum"};
   const bool wraps = fold.type == ir::Type::Int && fold.op <= ir::Fold::Product;
   return fmt::format("{}<{}>", kNames.at(static_cast<std::size_t>(fold.op)),
                      wraps ? "unsigned long long" : type_name(fold.type));

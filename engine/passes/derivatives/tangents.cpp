@@ -253,6 +253,8 @@ Tangents::Tangent Tangents::of_reduction(const Active& entry) {
   }
   const Id slope = settled(term, Destination::Term);
   if (function.total == ir::Total::Extreme) return of_extreme(entry, slope);
+  if (function.measures_spread()) return of_spread(entry, slope);
+  if (function.total == ir::Total::LogSumExp) return of_log_sum_exp(entry, slope);
   const auto fold = [&](std::string_view by, std::string_view formula) {
     return component(reduce(entry, by, expand_tame(formula, "t d", std::array{term, slope})));
   };
@@ -318,6 +320,30 @@ Id Tangents::of_extreme(const Active& entry, Id slope) {
   Id mean = d_.expand("a/2 - b/2", "a b", ends);
   if (d_[term].op == Op::Derivative) mean = d_.select(agree, mean, d_.real(std::nan("")));
   return d_.derivative({mean, agree, entry.id}, mean, variables_.front());
+}
+
+/// The slope of var is twice the covariance of the terms and their slopes. Both are measured from
+/// their means, so that the rounding of either mean counts only in the second order.
+Id Tangents::of_spread(const Active& entry, Id slope) {
+  const ir::Function& function = d_[entry.operands[0]].function();
+  const Id term = d_.as_real(entry.sources[0]);
+  const Id means = reduce(entry, "mean", d_.vector(std::array{term, slope}));
+  const Id product = expand_tame("(t - a)*(d - b)", "t d a b",
+                                 std::array{term, slope, component(means, 0), component(means, 1)});
+  const std::array parts{component(reduce(entry, "mean", product)), entry.id};
+  if (function.total == ir::Total::Variance) return expand_tame("2*c", "c f", parts);
+  // Where std is 0 it has a kink, as abs has, and the mean of its two slopes is 0. A higher
+  // derivative is not known there. It differentiates that `f` in turn, and so finds 0/0.
+  return expand_tame(variables_.size() == 1 ? "f == 0 ? f : c/f" : "c/f", "c f", parts);
+}
+
+/// The mean of the slopes, with the weights exp(t - f). Those would add up to 1 but for the
+/// rounding of f, which for two terms of 1e30 loses the whole log(2).
+Id Tangents::of_log_sum_exp(const Active& entry, Id slope) {
+  const Id weight = expand_tame("exp(t - f)", "t f", std::array{entry.sources[0], entry.id});
+  const Id weighted = expand_tame("w*d", "w d", std::array{weight, slope});
+  const Id sums = reduce(entry, "sum", d_.vector(std::array{weighted, weight}));
+  return expand_tame("a/b", "a b", std::array{component(sums, 0), component(sums, 1)});
 }
 
 /// Another loop carries the tangents along with the state.

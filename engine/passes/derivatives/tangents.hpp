@@ -53,6 +53,8 @@ class Tangents {
   Tangent of_norm(const Active& entry);
   Tangent of_reduction(const Active& entry);
   Id of_extreme(const Active& entry, Id slope);
+  Id of_spread(const Active& entry, Id slope);
+  Id of_log_sum_exp(const Active& entry, Id slope);
   /// Over the same indices as `like`.
   Id reduce(const Active& like, std::string_view function, Id terms);
   Id component(Id reduce, std::size_t k = 0) {

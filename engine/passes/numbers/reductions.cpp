@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "engine/passes/numbers/ingredients.hpp"
+#include "engine/passes/numbers/statistics.hpp"
 
 namespace gridjit::passes {
 namespace {
@@ -126,6 +128,9 @@ class FoldBuilder {
         return algebra_.binary(Operator::Divide, total,
                                function_.skips_nan ? sum(is_number()) : count());
       }
+      case Total::Variance:
+      case Total::Deviation:
+      case Total::LogSumExp: return statistic(term.real);
       default: break;
     }
     if (term.imaginary) refuse("complex values have no order; reduce real(z) or abs(z)");
@@ -219,6 +224,21 @@ class FoldBuilder {
         total_of(Fold::ComplexProduct,
                  std::array{math_.as(type, term.real), math_.as(type, *term.imaginary)});
     return algebra_.complex({total}, second_of(total));
+  }
+
+  /// It is computed in double, and then rounded to the working precision. No complex term comes
+  /// here.
+  Scalar statistic(Scalar term) {
+    const FoldPair fold_pair = [&](Fold fold, NodePair pair) {
+      const ir::NodeId total = total_of(fold, pair);
+      return NodePair{total, second_of(total).node};
+    };
+    const bool was_widened = std::exchange(math_.is_widened, true);
+    const Scalar found = function_.measures_spread() ? variance(math_, term, count(), fold_pair)
+                                                     : log_sum_exp(math_, term, fold_pair);
+    const Scalar result = function_.total == Total::Deviation ? math_.call("sqrt", {found}) : found;
+    math_.is_widened = was_widened;
+    return math_.as_real(result);
   }
 
   Scalar holds(Fold fold, Scalar truth) {
