@@ -168,10 +168,11 @@ Id Builtins::complex_spread(const ir::Function& function, Id term, std::span<con
   std::vector<Id> parts;
   for (const Id z : b_.module.graph.components(term))
     parts.insert(parts.end(), {b_.call("real", {z}), b_.call("imag", {z})});
-  std::span<const Id> rest = b_[reduce(function, b_.vector(parts), indices)].operands;
+  const Id variances = reduce(*ir::find_function("var"), b_.vector(parts), indices);
+  std::span<const Id> rest = b_[variances].operands;
   return for_each_component(b_, {&term, 1}, [&](auto) {
     const std::span<const Id> own = std::exchange(rest, rest.subspan(2)).first(2);
-    return b_.expand(function.total == Total::Variance ? "a + b" : "hypot(a, b)", "a b", own);
+    return b_.expand(function.total == Total::Variance ? "a + b" : "sqrt(a + b)", "a b", own);
   });
 }
 

@@ -167,9 +167,13 @@ TEST_CASE("statistics along rows, columns, pairs and axes") {
   const Inputs inputs{
       {"u", make_array({rows, columns}, element)}, {"a", on_device(a)}, {"b", on_device(b)}};
   const auto three = [&](std::string_view kept, std::string_view terms) {
-    return values(
-        fmt::format("p[{0}] = var({1}); q[{0}] = std({1}); r[{0}] = logsumexp({1})", kept, terms),
-        {}, inputs);
+    // One at a time, since together they have too many totals for a contraction kernel.
+    Values all;
+    for (const char* name : {"var", "std", "logsumexp"}) {
+      const Values own = values(fmt::format("v[{}] = {}({})", kept, name, terms), {}, inputs);
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
   };
   check_statistics(three("i", "u[i,j] for j"), by_row);
   check_statistics(three("j", "u[i,j] for i"), by_column);
@@ -228,7 +232,8 @@ TEST_CASE("the derivatives of statistics") {
   check_statistics(values("f = logsumexp(k*u); diff(f, k); diff(f, k, 2)", {}, at_zero),
                    {mean, two_pass_variance(small)}, 1e-13);
   check_statistics(values("diff(logsumexp(1e30 + k*u), k)", {}, at_zero), {mean}, 1e-13);
-  CHECK_SAME(values("diff(std(k*u), k); diff(std(k*k*u), k, 2)", {}, at_zero), {0, NAN});
+  CHECK_SAME(values("diff(std(k*u), k); diff(var(k*u), k)", {}, at_zero), {NAN, 0}, 1e-15);
+  check_statistics(values("diff(std(k*u*1i), k)", {}, inputs), {std::sqrt(variance)}, 1e-13);
   CHECK_SAME(values("f = logsumexp([k, 0]); diff(f, k); diff(f, k, 2); diff(var([k, -k]), k, 2)",
                     {}, at_zero),
              {0.5, 0.25, 2}, 1e-15);

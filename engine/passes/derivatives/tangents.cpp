@@ -323,18 +323,16 @@ Id Tangents::of_extreme(const Active& entry, Id slope) {
 }
 
 /// The slope of var is twice the covariance of the terms and their slopes. Both are measured from
-/// their means, so that the rounding of either mean counts only in the second order.
+/// their means, so that the rounding of either mean counts only in the second order. Where std is 0
+/// it may have a kink, and its slope is NaN, as that of the root of any sum is.
 Id Tangents::of_spread(const Active& entry, Id slope) {
-  const ir::Function& function = d_[entry.operands[0]].function();
+  const bool is_root = d_[entry.operands[0]].function().total == ir::Total::Deviation;
   const Id term = d_.as_real(entry.sources[0]);
   const Id means = reduce(entry, "mean", d_.vector(std::array{term, slope}));
   const Id product = expand_tame("(t - a)*(d - b)", "t d a b",
                                  std::array{term, slope, component(means, 0), component(means, 1)});
-  const std::array parts{component(reduce(entry, "mean", product)), entry.id};
-  if (function.total == ir::Total::Variance) return expand_tame("2*c", "c f", parts);
-  // Where std is 0 it has a kink, as abs has, and the mean of its two slopes is 0. A higher
-  // derivative is not known there. It differentiates that `f` in turn, and so finds 0/0.
-  return expand_tame(variables_.size() == 1 ? "f == 0 ? f : c/f" : "c/f", "c f", parts);
+  const Id covariance = component(reduce(entry, "mean", product));
+  return expand_tame(is_root ? "c/f" : "2*c", "c f", std::array{covariance, entry.id});
 }
 
 /// The mean of the slopes, with the weights exp(t - f). Those would add up to 1 but for the
