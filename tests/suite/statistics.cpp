@@ -167,7 +167,6 @@ TEST_CASE("statistics along rows, columns, pairs and axes") {
   const Inputs inputs{
       {"u", make_array({rows, columns}, element)}, {"a", on_device(a)}, {"b", on_device(b)}};
   const auto three = [&](std::string_view kept, std::string_view terms) {
-    // One at a time, since together they have too many totals for a contraction kernel.
     Values all;
     for (const char* name : {"var", "std", "logsumexp"}) {
       const Values own = values(fmt::format("v[{}] = {}({})", kept, name, terms), {}, inputs);
