@@ -20,6 +20,7 @@ file(GLOB with_llvm engine/backends/cpu/emit_*.cpp runtime/llvm_compiler.cpp)
 set_source_files_properties(${with_llvm} PROPERTIES UNITY_GROUP llvm)
 gridjit_join_by_folder(gridjit llvm)
 set_source_files_properties(engine/backends/cpu/copy.cpp engine/backends/cpu/folding.cpp engine/backends/cpu/reduction.cpp
+                            engine/backends/cpu/scan.cpp engine/backends/cpu/scatter.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 target_compile_features(gridjit PUBLIC cxx_std_20)

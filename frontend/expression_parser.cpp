@@ -140,7 +140,9 @@ class ExpressionParser {
       case TokenKind::Semicolon: refuse_semicolon_in_list(); return Expect::Nothing;
       case TokenKind::Brace: refuse_if_statement(); return Expect::Nothing;
       case TokenKind::End: return Expect::Nothing;
-      case TokenKind::Keyword: return at_word("while") ? Expect::Nothing : take_for();
+      case TokenKind::Keyword:
+        if (at_word("in")) return take_in();
+        return at_word("while") ? Expect::Nothing : take_for();
       case TokenKind::Assign:
       case TokenKind::Update:
         if (!tree_.inside_brackets()) return Expect::Nothing;
@@ -174,6 +176,8 @@ class ExpressionParser {
     }
     if (!at_word("else")) refuse_missing_operator();
     const Pending* open = tree_.settle();
+    if (open != nullptr && open->kind == Kind::Filter)
+      fail(peek().span, "a filter takes no 'else'; for a choice, write sum(a if c else b for i)");
     if (open != nullptr && open->kind == Kind::Question) refuse_unclosed(*open);
     if (open == nullptr || open->kind != Kind::If)
       fail(peek().span, "'else' has no 'if' before it; a choice is written a if c else b");
@@ -207,10 +211,34 @@ class ExpressionParser {
     return Expect::Operator;
   }
 
+  Expect take_in() {
+    if (!tree_.inside_filter()) {
+      fail(peek().span,
+           "'in' stands only after 'for' and an index, or in a filter, as in sum(1 for p if a[p] "
+           "in x)");
+    }
+    if (source_.text(tokens_[next_ + 1].span) == "range" &&
+        tokens_[next_ + 2].kind == TokenKind::OpenParen) {
+      fail(tokens_[next_ + 1].span,
+           "in a filter, 'in' takes the name of an axis; make this range an axis, or compare, as "
+           "in 0 <= k < n");
+    }
+    tree_.push_infix(Operator::In, take().span);
+    return Expect::Operand;
+  }
+
+  void refuse_more_after_filter(const Pending* open) const {
+    if (open == nullptr || open->kind != Kind::Filter) return;
+    fail(peek().span,
+         "a filter comes last, and joins its conditions with 'and', as in sum(a[i,j] for i, j if i "
+         "< j and m[i])");
+  }
+
   Expect take_for() {
     if (!at_word("for")) refuse_keyword();
     const Pending* open = tree_.settle();
     if (open != nullptr && open->is_choice()) refuse_unclosed(*open);
+    refuse_more_after_filter(open);
     if (open == nullptr || open->kind != Kind::Call || tree_.operands_in(*open) != 1) {
       fail(peek().span, "'for' follows the one argument of a reduction, as in sum(a[i] for i)");
     }
@@ -237,10 +265,14 @@ class ExpressionParser {
   Expect take_more_indices() {
     if (peek().kind == TokenKind::CloseParen || peek().kind == TokenKind::End)
       return Expect::Operator;
+    if (at_word("if")) {
+      tree_.open(Kind::Filter, take().span);
+      return Expect::Operand;
+    }
     if (peek().kind != TokenKind::Comma && !at_word("for")) {
       fail(peek().span,
-           "only more indices or ')' can follow an index; to leave terms out, write sum(c ? a[i] : "
-           "0 for i)");
+           "only more indices, a filter or ')' can follow an index, as in sum(a[i] for i if a[i] > "
+           "0)");
     }
     take();
     return take_index();
@@ -250,6 +282,7 @@ class ExpressionParser {
     const Pending* open = tree_.settle();
     if (open == nullptr) return Expect::Nothing;
     if (open->is_choice()) refuse_unclosed(*open);
+    refuse_more_after_filter(open);
     if (open->kind == Kind::Group) {
       fail(peek().span,
            "a comma cannot stand in round brackets; write [a, b] for a vector, or 1.5 for a "
@@ -262,6 +295,10 @@ class ExpressionParser {
   Expect take_closing_bracket() {
     const Token& token = take();
     const Pending* open = tree_.settle();
+    if (open != nullptr && open->kind == Kind::Filter) {
+      tree_.close(tokens_[next_ - 2].span);
+      open = tree_.settle();
+    }
     if (open == nullptr) {
       fail(token.span, fmt::format("'{}' closes no bracket", source_.text(token.span)));
     }
@@ -289,6 +326,7 @@ class ExpressionParser {
   [[noreturn]] void refuse_unclosed(const Pending& open) const {
     if (open.kind == Kind::Question) fail(open.mark, "'?' has no ':'; write c ? a : b");
     if (open.kind == Kind::If) fail(open.mark, "'if' has no 'else'; write a if c else b");
+    if (open.kind == Kind::Filter) fail(open.mark, "the bracket round this filter is never closed");
     fail(open.mark, fmt::format("the bracket '{}' is never closed", source_.text(open.mark)));
   }
 

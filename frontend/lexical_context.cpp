@@ -15,8 +15,12 @@ std::vector<LexicalContext> find_lexical_contexts(const Syntax& syntax) {
   for (ExprId id = 0; id < exprs.size(); ++id) {
     const std::vector<ExprId>& children = exprs[id].children;
     first[id] = children.empty() ? id : first[children.front()];
-    if (children.size() > 1 && exprs[children.back()].kind == ExprKind::For)
-      indices_of_term.emplace(children.front(), std::span(children).subspan(1));
+    if (children.size() < 2 || exprs[children[1]].kind != ExprKind::For) continue;
+    const bool is_filtered = exprs[children.back()].kind == ExprKind::Filter;
+    const std::span indices =
+        std::span(children).subspan(1, children.size() - (is_filtered ? 2 : 1));
+    indices_of_term.emplace(children.front(), indices);
+    if (is_filtered) indices_of_term.emplace(children.back(), indices);
   }
   const auto name_of = [&](ExprId id) { return syntax.source.text(exprs[id].mark); };
   std::vector<LexicalContext> all(exprs.size());

@@ -22,6 +22,7 @@ enum class Operator : std::uint8_t {
   GreaterEqual,
   Equal,
   NotEqual,
+  In,     ///< In a filter: `value in axis`.
   Shift,  ///< `<<` or `>>`. Its node is a Call, whose name is the operator.
   Add,
   Subtract,
@@ -61,8 +62,9 @@ enum class ExprKind : std::uint8_t {
   Call,
   Vector,
   Subscript,
-  Colon,  ///< The subscript that takes a whole dimension as a vector.
-  For,    ///< A name after `for`: a later child of its call. Its own are the bounds of `range`.
+  Colon,   ///< The subscript that takes a whole dimension as a vector.
+  For,     ///< A name after `for`: a later child of its call. Its own are the bounds of `range`.
+  Filter,  ///< The last child of such a call. Its own is the condition after `if`.
 };
 
 struct Expr {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -32,7 +33,8 @@ int level_of(Operator op) {
     case Operator::Greater:
     case Operator::GreaterEqual:
     case Operator::Equal:
-    case Operator::NotEqual: return 4;
+    case Operator::NotEqual:
+    case Operator::In: return 4;
     case Operator::Shift: return 5;
     case Operator::Add:
     case Operator::Subtract: return 6;
@@ -182,6 +184,9 @@ void TreeBuilder::close(Span bracket) {
     expr.kind = opened.kind == Kind::Call ? ExprKind::Call : ExprKind::For;
     expr.mark = opened.name;
     expr.span.begin = opened.name.begin;
+  } else if (opened.kind == Kind::Filter) {
+    expr.kind = ExprKind::Filter;
+    check_bins(expr.children[0]);
   } else if (opened.kind == Kind::Subscript) {
     expr.kind = ExprKind::Subscript;
     expr.span.begin = syntax_.exprs[expr.children.front()].span.begin;
@@ -189,6 +194,33 @@ void TreeBuilder::close(Span bracket) {
     expr.kind = ExprKind::Vector;
   }
   push(std::move(expr));
+}
+
+bool TreeBuilder::inside_filter() const {
+  return std::ranges::count(pending_, Kind::Filter, &Pending::kind) > 0;
+}
+
+/// Each `in` must be one of the conditions that `and` joins, since only then has a term one cell.
+void TreeBuilder::check_bins(ExprId condition) const {
+  const std::vector<Expr>& exprs = syntax_.exprs;
+  const auto is = [&](ExprId id, Operator op) {
+    return exprs[id].kind == ExprKind::Binary && exprs[id].op == op;
+  };
+  std::unordered_set<ExprId> conjuncts{condition};
+  for (ExprId id = condition + 1, first = syntax_.first_of(condition); id-- > first;) {
+    const Expr& expr = exprs[id];
+    if (conjuncts.contains(id) && (is(id, Operator::And) || is(id, Operator::AmpersandAnd)))
+      conjuncts.insert(expr.children.begin(), expr.children.end());
+    if (expr.kind == ExprKind::Filter) id = syntax_.first_of(id);
+    if (expr.kind != ExprKind::Binary || expr.op != Operator::In) continue;
+    const ExprId value = expr.children[0];
+    const bool is_chained = !exprs[value].bracketed && exprs[value].kind == ExprKind::Binary &&
+                            (is_comparison(exprs[value].op) || is(value, Operator::Chain));
+    if (conjuncts.contains(id) && !is_chained) continue;
+    fail(expr.mark,
+         "'in' sends a term to one cell, so only 'and' can join it to other conditions, as in "
+         "sum(1 for p if a[p] in x and b[p] > 0)");
+  }
 }
 
 void TreeBuilder::reduce_while_tighter(int level) {

@@ -25,7 +25,8 @@ struct Pending {
     Call,
     Vector,
     Subscript,
-    Range,  ///< `name in range(`
+    Range,   ///< `name in range(`
+    Filter,  ///< The `if` after the indices of a reduction, whose bracket ends it.
   };
 
   [[nodiscard]] bool is_choice() const { return kind == Kind::Question || kind == Kind::If; }
@@ -66,6 +67,7 @@ class TreeBuilder {
   [[nodiscard]] bool awaits_subscript() const {
     return !pending_.empty() && pending_.back().kind == Pending::Kind::Subscript;
   }
+  [[nodiscard]] bool inside_filter() const;
   [[nodiscard]] const Expr& last_operand() const { return syntax_.exprs[operands_.back()]; }
 
  private:
@@ -75,6 +77,7 @@ class TreeBuilder {
   void reduce_while_tighter(int level);
   void reduce();
   void reduce_comparison(const Pending& comparison, ExprId left, ExprId right);
+  void check_bins(ExprId condition) const;
   [[noreturn]] void fail(Span span, const std::string& cause) const;
 
   Syntax& syntax_;

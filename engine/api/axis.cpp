@@ -105,6 +105,7 @@ Axis cells(double a, double b, std::int64_t n) {
   const runtime::DefaultFloatMode mode;
   AxisDefinition axis = uniform("cells", a, b, n, n);
   axis.offset = 0.5;
+  axis.stop = b;
   return make_axis(axis);
 }
 

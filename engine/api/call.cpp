@@ -13,7 +13,7 @@
 #include "engine/ranges/bounds.hpp"
 #include "engine/ranges/proof.hpp"
 #include "engine/run/arguments.hpp"
-#include "runtime/host_memory.hpp"
+#include "engine/run/axis_tables.hpp"
 
 namespace gridjit::api {
 namespace {
@@ -24,29 +24,6 @@ using BufferKind = ir::Buffer::Kind;
 std::string role_of(const ir::Buffer& buffer) {
   if (buffer.kind == BufferKind::Input) return buffer.name;
   return buffer.name.empty() ? "out" : "the out of " + buffer.name;
-}
-
-/// Its coordinates, or the weights of the trapezoid rule on its whole parent.
-std::shared_ptr<const void> tabulate_axis(const AxisDefinition& axis, BufferKind kind,
-                                          const run::Job& job) {
-  const auto value_at = [&](std::int64_t i) {
-    const std::int64_t at = axis.first + i;
-    if (kind == BufferKind::Axis) return axis.coordinate(axis.wrapped(at));
-    return (axis.coordinate(std::min(at + 1, axis.length - 1)) -
-            axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
-           2;
-  };
-  const auto label = [&] {
-    return (kind == BufferKind::Axis ? "axis " : "weights ") + axis.identity();
-  };
-  const std::size_t bytes = static_cast<std::size_t>(axis.size) * sizeof(double);
-  const auto contents = [&] {
-    std::shared_ptr<void> values = runtime::allocate_host(bytes);
-    for (std::int64_t i = 0; i < axis.size; ++i)
-      static_cast<double*>(values.get())[i] = value_at(i);
-    return values;
-  };
-  return job.memory->table(label, bytes, contents, job.queue.stream);
 }
 
 }  // namespace
@@ -166,8 +143,9 @@ ranges::Ranges Call::find_ranges() const {
   for (std::size_t b = 0; b < buffers.size(); ++b) {
     const View* view = supplied(buffers[b]);
     givens.shapes.push_back(view != nullptr ? &view->shape() : nullptr);
-    if (buffers[b].kind == BufferKind::Axis || buffers[b].kind == BufferKind::Weights) {
-      givens.shapes.back() = &(of_axes[b] = {axes_[buffers[b].which].axis.size()});
+    if (buffers[b].is_of_axis()) {
+      givens.shapes.back() = &(of_axes[b] = {run::length_of_table(
+                                   axes_[buffers[b].which].axis.definition(), buffers[b].kind)});
     }
     if (buffers[b].kind == BufferKind::Assigned && view != nullptr) assigned_outs.push_back(b);
   }
@@ -250,7 +228,8 @@ void Call::check() const {
   if (const std::string problem = backends::backend_of(chosen).problem(chosen); !problem.empty())
     throw Error(ErrorKind::Device, problem);
   for (const ir::Parameter& parameter : plan().parameters) {
-    if (parameter.kind == ir::Parameter::Kind::Spacing) run::given_value(parameter, axes_, inputs_);
+    if (parameter.is_given() && parameter.kind >= ir::Parameter::Kind::Spacing)
+      run::given_value(parameter, axes_, inputs_);
   }
 }
 
@@ -280,7 +259,7 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
     job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
                           dense_strides(shape, buffer.dtype, options_.order)});
     if (buffer.kind == BufferKind::Assigned) continue;
-    tables.push_back(tabulate_axis(axes_[buffer.which].axis.definition(), buffer.kind, job));
+    tables.push_back(run::tabulate_axis(axes_[buffer.which], buffer.kind, job));
     job.arrays.back().first = static_cast<const std::byte*>(tables.back().get());
   }
   if (std::ranges::any_of(plan().tasks,

@@ -22,6 +22,14 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
   std::string text =
       fmt::format("reduces {} over {}", counted(sinks, "value"), plan.indices(plan.step.reduced));
   if (plan.step.reduced == 0) text = fmt::format("keeps {}", counted(sinks, "value"));
+  const std::size_t folds = plan.step.totals().size();
+  if (plan.step.scans())
+    text = fmt::format("scans {} along {}", counted(folds, "value"), plan.index_names.back());
+  if (plan.step.scatters()) {
+    text = fmt::format("scatters {} into {}, with {} a point", counted(folds, "value"),
+                       counted(static_cast<std::size_t>(plan.work.output.cells), "cell"),
+                       counted(sinks / (1 + plan.step.planes()), "deposit"));
+  }
   if (const auto& loop = call.plan().tasks[task].loop)
     text = fmt::format("ends an iteration, of at most {}, and repeats {} before it",
                        call.ranges().quantities[loop->count], counted(loop->body.size(), "step"));

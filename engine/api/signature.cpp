@@ -94,7 +94,8 @@ hir::Signature signature_of(const Axes& axes, std::span<const Input* const> inpu
     const AxisDefinition& axis = named.axis.definition();
     const bool wraps = axis.period != AxisDefinition::kNever &&
                        (axis.first < 0 || axis.first + axis.size > axis.period);
-    signature.axes.push_back({axis.is_integer, axis.table == nullptr, wraps});
+    signature.axes.push_back(
+        {axis.is_integer, axis.table == nullptr, wraps, axis.period != AxisDefinition::kNever});
   }
   bool keeps_double = false;
   for (const Input* input : inputs) {
@@ -132,7 +133,7 @@ std::string key_of(const hir::Signature& signature) {
       signature.dtype.value_or(DType::Bool), signature.overflow, signature.is_precision_guessed,
       signature.may_assume);
   for (const hir::AxisType& axis : signature.axes)
-    add(axis.is_integer, axis.is_uniform, axis.wraps);
+    add(axis.is_integer, axis.is_uniform, axis.wraps, axis.is_periodic);
   std::ranges::for_each(signature.inputs, add_type);
   for (const hir::ResultType& result : signature.results) {
     key += result.name;

@@ -148,13 +148,7 @@ class BodyFuser {
     StepBuilder builder(variables, plan_.parameters, false);
     std::vector<std::vector<ir::NodeId>> values;
     for (std::size_t p = first; p < first + joint.nests; ++p) {
-      Task own = task_of(p, in_interior);
-      for (Access& access : own.accesses) {
-        for (Access::Move& move : access.moves) {
-          if (!move.unrolled) move.variable = variables[own.index_of(move.variable)];
-        }
-      }
-      own.variables = variables;
+      const Task own = task_of(p, in_interior).over(variables);
       std::map<ir::NodeId, ir::NodeId> forwarded;
       for (const Access& access : own.accesses) {
         for (std::size_t writer = first; writer < p; ++writer) {

@@ -1,6 +1,7 @@
 #include "engine/fuse/plan.hpp"
 
 #include <numeric>
+#include <ranges>
 #include <tuple>
 
 #include "engine/fuse/array_loops.hpp"
@@ -83,7 +84,7 @@ std::optional<std::pair<ir::NodeId, std::size_t>> errors_of_terms(const PlanBuil
       program.graph[choice.slots[0]].op != ir::Op::IsEmpty)
     return std::nullopt;
   const ir::Node& total = program.graph[choice.slots[2]];
-  if (total.op != ir::Op::Reduce ||
+  if (total.op != ir::Op::Reduce || total.arity() > 1 ||
       program.reduction_of(total) != program.graph[choice.slots[0]].payload)
     return std::nullopt;
   const std::size_t scope = program.child_scope(parent, program.reduction_of(total));
@@ -148,7 +149,15 @@ Structure structure_for(const ir::Program& program, const ranges::Ranges& ranges
     std::int64_t terms = 1;
     for (const std::size_t v : scope.variables)
       terms = std::min(terms * std::min(positions(v).size(), most_terms + 1), most_terms + 1);
-    if (!scope.parent || terms > most_terms) continue;
+    if (!scope.parent) continue;
+    // A scatter unrolls those of its indices that are short.
+    const auto is_short = [&](std::size_t v) { return positions(v).size() <= 4; };
+    if (terms > most_terms && !program.reductions[scope.reduction].binned.empty() &&
+        !std::ranges::all_of(scope.variables, is_short)) {
+      for (const std::size_t v : scope.variables | std::views::filter(is_short))
+        structure.short_extents[v] = positions(v).size();
+    }
+    if (terms > most_terms) continue;
     for (const std::size_t v : scope.variables)
       structure.short_extents[v] = terms == 0 ? 0 : positions(v).size();
   }
@@ -181,6 +190,7 @@ void unroll_inner_sums(const ir::Program& program, const ranges::Ranges& ranges,
     const double terms = terms_of(scope, ranges);
     if (!is_long(scope) || terms > kMostTerms) continue;
     const ir::Reduction& reduction = program.reductions[scope.reduction];
+    if (reduction.is_running || !reduction.binned.empty()) continue;
     const ir::IndexSet free =
         reduction.free & ~reduction.loops & ir::first_indices(ir::kMostIndices);
     if (is_long(program.scopes[scope.parent.value_or(0)]) && scope.children.empty() &&

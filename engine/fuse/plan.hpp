@@ -101,6 +101,17 @@ struct Task {
     return std::span(variables).first(step.scatters() ? 0
                                                       : variables.size() - reduced - spans.size());
   }
+  /// A copy with `others` in the places of its variables. Its needs must have no dimension.
+  [[nodiscard]] Task over(const std::vector<std::size_t>& others) const {
+    Task copy = *this;
+    copy.variables = others;
+    for (Access& access : copy.accesses) {
+      for (Access::Move& move : access.moves) {
+        if (!move.unrolled) move.variable = others[index_of(move.variable)];
+      }
+    }
+    return copy;
+  }
   /// Whether its totals have no dimension.
   [[nodiscard]] bool is_scalar() const { return kept().empty() && spans.empty(); }
   /// Whether the host can run it, whatever the device.

@@ -30,10 +30,16 @@ NodeId lost_in_sum(StepBuilder& step, NodeId a, NodeId b, NodeId sum) {
 
 }  // namespace
 
-std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::size_t scope,
-                                          std::optional<std::size_t> mask) {
+std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::size_t scope) {
   std::vector<NodeId> translated;
   for (const NodeId id : nodes) translated.push_back(translate(id, context_of(scope)));
+  if (!awaited_.empty()) guard_reductions(translated);
+  return translated;
+}
+
+std::vector<NodeId> Translator::term_of_task(const Folded& reduction,
+                                             std::optional<std::size_t> mask) {
+  std::vector<NodeId> translated = dense_term(reduction, context_of(reduction.scope));
   if (mask) {
     const NodeId is_taken =
         step_.apply(Op::Less, step_.whole(0),
@@ -46,6 +52,7 @@ std::vector<NodeId> Translator::translate(std::span<const NodeId> nodes, std::si
 }
 
 void Translator::forward(const ir::Assignment& assignment, std::vector<NodeId> stores) {
+  if (!std::exchange(has_scattered_, false)) last_scatter_.reset();
   forwarded_ = &assignment;
   forwarded_stores_ = std::move(stores);
 }
@@ -80,9 +87,8 @@ Translator::Bound Translator::find(Context& context, std::size_t index) const {
   const std::vector<std::size_t>& variables = program_.scopes[owner.scope].variables;
   std::size_t i = 0;
   while (program_.variables[variables.at(i)].index != index) ++i;
-  return {builder_.aliases[variables[i]],
-          owner.unrolled.empty() ? std::nullopt : std::optional(owner.unrolled[i]),
-          owner.looped.empty() ? std::nullopt : std::optional(owner.looped[i])};
+  return {builder_.aliases[variables[i]], owner.unrolled.empty() ? std::nullopt : owner.unrolled[i],
+          owner.looped.empty() ? std::nullopt : owner.looped[i]};
 }
 
 NodeId Translator::translate(NodeId root, Context& context) {
@@ -117,7 +123,7 @@ NodeId Translator::translate(NodeId root, Context& context) {
 
 /// A linear subscript is never computed, and a term is computed in a context of its own.
 std::vector<NodeId> Translator::inputs_of(const ir::Node& node) const {
-  if (node.op == Op::Element || node.op == Op::Reduce) return {};
+  if (node.op == Op::Element || node.op == Op::Reduce || node.op == Op::Place) return {};
   if (node.op == Op::Checked || node.op == Op::InPlaceOf) return {node.slots[0]};
   if (node.op != Op::Loop) return node.slots;
   if (stands_apart(node)) return {node.slots[0]};
@@ -136,7 +142,8 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
     case Op::Position:
     case Op::Coordinate: {
       const auto [variable, unrolled, looped] = find(context, node.payload);
-      if (looped) return *looped;
+      if (looped)
+        return node.op == Op::Position ? *looped : coordinate_of(variable, *looped, node.type);
       if (!unrolled) return step_.source(node.op, node.type, variable);
       const auto at = static_cast<std::size_t>(*unrolled);
       if (node.op == Op::Position)
@@ -154,6 +161,9 @@ NodeId Translator::translate_node(NodeId id, const ir::Node& node, Context& cont
       return step_.graph.constant(
           Type::Bool, is_empty(program_.child_scope(context.scope, node.payload)) ? 1 : 0);
     case Op::Element: return element(node, context);
+    case Op::Place:
+      return safe_subscript(program_.graph[program_.graph[id].slots[0]].payload / 2, node.payload,
+                            context);
     case Op::Reduce:
       if (!context.tuples.contains(id)) reduce(context, ir::high_of(node.payload));
       return context.tuples.at(id)[0];
@@ -181,27 +191,30 @@ bool Translator::is_empty(std::size_t scope) const {
 
 void Translator::reduce(Context& context, std::size_t group) {
   const ir::FoldGroup& found = program_.groups[group];
-  std::vector<NodeId> terms;
-  std::vector<ir::FoldOf> folds;
+  Folded folded{program_.child_scope(context.scope, found.reduction), {}, {}, group};
+  std::span<const NodeId> filter;
   for (const NodeId total : found.totals) {
-    folds.push_back({ir::fold_of(program_.graph[total]), terms.size()});
-    std::ranges::copy(program_.graph[total].slots, std::back_inserter(terms));
+    const ir::Node& node = program_.graph[total];
+    const std::size_t width = ir::width_of(ir::fold_of(node));
+    folded.folds.push_back({ir::fold_of(node), folded.operands.size()});
+    std::ranges::copy(node.operands().first(width), std::back_inserter(folded.operands));
+    filter = node.operands().subspan(width);
   }
-  const std::size_t scope = program_.child_scope(context.scope, found.reduction);
+  std::ranges::copy(filter, std::back_inserter(folded.operands));
   const std::vector<NodeId> results =
-      builder_.is_unrolled[scope] ? unroll(context, scope, terms, folds)
-      : is_in_loop(program_.reductions[found.reduction], terms, context)
-          ? reduce_in_loop(context, scope, terms, folds)
-          : load_reduced(context, scope, terms, folds, group);
+      builder_.is_unrolled[folded.scope] ? unroll(context, folded)
+      : is_in_loop(program_.reductions[found.reduction], folded.operands, context)
+          ? reduce_in_loop(context, folded)
+          : load_reduced(context, folded);
+  const std::vector<ir::FoldOf>& folds = folded.folds;
   for (std::size_t f = 0; f < folds.size(); ++f) {
     const auto own = std::span(results).subspan(folds[f].first, ir::width_of(folds[f].fold));
     context.tuples[found.totals[f]].assign(own.begin(), own.end());
   }
 }
 
-std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
-                                       std::span<const NodeId> operands,
-                                       std::span<const ir::FoldOf> folds) {
+std::vector<NodeId> Translator::unroll(Context& parent, const Folded& folded) {
+  const auto& [scope, operands, folds, group, kept] = folded;
   const std::vector<std::size_t>& variables = program_.scopes[scope].variables;
   std::int64_t terms = 1;
   for (const std::size_t v : variables) terms *= builder_.structure.short_extents[v];
@@ -209,15 +222,14 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
   const bool is_long = terms > ir::kShortSum && !builder_.is_point;
   std::vector<NodeId> totals;
   for (std::int64_t t = 0; t < terms; ++t) {
-    Context context{scope, &parent, std::vector<std::int64_t>(variables.size())};
+    Context context{scope, &parent, std::vector<std::optional<std::int64_t>>(variables.size())};
     for (std::int64_t rest = t, i = std::ssize(variables); i-- > 0;) {
       const std::int64_t extent =
           builder_.structure.short_extents[variables[static_cast<std::size_t>(i)]];
       context.unrolled[static_cast<std::size_t>(i)] = rest % extent;
       rest /= extent;
     }
-    std::vector<NodeId> term;
-    for (const NodeId operand : operands) term.push_back(translate(operand, context));
+    const std::vector<NodeId> term = dense_term(folded, context);
     if (is_long) all.push_back(term);
     if (t == 0) totals = term;
     if (t == 0 || is_long) continue;
@@ -235,22 +247,30 @@ std::vector<NodeId> Translator::unroll(Context& parent, std::size_t scope,
   return totals;
 }
 
-std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
-                                             std::span<const NodeId> operands,
-                                             std::span<const ir::FoldOf> folds, std::size_t group) {
-  LongReduction own{scope, {operands.begin(), operands.end()}, {folds.begin(), folds.end()}, group};
-  const ir::Reduction& reduction = program_.reductions[program_.scopes[scope].reduction];
+std::vector<NodeId> Translator::load_reduced(Context& parent, Folded own) {
+  const ir::FoldGroup& group = program_.groups[own.group];
+  const ir::Reduction& reduction = program_.reductions[group.reduction];
+  ir::IndexSet along = reduction.free & ~reduction.loops;
+  if (group.takes_all_terms)
+    along &=
+        ~reduction.bound & ~(reduction.binned_set() & ~program_.graph[own.operands[0]].indices);
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
-    if (ir::contains(reduction.free & ~reduction.loops, index))
-      own.kept.push_back(find(parent, index).variable);
+    if (ir::contains(along, index)) own.kept.push_back(find(parent, index).variable);
   }
-  const auto [entry, is_new] = builder_.reductions.try_emplace({scope, group});
+  const auto [entry, is_new] = builder_.reductions.try_emplace({own.scope, own.group});
   std::optional<std::size_t>& task = entry->second;
   if (is_new) task = add_reduction(own, {});
-  if (!task) return {step_.whole(0)};
+  if (is_new && task && reduction.is_scatter && !group.is_check) {
+    has_scattered_ = true;
+    if (joins_last_scatter(*task)) task.reset();
+  }
   std::vector<NodeId> results;
-  for (std::size_t store = 0; store < operands.size(); ++store)
-    results.push_back(load_result(own, *task, store));
+  for (std::size_t store = 0; store < own.folds.back().first + ir::width_of(own.folds.back().fold);
+       ++store) {
+    results.push_back(task ? load_result(own, *task, store)
+                           : step_.graph.constant(program_.graph[own.operands[store]].type, 0));
+  }
+  if (!task) return results;
   if (!builder_.plan.tasks[*task].calls_natives) return results;
   for (std::size_t store = 0; store < results.size(); ++store) {
     const std::array given{step_.graph.constant(Type::Bool, 1), results[store]};
@@ -261,13 +281,15 @@ std::vector<NodeId> Translator::load_reduced(Context& parent, std::size_t scope,
   return results;
 }
 
-std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduction,
+std::optional<std::size_t> Translator::add_reduction(const Folded& reduction,
                                                      std::optional<std::size_t> mask) {
+  if (const std::optional<std::size_t> sequel = mask ? std::nullopt : add_sequel(reduction))
+    return sequel;
   const std::vector<std::size_t>& reduced = program_.scopes[reduction.scope].variables;
   std::vector<std::size_t> variables = reduction.kept;
   variables.insert(variables.end(), reduced.begin(), reduced.end());
   Translator inner(builder_, variables);
-  const std::vector<NodeId> terms = inner.translate(reduction.operands, reduction.scope, mask);
+  const std::vector<NodeId> terms = inner.term_of_task(reduction, mask);
   if (program_.is_fast && !mask) {
     if (const std::optional<std::size_t> factored =
             factor_reduction(builder_.plan, inner.step_, terms, reduction.folds, reduced.size()))
@@ -277,13 +299,12 @@ std::optional<std::size_t> Translator::add_reduction(const LongReduction& reduct
     return std::nullopt;
   return inner.add_with_interior(
       inner.step_.reduce(terms, reduction.folds, reduced.size()), [&](Translator& interior) {
-        return interior.step_.reduce(interior.translate(reduction.operands, reduction.scope, mask),
-                                     reduction.folds, reduced.size());
+        return interior.step_.reduce(interior.term_of_task(reduction, mask), reduction.folds,
+                                     reduced.size());
       });
 }
 
-NodeId Translator::load_result(const LongReduction& reduction, std::size_t task,
-                               std::size_t store) {
+NodeId Translator::load_result(const Folded& reduction, std::size_t task, std::size_t store) {
   const Type type = program_.graph[reduction.operands[store]].type;
   return step_.convert(
       step_.load({.task = task, .store = store}, ir::is_real(type) ? DType::Float64 : DType::Int64,
@@ -303,14 +324,14 @@ void Translator::guard_reductions(std::span<NodeId> roots) {
   guard_each(step_.graph, roots, is_awaited, [&](const ir::Node& node) {
     const NodeId guard = node.slots[0];
     if (step_.graph[guard].op == Op::Constant && !step_.is_zero(guard)) return node.slots[1];
-    const LongReduction& reduction = awaited_[ir::high_of(node.payload)];
+    const Folded& reduction = awaited_[ir::high_of(node.payload)];
     const auto [entry, is_new] = tasks.try_emplace({ir::high_of(node.payload), guard});
     if (is_new) entry->second = add_masked(reduction, guard);
     return load_result(reduction, entry->second, ir::low_of(node.payload));
   });
 }
 
-std::size_t Translator::add_masked(const LongReduction& reduction, NodeId guard) {
+std::size_t Translator::add_masked(const Folded& reduction, NodeId guard) {
   constexpr std::size_t kMostTasks = 100'000;
   Plan& plan = builder_.plan;
   if (plan.tasks.size() > kMostTasks) {
@@ -456,8 +477,11 @@ std::size_t Translator::add_stepped_loop(const ir::Node& node, std::size_t scope
 bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms,
                             Context& context) const {
   for (const Context* round = &context; round != nullptr; round = round->parent) {
-    if (!round->looped.empty() && (program_.scopes[round->scope].bound & reduction.free) != 0)
-      return true;
+    for (std::size_t i = 0; i < round->looped.size(); ++i) {
+      const std::size_t index =
+          program_.variables[program_.scopes[round->scope].variables[i]].index;
+      if (round->looped[i] && ir::contains(reduction.free, index)) return true;
+    }
   }
   for (std::unordered_set<NodeId> seen; !terms.empty();) {
     const NodeId id = terms.back();
@@ -471,14 +495,13 @@ bool Translator::is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> 
 }
 
 /// An iteration takes one term. As in a step of its own, the totals are doubles.
-std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scope,
-                                               std::span<const NodeId> operands,
-                                               std::span<const ir::FoldOf> folds) {
+std::vector<NodeId> Translator::reduce_in_loop(Context& parent, const Folded& folded) {
+  const auto& [scope, operands, folds, group, kept] = folded;
   using Kind = ir::Parameter::Kind;
   const std::vector<std::size_t>& variables = program_.scopes[scope].variables;
   const NodeId iteration = new_carried(Type::Int);
   ir::Recurrence loop{step_.whole(1), step_.graph.constant(Type::Bool, 1)};
-  Context context{scope, &parent, {}, std::vector<NodeId>(variables.size())};
+  Context context{scope, &parent, {}, std::vector<std::optional<NodeId>>(variables.size())};
   NodeId rest = iteration;
   for (std::size_t i = variables.size(); i-- > 0;) {
     if (program_.variables[variables[i]].kind == ir::Variable::Kind::Dimension) {
@@ -493,11 +516,11 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scop
     rest = step_.apply(Op::FloorDivide, rest, extent);
     loop.count = step_.apply(Op::Multiply, loop.count, extent);
   }
-  std::vector<NodeId> terms;
+  std::vector<NodeId> terms = dense_term(folded, context);
   std::vector<NodeId> totals;
-  for (const NodeId operand : operands) {
-    const Type type = ir::is_real(program_.graph[operand].type) ? Type::F64 : Type::Int;
-    terms.push_back(step_.convert(translate(operand, context), type));
+  for (NodeId& term : terms) {
+    const Type type = ir::is_real(step_.graph[term].type) ? Type::F64 : Type::Int;
+    term = step_.convert(term, type);
     totals.push_back(new_carried(type));
     loop.state.push_back({totals.back(), step_.graph.constant(type, 0), {}});
   }
@@ -526,7 +549,7 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, std::size_t scop
     finals[sum] =
         step_.select(counts, step_.apply(Op::Add, finals[sum], finals[slot]), finals[sum]);
   }
-  finals.resize(operands.size());
+  finals.resize(terms.size());
   for (std::size_t i = 0; i < finals.size(); ++i)
     finals[i] = step_.convert(finals[i], program_.graph[operands[i]].type);
   return finals;
@@ -613,11 +636,16 @@ NodeId Translator::safe_subscript(std::size_t read, std::size_t dimension, Conte
   const NodeId given = step_.convert(translate(subscript.node, context), Type::Int);
   if (subscript.kind == ir::Subscript::Kind::Wrapped) {
     const NodeId length = of_dimension(Kind::Length, source, dimension);
-    if (builder_.wraps_far) return step_.apply(Op::Modulo, given, length);
     const NodeId from_zero = step_.select(step_.apply(Op::Less, given, length), given,
                                           step_.apply(Op::Subtract, given, length));
-    return step_.select(step_.apply(Op::Less, given, step_.whole(0)),
-                        step_.apply(Op::Add, given, length), from_zero);
+    const NodeId near = step_.select(step_.apply(Op::Less, given, step_.whole(0)),
+                                     step_.apply(Op::Add, given, length), from_zero);
+    if (!builder_.wraps_far) return near;
+    // No CPU divides integers in vectors, and a particle seldom leaves by more than a period.
+    const NodeId is_far =
+        step_.apply(Op::LessEqual, step_.apply(Op::Xor, length, step_.whole(ir::kLeastInt)),
+                    step_.apply(Op::Xor, near, step_.whole(ir::kLeastInt)));
+    return step_.select(step_.graph.seldom(is_far), step_.apply(Op::Modulo, given, length), near);
   }
   if (subscript.kind != ir::Subscript::Kind::Clamped &&
       program_.checked_early.contains({read, context.scope, dimension}))
@@ -632,6 +660,25 @@ NodeId Translator::safe_subscript(std::size_t read, std::size_t dimension, Conte
     return step_.apply(Op::Xor, id, step_.whole(ir::kLeastInt));
   };
   return step_.select(step_.apply(Op::Less, as_unsigned(given), as_unsigned(last)), given, last);
+}
+
+/// At a computed position on the whole axis.
+NodeId Translator::coordinate_of(std::size_t variable, NodeId position, Type type) {
+  using Kind = ir::Parameter::Kind;
+  const std::size_t axis = program_.variables[variable].axis.value_or(0);
+  const NodeId subscript =
+      step_.apply(Op::Subtract, position, step_.parameter(Type::Int, {Kind::AxisFirst, axis}));
+  const auto table = std::ranges::find_if(program_.buffers, [&](const ir::Buffer& buffer) {
+    return buffer.kind == ir::Buffer::Kind::Axis && buffer.which == axis && buffer.has_memory;
+  });
+  if (table == program_.buffers.end())
+    return step_.convert(coordinate_at(axis, subscript, Type::F64), type);
+  const ir::Source source{static_cast<std::size_t>(table - program_.buffers.begin())};
+  const NodeId address = step_.apply(Op::Add, of_dimension(Kind::Address, source, 0),
+                                     step_.apply(Op::Multiply, subscript, step_.whole(8)));
+  return step_.convert(step_.graph.add(Op::Gather, Type::F64, std::array{address},
+                                       static_cast<std::uint64_t>(DType::Float64), ir::kVarying),
+                       type);
 }
 
 /// AxisDefinition::coordinate.

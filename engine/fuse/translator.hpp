@@ -40,9 +40,7 @@ class Translator {
         program_(builder.program),
         step_(std::move(variables), builder.plan.parameters, builder.program.is_fast) {}
 
-  /// Given the task of a `mask`, they are 0 where that is.
-  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope,
-                                std::optional<std::size_t> mask = {});
+  std::vector<NodeId> translate(std::span<const NodeId> nodes, std::size_t scope);
   /// Makes reads of what `assignment` stores take `stores` instead.
   void forward(const ir::Assignment& assignment, std::vector<NodeId> stores);
   StepBuilder& step() { return step_; }
@@ -55,8 +53,8 @@ class Translator {
   struct Context {
     std::size_t scope;
     Context* parent;
-    std::vector<std::int64_t> unrolled{};  ///< By variable of the scope.
-    std::vector<NodeId> looped{};          ///< Likewise: its position.
+    std::vector<std::optional<std::int64_t>> unrolled{};  ///< By variable of the scope.
+    std::vector<std::optional<NodeId>> looped{};  ///< Likewise: a position that is computed.
     std::unordered_map<NodeId, NodeId> done{};
     /// By Loop and Reduce: the step's nodes for its values.
     std::unordered_map<NodeId, std::vector<NodeId>> tuples{};
@@ -68,13 +66,13 @@ class Translator {
     std::optional<NodeId> looped;
   };
 
-  /// One that is a task of its own.
-  struct LongReduction {
+  /// A FoldGroup, where it is used.
+  struct Folded {
     std::size_t scope;
-    std::vector<NodeId> operands;
+    std::vector<NodeId> operands;  ///< The values of a term, and then the filter, if it has one.
     std::vector<ir::FoldOf> folds;
     std::size_t group;
-    std::vector<std::size_t> kept{};
+    std::vector<std::size_t> kept{};  ///< If it is a task of its own: what its totals vary along.
   };
 
   Context& context_of(std::size_t scope);
@@ -87,17 +85,30 @@ class Translator {
 
   [[nodiscard]] bool is_empty(std::size_t scope) const;
   void reduce(Context& context, std::size_t group);
-  std::vector<NodeId> unroll(Context& parent, std::size_t scope, std::span<const NodeId> operands,
-                             std::span<const ir::FoldOf> folds);
-  std::vector<NodeId> load_reduced(Context& parent, std::size_t scope,
-                                   std::span<const NodeId> operands,
-                                   std::span<const ir::FoldOf> folds, std::size_t group);
-  std::optional<std::size_t> add_reduction(const LongReduction& reduction,
+  std::vector<NodeId> unroll(Context& parent, const Folded& folded);
+  std::vector<NodeId> load_reduced(Context& parent, Folded own);
+  std::optional<std::size_t> add_reduction(const Folded& reduction,
                                            std::optional<std::size_t> mask);
-  NodeId load_result(const LongReduction& reduction, std::size_t task, std::size_t store);
+  /// Given the task of a `mask`, it is 0 where that is.
+  std::vector<NodeId> term_of_task(const Folded& reduction, std::optional<std::size_t> mask);
+  NodeId load_result(const Folded& reduction, std::size_t task, std::size_t store);
+
+  // In sequels.cpp.
+  NodeId position_in(Context& context, std::size_t index);
+  /// Puts the identities in place of `term` unless it `counts`.
+  void keep_only(NodeId counts, std::span<NodeId> term, std::span<const ir::FoldOf> folds);
+  std::vector<NodeId> dense_term(const Folded& folded, Context& context);
+  /// Nothing unless it is a scan, or can be a scatter.
+  std::optional<std::size_t> add_sequel(const Folded& folded);
+  std::size_t add_scan(const Folded& folded);
+  [[nodiscard]] bool can_scatter(const Folded& folded) const;
+  std::size_t add_scatter(const Folded& folded);
+  std::vector<NodeId> deposit(const Folded& folded, std::span<const Task::Span> spans,
+                              Context& context);
+  bool joins_last_scatter(std::size_t id);
 
   void guard_reductions(std::span<NodeId> roots);
-  std::size_t add_masked(const LongReduction& reduction, NodeId guard);
+  std::size_t add_masked(const Folded& reduction, NodeId guard);
   std::vector<NodeId> close_guarded(const ir::Recurrence& loop);
 
   NodeId new_carried(ir::Type type);
@@ -109,15 +120,14 @@ class Translator {
   NodeId load_state(const Access& access, ir::Type type);
   bool is_in_loop(const ir::Reduction& reduction, std::vector<NodeId> terms,
                   Context& context) const;
-  std::vector<NodeId> reduce_in_loop(Context& parent, std::size_t scope,
-                                     std::span<const NodeId> operands,
-                                     std::span<const ir::FoldOf> folds);
+  std::vector<NodeId> reduce_in_loop(Context& parent, const Folded& folded);
 
   /// Away from the edges, so is a subscript that wraps, is clamped or is checked by a kernel.
   bool is_linear(std::size_t read, Context& context, bool in_interior) const;
   NodeId element(const ir::Node& node, Context& context);
   NodeId load(const ir::Read& read, std::size_t part, Context& context);
   NodeId safe_subscript(std::size_t read, std::size_t dimension, Context& context);
+  NodeId coordinate_of(std::size_t variable, NodeId position, ir::Type type);
   NodeId coordinate_at(std::size_t axis, NodeId subscript, ir::Type type);
   NodeId of_dimension(ir::Parameter::Kind kind, ir::Source source, std::size_t dimension);
 
@@ -127,11 +137,14 @@ class Translator {
   std::map<std::size_t, Context> contexts_;
   bool is_interior_ = false;
   bool has_interior_ = false;
-  std::vector<LongReduction> awaited_;
+  std::vector<Folded> awaited_;
   /// In the task of a hoisted loop: its indices, which the loops that stay beside it have too.
   std::optional<ir::IndexSet> hoisted_;
   const ir::Assignment* forwarded_ = nullptr;
   std::vector<NodeId> forwarded_stores_;
+  /// The task of the scatter that the statement before is, or that it has joined.
+  std::optional<std::size_t> last_scatter_;
+  bool has_scattered_ = false;  ///< In the statement under way.
 };
 
 }  // namespace gridjit::fuse

@@ -39,6 +39,8 @@ Id Builder::add(Op op, const Attribute& attribute, std::span<const Id> operands)
   flags.is_tame = flags.is_tame && computes;
   flags.in_double = flags.in_double && !operands.empty();
   flags.is_passive = flags.is_passive && !operands.empty();
+  flags.is_filtered =
+      op == Op::Reduce && operands.size() > 1 && (*this)[operands[1]].op == Op::Filter;
   return module.add(node);
 }
 

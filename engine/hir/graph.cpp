@@ -46,7 +46,7 @@ std::span<const Id> Node::written_operands() const {
     case Op::IsSingle: return {};
     case Op::Rule:
     case Op::Derivative: return operands.last(1);
-    case Op::Reduce:
+    case Op::Reduce: return operands.first(flags.is_filtered ? 2 : 1);
     case Op::Diff: return operands.first(1);
     case Op::Store:
     case Op::Broadcast:

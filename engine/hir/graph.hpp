@@ -30,13 +30,14 @@ constexpr std::size_t number(Id id) { return static_cast<std::size_t>(id); }
 
 /// Each is given as [attribute](operands).
 enum class Op : std::uint8_t {
-  Literal,   ///< [Literal]
-  Axis,      ///< [axis] Its coordinate.
-  Position,  ///< [index]
-  Input,     ///< [input] A scalar.
-  Spacing,   ///< [axis]
-  Length,    ///< [buffer, dimension]
-  Draw,      ///< [draw](the Iteration of each loop round it, and perhaps a component's number)
+  Literal,    ///< [Literal]
+  Axis,       ///< [axis] Its coordinate.
+  Position,   ///< [index]
+  Input,      ///< [input] A scalar.
+  Spacing,    ///< [axis]
+  Direction,  ///< [axis] 1, or -1 if it falls.
+  Length,     ///< [buffer, dimension]
+  Draw,       ///< [draw](the Iteration of each loop round it, and perhaps a component's number)
 
   Operator,  ///< [Operator](a) or (a, b)
   Choice,    ///< (condition, a, b)
@@ -53,8 +54,9 @@ enum class Op : std::uint8_t {
   Builtin,    ///< [Callee](arguments, For...) Any built-in, until expand_vectors.
   Subscript,  ///< (base, subscripts) Of an array or a vector, likewise.
 
-  Array,      ///< [buffer] As the call finds it.
-  Store,      ///< [buffer](array, value, subscripts) The array after an assignment.
+  Array,  ///< [buffer] As the call finds it.
+  /// [buffer, 1 for += and -=](array, value, subscripts) The array after an assignment.
+  Store,
   Broadcast,  ///< [buffer](array) Its element at each point, by NumPy's rules.
   Read,       ///< [buffer](array, subscripts)
   Colon,      ///< These three stand only as subscripts.
@@ -66,10 +68,13 @@ enum class Op : std::uint8_t {
   Entry,
   IfSorted,  ///< (truth, is_unsorted) The truth. A call that needs it fails if the knots fall.
 
-  Count,  ///< [CountOf](value) It must be whole, and as a bound of a range, uniform.
-  For,    ///< [index, label](the Counts of its range, if it has one)
-  /// [Callee](term, For...) With no For it runs over every dimension. With another Reduce in their
-  /// place, it runs over what that does.
+  Count,   ///< [CountOf](value) It must be whole, and as a bound of a range, uniform.
+  For,     ///< [index, label](the Counts of its range, if it has one)
+  Bin,     ///< [index](value, and perhaps its Search) Whether a cell of that axis holds the value.
+  Place,   ///< [index, dimension](Read) Like a Bin, but the cell is that element's position.
+  Filter,  ///< (condition, the Bins in it or else Places)
+  /// [Callee](term, perhaps a Filter, For...) With neither it runs over every dimension. With
+  /// another Reduce in their place, it takes the terms that that does.
   Reduce,
 
   Iteration,  ///< [region] How many the loop has done.
@@ -137,11 +142,12 @@ struct Flags {
   /// It is part of a built-in, which reads all of its arguments whatever choices define it. Of a
   /// Count: its loop is in a block.
   bool in_function : 1 = false;
-  bool as_numpy : 1 = false;    ///< It follows NumPy where that differs.
-  bool is_inner : 1 = false;    ///< It is a diff whose only use is to be differentiated again.
-  bool is_tame : 1 = false;     ///< It is part of a slope, which is smooth and stays in range.
-  bool is_passive : 1 = false;  ///< Derivatives take it as a constant.
-  bool in_double : 1 = false;   ///< Whatever the precision of the call.
+  bool as_numpy : 1 = false;     ///< It follows NumPy where that differs.
+  bool is_inner : 1 = false;     ///< It is a diff whose only use is to be differentiated again.
+  bool is_tame : 1 = false;      ///< It is part of a slope, which is smooth and stays in range.
+  bool is_passive : 1 = false;   ///< Derivatives take it as a constant.
+  bool in_double : 1 = false;    ///< Whatever the precision of the call.
+  bool is_filtered : 1 = false;  ///< It is a Reduce with a Filter.
 
   friend bool operator==(const Flags&, const Flags&) = default;
 };

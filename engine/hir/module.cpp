@@ -26,7 +26,7 @@ Id Module::array(const Buffer& buffer) {
            ErrorKind::Limit);
   }
   std::size_t row = buffers.size();
-  if (buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Axis)
+  if (buffer.kind == Buffer::Kind::Input || buffer.is_of_axis())
     row = given_buffers_.try_emplace({buffer.kind, buffer.which}, row).first->second;
   if (row == buffers.size()) buffers.emplace_back(buffer).rank = buffer.extents.size();
   return add({Op::Array, Row{row}});
@@ -45,12 +45,32 @@ void Module::fail(const Site& site, const Error& error) const {
                   : error.what());
 }
 
-std::vector<std::size_t> Module::bound_by(const Node& reduce) const {
+const Node& Module::as_written(const Node& reduce) const {
   const Node& last = graph[reduce.operands.back()];
-  const Node& written = reduce.operands.size() > 1 && last.op == Op::Reduce ? last : reduce;
+  return reduce.operands.size() > 1 && last.op == Op::Reduce ? last : reduce;
+}
+
+ir::IndexSet Module::binned_set(const Node& reduce) const {
+  const Node& written = as_written(reduce);
+  if (!written.flags.is_filtered) return 0;
+  ir::IndexSet binned = 0;
+  for (const Id bin : graph[written.operands[1]].operands.subspan(1))
+    binned |= ir::only(graph[bin].row());
+  return binned;
+}
+
+std::size_t Module::label_of_index(std::size_t index) {
+  if (const std::optional<std::size_t> axis = space.axis_of(index)) return label(names.axes[*axis]);
+  if (ir::contains(space.dimensions(), index)) return label("a dimension");
+  return label(names.indices[IndexSpace::of_name(index)]);
+}
+
+std::vector<std::size_t> Module::bound_by(const Node& reduce) const {
+  const Node& written = as_written(reduce);
   std::vector<std::size_t> indices;
-  for (const Id id : written.operands.subspan(1)) indices.push_back(graph[id].row());
-  if (!indices.empty()) return indices;
+  for (const Id id : written.operands.subspan(written.written_operands().size()))
+    indices.push_back(graph[id].row());
+  if (written.operands.size() > 1) return indices;
   const ir::IndexSet used = graph[written.operands[0]].type.all();
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
     if (ir::contains((used & space.dimensions()) | space.axes(), index)) indices.push_back(index);

@@ -114,6 +114,7 @@ struct Module {
   Id array(const Buffer& buffer);
   /// Its row of `labels`, which equal names share.
   std::size_t label(std::string_view name);
+  std::size_t label_of_index(std::size_t index);
   [[nodiscard]] frontend::Span span_of_operand(const Node& node, std::size_t i) const {
     return spans[node.site.operands + i];
   }
@@ -129,6 +130,9 @@ struct Module {
   }
   [[noreturn]] void fail(const Site& site, const Error& error) const;
 
+  /// The Reduce of the text that this one takes its indices and its filter from.
+  [[nodiscard]] const Node& as_written(const Node& reduce) const;
+  [[nodiscard]] ir::IndexSet binned_set(const Node& reduce) const;
   /// Of a Reduce, outermost first.
   [[nodiscard]] std::vector<std::size_t> bound_by(const Node& reduce) const;
   [[nodiscard]] ir::IndexSet bound_set(const Node& reduce) const;

@@ -11,14 +11,16 @@ namespace gridjit::hir {
 namespace {
 
 constexpr std::string_view kOpNames =
-    "literal axis position input spacing length draw operator choice call native norm alias "
+    "literal axis position input spacing direction length draw operator choice call native norm "
+    "alias "
     "to_float "
     "numpy_dot rule vector component builtin subscript array store broadcast read : wrap clamp "
-    "search entry if_sorted count for reduce iteration sweep carried loop final diff derivative "
+    "search entry if_sorted count for bin place filter reduce iteration sweep carried loop final "
+    "diff derivative "
     "opaque "
     "is_single threshold seldom varies passed beside";
 constexpr std::string_view kSigns =
-    "or | and & and not < <= > >= == != << + - * * / // % - + not ~ ^";
+    "or | and & and not < <= > >= == != in << + - * * / // % - + not ~ ^";
 
 class Printer {
  public:
@@ -124,6 +126,9 @@ class Printer {
       case Op::Alias:
       case Op::Threshold: return fmt::format("{} {}", op, module_.labels[node.row()]);
       case Op::For: return fmt::format("{} {}", op, module_.labels[node.part()]);
+      case Op::Bin:
+      case Op::Place: return fmt::format("{} {}", op, index_name(node.row()));
+      case Op::Direction:
       case Op::Spacing: return fmt::format("{} {}", op, module_.names.axes[node.row()]);
       case Op::Length:
         return fmt::format("{} {} {}", op, module_.buffers[node.row()].name, node.part());

@@ -26,6 +26,7 @@ struct AxisType {
   bool is_integer = false;
   bool is_uniform = true;
   bool wraps = false;  ///< Whether it is a window that passes an end of a periodic axis.
+  bool is_periodic = false;
 };
 
 struct ResultType {

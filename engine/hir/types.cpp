@@ -46,8 +46,10 @@ int width_of_builtin(const Module& module, const Node& node, int widest) {
   if (function.is_among("diff laplacian")) return std::max(width(0), width(1));
   if (function.name() == "grad") return static_cast<int>(module.space.rank());
   if (function.is_among("cross curl")) return 3;
+  if (function.is_running) return width(0);
   if (indices > 1 && function.numbers_terms()) return indices;
-  return indices > 0 || is_elementwise(function, node.operands.size()) ? widest : Type::kScalar;
+  if (indices > 0) return width(0);
+  return is_elementwise(function, node.operands.size()) ? widest : Type::kScalar;
 }
 
 /// Only its width and its named indices are exact, which is all that is asked before it is
@@ -59,8 +61,10 @@ Type of_builtin(const Module& module, const Node& node, Type type) {
   type.is_constant = false;
   for (const Id id : node.operands) {
     if (module.graph[id].op != Op::For) continue;
-    type.indices = (type.indices & ~ir::only(module.graph[id].row())) | ir::kVarying;
-    type.shape &= ~ir::only(module.graph[id].row());
+    const ir::IndexSet index = ir::only(module.graph[id].row());
+    type.indices =
+        (node.function().is_running ? type.indices | index : type.indices & ~index) | ir::kVarying;
+    type.shape &= ~index;
   }
   return type;
 }
@@ -90,10 +94,12 @@ Type of_broadcast(const Buffer& buffer, bool is_complex) {
 Type of_reduce(const Module& module, const Node& node) {
   const Node& last = module.graph[node.operands.back()];
   if (node.operands.size() > 1 && last.op == Op::Reduce) return last.type;
-  const Type& term = module.graph[node.operands[0]].type;
+  const Type term = joined(module.graph, node.written_operands());
   const ir::IndexSet bound = module.bound_set(node);
-  const ir::IndexSet free = (term.all() & ~bound & ~kDrawn) | ir::kVarying;
-  return {free, free, term.reduced | bound};
+  const bool is_running = node.function().is_running;
+  const ir::IndexSet free = (term.all() & ~bound & ~kDrawn) | ir::kVarying |
+                            module.binned_set(node) | (is_running ? bound : 0);
+  return {free, free, term.reduced | (is_running ? 0 : bound)};
 }
 
 Type of_component(const Graph& graph, const Node& node) {
@@ -182,6 +188,9 @@ Type by_rule(const Module& module, const Node& node) {
               .is_complex = of(0).is_complex,
               .is_active = true};
     case Op::Count:
+    case Op::Bin:
+    case Op::Place:
+    case Op::Filter:
     case Op::IfSorted:
     case Op::Search: return {type.indices, type.shape, type.reduced};
     case Op::Reduce: return of_reduce(module, node);

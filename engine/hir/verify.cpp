@@ -18,7 +18,9 @@ bool takes(const Node& node, std::size_t i, const Node& operand, Level level) {
   if ((node.op == Op::Loop && i > 0 && i % 3 == 0) || (node.op == Op::Final && i == 1))
     return operand.op == Op::Carried;
   if (node.op == Op::For || (node.op == Op::Loop && i == 0)) return operand.op == Op::Count;
-  if (node.op == Op::Reduce && i > 0) return operand.op == Op::For || operand.op == Op::Reduce;
+  if (node.op == Op::Reduce && i > 0)
+    return i == 1 && node.flags.is_filtered ? operand.op == Op::Filter
+                                            : operand.op == Op::For || operand.op == Op::Reduce;
   if (node.op == Op::Component) return operand.op == Op::Reduce || operand.op == Op::Diff;
   if (operand.is_only_subscript())
     return node.op == Op::Subscript || node.op == Op::Read || node.op == Op::Store;

@@ -139,6 +139,11 @@ constexpr auto kTable = std::to_array<Function>({
   Function{"std", "v", "standard deviation, the root of var", Form::Reduction}.reducing(Total::Deviation),
   Function{"logsumexp", "v", "log(sum(exp(v))) without overflow", Form::Reduction}.reducing(Total::LogSumExp),
   Function{"integrate", "f", "integral over axes", Form::Reduction}.reducing(Total::Integral),
+  Function{"cumsum", "v", "sum of the terms up to and including each", Form::Reduction}.reducing(Total::Sum).with(&Function::is_running),
+  Function{"cumprod", "v", "running product", Form::Reduction}.reducing(Total::Product, Fold::Product).with(&Function::is_running),
+  Function{"cummin", "v", "least term so far; passes NaN on", Form::Reduction}.reducing(Total::Extreme, Fold::Least).with(&Function::is_running),
+  Function{"cummax", "v", "greatest term so far; passes NaN on", Form::Reduction}.reducing(Total::Extreme, Fold::Greatest).with(&Function::is_running),
+  Function{"cumintegrate", "f", "integral from the start of an axis to each point", Form::Reduction}.reducing(Total::Integral).with(&Function::is_running),
 
   {"if where ifelse select", "c, a, b", "a where c is true, else b", Form::Choice},
   defined("clamp", "x, lo, hi", "x limited to lo..hi; u[clamp(i+1)] repeats the edge", "minimum(maximum(x, lo), hi)"),

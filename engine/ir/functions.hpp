@@ -83,6 +83,7 @@ struct Function {
   Total total = Total::None;
   Fold fold = Fold::Sum;
   bool skips_nan = false;
+  bool is_running = false;  ///< Whether it keeps its total after each term.
 
   [[nodiscard]] constexpr Function reducing(Total to, Fold by = Fold::Sum) const {
     Function row = *this;

@@ -73,7 +73,9 @@ enum class Op : std::uint8_t {
 
   // A program has these, and its steps do not.
   Element,  ///< At the subscripts that are its operands. The payload is as a Load's, of a read.
-  Reduce,   ///< A fold of its operands. The payload pairs a FoldGroup with a Fold.
+  /// A fold of its first operands. Its reduction's `filter` follows, unless its group takes all
+  /// terms. The payload pairs a FoldGroup with a Fold.
+  Reduce,
   Loop,     ///< See Program::recurrence_of. The payload is a row of Program::loops.
   Project,  ///< Value number `payload` of a Reduce or a Loop.
   Extent,   ///< Of one of the indices of a reduction, which the payload pairs.
@@ -83,6 +85,7 @@ enum class Op : std::uint8_t {
   /// check.
   Checked,
   InPlaceOf,  ///< Its first operand, with the checks of its second instead of its own.
+  Place,      ///< Where its operand, an Element, lies along the dimension `payload`.
 };
 
 constexpr std::uint64_t pair_of(std::size_t high, std::size_t low) { return high << 32U | low; }

@@ -95,6 +95,7 @@ class ProgramPrinter {
       case Op::Parameter:
       case Op::Position:
       case Op::Coordinate:
+      case Op::Place:
       case Op::Project: return fmt::format("{} #{}", op, node.payload);
       default: return std::string(op);
     }
@@ -106,7 +107,7 @@ class ProgramPrinter {
       "multiply divide floor_divide modulo less less_equal equal not_equal and or xor shift_right "
       "select call native repeat carried awaited element reduce loop project extent lowest "
       "is_empty "
-      "checked in_place_of");
+      "checked in_place_of place");
   const std::vector<std::string_view> types_ = words("bool int f32 f64");
   const std::vector<std::string_view> folds_ =
       words("sum product least greatest complex_product first_least pair_sum level_sum");

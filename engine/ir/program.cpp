@@ -56,7 +56,10 @@ NodeId Program::add_loop(const Recurrence& loop, IndexSet bound) {
 NodeId Program::add_total(std::size_t group, Fold fold, std::span<const NodeId> term,
                           IndexSet indices) {
   const std::size_t before = graph.size();
-  const NodeId total = graph.add(Op::Reduce, graph[term[0]].type, term,
+  std::vector operands(term.begin(), term.end());
+  if (!groups[group].takes_all_terms)
+    std::ranges::copy(reductions[groups[group].reduction].filter, std::back_inserter(operands));
+  const NodeId total = graph.add(Op::Reduce, graph[term[0]].type, operands,
                                  pair_of(group, static_cast<std::size_t>(fold)), indices);
   if (graph.size() > before) groups[group].totals.push_back(total);
   return total;

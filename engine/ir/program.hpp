@@ -27,6 +27,10 @@ struct Buffer {
     Input,
     Axis,     ///< Its coordinates. A uniform axis has no memory, and computes them.
     Weights,  ///< What `integrate` weighs an axis by that is not uniform.
+    Ahead,    ///< The part of each such weight that lies past its point.
+    /// Minus infinity and then those of its cells, mirrored if it falls. The last is moved up a
+    /// little, so that it belongs to the last cell.
+    Edges,
     Assigned,
     Grid,  ///< A result that is an expression or a local.
   };
@@ -44,6 +48,9 @@ struct Buffer {
   /// Whether it is such a local that no array enters, as t in `t = t + dt`. The host keeps it, and
   /// kernels get it as they do a scalar input.
   bool is_clock = false;
+
+  /// Whether a call makes it from the axis `which`.
+  [[nodiscard]] bool is_of_axis() const { return kind >= Kind::Axis && kind <= Kind::Edges; }
 };
 
 /// A buffer as it is after a number of assignments to it.
@@ -71,6 +78,9 @@ struct Parameter {
     AxisStep,
     AxisStart,
     AxisStop,
+    AxisSize,   ///< Of its window.
+    Direction,  ///< 1, or -1 if it falls. It must have cells.
+    LastEdge,
     EndWeight,
     // Of the variable `which`. The last two are `at` places into its range.
     Lowest,
@@ -168,6 +178,20 @@ struct Reduction {
   std::set<std::size_t> loop_rows{};  ///< The same and the loops round them, in Program::loops.
   std::size_t size = 0;               ///< The nodes of one term.
   frontend::Span span{};
+  /// If it has one: the truth that a term counts, and then an Int for each of `binned`.
+  std::vector<NodeId> filter{};
+  /// The free indices along which a term counts at just one position, which the filter gives.
+  std::vector<std::size_t> binned{};
+  bool has_wrapping_bins = false;  ///< Whether one is a window in which a position may come twice.
+  bool is_scatter = false;         ///< Whether it is what a scatter adds to its array.
+  /// Whether its one index is free too, and a term counts from its own position on.
+  bool is_running = false;
+
+  [[nodiscard]] IndexSet binned_set() const {
+    IndexSet all = 0;
+    for (const std::size_t index : binned) all |= only(index);
+    return all;
+  }
 };
 
 /// Reduce nodes that one sweep over a reduction computes together, as it does the two parts of a
@@ -176,6 +200,7 @@ struct FoldGroup {
   std::size_t reduction;
   std::vector<NodeId> totals{};
   bool is_check = false;
+  bool takes_all_terms = false;  ///< Whatever its reduction's filter, and even if that is running.
 };
 
 inline Fold fold_of(const Node& reduce) { return static_cast<Fold>(low_of(reduce.payload)); }
@@ -217,6 +242,7 @@ struct Variable {
   std::optional<std::size_t> axis{};
   std::array<Quantity, 2> range{};
   bool is_on_left = false;
+  std::optional<std::size_t> reader{};  ///< Of a running reduction's: the same index outside it.
 
   /// Empty for a dimension that only arrays have.
   [[nodiscard]] std::string written_name() const {

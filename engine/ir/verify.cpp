@@ -33,6 +33,7 @@ bool is_well_typed(const Program& program, const Node& node) {
     case Op::Checked: return type(node.slots[0]) == node.type && all_are(Type::Bool, 1);
     case Op::InPlaceOf:
     case Op::Reduce: return type(node.slots[0]) == node.type;
+    case Op::Place: return program.graph[node.slots[0]].op == Op::Element;
     case Op::Element: return node.arity() == program.reads.at(node.payload / 2).subscripts.size();
     case Op::Project: {
       const Node& whole = program.graph[node.slots[0]];

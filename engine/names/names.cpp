@@ -13,6 +13,7 @@
 #include "engine/names/index_slots.hpp"
 #include "engine/names/input_errors.hpp"
 #include "engine/names/loop_depth.hpp"
+#include "engine/names/scatter_indices.hpp"
 #include "engine/names/statement_order.hpp"
 #include "engine/names/vocabulary.hpp"
 #include "frontend/lexical_context.hpp"
@@ -76,6 +77,7 @@ class Resolver {
     names_.axes.assign(axes_.begin(), axes_.end());
     collect_definitions();
     collect_indices();
+    collect_scatter_indices();
     collect_no_constants();
     note_builtins();
     add_element_indices();
@@ -183,6 +185,42 @@ class Resolver {
     }
   }
 
+  /// Whether it is a += or -= that has a left subscript other than a number, a ':' or an index.
+  [[nodiscard]] bool may_scatter(const Statement& statement) const {
+    const auto is_plain = [&](frontend::ExprId id) {
+      const Expr& expr = syntax_.exprs[id];
+      return expr.kind == ExprKind::Number || expr.kind == ExprKind::Colon ||
+             (expr.kind == ExprKind::Name &&
+              (indices_.contains(text(expr.mark)) || find_axis(text(expr.mark))));
+    };
+    return (statement.update == frontend::Operator::Add ||
+            statement.update == frontend::Operator::Subtract) &&
+           !std::ranges::all_of(std::span(syntax_.exprs[statement.target].children).subspan(1),
+                                is_plain);
+  }
+
+  /// A call may yet give such a name as a scalar, as for the one element in `v[k+1] += u[k]`.
+  void collect_scatter_indices() {
+    const ScatterScope scope{[&](const Expr& expr, std::size_t from) {
+                               return (expr.kind == ExprKind::Call ? functions_ : locals_)
+                                   .nearest(text(expr.mark), from);
+                             },
+                             [&](std::string_view name) {
+                               return !locals_.defines(name) && !arrays_.defines(name) &&
+                                      !declared_.contains(name) &&
+                                      !host_.constants.contains(name) && !is_prefixed(name);
+                             }};
+    for (std::size_t i = 0; i < syntax_.statements.size(); ++i) {
+      if (!may_scatter(syntax_.statements[i])) continue;
+      runtime::checkpoint();
+      for (const std::string_view name : find_scatter_indices(syntax_, i, scope)) {
+        if (indices_.contains(name) || find_axis(name)) continue;
+        bind_index(name);
+        names_.optional_inputs.emplace(name);
+      }
+    }
+  }
+
   /// A number has no elements, and nothing is differentiated by it. So in `e[i]`, `len(e)` and
   /// `diff(f, PI)` the name is an input, though a constant has it too.
   void collect_no_constants() {
@@ -228,8 +266,11 @@ class Resolver {
 
   void add_element_indices() {
     std::size_t rank = 0;
-    for (const Statement& statement : syntax_.statements)
-      rank = std::max(rank, statement.rank.value_or(0));
+    for (const Statement& statement : syntax_.statements) {
+      rank = std::max(rank, may_scatter(statement)
+                                ? syntax_.exprs[statement.target].children.size() - 1
+                                : statement.rank.value_or(0));
+    }
     names_.first_element_index = names_.indices.size();
     for (std::size_t d = 0; d < rank; ++d) bind_index(fmt::format("dimension {}", d));
   }

@@ -68,7 +68,7 @@ struct Names {
   std::vector<std::size_t> loop_depths;
   /// Among the indices too: it runs along a table of interp, if there is one.
   std::size_t table_index = 0;
-  /// The first of the indices with which a loop copies its arrays, one for each dimension.
+  /// The first of the indices over the arrays of a loop or a scatter, one for each dimension.
   std::size_t first_element_index = 0;
   /// By statement: whether it is a Carried of a name that has no value before the loop, or the
   /// Final of such a local.

@@ -70,8 +70,12 @@ class DrawBinder {
       if (node.op == Op::Draw) vary(node.row(), indices);
       if (node.op == Op::Reduce) {
         const bool takes_all = node.operands.size() == 1;
+        // Each term is drawn once, and not anew for each bin. A scatter has no `for` in the text.
+        const ir::IndexSet binned = module_.binned_set(node);
+        const bool scatters = (binned & module_.space.named()) != 0;
         indices =
-            (takes_all ? 0 : indices) | (module_.bound_set(node) & module_.space.dimensions());
+            (takes_all ? 0 : indices & ~binned) |
+            (module_.bound_set(node) & (scatters ? ~ir::IndexSet{0} : module_.space.dimensions()));
       }
       for (const Id operand : node.written_operands()) pending.emplace_back(operand, indices);
     }

@@ -106,7 +106,9 @@ class IndexBinder {
     if (!subscript.affine || (!is_constant && subscript.kind != Kind::Plain)) {
       module_.source.fail(
           ErrorKind::Type, subscript.span,
-          "a left subscript is an index or a constant; shift the right side instead");
+          "only += and -= take a computed left subscript, since several terms may have one "
+          "element; "
+          "for '=', write an index or a constant, and shift the right side instead");
     }
     require_whole(subscript);
     ir::Affine affine = *subscript.affine;
@@ -149,8 +151,13 @@ class IndexBinder {
     if (seen_.insert(at).second) pending_.push_back(at);
   }
 
+  [[nodiscard]] bool is_scatter(const hir::Node& reduce) const {
+    return (module_.binned_set(reduce) & space_.named()) != 0;
+  }
+
   /// Whether its operand `i` is needed only where a condition holds.
   [[nodiscard]] bool is_guarded(const hir::Node& node, std::size_t i) const {
+    if (node.op == hir::Op::Reduce) return i == 0 && node.flags.is_filtered && !is_scatter(node);
     if (node.op == hir::Op::Loop) {
       return i > 2 && i % 3 == 2 &&
              (module_.graph[node.operands[0]].type.all() != 0 ||
@@ -165,15 +172,36 @@ class IndexBinder {
     if (const auto element = expansion_.elements.find(at.node);
         element != expansion_.elements.end())
       note_read(element->second, at);
+    // Its Bins are part of its condition, which may guard them.
+    if (node.op == hir::Op::Filter && module_.graph[node.operands.back()].op != hir::Op::Place) {
+      visit(node.operands[0], at);
+      return;
+    }
+    if (node.op == hir::Op::Place) {
+      // Nothing is read there, and a subscript that is out of bounds must not narrow its indices.
+      note_read(expansion_.elements.at(node.operands[0]), {{}, at.scope, ~ir::IndexSet{0}, true});
+      sites_.pop_back();
+      visit_operands(module_.graph[node.operands[0]], at);
+      return;
+    }
     if (node.op == hir::Op::Reduce) {
       const std::size_t id = expansion_.reductions.at(at.node);
       const ir::Reduction& reduction = program_.reductions[id];
+      // Outside it, the index runs over the same arrays, and cumintegrate reads its term there.
+      if (reduction.is_running) {
+        for (const ir::NodeId weight : reduction.weights) note_read(weight, at);
+        visit_operands(node, at);
+      }
       const std::size_t scope = enter(at.scope, id);
       if (at.guarded == 0) program_.scopes[scope].is_guarded = false;
       at = {{}, scope, at.guarded & ~reduction.bound, true};
       for (const ir::NodeId weight : reduction.weights) note_read(weight, at);
     }
-    // The last first, so that uses come in the order written.
+    visit_operands(node, at);
+  }
+
+  /// The last first, so that uses come in the order written.
+  void visit_operands(const hir::Node& node, const Visit& at) {
     const std::span<const hir::Id> operands = node.written_operands();
     for (std::size_t i = operands.size(); i-- > 0;)
       visit(
@@ -197,6 +225,10 @@ class IndexBinder {
       if (index.range) {
         variable.kind = ir::Variable::Kind::Counted;
         variable.range = *index.range;
+      }
+      if (reduction.is_running) {
+        variable.reader = program_.find_variable(parent, index.index);
+        if (!variable.reader) refuse_stray(index.index, {}, reduction.span);
       }
       scope.variables.push_back(program_.variables.size());
       program_.variables.push_back(variable);
@@ -240,7 +272,7 @@ class IndexBinder {
     if (!ir::is_subset(ir::first_indices(buffer.rank), space_.dimensions()))
       module_.source.fail(ErrorKind::Limit, span,
                           "there are too many indices and dimensions; the limit is 62");
-    if (is_grid() || buffer.kind == ir::Buffer::Kind::Weights) return;
+    if (is_grid() || buffer.is_of_axis()) return;
     ir::IndexSet unreduced = ir::first_indices(buffer.rank);
     for (std::size_t scope = at.scope; scope != assignment_.scope;
          scope = program_.scopes[scope].parent.value_or(0))

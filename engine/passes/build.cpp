@@ -286,7 +286,8 @@ class HirBuilder {
     const ir::Function* builtin = frame.builtin(frame.next());
     const bool is_elementwise =
         builtin != nullptr ? hir::is_elementwise(*builtin, expr.children.size())
-                           : expr.kind != ExprKind::Vector && expr.kind != ExprKind::Subscript;
+                           : expr.kind != ExprKind::Vector && expr.kind != ExprKind::Subscript &&
+                                 expr.kind != ExprKind::Filter;
     const Id value = make(frame, operands);
     // rand() < p ? trial : old takes one of the vectors whole.
     const bool chooses =
@@ -323,6 +324,7 @@ class HirBuilder {
         note_spans(frame, expr.children);
         return b_.add(Op::Subscript, {}, operands);
       case ExprKind::Colon: return b_.add(Op::Colon);
+      case ExprKind::Filter: return b_.add(Op::Filter, {}, operands);
       default: return reduced_index(expr, binding, frame);
     }
   }
@@ -534,7 +536,9 @@ class HirBuilder {
     std::vector<ExprId> written = target.children;
     written.insert(written.begin() + 1, statement.root);
     note_spans(frame, written);
-    array = b_.add(Op::Store, Row{buffer}, with_subscripts({array, value}));
+    const bool adds = statement.update == frontend::Operator::Add ||
+                      statement.update == frontend::Operator::Subtract;
+    array = b_.add(Op::Store, Row{buffer, adds ? 1U : 0U}, with_subscripts({array, value}));
     module_.statements.push_back(array);
     note_meeting({array, right, 0, module_.draws.size()});
     return whole_array(array, statement);

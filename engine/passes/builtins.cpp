@@ -7,6 +7,7 @@
 
 #include "engine/names/advice.hpp"
 #include "engine/names/vocabulary.hpp"
+#include "engine/passes/filters.hpp"
 #include "frontend/limits.hpp"
 #include "frontend/unicode.hpp"
 
@@ -81,7 +82,7 @@ std::size_t constant_position(Constants& constants, Id given, std::size_t count,
 Id Builtins::call(const hir::Node& node) {
   const auto [row, spelling] = std::get<hir::Callee>(node.attribute);
   const ir::Function& function = *row;
-  const auto is_index = [&](Id id) { return b_[id].op == Op::For; };
+  const auto is_index = [&](Id id) { return b_[id].op == Op::For || b_[id].op == Op::Filter; };
   const std::span<const Id> indices(std::ranges::find_if(node.operands, is_index),
                                     node.operands.end());
   const std::span<const Id> arguments = node.operands.first(node.operands.size() - indices.size());
@@ -151,6 +152,18 @@ Id Builtins::reduce(const ir::Function& function, Id term, std::span<const Id> i
   if (function.measures_spread() && b_.type(term).is_complex)
     return complex_spread(function, term, indices);
   std::vector operands{term};
+  if (!indices.empty() && b_[indices.back()].op == Op::Filter) {
+    const std::span<const Id> parts = b_[indices.back()].operands;
+    // As a choice, it has all the rules for derivatives at a tie.
+    if (b_.module.names.has_derivatives && function.name() == "sum" && parts.size() == 1) {
+      term = operands[0] = for_each_component(
+          b_, {&term, 1}, [&](auto in) { return b_.select(parts[0], in[0], b_.whole(0)); });
+    } else {
+      operands.push_back(indices.back());
+    }
+    indices = indices.first(indices.size() - 1);
+  }
+  has_totals_along_axes_ = has_totals_along_axes_ || function.is_running || operands.size() > 1;
   operands.insert(operands.end(), indices.begin(), indices.end());
   const Id all = b_.add(Op::Reduce, hir::Callee{&function}, operands);
   const bool lists_positions = function.numbers_terms() && indices.size() > 1;
@@ -246,7 +259,15 @@ Id Builtins::call_fold(const ir::Function& function, std::span<const Id> argumen
 /// For the reductions that are no folds.
 Id Builtins::reduce_vector(const ir::Function& function, Id v) {
   if (function.total == Total::Integral)
-    refuse("integrate of a vector needs 'for', and then acts on each component");
+    refuse(fmt::format("{} of a vector needs 'for', and then acts on each component",
+                       function.name()));
+  if (function.is_running) {
+    std::vector<Id> totals = terms_of(v);
+    for (std::size_t k = 1; k < totals.size(); ++k)
+      totals[k] =
+          fold(*ir::find_function(function.name().substr(3)), std::span(totals).subspan(k - 1, 2));
+    return b_.vector(totals);
+  }
   const auto sum_of = [&](std::string_view formula) {
     std::vector<Id> terms = terms_of(v);
     for (Id& term : terms) term = b_.expand(formula, "x", {&term, 1});
@@ -370,6 +391,7 @@ Id Builtins::extent(std::span<const Id> arguments) {
 }
 
 Id Builtins::diff(Id f, Id variable, std::optional<Id> whole, bool is_inner) {
+  if (has_totals_along_axes_) refuse_derivative_along_totals(b_.module, f, variable);
   const hir::Builder::With flagged(b_, {.is_inner = is_inner});
   const Id all =
       whole ? b_.add(Op::Diff, {}, {f, variable, *whole}) : b_.add(Op::Diff, {}, {f, variable});

@@ -92,6 +92,7 @@ class Builtins {
 
   hir::Builder& b_;
   Constants& constants_;
+  bool has_totals_along_axes_ = false;  ///< Whether there may be bins or running reductions so far.
 };
 
 /// For an argument that has an `index` which its `function` reduces over.

@@ -31,7 +31,8 @@ ir::Program compile(const frontend::Syntax& syntax, const names::Names& names,
   expand_vectors(module);
   infer_types(module);  // Each component now has a type of its own.
   after("expand_vectors", module, hir::Level::Scalar);
-  bind_draws(module);  // On scalars, so that a component which is dropped has no say.
+  lower_scatters(module);  // It needs the exact indices of each part, and draws vary along them.
+  bind_draws(module);      // On scalars, so that a component which is dropped has no say.
   after("bind_draws", module, hir::Level::Scalar);
   analyse_array_loops(module);  // A derivative must not lose its way back round a loop.
   differentiate(module);  // The rules need whole complex calls, and locals that are not merged.

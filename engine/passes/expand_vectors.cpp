@@ -8,6 +8,7 @@
 
 #include "engine/hir/traversal.hpp"
 #include "engine/passes/builtins.hpp"
+#include "engine/passes/filters.hpp"
 #include "engine/passes/passes.hpp"
 
 namespace gridjit::passes {
@@ -41,6 +42,7 @@ class VectorExpander {
       case Op::Native: check_native(node); [[fallthrough]];
       case Op::Operator:
       case Op::Choice:
+        if (node.is(frontend::Operator::In)) return bin(b_, in[0], in[1]);
         if (node.is(frontend::Operator::TimesSign) && is_vector(in[0]) && is_vector(in[1])) {
           hir::refuse(
               "between vectors this sign has several readings; write cross(u, v), dot(u, v), or "
@@ -59,6 +61,7 @@ class VectorExpander {
         return for_each_component(b_, in, [&](auto value) {
           return b_.add(Op::Alias, hir::Row{node.row(), k++}, value);
         });
+      case Op::Filter: return filter(b_, in[0]);
       case Op::Draw: return draw(node);
       case Op::Subscript: return subscript(node);
       case Op::Store: check_store(node); break;

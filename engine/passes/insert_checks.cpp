@@ -5,6 +5,7 @@
 // a statement's error value runs before its real kernel, which is why that kernel never traps.
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <unordered_set>
 
 #include "engine/ir/intervals.hpp"
@@ -181,15 +182,33 @@ class CheckInserter {
   Errors of_reduction(const ir::Node& node) {
     const std::size_t id = program_.reduction_of(node);
     Errors errors = among(bounds_of(node));
-    const Errors of_term = among(node.slots);
-    if (of_term.empty() && !may_be_empty_.contains(id)) return errors;
-    NodeId total = whole(0);
-    if (!of_term.empty()) {
-      const auto [group, is_new] = groups_.try_emplace({id, of_term}, program_.groups.size());
-      if (is_new) program_.groups.push_back({.reduction = id, .is_check = true});
-      total = program_.add_total(group->second, ir::Fold::Greatest, std::array{worst(of_term)},
-                                 node.indices);
+    const ir::Reduction& reduction = program_.reductions[id];
+    const std::size_t width = ir::width_of(ir::fold_of(node));
+    Errors of_term = among(node.operands().first(width));
+    const auto greatest = [&](const Errors& of_each, bool takes_all_terms) {
+      const auto [group, is_new] =
+          groups_.try_emplace({id, of_each, takes_all_terms}, program_.groups.size());
+      if (is_new)
+        program_.groups.push_back(
+            {.reduction = id, .is_check = true, .takes_all_terms = takes_all_terms});
+      return program_.add_total(group->second, ir::Fold::Greatest, std::array{worst(of_each)},
+                                node.indices);
+    };
+    if (node.arity() > width) {
+      // Only the filter can tell a term the position of its bin.
+      const auto uses_bin = [&](NodeId error) {
+        return (graph_[error].indices & reduction.binned_set()) != 0;
+      };
+      if (std::ranges::any_of(of_term, uses_bin))
+        errors.insert(greatest(std::exchange(of_term, {}), false));
+      const NodeId condition = node.slots[width];
+      if (!of_term.empty() && !reduction.is_scatter)
+        of_term = {select(condition, worst(of_term), whole(0))};
+      of_term.merge(
+          among(node.operands().subspan(width, reduction.is_scatter ? std::dynamic_extent : 1)));
     }
+    if (of_term.empty() && !may_be_empty_.contains(id)) return errors;
+    const NodeId total = of_term.empty() ? whole(0) : greatest(of_term, true);
     const std::int64_t if_empty =
         may_be_empty_.contains(id) ? Code::kFirstEmpty + static_cast<std::int64_t>(id) : 0;
     errors.insert(select(graph_.add(Op::IsEmpty, ir::Type::Bool, {}, id, node.indices),
@@ -242,7 +261,7 @@ class CheckInserter {
   const ir::Assignment& assignment_;
   std::set<std::size_t> may_be_empty_;  ///< The reductions that no call can check beforehand.
   std::unordered_map<NodeId, Errors> errors_;
-  std::map<std::pair<std::size_t, Errors>, std::size_t> groups_;
+  std::map<std::tuple<std::size_t, Errors, bool>, std::size_t> groups_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace gridjit::passes {
 void build(hir::Module& module, const frontend::Syntax& syntax);
 void infer_types(hir::Module& module);
 void expand_vectors(hir::Module& module);
+void lower_scatters(hir::Module& module);
 void bind_draws(hir::Module& module);
 void analyse_array_loops(hir::Module& module);
 void differentiate(hir::Module& module);

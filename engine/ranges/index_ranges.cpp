@@ -65,7 +65,7 @@ class RangeInference {
     for (const Use* use : uses_) {
       if (narrows(*use) && use->affine.terms.size() == 1) narrow(*use, use->affine.terms[0]);
     }
-    while (learn(true) || learn(false)) {
+    while (learn(true) || learn(false) || link_running()) {
     }
     std::vector<std::int64_t> lengths;
     lengths.reserve(states_.size());
@@ -79,6 +79,7 @@ class RangeInference {
       if (gives_extent(*use) && !stencil_width(*use)) refuse_shape_of_interior(*use);
     }
     for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
+      require_totals_at_reader(v);
       const State& found = state(v);
       lengths.push_back(
           found.length.value_or(std::max(positions(v).end, found.shortest.value_or(0))));
@@ -359,6 +360,32 @@ class RangeInference {
       }
     }
     return !lessons.empty();
+  }
+
+  /// The index of a running reduction and the same index outside it tell each other their ranges.
+  bool link_running() {
+    bool has_learnt = false;
+    for (std::size_t v = first_; v < first_ + states_.size(); ++v) {
+      const std::optional<std::size_t> reader = program_.variables[v].reader;
+      if (!reader || state(v).is_known == state(*reader).is_known) continue;
+      if (state(v).is_known) {
+        positions(*reader) = positions(v);
+      } else {
+        positions(v) = {0, std::max<std::int64_t>(positions(*reader).end, 0)};
+      }
+      has_learnt = state(v).is_known = state(*reader).is_known = true;
+    }
+    return has_learnt;
+  }
+
+  void require_totals_at_reader(std::size_t v) {
+    const Variable& variable = program_.variables[v];
+    if (!variable.reader || positions(v).covers(positions(*variable.reader))) return;
+    const Window wanted = positions(*variable.reader);
+    givens_.text.fail(ErrorKind::Extent, variable.span,
+                      fmt::format("{} has totals for {} in {}:{}, but is needed in {}:{}",
+                                  givens_.text.excerpt(variable.span), variable.name,
+                                  positions(v).begin, positions(v).end, wanted.begin, wanted.end));
   }
 
   [[noreturn]] void refuse_unknown(const Variable& variable) const {

@@ -134,7 +134,7 @@ void check_bare_arrays(const ir::Program& program, const ir::Assignment& assignm
        ++s) {
     const ir::Reduction& reduction = program.reductions[program.scopes[s].reduction];
     if (reduction.must_not_repeat && reduction.repeated != 0) checker.check_count(reduction);
-    if (reduction.takes_all) continue;
+    if (reduction.takes_all || reduction.is_scatter) continue;
     for (const std::size_t read : reduction.term.bare_reads)
       checker.check_beside_reduced_axes(read, reduction);
   }

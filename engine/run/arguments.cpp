@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/ir/interpreter.hpp"
+#include "engine/run/axis_tables.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace gridjit::run {
@@ -176,6 +177,9 @@ ir::Bits given_value(const ir::Parameter& parameter, const Axes& axes,
     case ParameterKind::AxisStep: return bits_of(axis.step);
     case ParameterKind::AxisStart: return bits_of(axis.start);
     case ParameterKind::AxisStop: return bits_of(axis.stop);
+    case ParameterKind::AxisSize: return bits_of(axis.size);
+    case ParameterKind::Direction: return bits_of(direction_of(axes[parameter.which]));
+    case ParameterKind::LastEdge: return bits_of(last_edge_of(axis));
     case ParameterKind::EndWeight: return bits_of(axis.end_weight());
     default: break;
   }

@@ -56,7 +56,7 @@ struct AxisDefinition {
   double start = 0;
   /// The position whose coordinate is `stop`, whatever the rule would round to.
   std::int64_t last = kNever;
-  double stop = 0;
+  double stop = 0;  ///< Of cells, the last edge.
   /// Replaces the rule on an axis that is not uniform.
   std::shared_ptr<const AxisTable> table{};
   std::optional<double> spacing{};  ///< Of the rule.

@@ -50,16 +50,25 @@ struct Sink {
 struct Sequel {
   enum class Kind : std::uint8_t {
     None,
-    Scatter,  ///< Folds each term into the cell that its key names.
-    Scan,     ///< Folds the terms along the last index, and keeps the total at each.
+    /// Folds each term into a cell. The outputs are one *deposit* or more, each of which is a key
+    /// and then a value for each plane. A key is an Int, which numbers a cell or else is -1.
+    Scatter,
+    Scan,  ///< Folds the terms along the last index, and keeps the total at each.
   };
 
   Kind kind = Kind::None;
   std::vector<Sink> folds{};  ///< Their `first` counts among the planes of totals.
-  /// Of a scatter: what one point gives. Each has a key, and then a value for each plane. A key is
-  /// an Int, which numbers a cell or else is -1. Those that are not uniform are outputs.
-  std::vector<std::vector<ir::NodeId>> deposits{};
 };
+
+inline constexpr std::int64_t kScanBlock = 1024;
+
+/// Every back end scans in one order, and so has the same bits. It scans each block of so many
+/// terms by itself, then the last totals of the blocks, and then puts each of those before the rest
+/// of the next block. A product of reals goes term by term, since that of a block could overflow.
+inline std::int64_t scan_block(Fold fold) {
+  const bool multiplies = fold.op == ir::Fold::Product || fold.op == ir::Fold::ComplexProduct;
+  return multiplies && ir::is_real(fold.type) ? 1 : kScanBlock;
+}
 
 struct Step {
   ir::Graph graph;

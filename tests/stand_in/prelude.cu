@@ -38,6 +38,9 @@ static inline double __longlong_as_double(long long bits) { return __builtin_bit
 ROUNDED(add, +) ROUNDED(sub, -) ROUNDED(mul, *) ROUNDED(div, /)
 // Threads take turns, so nothing more is needed.
 template <class T> static inline T atomicAdd(T* total, T term) { return (*total += term) - term; }
+template <class T> static inline T atomicExch(T* word, T value) { const T old = *word; *word = value; return old; }
+template <class T> static inline T atomicMax(T* word, T value) { return atomicExch(word, *word < value ? value : *word); }
+template <class T> static inline T atomicCAS(T* word, T seen, T value) { return atomicExch(word, *word == seen ? value : *word); }
 static inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 
 static inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }

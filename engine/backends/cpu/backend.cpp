@@ -13,8 +13,11 @@
 #include "engine/backends/cpu/dots.hpp"
 #include "engine/backends/cpu/kernel_choice.hpp"
 #include "engine/backends/cpu/module.hpp"
+#include "engine/backends/cpu/scan.hpp"
+#include "engine/backends/cpu/scatter.hpp"
 #include "engine/backends/cpu/staged.hpp"
 #include "engine/backends/reference/executable.hpp"
+#include "engine/step/slabs.hpp"
 #include "frontend/unicode.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/host_memory.hpp"
@@ -76,6 +79,20 @@ const runtime::CpuTarget& target_to_list(std::string_view arch, const Toolchain&
   return toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::best_cpu_target();
 }
 
+std::unique_ptr<step::Executable> compile_kernel(const step::Step& step, const step::Work& work,
+                                                 const Toolchain& toolchain) {
+  if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
+  const runtime::CpuTarget& target = *toolchain.cpu_target;
+  const KernelChoice choice = choose_kernel(step, work, target);
+  if (const auto* tile = std::get_if<RegisterTile>(&choice))
+    return compile_contraction(step, *tile, target, *toolchain.modules);
+  if (const auto* shape = std::get_if<DotShape>(&choice))
+    return compile_dots(step, *shape, target, *toolchain.modules);
+  if (const auto* shape = std::get_if<CellShape>(&choice))
+    return compile_cells(step, *shape, target, *toolchain.modules);
+  return compile_stages(step, work, target, *toolchain.modules);
+}
+
 class CpuBackend : public backends::Backend {
  public:
   [[nodiscard]] bool has_streams() const override { return false; }
@@ -103,16 +120,13 @@ class CpuBackend : public backends::Backend {
   [[nodiscard]] std::unique_ptr<step::Executable> compile(
       const step::Step& step, const step::Work& work, Device /*device*/,
       const Toolchain& toolchain) const override {
-    if (toolchain.cpu_target == nullptr || step.rank == 0) return reference::make_executable(step);
-    const runtime::CpuTarget& target = *toolchain.cpu_target;
-    const KernelChoice choice = choose_kernel(step, work, target);
-    if (const auto* tile = std::get_if<RegisterTile>(&choice))
-      return compile_contraction(step, *tile, target, *toolchain.modules);
-    if (const auto* shape = std::get_if<DotShape>(&choice))
-      return compile_dots(step, *shape, target, *toolchain.modules);
-    if (const auto* shape = std::get_if<CellShape>(&choice))
-      return compile_cells(step, *shape, target, *toolchain.modules);
-    return compile_stages(step, work, target, *toolchain.modules);
+    if (step.scatters()) {
+      return make_scatter(
+          step,
+          compile_kernel(step, step::first_terms(step, work, points_to_scatter(step)), toolchain));
+    }
+    std::unique_ptr<step::Executable> kernel = compile_kernel(step, work, toolchain);
+    return step.scans() ? make_scan(step, std::move(kernel)) : std::move(kernel);
   }
 
   [[nodiscard]] bool has_listing(Listing listing) const override {
@@ -127,6 +141,15 @@ class CpuBackend : public backends::Backend {
     const bool is_plan = listing == Listing::Plan;
     const CodeFormat format = listing == Listing::Llvm ? CodeFormat::Source : CodeFormat::Assembly;
     const step::Step& step = plan.step;
+    if (step.scatters()) {
+      const step::Work terms = step::first_terms(step, plan.work, points_to_scatter(step));
+      if (!is_plan) return emit_module(KernelSpec(step, target, plan_layout(step, terms)), format);
+      return describe_tiles({step, terms, plan.order, plan.index_names, plan.load_names}, target) +
+             fmt::format(
+                 "  for each such slab, in {}\n",
+                 backends::counted(static_cast<std::size_t>(count_scatter_chunks(step, plan.work)),
+                                   "chunk"));
+    }
     const KernelChoice choice = choose_kernel(step, plan.work, target);
     if (const auto* tile = std::get_if<RegisterTile>(&choice)) {
       const ContractionSpec spec(step, target, *tile);

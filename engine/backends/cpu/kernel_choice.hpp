@@ -17,6 +17,7 @@ using KernelChoice = std::variant<InStages, RegisterTile, DotShape, CellShape>;
 
 inline KernelChoice choose_kernel(const step::Step& step, const step::Work& work,
                                   const runtime::CpuTarget& target) {
+  if (!step.sequel.folds.empty()) return InStages{};
   if (const std::optional<RegisterTile> tile = choose_register_tile(step, work, target))
     return *tile;
   if (const std::optional<DotShape> shape = choose_dot_shape(step, work, target)) return *shape;

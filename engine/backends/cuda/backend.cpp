@@ -13,6 +13,8 @@
 #include "engine/backends/cuda/describe.hpp"
 #include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/launch_grid.hpp"
+#include "engine/backends/cuda/sequels.hpp"
+#include "engine/step/slabs.hpp"
 #include "frontend/unicode.hpp"
 #include "runtime/cuda_pool.hpp"
 #include "runtime/digest.hpp"
@@ -99,6 +101,24 @@ ListedGpu gpu_to_list(std::string_view arch) {
                           frontend::abridged(arch)));
 }
 
+std::shared_ptr<const CudaModule> load_kernel(const KernelSource& source, bool allows_fma,
+                                              const CudaDevice& device,
+                                              runtime::ModuleCache& modules) {
+  const Nvrtc& nvrtc = Nvrtc::choose(device.arch, device.driver.version);
+  const std::string identity =
+      fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
+  const auto compile = [&] {
+    return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, allows_fma);
+  };
+  const auto load = [&](const std::string& image) {
+    if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
+      runtime::dump(folder, source.name + ".cu", source.text);
+    }
+    return std::make_unique<CudaModule>(device, image, source.name);
+  };
+  return modules.get<CudaModule>({identity, std::to_string(device.ordinal), compile}, load);
+}
+
 class CudaExecutable : public step::Executable {
  public:
   CudaExecutable(const step::Step& step, Layout layout, const CudaDevice& device,
@@ -108,20 +128,7 @@ class CudaExecutable : public step::Executable {
         placement_(place_nodes(step, layout_)),
         device_(device),
         pool_(runtime::CudaPool::of(device)) {
-    const KernelSource source = emit_source(step, layout_, placement_);
-    const Nvrtc& nvrtc = Nvrtc::choose(device.arch, device.driver.version);
-    const std::string identity =
-        fmt::format("{} sm_{}\n{}", nvrtc.description(), device.arch, source.text);
-    const auto compile = [&] {
-      return nvrtc.compile(source.text, device.arch, Nvrtc::Output::Image, step.allows_fma);
-    };
-    const auto load = [&](const std::string& image) {
-      if (const std::filesystem::path folder = runtime::dump_directory(); !folder.empty()) {
-        runtime::dump(folder, source.name + ".cu", source.text);
-      }
-      return std::make_unique<CudaModule>(device, image, source.name);
-    };
-    module_ = modules.get<CudaModule>({identity, std::to_string(device.ordinal), compile}, load);
+    module_ = load_kernel(emit_source(step, layout_, placement_), step.allows_fma, device, modules);
     for (const ir::NodeId id : step.graph.ids()) {
       if (step.graph[id].op == ir::Op::Coordinate) coordinates_ |= step.graph[id].indices;
     }
@@ -274,8 +281,14 @@ class CudaBackend : public backends::Backend {
   [[nodiscard]] std::unique_ptr<step::Executable> compile(
       const step::Step& step, const step::Work& work, Device device,
       const Toolchain& toolchain) const override {
-    return std::make_unique<CudaExecutable>(step, plan_layout(step, work),
-                                            CudaDevice::get(device.index()), *toolchain.modules);
+    const CudaDevice& gpu = CudaDevice::get(device.index());
+    const auto compile = [&step, &gpu, modules = toolchain.modules](const step::Work& terms) {
+      return std::make_unique<CudaExecutable>(step, plan_layout(step, terms), gpu, *modules);
+    };
+    if (step.sequel.folds.empty()) return compile(work);
+    return make_sequel(step, work, gpu, compile, [&](const KernelSource& source) {
+      return load_kernel(source, false, gpu, *toolchain.modules);
+    });
   }
 
   [[nodiscard]] bool has_listing(Listing listing) const override {
@@ -288,14 +301,25 @@ class CudaBackend : public backends::Backend {
                                  const Toolchain& /*toolchain*/,
                                  std::string_view arch) const override {
     const ListedGpu gpu = gpu_to_list(arch);
-    const Layout layout = plan_layout(plan.step, plan.work);
-    const Placement placement = place_nodes(plan.step, layout);
-    if (listing == Listing::Plan) return describe_launches(plan, layout, placement, gpu.speed);
-    std::string source = emit_source(plan.step, layout, placement).text;
-    if (listing == Listing::Cuda) return source;
-    const auto output = listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report;
-    return Nvrtc::choose(gpu.arch, std::nullopt)
-        .compile(source, gpu.arch, output, plan.step.allows_fma);
+    const step::Step& step = plan.step;
+    const step::Work work =
+        step.scatters() ? step::first_terms(step, plan.work, points_to_scatter(step)) : plan.work;
+    const Layout layout = plan_layout(step, work);
+    const Placement placement = place_nodes(step, layout);
+    if (listing == Listing::Plan) {
+      return describe_launches({step, work, plan.order, plan.index_names, plan.load_names}, layout,
+                               placement, gpu.speed);
+    }
+    const auto show = [&](const KernelSource& source, bool allows_fma) {
+      if (listing == Listing::Cuda) return source.text;
+      const auto output = listing == Listing::Ptx ? Nvrtc::Output::Ptx : Nvrtc::Output::Report;
+      return Nvrtc::choose(gpu.arch, std::nullopt)
+          .compile(source.text, gpu.arch, output, allows_fma);
+    };
+    std::string text = show(emit_source(step, layout, placement), step.allows_fma);
+    for (const step::Sink& sink : step.sequel.folds)
+      text += "\n" + show(emit_sequel(step.sequel.kind, sink.fold()), false);
+    return text;
   }
 };
 

@@ -135,6 +135,12 @@ std::string Expressions::name(ir::NodeId id) const {
   return fmt::format("{}v{}", node.indices == 0 ? "a." : "", number(id));
 }
 
+std::string Expressions::stored(std::size_t output) const {
+  const ir::NodeId id = step_.outputs[output];
+  const bool is_word = !step_.sequel.folds.empty() && step_.graph[id].type == ir::Type::Int;
+  return is_word ? fmt::format("__longlong_as_double({})", name(id)) : "(Element)" + name(id);
+}
+
 std::string Expressions::helpers() const {
   std::string text = routines_.text();
   for (const auto& [function, definition] : helpers_) text += "\n" + definition;

@@ -33,6 +33,8 @@ class Expressions {
 
   /// A literal, a member of the arguments `a`, or the local variable that holds the node.
   [[nodiscard]] std::string name(ir::NodeId id) const;
+  /// An output, as an `Element`. The integers among the terms of a sequel pass as their bits.
+  [[nodiscard]] std::string stored(std::size_t output) const;
   /// Where the element of a Load begins. It uses `i0`, `i1` and so on, the indices of the loops.
   [[nodiscard]] std::string address(const ir::Node& load) const;
   /// The read of a `type` there.

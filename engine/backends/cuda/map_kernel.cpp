@@ -175,7 +175,7 @@ class MapWriter {
     }
     w_.lines(points.lines);
     for (std::size_t c = 0; c < components; ++c) {
-      w_.line("result[lane][{}] = (Element){};", c, spelling_.name(step_.outputs[c]));
+      w_.line("result[lane][{}] = {};", c, spelling_.stored(c));
     }
     w_.close();
     write_stores(components);

@@ -56,7 +56,7 @@ std::string write_transpose(const step::Step& step, const Layout& layout, const 
     w.line("const {} v{} = {};", type_of(id), number(id), staged(id));
   w.lines(spelling.define_with_branches(tiling.inner, tiling.roots));
   for (std::size_t c = 0; c < step.outputs.size(); ++c)
-    w.line("result[turn][{}] = (Element){};", c, spelling.name(step.outputs[c]));
+    w.line("result[turn][{}] = {};", c, spelling.stored(c));
   w.close();
   open_tile_turns(layout, tiling, "column", "row", w);
   w.line("if (row != first_row + own_row || column != first_column + own_column) continue;");

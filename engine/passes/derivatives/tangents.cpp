@@ -252,6 +252,11 @@ Tangents::Tangent Tangents::of_reduction(const Active& entry) {
                     function.name()));
   }
   const Id slope = settled(term, Destination::Term);
+  if (function.total == ir::Total::Extreme && function.is_running)
+    hir::refuse(
+        fmt::format("{} has no derivative here; write min or max with a filter, as in max(u[j] for "
+                    "j if j <= i)",
+                    function.name()));
   if (function.total == ir::Total::Extreme) return of_extreme(entry, slope);
   if (function.measures_spread()) return of_spread(entry, slope);
   if (function.total == ir::Total::LogSumExp) return of_log_sum_exp(entry, slope);

@@ -16,6 +16,7 @@
 #include <fmt/format.h>
 
 #include "engine/hir/traversal.hpp"
+#include "engine/passes/numbers/bins.hpp"
 #include "engine/passes/numbers/complex_forms.hpp"
 #include "engine/passes/numbers/counts.hpp"
 #include "engine/passes/numbers/ingredients.hpp"
@@ -94,6 +95,8 @@ class Expander {
       case Op::Input: return input(node.row());
       case Op::Spacing:
         return out.parameter(ir::Type::F64, {ir::Parameter::Kind::Spacing, node.row()});
+      case Op::Direction:
+        return out.parameter(ir::Type::F64, {ir::Parameter::Kind::Direction, node.row()});
       case Op::Length:
         if (!node.flags.in_function)
           out.program.extent_lookups.push_back({node.row(), node.part(), node.site.span});
@@ -130,6 +133,12 @@ class Expander {
         out.program.tables.push_back(node.site.span);
         return Scalar{math_.integers.checked(in(0).real.node, in(1).real.node, ir::kUnsortedTable)};
       case Op::Count: return Scalar{expand_count(out, node)};
+      case Op::Bin: return expand_bin(out, id);
+      case Op::Place: {
+        const std::array element{out.elements.at(node.operands[0])};
+        out.keys[id] = out.program.graph.add(ir::Op::Place, ir::Type::Int, element, node.part());
+        return {};
+      }
       case Op::Reduce: totals_[id] = expand_reduction(out, reads_, id); return {};
       case Op::Iteration: return loops_.iteration(node);
       case Op::Sweep: {

@@ -4,11 +4,11 @@
 
 namespace gridjit::passes {
 
-ir::Ingredients ingredients_of(const ProgramBuilder& out, hir::Id value) {
+ir::Ingredients ingredients_of(const ProgramBuilder& out, std::span<const hir::Id> values) {
   using hir::Op;
   const ir::Program& program = out.program;
   ir::Ingredients found;
-  hir::walk({value}, [&](hir::Id id) -> std::span<const hir::Id> {
+  hir::walk({values.begin(), values.end()}, [&](hir::Id id) -> std::span<const hir::Id> {
     const hir::Node& node = out.node(id);
     const ir::IndexSet dimensions = node.type.all() & out.space.dimensions();
     // A derivative names the axes of its function and its variable, even if it has lost them.
@@ -23,11 +23,14 @@ ir::Ingredients ingredients_of(const ProgramBuilder& out, hir::Id value) {
     if (node.op != Op::Reduce) return node.written_operands();
     if (dimensions == 0) return {};
     const ir::Reduction& inner = program.reductions[out.reductions.at(id)];
-    found.axes |= inner.term.axes & ~inner.bound;
-    found.dimensions |= inner.term.dimensions & ~inner.bound;
+    const ir::IndexSet gone = inner.is_running ? 0 : inner.bound;
+    const ir::IndexSet added =
+        inner.is_running && !inner.takes_all ? inner.bound : inner.binned_set();
+    found.axes |= (inner.term.axes & ~gone) | (added & out.space.axes());
+    found.dimensions |= inner.term.dimensions & ~gone;
     found.has_draws = found.has_draws || inner.term.has_draws;
     for (const std::size_t read : inner.term.bare_reads) {
-      if (!program.lies_along(read, inner.bound)) found.bare_reads.insert(read);
+      if (!program.lies_along(read, gone)) found.bare_reads.insert(read);
     }
     return {};
   });
@@ -39,7 +42,7 @@ void note_arrays_beside_vectors(ProgramBuilder& out, const hir::Node& beside) {
   for (const hir::Id vector : beside.operands.subspan(1))
     of_vectors |= out.node(vector).type.all() & out.space.dimensions();
   const std::size_t components = out.node(beside.operands.back()).operands.size();
-  for (const std::size_t read : ingredients_of(out, beside.operands[0]).bare_reads) {
+  for (const std::size_t read : ingredients_of(out, beside.operands.first(1)).bare_reads) {
     // With no axes, the vector's own arrays span the grid.
     const std::size_t rank = out.program.reads[read].subscripts.size();
     const bool spans_grid = out.space.rank() == 0 && of_vectors == ir::first_indices(rank);

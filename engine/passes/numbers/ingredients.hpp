@@ -11,7 +11,7 @@
 
 namespace gridjit::passes {
 
-ir::Ingredients ingredients_of(const ProgramBuilder& out, hir::Id value);
+ir::Ingredients ingredients_of(const ProgramBuilder& out, std::span<const hir::Id> values);
 
 void note_arrays_beside_vectors(ProgramBuilder& out, const hir::Node& beside);
 

@@ -43,7 +43,9 @@ bool may_stay_single(const ir::Program& program) {
     if (node.op != Op::Element) continue;
     const ir::Source source = program.reads[node.payload / 2].source;
     const ir::Buffer& buffer = program.buffers[source.buffer];
-    if (is_exact_in_single(buffer.dtype)) continue;
+    if (is_exact_in_single(buffer.dtype) || buffer.is_clock ||
+        buffer.kind == ir::Buffer::Kind::Edges)
+      continue;
     // Integers that the formula has made, or that only serve in subscripts, count as indices do.
     if (node.type != ir::Type::Int || (source.version == 0 && is_value[number(id)])) return false;
     with_index.back() = true;

@@ -39,6 +39,7 @@ class ProgramBuilder {
   std::vector<Number> values;                           ///< By node of the module.
   std::unordered_map<hir::Id, ir::NodeId> elements;     ///< By Read and Broadcast.
   std::unordered_map<hir::Id, std::size_t> reductions;  ///< By Reduce.
+  std::unordered_map<hir::Id, ir::NodeId> keys;  ///< By Bin and Place: the position of its cell.
   ir::IndexSet numbered = 0;  ///< The indices whose positions index, indices or argmin give.
 
  private:

@@ -60,10 +60,10 @@ Number Reads::broadcast(hir::Id id) {
       node.type.is_complex);
 }
 
-ir::NodeId Reads::weights(std::size_t axis, frontend::Span span) {
+ir::NodeId Reads::weights(ir::Buffer::Kind kind, std::size_t axis, frontend::Span span) {
   std::vector<ir::Buffer>& buffers = out_.program.buffers;
-  const auto [buffer, is_new] = weights_.try_emplace(axis, buffers.size());
-  if (is_new) buffers.push_back({ir::Buffer::Kind::Weights, axis, out_.module.names.axes[axis], 1});
+  const auto [buffer, is_new] = weights_.try_emplace({kind, axis}, buffers.size());
+  if (is_new) buffers.push_back({kind, axis, out_.module.names.axes[axis], 1});
   const std::size_t index = out_.space.of_axis(axis);
   return along({buffer->second}, ir::only(index), index, span);
 }

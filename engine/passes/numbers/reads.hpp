@@ -31,7 +31,7 @@ class Reads {
   /// An element of a table that is checked already, at a position that is clamped.
   Number entry(hir::Id table, std::span<const Scalar> positions, frontend::Span span);
   /// The Element that `integrate` weighs an axis by that is not uniform.
-  ir::NodeId weights(std::size_t axis, frontend::Span span);
+  ir::NodeId weights(ir::Buffer::Kind kind, std::size_t axis, frontend::Span span);
   /// Operand `i` of a Read or a Store.
   ir::Subscript subscript(const hir::Node& node, std::size_t i, std::size_t dimension);
 
@@ -48,7 +48,8 @@ class Reads {
   ProgramBuilder& out_;
   std::unordered_map<hir::Id, std::size_t> versions_;
   std::map<std::vector<std::size_t>, std::size_t> reads_;
-  std::map<std::size_t, std::size_t> weights_;  ///< By axis: their buffer.
+  std::map<std::pair<ir::Buffer::Kind, std::size_t>, std::size_t>
+      weights_;  ///< By axis: their buffer.
 };
 
 }  // namespace gridjit::passes

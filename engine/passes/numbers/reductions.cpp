@@ -42,16 +42,55 @@ void choose_domain(ir::Reduction& reduction, const ir::Function& function,
   reduction.must_not_repeat = varying != 0 && !integrates;
 }
 
+void add_filter(ProgramBuilder& out, const hir::Node& filter, ir::Reduction& reduction) {
+  reduction.filter = {out.algebra.truth_of(out[filter.operands[0]]).node};
+  for (const hir::Id bin : filter.operands.subspan(1)) {
+    const std::size_t index = out.node(bin).row();
+    const std::string name = out.space.name_of(index);
+    if (ir::contains(reduction.bound, index))
+      refuse(fmt::format("'{}' follows both 'for' and 'in'; the bins need an axis of their own",
+                         name));
+    if (ir::contains(reduction.binned_set(), index))
+      refuse(fmt::format(
+          "'{}' follows 'in' twice, but a term has one cell; give each value an axis of its own",
+          name));
+    if (reduction.is_running)
+      refuse(
+          "a running reduction takes no bins; make those first, as in cumsum(sum(1 for p if a[p] "
+          "in x) for x)");
+    const std::optional<std::size_t> axis = out.space.axis_of(index);
+    reduction.has_wrapping_bins =
+        reduction.has_wrapping_bins || (axis && out.module.signature.axes[*axis].wraps);
+    reduction.is_scatter = out.node(bin).op == hir::Op::Place;
+    reduction.binned.push_back(index);
+    reduction.filter.push_back(out.keys.at(bin));
+  }
+  for (const ir::NodeId part : reduction.filter)
+    reduction.free |= out.program.graph[part].indices & ir::kData;
+}
+
+void check_running(const ProgramBuilder& out, const ir::Reduction& reduction,
+                   std::string_view name) {
+  if (reduction.indices.size() != 1)
+    refuse(fmt::format("{0} runs along one index or axis; name it, as in {0}(u[i,j] for j)", name));
+  const std::optional<std::size_t> axis = out.space.axis_of(reduction.indices[0].index);
+  if (axis && out.module.signature.axes[*axis].wraps)
+    refuse(fmt::format("{} cannot run along a window that wraps round", name));
+}
+
 /// What a Reduce of the text runs over.
 ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
   const hir::IndexSpace& space = out.space;
-  const hir::Type& term = out.node(node.operands[0]).type;
+  const std::span<const hir::Id> parts = node.written_operands();
+  hir::Type term = out.node(parts.front()).type;
+  term.indices |= out.node(parts.back()).type.all();
   const std::string_view name = node.function().name();
   ir::Reduction reduction{.indices = {},
                           .free = node.type.indices,
                           .takes_all = node.operands.size() == 1,
                           .loops = term.all() & space.loops(),
-                          .span = node.site.span};
+                          .span = node.site.span,
+                          .is_running = node.function().is_running};
   if (reduction.loops != 0 &&
       (reduction.takes_all || (out.module.bound_set(node) & space.dimensions()) != 0)) {
     refuse(
@@ -68,7 +107,8 @@ ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
     ir::Reduction::Index& own =
         reduction.indices.emplace_back(ir::Reduction::Index{index, space.name_of(index)});
     if (!reduction.takes_all) {
-      const hir::Node& written = out.node(node.operands[reduction.indices.size()]);
+      const hir::Node& written =
+          out.node(node.operands[parts.size() + reduction.indices.size() - 1]);
       own.name = out.module.labels[written.part()];
       const auto bound = [&](hir::Id id) { return out.quantity(out[id].real.node); };
       if (!written.operands.empty()) {
@@ -80,8 +120,10 @@ ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
       refuse(fmt::format("'{}' follows 'for' twice", own.name), ErrorKind::Name);
     reduction.bound |= ir::only(index);
   }
-  reduction.term = ingredients_of(out, node.operands[0]);
-  if (reduction.takes_all)
+  reduction.term = ingredients_of(out, parts);
+  if (node.flags.is_filtered) add_filter(out, out.node(parts.back()), reduction);
+  if (reduction.is_running) check_running(out, reduction, name);
+  if (reduction.takes_all && !reduction.is_running)
     choose_domain(reduction, node.function(), space, term.reduced & space.axes() & ~term.all());
   if ((reduction.bound & space.dimensions()) != 0) reduction.free |= ir::kData;
   return reduction;
@@ -121,7 +163,11 @@ class FoldBuilder {
     switch (function_.total) {
       case Total::Sum: return sum(or_else(math_.whole(0)));
       case Total::Product: return product(term);
-      case Total::Integral: return sum(weighted(term));
+      case Total::Integral: {
+        const Number total = sum(weighted(term));
+        return reduction().is_running ? algebra_.binary(Operator::Subtract, total, part_ahead(term))
+                                      : total;
+      }
       case Total::Truth: return holds(function_.fold, algebra_.truth_of(term));
       case Total::Mean: {
         const Number total = sum(algebra_.as_real(or_else(math_.whole(0))));
@@ -134,15 +180,34 @@ class FoldBuilder {
       default: break;
     }
     if (term.imaginary) refuse("complex values have no order; reduce real(z) or abs(z)");
-    reduction().needs_terms = true;
+    reduction().needs_terms = !is_filtered() && !reduction().is_running;
     const Fold extreme = function_.fold;
-    if (function_.numbers_terms()) return first_extreme(extreme, term.real);
+    if (function_.numbers_terms()) return unless_empty(first_extreme(extreme, term.real));
     if (math_.node(term.real).type == Type::Bool) return holds(extreme, term.real);
-    if (counts_as_integer(term)) return integer_extreme(extreme, math_.integer(term.real));
+    if (counts_as_integer(term))
+      return unless_empty(integer_extreme(extreme, math_.integer(term.real)));
     const Scalar found =
         fold_of(extreme, or_else(math_.real(extreme == Fold::Least ? HUGE_VAL : -HUGE_VAL)).real);
-    if (!function_.skips_nan) return found;
-    return math_.select(holds(Fold::Greatest, is_number().real), found, math_.real(std::nan("")));
+    if (!function_.skips_nan && !is_filtered()) return found;
+    const Scalar counts = function_.skips_nan ? is_number().real : math_.truth(true);
+    return math_.select(holds(Fold::Greatest, counts), found, math_.real(std::nan("")));
+  }
+
+  [[nodiscard]] bool is_filtered() const { return !reduction().filter.empty(); }
+
+  /// An integer has no NaN for a filter that leaves no terms.
+  Scalar unless_empty(Scalar found) {
+    if (!is_filtered()) return found;
+    const std::string cause = fmt::format(
+        "the filter leaves {0} no terms at some point; {1}test for that first, as in any(1 for "
+        "...) ? {0}(...) : -1",
+        function_.name(),
+        function_.numbers_terms() ? "" : "for NaN there, make the terms real with 1.0*, or ");
+    const ir::NodeId is_empty =
+        math_.unary(Operator::Not, holds(Fold::Greatest, math_.truth(true))).node;
+    found.node = math_.integers.checked(found.node, is_empty, cause);
+    if (found.rounded) found.rounded = math_.integers.checked(*found.rounded, is_empty, cause);
+    return found;
   }
 
   ir::NodeId total_of(Fold fold, std::span<const ir::NodeId> term) {
@@ -167,10 +232,10 @@ class FoldBuilder {
     return {.node = total_of(fold, as_term(term)), .seems_whole = math_.seems_whole(term)};
   }
 
-  /// A sum of c ? 1 : 0 is a count, as that of c is.
+  /// A sum of c ? 1 : 0 is a count, as that of c is, and that of 1 if c.
   [[nodiscard]] bool counts_as_integer(const Number& term) const {
     return !term.imaginary && math_.is_whole(term.real) &&
-           (!term.real.whole || math_.node(term.real).indices != 0);
+           (!term.real.whole || math_.node(term.real).indices != 0 || is_filtered());
   }
 
   /// The same fold in doubles tells how often the total has wrapped, whatever the order of the
@@ -256,6 +321,7 @@ class FoldBuilder {
 
   Scalar count() {
     Scalar all = math_.real(1);
+    if (is_filtered()) return math_.as_real(fold_of(Fold::Sum, math_.truth(true)));
     for (const ir::Reduction::Index& index : reduction().indices) {
       all = math_.binary(Operator::Multiply, all, of_index(Op::Extent, index.index));
     }
@@ -310,9 +376,11 @@ class FoldBuilder {
     for (const ir::Reduction::Index& index : reduction().indices) {
       const std::optional<std::size_t> axis = out_.space.axis_of(index.index);
       if (!axis)
-        refuse(fmt::format("integrate weighs by an axis, which {} is not; write sum", index.name));
+        refuse(fmt::format("{} weighs by an axis, which {} is not; write {}", function_.name(),
+                           index.name, function_.is_running ? "cumsum" : "sum"));
       if (!out_.module.signature.axes[*axis].is_uniform) {
-        const ir::NodeId element = reads_.weights(*axis, reduction().span);
+        const ir::NodeId element =
+            reads_.weights(ir::Buffer::Kind::Weights, *axis, reduction().span);
         reduction().weights.insert(element);
         weight = math_.binary(Operator::Multiply, weight, math_.as_real({element}));
         continue;
@@ -330,6 +398,31 @@ class FoldBuilder {
                        out_.parameter(Type::F64, {ir::Parameter::Kind::AxisStep, *axis})));
     }
     return algebra_.binary(Operator::Multiply, term, weight);
+  }
+
+  /// What a running integral has counted past its point: half of the next trapezoid. A cell counts
+  /// whole, so either way the last total is the integral.
+  Number part_ahead(const Number& term) {
+    using Kind = ir::Parameter::Kind;
+    const std::size_t index = reduction().indices[0].index;
+    const std::size_t axis = out_.space.axis_of(index).value_or(0);
+    Scalar weight;
+    if (out_.module.signature.axes[axis].is_uniform) {
+      const Scalar next = math_.binary(Operator::Add, out_.position(index), math_.whole(1));
+      weight = math_.select(
+          math_.binary(Operator::Equal, next, out_.parameter(Type::Int, {Kind::AxisLength, axis})),
+          math_.real(0),
+          math_.binary(Operator::Subtract, out_.parameter(Type::F64, {Kind::AxisStep, axis}),
+                       out_.parameter(Type::F64, {Kind::EndWeight, axis})));
+    } else {
+      const ir::NodeId element = reads_.weights(ir::Buffer::Kind::Ahead, axis, reduction().span);
+      reduction().weights.insert(element);
+      weight = math_.as_real({element});
+    }
+    Scalar counts = math_.binary(Operator::NotEqual, weight, math_.real(0));
+    if (is_filtered()) counts = math_.binary(Operator::And, counts, {reduction().filter[0]});
+    return algebra_.select(counts, algebra_.binary(Operator::Multiply, term, weight),
+                           math_.real(0));
   }
 
   ProgramBuilder& out_;

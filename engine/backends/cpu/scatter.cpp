@@ -1,0 +1,223 @@
+#include "engine/backends/cpu/scatter.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/backends/cpu/folding.hpp"
+#include "engine/step/slabs.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/threads.hpp"
+
+namespace gridjit::cpu {
+namespace {
+
+/// Planes of words, `stride` bytes apart.
+struct Words {
+  std::byte* data;
+  std::int64_t stride;
+
+  template <class T>
+  [[nodiscard]] T* plane(std::size_t number) const {
+    return reinterpret_cast<T*>(data + static_cast<std::int64_t>(number) * stride);
+  }
+  [[nodiscard]] Terms of(const step::Sink& sink) const {
+    return {plane<std::byte>(sink.first), plane<std::byte>(sink.last())};
+  }
+};
+
+void fill_with_identities(const step::Step& step, Words cells, std::int64_t count) {
+  for (const step::Sink& sink : step.totals()) {
+    for (std::size_t i = 0; i < sink.width(); ++i) {
+      const ir::Type type = step.graph[step.outputs[1 + sink.first + i]].type;
+      std::fill_n(cells.plane<ir::Bits>(sink.first + i), count,
+                  ir::identity_of(sink.fold().op, type, i));
+    }
+  }
+}
+
+/// The deposits of one point lie close together, so it takes them all before the next point's.
+template <class Folding, bool kIsLarge, bool kIsSingle>
+void deposit(const step::Step& step, const step::Sink& sink, Words terms, std::int64_t count,
+             Words cells) {
+  using Value = typename Folding::Value;
+  using Second = typename Folding::Second;
+  constexpr std::int64_t kAhead = 24;
+  const std::int64_t plane = terms.stride / 8;
+  const std::int64_t group = plane * static_cast<std::int64_t>(1 + step.planes());
+  const std::int64_t all = kIsSingle ? 1 : plane * std::ssize(step.outputs);
+  const auto* keys = terms.plane<std::int64_t>(0);
+  const auto* values = terms.plane<Value>(1 + sink.first);
+  const auto* seconds = terms.plane<Second>(1 + sink.last());
+  auto* totals = cells.plane<Value>(sink.first);
+  auto* others = cells.plane<Second>(sink.last());
+  // A term that is dropped goes here, which takes no branch. Neighbours do not wait for each other.
+  std::array<Value, 8> nowhere{};
+  Second no_other{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    for (std::int64_t at = i; at < i + all; at += group) {
+      if (kIsLarge && i + kAhead < count)
+        __builtin_prefetch(step::moved(totals, keys[at + kAhead], 8), 1);
+      const std::int64_t key = keys[at];
+      const auto is_dropped = static_cast<std::uintptr_t>(key >> 63);
+      const auto spare =
+          reinterpret_cast<std::uintptr_t>(&nowhere[static_cast<std::size_t>(i) % nowhere.size()]);
+      const auto own = reinterpret_cast<std::uintptr_t>(step::moved(totals, key, 8));
+      Folding::combine(*reinterpret_cast<Value*>(own ^ ((own ^ spare) & is_dropped)),
+                       Folding::kIsPair && key >= 0 ? others[key] : no_other, values[at],
+                       Folding::kIsPair ? seconds[at] : Second{});
+    }
+  }
+}
+
+class ScatterRun {
+ public:
+  ScatterRun(const step::Step& step, const step::Executable& terms, const step::Work& work)
+      : step_(step),
+        terms_(terms),
+        work_(work),
+        slabs_(step, work, step::order_of_terms(step, work), points_to_scatter(step)),
+        cells_(work.output.cells),
+        chunks_(count_scatter_chunks(step, work)),
+        own_cells_(allocate((chunks_ - 1) * planes(), cells_)) {}
+
+  void run() const {
+    constexpr std::int64_t kStretch = 1 << 14;
+    const int threads = runtime::usable_threads(work_.threads);
+    runtime::parallel_for(chunks_, threads, [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t chunk = first; chunk < end; ++chunk) run_chunk(chunk);
+    });
+    if (chunks_ == 1) return;
+    runtime::parallel_for(
+        (cells_ + kStretch - 1) / kStretch, threads, [&](std::int64_t first, std::int64_t end) {
+          std::vector<double> errors(static_cast<std::size_t>(std::min(kStretch, cells_)));
+          for (std::int64_t at = first * kStretch; at < end * kStretch; at += kStretch) {
+            const std::int64_t count = std::min(kStretch, cells_ - at);
+            for (const step::Sink& sink : step_.totals()) {
+              const Terms totals = cells_of(0).of(sink) + 8 * at;
+              std::ranges::fill(errors, 0);
+              for (std::int64_t chunk = 1; chunk < chunks_; ++chunk)
+                add_terms(sink.fold(), totals, cells_of(chunk).of(sink) + 8 * at, count,
+                          errors.data());
+              add_errors(reinterpret_cast<double*>(totals.first), errors.data(), count);
+            }
+          }
+        });
+  }
+
+ private:
+  [[nodiscard]] std::int64_t planes() const { return static_cast<std::int64_t>(step_.planes()); }
+
+  /// An odd number of cache lines, so that the planes do not all fall in the same sets of the
+  /// cache.
+  static std::int64_t stride_for(std::int64_t words) { return ((words + 7) / 8 | 1) * 64; }
+  static std::shared_ptr<void> allocate(std::int64_t planes, std::int64_t words) {
+    return runtime::allocate_host(static_cast<std::size_t>(planes * stride_for(words)));
+  }
+
+  [[nodiscard]] Words cells_of(std::int64_t chunk) const {
+    if (chunk == 0) return {work_.output.data, work_.output.component_stride};
+    return {static_cast<std::byte*>(own_cells_.get()) + (chunk - 1) * planes() * stride_for(cells_),
+            stride_for(cells_)};
+  }
+
+  void run_chunk(std::int64_t chunk) const {
+    const std::int64_t first =
+        slabs_.count() / chunks_ * chunk + std::min(chunk, slabs_.count() % chunks_);
+    const std::int64_t end =
+        first + slabs_.count() / chunks_ + (chunk < slabs_.count() % chunks_ ? 1 : 0);
+    const Words totals = cells_of(chunk);
+    if (chunk > 0 || !work_.output.accumulates) fill_with_identities(step_, totals, cells_);
+    const std::shared_ptr<void> buffer = allocate(std::ssize(step_.outputs), slabs_.points());
+    step::Work part = work_;
+    part.threads = 1;
+    const auto run_slabs = [&](std::int64_t from, std::int64_t to, Words cells) {
+      const Words terms{static_cast<std::byte*>(buffer.get()), stride_for(slabs_.points())};
+      for (std::int64_t slab = from; slab < to; ++slab) {
+        slabs_.select_terms(slab, terms.data, terms.stride, part);
+        terms_.run(part);
+        fold_slab(terms, part.points(), cells);
+      }
+    };
+    // So many terms for each cell repay a pass over the cells.
+    const std::int64_t round = 64 * cells_ / slabs_.points() + 1;
+    if (round >= end - first) {
+      run_slabs(first, end, totals);
+      return;
+    }
+    const std::shared_ptr<void> memory = allocate(2 * planes(), cells_);
+    const Words latest{static_cast<std::byte*>(memory.get()), stride_for(cells_)};
+    const Words errors{latest.plane<std::byte>(step_.planes()), latest.stride};
+    std::fill_n(errors.data, planes() * errors.stride, std::byte{0});
+    for (std::int64_t from = first; from < end; from += round) {
+      fill_with_identities(step_, latest, cells_);
+      run_slabs(from, std::min(from + round, end), latest);
+      for (const step::Sink& sink : step_.totals())
+        add_terms(sink.fold(), totals.of(sink), latest.of(sink), cells_,
+                  errors.plane<double>(sink.first));
+    }
+    for (std::size_t plane = 0; plane < step_.planes(); ++plane)
+      add_errors(totals.plane<double>(plane), errors.plane<double>(plane), cells_);
+  }
+
+  void fold_slab(Words terms, std::int64_t count, Words cells) const {
+    constexpr std::int64_t kCachedCells = 1 << 16;
+    for (const step::Sink& sink : step_.totals()) {
+      ir::visit_fold(sink.fold().op, sink.fold().type, [&]<class Folding>(Folding) {
+        const bool is_single = step_.outputs.size() == 1 + step_.planes();
+        const bool is_large = cells_ > kCachedCells;
+        (is_large ? (is_single ? deposit<Folding, true, true> : deposit<Folding, true, false>)
+                  : (is_single ? deposit<Folding, false, true> : deposit<Folding, false, false>))(
+            step_, sink, terms, count, cells);
+      });
+    }
+  }
+
+  const step::Step& step_;
+  const step::Executable& terms_;
+  const step::Work& work_;
+  step::Slabs slabs_;
+  std::int64_t cells_;
+  std::int64_t chunks_;
+  std::shared_ptr<void> own_cells_;  ///< Of the chunks after the first.
+};
+
+class ScatterExecutable : public step::Executable {
+ public:
+  ScatterExecutable(const step::Step& step, std::unique_ptr<step::Executable> terms)
+      : step_(step), terms_(std::move(terms)) {}
+
+  [[nodiscard]] bool suits(const step::Work& work) const override {
+    return terms_->suits(step::first_terms(step_, work, points_to_scatter(step_)));
+  }
+  void run(const step::Work& work) const override { ScatterRun(step_, *terms_, work).run(); }
+
+ private:
+  const step::Step& step_;
+  std::unique_ptr<step::Executable> terms_;
+};
+
+}  // namespace
+
+std::int64_t points_to_scatter(const step::Step& step) {
+  constexpr std::size_t kWords = 1 << 14;
+  return static_cast<std::int64_t>(
+      std::max<std::size_t>(std::bit_floor(kWords / step.outputs.size()), 1024));
+}
+
+std::int64_t count_scatter_chunks(const step::Step& step, const step::Work& work) {
+  constexpr std::int64_t kMostChunks = 64;
+  constexpr std::int64_t kSpareWords = 4 << 20;
+  const std::int64_t cells = std::max<std::int64_t>(work.output.cells, 1);
+  const std::int64_t for_room = 1 + kSpareWords / cells / static_cast<std::int64_t>(step.planes());
+  // A chunk must have enough terms to repay its cells and its thread.
+  const std::int64_t for_work = work.points() / std::max(cells, 4 * points_to_scatter(step));
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
+      std::max<std::int64_t>(std::min({kMostChunks, for_room, for_work}), 1))));
+}
+
+std::unique_ptr<step::Executable> make_scatter(const step::Step& step,
+                                               std::unique_ptr<step::Executable> terms) {
+  return std::make_unique<ScatterExecutable>(step, std::move(terms));
+}
+
+}  // namespace gridjit::cpu
