@@ -28,6 +28,15 @@ gridjit_split_stage stage_of(const SplitStage& stage, OwnedBlock& owned) {
           or_none(stage.result)};
 }
 
+Region block_of(const Split& split, std::size_t stage, const int64_t* begins, const int64_t* ends) {
+  if (stage >= split.stages().size()) refuse("there is no stage " + std::to_string(stage));
+  const std::size_t loops = split.stages()[stage].loops.size();
+  Region region;
+  for (const std::int64_t begin : span_of(begins, loops, "begins"))
+    region.emplace_back(begin, span_of(ends, loops, "ends")[region.size()]);
+  return region;
+}
+
 }  // namespace
 }  // namespace gridjit::capi
 
@@ -50,16 +59,38 @@ gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_
   });
 }
 
+gridjit_status gridjit_split_across(const gridjit_split* split, size_t cut_count,
+                                    const gridjit_split_cut* cuts, gridjit_split** across) {
+  return create(across, [&](OwnedBlock&) {
+    std::vector<SplitCut> given;
+    for (const gridjit_split_cut& cut : span_of(cuts, cut_count, "cuts"))
+      given.push_back({std::string(text_of(cut.input, "the input of a cut")), cut.dimension});
+    return opened(split).split.across(given);
+  });
+}
+
+gridjit_status gridjit_split_reach(const gridjit_split* split, size_t stage, const int64_t* begins,
+                                   const int64_t* ends, size_t operand, int64_t* reach_begins,
+                                   int64_t* reach_ends) {
+  return guarded([&] {
+    const Split& own = opened(split).split;
+    const std::vector<SplitReach> found =
+        own.reach(stage, block_of(own, stage, begins, ends), operand);
+    if (!found.empty() && (reach_begins == nullptr || reach_ends == nullptr))
+      refuse("reach_begins or reach_ends is NULL");
+    for (std::size_t d = 0; d < found.size(); ++d) {
+      reach_begins[d] = found[d].begin;
+      reach_ends[d] = found[d].end;
+    }
+  });
+}
+
 gridjit_status gridjit_split_run(const gridjit_split* split, size_t stage, const int64_t* begins,
                                  const int64_t* ends, const gridjit_view* operands,
                                  gridjit_array** block) {
   return create(block, [&](OwnedBlock& owned) {
     const Split& own = opened(split).split;
-    if (stage >= own.stages().size()) refuse("there is no stage " + std::to_string(stage));
-    const std::size_t loops = own.stages()[stage].loops.size();
-    Region region;
-    for (const std::int64_t begin : span_of(begins, loops, "begins"))
-      region.emplace_back(begin, span_of(ends, loops, "ends")[region.size()]);
+    const Region region = block_of(own, stage, begins, ends);
     std::vector<View> views;
     for (const gridjit_view& view :
          span_of(operands, own.stages()[stage].operands.size(), "operands"))

@@ -47,15 +47,57 @@ ir::IndexSet find_axes_read(const Call& call) {
   return axes;
 }
 
+std::vector<std::string> find_axes_unused(const ir::Program& program, const ir::Assignment& first) {
+  std::vector<std::string> names;
+  if (program.buffers[first.target.buffer].kind != ir::Buffer::Kind::Grid) return names;
+  ir::IndexSet used = 0;
+  for (const ir::NodeId value : first.stores) used |= program.graph[value].indices;
+  for (const std::size_t v : program.scopes[first.scope].variables) {
+    const ir::Variable& variable = program.variables[v];
+    if (variable.axis && !ir::contains(used, variable.index)) names.push_back(variable.name);
+  }
+  return names;
+}
+
+std::optional<SubscriptInfo::Role> role_in(const ir::Use& use, ir::Buffer::Kind kind) {
+  using Role = SubscriptInfo::Role;
+  const bool is_bare = use.kind == ir::Subscript::Kind::Broadcast;
+  if (kind == ir::Buffer::Kind::Input) return is_bare ? Role::BareInput : Role::Input;
+  if (kind == ir::Buffer::Kind::Assigned) return use.is_written ? Role::Target : Role::Assigned;
+  if (kind == ir::Buffer::Kind::Axis && !is_bare) return Role::Axis;
+  return std::nullopt;
+}
+
+std::vector<SubscriptInfo> find_subscripts(const Call& call) {
+  const ir::Program& program = call.program();
+  std::vector<SubscriptInfo> found;
+  for (const ir::Assignment& assignment : program.assignments) {
+    for (const ir::Use& use : assignment.uses) {
+      const ir::Buffer& buffer = program.buffers[use.source.buffer];
+      const std::optional<SubscriptInfo::Role> role = role_in(use, buffer.kind);
+      if (!role) continue;
+      for (const ir::Term& term : use.affine.terms) {
+        found.push_back({*role, buffer.name, use.dimension,
+                         program.variables[term.index].written_name(), term.index,
+                         call.ranges().quantities[term.factor], use.affine.terms.size() == 1});
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Description describe_call(const Call& call) {
   const ir::Program& program = call.program();
   Description description{std::vector<ResultInfo>(call.result_count()), {}};
+  description.subscripts = find_subscripts(call);
+  description.axes_unused.resize(call.result_count());
   for (const ir::Assignment& assignment : program.assignments) {
     const std::optional<std::size_t> result = program.buffers[assignment.target.buffer].result;
-    if (result && assignment.target.version == 1)
-      description.results[*result] = describe_result(call, assignment);
+    if (!result || assignment.target.version != 1) continue;
+    description.results[*result] = describe_result(call, assignment);
+    description.axes_unused[*result] = find_axes_unused(program, assignment);
   }
   std::set<std::string_view> subscripted;
   for (const ir::Read& read : program.reads) {

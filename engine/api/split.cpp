@@ -22,6 +22,8 @@ using Windows = std::vector<ranges::Window>;
 Options splittable(Options options) {
   if (!options.out.empty()) refuse("blocks are computed apart, so they cannot share an out");
   if (options.stream) refuse("blocks are computed apart, so they cannot share a stream");
+  // Each way to run a block, and each Split that is made from this one, must draw alike.
+  if (!options.seed) options.seed = fresh_seed();
   return options;
 }
 
@@ -36,20 +38,26 @@ Windows steps_of(const SplitStage& stage, const Region& block) {
   return steps;
 }
 
-Shape shape_in_block(const Dimensions& dimensions, const Windows& steps) {
+Windows elements_in_block(const Dimensions& dimensions, std::span<const ranges::Window> steps) {
+  Windows elements;
+  for (const auto& [loop, first, extent] : dimensions) {
+    elements.push_back(loop ? ranges::Window{first + steps[*loop].begin, first + steps[*loop].end}
+                            : ranges::Window{0, extent});
+  }
+  return elements;
+}
+
+Shape shape_of_windows(const Windows& windows) {
   Shape shape;
-  for (const SplitStage::Dimension& dimension : dimensions)
-    shape.push_back(dimension.loop ? steps[*dimension.loop].size() : dimension.extent);
+  for (const ranges::Window window : windows) shape.push_back(window.size());
   return shape;
 }
 
-/// As if `part` lay in the whole array.
-run::Footprint within_whole(const View& part, const Dimensions& dimensions, const Windows& steps) {
+/// As if `part`, which holds these `elements`, lay in the whole array.
+run::Footprint within_whole(const View& part, const Windows& elements) {
   run::Footprint whole = run::Footprint::of(part);
-  for (std::size_t d = 0; d < dimensions.size(); ++d) {
-    if (const std::optional<std::size_t> loop = dimensions[d].loop)
-      whole.move(-dimensions[d].first - steps[*loop].begin, whole.strides[d]);
-  }
+  for (std::size_t d = 0; d < elements.size(); ++d)
+    whole.move(-elements[d].begin, whole.strides[d]);
   return whole;
 }
 
@@ -74,20 +82,36 @@ void check_operand(const View& view, std::string_view role, DType dtype, const S
 }  // namespace
 
 Split::State::State(backends::Toolchain lent, std::shared_ptr<const api::Formula> parsed,
-                    Axes given_axes, Inputs given_inputs, Options given_options)
+                    Axes given_axes, Inputs given_inputs, Options given_options,
+                    const std::vector<SplitCut>& cuts)
     : toolchain(std::move(lent)),
       formula(std::move(parsed)),
       axes(std::move(given_axes)),
       inputs(std::move(given_inputs)),
       options(splittable(std::move(given_options))),
       call(*formula, axes, formula->bind(inputs, false), options),
+      confined(call, *formula, inputs, options),
       description(api::describe_call(call)),
-      plan(fuse::plan_split(call.program(), call.plan(), call.ranges(), formula->text())) {}
+      plan(fuse::plan_split(call.program(), call.plan(), call.ranges(), confined.parameters(), cuts,
+                            formula->text())) {}
 
 const SplitStage& Split::State::stage(std::size_t number) const {
   if (number >= plan.stages.size())
     refuse("there is no stage {}; there are {}", number, plan.stages.size());
   return plan.stages[number];
+}
+
+Windows Split::State::reach(std::size_t number, std::size_t operand,
+                            std::span<const ranges::Window> steps) const {
+  const SplitStage::Operand& own = plan.stages[number].operands[operand];
+  const fuse::SplitPlan::Part& part = plan.parts[number];
+  Windows elements = elements_in_block(own.dimensions, steps);
+  for (std::size_t d = 0; !own.stage && d < elements.size(); ++d) {
+    const auto halo = part.halos.find({part.sources[operand], d});
+    if (!own.dimensions[d].loop && halo != part.halos.end())
+      elements[d] = halo->second.window(steps);
+  }
+  return elements;
 }
 
 Device Split::State::own_device() const {
@@ -102,6 +126,31 @@ Split::Split(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 const Description& Split::description() const { return state_->description; }
 
 const std::vector<SplitStage>& Split::stages() const { return state_->plan.stages; }
+
+Split Split::across(const std::vector<SplitCut>& cuts) const {
+  const State& own = *state_;
+  const api::Entry entry(own.options);
+  for (const auto& [name, dimension] : cuts) {
+    const auto input = std::ranges::find(own.inputs, name, &Input::name);
+    if (input == own.inputs.end() || input->array() == nullptr)
+      refuse("{} is said to be cut, but it is no input array", name);
+    if (const std::size_t rank = input->array()->shape().size(); dimension >= rank)
+      refuse("{} is said to be cut along dimension {}, but it has rank {}", name, dimension, rank);
+  }
+  return Split(std::make_shared<const State>(own.toolchain, own.formula, own.axes, own.inputs,
+                                             own.options, cuts));
+}
+
+std::vector<SplitReach> Split::reach(std::size_t stage, const Region& block,
+                                     std::size_t operand) const {
+  const SplitStage& loops = state_->stage(stage);
+  if (operand >= loops.operands.size())
+    refuse("there is no operand {}; the stage has {}", operand, loops.operands.size());
+  std::vector<SplitReach> found;
+  for (const auto [begin, end] : state_->reach(stage, operand, steps_of(loops, block)))
+    found.push_back({begin, end});
+  return found;
+}
 
 Array Split::run(std::size_t stage, const Region& block, const std::vector<View>& operands) const {
   const api::Entry entry(state_->options);
@@ -121,13 +170,23 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
     if (buffers[b].kind != ir::Buffer::Kind::Axis && buffers[b].kind != ir::Buffer::Kind::Weights)
       placed[b] = {nullptr, 0, Shape(buffers[b].rank), Strides(buffers[b].rank)};
   }
+  api::ConfinedCall::Windows windows;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const SplitStage::Operand& operand = loops.operands[i];
     const std::size_t source = part.sources[i];
+    Windows held = elements_in_block(operand.dimensions, steps);
+    const Windows read = state_->reach(stage, i, steps);
+    const Shape& shape = operands[i].shape();
+    // A halo is shorter than its dimension, so the shape tells which of the two it holds.
+    for (std::size_t d = 0; d < held.size() && d < shape.size(); ++d) {
+      if (read[d] == held[d] || shape[d] != read[d].size()) continue;
+      held[d] = read[d];
+      if (part.gathered.contains(source)) windows[{source, d}] = read[d];
+    }
     check_operand(operands[i], operand.stage ? "the totals" : operand.input,
-                  operand.stage ? DType::Int64 : buffers[source].dtype,
-                  shape_in_block(operand.dimensions, steps), target);
-    const gridjit::run::Footprint whole = within_whole(operands[i], operand.dimensions, steps);
+                  operand.stage ? DType::Int64 : buffers[source].dtype, shape_of_windows(held),
+                  target);
+    const gridjit::run::Footprint whole = within_whole(operands[i], held);
     if (!operand.stage) {
       placed[source] = whole;
       continue;
@@ -145,18 +204,27 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   }
 
   const DType dtype = loops.result ? description().results[*loops.result].dtype : DType::Int64;
-  Array output = Array::empty(shape_in_block(loops.output, steps), dtype, state_->options.order,
-                              target.device);
+  const Windows computed = elements_in_block(loops.output, steps);
+  Array output =
+      Array::empty(shape_of_windows(computed), dtype, state_->options.order, target.device);
   if (output.size() == 0) return output;
   const View& view = detail::ArrayAccess::view(output);
   if (loops.result) {
     const auto written = std::ranges::find(buffers, loops.result, &ir::Buffer::result);
-    placed[static_cast<std::size_t>(written - buffers.begin())] =
-        within_whole(view, loops.output, steps);
+    placed[static_cast<std::size_t>(written - buffers.begin())] = within_whole(view, computed);
   } else {
     work.output = as_totals(gridjit::run::Footprint::of(view), task);
   }
-  call.perform(target, state_->toolchain, placed, std::array{std::optional(output)}, &work);
+  if (windows.empty()) {
+    call.perform(target, state_->toolchain, placed, std::array{std::optional(output)}, &work);
+    return output;
+  }
+  try {
+    state_->confined.perform(target, state_->toolchain, placed, windows, work);
+  } catch (...) {
+    api::note_use(output, nullptr);
+    throw;
+  }
   return output;
 }
 

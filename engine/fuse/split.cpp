@@ -14,8 +14,18 @@ using Dimensions = std::vector<SplitStage::Dimension>;
 class Splitter {
  public:
   Splitter(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
+           std::span<const ir::Bits> parameters, const std::vector<SplitCut>& cuts,
            const frontend::Source& text)
-      : program_(program), plan_(plan), ranges_(ranges), text_(text) {}
+      : program_(program),
+        plan_(plan),
+        ranges_(ranges),
+        parameters_(parameters),
+        cuts_(cuts),
+        text_(text) {
+    for (const Task& task : plan.tasks) {
+      if (task.loop) iterated_.insert(task.loop->body.begin(), task.loop->body.end());
+    }
+  }
 
   SplitPlan run() && {
     for (std::size_t p = 0; p < plan_.nests.size(); ++p) {
@@ -109,19 +119,62 @@ class Splitter {
     });
   }
 
+  const std::vector<TaskSubscript>& subscripts_in(std::size_t id) {
+    const auto [entry, is_new] = subscripts_.try_emplace(id);
+    if (is_new) entry->second = subscripts_of(plan_, plan_.tasks[id], ranges_, parameters_);
+    return entry->second;
+  }
+
+  [[nodiscard]] bool is_cut(ArrayDimension along) const {
+    const ir::Buffer& buffer = program_.buffers[along.buffer];
+    return buffer.kind == ir::Buffer::Kind::Input &&
+           std::ranges::any_of(cuts_, [&](const SplitCut& cut) {
+             return cut.input == buffer.name && cut.dimension == along.dimension;
+           });
+  }
+
+  /// As j does in m[i,j]. The k of u[i+k] does not: it only widens the halo of a block of i.
+  bool runs_along_cut(std::size_t reduction) {
+    const Task& task = plan_.tasks[reduction];
+    // One that calls the host follows a mask, which holds for the points of one block only.
+    if (cuts_.empty() || task.calls_natives) return false;
+    const auto crosses = [&](const TaskSubscript& subscript) {
+      const auto moves = [&](std::size_t v) { return subscript.form->factors.contains(v); };
+      return subscript.form && is_cut(subscript.along) &&
+             std::ranges::none_of(task.kept(), moves) && std::ranges::any_of(task.variables, moves);
+    };
+    return std::ranges::any_of(tasks_under(plan_, reduction), [&](std::size_t id) {
+      return std::ranges::any_of(subscripts_in(id), crosses);
+    });
+  }
+
+  /// A stage runs once, so it cannot be one that the host repeats for each iteration of a loop.
+  bool is_stage(std::size_t reduction) {
+    return !iterated_.contains(reduction) &&
+           (reduces_grid(plan_.tasks[reduction]) || runs_along_cut(reduction));
+  }
+
   void add_reads(OpenStage& open, std::size_t id) {
     if (!open.seen.insert(id).second) return;
     const Task& task = plan_.tasks[id];
     for (const std::size_t need : task.needs) {
-      if (reduces_grid(plan_.tasks[need])) {
+      if (is_stage(need)) {
         add_operand(open, need, {.stage = stage_of(need), .dimensions = totals_of(open, need)});
       } else {
         add_reads(open, need);
       }
     }
-    for (const ir::Source source : task.gathered) add_array(open, source.buffer, nullptr);
+    for (const ir::Source source : task.gathered) {
+      add_array(open, source.buffer, nullptr);
+      open.part.gathered.insert(source.buffer);
+    }
     for (const Access& access : task.accesses) {
       if (!access.task) add_array(open, access.source.buffer, &access);
+    }
+    for (const TaskSubscript& subscript : subscripts_in(id)) {
+      const auto [buffer, d] = subscript.along;
+      open.part.halos.try_emplace(subscript.along, ranges_.buffers[buffer][d].length)
+          .first->second.add(subscript, open.task.variables, ranges_);
     }
   }
 
@@ -153,7 +206,7 @@ class Splitter {
     add_operand(open, id, {.input = buffer.name, .dimensions = std::move(dimensions)});
   }
 
-  /// A dimension that is read in two ways is needed whole.
+  /// A dimension that is read in two ways has no loop.
   static void add_operand(OpenStage& open, std::size_t source, SplitStage::Operand operand) {
     for (SplitStage::Operand& known : open.stage.operands) {
       if (known.input != operand.input || known.stage != operand.stage) continue;
@@ -172,7 +225,11 @@ class Splitter {
   const ir::Program& program_;
   const Plan& plan_;
   const ranges::Ranges& ranges_;
+  std::span<const ir::Bits> parameters_;
+  const std::vector<SplitCut>& cuts_;
   const frontend::Source& text_;
+  std::set<std::size_t> iterated_;  ///< The reductions in the bodies of loops that the host runs.
+  std::map<std::size_t, std::vector<TaskSubscript>> subscripts_;  ///< By task.
   frontend::Span span_;
   std::map<std::size_t, std::size_t> stages_;  ///< By the task of a reduction.
   SplitPlan split_;
@@ -181,8 +238,9 @@ class Splitter {
 }  // namespace
 
 SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
+                     std::span<const ir::Bits> parameters, const std::vector<SplitCut>& cuts,
                      const frontend::Source& text) {
-  return Splitter(program, plan, ranges, text).run();
+  return Splitter(program, plan, ranges, parameters, cuts, text).run();
 }
 
 }  // namespace gridjit::fuse

@@ -3,11 +3,14 @@
 // the quotient, each of whose blocks reads its own part of u and the combined total.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include <gridjit/split.hpp>
 
+#include "engine/fuse/halos.hpp"
 #include "engine/fuse/plan.hpp"
 
 namespace gridjit::fuse {
@@ -18,15 +21,19 @@ struct SplitPlan {
     std::size_t task;
     std::optional<std::size_t> nest{};   ///< Of a result.
     std::vector<std::size_t> sources{};  ///< By operand: its buffer, or its task.
+    std::map<ArrayDimension, Halo> halos{};
+    std::set<std::size_t> gathered{};  ///< The buffers that it gathers from.
   };
 
   std::vector<SplitStage> stages;
   std::vector<Part> parts;
 };
 
-/// Each result is a stage, and so is each long reduction over a dimension of the grid. Other
-/// reductions are computed within the blocks that need them.
+/// Each result is a stage, and so is each long reduction over a dimension of the grid, or along
+/// one of `cuts`. Other reductions are computed within the blocks that need them. `parameters` are
+/// the plan's values.
 SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
+                     std::span<const ir::Bits> parameters, const std::vector<SplitCut>& cuts,
                      const frontend::Source& text);
 
 }  // namespace gridjit::fuse

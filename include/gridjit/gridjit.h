@@ -368,6 +368,11 @@ typedef struct gridjit_split_stage {
   int64_t result;
 } gridjit_split_stage;
 
+typedef struct gridjit_split_cut {
+  const char* input;
+  size_t dimension;
+} gridjit_split_cut;
+
 typedef struct gridjit_split_plan {
   gridjit_description description;
   size_t stage_count;
@@ -378,6 +383,13 @@ typedef struct gridjit_split_plan {
 gridjit_status gridjit_split_create(const gridjit_engine* engine, const char* formula,
                                     const gridjit_arguments* arguments, gridjit_split** split);
 gridjit_status gridjit_split_get_plan(const gridjit_split* split, gridjit_split_plan** plan);
+gridjit_status gridjit_split_across(const gridjit_split* split, size_t cut_count,
+                                    const gridjit_split_cut* cuts, gridjit_split** across);
+/* `begins` and `ends` are as for gridjit_split_run. It fills `reach_begins` and `reach_ends`, which
+ * have an element for each dimension of the operand. */
+gridjit_status gridjit_split_reach(const gridjit_split* split, size_t stage, const int64_t* begins,
+                                   const int64_t* ends, size_t operand, int64_t* reach_begins,
+                                   int64_t* reach_ends);
 /* `begins` and `ends` have an element for each of the stage's loops, and `operands` one for each of
  * its operands. */
 gridjit_status gridjit_split_run(const gridjit_split* split, size_t stage, const int64_t* begins,

@@ -19,7 +19,7 @@ namespace api {
 struct ParsedCall;
 }
 
-/// A nest of loops that gives a result, or the totals of a reduction over the grid.
+/// A nest of loops that gives a result, or the totals of a reduction.
 struct SplitStage {
   struct Loop {
     std::string name;  ///< As in a DimensionInfo.
@@ -27,7 +27,8 @@ struct SplitStage {
     bool is_reduced = false;
   };
 
-  /// Step s of its loop is element `first` + s. Without a loop, each block has all of it.
+  /// Step s of its loop is element `first` + s. Without a loop, each block has all of it, or
+  /// just what Split::reach names.
   struct Dimension {
     std::optional<std::size_t> loop{};
     std::int64_t first = 0;
@@ -48,6 +49,19 @@ struct SplitStage {
   std::optional<std::size_t> result{};  ///< Its place in the description.
 };
 
+/// A dimension of an input that a scheduler holds in pieces.
+struct SplitCut {
+  std::string input;
+  std::size_t dimension = 0;
+};
+
+/// The elements `begin` to `end - 1` of a dimension. Those outside it count modulo its extent, as
+/// for `wrap`.
+struct SplitReach {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
 /// It is cheap to copy and safe to use from many threads.
 class GRIDJIT_API Split {
  public:
@@ -55,8 +69,18 @@ class GRIDJIT_API Split {
   /// Each comes after those that it reads.
   [[nodiscard]] const std::vector<SplitStage>& stages() const;
 
+  /// The same call, in which a long reduction over an index is a stage too if it runs along one of
+  /// `cuts`. Otherwise each block computes it, and so needs all of that dimension.
+  [[nodiscard]] Split across(const std::vector<SplitCut>& cuts) const;
+
+  /// By dimension: the elements of an operand that a block reads. Along a dimension without a loop,
+  /// that is the block and its halo for a stencil, and all of it for a gather.
+  [[nodiscard]] std::vector<SplitReach> reach(std::size_t stage, const Region& block,
+                                              std::size_t operand) const;
+
   /// Computes one block, which has a slice for each loop. `operands` hold just that block's part,
-  /// on the device that it runs on. Results have the bits of a single call, long sums aside.
+  /// on the device that it runs on. Along a dimension without a loop, they hold all of it or else
+  /// their `reach`. Results have the bits of a single call, long sums aside.
   [[nodiscard]] Array run(std::size_t stage, const Region& block,
                           const std::vector<View>& operands) const;
 

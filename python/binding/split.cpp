@@ -10,6 +10,14 @@
 namespace gridjit::python {
 namespace {
 
+using Pairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
+Region block_from(const Pairs& slices) {
+  Region block;
+  for (const auto& [begin, end] : slices) block.emplace_back(begin, end);
+  return block;
+}
+
 void bind_description(nb::module_& module) {
   nb::class_<DimensionInfo>(module, "DimensionInfo")
       .def_ro("name", &DimensionInfo::name)
@@ -20,11 +28,28 @@ void bind_description(nb::module_& module) {
       .def_ro("name", &ResultInfo::name)
       .def_prop_ro("dtype", [](const ResultInfo& result) { return dtype_name(result.dtype); })
       .def_ro("dimensions", &ResultInfo::dimensions);
+  using Role = SubscriptInfo::Role;
+  nb::enum_<Role>(module, "Role")
+      .value("INPUT", Role::Input)
+      .value("BARE_INPUT", Role::BareInput)
+      .value("AXIS", Role::Axis)
+      .value("ASSIGNED", Role::Assigned)
+      .value("TARGET", Role::Target);
+  nb::class_<SubscriptInfo>(module, "SubscriptInfo")
+      .def_ro("role", &SubscriptInfo::role)
+      .def_ro("array", &SubscriptInfo::array)
+      .def_ro("dimension", &SubscriptInfo::dimension)
+      .def_ro("index", &SubscriptInfo::index)
+      .def_ro("binding", &SubscriptInfo::binding)
+      .def_ro("factor", &SubscriptInfo::factor)
+      .def_ro("is_alone", &SubscriptInfo::is_alone);
   nb::class_<Description>(module, "Description")
       .def_ro("results", &Description::results)
       .def_ro("subscripted", &Description::subscripted)
       .def_ro("axes_read", &Description::axes_read)
-      .def_ro("axes_repeated", &Description::axes_repeated);
+      .def_ro("axes_repeated", &Description::axes_repeated)
+      .def_ro("subscripts", &Description::subscripts)
+      .def_ro("axes_unused", &Description::axes_unused);
 }
 
 void bind_stage(nb::module_& module) {
@@ -56,13 +81,24 @@ void bind_split(nb::module_& module) {
   nb::class_<Split>(module, "Split")
       .def_prop_ro("description", &Split::description)
       .def_prop_ro("stages", &Split::stages)
+      .def("across",
+           [](const Split& split, const std::vector<std::pair<std::string, std::size_t>>& given) {
+             std::vector<SplitCut> cuts;
+             cuts.reserve(given.size());
+             for (const auto& [input, dimension] : given) cuts.push_back({input, dimension});
+             return without_gil([&] { return split.across(cuts); });
+           })
+      .def("reach",
+           [](const Split& split, std::size_t stage, const Pairs& slices, std::size_t operand) {
+             Pairs found;
+             for (const auto [begin, end] : split.reach(stage, block_from(slices), operand))
+               found.emplace_back(begin, end);
+             return found;
+           })
       .def("run",
-           [](const Split& split, std::size_t stage,
-              const std::vector<std::pair<std::int64_t, std::int64_t>>& slices,
-              const nb::list& arrays) {
+           [](const Split& split, std::size_t stage, const Pairs& slices, const nb::list& arrays) {
              Loans loans;
-             Region block;
-             for (const auto& [begin, end] : slices) block.emplace_back(begin, end);
+             const Region block = block_from(slices);
              std::vector<View> operands;
              for (const nb::handle array : arrays) operands.push_back(loans.view_of(array));
              return to_python(without_gil([&] { return split.run(stage, block, operands); }));

@@ -1,3 +1,4 @@
+import enum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -114,11 +115,29 @@ class ResultInfo:
     dtype: str
     dimensions: list[DimensionInfo]
 
+class Role(enum.Enum):
+    INPUT = 0
+    BARE_INPUT = 1
+    AXIS = 2
+    ASSIGNED = 3
+    TARGET = 4
+
+class SubscriptInfo:
+    role: Role
+    array: str
+    dimension: int
+    index: str
+    binding: int
+    factor: int
+    is_alone: bool
+
 class Description:
     results: list[ResultInfo]
     subscripted: list[str]
     axes_read: list[str]
     axes_repeated: list[str]
+    subscripts: list[SubscriptInfo]
+    axes_unused: list[list[str]]
 
 class Loop:
     name: str
@@ -144,6 +163,10 @@ class Stage:
 class Split:
     description: Description
     stages: list[Stage]
+    def across(self, cuts: list[tuple[str, int]], /) -> Split: ...
+    def reach(
+        self, stage: int, block: list[tuple[int, int]], operand: int, /
+    ) -> list[tuple[int, int]]: ...
     def run(
         self, stage: int, block: list[tuple[int, int]], operands: list[_Memory], /
     ) -> _Memory: ...

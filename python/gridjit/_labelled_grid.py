@@ -11,6 +11,7 @@ from . import _axes, _core
 from ._device_array import DeviceArray
 from ._errors import Error
 from ._host_arrays import rounds_as_floats
+from ._label_indices import Names
 
 _RESERVED = frozenset(("and", "or", "not", "for", "in", "repeat", "while"))
 
@@ -42,7 +43,8 @@ class LabelledGrid:
         if coordinates.dtype.kind in "biuf" and not rounds_as_floats(coordinates.values):
             return coordinates.values
         self.without_numbers.add(name)
-        return np.zeros(coordinates.shape)
+        # Positions, since any others could be taken for subscripts in u[time].
+        return np.arange(float(coordinates.size))
 
     def _axis_name(self, key: Hashable) -> str:
         for name, known in self._dimensions.items():
@@ -94,16 +96,38 @@ class LabelledGrid:
         places = [slice(None) if key in array.dims else None for key in from_first]
         return data[tuple(places)] if places else data
 
-    def label(self, values: Any, result: _core.ResultInfo) -> xr.DataArray:
+    def is_in_order(self, array: xr.DataArray | xr.Variable) -> bool:
+        """Whether `in_order` would leave it as it is."""
+        keys = [self._dimensions[name] for name in self.axes]
+        return list(array.dims) == keys[len(keys) - array.ndim :]
+
+    def dimensions(self) -> dict[str, Hashable]:
+        """By axis."""
+        return dict(self._dimensions)
+
+    def _axes_of(self, result: _core.ResultInfo, found: Names) -> list[str]:
+        """For each dimension the axis that it lies along, or else its own name."""
+        names = [each.name for each in result.dimensions]
+        keys = [found.get((result.name, d)) for d in range(len(names))]
+        for d, each in enumerate(result.dimensions):
+            if keys[d] is None or keys.count(keys[d]) > 1:
+                continue
+            axis = self._axis_name(keys[d])
+            # The last point of v[i] = u[i-1] has no coordinate.
+            if each.first + each.extent <= len(self.axes[axis]):
+                names[d] = axis
+        return names
+
+    def label(self, values: Any, result: _core.ResultInfo, found: Names) -> xr.DataArray:
         keys: list[Hashable] = []
         parts: dict[Hashable, slice] = {}
         coordinates: dict[Hashable, Any] = {}
-        for each in result.dimensions:
+        for each, name in zip(result.dimensions, self._axes_of(result, found), strict=True):
             unnamed = "component" if each.holds_components else f"dim_{len(keys)}"
-            keys.append(self._dimensions.get(each.name, each.name or unnamed))
-            if each.name not in self.axes and each.name:
+            keys.append(self._dimensions.get(name, name or unnamed))
+            if name not in self.axes and name:
                 coordinates[keys[-1]] = np.arange(each.first, each.first + each.extent)
-            elif each.name and each.first + each.extent <= len(self.axes[each.name]):
+            elif name and each.first + each.extent <= len(self.axes[name]):
                 parts[keys[-1]] = slice(each.first, each.first + each.extent)
         for key, variable in self._coordinates.items():
             if key not in self._disputed and all(each in parts for each in variable.dims):

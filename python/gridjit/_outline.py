@@ -23,12 +23,15 @@ class Outline:
     options: dict[str, Any]
     # The engine refuses `phase = 1` beside an unread array `phase` only if it is shown that.
     unread: tuple[str, ...]
+    # The inputs and dimensions that reductions over an index cross the chunks of.
+    cuts: tuple[tuple[str, int], ...] = ()
 
     def describe(self) -> _core.Description:
         return default_engine()._engine.describe(*self._arguments())
 
     def split(self) -> _core.Split:
-        return default_engine()._engine.split(*self._arguments())
+        split = default_engine()._engine.split(*self._arguments())
+        return split.across(list(self.cuts)) if self.cuts else split
 
     def _arguments(self) -> tuple[str, dict[str, _core.Axis], dict[str, Any], _core.Options]:
         stand_ins = {

@@ -1,10 +1,11 @@
 """Evaluates a formula lazily, chunk by chunk, on Dask's threads or on a cluster."""
 
+import dataclasses
 import math
 import re
 import secrets
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,14 @@ try:
 except ImportError as error:
     raise ImportError("gridjit.dask needs Dask: pip install 'gridjit[dask]'") from error
 
+from ._halos import Chunks, Reach
+
 __all__ = ["eval"]
 
-_Chunks: TypeAlias = tuple[int, ...]
 _TOTALS_PER_TASK = 16
+_BYTES_OF_TOTALS_PER_TASK = 64 << 20
+# The engine unrolls sums of up to this many terms, so a block has all of them.
+_LONGEST_JOINED = 48
 
 
 def eval(
@@ -35,14 +40,16 @@ def eval(
 ) -> Any:
     """As ``gridjit.eval``, but returns a lazy ``dask.array.Array``, or a dict of several.
 
-    Each chunk has the bits that a single call gives there. Reductions over the grid are combined
-    across chunks, wherever they stand; their sums differ from a single call's by rounding.
+    Each chunk has the bits that a single call gives there. A stencil takes its halo from the
+    neighbouring chunks. Reductions are combined across chunks, wherever they stand; their sums
+    differ from a single call's by rounding.
 
     Args:
-        inputs: May have Dask arrays. One that is read at other positions than the result's, as by
-            a stencil, must be in one chunk along that dimension.
+        inputs: May have Dask arrays. One that is gathered from, as by ``u[id[i]]``, must be in
+            one chunk along that dimension.
         chunks: As in Dask: one size for all axes, one for each, or a dict by their names or
-            positions. By default those of the Dask inputs, else "auto".
+            positions. Without axes, the indices stand for them. By default those of the Dask
+            inputs, else "auto".
 
     Keyword Args:
         device: "cuda" runs each chunk on its worker's GPU. Chunks come back as NumPy arrays,
@@ -77,12 +84,22 @@ class _Graph:
     ) -> None:
         call, self._arrays = outline(formula, axes, inputs, options)
         split = call.split()
+        by_position = list(call.axes or _loop_names(split))
+        cuts = [
+            (name, d)
+            for name, array in self._arrays.items()
+            for d, count in enumerate(array.numblocks if is_lazy(array) else ())
+            if count > 1
+        ]
+        # Each task makes the split anew, so it is spared cuts that change nothing.
+        if len((across := split.across(cuts)).stages) > len(split.stages):
+            call, split = dataclasses.replace(call, cuts=tuple(cuts)), across
+        self._split = split
         self._stages = split.stages
         self._description = split.description
         self._call = delayed(call, pure=True, traverse=False)
         self._like = None if options["device"] == "cpu" else like
-        names = [loop.name for stage in self._stages for loop in stage.loops if loop.name]
-        self._asked = _chunks_by_name(chunks, list(call.axes or dict.fromkeys(names)))
+        self._asked = _chunks_by_name(chunks, by_position, _loop_names(split))
         self._built: list[Any] = []
         for name, array in self._arrays.items():
             if is_lazy(array) and isinstance(array._meta, np.ndarray):
@@ -99,36 +116,42 @@ class _Graph:
             self._built.append(blocks)
         return results
 
-    def _part_of(self, operand: _core.Operand, stage: _core.Stage) -> Any:
-        """What the stage's loops run over."""
+    def _part_of(self, operand: _core.Operand, stage: _core.Stage, reach: Reach) -> Any:
+        """What the stage's loops run over, or all of an array that has a halo."""
         if operand.stage is not None:
             return self._built[operand.stage]
         array = self._arrays[operand.input]
         if not is_lazy(array):
             array = _operands.on_host(array)
-        for d, dimension in enumerate(operand.dimensions):
-            is_cut = is_lazy(array) and dimension.loop is None and array.numblocks[d] > 1
-            if is_cut and operand.input in self._description.subscripted:
+        for d in sorted(reach.whole):
+            if is_lazy(array) and array.numblocks[d] > 1 and array.shape[d] > _LONGEST_JOINED:
                 raise Error(
-                    f"the Dask array {operand.input} is read across its chunks along dimension "
-                    f"{d}, as by a stencil, a gather or a sum over an index; rechunk it with "
-                    f"{{{d}: -1}}, or call gridjit.eval from dask.array.map_overlap",
+                    f"each chunk would need all of the Dask array {operand.input} along dimension "
+                    f"{d}, as for a gather, a reduction in a loop, or subscripts that move apart; "
+                    f"rechunk it with {{{d}: -1}}, or in the last case, such as m[i,k]*m[k,j], "
+                    "give it under a name for each",
                     "unsupported",
                 )
-        steps = [
-            slice(None) if d.loop is None else slice(d.first, d.first + stage.loops[d.loop].extent)
-            for d in operand.dimensions
-        ]
-        return array[tuple(steps)] if steps else array
+        if reach.with_halo:
+            return array if is_lazy(array) else da.from_array(array)
+        return array[_steps_of(operand, stage)] if operand.dimensions else array
 
-    def _chunks_of(self, stage: _core.Stage, parts: list[Any]) -> list[_Chunks]:
-        followed: dict[int | None, _Chunks] = {}
-        for operand, part in zip(stage.operands, parts, strict=True):
-            for dimension, own in zip(
-                operand.dimensions, getattr(part, "chunks", ()), strict=False
-            ):
-                if len(own) > len(followed.get(dimension.loop, ())):
-                    followed[dimension.loop] = tuple(size for size in own if size > 0)
+    def _chunks_of(
+        self, stage: _core.Stage, parts: list[Any], reaches: list[Reach]
+    ) -> list[Chunks]:
+        plain: list[tuple[int, Chunks]] = []
+        shifted: list[tuple[int, Chunks]] = []
+        for operand, part, reach in zip(stage.operands, parts, reaches, strict=True):
+            if operand.stage is None and not is_lazy(self._arrays[operand.input]):
+                continue
+            shifted += reach.chunks_to_follow(part)
+            steps = _steps_of(operand, stage) if reach.with_halo else ...
+            owns = zip(operand.dimensions, part[steps].chunks, strict=True)
+            plain += [(d.loop, own) for d, own in owns if d.loop is not None]
+        followed: dict[int, Chunks] = {}
+        for i, own in plain + shifted:
+            if len(own) > len(followed.get(i, ())):
+                followed[i] = tuple(size for size in own if size > 0)
         wanted = []
         for i, loop in enumerate(stage.loops):
             asked = self._asked.get(loop.name, self._asked.get(None))
@@ -154,8 +177,12 @@ class _Graph:
         return [tuple(size for size in sizes if size > 0) for sizes in chunks]
 
     def _map_blocks(self, number: int, stage: _core.Stage) -> Any:
-        parts = [self._part_of(operand, stage) for operand in stage.operands]
-        chunks = self._chunks_of(stage, parts)
+        reaches = [Reach(self._split, number, o) for o in range(len(stage.operands))]
+        parts = [
+            self._part_of(operand, stage, reach)
+            for operand, reach in zip(stage.operands, reaches, strict=True)
+        ]
+        chunks = self._chunks_of(stage, parts, reaches)
         counts = tuple(map(len, chunks))
         numbers = da.map_blocks(
             _blocks.number_block,
@@ -163,8 +190,12 @@ class _Graph:
             chunks=tuple((1,) * count for count in counts),
             meta=np.empty((0,) * len(counts), np.int64),
         )
-        arguments = [self._call, None, numbers, tuple(f"loop {i}" for i in range(len(counts)))]
+        loops = tuple(f"loop {i}" for i in range(len(counts)))
+        arguments = [self._call, None, numbers, loops]
         for o, (operand, part) in enumerate(zip(stage.operands, parts, strict=True)):
+            if reaches[o].with_halo:
+                arguments += [reaches[o].parts(part, chunks, self._call.key), loops]
+                continue
             own = tuple(
                 (d.extent,) if d.loop is None else chunks[d.loop] for d in operand.dimensions
             )
@@ -199,9 +230,11 @@ class _Graph:
     def _combine(self, number: int, stage: _core.Stage, totals: Any) -> Any:
         """A tree, in a fixed order, so that a sum repeats exactly."""
         kept = len(stage.output)
+        fitting = _BYTES_OF_TOTALS_PER_TASK // (8 * max(math.prod(totals.chunksize), 1))
+        per_task = min(max(fitting, 2), _TOTALS_PER_TASK)
         for d in reversed(range(kept, totals.ndim)):
             while totals.shape[d] > 1:
-                totals = totals.rechunk({d: _TOTALS_PER_TASK})
+                totals = totals.rechunk({d: per_task})
                 labels = tuple(range(totals.ndim))
                 totals = da.blockwise(
                     _blocks.combine_blocks,
@@ -216,6 +249,18 @@ class _Graph:
         return totals[(..., *(0,) * (totals.ndim - kept))]
 
 
+def _loop_names(split: _core.Split) -> list[str]:
+    names = (loop.name for stage in split.stages for loop in stage.loops if loop.name)
+    return list(dict.fromkeys(names))
+
+
+def _steps_of(operand: _core.Operand, stage: _core.Stage) -> tuple[slice, ...]:
+    return tuple(
+        slice(None) if d.loop is None else slice(d.first, d.first + stage.loops[d.loop].extent)
+        for d in operand.dimensions
+    )
+
+
 def _labels(dimensions: list[_core.Dimension], owner: str) -> tuple[str, ...]:
     return tuple(
         f"{owner} {i}" if dimension.loop is None else f"loop {dimension.loop}"
@@ -223,8 +268,8 @@ def _labels(dimensions: list[_core.Dimension], owner: str) -> tuple[str, ...]:
     )
 
 
-def _chunks_by_name(chunks: Any, names: list[str]) -> dict[str | None, Any]:
-    """None stands for all."""
+def _chunks_by_name(chunks: Any, names: list[str], loops: list[str]) -> dict[str | None, Any]:
+    """None stands for all. `names` have positions, and `loops` may have more, of indices."""
     if not names and isinstance(chunks, tuple | list | Mapping) and chunks:
         raise Error("there are no axes, so give one size for all, or rechunk the inputs")
     if isinstance(chunks, tuple | list):
@@ -236,7 +281,7 @@ def _chunks_by_name(chunks: Any, names: list[str]) -> dict[str | None, Any]:
     by_name: dict[str | None, Any] = {}
     for key, sizes in chunks.items():
         name = names[key] if isinstance(key, int) and -len(names) <= key < len(names) else key
-        if name not in names:
+        if name not in names + loops:
             raise Error(f"chunks has {key!r}, but the axes are {names}")
         by_name[name] = -1 if sizes is None else sizes
     return by_name

@@ -1,5 +1,6 @@
 """Evaluates a formula into a DataArray, with the axes as its named coordinates."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ import gridjit
 from . import _call, _core
 from ._axes import Axes
 from ._errors import Error
+from ._label_indices import name_assigned_dimensions
 from ._labelled_grid import LabelledGrid
 from ._outline import Outline, is_lazy, outline, used_inputs
 
@@ -34,6 +36,9 @@ def eval(
     A dimension without coordinates is a ``range`` axis. One whose coordinates are no numbers, such
     as dates, can be reduced over, but is no number itself. Other coordinates are inputs.
 
+    Subscripts follow a DataArray's own order of dimensions. An index of a result takes the name
+    and the coordinates of the dimension that it runs along.
+
     With `chunks`, or an input that Dask holds, the result is lazy, as from ``gridjit.dask.eval``.
     A result from a GPU is copied to the host.
     """
@@ -45,24 +50,44 @@ def eval(
     offered = grid.other_coordinates() | given
     values = used_inputs(formula, grid.axes, offered)
     labelled = {x for x, value in values.items() if isinstance(value, xr.DataArray | xr.Variable)}
+    # The engine can tell which have subscripts only once it is given their ranks.
+    code = re.sub("#.*", "", formula)
+    written = {x: values[x] for x in labelled if re.search(rf"\b{re.escape(x)}\s*\[", code)}
     for name in labelled:
         if name not in given:
             grid.require_agreed(name)
         elif isinstance(values[name], xr.Variable):
             raise Error(f"the input {name} is a Variable; make it a DataArray")
-        values[name] = grid.in_order(values[name])
+        values[name] = values[name].data if name in written else grid.in_order(values[name])
     options = {"aligned": sorted(labelled)} | options
     call = outline(formula, grid.axes, offered | values, options)[0]
     description = call.describe()
     _refuse_two_readings(call, description, grid, labelled)
+    _require_one_order(description, grid, labelled, written)
+    dimensions = {name: array.dims for name, array in written.items()}
+    found = name_assigned_dimensions(description.subscripts, dimensions, grid.dimensions())
+    spare = _spare_axes(description, grid, written)
+    if len(spare) == 1 and spare[0] and options.get("region") is None:
+        # Or a number would be stored for each point of the grid.
+        kept = [
+            each.name for each in description.results[0].dimensions if not each.holds_components
+        ]
+        options["region"] = tuple(slice(1 if name in spare[0] else None) for name in kept)
+        description = outline(formula, grid.axes, offered | values, options)[0].describe()
 
     if chunks is not None or any(map(is_lazy, values.values())):
         results = gridjit.dask.eval(formula, grid.axes, values, chunks=chunks, **options)
     else:
         results = gridjit.eval(formula, grid.axes, values, **options)
+    arrays = {}
+    for each, unused in zip(description.results, spare, strict=True):
+        array = grid.label(
+            results[each.name] if isinstance(results, dict) else results, each, found
+        )
+        keys = [grid.dimensions()[name] for name in unused]
+        arrays[each.name] = array.isel({key: 0 for key in keys if array.sizes[key]}, drop=True)
     if not isinstance(results, dict):
-        return grid.label(results, description.results[0])
-    arrays = {each.name: grid.label(results[each.name], each) for each in description.results}
+        return arrays.popitem()[1]
     try:
         xr.align(*arrays.values(), join="exact", copy=False)
     except ValueError as error:
@@ -72,16 +97,41 @@ def eval(
     return xr.Dataset(arrays)
 
 
+def _spare_axes(
+    description: _core.Description, grid: LabelledGrid, written: Mapping[str, Any]
+) -> list[set[str]]:
+    """By result: the axes that it would be repeated along just because u has them, as for
+    `sum(u[i] for i)`."""
+    keys = {key for array in written.values() for key in array.dims}
+    implied = {x for x, key in grid.dimensions().items() if key in keys and x not in grid.declared}
+    return [implied.intersection(unused) for unused in description.axes_unused]
+
+
+def _require_one_order(
+    description: _core.Description,
+    grid: LabelledGrid,
+    labelled: Collection[str],
+    written: Mapping[str, Any],
+) -> None:
+    """Subscripts follow an array's own order, and broadcasting the grid's."""
+    for name in description.subscripted:
+        if name in labelled and name not in written:
+            raise Error(f"the DataArray {name} must have its subscripts written as {name}[...]")
+    for use in description.subscripts:
+        is_both = use.role == _core.Role.BARE_INPUT and use.array in written
+        if is_both and not grid.is_in_order(written[use.array]):
+            raise Error(
+                f"{use.array} stands both with subscripts and without, but its dimensions are not "
+                f"the last of the grid's, {tuple(grid.axes)}; give it subscripts everywhere"
+            )
+
+
 def _refuse_two_readings(
     call: Outline, description: _core.Description, grid: LabelledGrid, labelled: Collection[str]
 ) -> None:
     """Where the language and xarray would differ."""
     implied = [name for name in grid.axes if name not in grid.declared]
     for name, (_, shape) in call.arrays.items():
-        if name in labelled and name in description.subscripted:
-            raise Error(
-                f"{name} broadcasts by its dimensions' names; to subscript it, pass its .data"
-            )
         is_bare = name not in labelled and name not in description.subscripted
         if is_bare and implied and len(grid.axes) > 1 and any(extent != 1 for extent in shape):
             raise Error(f"{name} has no names for its dimensions; make it a DataArray")

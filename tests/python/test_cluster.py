@@ -1,5 +1,6 @@
 """A cluster of two worker processes on loopback."""
 
+import contextlib
 import os
 import signal
 import time
@@ -10,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import gridjit as gj
 
+da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
 zarr = pytest.importorskip("zarr")
 
@@ -17,19 +19,52 @@ FORMULA = "f = exp(-sum(coords^2))*cos(x*y); f/max(f)"
 AXES = dict.fromkeys("xyz", gj.linspace(-3, 3, 48))
 
 
-@pytest.fixture
-def client(tmp_path):
+WORKER_BYTES = 400 * 10**6
+SIDE = 12_000
+
+
+@contextlib.contextmanager
+def two_workers(folder, **settings):
     with (
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
-            local_directory=tmp_path,
+            local_directory=folder,
+            **settings,
         ) as cluster,
         distributed.Client(cluster) as opened,
     ):
         yield opened
+
+
+@pytest.fixture
+def client(tmp_path):
+    with two_workers(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def small_workers(tmp_path):
+    """A worker that outgrows its memory is replaced, which fails the test."""
+    with two_workers(tmp_path, memory_limit=WORKER_BYTES) as opened:
+        before = opened.run(os.getpid)
+        yield opened
+        assert opened.run(os.getpid) == before
+
+
+@pytest.fixture
+def large():
+    """A lazy array that both workers together cannot hold, and the rule for its elements."""
+
+    def element(i, j):
+        return (i * i + 7 * j * i + 3 * j) % 1009.0
+
+    line = da.arange(SIDE, chunks=750)
+    u = da.map_blocks(element, line[:, None], line[None, :], dtype=float)
+    assert u.nbytes > 2 * WORKER_BYTES
+    return u, element
 
 
 def test_a_grid_is_written_to_zarr(on, client, tmp_path):
@@ -67,3 +102,23 @@ def test_an_error_on_a_worker_comes_back_whole(client):
     with pytest.raises(gj.Error) as caught:
         lazy.compute()
     assert caught.value.kind == "bounds"
+
+
+@pytest.mark.once
+def test_a_stencil_on_more_than_the_workers_hold(small_workers, large):
+    u, element = large
+
+    def count_right(chunk, block_info):
+        rows, columns = block_info[0]["array-location"]
+        i, j = np.ogrid[slice(*rows), slice(*columns)]
+        expected = (
+            element((i + 1) % SIDE, (j - 1) % SIDE)
+            - 2 * element(i, j)
+            + element(np.maximum(i - 2, 0), j)
+        )
+        return np.full((1, 1), np.count_nonzero(chunk == expected))
+
+    formula = "v[i,j] = u[wrap(i+1),wrap(j-1)] - 2*u[i,j] + u[clamp(i-2),j]"
+    v = gj.dask.eval(formula, inputs={"u": u})
+    right = v.map_blocks(count_right, chunks=(1, 1), meta=np.empty((0, 0), int))
+    assert small_workers.compute(right.sum()).result(timeout=600) == SIDE**2

@@ -137,7 +137,7 @@ def test_arrays_alone_several_results_and_scalars():
 
 
 @pytest.mark.once
-def test_a_stencil_runs_along_a_dimension_that_is_in_one_chunk():
+def test_a_stencil_runs_along_dimensions_in_one_chunk_or_many():
     formula = "v[i,j,k] = u[i+1,j+1,k] - u[i+1,j-1,k]"
     assert_array_equal(gj.dask.eval(formula, inputs=LAZY), gj.eval(formula, inputs=ARRAYS))
 
@@ -152,7 +152,6 @@ def test_a_subscript_out_of_bounds_in_one_chunk_is_an_error():
 @pytest.mark.parametrize(
     ("formula", "options", "reason"),
     [
-        ("v[i,j,k] = u[i+1,j,k] - u[i,j,k]", {}, "across its chunks along dimension 0"),
         ("a[i] = c[i]; b[i] = a[i+1]", {}, "reads a, which another statement assigns"),
         ("u", {"out": np.empty((41, 23, 5))}, "takes no out"),
         ("u", {"stream": 1}, "takes no stream"),

@@ -1,0 +1,116 @@
+#include "engine/api/confined_call.hpp"
+
+#include <algorithm>
+
+#include "runtime/host_memory.hpp"
+
+namespace gridjit::api {
+namespace {
+
+/// The coordinates of an axis that follows no rule, or its weights in the trapezoid rule.
+std::shared_ptr<const void> table_for(const ir::Buffer& buffer, const run::Job& job) {
+  const AxisDefinition& axis = job.axes[buffer.which].axis.definition();
+  const bool is_axis = buffer.kind == ir::Buffer::Kind::Axis;
+  const std::size_t bytes = static_cast<std::size_t>(axis.size) * sizeof(double);
+  const auto label = [&] { return (is_axis ? "axis " : "weights ") + axis.identity(); };
+  const auto contents = [&] {
+    std::shared_ptr<void> values = runtime::allocate_host(bytes);
+    for (std::int64_t i = 0, at = axis.first; i < axis.size; ++i, ++at) {
+      static_cast<double*>(values.get())[i] =
+          is_axis ? axis.coordinate(axis.wrapped(at))
+                  : (axis.coordinate(std::min(at + 1, axis.length - 1)) -
+                     axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
+                        2;
+    }
+    return values;
+  };
+  return job.memory->table(label, bytes, contents, job.queue.stream);
+}
+
+}  // namespace
+
+ConfinedCall::ConfinedCall(const Call& call, const Formula& formula, const Inputs& inputs,
+                           const Options& options)
+    : call_(call),
+      formula_(formula),
+      inputs_(formula.bind(inputs, false)),
+      outs_(call.result_count()),
+      options_(options) {
+  for (const ir::Parameter& parameter : call.plan().parameters) {
+    if (parameter.kind == ir::Parameter::Kind::Stride &&
+        call.program().buffers[parameter.which].kind == ir::Buffer::Kind::Input) {
+      variables_.try_emplace({parameter.which, parameter.at},
+                             call.ranges().variables.size() + variables_.size());
+    }
+  }
+}
+
+run::Job ConfinedCall::make_job(const run::CompiledPlan& plan, const ranges::Ranges& ranges) const {
+  return {formula_.text(),
+          call_.program(),
+          plan,
+          ranges,
+          call_.axes(),
+          inputs_,
+          outs_,
+          {nullptr, options_.threads},
+          options_.order,
+          options_.seed.value_or(0)};
+}
+
+std::vector<ir::Bits> ConfinedCall::parameters() const {
+  const run::CompiledPlan without_tasks({call_.plan().parameters, {}, {}});
+  run::Job job = make_job(without_tasks, call_.ranges());
+  for (const ir::Buffer& buffer : call_.program().buffers)
+    job.arrays.push_back({nullptr, 0, Shape(buffer.rank), Strides(buffer.rank)});
+  return run::parameter_values(job);
+}
+
+const run::CompiledPlan& ConfinedCall::confined_plan() const {
+  std::call_once(planned_, [this] {
+    plan_ = std::make_unique<run::CompiledPlan>(fuse::confine_gathers(call_.plan(), variables_));
+  });
+  return *plan_;
+}
+
+void ConfinedCall::perform(const Target& target, const backends::Toolchain& toolchain,
+                           std::span<const std::optional<run::Footprint>> placed,
+                           const Windows& windows, const run::Block& block) const {
+  using Waits = step::Work::Waits;
+  ranges::Ranges ranges = call_.ranges();
+  ranges.variables.resize(ranges.variables.size() + variables_.size());
+  for (const auto& [along, variable] : variables_) {
+    const auto given = windows.find(along);
+    ranges.variables[variable].positions =
+        given != windows.end() ? given->second : ranges.buffers[along.buffer][along.dimension].held;
+  }
+  const run::CompiledPlan& plan = confined_plan();
+  run::Job job = make_job(plan, ranges);
+  job.memory = &target.memory;
+  if (options_.should_stop || options_.progress)
+    job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
+
+  std::vector<std::shared_ptr<const void>> tables{
+      job.memory->temporary(dtype_size(DType::Complex128), nullptr)};
+  job.nothing = tables[0].get();
+  for (std::size_t b = 0; b < placed.size(); ++b) {
+    const ir::Buffer& buffer = job.program.buffers[b];
+    if (placed[b] || !buffer.has_memory) {
+      job.arrays.push_back(placed[b].value_or(run::Footprint{nullptr, 0, {0}, {0}}));
+      continue;
+    }
+    tables.push_back(table_for(buffer, job));
+    job.arrays.push_back({static_cast<const std::byte*>(tables.back().get()),
+                          sizeof(double),
+                          ranges.held_shape(b),
+                          {sizeof(double)}});
+  }
+  const auto run_step = [&](std::size_t task, const step::Work& work) {
+    plan.steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
+  };
+  run::run_block(job, std::ref(run_step), block);
+  target.memory.synchronize(nullptr);
+  if (options_.progress) options_.progress(1);
+}
+
+}  // namespace gridjit::api

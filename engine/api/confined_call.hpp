@@ -1,0 +1,45 @@
+// Runs blocks whose operands hold only windows of arrays that they gather from.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "engine/api/call.hpp"
+#include "engine/fuse/halos.hpp"
+
+namespace gridjit::api {
+
+class ConfinedCall {
+ public:
+  using Windows = std::map<fuse::ArrayDimension, ranges::Window>;
+
+  /// The arguments are those of `call`, and must outlive it. `options` have a seed.
+  ConfinedCall(const Call& call, const Formula& formula, const Inputs& inputs,
+               const Options& options);
+
+  /// The values of the parameters of the call's own plan, addresses aside.
+  [[nodiscard]] std::vector<ir::Bits> parameters() const;
+
+  /// As Call::perform, but no gather leaves `windows`. Other dimensions are whole.
+  void perform(const Target& target, const backends::Toolchain& toolchain,
+               std::span<const std::optional<run::Footprint>> placed, const Windows& windows,
+               const run::Block& block) const;
+
+ private:
+  [[nodiscard]] const run::CompiledPlan& confined_plan() const;
+  [[nodiscard]] run::Job make_job(const run::CompiledPlan& plan,
+                                  const ranges::Ranges& ranges) const;
+
+  const Call& call_;
+  const Formula& formula_;
+  std::vector<const Input*> inputs_;
+  std::vector<const View*> outs_;
+  const Options& options_;
+  /// For each dimension of an input that is gathered from: a variable past the program's own.
+  std::map<fuse::ArrayDimension, std::size_t> variables_;
+  mutable std::once_flag planned_;
+  mutable std::unique_ptr<const run::CompiledPlan> plan_;
+};
+
+}  // namespace gridjit::api
