@@ -45,9 +45,13 @@ ConfinedCall::ConfinedCall(const Call& call, const Formula& formula, const Input
   }
 }
 
+void ConfinedCall::add_aliases(const std::set<std::size_t>& inputs) {
+  aliased_ = fuse::with_aliases({program(), plan(), ranges()}, inputs);
+}
+
 run::Job ConfinedCall::make_job(const run::CompiledPlan& plan, const ranges::Ranges& ranges) const {
   return {formula_.text(),
-          call_.program(),
+          program(),
           plan,
           ranges,
           call_.axes(),
@@ -59,16 +63,16 @@ run::Job ConfinedCall::make_job(const run::CompiledPlan& plan, const ranges::Ran
 }
 
 std::vector<ir::Bits> ConfinedCall::parameters() const {
-  const run::CompiledPlan without_tasks({call_.plan().parameters, {}, {}});
-  run::Job job = make_job(without_tasks, call_.ranges());
-  for (const ir::Buffer& buffer : call_.program().buffers)
+  const run::CompiledPlan without_tasks({plan().parameters, {}, {}});
+  run::Job job = make_job(without_tasks, ranges());
+  for (const ir::Buffer& buffer : program().buffers)
     job.arrays.push_back({nullptr, 0, Shape(buffer.rank), Strides(buffer.rank)});
   return run::parameter_values(job);
 }
 
 const run::CompiledPlan& ConfinedCall::confined_plan() const {
   std::call_once(planned_, [this] {
-    plan_ = std::make_unique<run::CompiledPlan>(fuse::confine_gathers(call_.plan(), variables_));
+    plan_ = std::make_unique<run::CompiledPlan>(fuse::confine_gathers(plan(), variables_));
   });
   return *plan_;
 }
@@ -77,15 +81,15 @@ void ConfinedCall::perform(const Target& target, const backends::Toolchain& tool
                            std::span<const std::optional<run::Footprint>> placed,
                            const Windows& windows, const run::Block& block) const {
   using Waits = step::Work::Waits;
-  ranges::Ranges ranges = call_.ranges();
-  ranges.variables.resize(ranges.variables.size() + variables_.size());
+  ranges::Ranges own = ranges();
+  own.variables.resize(own.variables.size() + variables_.size());
   for (const auto& [along, variable] : variables_) {
     const auto given = windows.find(along);
-    ranges.variables[variable].positions =
-        given != windows.end() ? given->second : ranges.buffers[along.buffer][along.dimension].held;
+    own.variables[variable].positions =
+        given != windows.end() ? given->second : own.buffers[along.buffer][along.dimension].held;
   }
-  const run::CompiledPlan& plan = confined_plan();
-  run::Job job = make_job(plan, ranges);
+  const run::CompiledPlan& compiled = confined_plan();
+  run::Job job = make_job(compiled, own);
   job.memory = &target.memory;
   if (options_.should_stop || options_.progress)
     job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
@@ -102,11 +106,11 @@ void ConfinedCall::perform(const Target& target, const backends::Toolchain& tool
     tables.push_back(table_for(buffer, job));
     job.arrays.push_back({static_cast<const std::byte*>(tables.back().get()),
                           sizeof(double),
-                          ranges.held_shape(b),
+                          own.held_shape(b),
                           {sizeof(double)}});
   }
   const auto run_step = [&](std::size_t task, const step::Work& work) {
-    plan.steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
+    compiled.steps[task].executable(target.backend, target.device, toolchain, work)->run(work);
   };
   run::run_block(job, std::ref(run_step), block);
   target.memory.synchronize(nullptr);

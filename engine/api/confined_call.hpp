@@ -1,4 +1,4 @@
-// Runs blocks whose operands hold only windows of arrays that they gather from.
+// Runs blocks whose operands hold windows of arrays that they gather from, or aliases.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "engine/api/call.hpp"
+#include "engine/fuse/aliases.hpp"
 #include "engine/fuse/halos.hpp"
 
 namespace gridjit::api {
@@ -17,6 +18,19 @@ class ConfinedCall {
   /// The arguments are those of `call`, and must outlive it. `options` have a seed.
   ConfinedCall(const Call& call, const Formula& formula, const Inputs& inputs,
                const Options& options);
+
+  /// Before it runs a block.
+  void add_aliases(const std::set<std::size_t>& inputs);
+  [[nodiscard]] bool has_aliases() const { return aliased_.has_value(); }
+
+  /// The call's, with the aliases.
+  [[nodiscard]] const ir::Program& program() const {
+    return aliased_ ? aliased_->program : call_.program();
+  }
+  [[nodiscard]] const fuse::Plan& plan() const { return aliased_ ? aliased_->plan : call_.plan(); }
+  [[nodiscard]] const ranges::Ranges& ranges() const {
+    return aliased_ ? aliased_->ranges : call_.ranges();
+  }
 
   /// The values of the parameters of the call's own plan, addresses aside.
   [[nodiscard]] std::vector<ir::Bits> parameters() const;
@@ -36,6 +50,7 @@ class ConfinedCall {
   std::vector<const Input*> inputs_;
   std::vector<const View*> outs_;
   const Options& options_;
+  std::optional<fuse::Aliased> aliased_;
   /// For each dimension of an input that is gathered from: a variable past the program's own.
   std::map<fuse::ArrayDimension, std::size_t> variables_;
   mutable std::once_flag planned_;

@@ -91,9 +91,17 @@ Split::State::State(backends::Toolchain lent, std::shared_ptr<const api::Formula
       options(splittable(std::move(given_options))),
       call(*formula, axes, formula->bind(inputs, false), options),
       confined(call, *formula, inputs, options),
-      description(api::describe_call(call)),
-      plan(fuse::plan_split(call.program(), call.plan(), call.ranges(), confined.parameters(), cuts,
-                            formula->text())) {}
+      description(api::describe_call(call)) {
+  const std::vector<ir::Bits> parameters = confined.parameters();
+  const auto cut_up = [&] {
+    return fuse::plan_split(confined.program(), confined.plan(), confined.ranges(), parameters,
+                            cuts, formula->text());
+  };
+  plan = cut_up();
+  if (plan.joined.empty()) return;
+  confined.add_aliases(plan.joined);
+  plan = cut_up();
+}
 
 const SplitStage& Split::State::stage(std::size_t number) const {
   if (number >= plan.stages.size())
@@ -155,7 +163,7 @@ std::vector<SplitReach> Split::reach(std::size_t stage, const Region& block,
 Array Split::run(std::size_t stage, const Region& block, const std::vector<View>& operands) const {
   const api::Entry entry(state_->options);
   const api::Call& call = state_->call;
-  const std::vector<ir::Buffer>& buffers = call.program().buffers;
+  const std::vector<ir::Buffer>& buffers = state_->confined.program().buffers;
   const SplitStage& loops = state_->stage(stage);
   const fuse::SplitPlan::Part& part = state_->plan.parts[stage];
   const Windows steps = steps_of(loops, block);
@@ -215,7 +223,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   } else {
     work.output = as_totals(gridjit::run::Footprint::of(view), task);
   }
-  if (windows.empty()) {
+  if (windows.empty() && !state_->confined.has_aliases()) {
     call.perform(target, state_->toolchain, placed, std::array{std::optional(output)}, &work);
     return output;
   }

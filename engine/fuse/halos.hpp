@@ -52,6 +52,9 @@ class Halo {
   void add(const TaskSubscript& subscript, std::span<const std::size_t> loops,
            const ranges::Ranges& ranges);
 
+  /// Whether some subscript is not linear, or two of them part ways.
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+
   /// What these steps of the loops read: fewer elements than there are, or else all in order.
   [[nodiscard]] ranges::Window window(std::span<const ranges::Window> steps) const;
 

@@ -37,6 +37,11 @@ class Splitter {
         refuse(fmt::format("{} is assigned again, at other elements or from them", target.name));
       add_result(p, assignment);
     }
+    for (const SplitPlan::Part& part : split_.parts) {
+      for (const auto& [along, halo] : part.halos) {
+        if (halo.is_whole() && is_cut(along)) split_.joined.insert(along.buffer);
+      }
+    }
     return std::move(split_);
   }
 
@@ -171,6 +176,18 @@ class Splitter {
     for (const Access& access : task.accesses) {
       if (!access.task) add_array(open, access.source.buffer, &access);
     }
+    add_halos(open, id);
+    if (!task.interior) return;
+    // It loads what the task gathers, perhaps from an alias. That follows no loop, since the loop
+    // may run past the array's edge.
+    for (const Access& access : plan_.tasks[*task.interior].accesses) {
+      if (!access.task && std::ranges::count(task.accesses, access) == 0)
+        add_array(open, access.source.buffer, nullptr);
+    }
+    add_halos(open, *task.interior);
+  }
+
+  void add_halos(OpenStage& open, std::size_t id) {
     for (const TaskSubscript& subscript : subscripts_in(id)) {
       const auto [buffer, d] = subscript.along;
       open.part.halos.try_emplace(subscript.along, ranges_.buffers[buffer][d].length)
@@ -208,8 +225,9 @@ class Splitter {
 
   /// A dimension that is read in two ways has no loop.
   static void add_operand(OpenStage& open, std::size_t source, SplitStage::Operand operand) {
-    for (SplitStage::Operand& known : open.stage.operands) {
-      if (known.input != operand.input || known.stage != operand.stage) continue;
+    for (std::size_t i = 0; i < open.stage.operands.size(); ++i) {
+      SplitStage::Operand& known = open.stage.operands[i];
+      if (open.part.sources[i] != source || known.stage != operand.stage) continue;
       for (std::size_t d = 0; d < known.dimensions.size(); ++d) {
         SplitStage::Dimension& dimension = known.dimensions[d];
         if (dimension.loop != operand.dimensions[d].loop ||

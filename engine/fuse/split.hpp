@@ -27,6 +27,8 @@ struct SplitPlan {
 
   std::vector<SplitStage> stages;
   std::vector<Part> parts;
+  /// The buffers that some block needs all of along a cut. Aliases may spare it that.
+  std::set<std::size_t> joined;
 };
 
 /// Each result is a stage, and so is each long reduction over a dimension of the grid, or along

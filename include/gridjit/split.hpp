@@ -70,7 +70,8 @@ class GRIDJIT_API Split {
   [[nodiscard]] const std::vector<SplitStage>& stages() const;
 
   /// The same call, in which a long reduction over an index is a stage too if it runs along one of
-  /// `cuts`. Otherwise each block computes it, and so needs all of that dimension.
+  /// `cuts`. Otherwise each block computes it, and so needs all of that dimension. An input
+  /// that is cut may be several operands of a stage, as m is for m[i,k]*m[k,j].
   [[nodiscard]] Split across(const std::vector<SplitCut>& cuts) const;
 
   /// By dimension: the elements of an operand that a block reads. Along a dimension without a loop,

@@ -64,7 +64,10 @@ class Reach:
                 centre = self._middle[loop] if is_aligned else (begin + end - 1) // 2
                 edges = self._middle[loop] + (np.cumsum(array.chunks[d])[:-1] - centre) // factor
                 steps = np.unique([0, *np.clip(edges, 0, extent), extent])
-                found.append((loop, tuple(map(int, np.diff(steps)))))
+                # A subscript that wraps goes on past the last edge.
+                most = max(max(array.chunks[d]) // abs(factor), 1)
+                starts = [at for run in itertools.pairwise(steps) for at in range(*run, most)]
+                found.append((loop, tuple(map(int, np.diff([*starts, extent])))))
                 break
         return found
 

@@ -18,20 +18,19 @@ Names: TypeAlias = dict[tuple[str, int], Hashable]
 
 def name_assigned_dimensions(
     subscripts: Sequence[SubscriptInfo],
-    inputs: Mapping[str, tuple[Hashable, ...]],
+    inputs: Mapping[str, tuple[Hashable | None, ...]],
     axes: Mapping[str, Hashable],
 ) -> Names:
-    """`inputs` has the dimensions of each DataArray, and `axes` the dimension that each is."""
-    if not inputs:
+    """`inputs` has the dimensions of each DataArray as passed, and `axes` each axis's."""
+    if not any(each.role == Role.INPUT and each.array in inputs for each in subscripts):
         return {}
     by_binding: dict[int, list[SubscriptInfo]] = {}
     for each in subscripts:
-        if each.role != Role.BARE_INPUT:
-            by_binding.setdefault(each.binding, []).append(each)
+        by_binding.setdefault(each.binding, []).append(each)
     assigned: Names = {}
 
     def name_of(use: SubscriptInfo) -> Hashable | None:
-        if use.role == Role.INPUT:
+        if use.role in (Role.INPUT, Role.BARE_INPUT):
             return inputs[use.array][use.dimension] if use.array in inputs else None
         if use.role == Role.AXIS:
             return axes[use.array]
@@ -71,4 +70,5 @@ def _mismatch(index: str, owners: Mapping[Hashable, str], inputs: Collection[str
     advice = "subscripts follow each DataArray's own order of dimensions, so reorder them"
     if any(array in inputs for array in owners.values()):
         advice += ", or rename a dimension, or pass .data to pair them regardless"
-    return Error(f"the index {index} runs along {' and '.join(places)}; {advice}", "extent")
+    subject = f"the index {index}" if index else "broadcasting"
+    return Error(f"{subject} runs along {' and '.join(places)}; {advice}", "extent")

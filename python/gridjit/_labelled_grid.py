@@ -90,16 +90,16 @@ class LabelledGrid:
 
     def in_order(self, array: xr.DataArray | xr.Variable) -> Any:
         """Its elements, with a dimension for each axis from its own first on."""
-        keys = [self._dimensions[name] for name in self.axes]
-        data = array.transpose(*(key for key in keys if key in array.dims)).data
-        from_first = itertools.dropwhile(lambda key: key not in array.dims, keys)
-        places = [slice(None) if key in array.dims else None for key in from_first]
+        keys = self.order_of(array)
+        data = array.transpose(*(key for key in keys if key is not None)).data
+        places = [None if key is None else slice(None) for key in keys]
         return data[tuple(places)] if places else data
 
-    def is_in_order(self, array: xr.DataArray | xr.Variable) -> bool:
-        """Whether `in_order` would leave it as it is."""
-        keys = [self._dimensions[name] for name in self.axes]
-        return list(array.dims) == keys[len(keys) - array.ndim :]
+    def order_of(self, array: xr.DataArray | xr.Variable) -> tuple[Hashable | None, ...]:
+        """The dimensions that `in_order` gives it, with None for those that it adds."""
+        keys = (self._dimensions[name] for name in self.axes)
+        from_first = itertools.dropwhile(lambda key: key not in array.dims, keys)
+        return tuple(key if key in array.dims else None for key in from_first)
 
     def dimensions(self) -> dict[str, Hashable]:
         """By axis."""

@@ -92,7 +92,7 @@ class _Graph:
             if count > 1
         ]
         # Each task makes the split anew, so it is spared cuts that change nothing.
-        if len((across := split.across(cuts)).stages) > len(split.stages):
+        if _operands_by_stage(across := split.across(cuts)) != _operands_by_stage(split):
             call, split = dataclasses.replace(call, cuts=tuple(cuts)), across
         self._split = split
         self._stages = split.stages
@@ -127,9 +127,9 @@ class _Graph:
             if is_lazy(array) and array.numblocks[d] > 1 and array.shape[d] > _LONGEST_JOINED:
                 raise Error(
                     f"each chunk would need all of the Dask array {operand.input} along dimension "
-                    f"{d}, as for a gather, a reduction in a loop, or subscripts that move apart; "
-                    f"rechunk it with {{{d}: -1}}, or in the last case, such as m[i,k]*m[k,j], "
-                    "give it under a name for each",
+                    f"{d}, as for a gather, a reduction in a loop, or subscripts that lie far "
+                    f"apart; rechunk it with {{{d}: -1}}, or in the last case give it under a "
+                    "name for each",
                     "unsupported",
                 )
         if reach.with_halo:
@@ -247,6 +247,10 @@ class _Graph:
                     reduced=totals.ndim - kept,
                 )
         return totals[(..., *(0,) * (totals.ndim - kept))]
+
+
+def _operands_by_stage(split: _core.Split) -> list[int]:
+    return [len(stage.operands) for stage in split.stages]
 
 
 def _loop_names(split: _core.Split) -> list[str]:

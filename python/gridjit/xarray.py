@@ -49,7 +49,7 @@ def eval(
             grid.add(name, value)
     offered = grid.other_coordinates() | given
     values = used_inputs(formula, grid.axes, offered)
-    labelled = {x for x, value in values.items() if isinstance(value, xr.DataArray | xr.Variable)}
+    labelled = {x: v for x, v in values.items() if isinstance(v, xr.DataArray | xr.Variable)}
     # The engine can tell which have subscripts only once it is given their ranks.
     code = re.sub("#.*", "", formula)
     written = {x: values[x] for x in labelled if re.search(rf"\b{re.escape(x)}\s*\[", code)}
@@ -63,8 +63,8 @@ def eval(
     call = outline(formula, grid.axes, offered | values, options)[0]
     description = call.describe()
     _refuse_two_readings(call, description, grid, labelled)
-    _require_one_order(description, grid, labelled, written)
-    dimensions = {name: array.dims for name, array in written.items()}
+    _require_one_order(code, description, grid, labelled, written)
+    dimensions = {x: v.dims if x in written else grid.order_of(v) for x, v in labelled.items()}
     found = name_assigned_dimensions(description.subscripts, dimensions, grid.dimensions())
     spare = _spare_axes(description, grid, written)
     if len(spare) == 1 and spare[0] and options.get("region") is None:
@@ -108,21 +108,28 @@ def _spare_axes(
 
 
 def _require_one_order(
+    code: str,
     description: _core.Description,
     grid: LabelledGrid,
-    labelled: Collection[str],
-    written: Mapping[str, Any],
+    labelled: Mapping[str, Any],
+    written: Collection[str],
 ) -> None:
-    """Subscripts follow an array's own order, and broadcasting the grid's."""
-    for name in description.subscripted:
-        if name in labelled and name not in written:
+    """Subscripts and `size` follow an array's own order, and broadcasting the grid's."""
+    bare = {use.array for use in description.subscripts if use.role == _core.Role.BARE_INPUT}
+    for name, array in labelled.items():
+        order = grid.order_of(array)
+        if name in description.subscripted and name not in written:
             raise Error(f"the DataArray {name} must have its subscripts written as {name}[...]")
-    for use in description.subscripts:
-        is_both = use.role == _core.Role.BARE_INPUT and use.array in written
-        if is_both and not grid.is_in_order(written[use.array]):
+        if name in written and name in bare and order != array.dims:
             raise Error(
-                f"{use.array} stands both with subscripts and without, but its dimensions are not "
+                f"{name} stands both with subscripts and without, but its dimensions are not "
                 f"the last of the grid's, {tuple(grid.axes)}; give it subscripts everywhere"
+            )
+        is_measured = re.search(rf"\b(len|size)\s*\(\s*{re.escape(name)}\b", code)
+        if is_measured and name not in written and order[: array.ndim] != array.dims:
+            raise Error(
+                f"{name} is reordered to broadcast against {tuple(grid.axes)}, so its len or size "
+                "has two readings; give that number as an input"
             )
 
 

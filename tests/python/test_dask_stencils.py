@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from fences import fenced
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gridjit as gj
+from fences import fenced
 from gridjit._outline import outline
 
 da = pytest.importorskip("dask.array")
@@ -51,6 +51,7 @@ STENCILS = [
     "v[i] = i > 0 and a[i-1] > 0 ? table[n[i-1]] : a[wrap(i+1)]",
     "v[i,j] = u[wrap(i+1),wrap(j-1)] - u[wrap(i-1),wrap(j+2)]*u[i,j]",
     "v[j,i] = z[clamp(i-1),wrap(j+1)]*u[i,j]",
+    "v[i] = a[i+1] - a[len(a)-1-i]*a[-1] + a[wrap(i-1)]",
     "v[j] = u[0,wrap(j+1)] - u[1,j]",
     "f(p) = { repeat 3 { p = p/2 + 1 }; p }; v[i] = f(a[wrap(i+1)]) + rand()",
     "max(abs(u[wrap(i+1),j] - u[i,clamp(j-1)]) for i, j)",
@@ -152,6 +153,22 @@ def test_a_narrowed_result_is_cut_where_its_input_is():
     assert v.chunks == LAZY["b"][1:-1].chunks
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("subscript", ["-i", "i + 500", "3*i"])
+def test_blocks_are_no_larger_than_chunks(subscript):
+    v = gj.dask.eval(f"v[i] = b[wrap({subscript})]", {"i": range(300)}, LAZY)
+    assert v.chunksize[0] <= 40
+    assert_array_equal(v, gj.eval(f"v[i] = b[wrap({subscript})]", {"i": range(300)}, ARRAYS))
+
+
+@pytest.mark.once
+def test_a_large_block_loads_its_interior_from_an_alias():
+    u = np.random.default_rng(0).normal(size=(900, 900))
+    formula = "v[i,j] = u[wrap(i+1),clamp(j-1)] - u[i,j]*u[j,i]"
+    lazy = gj.dask.eval(formula, inputs={"u": da.from_array(u, 400)})
+    assert_array_equal(lazy, gj.eval(formula, inputs={"u": u}))
+
+
 @pytest.mark.parametrize(
     "formula",
     [
@@ -159,6 +176,8 @@ def test_a_narrowed_result_is_cut_where_its_input_is():
         "c[i] = sum(u[i,j]*table[j] for j)",
         "c[i,k] = sum(z[i,j]*m[j,k] for j)",
         "c[i] = sum(exp(-(a[i] - b[j])^2) for j)",
+        "c[i,k] = sum(u[i,j]*u[k,j] for j)",
+        "c[i] = sum(a[wrap(i+1)]*(a[i] - a[j])^2 for j)",
         "c[j] = u[0,j] - mean(u[i,j] for i)",
         "sum(max(u[i,j] for j)*a[i] for i)",
         "c[j] = argmin(floor(u[i,j]) for i)",
@@ -202,9 +221,7 @@ def test_a_check_fails_in_one_chunk(formula, reason):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize(
-    "formula", ["v[i] = a[n[i]]", "v[i] = a[i//2] + b[i]", "v[i,k] = sum(u[i,j]*u[k,j] for j)"]
-)
+@pytest.mark.parametrize("formula", ["v[i] = a[n[i]]", "v[i] = a[i//2] + b[i]", "a[0] + a[-1]"])
 def test_reads_that_have_no_halo_are_refused(formula):
     with pytest.raises(gj.Error, match=r"all of the Dask array . along dimension 0"):
         gj.dask.eval(formula, inputs=LAZY)

@@ -183,6 +183,9 @@ def test_an_index_that_has_no_coordinates_keeps_its_name(formula, dims):
         ("u[y,x]", "own order of dimensions"),
         ("v[i] = u[i,i]", "i runs along"),
         ("f[i,j] = u[i,j]; g[i,j] = f[i,j] + t[i,j]", "dimension x of f"),
+        ("f[i,j] = u[j,i]; sum(f*u)", "broadcasting runs along"),
+        ("f[i,j] = u[j,i]; f*u", "dimension y of f"),
+        ("u*t/len(t)", "len or size has two readings"),
         ("u*t + t[0,0]", "both with subscripts and without"),
     ],
 )

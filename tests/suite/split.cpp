@@ -137,6 +137,18 @@ TEST_CASE("a reduction over an index is a stage if it runs along a cut") {
              Contains("this block needs u"));
 }
 
+TEST_CASE("an input that is cut is an operand for each way that it is read") {
+  const Array u = cut_array();
+  const gridjit::Split mirrored = engine().split("v[i,j] = u[i,j] - u[299-i,j]", {}, {{"u", u}});
+  CHECK(mirrored.stages()[0].operands.size() == 1);
+  const gridjit::Split twice = mirrored.across({{"u", 0}});
+  const gridjit::Region corner{{0, 2}, {5, 6}};
+  CHECK_SAME(flat(twice.run(0, corner,
+                            {cut_part(twice.reach(0, corner, 0)).view(),
+                             cut_part(twice.reach(0, corner, 1)).view()})),
+             {cut_element(0, 5) - cut_element(299, 5), cut_element(1, 5) - cut_element(298, 5)});
+}
+
 TEST_CASE("C: a split tells a block's reach, and takes cuts") {
   const Values u(100);
   const std::array<std::int64_t, 1> shape{100};
