@@ -59,7 +59,7 @@ def large():
     """A lazy array that both workers together cannot hold, and the rule for its elements."""
 
     def element(i, j):
-        return (i * i + 7 * j * i + 3 * j) % 1009.0
+        return (i * i % 1009 + 1.0) * (j * j % 997 + 1.0)
 
     line = da.arange(SIDE, chunks=750)
     u = da.map_blocks(element, line[:, None], line[None, :], dtype=float)
