@@ -34,6 +34,39 @@ void check_all(std::initializer_list<Expected> all, Demand demand,
   }
 }
 
+/// A formula that ends in f, and the first two derivatives of that for a positive x.
+struct Grazing {
+  const char* formula;
+  std::array<double, 2> (*derivatives)(double x);
+};
+
+/// Near 0 each derivative is right or NaN, and from 0.002 on, or 0.25 in single precision, it is
+/// right.
+void check_beside_zero(std::initializer_list<Grazing> all) {
+  const bool is_single = GENERATE(false, true);
+  const Values points{1e-17, 1e-9, 1.2e-8, 3e-8, 1e-7, 1e-6, 3e-5, 4e-4, 0.002, 0.01, 0.25};
+  for (const auto& [formula, derivatives] : all) {
+    const Values found =
+        values(std::string(formula) + "; [diff(f, x), diff(f, x, 2)]", {{"x", points}}, {},
+               {.precision = is_single ? Precision::Single : Precision::Double});
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const double x = points[i % points.size()];
+      const double value = derivatives(x).at(i / points.size());
+      CAPTURE(formula, is_single, i, x, found[i], value);
+      CHECK(((std::isnan(found[i]) && x < (is_single ? 0.25 : 0.002)) ||
+             std::abs(found[i] - value) <= (is_single ? 0.1 : 1e-4) * std::abs(value)));
+    }
+  }
+}
+
+/// Of 2*sin(x/2), which is sqrt(2 - 2*cos(x)).
+std::array<double, 2> of_chord(double x) { return {std::cos(x / 2), -std::sin(x / 2) / 2}; }
+
+/// Of log(1 - cos(x)).
+std::array<double, 2> of_log_versine(double x) {
+  return {1 / std::tan(x / 2), -0.5 / std::pow(std::sin(x / 2), 2)};
+}
+
 }  // namespace
 
 TEST_CASE("kinks that cancel leave the right derivative") {
@@ -240,6 +273,85 @@ TEST_CASE("where a rounded argument grazes a branch point a derivative is right 
             Demand::RightOrNan);
 }
 
+TEST_CASE("that holds where the argument cancels in a reduction") {
+  check_beside_zero(
+      {{"f = sqrt(sum(n*(1 - cos(x)) for n in range(21))/105)", of_chord},
+       {"f = sqrt(mean(2 - 2*cos(x) + 0*n for n in range(20)))", of_chord},
+       {"f = sqrt(nansum(n < 18 ? nan : 1 - cos(x) for n in range(20)))", of_chord},
+       {"f = sqrt(min(n - n*cos(x) for n in range(2, 22)))", of_chord},
+       {"f = sqrt(sum((2 - 4*n)*cos(n*x) for n in range(2)))", of_chord},
+       {"f = sqrt(sum(sum(n*m*(1 - cos(x)) for n in range(2)) for m in range(21))/105)", of_chord},
+       {"f = (sum(n*(1 - cos(x))^2 for n in range(21))/52.5)^0.25", of_chord},
+       {"f = sqrt(sum(sqrt(n - n*cos(x))^2 for n in range(1, 4))/3)", of_chord}});
+  for (const double x : {1e-9, 3e-8, 1e-6}) {
+    check_all({{"diff(log(prod(1 - cos(n*x) for n in range(1, 3))), x)", x,
+                1 / std::tan(x / 2) + 2 / std::tan(x)}},
+              Demand::RightOrNan);
+  }
+}
+
+TEST_CASE("that holds where the argument cancels in a loop") {
+  check_beside_zero(
+      {{"s = 2; repeat 2 { s = s - cos(x) }; f = sqrt(s)", of_chord},
+       {"s = 1 - cos(x); repeat 3 { s = 2*s }; f = sqrt(s)/2", of_chord},
+       {"s = 2; repeat 2 { repeat 2 { s = s - cos(x)/2 } }; f = sqrt(s)", of_chord},
+       {"s = 2; t = 0; repeat 3 { t = s; s = s - cos(x) }; f = sqrt(t)", of_chord},
+       {"s = 2; n = 0; repeat 9 while n < 2 { s = s - cos(x); n = n + 1 }; f = sqrt(s)", of_chord},
+       {"s = 0; repeat 2 { s = s + sum(n - n*cos(x) for n in range(2)) }; f = sqrt(s)", of_chord}});
+}
+
+TEST_CASE("that holds under a logarithm and its kin") {
+  check_beside_zero({{"f = log(1 - cos(x))", of_log_versine},
+                     {"f = log1p(-cos(x))", of_log_versine},
+                     {"f = log(2)*log2(abs(cos(x) - 1))", of_log_versine},
+                     {"f = sum(n*log(1 - cos(x)) for n in range(21))/210", of_log_versine},
+                     {"f = log(1 + cos(x)) - 2*atanh(cos(x))", of_log_versine},
+                     {"f = log(exp(x) - 1 - x)", [](double x) {
+                        double term = 0.5;
+                        double rest = 0;
+                        for (int n = 3; n < 20; term *= x / n++) rest += term;
+                        const double slope = std::expm1(x) / (x * x * rest);
+                        return std::array{slope, std::exp(x) / (x * x * rest) - slope * slope};
+                      }}});
+  for (const double x : {1e-9, 3e-8, 1e-7}) {
+    check_all({{"diff(ellipk(cos(x)^2), x)", x, -1 / x},
+               {"laplacian(ellipk(cos(x)^2))", x, 1 / (x * x)},
+               {"diff(k0(1 - cos(x)), x)", x, -2 / x},
+               {"diff(exp1(1 - cos(x)), x)", x, -2 / x},
+               {"diff(log(1 - expit(x)), x)", -2 * std::log(x), -1}},
+              Demand::RightOrNan);
+  }
+}
+
+TEST_CASE("that holds under a square or a norm") {
+  check_beside_zero({{"f = ((2 - 2*cos(x))^2)^0.25", of_chord},
+                     {"f = ((2 - 2*cos(x))^4)^0.125", of_chord},
+                     {"f = sqrt(hypot(2 - 2*cos(x), 0))", of_chord},
+                     {"f = sqrt(sqrt(4*abs2(complex(1 - cos(x), 0))))", of_chord},
+                     {"f = log(norm([0, 1 - cos(x), 4*sin(x/2)^2]))", of_log_versine}});
+  for (const double x : {1e-9, 3e-8, 1e-7}) {
+    check_all({{"diff(hypot(1 - cos(x), x^2), x)", x, std::sqrt(5) * x},
+               {"diff(sqrt((1 - cos(x))^2 + x^4), x)", x, std::sqrt(5) * x},
+               {"diff(atan2(1 - cos(x), x^2), x)", x, -x / 15},
+               {"diff(diff(y*((2 - 2*cos(x))^2)^0.25, x), y)", x, 1}},
+              Demand::RightOrNan);
+  }
+}
+
+TEST_CASE("squares, sums and loops that come near 0 with no harm leave a derivative its value") {
+  check_all({{"diff(sqrt((x^2 - 1)^2), x)", 1 + 0x1p-45, 2},
+             {"diff(log(1 - x^2), x)", 1 - 0x1p-45, -0x1p45},
+             {"diff(log(abs(1 - x^2)), x)", 1 + 0x1p-45, 0x1p45},
+             {"diff(hypot(1 - cos(x), sin(x)), x)", 1e-14, 1},
+             {"diff(sqrt((1 - cos(x))^2 + sin(x)^2), x)", 1e-16, 1},
+             {"diff(sqrt(sum((n*x^2 - n)^2 for n in range(3))/5), x)", 1 + 0x1p-45, 2},
+             {"diff(log(sum(n*exp(-x^2) for n in range(30))), x)", 20, -40},
+             {"s = x*x; repeat 90 { s = s - s/2 }; diff(log(s), x)", 2, 1},
+             {"s = x; repeat 60 { s = s - (s*s - x)/(2*s) }; diff(log(s), x)", 2, 0.25},
+             {"p = x*x; v = 0; repeat 90 { p = p/2 + v/4; v = -p }; diff(log(abs(p)), x)", 2, 1}},
+            Demand::Right);
+}
+
 TEST_CASE("a derivative keeps its value where a branch point is crossed, or does not matter") {
   check_all({{"diff(sqrt(1 - x^2), x)", 1, -HUGE_VAL},
              {"diff(sqrt(1 - x^2), x)", 1 - 0x1p-40, -(1 - 0x1p-40) / std::sqrt(0x1p-39 - 0x1p-80)},
@@ -295,6 +407,7 @@ TEST_CASE("the derivative of an ordinary formula has no code for other points", 
     return engine().show(Listing::Cuda, formula, axes);
   };
   CHECK_THAT(code("laplacian(exp(-x*x - y*y)*sin(x*y) + x^5/(1 + y))"), !Contains("repeat"));
+  CHECK_THAT(code("laplacian(log(2 + cos(x*y)) + log(x + y))"), !Contains("repeat"));
   CHECK_THAT(code("diff(abs(x*y), x)"), Contains("repeat"));
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "engine/hir/traversal.hpp"
 #include "engine/passes/derivatives/rounding_bound.hpp"
 #include "engine/passes/derivatives/taken_parts.hpp"
 
@@ -15,15 +16,19 @@ using frontend::Operator;
 
 /// The functions whose last argument has a branch point: at 0, there unless their first is whole,
 /// and at 1 or -1.
-constexpr std::string_view kAtZero = "sqrt cbrt";
-constexpr std::string_view kAtZeroByOrder = "jv yv iv gammainc gammaincc";
-constexpr std::string_view kAtOne = "asin acos acosh lpmv ellipe";
+constexpr std::string_view kAtZero = "sqrt cbrt log log2 log10 y0 yv k0 kv exp1 expi lgamma";
+constexpr std::string_view kAtZeroByOrder = "jv iv gammainc gammaincc";
+constexpr std::string_view kAtOne = "asin acos acosh lpmv ellipe atanh ellipk erfinv log1p";
 /// Their first argument has one at -1/e.
 constexpr std::string_view kLambert = "lambertw lambertw_branch";
+/// Those of them whose slope has a pole there, as that of a logarithm has.
+constexpr std::string_view kLogarithmic =
+    "log log2 log10 y0 yv k0 kv exp1 expi lgamma atanh ellipk erfinv log1p atan2";
 
 /// The `offset` of z from the branch point, and the `side` of that on which the domain lies.
 std::string_view place_of(const Active& entry) {
   if (entry.calls(kLambert)) return "offset = z + exp(-1); side = 1";
+  if (entry.calls("log1p")) return "offset = z + 1; side = 1";
   if (entry.calls("acosh")) return "offset = z - copysign(1, real(z)); side = 1";
   if (entry.calls(kAtOne)) return "offset = z - copysign(1, real(z)); side = -z";
   return "offset = z; side = 1";
@@ -31,39 +36,48 @@ std::string_view place_of(const Active& entry) {
 
 class GrazingFinder {
  public:
-  GrazingFinder(Derivation& d, const Activity& activity, std::size_t order,
-                const std::set<Id>& squares)
-      : d_(d), activity_(activity), order_(order), squares_(squares) {}
+  GrazingFinder(Derivation& d, const Activity& activity, const LoopTangents& loops,
+                const Derived& derived)
+      : d_(d),
+        activity_(activity),
+        loops_(loops),
+        derived_(derived),
+        bounds_(d, activity, [this](Id value, Id bound) { return sifted(value, bound); }) {}
 
-  Truth is_near(Id f) {
-    return in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return visit(entry); });
+  Truth is_near() {
+    return in_any_taken_part(d_, activity_, derived_.f,
+                             [&](const Active& entry) { return visit(entry); });
   }
 
   /// All of it depends on the state `one` of a rare loop, so that none is computed outside that.
   /// The loop sets its state to 0 where the value is spoilt.
-  Id is_spoilt(Id formula, Id value, Id is_wanted) {
+  Id is_spoilt(Id is_wanted) {
+    const Id value = derived_.value;
     RareLoop loop(d_, 1, is_wanted);
     const Id one = loop.carried_like(d_.call("real", {value}));
     Truth any;
+    Truth is_blind;
     Shifts shifts;
-    for (auto& [argument, names] : suspects_) {
+    for (auto& [id, names, is_operand] : suspects_) {
       names["one"] = one;
-      names = d_.define(R"(
-        gap = gap*one; rounding = ulp*one*scale; reach = 4*(gap + rounding)
-        shift = (gap == 0 ? side*one : sign(offset*one))*rounding)",
-                        names);
-      const Id grazes = d_.binary(Operator::And, turns_within(argument, names.at("reach"), one),
-                                  names.at("is_near"));
+      names =
+          d_.define("gap = gap*one; rounding = ulp*one*scale; reach = 4*(gap + rounding)", names);
+      const Turn turn = turn_within(id, names.at("reach"), one);
+      names["share"] = is_operand ? turn.share : one;
+      const Id shift = d_.compute("(gap == 0 ? side*share : sign(offset*one))*rounding", names);
+      const Id grazes = d_.binary(Operator::And, turn.is_sharp, names.at("is_near"));
       any = either(d_, any, grazes);
-      shifts[argument] = d_.select(grazes, names.at("shift"),
-                                   shifts.try_emplace(argument, d_.real(0)).first->second);
+      if (!is_operand) is_blind = either(d_, is_blind, has_lost_slope(id, names));
+      shifts[id] = d_.select(grazes, shift, shifts.try_emplace(id, d_.real(0)).first->second);
     }
     // A limit of 0, as for (1 - cos(x))^1.5, is right although no digit of it would agree.
-    const Id verdict = d_.compute("grazes and size != 0 and not change/size <= slack ? 0 : one",
-                                  {{"grazes", any.value_or(d_.truth(false))},
-                                   {"one", one},
-                                   {"size", d_.size_of(d_.binary(Operator::Multiply, value, one))},
-                                   {"change", distance(value, shifted(formula, shifts))}});
+    const Id verdict =
+        d_.compute("is_blind or grazes and size != 0 and not change/size <= slack ? 0 : one",
+                   {{"grazes", any.value_or(d_.truth(false))},
+                    {"is_blind", is_blind.value_or(d_.truth(false))},
+                    {"one", one},
+                    {"size", d_.size_of(d_.binary(Operator::Multiply, value, one))},
+                    {"change", distance(value, shifted(derived_.formula, shifts))}});
     const std::array cells{hir::Cell{one, d_.real(1), verdict}};
     return d_.binary(Operator::Equal, loop.close(cells)[0], d_.real(0));
   }
@@ -71,61 +85,199 @@ class GrazingFinder {
  private:
   using Shifts = std::map<Id, Id>;
 
-  /// At a distance g from the branch point, a derivative of the order n is off by about
-  /// ulp/g^((n + 1)/2), which gives the width of what is near.
+  /// A value that may graze.
+  struct Suspect {
+    Id id;
+    Derivation::Environment names;  ///< Its distance from the branch point and the like.
+    bool is_operand;                ///< Whether it is part of the argument, and not all of it.
+  };
+
+  struct Slope {
+    Id variable;
+    Id id;
+    bool is_opaque;  ///< It comes out of a reduction or a loop, so it is known at this point alone.
+  };
+
+  struct Turn {
+    Id is_sharp;
+    /// If the value has rounded to 0, how much of its rounding it can have lost. By its curvature,
+    /// 1 - cos(x) is x^2/2, which may be far less than an ULP.
+    Id share;
+  };
+
   Truth visit(const Active& entry) {
+    if (entry.calls("hypot atan2") || entry.op == Op::Norm) return visit_origin(entry);
     const std::optional<Id> argument = branching_argument(d_, entry);
-    if (!argument || std::ranges::none_of(activity_.variables, [&](Id variable) {
-          return curved_slope(*argument, variable).has_value();
-        }))
-      return std::nullopt;
-    Derivation::Environment names{{"z", *argument},
-                                  {"power", d_.real(2 / static_cast<double>(order_ + 1))}};
+    if (!argument) return std::nullopt;
     const bool is_at_zero = !entry.calls(kAtOne) && !entry.calls(kLambert);
-    if (is_at_zero && squares_.contains(*argument)) return std::nullopt;
-    const std::optional<Id> bound = rounding_bound(d_, activity_, *argument);
+    if ((is_at_zero || entry.calls("log1p")) &&
+        bounds_.floors.of(*argument) >= (is_at_zero ? 0 : -1) + Floors::kClearance)
+      return std::nullopt;
+    const std::optional<std::set<Id>> operands =
+        is_at_zero ? operands_of_squares(*argument) : std::nullopt;
+    if (operands ? operands->empty() : curved_slopes(*argument).empty()) return std::nullopt;
+    const std::optional<Id> bound = bounds_.of(*argument);
     if (is_at_zero && !bound) return std::nullopt;
-    names["scale"] =
+    const Id scale =
         d_.binary(Operator::Add, bound.value_or(d_.real(0)), d_.real(is_at_zero ? 0 : 1));
-    names = d_.define(place_of(entry), names);
-    names["gap"] = d_.size_of(names.at("offset"));
-    names["is_near"] = d_.compute("gap < (ulp/slack)^power*scale", names);
+    Derivation::Environment names = measure(place_of(entry), *argument, scale);
+    names["is_near"] = is_within(names.at("gap"), scale, entry.calls(kLogarithmic));
     if (entry.is(Operator::Power) || entry.calls(kAtZeroByOrder)) {
       names["y"] = entry.sources[entry.is(Operator::Power) ? 1 : 0];
       names["is_near"] = d_.compute("is_near and y != trunc(real(y))", names);
     }
-    suspects_.emplace_back(*argument, names);
+    if (operands) {
+      suspect_operands(*operands, names.at("is_near"));
+    } else {
+      suspects_.push_back({*argument, names, false});
+    }
     return names.at("is_near");
   }
 
-  /// Unset if `argument` is linear in `variable`.
-  [[nodiscard]] std::optional<Id> curved_slope(Id argument, Id variable) const {
-    const auto found = d_.branching_slopes.find({argument, variable});
-    if (found == d_.branching_slopes.end() ||
-        !Activity(d_, {&found->second, 1}, {&variable, 1}, {}).slides(found->second))
+  /// A norm and an angle branch where all their operands are 0.
+  Truth visit_origin(const Active& entry) {
+    std::set<Id> operands;
+    for (const Id operand : entry.sources) {
+      if (may_graze(operand)) operands.insert(operand);
+    }
+    if (operands.empty()) return std::nullopt;
+    // An even power of a norm is differentiated without it.
+    if (!entry.calls("atan2") && !activity_.parts_of({&derived_.formula, 1}).contains(entry.id))
       return std::nullopt;
-    return found->second;
+    Id gap = d_.real(0);
+    Id scale = d_.real(0);
+    for (const Id operand : entry.sources) {
+      gap = d_.binary(Operator::Add, gap, d_.size_of(operand));
+      if (operands.contains(operand))
+        scale = d_.binary(Operator::Add, scale, bounds_.of(operand).value_or(d_.real(0)));
+    }
+    const Id is_near = is_within(gap, scale, entry.calls(kLogarithmic));
+    suspect_operands(operands, is_near);
+    return is_near;
   }
 
-  /// Whether a slope of `argument` changes by half while that goes as far as `reach`. A slope that
-  /// comes out of a reduction or a loop cannot be taken at another point, so it is assumed to.
-  Id turns_within(Id argument, Id reach, Id one) {
-    Truth any;
-    for (const Id variable : activity_.variables) {
-      const std::optional<Id> slope = curved_slope(argument, variable);
-      if (!slope) continue;
-      const bool is_opaque = std::ranges::any_of(activity_.parts_of({&*slope, 1}), [&](Id id) {
-        const Op op = d_[id].op;
-        return id != variable && (op == Op::Component || op == Op::Carried || op == Op::Final);
-      });
-      const Id size = d_.size_of(d_.binary(Operator::Multiply, *slope, one));
-      const Id step = d_.binary(Operator::Divide, reach, size);
-      const Id change = is_opaque ? size : distance(*slope, shifted(*slope, {{variable, step}}));
-      any = either(d_, any,
-                   d_.compute("0 < size < inf and not change < size/2",
-                              {{"size", size}, {"change", change}}));
+  /// At a distance g from the branch point, a derivative of the order n is off by about
+  /// ulp/g^((n + 1)/2), or ulp/g^((n + 2)/2) for a logarithm, which gives the width of what is
+  /// near.
+  Id is_within(Id gap, Id scale, bool is_logarithmic) {
+    const double power = 2 / static_cast<double>(derived_.order + (is_logarithmic ? 2 : 1));
+    return d_.compute("gap < (ulp/slack)^power*scale",
+                      {{"gap", gap}, {"scale", scale}, {"power", d_.real(power)}});
+  }
+
+  Derivation::Environment measure(std::string_view place, Id value, Id scale) {
+    Derivation::Environment names = d_.define(place, {{"z", value}, {"scale", scale}});
+    names["gap"] = d_.size_of(names.at("offset"));
+    return names;
+  }
+
+  bool may_graze(Id value) {
+    return activity_.slides(value) && bounds_.of(value) && !curved_slopes(value).empty();
+  }
+
+  void suspect_operands(const std::set<Id>& operands, Id is_near) {
+    for (const Id operand : operands) {
+      Derivation::Environment names =
+          measure("offset = z; side = 1", operand, bounds_.of(operand).value_or(d_.real(0)));
+      names["is_near"] = is_near;
+      suspects_.push_back({operand, std::move(names), true});
     }
-    return any.value_or(d_.truth(false));
+  }
+
+  /// Those that may graze, if `argument` is made of squares and norms, as k*(a^2 + hypot(b, c)) is.
+  std::optional<std::set<Id>> operands_of_squares(Id argument) {
+    Floors& floors = bounds_.floors;
+    std::set<Id> operands;
+    bool is_whole = false;
+    hir::walk({argument}, [&](Id id) -> std::vector<Id> {
+      if (!activity_.slides(id) || !bounds_.of(id)) return {};
+      const Active entry = d_.at(id);
+      if (entry.is_copy()) return {entry.sources[0]};
+      if (floors.is_even(entry)) {
+        for (const Id operand : entry.sources) {
+          if (may_graze(operand)) operands.insert(operand);
+        }
+        return {};
+      }
+      const bool scales = (entry.is_product() || entry.is(Operator::Divide)) &&
+                          std::ranges::all_of(entry.sources, [&](Id factor) {
+                            return !activity_.slides(factor) || floors.is_unsigned(factor);
+                          });
+      if (scales || floors.is_unsigned(id)) return entry.sources;
+      is_whole = true;
+      return {};
+    });
+    return is_whole ? std::nullopt : std::optional(operands);
+  }
+
+  /// The residuals of a good fit are near 0 too, but they cross it, and their squares lose nothing
+  /// that a change of the data in its last digit would not.
+  RoundingBound::Bound sifted(Id value, Id bound) {
+    const std::vector<Slope>& slopes = curved_slopes(value);
+    if (slopes.empty() || std::ranges::any_of(slopes, &Slope::is_opaque)) return std::nullopt;
+    Derivation::Environment names{{"gap", d_.size_of(value)}, {"e", bound}};
+    const Turn turn = turn_within(value, d_.compute("4*(gap + ulp*e)", names), d_.real(1));
+    names.insert({{"is_near", d_.add(Op::Seldom, {}, {is_within(names.at("gap"), bound, true)})},
+                  {"is_sharp", turn.is_sharp},
+                  {"share", turn.share}});
+    return d_.compute("is_near ? (not is_sharp ? 0 : gap == 0 ? share*e : e) : 0", names);
+  }
+
+  /// By the variables that `value` is not linear in.
+  const std::vector<Slope>& curved_slopes(Id value) {
+    const auto [entry, is_new] = slopes_.try_emplace(value);
+    if (!is_new) return entry->second;
+    for (const Id variable : activity_.variables) {
+      const auto found = d_.branching_slopes.find({value, variable});
+      const Id slope =
+          found != d_.branching_slopes.end() ? found->second : d_.slope_by(value, variable);
+      const Activity own(d_, {&slope, 1}, {&variable, 1}, loops_);
+      if (!own.slides(slope)) continue;
+      const bool is_opaque = std::ranges::any_of(own.parts_of({&slope, 1}), [&](Id id) {
+        const Op op = d_[id].op;
+        return id != variable && own.slides(id) &&
+               (op == Op::Component || op == Op::Opaque || op == Op::Carried || op == Op::Final);
+      });
+      entry->second.push_back({variable, slope, is_opaque});
+    }
+    return entry->second;
+  }
+
+  /// It is sharp if a slope of `value` changes by half while that goes as far as `reach`. An opaque
+  /// one is assumed to.
+  Turn turn_within(Id value, Id reach, Id one) {
+    Truth any;
+    Id share = d_.real(0);
+    for (const auto& [variable, slope, is_opaque] : curved_slopes(value)) {
+      const Id size = d_.size_of(d_.binary(Operator::Multiply, slope, one));
+      const Id step = d_.binary(Operator::Divide, reach, size);
+      const Id change = is_opaque ? size : distance(slope, shifted(slope, {{variable, step}}));
+      const Derivation::Environment names =
+          d_.define(R"(
+        is_sharp = 0 < size < inf and not change < size/2
+        share = is_sharp ? fmax(share, fmin(1, 8*size/change)) : share)",
+                    {{"size", size}, {"change", change}, {"share", share}});
+      any = either(d_, any, names.at("is_sharp"));
+      share = names.at("share");
+    }
+    return {any.value_or(d_.truth(false)), share};
+  }
+
+  /// At 1e-17, exp(x) - 1 - x is all rounding, and its slope has cancelled to 0. The derivative is
+  /// then 0 however the argument is moved.
+  Truth has_lost_slope(Id argument, Derivation::Environment names) {
+    Truth any;
+    for (const Slope& slope : curved_slopes(argument)) {
+      const RoundingBound::Bound bound = slope.is_opaque ? std::nullopt : bounds_.of(slope.id);
+      if (!bound) continue;
+      names["slope"] = slope.id;
+      names["bound"] = *bound;
+      any =
+          either(d_, any,
+                 d_.compute("is_near and 0 < gap <= rounding and slope*one == 0 and bound*one > 0",
+                            names));
+    }
+    return any;
   }
 
   Id distance(Id a, Id b) { return d_.size_of(d_.binary(Operator::Subtract, a, b)); }
@@ -150,10 +302,11 @@ class GrazingFinder {
 
   Derivation& d_;
   const Activity& activity_;
-  std::size_t order_;
-  const std::set<Id>& squares_;
-  /// The arguments that may graze, each with its distance from the branch point and the like.
-  std::vector<std::pair<Id, Derivation::Environment>> suspects_;
+  const LoopTangents& loops_;
+  const Derived& derived_;
+  RoundingBound bounds_;
+  std::map<Id, std::vector<Slope>> slopes_;
+  std::vector<Suspect> suspects_;
 };
 
 }  // namespace
@@ -168,13 +321,12 @@ std::optional<Id> branching_argument(Derivation& d, const Active& entry) {
   return entry.sources[0];
 }
 
-Id unless_grazing(Derivation& d, const Activity& activity, const Derived& derived,
-                  const std::set<Id>& squares, const std::function<bool()>& can_replay) {
-  GrazingFinder finder(d, activity, derived.order, squares);
-  const Truth is_near = finder.is_near(derived.f);
+Id unless_grazing(Derivation& d, const Activity& activity, const LoopTangents& loops,
+                  const Derived& derived, const std::function<bool()>& can_replay) {
+  GrazingFinder finder(d, activity, loops, derived);
+  const Truth is_near = finder.is_near();
   if (!is_near) return derived.value;
-  const Id is_spoilt =
-      can_replay() ? finder.is_spoilt(derived.formula, derived.value, *is_near) : d.truth(true);
+  const Id is_spoilt = can_replay() ? finder.is_spoilt(*is_near) : d.truth(true);
   return d.compute("is_near ? (is_spoilt ? nan : value) : value",
                    {{"is_near", d.add(Op::Seldom, {}, {*is_near})},
                     {"is_spoilt", is_spoilt},

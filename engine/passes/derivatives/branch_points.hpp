@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <optional>
-#include <set>
 
 #include "engine/passes/derivatives/activity.hpp"
 
@@ -25,8 +24,12 @@ struct Derived {
 /// four Newton steps towards it. There the formula is computed again, with the argument moved by as
 /// much as it may have rounded, and the two must agree.
 ///
-/// This gives the value, or NaN where they do not. Radicands among `squares` are not tested.
-Id unless_grazing(Derivation& d, const Activity& activity, const Derived& derived,
-                  const std::set<Id>& squares, const std::function<bool()>& can_replay);
+/// A square or a norm seems to graze 0 even where its operand crosses it. So there the operands are
+/// tested and moved: 1 - cos(x) in log((1 - cos(x))^2). Those in a reduction or a loop cannot be
+/// moved, so the ones that graze add to the rounding of its result, and that is moved.
+///
+/// This gives the value, or NaN where the two do not agree.
+Id unless_grazing(Derivation& d, const Activity& activity, const LoopTangents& loops,
+                  const Derived& derived, const std::function<bool()>& can_replay);
 
 }  // namespace gridjit::passes

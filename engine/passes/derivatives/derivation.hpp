@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -75,6 +76,9 @@ class Derivation : public hir::Builder {
   std::unordered_map<Id, std::array<Id, 2>> phi_values;  ///< By Carried: its first and its next.
   /// By an argument that has a branch point, and by variable: its tangent.
   std::map<std::pair<Id, Id>, Id> branching_slopes;
+  /// The tangent of any value by a variable, or 0 if it has none. One that was found before a loop
+  /// ended is forgotten, and is 0 too.
+  std::function<Id(Id value, Id variable)> slope_by;
   bool has_natives = false;
   std::size_t written = 0;  ///< How many nodes of the text have been passed so far.
 

@@ -17,7 +17,9 @@ namespace {
 
 class Differentiator {
  public:
-  explicit Differentiator(hir::Module& module) : module_(module), d_(module) {}
+  explicit Differentiator(hir::Module& module) : module_(module), d_(module) {
+    d_.slope_by = [this](Id value, Id variable) { return slope_by(value, variable); };
+  }
 
   void run() && {
     hir::rewrite(d_, [&](const hir::Node& node) {
@@ -98,6 +100,15 @@ class Differentiator {
     for (Id& component : components)
       component = tangents.derivative(component, !diff.flags.is_inner);
     return d_.type(f).is_vector() ? d_.vector(components) : components[0];
+  }
+
+  Id slope_by(Id value, Id variable) {
+    for (auto at = tangents_.lower_bound({variable});
+         at != tangents_.end() && at->first.front() == variable; ++at) {
+      const Id slope = d_[at->second.derivative(value, false)].operands[0];
+      if (d_.literal_of(slope) != 0) return slope;
+    }
+    return d_.real(0);
   }
 
   /// Whether it is an array that may change with the variable, in a way that no formula tells.

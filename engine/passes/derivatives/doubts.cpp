@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <set>
+
+#include "engine/passes/derivatives/taken_parts.hpp"
 
 namespace gridjit::passes {
 namespace {
@@ -26,7 +29,7 @@ class DoubtFinder {
       return flags.empty() ? std::nullopt : std::optional(any_of(flags));
     };
     return {if_any(all.steps), if_any(all.ranges), if_any(quick_flags(formula, all.ranges)),
-            has_roots_, std::move(squares_)};
+            has_roots_};
   }
 
  private:
@@ -73,8 +76,8 @@ class DoubtFinder {
   }
 
   Id any_of(const Flags& flags) {
-    std::optional<Id> any;
-    for (const Id flag : flags) any = any ? d_.binary(Operator::Or, *any, flag) : flag;
+    Truth any;
+    for (const Id flag : flags) any = either(d_, any, flag);
     return any.value_or(d_.truth(false));
   }
 
@@ -131,7 +134,6 @@ class DoubtFinder {
     if (calls_special(entry) && !entry.flags.is_tame) own.is_wild = true;
     if (activity_.moves(entry.id) && !in.empty()) note_steps(entry, own.steps);
     if (activity_.slides(entry.id)) note_range(entry, own);
-    if (own.is_square) squares_.insert(entry.id);
     traits_[entry.id] = std::move(own);
   }
 
@@ -283,7 +285,6 @@ class DoubtFinder {
   const Activity& activity_;
   std::map<Id, Traits> traits_;
   std::map<Id, Id> divisors_;  ///< By the flag that tests each.
-  std::set<Id> squares_;
   bool mixes_steep_values_ = false;
   bool may_have_roots_ = false;
   bool has_roots_ = false;

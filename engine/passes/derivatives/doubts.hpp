@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 
 #include "engine/passes/derivatives/activity.hpp"
 
@@ -15,7 +14,6 @@ struct Doubts {
   /// It holds wherever that does or a steep function spoils the formula, in fewer operations.
   std::optional<Id> may_fail;
   bool has_roots = false;  ///< Whether a divisor that is out of range may be a root of 0.
-  std::set<Id> squares;    ///< The parts whose form keeps them from being negative.
 };
 
 /// They follow the choices in `formula`, so a side that is not taken raises none.

@@ -1,17 +1,66 @@
 // Estimates the rounding error of a derivative's formula.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
+#include <utility>
+#include <vector>
 
-#include "engine/passes/derivatives/activity.hpp"
+#include "engine/passes/derivatives/floors.hpp"
 
 namespace gridjit::passes {
 
 /// A running error bound, in ULP of 1. A sum adds the size of a term to it, a function near its
 /// root adds that of its argument, and products and quotients carry it on to first order. The slope
 /// of sin(x)/x is (cos(x) - sin(x)/x)/x, whose bound is 1/x, so at x = 1e-16 none of its digits
-/// count. It is unset if nothing in `formula` can cancel.
-std::optional<Id> rounding_bound(Derivation& d, const Activity& activity, Id formula);
+/// count.
+///
+/// The bound of a reduction is another over the bounds of its terms, and that of a loop's state is
+/// one more value of the state. So sum(1 - cos(n*x) for n) has sum(1 for n), and s = s - cos(x) has
+/// e = e + abs(s).
+class RoundingBound {
+ public:
+  /// Unset if nothing can cancel.
+  using Bound = std::optional<Id>;
+  /// How much of the `bound` of a `value` counts, where a term or a state squares it or takes its
+  /// root.
+  using Sieve = std::function<Bound(Id value, Id bound)>;
+
+  /// Without a `sieve`, the results of reductions and loops are taken for exact.
+  RoundingBound(Derivation& d, const Activity& activity, Sieve sieve = {})
+      : floors(d, activity), d_(d), activity_(activity), sieve_(std::move(sieve)) {}
+
+  Bound of(Id formula) { return run(formula, outermost_); }
+
+  Floors floors;
+
+ private:
+  struct Scope {
+    std::size_t depth = 0;  ///< How many reductions and loops have led to it.
+    std::map<Id, Bound> known{};
+  };
+
+  Bound run(Id formula, Scope& scope);
+  Bound of_operation(const Active& entry, Scope& scope);
+  Bound sifted(Id operand, Scope& scope);
+  Bound of_even(const Active& entry, Scope& scope);
+  Bound of_total(const Active& entry, std::size_t depth);
+  Bound of_reduction(const Active& entry, Scope& inside);
+  const std::map<Id, Id>& of_loop(Id id, Scope& inside);
+  std::vector<hir::Cell> rounded_cells(const hir::Node& loop, Scope& inside);
+  [[nodiscard]] bool feeds_back(const hir::Cell& cell) const;
+  Bound scaled(const Bound& bound, std::string_view formula, const Active& entry);
+  Bound plus(const Bound& a, const Bound& b);
+
+  Derivation& d_;
+  const Activity& activity_;
+  Sieve sieve_;
+  Scope outermost_;
+  // All scopes share these.
+  std::map<Id, Bound> reductions_;
+  std::map<Id, std::map<Id, Id>> loops_;  ///< By Loop, and by Carried: the bound of its Final.
+};
 
 /// Whether a sliding operand was computed, as in exp(x) - 1. Those of t - t0 are exact.
 bool has_rounded_operand(const Derivation& d, const Activity& activity, const Active& entry);

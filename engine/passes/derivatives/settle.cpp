@@ -156,11 +156,11 @@ Id Settler::settle(Id formula, Id operand, Destination destination) {
     if (is_level) sources.insert(sources.end(), {*is_level, operand});
     const std::size_t order = d_.order_of(operand) + 1;
     if (const auto is_near = near_removable_point(d_, activity, formula, f, order, slope_of_)) {
-      if (const std::optional<Id> bound = rounding_bound(d_, activity, formula))
+      if (const std::optional<Id> bound = RoundingBound(d_, activity).of(formula))
         value = unless_cancelled(d_, value, f, *bound, *is_near,
                                  doubts.at_step.value_or(d_.truth(false)));
     }
-    value = unless_grazing(d_, activity, {f, order, formula, value}, doubts.squares, [&] {
+    value = unless_grazing(d_, activity, loops, {f, order, formula, value}, [&] {
       return can_replay(activity, std::array{formula, f}, kMostPartsToCopy);
     });
   }
