@@ -263,7 +263,8 @@ constexpr auto kTable = std::to_array<Function>({
     up = sqrt(maximum((n - m)*(n + m + 1), 0))*sph_harm_y(n, m + 1, theta, phi)*conj(turn)
     down = sqrt(maximum((n + m)*(n - m + 1), 0))*sph_harm_y(n, m - 1, theta, phi)*turn
     (up - down)*polar_side(theta)/2)", "1i*m*f"),
-  internal("polar_side", "x").with_slopes("0"),
+  // It must know the precision, which a special function does not.
+  primitive(Called, "polar_side", "x", {}).with(kInternal).with_slopes("0"),
 
   // What the complex forms call, on the parts of their argument.
   internal("faddeeva", "x, y").with(kComplex),

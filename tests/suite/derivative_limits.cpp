@@ -372,6 +372,13 @@ TEST_CASE("a harmonic that is continued through a pole has its slope there") {
             GENERATE(Precision::Double, Precision::Single));
 }
 
+TEST_CASE("the far pole of a harmonic is pi as the precision of the call rounds it") {
+  const char* slope = "diff(real(sph_harm_y(1, 1, x, 0)), x)*sqrt(8*pi/3)";
+  const auto past_pi = static_cast<double>(static_cast<float>(M_PI));
+  check_all({{slope, M_PI, 1}}, Demand::Right, GENERATE(Precision::Double, Precision::Single));
+  check_all({{slope, past_pi, -1}}, Demand::Right);
+}
+
 TEST_CASE("away from a tie, a while and a nansum leave the derivative as it is") {
   check_all({{"s = 1; repeat 1 while x != 0 { s = x*x }; diff(s, x)", 2, 4},
              {"s = x; repeat 9 while s < 9 { s = s*x }; laplacian(s)", 2, 48},
