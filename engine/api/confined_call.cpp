@@ -2,32 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/host_memory.hpp"
+#include "engine/run/axis_tables.hpp"
 
 namespace gridjit::api {
-namespace {
-
-/// The coordinates of an axis that follows no rule, or its weights in the trapezoid rule.
-std::shared_ptr<const void> table_for(const ir::Buffer& buffer, const run::Job& job) {
-  const AxisDefinition& axis = job.axes[buffer.which].axis.definition();
-  const bool is_axis = buffer.kind == ir::Buffer::Kind::Axis;
-  const std::size_t bytes = static_cast<std::size_t>(axis.size) * sizeof(double);
-  const auto label = [&] { return (is_axis ? "axis " : "weights ") + axis.identity(); };
-  const auto contents = [&] {
-    std::shared_ptr<void> values = runtime::allocate_host(bytes);
-    for (std::int64_t i = 0, at = axis.first; i < axis.size; ++i, ++at) {
-      static_cast<double*>(values.get())[i] =
-          is_axis ? axis.coordinate(axis.wrapped(at))
-                  : (axis.coordinate(std::min(at + 1, axis.length - 1)) -
-                     axis.coordinate(std::max<std::int64_t>(at - 1, 0))) /
-                        2;
-    }
-    return values;
-  };
-  return job.memory->table(label, bytes, contents, job.queue.stream);
-}
-
-}  // namespace
 
 ConfinedCall::ConfinedCall(const Call& call, const Formula& formula, const Inputs& inputs,
                            const Options& options)
@@ -103,7 +80,7 @@ void ConfinedCall::perform(const Target& target, const backends::Toolchain& tool
       job.arrays.push_back(placed[b].value_or(run::Footprint{nullptr, 0, {0}, {0}}));
       continue;
     }
-    tables.push_back(table_for(buffer, job));
+    tables.push_back(run::tabulate_axis(job.axes[buffer.which], buffer.kind, job));
     job.arrays.push_back({static_cast<const std::byte*>(tables.back().get()),
                           sizeof(double),
                           own.held_shape(b),

@@ -175,7 +175,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   gridjit::run::Block work{gridjit::run::whole_box(call.ranges()), part.task, part.nest};
   std::vector<std::optional<gridjit::run::Footprint>> placed(buffers.size());
   for (std::size_t b = 0; b < buffers.size(); ++b) {
-    if (buffers[b].kind != ir::Buffer::Kind::Axis && buffers[b].kind != ir::Buffer::Kind::Weights)
+    if (!buffers[b].is_of_axis())
       placed[b] = {nullptr, 0, Shape(buffers[b].rank), Strides(buffers[b].rank)};
   }
   api::ConfinedCall::Windows windows;

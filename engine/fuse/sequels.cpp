@@ -112,7 +112,7 @@ std::size_t Translator::add_scan(const Folded& folded) {
 }
 
 /// A term may use the position of its own cell, which is then its key. A key cannot, and neither
-/// can what is only ever loaded along the axis.
+/// can a reduction or a loop in the term.
 bool Translator::can_scatter(const Folded& folded) const {
   const ir::Reduction& reduction = program_.reductions[program_.groups[folded.group].reduction];
   if (reduction.has_wrapping_bins) return false;
@@ -126,10 +126,7 @@ bool Translator::can_scatter(const Folded& folded) const {
     const bool is_new = seen.insert(pending.back()).second;
     pending.pop_back();
     if ((node.indices & binned) == 0 || !is_new) continue;
-    if (node.op == Op::Reduce || node.op == Op::Loop ||
-        (node.op == Op::Element &&
-         program_.reads[node.payload / 2].subscripts[0].kind == ir::Subscript::Kind::Broadcast))
-      return false;
+    if (node.op == Op::Reduce || node.op == Op::Loop) return false;
     pending.insert(pending.end(), node.slots.begin(), node.slots.end());
   }
   return true;

@@ -191,12 +191,16 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
   const std::string_view advice = advice_for_subscript(shown);
   for (const Statement& statement : syntax.statements) {
     if (statement.kind != StatementKind::Assignment ||
+        statement.update == frontend::Operator::Add ||
+        statement.update == frontend::Operator::Subtract ||
         !is_subscript_of(syntax.exprs[statement.target]))
       continue;
     refuse(
         ErrorCode::UnboundIndex,
         fmt::format("a left subscript is an index or a constant, and '{}' is no input; {}", shown,
-                    advice.empty() ? "give it, or to shift an index, do so on the right" : advice));
+                    advice.empty() ? "give it, or to shift an index, do so on the right. Only += "
+                                     "and -= scatter to computed subscripts"
+                                   : advice));
   }
   if (const auto read = std::ranges::find_if(syntax.exprs, is_subscript_of);
       read != syntax.exprs.end()) {
@@ -220,17 +224,21 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
       continue;
     }
     if (statement.kind == StatementKind::Local) given.push_back(syntax.source.text(statement.name));
-    if (statement.kind != StatementKind::Assignment || syntax.source.text(statement.name) != name)
-      continue;
+    if (!statement.defines_array() || syntax.source.text(statement.name) != name) continue;
+    if (statement.is_over_arrays) {
+      refuse(ErrorCode::NoValueYet,
+             unknown_name_with(name,
+                               "; the loop needs its first values, so give it as an input, or "
+                               "assign to it before the loop"));
+    }
     refuse(
         ErrorCode::NoValueYet,
         unknown_name_with(
-            name, fmt::format("; it has no value before its first assignment, whose points are all "
-                              "computed at once. For "
-                              "a running sum, write {0}[i] = sum(j <= i ? u[j] : 0 for j) with i "
-                              "as a range axis. To "
-                              "start from old values, give them as an input, or update out with +=",
-                              shown)));
+            name, fmt::format(
+                      "; it has no value before its first assignment, whose points are all "
+                      "computed at once. For a running sum, write {0}[i] = cumsum(u[i] for i). To "
+                      "start from old values, give them as an input, or update out with +=",
+                      shown)));
   }
   const std::string hint =
       hint_for_value(name, given, "define it, or give it as an axis or an input",

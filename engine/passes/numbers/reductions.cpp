@@ -54,6 +54,14 @@ void add_filter(ProgramBuilder& out, const hir::Node& filter, ir::Reduction& red
       refuse(fmt::format(
           "'{}' follows 'in' twice, but a term has one cell; give each value an axis of its own",
           name));
+    for (const std::size_t read : reduction.term.bare_reads) {
+      if (!out.program.lies_along(read, ir::only(index))) continue;
+      refuse(fmt::format(
+                 "without subscripts, {0} lies along the last axes, and so along the bins {1}; "
+                 "give it subscripts, as in {0}[x, y], or make {1} the first axis",
+                 out.program.buffers[out.program.reads[read].source.buffer].name, name),
+             ErrorKind::Extent);
+    }
     if (reduction.is_running)
       refuse(
           "a running reduction takes no bins; make those first, as in cumsum(sum(1 for p if a[p] "
