@@ -20,8 +20,35 @@ void ArrayStore::provide(std::size_t nest) {
   const std::size_t target = assignment_of(nest).target.buffer;
   if (job_.program.buffers[target].result || array_blocks_.contains(target)) return;
   Footprint& array = job_.arrays[target];
-  array.first =
-      (array_blocks_[target] = temporaries_.take(array.is_empty() ? 0 : array.size())).data();
+  Temporaries::Block& block = array_blocks_[target];
+  if (const std::optional<std::size_t> result = result_to_borrow(target)) {
+    // It owns nothing, and has no bytes for another temporary.
+    block.memory = {std::shared_ptr<void>(), const_cast<std::byte*>(job_.arrays[*result].first)};
+  } else {
+    block = temporaries_.take(array.is_empty() ? 0 : array.size());
+  }
+  array.first = block.data();
+}
+
+/// A loop's array can lie in the new result that it ends in. An out must wait, since it would lose
+/// its values to an error or a stop.
+std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) const {
+  if (!job_.program.buffers[buffer].loop) return std::nullopt;
+  const auto copy =
+      std::ranges::find(job_.program.assignments, buffer, &ir::Assignment::copies_out);
+  if (copy == job_.program.assignments.end()) return std::nullopt;
+  const auto [result, version] = copy->target;
+  const bool fits = job_.program.buffers[result].result && !job_.is_out(result) && version == 1 &&
+                    job_.program.buffers[result].dtype == job_.program.buffers[buffer].dtype &&
+                    std::ranges::equal(job_.ranges.buffers[result], job_.ranges.buffers[buffer], {},
+                                       &ranges::Dimension::held, &ranges::Dimension::held);
+  return fits ? std::optional(result) : std::nullopt;
+}
+
+bool ArrayStore::is_in_place(std::size_t nest) const {
+  const ir::Assignment& copy = assignment_of(nest);
+  return copy.copies_out && job_.memory != nullptr &&
+         job_.arrays[*copy.copies_out].first == job_.arrays[copy.target.buffer].first;
 }
 
 void ArrayStore::protect(std::size_t nest, bool in_slabs, std::optional<std::size_t> joint) {

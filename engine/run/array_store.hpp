@@ -26,6 +26,8 @@ class ArrayStore {
 
   /// Gives the target of a nest memory, if that is a new temporary.
   void provide(std::size_t nest);
+  /// Whether the nest would copy a loop's array to the result that it lies in already.
+  [[nodiscard]] bool is_in_place(std::size_t nest) const;
   /// Takes the snapshots that must precede the nest. The other arguments are `endangered_by`'s.
   void protect(std::size_t nest, bool in_slabs, std::optional<std::size_t> joint = {});
   /// Takes back what has died.
@@ -50,6 +52,7 @@ class ArrayStore {
   [[nodiscard]] const ir::Assignment& assignment_of(std::size_t nest) const {
     return job_.program.assignments[job_.compiled.plan.nests[nest].first];
   }
+  [[nodiscard]] std::optional<std::size_t> result_to_borrow(std::size_t buffer) const;
   [[nodiscard]] Swap plan_swap(std::size_t nest, std::set<ir::Source> endangered) const;
   void swap_buffers(std::size_t buffer, const Swap& swap);
   void copy_box(std::size_t buffer, const Footprint& from, const Box& box) const;

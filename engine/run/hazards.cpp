@@ -128,10 +128,7 @@ std::optional<Rehearsal> plan_rehearsal(const Job& job) {
   const auto target_of = [&](const fuse::LoopNest& nest) {
     return job.program.assignments[nest.first].target.buffer;
   };
-  const auto writes_out = [&](const fuse::LoopNest& nest) {
-    const std::optional<std::size_t> result = job.program.buffers[target_of(nest)].result;
-    return result && job.outs[*result] != nullptr;
-  };
+  const auto writes_out = [&](const fuse::LoopNest& nest) { return job.is_out(target_of(nest)); };
   const auto first_write = std::ranges::find_if(cut.nests, writes_out);
   if (first_write == cut.nests.end() ||
       std::all_of(first_write + 1, cut.nests.end(),
@@ -156,6 +153,17 @@ std::optional<Rehearsal> plan_rehearsal(const Job& job) {
     for (const auto& [assignment, check] : nest.checks) add_assigned_reads(check);
   }
   return rehearsal;
+}
+
+bool has_dense_outs(const Job& job) {
+  for (std::size_t b = 0; b < job.arrays.size(); ++b) {
+    const Footprint& out = job.arrays[b];
+    if (!job.is_out(b) || out.is_empty()) continue;
+    std::size_t bytes = out.element;
+    for (const std::int64_t extent : out.extents) bytes *= static_cast<std::size_t>(extent);
+    if (bytes != out.size()) return false;
+  }
+  return true;
 }
 
 }  // namespace gridjit::run

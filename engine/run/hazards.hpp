@@ -40,4 +40,7 @@ struct Rehearsal {
 /// Nothing if the checks come early enough where they stand.
 std::optional<Rehearsal> plan_rehearsal(const Job& job);
 
+/// Whether each out fills the bytes that it spans, so that a copy of those can be written back.
+bool has_dense_outs(const Job& job);
+
 }  // namespace gridjit::run

@@ -47,6 +47,11 @@ struct Job {
   std::map<std::size_t, std::vector<std::array<ir::Bits, 2>>> clocks{};
   std::vector<std::int64_t> iterations{};  ///< By loop over arrays: how many it has done.
 
+  /// Whether the buffer is a result that the caller has supplied.
+  [[nodiscard]] bool is_out(std::size_t buffer) const {
+    const std::optional<std::size_t> result = program.buffers[buffer].result;
+    return result && outs[*result] != nullptr;
+  }
   [[nodiscard]] const Footprint& array_of(ir::Source source) const {
     const auto found = snapshots.find(source);
     return found == snapshots.end() ? arrays[source.buffer] : found->second;

@@ -26,7 +26,11 @@ class Runner {
   }
 
   void run() {
-    const std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
+    std::optional<Rehearsal> rehearsal = is_outline_ ? std::nullopt : plan_rehearsal(job_);
+    // A rehearsal would run each loop twice.
+    const bool runs_on_copies =
+        rehearsal && !job_.program.array_loops.empty() && has_dense_outs(job_);
+    if (runs_on_copies) rehearsal.reset();
     if (runtime::Monitor* monitor = runtime::Monitor::current();
         !is_outline_ && monitor != nullptr && monitor->reports_progress())
       monitor->expect(total_cost(rehearsal));
@@ -36,7 +40,11 @@ class Runner {
     }
     if (rehearsal) rehearse(*rehearsal);
     is_checked_ = rehearsal.has_value();
-    run_nests(0, plan_.nests.size(), 0);
+    if (runs_on_copies) {
+      run_on_copies();
+    } else {
+      run_nests(0, plan_.nests.size(), 0);
+    }
   }
 
   void run(const Block& block) {
@@ -89,6 +97,20 @@ class Runner {
     run_nests(0, plan_.nests.size(), 0);
     rehearsal_ = nullptr;
     job_.arrays = outs;
+  }
+
+  void run_on_copies() {
+    const std::vector<Footprint> outs = job_.arrays;
+    std::map<std::size_t, Temporaries::Block> copies;
+    for (std::size_t b = 0; b < outs.size(); ++b) {
+      if (job_.is_out(b) && !outs[b].is_empty())
+        job_.arrays[b] = arrays_.copy_of(outs[b], copies[b]);
+    }
+    run_nests(0, plan_.nests.size(), 0);
+    for (const auto& [b, copy] : copies) {
+      job_.memory->copy(const_cast<std::byte*>(outs[b].begin()), job_.arrays[b].bytes(),
+                        backends::DeviceMemory::Direction::Within, job_.queue);
+    }
   }
 
   [[nodiscard]] const ir::Assignment& assignment_of(std::size_t p) const {
@@ -239,7 +261,8 @@ class Runner {
     }
     if (job_.program.buffers[assignment_of(p).target.buffer].is_clock) return;
     if (!is_outline_) arrays_.provide(p);
-    if (!job_.ranges.statements[nest.first].is_empty) run_tasks_of(p, stores);
+    if (!job_.ranges.statements[nest.first].is_empty && !arrays_.is_in_place(p))
+      run_tasks_of(p, stores);
     arrays_.release_after(p);
   }
 

@@ -53,7 +53,7 @@ ir::NodeId expand_count(ProgramBuilder& out, const hir::Node& count) {
     refuse(is_of_loop ? "the count of a loop is one whole number, and no fraction, vector or "
                         "complex value"
                       : "a bound of range is a whole number made of literals and scalar inputs; to "
-                        "stop at an index, write sum(j < i ? a[j] : 0 for j)");
+                        "stop at an index, write sum(a[j] for j if j < i)");
   }
   const ir::Node& known = out.program.graph[*whole];
   if (what != hir::CountOf::Range && known.op == ir::Op::Constant &&

@@ -103,7 +103,7 @@ ir::Reduction domain_of(ProgramBuilder& out, const hir::Node& node) {
       (reduction.takes_all || (out.module.bound_set(node) & space.dimensions()) != 0)) {
     refuse(
         fmt::format("a loop runs at each point on its own, so {} cannot gather what changes in it "
-                    "from the whole grid; call the formula once for each iteration",
+                    "from the whole grid; make that an array, as in repeat n {{ u[i] = ... }}",
                     name));
   }
   if (reduction.takes_all && (term.all() & space.named()) != 0 &&
