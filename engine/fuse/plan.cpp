@@ -113,6 +113,32 @@ void add_check(PlanBuilder& builder, LoopNest& nest, std::size_t assignment) {
       builder.plan.add(checker.step().reduce(error, {{ir::Fold::Greatest, 0}}, variables.size()));
 }
 
+bool scatters(const ir::Program& program, const ir::Assignment& assignment) {
+  return std::ranges::any_of(program.scopes[assignment.scope].children, [&](const auto& child) {
+    return program.reductions[child.first].is_scatter;
+  });
+}
+
+/// The scatters of a nest take one pass, and so should their checks, which are then siblings.
+void add_check_of_scatters(PlanBuilder& builder, LoopNest& nest) {
+  const ir::Program& program = builder.program;
+  const std::vector<std::size_t>& variables =
+      program.scopes[program.assignments[nest.first].scope].variables;
+  Translator checker(builder, variables);
+  StepBuilder& step = checker.step();
+  std::vector worst{step.whole(0)};
+  for (std::size_t a = nest.first; a <= nest.last; ++a) {
+    const ir::Assignment& assignment = program.assignments[a];
+    if (assignment.error)
+      step.combine(ir::Fold::Greatest, worst,
+                   checker.translate({&*assignment.error, 1}, assignment.scope));
+    checker.forward(assignment, checker.translate(assignment.stores, assignment.scope));
+  }
+  if (step.is_zero(worst[0])) return;
+  nest.checks[nest.first] =
+      builder.plan.add(step.reduce(worst, {{ir::Fold::Greatest, 0}}, variables.size()));
+}
+
 void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   const ir::Program& program = builder.program;
   const ir::Assignment& first = program.assignments[nest.first];
@@ -129,6 +155,18 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   };
   Translator translator(builder, variables);
   nest.task = translator.add_with_interior(store(translator), store);
+  const std::span statements =
+      std::span(program.assignments).subspan(nest.first, nest.last - nest.first + 1);
+  const auto is_scatter = [&](const ir::Assignment& assignment) {
+    return scatters(program, assignment);
+  };
+  if (std::ranges::count_if(statements, is_scatter) > 1 &&
+      std::ranges::none_of(statements, [&](const ir::Assignment& each) {
+        return each.error && !is_scatter(each);
+      })) {
+    add_check_of_scatters(builder, nest);
+    return;
+  }
   for (std::size_t a = nest.first; a <= nest.last; ++a) add_check(builder, nest, a);
 }
 
@@ -190,7 +228,9 @@ void unroll_inner_sums(const ir::Program& program, const ranges::Ranges& ranges,
     const double terms = terms_of(scope, ranges);
     if (!is_long(scope) || terms > kMostTerms) continue;
     const ir::Reduction& reduction = program.reductions[scope.reduction];
-    if (reduction.is_running || !reduction.binned.empty()) continue;
+    if (reduction.is_running || !reduction.binned.empty() ||
+        (reduction.numbers_terms && !reduction.filter.empty()))
+      continue;
     const ir::IndexSet free =
         reduction.free & ~reduction.loops & ir::first_indices(ir::kMostIndices);
     if (is_long(program.scopes[scope.parent.value_or(0)]) && scope.children.empty() &&

@@ -82,6 +82,21 @@ std::vector<NodeId> Translator::dense_term(const Folded& folded, Context& contex
   return term;
 }
 
+/// A term that does not count has no position, so it must lose even a tie.
+void Translator::take_term(const Folded& folded, std::span<NodeId> totals,
+                           std::span<const NodeId> term) {
+  for (const auto [fold, first] : folded.folds) {
+    if (fold == ir::Fold::FirstLeast && folded.operands.size() > term.size()) {
+      const NodeId has_none =
+          step_.apply(Op::Equal, totals[first + 1],
+                      step_.graph.constant(Type::Int, ir::identity_of(fold, Type::Int, 1)));
+      for (const std::size_t i : {first, first + 1})
+        totals[i] = step_.select(has_none, term[i], totals[i]);
+    }
+    step_.combine(fold, totals.subspan(first), term.subspan(first));
+  }
+}
+
 std::optional<std::size_t> Translator::add_sequel(const Folded& folded) {
   const ir::FoldGroup& group = program_.groups[folded.group];
   const ir::Reduction& reduction = program_.reductions[group.reduction];
@@ -157,10 +172,11 @@ std::size_t Translator::add_scatter(const Folded& folded) {
     if (!unrolls) variables.push_back(v);
   }
   // As they stand in their statement, so that the cells are likely to lie as its elements do.
-  std::vector<Task::Span> spans;
-  for (const ir::Scope& outer : std::span(program_.scopes).first(folded.scope)) {
-    for (const std::size_t v : outer.variables) {
-      if (std::ranges::count(folded.kept, v) > 0) spans.push_back({v, v});
+  std::vector<std::size_t> along;
+  for (const Context* outer = context_of(folded.scope).parent; outer != nullptr;
+       outer = outer->parent) {
+    for (const std::size_t v : program_.scopes[outer->scope].variables | std::views::reverse) {
+      if (std::ranges::count(folded.kept, builder_.aliases[v]) > 0) along.insert(along.begin(), v);
     }
   }
   Translator inner(builder_, variables);
@@ -173,17 +189,18 @@ std::size_t Translator::add_scatter(const Folded& folded) {
       context.unrolled[i] = rest % extents[i];
       rest /= extents[i];
     }
-    std::ranges::copy(inner.deposit(folded, spans, context), std::back_inserter(outputs));
+    std::ranges::copy(inner.deposit(folded, along, context), std::back_inserter(outputs));
   }
   if (!inner.awaited_.empty()) inner.guard_reductions(outputs);
   Task task =
       with_sequel(inner.step_, std::move(outputs), step::Sequel::Kind::Scatter, folded.folds);
-  task.spans = std::move(spans);
+  for (const std::size_t v : along)
+    task.spans.push_back({builder_.aliases[v], builder_.aliases[v]});
   return builder_.plan.add(std::move(task));
 }
 
-/// Its key, and then its term.
-std::vector<NodeId> Translator::deposit(const Folded& folded, std::span<const Task::Span> spans,
+/// Its key, and then its term. The cells lie `along` those variables.
+std::vector<NodeId> Translator::deposit(const Folded& folded, std::span<const std::size_t> along,
                                         Context& context) {
   using Kind = ir::Parameter::Kind;
   const ir::Reduction& reduction = program_.reductions[program_.scopes[folded.scope].reduction];
@@ -193,13 +210,13 @@ std::vector<NodeId> Translator::deposit(const Folded& folded, std::span<const Ta
   };
   std::optional<NodeId> key;
   std::optional<NodeId> counts;
-  for (const Task::Span& span : spans) {
-    const std::size_t index = program_.variables[span.variable].index;
+  for (const std::size_t variable : along) {
+    const std::size_t index = program_.variables[variable].index;
     const auto bin = static_cast<std::size_t>(std::ranges::find(reduction.binned, index) -
                                               reduction.binned.begin());
     const bool is_binned = bin < reduction.binned.size();
-    const NodeId lowest = step_.parameter(Type::Int, {Kind::Lowest, span.variable});
-    const NodeId extent = step_.parameter(Type::Int, {Kind::Extent, span.variable});
+    const NodeId lowest = step_.parameter(Type::Int, {Kind::Lowest, builder_.aliases[variable]});
+    const NodeId extent = step_.parameter(Type::Int, {Kind::Extent, builder_.aliases[variable]});
     const NodeId position = is_binned ? translate(folded.operands[planes + 1 + bin], context)
                                       : position_in(context, index);
     const NodeId steps = step_.apply(Op::Subtract, position, lowest);

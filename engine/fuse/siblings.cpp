@@ -48,6 +48,15 @@ class SiblingFuser {
     for (const std::size_t root : apart) fuse_reductions(root, apart);
     for (const LoopNest& nest : nests) {
       if (nest.joint) fuse_reductions(nest.joint->task, joined);
+      // Only errors are found there, and no order changes their maximum.
+      for (const auto& [assignment, check] : nest.checks) {
+        const auto is_leaf = [&](std::size_t id) {
+          return task(id).needs.empty() && task(id).step.folds() &&
+                 task(id).step.sinks[0].fold().type == ir::Type::Int;
+        };
+        if (nest.first != nest.last && std::ranges::all_of(task(check).needs, is_leaf))
+          fuse_reductions(check, {});
+      }
     }
   }
 

@@ -98,12 +98,13 @@ class Translator {
   /// Puts the identities in place of `term` unless it `counts`.
   void keep_only(NodeId counts, std::span<NodeId> term, std::span<const ir::FoldOf> folds);
   std::vector<NodeId> dense_term(const Folded& folded, Context& context);
+  void take_term(const Folded& folded, std::span<NodeId> totals, std::span<const NodeId> term);
   /// Nothing unless it is a scan, or can be a scatter.
   std::optional<std::size_t> add_sequel(const Folded& folded);
   std::size_t add_scan(const Folded& folded);
   [[nodiscard]] bool can_scatter(const Folded& folded) const;
   std::size_t add_scatter(const Folded& folded);
-  std::vector<NodeId> deposit(const Folded& folded, std::span<const Task::Span> spans,
+  std::vector<NodeId> deposit(const Folded& folded, std::span<const std::size_t> along,
                               Context& context);
   bool joins_last_scatter(std::size_t id);
 

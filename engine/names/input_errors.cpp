@@ -195,12 +195,16 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
         statement.update == frontend::Operator::Subtract ||
         !is_subscript_of(syntax.exprs[statement.target]))
       continue;
+    const std::span left(&syntax.exprs[statement.first], &syntax.exprs[statement.target]);
+    if (std::ranges::any_of(left, is_subscript_of)) {
+      refuse(ErrorCode::UnboundIndex,
+             "only += and -= take a computed left subscript, since several terms may have one "
+             "element");
+    }
     refuse(
         ErrorCode::UnboundIndex,
         fmt::format("a left subscript is an index or a constant, and '{}' is no input; {}", shown,
-                    advice.empty() ? "give it, or to shift an index, do so on the right. Only += "
-                                     "and -= scatter to computed subscripts"
-                                   : advice));
+                    advice.empty() ? "give it, or to shift an index, do so on the right" : advice));
   }
   if (const auto read = std::ranges::find_if(syntax.exprs, is_subscript_of);
       read != syntax.exprs.end()) {

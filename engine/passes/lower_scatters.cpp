@@ -39,8 +39,11 @@ hir::Id lower_scatter(hir::Builder& b, const hir::Node& store) {
   std::vector filter{b.truth(true)};
   ir::IndexSet summed =
       b.type(store.operands[1]).all() & (module.space.named() | module.space.dimensions());
+  // One that starts from an input has all of that, and not just the row that a constant names.
+  const bool starts_from_input = b[b[updates[0]].operands[0]].row() != store.row();
   for (std::size_t d = 0; d + 2 < left.size(); ++d) {
-    if (!is_computed_subscript(module.graph, left[d + 2])) {
+    const bool is_constant = b.type(left[d + 2]).all() == 0 && b[left[d + 2]].op != Op::Colon;
+    if (!is_computed_subscript(module.graph, left[d + 2]) && !(is_constant && starts_from_input)) {
       summed &= ~b.type(left[d + 2]).all();
       continue;
     }

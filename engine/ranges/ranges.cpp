@@ -90,7 +90,10 @@ class RangeFinder {
     const bool is_empty = !clip(assignment);
     const auto is_far = [&](const ir::Use& use) { return wraps_far(use, ranges_); };
     ranges_.statements.push_back({is_empty, std::ranges::any_of(assignment.uses, is_far)});
-    if (is_empty) return;
+    if (is_empty) {
+      require_cells(assignment);
+      return;
+    }
     for (const ir::Use& use : assignment.uses) {
       if (!use.is_written) check_use(program_, use, ranges_, givens_.text);
     }
@@ -98,6 +101,34 @@ class RangeFinder {
          s < program_.scopes.size() && program_.scopes[s].parent; ++s) {
       if (!program_.scopes[s].is_guarded)
         check_terms(program_, program_.scopes[s], ranges_, givens_.text);
+    }
+  }
+
+  /// A scatter into an array with no elements has no kernel that could find its terms out of
+  /// bounds.
+  void require_cells(const ir::Assignment& assignment) const {
+    const auto has_positions = [&](std::size_t v) {
+      return ranges_.variables[v].positions.size() > 0;
+    };
+    for (const auto& [id, scope] : program_.scopes[assignment.scope].children) {
+      const ir::Reduction& reduction = program_.reductions[id];
+      if (!reduction.is_scatter ||
+          !std::ranges::all_of(program_.scopes[scope].variables, has_positions))
+        continue;
+      std::optional<std::size_t> empty;
+      bool has_terms = true;
+      for (std::size_t d = 0; d < assignment.left.size(); ++d) {
+        const std::optional<std::size_t> v = assignment.left[d].variable;
+        if (v && !ir::contains(reduction.binned_set(), program_.variables[*v].index)) {
+          has_terms = has_terms && has_positions(*v);
+        } else if (ranges_.buffers[assignment.target.buffer][d].length == 0) {
+          empty = d;
+        }
+      }
+      if (!empty || !has_terms) continue;
+      givens_.text.fail(ErrorKind::Bounds, reduction.span,
+                        fmt::format("this has terms to add, but dimension {} of {} has extent 0",
+                                    *empty, program_.buffers[assignment.target.buffer].name));
     }
   }
 

@@ -45,12 +45,42 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
                       b.CreateBitCast(low, type));
 }
 
+/// LLVM would saturate each lane by itself. AVX2 has no conversion of 64 bits either, so there each
+/// half is added to a power of two, which leaves it in the low bits of the fraction.
+Value* emit_real_to_integer(VectorBuilder& b, Value* value, llvm::Type* type) {
+  if (b.lanes == 1 || b.spec.target.vector_bytes < 32)
+    return b.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, value->getType()}, {value});
+  Value* x = b.CreateFPCast(value, b.block_type(ir::Type::F64));
+  const auto real = [&](double constant) { return VectorBuilder::real_like(x, constant); };
+  const auto whole = [&](std::int64_t constant) {
+    return llvm::ConstantInt::getSigned(type, constant);
+  };
+  Value* converted = nullptr;
+  if (b.spec.target.vector_bytes == 64) {
+    converted = b.CreateFPToSI(x, type);
+  } else {
+    const auto low_bits = [&](Value* part) {
+      return b.CreateBitCast(b.CreateFAdd(part, real(0x1.8p52)), type);
+    };
+    Value* truncated = b.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, x);
+    Value* high =
+        b.CreateUnaryIntrinsic(llvm::Intrinsic::floor, b.CreateFMul(truncated, real(0x1p-32)));
+    Value* low = b.CreateFSub(truncated, b.CreateFMul(high, real(0x1p32)));
+    converted =
+        b.CreateAdd(b.CreateShl(low_bits(high), 32), b.CreateAnd(low_bits(low), 0xFFFFFFFF));
+  }
+  Value* beyond =
+      b.CreateSelect(b.CreateFCmpOGT(x, real(0)), whole(INT64_MAX),
+                     b.CreateSelect(b.CreateFCmpOLT(x, real(0)), whole(INT64_MIN), whole(0)));
+  return b.CreateSelect(b.CreateFCmpOLT(b.magnitude(x), real(0x1p63)), converted, beyond);
+}
+
 Value* emit_conversion(VectorBuilder& b, Value* value, ir::Type to) {
   llvm::Type* from = value->getType();
   llvm::Type* type = b.block_type(to);
   if (from->isFPOrFPVectorTy()) {
     if (ir::is_real(to)) return b.CreateFPCast(value, type);
-    return b.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, from}, {value});
+    return emit_real_to_integer(b, value, type);
   }
   if (!ir::is_real(to)) return b.CreateZExt(value, type);
   if (from->getScalarSizeInBits() > 1) return emit_integer_to_real(b, value, type);

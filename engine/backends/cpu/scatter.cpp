@@ -69,6 +69,36 @@ void deposit(const step::Step& step, const step::Sink& sink, Words terms, std::i
   }
 }
 
+/// Neighbouring terms often fall in one cell, and would each wait for the one before. So few cells
+/// have several copies, `pitch` words apart, which the terms take in turn. Each has a cell -1.
+constexpr std::int64_t kCopies = 4;
+constexpr std::int64_t kFewCells = 1024;
+
+template <class Folding>
+void deposit_in_copies(const step::Step& step, const step::Sink& sink, Words terms,
+                       std::int64_t count, Words cells, std::int64_t pitch) {
+  using Value = typename Folding::Value;
+  using Second = typename Folding::Second;
+  auto* totals = cells.plane<Value>(sink.first);
+  auto* others = cells.plane<Second>(sink.last());
+  Second no_other{};
+  for (std::size_t first = 0; first < step.outputs.size(); first += 1 + step.planes()) {
+    const auto* keys = terms.plane<std::int64_t>(first);
+    const auto* values = terms.plane<Value>(first + 1 + sink.first);
+    const auto* seconds = terms.plane<Second>(first + 1 + sink.last());
+    const auto take = [&](std::int64_t i, std::int64_t copy) {
+      const std::int64_t at = keys[i] + copy * pitch;
+      Folding::combine(totals[at], Folding::kIsPair ? others[at] : no_other, values[i],
+                       Folding::kIsPair ? seconds[i] : Second{});
+    };
+    std::int64_t i = 0;
+    for (; i + kCopies <= count; i += kCopies) {
+      for (std::int64_t copy = 0; copy < kCopies; ++copy) take(i + copy, copy);
+    }
+    for (; i < count; ++i) take(i, 0);
+  }
+}
+
 class ScatterRun {
  public:
   ScatterRun(const step::Step& step, const step::Executable& terms, const step::Work& work)
@@ -130,39 +160,49 @@ class ScatterRun {
     const std::shared_ptr<void> buffer = allocate(std::ssize(step_.outputs), slabs_.points());
     step::Work part = work_;
     part.threads = 1;
-    const auto run_slabs = [&](std::int64_t from, std::int64_t to, Words cells) {
+    const auto run_slabs = [&](std::int64_t from, std::int64_t to, Words cells,
+                               std::int64_t copies) {
       const Words terms{static_cast<std::byte*>(buffer.get()), stride_for(slabs_.points())};
       for (std::int64_t slab = from; slab < to; ++slab) {
         slabs_.select_terms(slab, terms.data, terms.stride, part);
         terms_.run(part);
-        fold_slab(terms, part.points(), cells);
+        fold_slab(terms, part.points(), cells, copies);
       }
     };
+    const std::int64_t copies = cells_ <= kFewCells && slabs_.count() > 1 ? kCopies : 1;
     // So many terms for each cell repay a pass over the cells.
-    const std::int64_t round = 64 * cells_ / slabs_.points() + 1;
-    if (round >= end - first) {
-      run_slabs(first, end, totals);
+    const std::int64_t round = 64 * copies * cells_ / slabs_.points() + 1;
+    if (round >= end - first && copies == 1) {
+      run_slabs(first, end, totals, 1);
       return;
     }
-    const std::shared_ptr<void> memory = allocate(2 * planes(), cells_);
-    const Words latest{static_cast<std::byte*>(memory.get()), stride_for(cells_)};
-    const Words errors{latest.plane<std::byte>(step_.planes()), latest.stride};
+    const std::int64_t words = copies * (cells_ + 1);
+    const std::shared_ptr<void> memory = allocate(2 * planes(), words);
+    const Words padded{static_cast<std::byte*>(memory.get()), stride_for(words)};
+    const Words latest{padded.data + 8, padded.stride};
+    const Words errors{padded.plane<std::byte>(step_.planes()), padded.stride};
     std::fill_n(errors.data, planes() * errors.stride, std::byte{0});
     for (std::int64_t from = first; from < end; from += round) {
-      fill_with_identities(step_, latest, cells_);
-      run_slabs(from, std::min(from + round, end), latest);
-      for (const step::Sink& sink : step_.totals())
-        add_terms(sink.fold(), totals.of(sink), latest.of(sink), cells_,
-                  errors.plane<double>(sink.first));
+      fill_with_identities(step_, padded, words);
+      run_slabs(from, std::min(from + round, end), latest, copies);
+      for (const step::Sink& sink : step_.totals()) {
+        for (std::int64_t at = 0; at < words; at += cells_ + 1)
+          add_terms(sink.fold(), totals.of(sink), latest.of(sink) + 8 * at, cells_,
+                    errors.plane<double>(sink.first));
+      }
     }
     for (std::size_t plane = 0; plane < step_.planes(); ++plane)
       add_errors(totals.plane<double>(plane), errors.plane<double>(plane), cells_);
   }
 
-  void fold_slab(Words terms, std::int64_t count, Words cells) const {
+  void fold_slab(Words terms, std::int64_t count, Words cells, std::int64_t copies) const {
     constexpr std::int64_t kCachedCells = 1 << 16;
     for (const step::Sink& sink : step_.totals()) {
       ir::visit_fold(sink.fold().op, sink.fold().type, [&]<class Folding>(Folding) {
+        if (copies > 1) {
+          deposit_in_copies<Folding>(step_, sink, terms, count, cells, cells_ + 1);
+          return;
+        }
         const bool is_single = step_.outputs.size() == 1 + step_.planes();
         const bool is_large = cells_ > kCachedCells;
         (is_large ? (is_single ? deposit<Folding, true, true> : deposit<Folding, true, false>)
@@ -209,8 +249,10 @@ std::int64_t count_scatter_chunks(const step::Step& step, const step::Work& work
   constexpr std::int64_t kSpareWords = 4 << 20;
   const std::int64_t cells = std::max<std::int64_t>(work.output.cells, 1);
   const std::int64_t for_room = 1 + kSpareWords / cells / static_cast<std::int64_t>(step.planes());
-  // A chunk must have enough terms to repay its cells and its thread.
-  const std::int64_t for_work = work.points() / std::max(cells, 4 * points_to_scatter(step));
+  // A chunk must have enough terms to repay its cells and its thread. The first few gain the most.
+  const std::int64_t for_few = std::min<std::int64_t>(work.points() / cells, 4);
+  const std::int64_t for_work = std::min(std::max(for_few, work.points() / 16 / cells),
+                                         work.points() / 4 / points_to_scatter(step));
   return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
       std::max<std::int64_t>(std::min({kMostChunks, for_room, for_work}), 1))));
 }
