@@ -228,9 +228,7 @@ void unroll_inner_sums(const ir::Program& program, const ranges::Ranges& ranges,
     const double terms = terms_of(scope, ranges);
     if (!is_long(scope) || terms > kMostTerms) continue;
     const ir::Reduction& reduction = program.reductions[scope.reduction];
-    if (reduction.is_running || !reduction.binned.empty() ||
-        (reduction.numbers_terms && !reduction.filter.empty()))
-      continue;
+    if (reduction.is_running || !reduction.binned.empty()) continue;
     const ir::IndexSet free =
         reduction.free & ~reduction.loops & ir::first_indices(ir::kMostIndices);
     if (is_long(program.scopes[scope.parent.value_or(0)]) && scope.children.empty() &&

@@ -82,21 +82,6 @@ std::vector<NodeId> Translator::dense_term(const Folded& folded, Context& contex
   return term;
 }
 
-/// A term that does not count has no position, so it must lose even a tie.
-void Translator::take_term(const Folded& folded, std::span<NodeId> totals,
-                           std::span<const NodeId> term) {
-  for (const auto [fold, first] : folded.folds) {
-    if (fold == ir::Fold::FirstLeast && folded.operands.size() > term.size()) {
-      const NodeId has_none =
-          step_.apply(Op::Equal, totals[first + 1],
-                      step_.graph.constant(Type::Int, ir::identity_of(fold, Type::Int, 1)));
-      for (const std::size_t i : {first, first + 1})
-        totals[i] = step_.select(has_none, term[i], totals[i]);
-    }
-    step_.combine(fold, totals.subspan(first), term.subspan(first));
-  }
-}
-
 std::optional<std::size_t> Translator::add_sequel(const Folded& folded) {
   const ir::FoldGroup& group = program_.groups[folded.group];
   const ir::Reduction& reduction = program_.reductions[group.reduction];

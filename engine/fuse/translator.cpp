@@ -232,7 +232,9 @@ std::vector<NodeId> Translator::unroll(Context& parent, const Folded& folded) {
     const std::vector<NodeId> term = dense_term(folded, context);
     if (is_long) all.push_back(term);
     if (t == 0) totals = term;
-    if (t > 0 && !is_long) take_term(folded, totals, term);
+    if (t == 0 || is_long) continue;
+    for (const auto [fold, first] : folds)
+      step_.combine(fold, std::span(totals).subspan(first), std::span(term).subspan(first));
   }
   if (is_long) return step_.fold_freely(std::move(all), folds);
   if (terms > 0) return totals;
@@ -524,9 +526,9 @@ std::vector<NodeId> Translator::reduce_in_loop(Context& parent, const Folded& fo
   }
   const NodeId is_first = step_.apply(Op::Equal, iteration, step_.whole(0));
   std::map<std::size_t, std::size_t> errors;  // By real sum: the slot of what it has lost.
-  take_term(folded, totals, terms);
   for (const auto [fold, first] : folds) {
-    const NodeId before = loop.state[first].carried;
+    const NodeId before = totals[first];
+    step_.combine(fold, std::span(totals).subspan(first), std::span(terms).subspan(first));
     if (fold != ir::Fold::Sum || !ir::is_real(step_.graph[before].type)) continue;
     const NodeId error = new_carried(Type::F64);
     errors[first] = loop.state.size();

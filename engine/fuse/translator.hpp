@@ -98,7 +98,6 @@ class Translator {
   /// Puts the identities in place of `term` unless it `counts`.
   void keep_only(NodeId counts, std::span<NodeId> term, std::span<const ir::FoldOf> folds);
   std::vector<NodeId> dense_term(const Folded& folded, Context& context);
-  void take_term(const Folded& folded, std::span<NodeId> totals, std::span<const NodeId> term);
   /// Nothing unless it is a scan, or can be a scatter.
   std::optional<std::size_t> add_sequel(const Folded& folded);
   std::size_t add_scan(const Folded& folded);

@@ -357,7 +357,15 @@ class FoldBuilder {
                                                 : math_.wrapping(Op::Xor, term, math_.whole(-1));
     }
     reduction().numbers_terms = true;
-    return second_of(total_of(Fold::FirstLeast, std::array{as_term(term), flat.node}));
+    const ir::NodeId total = total_of(Fold::FirstLeast, std::array{as_term(term), flat.node});
+    if (!is_filtered()) return second_of(total);
+    // If every term that counts ties with the identity, one that does not may have come first.
+    Integers& z = math_.integers;
+    const ir::Type type = out_.program.graph[total].type;
+    const ir::NodeId identity =
+        out_.program.graph.constant(type, ir::identity_of(Fold::FirstLeast, type, 0));
+    return {z.choose(z.make(Op::Equal, total, identity), total_of(Fold::Least, flat.node),
+                     second_of(total).node)};
   }
 
   std::vector<Number> positions(const std::vector<Number>& flats) {
