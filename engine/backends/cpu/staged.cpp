@@ -28,11 +28,13 @@ class ScheduleCache {
     if (found != recent_.end()) {
       recent_.splice(recent_.begin(), recent_, found);
     } else {
+      // If it threw inside the braces, GCC 12 would destroy their vectors twice.
+      auto schedule = std::make_shared<const Schedule>(make_schedule(spec, functions, work));
       recent_.push_front({{.box = work.box,
                            .output = work.output,
                            .stride_sets = work.stride_sets,
                            .order = work.order},
-                          std::make_shared<const Schedule>(make_schedule(spec, functions, work))});
+                          std::move(schedule)});
       if (recent_.size() > kMostEntries) recent_.pop_back();
     }
     return recent_.front().schedule;
