@@ -26,9 +26,9 @@ if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
       --modify PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin)
   set(small -m bench --size 24 --rounds 1)
   set(bench ${with} ${Python_EXECUTABLE} ${small})
-  # tests/python/test_bench.py has the array rows.
+  # tests/python/test_bench.py has the rows of arrays and steps, and tests/bundle.sh has those of steps on CUDA.
   add_test(NAME bench-results COMMAND ${bench} --only grids,others --peers C++,Numba,NumPy,numexpr,muparser)
-  add_stand_in_test(bench-results-stand-in ${bench} --device cuda)
+  add_stand_in_test(bench-results-stand-in ${bench} --device cuda --only table,others)
   set_tests_properties(bench-results bench-results-stand-in PROPERTIES COST 900)
   add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss ripple stencil moments)
   # These take the Python on the path, which scripts/slow-tests.sh gives PyTorch and JAX.

@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import pathlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import gridjit as gj
 
@@ -16,10 +16,13 @@ from . import (
     integers,
     latency,
     limits,
+    linear_time,
     report,
     rows,
     scripting,
     special,
+    step_peers,
+    step_rows,
     streaming,
     supervisor,
     sweep,
@@ -27,11 +30,13 @@ from . import (
 )
 from .case import Work
 
+_ALL_PEERS = list(rows.PEERS | step_peers.PEERS)
+
 
 def _parts(text: str) -> set[str]:
     parts = set(text.replace("table", "grids,arrays").split(","))
-    if not parts <= {"grids", "arrays", "others"}:
-        raise argparse.ArgumentTypeError("the parts are table, grids, arrays and others")
+    if not parts <= {"grids", "arrays", "steps", "others"}:
+        raise argparse.ArgumentTypeError("the parts are table, grids, arrays, steps and others")
     return parts
 
 
@@ -42,14 +47,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         type=_parts,
-        default="table,others",
-        help="with commas between: table, its halves grids and arrays, or others",
+        default="table,steps,others",
+        help="with commas between: table, its halves grids and arrays, steps, or others",
     )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--size", type=int, help="of each axis of the 3-D rows; the others scale")
-    parser.add_argument("--peers", help="with commas between: " + ", ".join(rows.PEERS))
+    parser.add_argument("--peers", help="with commas between: " + ", ".join(_ALL_PEERS))
     parser.add_argument("--chart", type=pathlib.Path, help="a file to draw the ratios in")
     parser.add_argument("--instructions", action="store_true", help="count a GPU's; needs no GPU")
     parser.add_argument("--sweep", action="store_true", help="try other launch shapes on a GPU")
@@ -85,8 +90,13 @@ def main() -> None:
     size = arguments.size or (384 if is_cpu and not arguments.instructions else 656)
     peers = rows.default_peers(device) if arguments.peers is None else arguments.peers.split(",")
     peers = [peer for peer in peers if peer]
-    if unknown := [peer for peer in peers if peer not in rows.PEERS]:
-        raise SystemExit(f"there is no peer named {unknown[0]}; they are {', '.join(rows.PEERS)}")
+    if unknown := [peer for peer in peers if peer not in _ALL_PEERS]:
+        raise SystemExit(f"there is no peer named {unknown[0]}; they are {', '.join(_ALL_PEERS)}")
+    of_steps = rows.default_step_peers(device) if arguments.peers is None else peers
+    of_steps = [peer for peer in of_steps if peer in step_peers.PEERS]
+    peers = [peer for peer in peers if peer in rows.PEERS]
+    # These rows are past a GPU's cache at this size too, and NumPy must check all of each.
+    step_size = arguments.size or 384
 
     def is_wanted(name: str) -> bool:
         is_named = not arguments.rows or name.startswith(tuple(arguments.rows))
@@ -101,18 +111,39 @@ def main() -> None:
         return
 
     machine = f"{info['cpu']}, {info['threads']} threads" if is_cpu else info["gpus"][0]["name"]
-    print(f"{machine}, size {size}, {rounds} rounds\n\n{report.heading(peers)}", flush=True)
-    measured = []
-    makers = {peer: rows.PEERS[peer] for peer in peers} | {"ceiling": rows.CEILINGS[device]}
-    watcher = supervisor.Supervisor(device, makers, rounds, arguments.patience)
-    with contextlib.closing(watcher):
-        for work in _table_rows(size, is_cpu, arguments.only):
-            if is_wanted(work.name) and (row := watcher.measure(work)):
-                measured.append(row)
-                print(report.line(row, peers), flush=True)
-    print("", *report.mean(measured), sep="\n", flush=True)
+    print(f"{machine}, size {size}, {rounds} rounds\n", flush=True)
+    failed: list[str] = []
+
+    def table(
+        works: Iterator[Work], names: list[str], known: Mapping[str, rows.Peer]
+    ) -> list[rows.Measured]:
+        chosen, measured = [work for work in works if is_wanted(work.name)], []
+        if not chosen:
+            return []
+        print(report.heading(names), flush=True)
+        makers = {peer: known[peer] for peer in names} | {"ceiling": rows.CEILINGS[device]}
+        watcher = supervisor.Supervisor(device, makers, rounds, arguments.patience)
+        with contextlib.closing(watcher):
+            for work in chosen:
+                if row := watcher.measure(work):
+                    measured.append(row)
+                    print(report.line(row, names), flush=True)
+        failed.extend(watcher.failures)
+        print("", *report.mean(measured), sep="\n", flush=True)
+        return measured
+
+    measured = table(_table_rows(size, is_cpu, arguments.only), peers, rows.PEERS)
     if arguments.chart:
         report.draw(measured, peers, arguments.chart)
+    if "steps" in arguments.only:
+        if step_size != size:
+            print(f"Scatter and steps, at size {step_size}\n")
+        table(step_rows.against_peers(step_size), of_steps, step_peers.PEERS)
+        name = "linear time"
+        if is_wanted(name) and not _show(
+            name, lambda: linear_time.table(device, step_size, rounds)
+        ):
+            failed.append(name)
 
     others: dict[str, Callable[[], Iterator[str]]] = {
         "first call": lambda: latency.first_call(device, peers, rounds),
@@ -134,9 +165,9 @@ def main() -> None:
             "point": lambda: embedding.points(rounds),
         }
     names = filter(is_wanted, others) if "others" in arguments.only else []
-    failed = [name for name in names if not _show(name, others[name])]
-    if failed or watcher.failures:
-        raise SystemExit(f"These failed: {', '.join([*watcher.failures, *failed])}")
+    failed += [name for name in names if not _show(name, others[name])]
+    if failed:
+        raise SystemExit(f"These failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

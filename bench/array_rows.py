@@ -48,13 +48,13 @@ class ArrayRow(Row):
 MATMUL = "xp.matmul(a, b, out=out)"
 
 
-def _scaled(at_384: int, size: int, power: int = 1) -> int:
+def scaled(at_384: int, size: int, power: int = 1) -> int:
     """An extent such that the work, which goes with this power of it, follows a grid's points."""
     return max(round(at_384 * math.pow(size / 384, 3 / power)), 20)
 
 
 def commutator(size: int, bands: int, order: str) -> ArrayRow:
-    n = _scaled(6_400_000 // bands**2, size)
+    n = scaled(6_400_000 // bands**2, size)
     matrices = Input((bands, bands, n), "complex128")
     formula = """
         s = sum(u[n,j,k]*xi[j,m,k] - xi[n,j,k]*u[j,m,k] for j)
@@ -124,7 +124,7 @@ def commutator(size: int, bands: int, order: str) -> ArrayRow:
 
 def matrix_product(size: int) -> ArrayRow:
     # The loops take four terms at once.
-    n = _scaled(1000, size, 3) // 4 * 4
+    n = scaled(1000, size, 3) // 4 * 4
     loop = """
         for block in prange((N + 31)//32):
             first, last = 32*block, min(32*block + 32, N)
@@ -155,7 +155,7 @@ def matrix_product(size: int) -> ArrayRow:
 
 
 def matrix_by_vector(size: int) -> ArrayRow:
-    n = _scaled(6000, size, 2)
+    n = scaled(6000, size, 2)
     loop = """
         for i in prange(N):
             total = 0.0
@@ -178,7 +178,7 @@ def matrix_by_vector(size: int) -> ArrayRow:
 
 
 def batch_first(size: int, side: int) -> ArrayRow:
-    shape = _scaled(12_500_000 // side**2, size), side, side
+    shape = scaled(12_500_000 // side**2, size), side, side
     loop = """
         for n in prange(N):
             for i in unrolled(B):
@@ -203,7 +203,7 @@ def batch_first(size: int, side: int) -> ArrayRow:
 
 
 def batch_last(size: int, side: int) -> ArrayRow:
-    shape = side, side, _scaled(12_500_000 // side**2, size)
+    shape = side, side, scaled(12_500_000 // side**2, size)
     loop = """
         for block in prange((N + 511)//512):
             for i in range(B):
@@ -230,7 +230,7 @@ def batch_last(size: int, side: int) -> ArrayRow:
 
 
 def n_body(size: int) -> ArrayRow:
-    n = _scaled(8000, size, 2)
+    n = scaled(8000, size, 2)
     formula = """
         d = pos[j,:] - pos[i,:]
         r2 = dot(d, d) + soft^2
@@ -284,7 +284,7 @@ def three_divisions(size: int) -> ArrayRow:
 
 
 def kernel_sum(size: int) -> ArrayRow:
-    n = _scaled(4000, size, 2)
+    n = scaled(4000, size, 2)
     # The exponentials have a loop of their own, since Numba has none in vectors.
     along_dimensions = """
         for i in prange(N):
@@ -335,7 +335,7 @@ def kernel_sum(size: int) -> ArrayRow:
 
 
 def nearest_centre(size: int) -> ArrayRow:
-    n = _scaled(400_000, size)
+    n = scaled(400_000, size)
     along_dimensions = """
         for i in prange(N):
             least, nearest = 1e300, 0
@@ -385,7 +385,7 @@ def nearest_centre(size: int) -> ArrayRow:
 
 
 def convolution(size: int) -> ArrayRow:
-    n = _scaled(3000, size, 2) - 6
+    n = scaled(3000, size, 2) - 6
     by_points = """
         for i in prange(N):
             for j in simd(N):
@@ -419,7 +419,7 @@ def convolution(size: int) -> ArrayRow:
 
 
 def periodic_stencil(size: int) -> ArrayRow:
-    n = _scaled(4000, size, 2)
+    n = scaled(4000, size, 2)
     in_place = """
         xp.multiply(u, -4, out=out)
         for to, of in (out, u), (out.T, u.T):
@@ -454,7 +454,7 @@ def periodic_stencil(size: int) -> ArrayRow:
 
 
 def moments(size: int) -> ArrayRow:
-    n = _scaled(30_000_000, size)
+    n = scaled(30_000_000, size)
     loop = """
         total, squares, least, most = 0.0, 0.0, a[0], a[0]
         for i in prange(N):
@@ -479,7 +479,7 @@ def moments(size: int) -> ArrayRow:
 
 
 def gather(size: int) -> ArrayRow:
-    n = _scaled(20_000_000, size)
+    n = scaled(20_000_000, size)
     return ArrayRow(
         "gather",
         "v[i] = 2*t[id[i]]",
@@ -496,7 +496,7 @@ def gather(size: int) -> ArrayRow:
 
 def grey_level(size: int) -> ArrayRow:
     # The CUDA kernel takes four pixels at once.
-    n = _scaled(4000, size, 2) // 2 * 2
+    n = scaled(4000, size, 2) // 2 * 2
     form = """
         r, g, b = [xp.asarray(rgb[part,:,c], dtype=xp.float32) for c in range(3)]
         0.299*r + 0.587*g + 0.114*b"""
@@ -551,7 +551,7 @@ def against_peers(size: int) -> Iterator[ArrayRow]:
 def against_itself(size: int) -> Iterator[ArrayRow]:
     """What the way that a formula is written costs, as when several results use a costly term."""
     yield three_divisions(size)
-    n = _scaled(10_000_000, size)
+    n = scaled(10_000_000, size)
 
     def row(name: str, formula: str, shape: tuple[int, ...], form: str) -> ArrayRow:
         return ArrayRow(

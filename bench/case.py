@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 import gridjit as gj
 
-from . import array_forms, dialects
+from . import array_forms, dialects, step_forms
 from .array_rows import ArrayRow
 from .row import Input
+from .step_rows import StepRow
 from .workloads import Workload
 
 Work: TypeAlias = Workload | ArrayRow
@@ -40,6 +41,8 @@ def traffic(work: Work) -> int:
 
 
 def axes_of(work: Work) -> dict[str, gj.Axis]:
+    if isinstance(work, StepRow):
+        return {x: make(*arguments) for x, (make, *arguments) in work.axes.items()}
     names = work.axes if isinstance(work, Workload) else ""
     return {x: gj.linspace(-3, 3, n) for x, n in zip(names, work.shape, strict=False)}
 
@@ -49,6 +52,8 @@ def options_of(work: Work) -> dict[str, Any]:
     options: dict[str, Any] = {"precision": "single" if work.dtype == "float32" else None}
     if isinstance(work, Workload):
         options |= {"components": work.components, "region": work.region}
+    if isinstance(work, StepRow) and work.result:
+        options["results"] = [work.result]
     return {name: value for name, value in options.items() if value}
 
 
@@ -112,6 +117,8 @@ class Case:
             name: _filled(kind, work.order, seed)
             for seed, (name, kind) in enumerate(work.arrays.items())
         }
+        if isinstance(work, StepRow) and work.prepare:
+            work.prepare(**self.host_arrays)
         self.arrays = {name: gj.to_device(a, device) for name, a in self.host_arrays.items()}
         if device == "cpu":
             self.out: Any = aligned(work.out_shape, work.dtype, work.order)
@@ -126,6 +133,11 @@ class Case:
         gj.eval("-1" if isinstance(self.work, ArrayRow) else "0", self._grid(), out=self.out)
 
     def is_right(self, result: Any) -> bool:
+        if isinstance(self.work, StepRow):
+            # Any cell, or any seam between tiles, could be the wrong one, so all are compared.
+            whole, tolerance = gj.to_device(result, "cpu"), self.work.tolerance
+            is_alike = whole.shape == self.work.shape
+            return is_alike and bool(np.allclose(whole, self._whole, tolerance, tolerance))
         places, expected = self._sample
         if self.device == "cpu":
             actual = np.asarray(result)[places]
@@ -136,6 +148,12 @@ class Case:
         # Rounding its argument to a single moves the ripple's sin(8*r) by 2e-6.
         relative, absolute = (1e-4, 1e-5) if self.work.dtype == "float32" else (1e-10, 1e-12)
         return bool(np.allclose(actual, expected, rtol=relative, atol=absolute))
+
+    @functools.cached_property
+    def _whole(self) -> Any:
+        assert isinstance(self.work, StepRow)
+        form = array_forms.defined(self.work, self.work.forms[0], step_forms.NumPy())
+        return form(**self.host_arrays)
 
     @functools.cached_property
     def _sample(self) -> Sample:

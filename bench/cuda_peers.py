@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from ctypes import c_size_t, c_uint64
 from typing import Any
 
@@ -120,18 +120,20 @@ def _clear(array: gj.DeviceArray, size: int) -> Any:
     return functools.partial(cuda_driver.driver(), "cuMemsetD32Async", *arguments)
 
 
-def _in_turn(steps: list[Any]) -> None:
+def in_turn(steps: list[Any]) -> None:
     for step in steps:
         step()
 
 
-def _array_launches(work: ArrayRow, case: Case) -> Iterator[Run]:
+def array_launches(case: Case, writable: Container[str] = ()) -> Iterator[Run]:
+    work = case.work
+    assert isinstance(work, ArrayRow)
     head = _ARRAY_HEAD + "".join(
         f"constexpr {'unsigned' if x in work.extents else 'double'} {x} = {value!r};\n"
         for x, value in work.numbers.items()
     )
     types = {"out": C_TYPES[work.dtype], "partial": "double"}
-    types |= {x: f"const {C_TYPES[array.dtype]}" for x, array in work.arrays.items()}
+    types |= {x: "const " * (x not in writable) + C_TYPES[a.dtype] for x, a in work.arrays.items()}
     partial = gj.eval("0.5", {"i": gj.range(PARTIAL_DOUBLES)}, device=case.device)
     arrays = [case.out, partial, *case.arrays.values()]
     for body, threads, shared_doubles in work.launches:
@@ -145,14 +147,14 @@ def _array_launches(work: ArrayRow, case: Case) -> Iterator[Run]:
 def hand_kernel_peer(case: Case) -> Iterator[Contender]:
     work = case.work
     if isinstance(work, ArrayRow):
-        yield Contender("CUDA", functools.partial(_in_turn, list(_array_launches(work, case))))
+        yield Contender("CUDA", functools.partial(in_turn, list(array_launches(case))))
         return
     arrays = [case.out, *case.arrays.values()]
     for lines, threads in _bodies(work):
         body = "\n".join(lines)
         launch = cuda_driver.kernel(_head(work), body, threads, arrays, THREADS * work.is_sum)
         steps = [_clear(case.out, case.out.dtype.itemsize), launch] if work.is_sum else [launch]
-        yield Contender("CUDA", functools.partial(_in_turn, steps))
+        yield Contender("CUDA", functools.partial(in_turn, steps))
 
 
 def cublas_peer(case: Case) -> Iterator[Contender]:

@@ -27,6 +27,11 @@ class Contender:
     result: Callable[[Any], Any] | None = None
     finish: Run = lambda: None  # Waits for work on a stream of its own.
     is_checked: bool = True
+    own_seconds: Callable[[], float] | None = None  # Takes a turn in another process, and times it.
+
+
+class MissingPeerError(Exception):
+    """A peer is not installed."""
 
 
 Stopwatch: TypeAlias = Callable[[Contender], float]

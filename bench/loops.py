@@ -149,6 +149,6 @@ def _statements(body: list[ast.stmt], outer: set[str], is_top: bool = False) -> 
 def for_cpp(work: ArrayRow, source: str) -> str:
     """The function `peer`, which takes `out` and then the arrays."""
     parameters = [f"{C_TYPES[work.dtype]}* __restrict out"]
-    parameters += [f"const {C_TYPES[a.dtype]}* __restrict {x}" for x, a in work.arrays.items()]
+    parameters += [f"{C_TYPES[a.dtype]}* __restrict {x}" for x, a in work.arrays.items()]
     body = _statements(_flat(work, source, "{}"), set(), is_top=True)
     return "\n".join([_HEAD, f'extern "C" void peer({", ".join(parameters)}) {{', *body, "}"])

@@ -20,8 +20,13 @@ def figure(value: float) -> str:
     )
 
 
-def _verdict(text: str, is_met: bool) -> str:
+def verdict(text: str, is_met: bool) -> str:
     return text if is_met else f"**missed:** {text}"
+
+
+def memory_verdict(megabytes: float) -> Iterator[str]:
+    if megabytes > MOST_MEGABYTES:
+        yield verdict(f"{megabytes:.0f} ≤ {MOST_MEGABYTES} MB", is_met=False)
 
 
 def _verdicts(row: Measured) -> Iterator[str]:
@@ -33,19 +38,22 @@ def _verdicts(row: Measured) -> Iterator[str]:
         share = row.ratio("ceiling")
         either[f"{share:.0%} ≥ {target.of_ceiling:.0%}"] = share >= target.of_ceiling
     if either:
-        yield _verdict(" or ".join(either), any(either.values()))
+        yield verdict(" or ".join(either), any(either.values()))
+    if target.also and target.also[1] in row.seconds:
+        least, peer = target.also
+        yield verdict(f"{figure(row.ratio(peer))} ≥ {least:g} of {peer}", row.ratio(peer) >= least)
     if target.of_like is not None:
         times = 1 / row.ratio(row.like)
-        yield _verdict(f"{times:.2f} ≤ {target.of_like:g} of {row.like}", times <= target.of_like)
-    if row.megabytes is not None and row.megabytes > MOST_MEGABYTES:
-        yield _verdict(f"{row.megabytes:.0f} ≤ {MOST_MEGABYTES} MB", is_met=False)
+        yield verdict(f"{times:.2f} ≤ {target.of_like:g} of {row.like}", times <= target.of_like)
+    yield from memory_verdict(row.megabytes or 0)
+    yield from (f"**skipped:** {peer} ({cause})" for peer, cause in row.skipped.items())
 
 
 def mean(rows: list[Measured]) -> Iterator[str]:
     if ratios := [row.speedup for row in rows if row.is_in_mean and row.speedup is not None]:
         value = statistics.geometric_mean(ratios)
-        verdict = _verdict(f"{figure(value)} ≥ {LEAST_MEAN:g}", value >= LEAST_MEAN)
-        yield f"The geometric mean of {len(ratios)} array rows, without those of BLAS: {verdict}"
+        text = verdict(f"{figure(value)} ≥ {LEAST_MEAN:g}", value >= LEAST_MEAN)
+        yield f"The geometric mean of {len(ratios)} array rows, without those of BLAS: {text}"
 
 
 def _line(cells: list[str]) -> str:

@@ -10,6 +10,7 @@ class Target:
 
     speedup: float | None = None  # Over the fastest peer.
     over: str | None = None  # The one peer that counts for that.
+    also: tuple[float, str] | None = None  # A speedup over another peer, needed as well.
     of_ceiling: float | None = None
     of_like: float | None = None  # The most that its time may be, over that of `ArrayRow.like`.
 

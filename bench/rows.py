@@ -9,11 +9,23 @@ from typing import Any, TypeAlias
 
 import gridjit as gj
 
-from . import array_peers, cuda_driver, cuda_peers, harness, native_peers, numba_peer, tracing_peers
+from . import (
+    array_peers,
+    cold,
+    cuda_driver,
+    cuda_peers,
+    harness,
+    native_peers,
+    numba_peer,
+    step_peers,
+    step_rows,
+    tracing_peers,
+)
 from .array_rows import ArrayRow
 from .case import Case, Work, options_of, written_bytes
 from .harness import Contender
 from .row import Target
+from .step_rows import StepRow
 
 Peer: TypeAlias = Callable[[Case], Iterator[Contender]]
 PEERS: dict[str, Peer] = {
@@ -45,6 +57,14 @@ def default_peers(device: str) -> list[str]:
     return ["CUDA"] if is_stand_in() else ["CUDA", *found]
 
 
+def default_step_peers(device: str) -> list[str]:
+    """Those that are not installed too, so that they are reported."""
+    if device != "cpu" and is_stand_in():
+        return ["CUDA", step_rows.SEPARATE]
+    named = {peer for work in step_rows.against_peers(8) for peer in work.peers_on(device)}
+    return [peer for peer in step_peers.PEERS if peer in named]
+
+
 @dataclasses.dataclass
 class Measured:
     name: str
@@ -53,13 +73,14 @@ class Measured:
     megabytes: float | None  # On a CPU.
     like: str = ""  # The name of the contender that is gridjit on another formula.
     is_in_mean: bool = False
+    skipped: dict[str, str] = dataclasses.field(default_factory=dict)  # Why, by peer.
 
     def ratio(self, contender: str) -> float:
         return self.seconds[contender] / self.seconds["gridjit"]
 
     @property
     def speedup(self) -> float | None:
-        peers = [self.target.over] if self.target.over else list(PEERS)
+        peers = [self.target.over] if self.target.over else [*PEERS, *step_peers.PEERS]
         return min((self.ratio(peer) for peer in peers if peer in self.seconds), default=None)
 
 
@@ -83,6 +104,10 @@ def _gridjit(case: Case, name: str, math: str) -> Contender:
     return Contender(name, run, (lambda result: result) if work.is_fresh else None)
 
 
+def _own_way(name: str, math: str, case: Case) -> Iterator[Contender]:
+    yield _gridjit(case, name, math)
+
+
 def measure(
     work: Work,
     device: str,
@@ -96,16 +121,29 @@ def measure(
     contenders = [_gridjit(case, "gridjit", "precise"), _gridjit(case, "fast", "fast")]
     peak = harness.check(case, contenders[0]) - (written_bytes(work) if work.is_fresh else 0)
     harness.check(case, contenders[1])
-    wanted = [*(peers if work.peers is None else work.peers), "ceiling"]
+    is_cold = isinstance(work, StepRow) and work.is_cold
+    if is_cold:
+        modes = ("gridjit", "precise"), ("fast", "fast")
+        contenders = [next(cold.contenders(functools.partial(_own_way, *m), case)) for m in modes]
+        for contender in contenders:
+            harness.check(case, contender)
+    own = work.peers_on(device) if isinstance(work, StepRow) else work.peers
+    wanted = [*(peers if own is None else own), "ceiling"]
     makers = {name: peer for name, peer in peers.items() if name in wanted}
     if not work.has_ceiling:
         makers.pop("ceiling", None)
+    measured = Measured(work.name, {}, work.gpu, None)
     for name, make in makers.items():
         announce(name)
-        for contender in make(case):
-            harness.check(case, contender)
-            contenders.append(contender)
-    measured = Measured(work.name, {}, work.gpu, None)
+        try:
+            for contender in cold.contenders(make, case) if is_cold else make(case):
+                harness.check(case, contender)
+                contenders.append(contender)
+                announce(name)
+        except (ModuleNotFoundError, harness.MissingPeerError) as error:
+            if not isinstance(work, StepRow):
+                raise
+            measured.skipped[name] = str(error)
     if device == "cpu":
         measured.target, measured.megabytes = work.cpu, max(peak, 0) / 1e6
         measured.is_in_mean = isinstance(work, ArrayRow) and work.is_in_mean
@@ -123,7 +161,7 @@ def measure(
 
     def timed(contender: Contender) -> float:
         announce(contender.name)
-        return stopwatch(contender)
+        return contender.own_seconds() if contender.own_seconds else stopwatch(contender)
 
     measured.seconds = harness.medians(contenders, rounds, timed)
     return measured

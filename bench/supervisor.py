@@ -14,6 +14,7 @@ from multiprocessing.process import BaseProcess
 from . import rows
 from .case import Work
 from .rows import Measured, Peer
+from .step_rows import StepRow
 
 # Past this, each row would only pay for another worker.
 MOST_FAILURES = 2
@@ -49,6 +50,9 @@ class Supervisor:
         while True:
             culprit, outcome = self._attempt(work, peers)
             if isinstance(outcome, Measured):
+                if isinstance(work, StepRow):
+                    failed = set(work.peers_on(self._arguments[0])) & (self._peers.keys() - peers)
+                    outcome.skipped |= dict.fromkeys(sorted(failed), "it failed")
                 return outcome
             self.close()
             self.failures[culprit] += 1

@@ -97,6 +97,18 @@ provide_python() {
   export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
 }
 
+# Adds requirements-$2.txt to the environment $1, which it makes if need be and does not enter.
+provide_packages() {
+  local requirements=$root/scripts/requirements-$2.txt
+  local venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop}/$1
+  ! cmp -s "$requirements" "$venv/requirements-$2.txt" || return 0
+  echo "Installing Python packages into $venv" >&2
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2 || return
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+    --requirement "$requirements" >&2 || return
+  cp "$requirements" "$venv"
+}
+
 # Builds the preset $1 into build-$1: all of it, or the targets that follow.
 # It says nothing when there is nothing to do.
 build() {

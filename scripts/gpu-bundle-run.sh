@@ -1,11 +1,11 @@
 #!/bin/bash
-# The bundle's run.sh. Usage: run.sh check | speed | arrays | sweep
+# The bundle's run.sh. Usage: run.sh check | speed | arrays | steps | sweep
 # Each does its most telling rows first, prints each as it ends, and stops by itself within 8 minutes,
 # or $GRIDJIT_BUNDLE_SECONDS. Its logs go into one archive in $OUT, or else in the current folder.
 # shellcheck disable=SC2317  # Functions are run by their names.
 set -uo pipefail
-if [[ $# != 1 || ! $1 =~ ^(check|speed|arrays|sweep)$ ]]; then
-  echo "Usage: $0 check | speed | arrays | sweep" >&2
+if [[ $# != 1 || ! $1 =~ ^(check|speed|arrays|steps|sweep)$ ]]; then
+  echo "Usage: $0 check | speed | arrays | steps | sweep" >&2
   exit 2
 fi
 part=$1
@@ -179,5 +179,6 @@ case $part in
   check) check ;;
   speed) speed "$($has_gpu && echo CUDA,cuBLAS,CuPy || echo CUDA)" ;;
   arrays) build_binding && is_benchmark=1 row array-rows "$deadline" "${bench[@]}" --only arrays --patience 75 ;;
+  steps) build_binding && is_benchmark=1 row step-rows "$deadline" "${bench[@]}" --only steps --patience 75 ;;
   sweep) build_binding && is_benchmark=1 row sweep "$deadline" "${bench[@]}" --sweep ;;
 esac

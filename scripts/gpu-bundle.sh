@@ -1,7 +1,7 @@
 #!/bin/bash
 # Packs the tests, the examples, the Python package and the GPU benchmark into gpu-bundle/, for a
 # machine that has a GPU and the CUDA toolkit but none of gridjit's other dependencies.
-# There, run `gpu-bundle/run.sh` with `check`, `speed` and `arrays`.
+# There, run `gpu-bundle/run.sh` with `check`, `speed`, `arrays` and `steps`.
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 

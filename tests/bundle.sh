@@ -9,7 +9,7 @@ cp -a "$root/gpu-bundle" "$scratch"
 cd "$scratch"
 
 export GRIDJIT_BUNDLE_SECONDS=100
-for part in check speed arrays; do
+for part in check speed arrays steps; do
   start=$SECONDS
   OUT=$scratch/$part gpu-bundle/run.sh "$part"
   ((SECONDS - start <= GRIDJIT_BUNDLE_SECONDS))
@@ -19,3 +19,4 @@ done
 grep -E '^gaussian +passed' gridjit-check/table.txt
 grep -E '^binding +passed' gridjit-speed/table.txt
 grep -E '^array-rows +(passed|cut short)' gridjit-arrays/table.txt
+grep -E '^step-rows +(passed|cut short)' gridjit-steps/table.txt

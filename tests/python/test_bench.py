@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from bench import array_rows, harness, report, rows, supervisor, workloads
+from bench import array_rows, harness, report, rows, step_peers, step_rows, supervisor, workloads
 from bench.row import Target
 
 pytestmark = pytest.mark.once
@@ -93,6 +93,8 @@ def test_a_loop_that_stops_short_or_needs_zeros_is_refused(loop):
         (Target(1.2, of_ceiling=0.95), 0, False),
         (Target(of_like=1.3), 0, True),
         (Target(of_like=1.1), 0, False),
+        (Target(1.2, "NumPy", also=(1, "C++")), 0, True),
+        (Target(1.2, "NumPy", also=(1.5, "C++")), 0, False),
         (Target(), 65, False),
     ],
 )
@@ -100,6 +102,36 @@ def test_a_verdict_follows_the_target(target, megabytes, is_met):
     seconds = {"gridjit": 1, "C++": 1.1, "NumPy": 3, "ceiling": 0.9, "other": 0.8}
     row = rows.Measured("row", seconds, target, megabytes, like="other")
     assert ("missed" not in report.line(row, [])) == is_met
+
+
+@pytest.mark.parametrize("work", list(step_rows.against_peers(24)), ids=lambda work: work.name)
+def test_a_row_of_scatter_or_steps_agrees_with_its_peers(work):
+    # C++ stands for Numba, which has the same loops and compiles slowly.
+    usable = {"C++": work.loops, "NumPy": work.in_place, step_rows.SEPARATE: work.one_step}
+    peers = {name: step_peers.PEERS[name] for name, ways in usable.items() if ways}
+    row = rows.measure(dataclasses.replace(work, peers=tuple(peers)), "cpu", peers, 1)
+    assert row.seconds.keys() == {"gridjit", "fast", *peers}
+
+
+def test_steps_that_stop_short_are_refused():
+    work = step_rows.heat(24)
+    work = dataclasses.replace(work, formula=work.formula.replace("steps", "steps - 1"))
+    with pytest.raises(SystemExit, match="gridjit got heat 2-D wrong"):
+        rows.measure(work, "cpu", {}, 1)
+
+
+def uninstalled(case):
+    raise ModuleNotFoundError("no such module")
+
+
+def test_a_peer_of_steps_that_is_missing_or_fails_is_shown_as_skipped():
+    peers = {"fast-histogram": uninstalled, "boost-histogram": wrong}
+    watched = supervisor.Supervisor("cpu", peers, 1, 120)
+    line = report.line(watched.measure(step_rows.histogram(24)), list(peers))
+    watched.close()
+    assert "**skipped:** fast-histogram (no such module)" in line
+    assert "**skipped:** boost-histogram (it failed)" in line
+    assert watched.failures == {"boost-histogram": 1}
 
 
 def test_the_mean_leaves_out_the_rows_of_blas():
