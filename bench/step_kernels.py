@@ -3,7 +3,7 @@
 They add with atomics, so unlike gridjit's their bits change from run to run.
 """
 
-from .array_kernels import Launch
+from .array_kernels import THREADS, Launch
 
 
 def _each(count: int, body: str) -> Launch:
@@ -47,7 +47,7 @@ def deposit(n: int, side: int) -> list[Launch]:
 def radial_profile(side: int, bins: int) -> list[Launch]:
     # A block has bins of its own in shared memory, and each of its threads takes a line.
     add = """
-    for (unsigned b = threadIdx.x; b < 2 * B; b += blockDim.x) shared[b] = 0;
+    for (unsigned b = threadIdx.x; b < 2 * B; b += THREADS) shared[b] = 0;
     __syncthreads();
     const double y = i / N * H - 3, z = i % N * H - 3;
     for (unsigned k = 0; k < N && i < N * N; ++k) {
@@ -58,9 +58,13 @@ def radial_profile(side: int, bins: int) -> list[Launch]:
       atomicAdd(shared + 2 * at + 1, 1.0);
     }
     __syncthreads();
-    for (unsigned b = threadIdx.x; b < 2 * B; b += blockDim.x) atomicAdd(own + b, shared[b]);"""
+    for (unsigned b = threadIdx.x; b < 2 * B; b += THREADS) atomicAdd(own + b, shared[b]);"""
     mean = _each(bins, "out[i] = own[2 * i] / own[2 * i + 1];")
-    return [_each(2 * bins, "own[i] = 0;"), Launch(add, side**2, 2 * bins), mean]
+    return [
+        _each(2 * bins, "own[i] = 0;"),
+        Launch(add.replace("THREADS", str(THREADS)), side**2, 2 * bins),
+        mean,
+    ]
 
 
 def heat(n: int) -> list[Launch]:

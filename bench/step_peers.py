@@ -195,7 +195,8 @@ def devito(case: Case) -> Iterator[Contender]:
     script = pathlib.Path(__file__).with_name("devito_steps.py")
     command = [_devito_python(), str(script), json.dumps(case.work.constants)]
     folder = tempfile.TemporaryDirectory()
-    np.savez(f"{folder.name}/inputs.npz", **case.host_arrays)
+    inputs: dict[str, Any] = case.host_arrays
+    np.savez(f"{folder.name}/inputs.npz", **inputs)
     settings = {"DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "ERROR", "TMPDIR": folder.name}
     process = subprocess.Popen(
         [*command, folder.name],
