@@ -1,7 +1,9 @@
 """Contenders whose time includes compiling: each turn is a new process with empty caches."""
 
+import ctypes
 import functools
 import os
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,11 +18,14 @@ from .case import Case, Work
 from .harness import Contender
 
 Maker = Callable[[Case], Iterator[Contender]]
+_PR_SET_PDEATHSIG = 1
 _CACHES = "NUMBA_CACHE_DIR TORCHINDUCTOR_CACHE_DIR TRITON_CACHE_DIR CUPY_CACHE_DIR CUDA_CACHE_PATH"
 
 
 def _first_call(make: Maker, way: int, work: Work, device: str, folder: str) -> tuple[float, Any]:
     """Imports, the inputs and a GPU's context come before the clock starts."""
+    # The supervisor kills a worker that waits too long, and this must not go on beside later rows.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
     os.environ.update(dict.fromkeys(_CACHES.split(), folder))
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
     case = Case(work, device)
