@@ -24,6 +24,11 @@ bool is_reduction(const std::string& key) {
   return keys.contains(key.substr(key.rfind('.') + 1));
 }
 
+/// The library's list of functions does not tell these from the other reductions.
+bool runs_along_unnamed_axis(const Use& use) {
+  return reduces_unnamed_axes(use) && use.expr->children.size() == 1 && use.key.starts_with("cum");
+}
+
 /// Whether a part of `definition` with these names means anything without the rest of it.
 bool stands_alone(const Definition& definition, std::span<const Use> uses) {
   const auto has = [&](Use::Role role) { return std::ranges::count(uses, role, &Use::role) > 0; };
@@ -101,7 +106,7 @@ const std::vector<SharedDefinition>& AxisUsage::totals_of(const Definition& defi
 }
 
 bool AxisUsage::is_stored(const Definition& user, const Use& use, const Definition& used) {
-  if (used.kind == Definition::Kind::Update) return true;
+  if (used.kind == Definition::Kind::Update || used.is_array_loop()) return true;
   // In the same program, its axes would become those of the line's result.
   if (used.kind == Definition::Kind::Assignment)
     return use.kept || (!user.assigns() && !grid_of(used).empty());
@@ -111,6 +116,18 @@ bool AxisUsage::is_stored(const Definition& user, const Use& use, const Definiti
   const std::optional<ResultInfo> result = evaluator_.sketch({&used, use.key});
   if (!result || result->dimensions.empty()) return false;
   return !use.has_literal_subscript || !result->dimensions.front().holds_components;
+}
+
+std::optional<Symbol> AxisUsage::running_axis(const Definition& user, const Use& use) {
+  if (!runs_along_unnamed_axis(use) || grid_of(user).size() != 1) return std::nullopt;
+  const Expr& term = user.expr(use.expr->children.front());
+  const Definition alone = user.excerpt(as_statement(user, term));
+  if (!stands_alone(user, alone.uses)) return std::nullopt;
+  workspace_.facts(alone).grid = grid_of(user);
+  const std::optional<ResultInfo> result = evaluator_.sketch({&alone});
+  if (!result || result->dimensions.size() != 1 || result->dimensions.front().holds_components)
+    return std::nullopt;
+  return grid_of(user).front();
 }
 
 std::vector<Derivative> AxisUsage::derivatives_at(const Definition& user, const Use& use) const {
@@ -165,7 +182,9 @@ Usage AxisUsage::find_usage(const Definition& definition,
     draws += use.draws;
   }
   for (const auto& [key, start] : definition.earlier) {
-    const bool is_array = start->assigns() || start->kind == Definition::Kind::Array;
+    if (definition.is_array_loop() && definition.assigns_to(key)) continue;
+    if (start->is_array_loop() && !start->assigns_to(key)) continue;
+    const bool is_array = start->assigns_to(key) || start->kind == Definition::Kind::Array;
     if (definition.kind == Definition::Kind::Loop && is_array) {
       usage.broadcasts = true;
     } else if (definition.kind != Definition::Kind::Update && start->has_tree()) {
@@ -174,7 +193,7 @@ Usage AxisUsage::find_usage(const Definition& definition,
   }
   // Arrays and indices give random numbers points enough, and a function has its caller's.
   const bool has_points = usage.broadcasts || definition.kind == Definition::Kind::Function ||
-                          definition.assigns() ||
+                          definition.assigns() || definition.is_array_loop() ||
                           std::ranges::any_of(definition.uses, &Use::follows_for);
   usage.wants_axes = usage.wants_axes || (draws > 0 && !has_points);
   return usage;
@@ -186,15 +205,16 @@ void AxisUsage::add_use(Usage& usage, const Definition& user, const Use& use) {
     usage.differentiates = usage.differentiates || !derivatives_at(user, use).empty();
     usage.lists_axes = usage.lists_axes || lists_axes(use);
     usage.wants_axes = usage.wants_axes || lists_axes(use) || use.is_builtin("integrate(") ||
-                       use.is_builtin("laplacian(");
+                       use.is_builtin("cumintegrate(") || use.is_builtin("laplacian(");
     return;
   }
   if (used->kind == Definition::Kind::Axis) merge(usage.grid, {{used.get(), use.key}});
   if (used->has_tree() && !is_stored(user, use, *used)) add_usage(usage, used);
   if (use.is_called()) usage.lists_axes = usage.lists_axes || usage_of(*used).lists_axes;
   if (use.is_subscripted || use.is_table) return;
-  usage.broadcasts = usage.broadcasts || used->assigns() || used->kind == Definition::Kind::Array;
-  if (used->assigns()) usage.unsubscripted.insert({used.get(), use.key});
+  const bool is_assigned = used->assigns_to(use.key);
+  usage.broadcasts = usage.broadcasts || is_assigned || used->kind == Definition::Kind::Array;
+  if (is_assigned) usage.unsubscripted.insert({used.get(), use.key});
 }
 
 void AxisUsage::add_usage(Usage& usage, const SharedDefinition& used) {

@@ -37,6 +37,8 @@ class AxisUsage {
 
   /// Whether `use` stands for an array that takes a job of its own.
   bool is_stored(const Definition& user, const Use& use, const Definition& used);
+  /// The axis that a call such as `cumsum(f)` runs along when `user` stands alone, if any.
+  std::optional<Symbol> running_axis(const Definition& user, const Use& use);
   /// One for each variable, if `use` calls `diff`.
   [[nodiscard]] std::vector<Derivative> derivatives_at(const Definition& user,
                                                        const Use& use) const;

@@ -120,10 +120,51 @@ class Classifier {
     std::ranges::for_each(made_.uses, unlink);
   }
 
+  /// So a loop that is entered again does not see the shape or the rim that its scratch array had.
+  [[nodiscard]] bool is_scratch_again(const Definition& before, const std::string& key) const {
+    if (!before.is_array_loop() || before.earlier.contains(key)) return false;
+    const Span first_use = std::ranges::find(made_.uses, key, &Use::key)->span;
+    const auto first = std::ranges::find_if(made_.parts, [&](const frontend::Statement& part) {
+      return part.kind != frontend::StatementKind::Carried &&
+             made_.in_entry(part.name) == first_use;
+    });
+    if (first == made_.parts.end() || first->kind == frontend::StatementKind::Final) return false;
+    if (first->update ||
+        std::ranges::count(made_.uses_in(made_.in_entry(first->whole)), key, &Use::key) > 1)
+      return false;
+    if (first->kind == frontend::StatementKind::Local) return true;
+    return std::ranges::all_of(made_.expr(first->target).children, [&](ExprId id) {
+      const Expr& subscript = made_.expr(id);
+      if (subscript.kind != ExprKind::Name) return subscript.kind == ExprKind::Colon;
+      const Use& use = made_.uses_in(made_.in_entry(subscript.mark)).front();
+      return use.key == key || use.is_unlinked() || is_an_axis(workspace_.find(use.key));
+    });
+  }
+
+  void require_elements(const Definition& before, const std::string& key) const {
+    if (!before.has_tree() && before.kind != Definition::Kind::Scalar) return;
+    if (before.has_tree()) {
+      const std::optional<ResultInfo> result =
+          SessionEvaluator(engine_, workspace_).sketch({&before, key});
+      if (!result || !result->dimensions.empty()) return;
+    }
+    fail(fmt::format("'{0}' is one number, but the loop assigns to its elements; start it as an "
+                     "array, as in {0}[x] = 0, or :clear {0} if it needs no start",
+                     key),
+         std::ranges::find(made_.uses, key, &Use::key)->span);
+  }
+
   void classify_loop() {
     made_.kind = Definition::Kind::Loop;
-    std::erase_if(made_.keys, [&](const std::string& key) { return !workspace_.find(key); });
-    for (const std::string& key : made_.keys) made_.earlier[key] = workspace_.find(key);
+    for (const std::string& key : made_.keys) {
+      const SharedDefinition before = workspace_.find(key);
+      if (!before || is_scratch_again(*before, key)) continue;
+      if (made_.assigns_to(key)) require_elements(*before, key);
+      made_.earlier[key] = before;
+    }
+    std::erase_if(made_.keys, [&](const std::string& key) {
+      return !made_.earlier.contains(key) && !made_.assigns_to(key);
+    });
     if (made_.keys.empty())
       fail("the loop changes nothing that is defined; give its state a start, as in n = 0",
            made_.keyword());

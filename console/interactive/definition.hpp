@@ -60,11 +60,12 @@ struct Definition : Statement {
     Function,
     Assignment,
     Update,  ///< An assignment whose `out` is a copy of the earlier array.
-    Loop,
+    Loop,    ///< One over arrays is a job of its own, whose inputs are the arrays that it starts
+             ///< from.
   };
 
   Kind kind = Kind::Expression;
-  /// The keys that it has in the workspace. Of a loop, those of its state.
+  /// The keys that it has in the workspace. Of a loop, those of its state and its scratch arrays.
   std::vector<std::string> keys{};
   /// What a loop's state starts as, or the array that an assignment goes on with.
   std::map<std::string, SharedDefinition> earlier{};
@@ -81,6 +82,8 @@ struct Definition : Statement {
   /// A function's draws count where it is called.
   [[nodiscard]] std::size_t own_draws() const { return kind == Kind::Function ? 0 : draws(); }
   [[nodiscard]] bool assigns() const { return kind == Kind::Assignment || kind == Kind::Update; }
+  /// Whether a loop that starts from it takes its values, computed beforehand.
+  [[nodiscard]] bool is_stored_start() const { return assigns() || is_array_loop(); }
   /// Whether it is linked into a job as statements, and not as an input or an axis.
   [[nodiscard]] bool has_tree() const {
     return kind != Kind::Scalar && kind != Kind::Array && kind != Kind::Axis;

@@ -62,7 +62,8 @@ LinkedJob Query::prepare() {
       expression_.uses.size() == 1 && expression_.uses[0].span == expression_.place.span;
   const SharedDefinition named =
       is_lone ? session_.workspace.meaning(expression_, expression_.uses[0]) : nullptr;
-  const bool is_root = named && named->has_tree() && named->kind != Definition::Kind::Update;
+  const bool is_root = named && named->has_tree() && named->kind != Definition::Kind::Update &&
+                       (!named->is_array_loop() || named->assigns_to(expression_.uses[0].key));
   // The type applies to what a line shows, and not to what it is made of.
   Options options = session_.options;
   const std::optional<DType> dtype = std::exchange(options.dtype, std::nullopt);

@@ -142,8 +142,8 @@ class Linker {
       }
     };
     for (const auto& [key, start] : definition.earlier) {
-      if (definition.kind == Kind::Loop)
-        follow(target_of(start, key, start->assigns()), reach.through);
+      if (definition.kind == Kind::Loop && !definition.assigns_to(key))
+        follow(target_of(start, key, start->is_stored_start()), reach.through);
       if (definition.kind == Kind::Assignment) follow({{start.get(), key}, false}, reach.through);
     }
     for (const Use& use : definition.uses) {
@@ -158,7 +158,7 @@ class Linker {
       const std::optional<Target> target = target_of(definition, use);
       if (!target) continue;
       if (calls_own) refuse_doubtful_call(definition, use, through);
-      if (target->is_stored && use.is_subscripted && !target->symbol.definition->assigns())
+      if (target->is_stored && use.is_subscripted && !target->symbol.definition->is_stored_start())
         refuse_lost_subscripts(definition, use);
       follow(*target, through);
     }
@@ -245,7 +245,12 @@ class Linker {
         precomputed.push_back(total.get());
     }
     for (const auto& [user, differentiated, variable, by] : derivatives_) {
-      for (const Definition* definition : precomputed) {
+      std::vector<const Definition*> constants = precomputed;
+      for (const auto& [key, start] : root_.definition->earlier) {
+        if (by && root_.definition->is_array_loop() && root_.definition->assigns_to(key))
+          constants.push_back(start.get());
+      }
+      for (const Definition* definition : constants) {
         // An updated array is one input wherever it stands, so it can be the variable itself.
         const bool is_variable = definition == by.get() && by->kind == Kind::Update;
         if (is_variable || (by && !workspace_.depends(*definition, *by))) continue;
@@ -297,14 +302,29 @@ class Linker {
       made_.start = start.array;
       made_.job.inputs.emplace_back(name_of(root_), start.array);
     }
+    if (root.is_array_loop()) add_starts(root);
     for (const Symbol& symbol : stored_) {
-      if (!stored_names_.contains(symbol)) add_stored(symbol, evaluator_.field_of(symbol));
+      if (!stored_names_.contains(symbol))
+        add_stored(stored_names_[symbol] = tree_.new_key(symbol.key), symbol);
+    }
+  }
+
+  /// A loop's arrays start from the inputs of their names.
+  void add_starts(const Definition& loop) {
+    for (const auto& [key, start] : loop.earlier) {
+      const std::string& name = name_of(Symbol{&loop, key});
+      if (key != root_.key) made_.other_state.emplace(key, name);
+      if (loop.assigns_to(key)) add_stored(name, {start.get(), key});
     }
   }
 
   /// An input counts from 0. So the stencil `d` that starts at 1 comes in as `d[i] = held[i - 1]`.
-  void add_stored(const Symbol& symbol, const Field& field) {
-    const std::string& name = stored_names_[symbol] = tree_.new_key(symbol.key);
+  void add_stored(const std::string& name, const Symbol& symbol) {
+    const Field& field = evaluator_.field_of(symbol);
+    if (field.array.shape().empty()) {
+      made_.job.inputs.push_back(as_scalar_input(name, field.array));
+      return;
+    }
     const bool is_shifted = !starts_at_zero(field.dimensions);
     const std::string held = is_shifted ? tree_.new_key(symbol.key) : name;
     made_.job.inputs.emplace_back(held, field.array);
@@ -342,11 +362,11 @@ class Linker {
       draws_ = std::max(draws_, definition.first_draw) + draws;
     }
     for (const auto& [key, start] : definition.earlier) {
-      if (definition.kind != Kind::Loop) break;
+      if (definition.kind != Kind::Loop || definition.assigns_to(key)) continue;
       tree_.stand_for(definition, definition.keyword());
       const Span state = tree_.add_text(name_of(Symbol{&definition, key}));
       tree_.end_statement(StatementKind::Local, state,
-                          tree_.name(name_of(target_of(start, key, start->assigns()))));
+                          tree_.name(name_of(target_of(start, key, start->is_stored_start()))));
     }
     // A loop's expressions keep their order, which is not that of its statements.
     std::vector<frontend::Statement> copies = definition.parts;
@@ -442,6 +462,13 @@ class Linker {
         user.fail({ErrorKind::Type, "curl needs three axes"}, use->span);
       calculus_.push_back({name_in(tree_.new_key(use->key)), &user, use});
       copy.mark = tree_.add_text(calculus_.back().name);
+    }
+    // Among this line's axes, cumsum(f) would not know its own.
+    if (parts_[&user].has_other_axes && user.kind != Kind::Function) {
+      if (const std::optional<Symbol> axis = usage_.running_axis(user, *use)) {
+        tree_.stand_for(user, use->span);
+        copy.children.push_back(tree_.add(ExprKind::For, name_of(*axis)));
+      }
     }
     const ExprId id = tree_.add(std::move(copy));
     return user.draws_afresh && use->draws > 0 ? draw_afresh(user, *use, id) : id;

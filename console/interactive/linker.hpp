@@ -6,8 +6,13 @@
 //
 // A definition has the value in any line that it has alone. So where its axes are not the line's,
 // its totals are computed beforehand, and its `coords` and `grad` are written out over its own.
+//
+// A loop over arrays is never copied into another line's job. After `u = sin(x)` and
+// `repeat 9 { u[i] *= 2 }`, the line `sum(u)` takes three jobs: the field, the loop with that as
+// its input `u`, and the sum with the loop's result as its input.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,6 +28,8 @@ struct LinkedJob {
   Job job{};  ///< Of its options, the linker sets `results` alone.
   SourceMap source_map{};
   std::optional<Array> start{};  ///< The array that it updates.
+  /// Of a loop over arrays: the name in the job of each key of its state but the one asked for.
+  std::map<std::string, std::string> other_state{};
   /// The use of a definition that may reduce, in a line whose axes are not the definition's own.
   std::optional<Place> doubtful_use{};
   bool names_axes = false;  ///< Otherwise it has none, or all of them for want of any.

@@ -33,7 +33,7 @@ class Providers {
     if (use.role != Use::Role::Read && use.role != Use::Role::Defined) return std::nullopt;
     const std::vector<std::size_t>& all = definers_of(use.key);
     if (all.empty() || all.front() <= s) return above(use.key, s);
-    if (statements_[all.front()].form == Statement::Form::Assignment) return std::nullopt;
+    if (statements_[all.front()].assigns_to(use.key)) return std::nullopt;
     const SharedDefinition outer = workspace_.find(use.key);
     const bool is_hidden = !outer || (is_formula_ && outer->kind != Definition::Kind::Axis &&
                                       outer->kind != Definition::Kind::Array);

@@ -26,6 +26,32 @@ bool is_mishap(const Error& error) {
   return error.kind() == ErrorKind::Cancelled || exit_status(error) == kFailedJob;
 }
 
+bool is_local_of_array_loop(const Symbol& symbol) {
+  return symbol.definition->is_array_loop() && !symbol.definition->assigns_to(symbol.key);
+}
+
+/// Such a local is one value for all points, which the library repeats along the loop's axes.
+ResultInfo without_repeats(const Symbol& symbol, ResultInfo result) {
+  if (is_local_of_array_loop(symbol))
+    std::erase_if(result.dimensions, [](const auto& some) { return !some.holds_components; });
+  return result;
+}
+
+Field without_repeats(const Symbol& symbol, Field field) {
+  if (!is_local_of_array_loop(symbol) || field.grid().empty()) return field;
+  if (field.array.size() == 0) refuse("an axis of the loop that sets {} has no points", symbol.key);
+  Shape shape;
+  Strides strides;
+  if (const std::optional<std::size_t> along = field.components()) {
+    shape.push_back(field.array.shape()[*along]);
+    strides.push_back(field.array.byte_strides()[*along]);
+  }
+  std::erase_if(field.dimensions, [](const Dimension& some) { return !some.holds_components; });
+  field.array = Array(View(field.array.data(), field.array.dtype(), shape, strides),
+                      std::make_shared<Array>(field.array));
+  return field;
+}
+
 }  // namespace
 
 LinkedJob SessionEvaluator::link(const Symbol& root) {
@@ -86,6 +112,14 @@ void SessionEvaluator::check(const Definition& definition, const std::set<std::s
 
 void SessionEvaluator::check_as_it_is(const Definition& definition,
                                       const std::set<std::string>& indices) {
+  if (definition.is_array_loop()) {
+    for (const std::string& key : definition.keys) {
+      const Symbol root{&definition, key};
+      const ResultInfo result = without_repeats(root, describe(link(root)).results.front());
+      workspace_.facts(definition).results[{key, purpose_ == Purpose::Sketch}] = result;
+    }
+    return;
+  }
   if (definition.kind != Definition::Kind::Function) {
     try {
       const std::string& key = definition.keys.front();
@@ -111,7 +145,7 @@ std::optional<ResultInfo> SessionEvaluator::find_result(const Symbol& root, Purp
   }
   try {
     SessionEvaluator dry(engine_, workspace_, is_sketch ? Purpose::Sketch : Purpose::Check);
-    const ResultInfo result = dry.describe(dry.link(root)).results.front();
+    const ResultInfo result = without_repeats(root, dry.describe(dry.link(root)).results.front());
     return results[{root.key, is_sketch}] = result;
   } catch (const Error& error) {
     if (is_mishap(error)) throw;
@@ -142,9 +176,9 @@ Symbol SessionEvaluator::first_alike(const SharedDefinition& definition, const s
   const std::optional<ResultInfo> result = sketch({definition.get(), key});
   if (!result) return {definition.get(), key};
   const Usage& usage = AxisUsage(workspace_, *this).usage_of(*definition);
-  std::string label =
-      fmt::format("{} {} {} {} {}", static_cast<int>(definition->kind), dtype_name(result->dtype),
-                  result->is_whole, usage.broadcasts, usage.differentiates);
+  std::string label = fmt::format("{} {} {} {} {} {}", static_cast<int>(definition->kind),
+                                  definition->is_array_loop(), dtype_name(result->dtype),
+                                  result->is_whole, usage.broadcasts, usage.differentiates);
   for (const auto& [name, first, extent, holds_components] : result->dimensions)
     label += fmt::format(" [{} {} {} {}]", name, first, extent, holds_components);
   for (const Symbol& axis : usage.grid) label += " " + axis.key;
@@ -168,6 +202,7 @@ Field SessionEvaluator::find_field(const Symbol& root) {
     return {result, shape_alone(result.shape(), result.dtype)};
   }
   LinkedJob linked = link(root);
+  if (root.definition->is_array_loop()) return run_array_loop(root, std::move(linked));
   const auto run = [&] {
     static_cast<void>(describe(linked));
     return linked.with_job([&](const Job& job) {
@@ -185,6 +220,20 @@ Field SessionEvaluator::find_field(const Symbol& root) {
   // The new values do not fit its type. A refused call has left the array as it was.
   start_from_reals(linked);
   return run();
+}
+
+/// One run gives all of its state. A run for each name would take exponential time in a chain of
+/// loops.
+Field SessionEvaluator::run_array_loop(const Symbol& root, LinkedJob linked) {
+  for (const auto& [key, name] : linked.other_state) linked.job.options.results.push_back(name);
+  static_cast<void>(describe(linked));
+  const std::vector<Field> fields =
+      linked.with_job([&](const Job& job) { return compute(engine_, job); });
+  for (std::size_t r = 1; const auto& [key, name] : linked.other_state) {
+    const Symbol other{root.definition, key};
+    fields_.emplace(other, without_repeats(other, fields[r++]));
+  }
+  return without_repeats(root, fields.front());
 }
 
 double SessionEvaluator::bound_of(const Definition& axis, std::size_t number) {

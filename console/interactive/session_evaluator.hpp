@@ -64,6 +64,7 @@ class SessionEvaluator {
   Symbol first_alike(const SharedDefinition& definition, const std::string& key);
   void start_from_reals(LinkedJob& linked) const;
   Field find_field(const Symbol& root);
+  Field run_array_loop(const Symbol& root, LinkedJob linked);
   double bound_of(const Definition& axis, std::size_t number);
 
   const Engine& engine_;

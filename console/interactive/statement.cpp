@@ -79,6 +79,8 @@ void mark_operands(Statement& statement, const Expr& parent) {
     for (Use& use : statement.uses_in(statement.in_entry({first.span.end, last.span.end})))
       use.is_table = true;
   }
+  if (parent.op == frontend::Operator::In && last.kind == ExprKind::Name)
+    statement.uses_in(statement.in_entry(last.mark)).front().is_spaced = true;
   if (first.kind != ExprKind::Name || (parent.kind != ExprKind::Subscript && name != "spacing"))
     return;
   Use& use = statement.uses_in(statement.in_entry(first.mark)).front();
@@ -226,6 +228,12 @@ std::vector<std::string> Statement::targets() const {
     if (use.role == Role::Defined && seen.insert(use.key).second) keys.push_back(use.key);
   }
   return keys;
+}
+
+bool Statement::assigns_to(const std::string& key) const {
+  return std::ranges::any_of(parts, [&](const frontend::Statement& part) {
+    return part.kind == StatementKind::Assignment && syntax->source.text(part.name) == key;
+  });
 }
 
 std::span<const Use> Statement::uses_in(Span span) const { return starting_within(uses, span); }

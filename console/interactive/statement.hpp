@@ -43,7 +43,7 @@ struct Use {
   bool is_subscripted = false;
   bool has_literal_subscript = false;  ///< As in `v[2]`.
   bool is_table = false;               ///< In interp(x, xs, ys), those do not broadcast.
-  bool is_spaced = false;              ///< As in `spacing(x)`.
+  bool is_spaced = false;              ///< As in `spacing(x)`, or the bins of `a[p] in x`.
 
   /// Whether it stands for a definition. Otherwise it is an index or a built-in, and stays one.
   bool is_linked = false;
@@ -89,6 +89,11 @@ struct Statement {
   /// A span of the tree's text, as one of the entry's.
   [[nodiscard]] Span in_entry(Span span) const { return {span.begin + offset, span.end + offset}; }
   [[nodiscard]] Place place_of(Span span) const { return {place.entry, span}; }
+  [[nodiscard]] bool is_array_loop() const {
+    return form == Form::Loop && parts.front().is_over_arrays;
+  }
+  /// Whether it assigns to elements of `key`, itself or in its loop.
+  [[nodiscard]] bool assigns_to(const std::string& key) const;
   /// Of a loop, its `repeat`.
   [[nodiscard]] Span keyword() const {
     return {place.span.begin, place.span.begin + std::uint32_t{sizeof "repeat" - 1}};

@@ -195,9 +195,14 @@ void Workspace::add(const SharedDefinition& definition) {
   for (const Use* use : cycle) {
     if (use != nullptr) names.push_back(name_in(use->key));
   }
+  const std::string_view advice =
+      definition->is_array_loop()
+          ? "; compute what follows the loop's state inside the loop, or in a function that takes "
+            "the state as a parameter"
+          : "";
   definition->fail({ErrorKind::Name,
-                    fmt::format("the definitions would form a cycle: {} -> {}", names.back(),
-                                fmt::join(names, " -> ")),
+                    fmt::format("the definitions would form a cycle: {} -> {}{}", names.back(),
+                                fmt::join(names, " -> "), advice),
                     ErrorCode::Cycle, names.back()},
                    cycle.front() != nullptr ? cycle.front()->span : definition->place.span);
 }
