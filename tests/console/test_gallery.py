@@ -44,6 +44,12 @@ def test_a_picture_is_what_its_command_makes(make, name):
     assert (differences > 2).mean() < 0.001
 
 
+def test_the_maze_is_what_its_command_makes(make, device):
+    if device != "cpu":
+        pytest.skip("its 300 million updates are too many for the stand-in")
+    test_a_picture_is_what_its_command_makes(make, "gray_scott.png")
+
+
 @pytest.mark.slow
 def test_the_gyroid_has_unit_normals_along_its_gradient(make):
     from vtkmodules.util.numpy_support import vtk_to_numpy
