@@ -25,8 +25,15 @@ bool is_reduction(const std::string& key) {
 }
 
 /// The library's list of functions does not tell these from the other reductions.
-bool runs_along_unnamed_axis(const Use& use) {
-  return reduces_unnamed_axes(use) && use.expr->children.size() == 1 && use.key.starts_with("cum");
+bool is_running(const Use& use) {
+  return use.is_called() && use.is_unlinked() && is_reduction(use.key) &&
+         use.key.substr(use.key.rfind('.') + 1).starts_with("cum");
+}
+
+bool runs_along_index(const Definition& user, const Use& use) {
+  if (!is_running(use) || use.expr->children.size() < 2) return false;
+  const Expr& along = user.expr(use.expr->children[1]);
+  return along.kind == ExprKind::For && !user.uses_in(user.in_entry(along.mark)).front().is_linked;
 }
 
 /// Whether a part of `definition` with these names means anything without the rest of it.
@@ -119,7 +126,8 @@ bool AxisUsage::is_stored(const Definition& user, const Use& use, const Definiti
 }
 
 std::optional<Symbol> AxisUsage::running_axis(const Definition& user, const Use& use) {
-  if (!runs_along_unnamed_axis(use) || grid_of(user).size() != 1) return std::nullopt;
+  if (!is_running(use) || use.expr->children.size() != 1 || grid_of(user).size() != 1)
+    return std::nullopt;
   const Expr& term = user.expr(use.expr->children.front());
   const Definition alone = user.excerpt(as_statement(user, term));
   if (!stands_alone(user, alone.uses)) return std::nullopt;
@@ -204,6 +212,7 @@ void AxisUsage::add_use(Usage& usage, const Definition& user, const Use& use) {
   if (!used) {
     usage.differentiates = usage.differentiates || !derivatives_at(user, use).empty();
     usage.lists_axes = usage.lists_axes || lists_axes(use);
+    usage.runs_along_index = usage.runs_along_index || runs_along_index(user, use);
     usage.wants_axes = usage.wants_axes || lists_axes(use) || use.is_builtin("integrate(") ||
                        use.is_builtin("cumintegrate(") || use.is_builtin("laplacian(");
     return;
@@ -229,6 +238,7 @@ void AxisUsage::add_usage(Usage& usage, const SharedDefinition& used) {
   usage.wants_axes = usage.wants_axes || more.wants_axes;
   usage.broadcasts = usage.broadcasts || more.broadcasts;
   usage.differentiates = usage.differentiates || more.differentiates;
+  usage.runs_along_index = usage.runs_along_index || (more.runs_along_index && !used->assigns());
 }
 
 void AxisUsage::merge(Grid& grid, const Grid& more) const {

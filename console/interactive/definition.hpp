@@ -34,6 +34,7 @@ struct Usage {
   bool wants_axes = false;           ///< As `coords` does, which names none.
   bool broadcasts = false;           ///< An array stands without subscripts.
   bool differentiates = false;       ///< By something that is no axis.
+  bool runs_along_index = false;     ///< As `cumsum(q[j] for j)` does, which leaves j free.
 };
 
 /// What has been worked out about a definition. It holds for one epoch of the workspace.

@@ -30,24 +30,17 @@ bool is_local_of_array_loop(const Symbol& symbol) {
   return symbol.definition->is_array_loop() && !symbol.definition->assigns_to(symbol.key);
 }
 
-/// Such a local is one value for all points, which the library repeats along the loop's axes.
+/// Such a local is one number for all points, which the library repeats along the loop's axes.
 ResultInfo without_repeats(const Symbol& symbol, ResultInfo result) {
-  if (is_local_of_array_loop(symbol))
-    std::erase_if(result.dimensions, [](const auto& some) { return !some.holds_components; });
+  if (is_local_of_array_loop(symbol)) result.dimensions.clear();
   return result;
 }
 
 Field without_repeats(const Symbol& symbol, Field field) {
-  if (!is_local_of_array_loop(symbol) || field.grid().empty()) return field;
+  if (!is_local_of_array_loop(symbol)) return field;
   if (field.array.size() == 0) refuse("an axis of the loop that sets {} has no points", symbol.key);
-  Shape shape;
-  Strides strides;
-  if (const std::optional<std::size_t> along = field.components()) {
-    shape.push_back(field.array.shape()[*along]);
-    strides.push_back(field.array.byte_strides()[*along]);
-  }
-  std::erase_if(field.dimensions, [](const Dimension& some) { return !some.holds_components; });
-  field.array = Array(View(field.array.data(), field.array.dtype(), shape, strides),
+  field.dimensions.clear();
+  field.array = Array(View::dense(field.array.data(), field.array.dtype(), {}),
                       std::make_shared<Array>(field.array));
   return field;
 }
@@ -129,7 +122,9 @@ void SessionEvaluator::check_as_it_is(const Definition& definition,
     } catch (const Error& error) {
       // `s = u[n]^2` has no value by itself, but serves in `sum(s for n)`.
       const bool may_be_free_index =
-          error.kind() == ErrorKind::Name || error.kind() == ErrorKind::Type;
+          error.kind() == ErrorKind::Name || error.kind() == ErrorKind::Type ||
+          (error.kind() == ErrorKind::Extent &&
+           AxisUsage(workspace_, *this).usage_of(definition).runs_along_index);
       if (definition.assigns() || !may_be_free_index) throw;
     }
   }
