@@ -1,5 +1,6 @@
 #include "interactive/classify_definition.hpp"
 
+#include <map>
 #include <span>
 
 #include <fmt/format.h>
@@ -154,6 +155,37 @@ class Classifier {
          std::ranges::find(made_.uses, key, &Use::key)->span);
   }
 
+  /// After u = sin(x) and v = 2*u, a loop that changes both starts v from the u before it. So each
+  /// definition on a way from a start to a name of the loop gives way to a copy that keeps the
+  /// present meanings along that way. Its other names stay live.
+  void detach_starts() {
+    std::map<const Definition*, SharedDefinition> detached;
+    const auto replacement = [&](const SharedDefinition& some) {
+      return some->has_tree() ? detached.at(some.get()) : some;
+    };
+    const auto detach = [&](const SharedDefinition& some) {
+      Definition copy = *some;
+      bool differs = false;
+      for (Use& use : copy.uses) {
+        const SharedDefinition used = workspace_.meaning(*some, use);
+        const bool follows_loop = !use.kept && std::ranges::count(made_.keys, use.key) > 0;
+        if (!used || (!follows_loop && replacement(used) == used)) continue;
+        use.kept = replacement(used);
+        differs = true;
+      }
+      for (auto& [key, start] : copy.earlier) {
+        differs = differs || replacement(start) != start;
+        start = replacement(start);
+      }
+      detached.emplace(some.get(), differs ? share(std::move(copy)) : some);
+    };
+    for (auto& [key, start] : made_.earlier) {
+      workspace_.visit_upwards(
+          start, [&](const Definition& some) { return detached.contains(&some); }, detach);
+      start = replacement(start);
+    }
+  }
+
   void classify_loop() {
     made_.kind = Definition::Kind::Loop;
     for (const std::string& key : made_.keys) {
@@ -165,6 +197,7 @@ class Classifier {
     std::erase_if(made_.keys, [&](const std::string& key) {
       return !made_.earlier.contains(key) && !made_.assigns_to(key);
     });
+    if (made_.is_array_loop()) detach_starts();
     if (made_.keys.empty())
       fail("the loop changes nothing that is defined; give its state a start, as in n = 0",
            made_.keyword());

@@ -155,6 +155,16 @@ def test_a_loop_starts_from_a_field_and_its_locals_have_no_axes(check):
     )
 
 
+def test_a_start_may_be_made_from_another(check):
+    check(
+        "k = 1; twice = 2*a; v[i] = k*a[i]; v[0] = 0; top = max(twice)",
+        "repeat 2 { a[i] += v[i]; v[i] += top; top = 0 }",
+        "k = 3",
+        ("a", [A[0] + 3, *(7 * A[1:] + 3)]),
+        ("twice", [2 * A[0] + 6, *(14 * A[1:] + 6)]),
+    )
+
+
 def test_a_scratch_array_is_kept_but_starts_no_later_loop(check):
     loop = "repeat 9 while n < 2 { v[i] = (u[i-1] + u[i+1])/2; u[i] = v[i]; n = n + 1 }"
     check(
