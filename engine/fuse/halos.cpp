@@ -114,9 +114,9 @@ class GatherReader {
     TaskSubscript found{along, std::nullopt};
     while (!found.wraps) {
       const ir::Node& node = graph_[id];
-      if (takes_extent(node, Op::Modulo, along)) {
+      if (const std::optional<NodeId> far = wrapped_far(node, along)) {
         found.wraps = true;
-        id = node.slots[0];
+        id = *far;
       } else if (const std::optional<NodeId> given = wrapped_once(node, along)) {
         found.wraps = true;
         id = *given;
@@ -132,6 +132,17 @@ class GatherReader {
     }
     found.form = forms_[number(id)];
     return found;
+  }
+
+  /// The s of `s % n`, which may be chosen only where wrapping once is not enough.
+  [[nodiscard]] std::optional<NodeId> wrapped_far(const ir::Node& node,
+                                                  ArrayDimension along) const {
+    if (takes_extent(node, Op::Modulo, along)) return node.slots[0];
+    if (node.op != Op::Select) return std::nullopt;
+    const ir::Node& remainder = graph_[node.slots[1]];
+    const bool matches = takes_extent(remainder, Op::Modulo, along) &&
+                         wrapped_once(graph_[node.slots[2]], along) == remainder.slots[0];
+    return matches ? std::optional(remainder.slots[0]) : std::nullopt;
   }
 
   /// The s of `... ? s + n : ... ? s : s - n`.
