@@ -29,8 +29,7 @@ ir::IndexSet find_axes_read(const Call& call) {
       axes |= ir::only(*axis);
   };
   for (const ir::Buffer& buffer : call.program().buffers) {
-    if (buffer.kind == ir::Buffer::Kind::Axis || buffer.kind == ir::Buffer::Kind::Weights)
-      axes |= ir::only(buffer.which);
+    if (buffer.is_of_axis()) axes |= ir::only(buffer.which);
   }
   for (const fuse::Task& task : call.plan().tasks) {
     for (const ir::NodeId id : task.step.graph.ids()) {
@@ -42,7 +41,10 @@ ir::IndexSet find_axes_read(const Call& call) {
     }
   }
   for (const ir::Parameter& parameter : call.plan().parameters) {
-    if (parameter.kind == ir::Parameter::Kind::Spacing) axes |= ir::only(parameter.which);
+    using enum ir::Parameter::Kind;
+    // Bins have a direction, unless they are a range, whose cells are its positions.
+    if (parameter.kind == Spacing || parameter.kind == Direction || parameter.kind == EndWeight)
+      axes |= ir::only(parameter.which);
   }
   return axes;
 }
