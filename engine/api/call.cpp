@@ -197,9 +197,10 @@ void Call::require_natives_on(const backends::Backend& backend) const {
   api::require_natives_on(backend, program(), plan(), formula_.text());
 }
 
-run::Job Call::make_job() const {
-  return {formula_.text(), program(), *plan_, ranges(),
-          axes_,           inputs_,   outs_,  {options_.stream.value_or(nullptr), options_.threads},
+run::Job Call::make_job(const ir::Program& variant, const run::CompiledPlan& compiled,
+                        const ranges::Ranges& its_ranges) const {
+  return {formula_.text(), variant, compiled, its_ranges,
+          axes_,           inputs_, outs_,    {options_.stream.value_or(nullptr), options_.threads},
           options_.order,  seed_};
 }
 
@@ -250,12 +251,12 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
   std::vector<std::shared_ptr<const void>> tables;
   job.arrays.reserve(placed.size());
   for (std::size_t b = 0; b < placed.size(); ++b) {
-    const ir::Buffer& buffer = program().buffers[b];
+    const ir::Buffer& buffer = job.program.buffers[b];
     if (std::optional<run::Footprint>& given = placed[b]; given || !buffer.has_memory) {
       job.arrays.push_back(given ? std::move(*given) : run::Footprint{nullptr, 0, {0}, {0}});
       continue;
     }
-    const Shape shape = ranges().held_shape(b);
+    const Shape shape = job.ranges.held_shape(b);
     job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
                           dense_strides(shape, buffer.dtype, options_.order)});
     if (buffer.kind == BufferKind::Assigned) continue;
@@ -270,18 +271,17 @@ std::vector<std::shared_ptr<const void>> Call::place_buffers(
   return tables;
 }
 
-void Call::perform(const Target& target, const backends::Toolchain& toolchain,
+void Call::perform(run::Job job, const Target& target, const backends::Toolchain& toolchain,
                    std::span<std::optional<run::Footprint>> placed,
                    std::span<const std::optional<Array>> results, const run::Block* block,
                    run::Recorder* recorder) const {
   using Waits = step::Work::Waits;
-  run::Job job = make_job();
   job.memory = recorder != nullptr ? recorder : &target.memory;
   if (!options_.stream && (options_.should_stop || options_.progress))
     job.waits = options_.progress ? Waits::AfterEach : Waits::AfterLong;
   const auto run_step = [&](std::size_t task, const step::Work& work) {
     const std::shared_ptr<const step::Executable> executable =
-        plan_->steps[task].executable(target.backend, target.device, toolchain, work);
+        job.compiled.steps[task].executable(target.backend, target.device, toolchain, work);
     if (recorder != nullptr) recorder->note_launch(job, task, work, executable);
     executable->run(work);
   };

@@ -90,6 +90,16 @@ class Call {
   void perform(const Target& target, const backends::Toolchain& toolchain,
                std::span<std::optional<run::Footprint>> placed,
                std::span<const std::optional<Array>> results, const run::Block* block = nullptr,
+               run::Recorder* recorder = nullptr) const {
+    perform(make_job(), target, toolchain, placed, results, block, recorder);
+  }
+
+  /// A job with this call's arguments, for a variant of its program. No array is in place yet.
+  [[nodiscard]] run::Job make_job(const ir::Program& variant, const run::CompiledPlan& compiled,
+                                  const ranges::Ranges& its_ranges) const;
+  void perform(run::Job job, const Target& target, const backends::Toolchain& toolchain,
+               std::span<std::optional<run::Footprint>> placed,
+               std::span<const std::optional<Array>> results, const run::Block* block,
                run::Recorder* recorder = nullptr) const;
 
  private:
@@ -109,7 +119,7 @@ class Call {
   void infer();
   [[nodiscard]] ranges::Ranges find_ranges() const;
   [[nodiscard]] bool may_overwrite_inputs(std::span<const run::Footprint> arrays) const;
-  [[nodiscard]] run::Job make_job() const;
+  [[nodiscard]] run::Job make_job() const { return make_job(program(), *plan_, ranges()); }
   /// Returns the owners of the tables that it has made.
   [[nodiscard]] std::vector<std::shared_ptr<const void>> place_buffers(
       run::Job& job, std::span<std::optional<run::Footprint>> placed) const;

@@ -15,9 +15,8 @@ class ConfinedCall {
  public:
   using Windows = std::map<fuse::ArrayDimension, ranges::Window>;
 
-  /// The arguments are those of `call`, and must outlive it. `options` have a seed.
-  ConfinedCall(const Call& call, const Formula& formula, const Inputs& inputs,
-               const Options& options);
+  /// `call` must outlive it.
+  explicit ConfinedCall(const Call& call);
 
   /// Before it runs a block.
   void add_aliases(const std::set<std::size_t>& inputs);
@@ -37,19 +36,14 @@ class ConfinedCall {
 
   /// As Call::perform, but no gather leaves `windows`. Other dimensions are whole.
   void perform(const Target& target, const backends::Toolchain& toolchain,
-               std::span<const std::optional<run::Footprint>> placed, const Windows& windows,
+               std::span<std::optional<run::Footprint>> placed,
+               std::span<const std::optional<Array>> results, const Windows& windows,
                const run::Block& block) const;
 
  private:
   [[nodiscard]] const run::CompiledPlan& confined_plan() const;
-  [[nodiscard]] run::Job make_job(const run::CompiledPlan& plan,
-                                  const ranges::Ranges& ranges) const;
 
   const Call& call_;
-  const Formula& formula_;
-  std::vector<const Input*> inputs_;
-  std::vector<const View*> outs_;
-  const Options& options_;
   std::optional<fuse::Aliased> aliased_;
   /// For each dimension of an input that is gathered from: a variable past the program's own.
   std::map<fuse::ArrayDimension, std::size_t> variables_;

@@ -61,9 +61,26 @@ run::Footprint within_whole(const View& part, const Windows& elements) {
   return whole;
 }
 
+/// As a step writes them.
 step::Destination as_totals(const run::Footprint& totals, const fuse::Task& reduction) {
-  Strides strides(totals.strides.begin() + 1, totals.strides.end());
+  step::Destination found{const_cast<std::byte*>(totals.first), {}, totals.strides[0]};
+  if (reduction.step.scatters()) {
+    found.cells = 1;
+    for (const std::int64_t extent : std::span(totals.extents).subspan(1)) found.cells *= extent;
+    found.component_stride = 8 * found.cells;
+  } else {
+    found.strides.assign(totals.strides.begin() + 1, totals.strides.end());
+  }
+  found.strides.resize(reduction.variables.size());
+  return found;
+}
+
+/// As later steps read them.
+step::Destination as_given_totals(const run::Footprint& totals, const fuse::Task& reduction) {
+  const auto spans = totals.strides.end() - std::ssize(reduction.spans);
+  Strides strides(totals.strides.begin() + 1, spans);
   strides.resize(reduction.variables.size());
+  for (auto stride = spans; stride != totals.strides.end(); ++stride) strides.push_back(*stride);
   return {const_cast<std::byte*>(totals.first), strides, totals.strides[0]};
 }
 
@@ -90,8 +107,9 @@ Split::State::State(backends::Toolchain lent, std::shared_ptr<const api::Formula
       inputs(std::move(given_inputs)),
       options(splittable(std::move(given_options))),
       call(*formula, axes, formula->bind(inputs, false), options),
-      confined(call, *formula, inputs, options),
+      confined(call),
       description(api::describe_call(call)) {
+  fuse::refuse_array_loops(call.program(), formula->text());
   const std::vector<ir::Bits> parameters = confined.parameters();
   const auto cut_up = [&] {
     return fuse::plan_split(confined.program(), confined.plan(), confined.ranges(), parameters,
@@ -200,7 +218,7 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
       continue;
     }
     const fuse::Task& reduction = call.plan().tasks[source];
-    step::Destination& totals = work.totals[source] = as_totals(whole, reduction);
+    step::Destination& totals = work.totals[source] = as_given_totals(whole, reduction);
     for (std::size_t k = 0; k < reduction.kept().size(); ++k)
       totals.data = gridjit::run::moved(totals.data, -work.box[reduction.variables[k]].begin,
                                         totals.strides[k]);
@@ -213,8 +231,9 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
 
   const DType dtype = loops.result ? description().results[*loops.result].dtype : DType::Int64;
   const Windows computed = elements_in_block(loops.output, steps);
-  Array output =
-      Array::empty(shape_of_windows(computed), dtype, state_->options.order, target.device);
+  // A scatter numbers its cells in C's order.
+  const Order order = task.step.scatters() ? Order::C : state_->options.order;
+  Array output = Array::empty(shape_of_windows(computed), dtype, order, target.device);
   if (output.size() == 0) return output;
   const View& view = detail::ArrayAccess::view(output);
   if (loops.result) {
@@ -223,15 +242,11 @@ Array Split::run(std::size_t stage, const Region& block, const std::vector<View>
   } else {
     work.output = as_totals(gridjit::run::Footprint::of(view), task);
   }
+  const std::array results{std::optional(output)};
   if (windows.empty() && !state_->confined.has_aliases()) {
-    call.perform(target, state_->toolchain, placed, std::array{std::optional(output)}, &work);
-    return output;
-  }
-  try {
-    state_->confined.perform(target, state_->toolchain, placed, windows, work);
-  } catch (...) {
-    api::note_use(output, nullptr);
-    throw;
+    call.perform(target, state_->toolchain, placed, results, &work);
+  } else {
+    state_->confined.perform(target, state_->toolchain, placed, results, windows, work);
   }
   return output;
 }
@@ -260,9 +275,9 @@ Array Split::combine(std::size_t stage, const View& parts) const {
                                         static_cast<std::int64_t>(store) * count * width);
   };
   const step::Step& step = state_->call.plan().tasks[state_->plan.parts[stage].task].step;
-  for (const step::Sink& sink : step.sinks)
+  for (const step::Sink& sink : step.totals())
     cpu::fold_rows(sink.fold(), {rows_of(sink.first), rows_of(sink.last())}, count, width);
-  for (std::size_t store = 0; store < step.outputs.size(); ++store) {
+  for (std::size_t store = 0; store < step.planes(); ++store) {
     std::memcpy(
         static_cast<std::int64_t*>(totals.data()) + static_cast<std::int64_t>(store) * width,
         rows_of(store), static_cast<std::size_t>(width) * sizeof words[0]);

@@ -25,6 +25,10 @@ class Splitter {
     for (const Task& task : plan.tasks) {
       if (task.loop) iterated_.insert(task.loop->body.begin(), task.loop->body.end());
     }
+    for (const ir::Scope& scope : program.scopes) {
+      if (scope.parent && !program.reductions[scope.reduction].binned.empty())
+        into_bins_.insert(scope.variables.begin(), scope.variables.end());
+    }
   }
 
   SplitPlan run() && {
@@ -64,9 +68,13 @@ class Splitter {
     return ranges_.variables[variable].positions.size();
   }
 
+  static std::span<const std::size_t> loops_of(const Task& task) {
+    return task.step.scans() ? task.kept() : std::span(task.variables);
+  }
+
   [[nodiscard]] OpenStage begin(std::size_t id) const {
     OpenStage open{plan_.tasks[id], {}, {id}};
-    for (const std::size_t variable : open.task.variables) {
+    for (const std::size_t variable : loops_of(open.task)) {
       open.stage.loops.push_back({program_.variables[variable].written_name(), extent_of(variable),
                                   open.stage.loops.size() >= open.task.kept().size()});
     }
@@ -107,14 +115,16 @@ class Splitter {
 
   static std::optional<std::size_t> loop_of(const OpenStage& open, std::size_t variable) {
     const std::size_t index = open.task.index_of(variable);
-    return index < open.task.variables.size() ? std::optional(index) : std::nullopt;
+    return index < open.stage.loops.size() ? std::optional(index) : std::nullopt;
   }
 
   [[nodiscard]] Dimensions totals_of(const OpenStage& open, std::size_t reduction) const {
     const Task& task = plan_.tasks[reduction];
-    Dimensions dimensions{{.extent = std::ssize(task.step.outputs)}};
+    Dimensions dimensions{{.extent = static_cast<std::int64_t>(task.step.planes())}};
     for (const std::size_t variable : task.kept())
       dimensions.push_back({loop_of(open, variable), 0, extent_of(variable)});
+    for (const Task::Span& span : task.spans)
+      dimensions.push_back({.extent = extent_of(span.variable)});
     return dimensions;
   }
 
@@ -155,8 +165,14 @@ class Splitter {
 
   /// A stage runs once, so it cannot be one that the host repeats for each iteration of a loop.
   bool is_stage(std::size_t reduction) {
-    return !iterated_.contains(reduction) &&
-           (reduces_grid(plan_.tasks[reduction]) || runs_along_cut(reduction));
+    if (iterated_.contains(reduction)) return false;
+    const Task& task = plan_.tasks[reduction];
+    if (!task.spans.empty() && task.follows_mask)
+      refuse("a choice guards bins or a running reduction that call a function of the host");
+    // Each block of the cells would otherwise go through all the terms, if only to check them.
+    const bool has_bins = !task.calls_natives && !task.variables.empty() &&
+                          into_bins_.contains(task.variables.back());
+    return !task.spans.empty() || has_bins || reduces_grid(task) || runs_along_cut(reduction);
   }
 
   void add_reads(OpenStage& open, std::size_t id) {
@@ -191,7 +207,7 @@ class Splitter {
     for (const TaskSubscript& subscript : subscripts_in(id)) {
       const auto [buffer, d] = subscript.along;
       open.part.halos.try_emplace(subscript.along, ranges_.buffers[buffer][d].length)
-          .first->second.add(subscript, open.task.variables, ranges_);
+          .first->second.add(subscript, loops_of(open.task), ranges_);
     }
   }
 
@@ -246,7 +262,8 @@ class Splitter {
   std::span<const ir::Bits> parameters_;
   const std::vector<SplitCut>& cuts_;
   const frontend::Source& text_;
-  std::set<std::size_t> iterated_;  ///< The reductions in the bodies of loops that the host runs.
+  std::set<std::size_t> iterated_;   ///< The reductions in the bodies of loops that the host runs.
+  std::set<std::size_t> into_bins_;  ///< The variables of the reductions that have bins.
   std::map<std::size_t, std::vector<TaskSubscript>> subscripts_;  ///< By task.
   frontend::Span span_;
   std::map<std::size_t, std::size_t> stages_;  ///< By the task of a reduction.
@@ -254,6 +271,13 @@ class Splitter {
 };
 
 }  // namespace
+
+void refuse_array_loops(const ir::Program& program, const frontend::Source& text) {
+  if (program.array_loops.empty()) return;
+  text.fail(ErrorKind::Unsupported, program.array_loops[0].span,
+            "a loop over arrays cannot be split into blocks; run it on whole arrays, or make each "
+            "iteration a call of its own");
+}
 
 SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
                      std::span<const ir::Bits> parameters, const std::vector<SplitCut>& cuts,

@@ -1,6 +1,10 @@
 // Cuts a call into the SplitStages of the public interface, and finds what each block of one reads.
 // It is a map-reduce: `u/sum(u)` has one for the sum, whose blocks give partial totals, and one for
 // the quotient, each of whose blocks reads its own part of u and the combined total.
+//
+// Bins are such a stage too. Each block of p in `sum(w[p] for p if a[p] in x)` gives totals for all
+// the cells, and those combine cell by cell. A running reduction is a stage that has no loop for
+// its own index, so that nothing can cut it there: a block of `cumsum(m[i,j] for j)` is whole rows.
 #pragma once
 
 #include <map>
@@ -31,9 +35,12 @@ struct SplitPlan {
   std::set<std::size_t> joined;
 };
 
-/// Each result is a stage, and so is each long reduction over a dimension of the grid, or along
-/// one of `cuts`. Other reductions are computed within the blocks that need them. `parameters` are
-/// the plan's values.
+/// Each iteration of a loop over arrays needs all the blocks of the one before.
+void refuse_array_loops(const ir::Program& program, const frontend::Source& text);
+
+/// Each result is a stage, and so is each long reduction that runs, has bins, or is over a
+/// dimension of the grid or along one of `cuts`. Other reductions are computed within the blocks
+/// that need them. `parameters` are the plan's values.
 SplitPlan plan_split(const ir::Program& program, const Plan& plan, const ranges::Ranges& ranges,
                      std::span<const ir::Bits> parameters, const std::vector<SplitCut>& cuts,
                      const frontend::Source& text);

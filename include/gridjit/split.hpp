@@ -45,6 +45,8 @@ struct SplitStage {
   std::vector<Loop> loops{};  ///< The reduced ones come last.
   std::vector<Operand> operands{};
   /// Totals are opaque int64 words, with a first dimension of their own and then the kept loops.
+  /// Those of bins have all their cells, and those of a running reduction all of its index, which
+  /// is no loop.
   std::vector<Dimension> output{};
   std::optional<std::size_t> result{};  ///< Its place in the description.
 };

@@ -28,6 +28,8 @@ _TOTALS_PER_TASK = 16
 _BYTES_OF_TOTALS_PER_TASK = 64 << 20
 # The engine unrolls sums of up to this many terms, so a block has all of them.
 _LONGEST_JOINED = 48
+# So many fill any chunk, and NumPy has no type of 2 GiB.
+_MOST_VALUES = 1 << 27
 
 
 def eval(
@@ -41,12 +43,12 @@ def eval(
     """As ``gridjit.eval``, but returns a lazy ``dask.array.Array``, or a dict of several.
 
     Each chunk has the bits that a single call gives there. A stencil takes its halo from the
-    neighbouring chunks. Reductions are combined across chunks, wherever they stand; their sums
-    differ from a single call's by rounding.
+    neighbouring chunks. Reductions, bins and scatters are combined across chunks, wherever they
+    stand; their sums differ from a single call's by rounding.
 
     Args:
-        inputs: May have Dask arrays. One that is gathered from, as by ``u[id[i]]``, must be in
-            one chunk along that dimension.
+        inputs: May have Dask arrays. One that is gathered from, as by ``u[id[i]]``, or that a
+            running reduction runs along, must be in one chunk along that dimension.
         chunks: As in Dask: one size for all axes, one for each, or a dict by their names or
             positions. Without axes, the indices stand for them. By default those of the Dask
             inputs, else "auto".
@@ -127,9 +129,9 @@ class _Graph:
             if is_lazy(array) and array.numblocks[d] > 1 and array.shape[d] > _LONGEST_JOINED:
                 raise Error(
                     f"each chunk would need all of the Dask array {operand.input} along dimension "
-                    f"{d}, as for a gather, a reduction in a loop, or subscripts that lie far "
-                    f"apart; rechunk it with {{{d}: -1}}, or in the last case give it under a "
-                    "name for each",
+                    f"{d}, as for a running reduction, a gather, a reduction in a loop, or "
+                    f"subscripts that lie far apart; rechunk it with {{{d}: -1}}, or in the last "
+                    "case give it under a name for each",
                     "unsupported",
                 )
         if reach.with_halo:
@@ -167,7 +169,10 @@ class _Graph:
         if 0 in shape:
             return [(extent,) for extent in shape]
         values = math.prod(d.extent for d in stage.output if d.loop is None)
-        widest = np.dtype((np.void, 8 * max(values, 1)))
+        if all(loop.is_reduced for loop in stage.loops):
+            # Smaller blocks would each still give all the cells of bins.
+            values = 1
+        widest = np.dtype((np.void, 8 * min(max(values, 1), _MOST_VALUES)))
         try:
             chunks = da.core.normalize_chunks(tuple(wanted), shape, dtype=widest) if shape else ()
         except (TypeError, ValueError, ZeroDivisionError) as error:

@@ -122,3 +122,19 @@ def test_a_stencil_on_more_than_the_workers_hold(small_workers, large):
     v = gj.dask.eval(formula, inputs={"u": u})
     right = v.map_blocks(count_right, chunks=(1, 1), meta=np.empty((0, 0), int))
     assert small_workers.compute(right.sum()).result(timeout=600) == SIDE**2
+
+
+@pytest.mark.once
+def test_a_histogram_of_more_than_the_workers_hold(small_workers, large):
+    u, element = large
+    # Each element is a factor of its row times one of its column, and few of those differ.
+    rows, columns = (
+        np.unique(factors, return_counts=True)
+        for factors in (element(np.arange(SIDE), 0), element(0, np.arange(SIDE)))
+    )
+    values, repeats = map(np.outer, rows, columns)
+    expected = np.histogram(values, 64, (0, 2**20), weights=repeats)[0]
+    assert expected.sum() == SIDE**2
+    bins = {"x": gj.cells(0, 2**20, 64)}
+    counts = gj.dask.eval("sum(1 for i, j if u[i,j] in x)", bins, {"u": u})
+    assert_array_equal(small_workers.compute(counts).result(timeout=600), expected)

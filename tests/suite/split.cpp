@@ -178,3 +178,29 @@ TEST_CASE("C: a split tells a block's reach, and takes cuts") {
   for (const void* object : std::array<const void*, 4>{split, within, arguments, own})
     gridjit_free(object);
 }
+
+TEST_CASE("bins are a stage, whose blocks each give all the cells") {
+  const gridjit::Axes axes{{"x", gridjit::range(3)}, {"y", gridjit::range(100)}};
+  const gridjit::Split split = engine().split("sum(y for y if y % 3 in x)", axes);
+  REQUIRE(split.stages().size() == 2);
+  std::vector<std::int64_t> parts = split.run(0, {{0, 4}}, {}).to_host().to_vector<std::int64_t>();
+  for (const std::int64_t word : split.run(0, {{4, {}}}, {}).to_host().to_vector<std::int64_t>())
+    parts.push_back(word);
+  const gridjit::View stacked(parts.data(), DType::Int64, {1, 3, 2}, {48, 8, 24});
+  const Array totals = split.combine(0, stacked).to(backend().device);
+  CHECK_SAME(flat(split.run(1, {{1, 3}}, {totals.view()})), Values{1617, 1650});
+}
+
+TEST_CASE("no block cuts a running reduction, or a loop over arrays") {
+  const gridjit::Split split = engine().split("cumsum(x for x)", {{"x", gridjit::range(100)}});
+  REQUIRE(split.stages().size() == 2);
+  CHECK(split.stages()[0].loops.empty());
+  const Array totals = split.run(0, {}, {});
+  CHECK_SAME(flat(split.run(1, {{98, 100}}, {totals.view()})), Values{4851, 4950});
+
+  const Array u = cut_array();
+  const gridjit::Error error = refusal(
+      [&] { static_cast<void>(engine().split("repeat 2 { u[i,j] += 1 }", {}, {{"u", u}})); });
+  CHECK(error.kind() == gridjit::ErrorKind::Unsupported);
+  CHECK_THAT(error.what(), Contains("a loop over arrays"));
+}
