@@ -85,6 +85,14 @@ def test_bins_and_scatters_cross_chunks(on, formula, axes, options):
     compare(on, formula, axes, **options)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("index", "cp")
+def test_a_scatter_after_an_assignment(index):
+    inputs = {"rho": RHO, "k": da.from_array(K, 250), "w": W}
+    found = gj.dask.eval(f"r[{index}] = 2*rho[{index}]; r[k[p]] += w[p]", inputs=inputs)
+    assert_allclose(found, 2 * RHO + np.bincount(K, W, 70))
+
+
 @pytest.mark.parametrize("statements", ["", "rho[wrap(k[p])] += 2; "])
 def test_a_scatter_checks_each_chunk(on, statements):
     k = da.from_array(np.r_[K, 70], 250)
