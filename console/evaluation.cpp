@@ -139,7 +139,10 @@ Array Evaluation::totals(const Split& split, std::size_t stage, const Box& wante
   const Box all = elements_reached(reduction.output, all_loops(reduction));
   const bool are_few = count_points(all.extents) * sizeof(std::int64_t) <=
                        kSlabsOfTotals * static_cast<double>(slab_bytes());
-  const Box& held = are_few ? all : wanted;
+  // A scan gives all of its own index each time, so a slab that cut it would compute the rest
+  // again.
+  const bool scans = std::ranges::none_of(reduction.loops, &SplitStage::Loop::is_reduced);
+  const Box& held = are_few || scans ? all : wanted;
   if (!totals_.contains(stage) || totals_.at(stage).first != held) {
     totals_.erase(stage);
     const Array computed = run_stage(split, stage, loops_giving(reduction, held));

@@ -204,7 +204,7 @@ run::Job Call::make_job(const ir::Program& variant, const run::CompiledPlan& com
           options_.order,  seed_};
 }
 
-void Call::outline(const run::Perform& visit) const {
+run::Job Call::make_outline() const {
   run::Job job = make_job();
   for (std::size_t b = 0; b < program().buffers.size(); ++b) {
     const ir::Buffer& buffer = program().buffers[b];
@@ -221,6 +221,11 @@ void Call::outline(const run::Perform& visit) const {
     job.arrays.push_back({nullptr, dtype_size(buffer.dtype), shape,
                           dense_strides(shape, buffer.dtype, options_.order)});
   }
+  return job;
+}
+
+void Call::outline(const run::Perform& visit) const {
+  run::Job job = make_outline();
   run::run_job(job, visit);
 }
 

@@ -78,6 +78,8 @@ class Call {
   [[nodiscard]] Device device_for(std::optional<Device> of_arrays, bool in_blocks = false) const;
   void require_natives_on(const backends::Backend& backend) const;
 
+  /// A job whose arrays have their shapes, but no memory.
+  [[nodiscard]] run::Job make_outline() const;
   /// Each task and its first work, without allocating anything.
   void outline(const run::Perform& visit) const;
   /// What only a run would otherwise find, short of reading arrays.

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/run/time_tiles.hpp"
 #include "engine/step/layout.hpp"
 
 namespace gridjit::api {
@@ -38,7 +39,7 @@ std::string purpose_of(const Call& call, std::size_t task, const PlanText& plan,
       return "checks subscripts\n";
     if (nest.joint &&
         (nest.joint->task == task || call.plan().tasks[nest.joint->task].interior == task))
-      text = fmt::format("stores {} in one pass", counted(nest.joint->nests, "result"));
+      text = fmt::format("stores {} in one pass", counted(nest.joint->stored.size(), "result"));
     if (nest.task != task && call.plan().tasks[nest.task].interior != task) continue;
     const ir::Buffer& buffer = program.buffers[program.assignments[nest.first].target.buffer];
     text = fmt::format("stores {} of {}", counted(sinks, "component"), dtype_name(buffer.dtype));
@@ -110,6 +111,25 @@ std::string list_task(Listing listing, const backends::Backend* lister, const Ca
   return text;
 }
 
+std::string describe_array_loops(const Call& call) {
+  std::string text;
+  for (std::size_t number = 0; number < call.program().array_loops.size(); ++number) {
+    const ir::ArrayLoop& loop = call.program().array_loops[number];
+    text += fmt::format("\nrepeats {} {}{} times\n",
+                        counted(loop.end - loop.first - (loop.has_test ? 1 : 0), "statement"),
+                        loop.has_test ? "up to " : "", call.ranges().quantities[loop.count]);
+    const std::optional<run::TimeTiles::Shape> shape =
+        run::TimeTiles::shape_for(call.make_outline(), number);
+    if (!shape) continue;
+    text += fmt::format("cpu: tiles {} steps in time, by {} along dimension {}", shape->steps,
+                        shape->tile[0], shape->dimensions[0]);
+    if (shape->tile[1] < shape->lengths[1])
+      text += fmt::format(" and {} along dimension {}", shape->tile[1], shape->dimensions[1]);
+    text += '\n';
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string make_listing(Listing listing, const Call& call, const backends::Toolchain& toolchain,
@@ -125,6 +145,7 @@ std::string make_listing(Listing listing, const Call& call, const backends::Tool
     if (!text.empty()) text += "\n";
     text += list_task(listing, lister, call, task, work, toolchain, arch);
   });
+  if (lister == nullptr) text += describe_array_loops(call);
   return text.empty() ? "there are no points to compute\n" : text;
 }
 

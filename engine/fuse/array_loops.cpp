@@ -2,18 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "engine/fuse/step_builder.hpp"
 
 namespace gridjit::fuse {
 namespace {
-
-std::set<ir::Source> sources_of_nest(const Plan& plan, const LoopNest& nest) {
-  std::set<ir::Source> sources = sources_read(plan, nest.task);
-  for (const auto& [assignment, check] : nest.checks) sources.merge(sources_read(plan, check));
-  return sources;
-}
 
 class BodyFuser {
  public:
@@ -35,10 +30,15 @@ class BodyFuser {
         last_readers_.try_emplace(source, p);
     }
     for (std::size_t first = 0; first < plan_.nests.size();) {
-      std::size_t end = first + 1;
-      while (end < plan_.nests.size() && is_plain(first) && can_join(first, end)) ++end;
-      if (end > first + 1) join(first, end);
-      first = end;
+      std::vector members{first};
+      const bool leads = !try_renaming({}, first) && is_plain(first);
+      for (std::size_t p = first + 1; leads && p < plan_.nests.size(); ++p) {
+        if (try_renaming(members, p)) continue;
+        if (!can_join(members, p)) break;
+        members.push_back(p);
+      }
+      if (members.size() > 1) join(members);
+      first = members.back() + 1;
     }
   }
 
@@ -93,7 +93,50 @@ class BodyFuser {
     return component < stored.components ? std::optional(component) : std::nullopt;
   }
 
-  [[nodiscard]] bool can_join(std::size_t first, std::size_t p) const {
+  /// A joint renames before it computes, so none of its `members` so far may write either array.
+  bool try_renaming(std::span<const std::size_t> members, std::size_t p) {
+    const Task& task = task_of(p);
+    if (!is_plain(p) || task.accesses.size() != 1 || task.accesses[0].task ||
+        !plan_.nests[p].checks.empty())
+      return false;
+    const ir::Source source = task.accesses[0].source;
+    const std::size_t target = target_of(p).buffer;
+    const ir::Buffer& from = program_.buffers[source.buffer];
+    const ir::Buffer& to = program_.buffers[target];
+    if (source.buffer == target || from.loop != to.loop || from.dtype != to.dtype ||
+        from.rank != to.rank || task.step.outputs.size() != ir::parts_of(to.dtype) ||
+        !own_component(p, task, task.accesses[0]) || !covers(p, source.buffer) ||
+        !covers(p, target) ||
+        (!members.empty() && to.loop != program_.buffers[target_of(members[0]).buffer].loop))
+      return false;
+    for (std::size_t part = 0; part < task.step.outputs.size(); ++part) {
+      const ir::Node& stored = task.step.graph[task.step.outputs[part]];
+      if (stored.op != ir::Op::Load || stored.payload != part) return false;
+    }
+    for (const std::size_t member : members) {
+      if (target_of(member).buffer == source.buffer || target_of(member).buffer == target)
+        return false;
+    }
+    plan_.nests[p].renames = source;
+    const auto [first, second] = std::minmax(plan_.families[source.buffer], plan_.families[target]);
+    std::ranges::replace(plan_.families | std::views::values, std::size_t{second},
+                         std::size_t{first});
+    return true;
+  }
+
+  /// Whether the nest has the range of the statement that gives the buffer its shape.
+  [[nodiscard]] bool covers(std::size_t p, std::size_t buffer) const {
+    const auto first =
+        std::ranges::find(program_.assignments, ir::Source{buffer, 1}, &ir::Assignment::target);
+    return std::ranges::equal(
+        assignment_of(p).left, first->left, [&](const ir::Target& a, const ir::Target& b) {
+          return a.variable && b.variable &&
+                 structure_.twins[*a.variable] == structure_.twins[*b.variable];
+        });
+  }
+
+  [[nodiscard]] bool can_join(std::span<const std::size_t> members, std::size_t p) const {
+    const std::size_t first = members[0];
     constexpr std::size_t kMostOutputs = 32;
     constexpr std::size_t kMostNodes = 2000;
     const auto twin = [&](std::size_t v) { return structure_.twins[v]; };
@@ -108,7 +151,7 @@ class BodyFuser {
       read_apart.merge(sources_read(plan_, check));
     std::size_t outputs = task_of(p).step.outputs.size();
     std::size_t nodes = task_of(p).step.graph.size();
-    for (std::size_t writer = first; writer < p; ++writer) {
+    for (const std::size_t writer : members) {
       const auto is_elsewhere = [&](const Access& access) {
         return !access.task && access.source == target_of(writer) &&
                !own_component(writer, task_of(p), access);
@@ -123,10 +166,12 @@ class BodyFuser {
     return outputs <= kMostOutputs && nodes <= kMostNodes;
   }
 
-  void join(std::size_t first, std::size_t end) {
+  void join(std::span<const std::size_t> members) {
+    const std::size_t first = members.front();
+    const std::size_t end = members.back() + 1;
     LoopNest::Joint joint{end - first, 0, {}};
     bool has_interior = false;
-    for (std::size_t p = first; p < end; ++p) {
+    for (const std::size_t p : members) {
       const std::size_t buffer = target_of(p).buffer;
       const auto is_read_outside = [&](const auto& entry) {
         return entry.first.buffer == buffer && entry.second >= end;
@@ -136,38 +181,38 @@ class BodyFuser {
       has_interior = has_interior || task_of(p).interior;
     }
     if (joint.stored.empty()) return;
-    Task task = merge(first, joint, false);
-    if (has_interior) task.interior = plan_.add(merge(first, joint, true));
+    Task task = merge(members, joint, false);
+    if (has_interior) task.interior = plan_.add(merge(members, joint, true));
     joint.task = plan_.add(std::move(task));
     plan_.nests[first].joint = std::move(joint);
   }
 
-  Task merge(std::size_t first, const LoopNest::Joint& joint, bool in_interior) {
+  Task merge(std::span<const std::size_t> members, const LoopNest::Joint& joint, bool in_interior) {
+    const std::size_t first = members[0];
     const std::vector<std::size_t> variables = task_of(first).variables;
     const DType dtype = program_.buffers[target_of(first).buffer].dtype;
     StepBuilder builder(variables, plan_.parameters, false);
-    std::vector<std::vector<ir::NodeId>> values;
-    for (std::size_t p = first; p < first + joint.nests; ++p) {
+    std::map<std::size_t, std::vector<ir::NodeId>> values;  // By member.
+    for (const std::size_t p : members) {
       const Task own = task_of(p, in_interior).over(variables);
       std::map<ir::NodeId, ir::NodeId> forwarded;
       for (const Access& access : own.accesses) {
-        for (std::size_t writer = first; writer < p; ++writer) {
+        for (const auto& [writer, stored] : values) {
           if (access.task || access.source != target_of(writer)) continue;
           const std::size_t at =
               own_component(writer, own, access).value_or(0) * ir::parts_of(dtype);
           for (std::size_t part = 0; part < ir::parts_of(dtype); ++part)
-            forwarded[builder.load(access, dtype, part, variables)] =
-                values[writer - first][at + part];
+            forwarded[builder.load(access, dtype, part, variables)] = stored[at + part];
         }
       }
-      values.push_back(builder.take_in(own, structure_.twins));
-      ir::rewrite(builder.graph, values.back(), [&](ir::NodeId id, const ir::Node& node) {
+      values[p] = builder.take_in(own, structure_.twins);
+      ir::rewrite(builder.graph, values[p], [&](ir::NodeId id, const ir::Node& node) {
         return forwarded.contains(id) ? forwarded.at(id) : builder.graph.add(node);
       });
     }
     std::vector<ir::NodeId> outputs;
     for (const std::size_t p : joint.stored)
-      std::ranges::copy(values[p - first], std::back_inserter(outputs));
+      std::ranges::copy(values[p], std::back_inserter(outputs));
     Task merged = builder.store(outputs, dtype);
     merged.step.allows_fma = program_.is_fast;
     merged.step.stores_apart = joint.stored.size() > 1;
@@ -198,11 +243,12 @@ Task copier_of(const ir::Buffer& buffer) {
 }  // namespace
 
 void plan_array_loops(const ir::Program& program, const Structure& structure, Plan& plan) {
-  BodyFuser(program, structure, plan).run();
   for (std::size_t b = 0; b < program.buffers.size(); ++b) {
-    if (program.buffers[b].loop && program.buffers[b].rank > 0)
-      plan.copiers[b] = plan.add(copier_of(program.buffers[b]));
+    if (!program.buffers[b].loop) continue;
+    plan.families[b] = b;
+    if (program.buffers[b].rank > 0) plan.copiers[b] = plan.add(copier_of(program.buffers[b]));
   }
+  BodyFuser(program, structure, plan).run();
 }
 
 }  // namespace gridjit::fuse

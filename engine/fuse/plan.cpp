@@ -332,6 +332,12 @@ std::set<ir::Source> sources_read(const Plan& plan, std::size_t task) {
   return sources;
 }
 
+std::set<ir::Source> sources_of_nest(const Plan& plan, const LoopNest& nest) {
+  std::set<ir::Source> sources = sources_read(plan, nest.task);
+  for (const auto& [assignment, check] : nest.checks) sources.merge(sources_read(plan, check));
+  return sources;
+}
+
 Plan make_plan(const ir::Program& program, const Structure& structure) {
   constexpr std::size_t kMostNodes = 2048;
   Plan plan = cut(program, structure, choose_unrolled(program, structure, kMostNodes), false);

@@ -138,6 +138,9 @@ struct LoopNest {
   std::optional<std::size_t> copies{};
   /// Whether it copies out the last values of a loop's array, which nothing then reads.
   bool is_dead = false;
+  /// Set if it is in a loop, and copies all of one of the loop's arrays to all of another. The two
+  /// then share their memory until either is written, and no task runs.
+  std::optional<ir::Source> renames{};
 };
 
 struct Plan {
@@ -146,6 +149,8 @@ struct Plan {
   std::vector<LoopNest> nests;
   /// By buffer of a loop over arrays: a task that copies any box of it, and has no variables.
   std::map<std::size_t, std::size_t> copiers{};
+  /// Likewise: the first of the buffers that it may share memory with.
+  std::map<std::size_t, std::size_t> families{};
 
   /// The nest that starts with an assignment, or the number of nests if that is past the last.
   [[nodiscard]] std::size_t nest_at(std::size_t assignment) const {
@@ -168,6 +173,9 @@ std::vector<std::size_t> tasks_under(const Plan& plan, std::size_t root,
 
 /// The arrays that a task reads, itself or through the reductions that it needs.
 std::set<ir::Source> sources_read(const Plan& plan, std::size_t task);
+
+/// The same for its task and its checks.
+std::set<ir::Source> sources_of_nest(const Plan& plan, const LoopNest& nest);
 
 Plan make_plan(const ir::Program& program, const Structure& structure);
 

@@ -18,31 +18,47 @@ Footprint ArrayStore::copy_of(Footprint array, Temporaries::Block& block) {
 
 void ArrayStore::provide(std::size_t nest) {
   const std::size_t target = assignment_of(nest).target.buffer;
-  if (job_.program.buffers[target].result || array_blocks_.contains(target)) return;
   Footprint& array = job_.arrays[target];
-  Temporaries::Block& block = array_blocks_[target];
-  if (const std::optional<std::size_t> result = result_to_borrow(target)) {
-    // It owns nothing, and has no bytes for another temporary.
-    block.memory = {std::shared_ptr<void>(), const_cast<std::byte*>(job_.arrays[*result].first)};
-  } else {
-    block = temporaries_.take(array.is_empty() ? 0 : array.size());
+  const auto take = [&] { return temporaries_.take(array.is_empty() ? 0 : array.size()); };
+  if (!job_.program.buffers[target].loop) {
+    if (!job_.program.buffers[target].result && !array_blocks_.contains(target))
+      array.first = (array_blocks_[target] = take()).data();
+    return;
   }
+  // A loop that runs again starts a new lineage.
+  if (job_.program.enters_loop(plan_.nests[nest].first)) {
+    array.first = nullptr;
+    release_spares(target);
+  }
+  if (array.first != nullptr) return;
+  const std::optional<std::size_t> result = result_to_borrow(target);
+  // A result's block owns nothing, and has no bytes for another temporary.
+  Temporaries::Block block =
+      result ? Temporaries::Block{{std::shared_ptr<void>(),
+                                   const_cast<std::byte*>(job_.arrays[*result].first)}}
+             : take();
   array.first = block.data();
+  blocks_of(target).push_back({std::move(block), ++lineages_});
 }
 
-/// A loop's array can lie in the new result that it ends in. An out must wait, since it would lose
-/// its values to an error or a stop.
+/// A loop's array can lie in the new result that it ends in, if no other that is needed may come to
+/// lie there. An out must wait, since it would lose its values to an error or a stop.
 std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) const {
-  if (!job_.program.buffers[buffer].loop) return std::nullopt;
-  const auto copy =
-      std::ranges::find(job_.program.assignments, buffer, &ir::Assignment::copies_out);
-  if (copy == job_.program.assignments.end()) return std::nullopt;
-  const auto [result, version] = copy->target;
-  const bool fits = job_.program.buffers[result].result && !job_.is_out(result) && version == 1 &&
-                    job_.program.buffers[result].dtype == job_.program.buffers[buffer].dtype &&
-                    std::ranges::equal(job_.ranges.buffers[result], job_.ranges.buffers[buffer], {},
-                                       &ranges::Dimension::held, &ranges::Dimension::held);
-  return fits ? std::optional(result) : std::nullopt;
+  std::optional<std::size_t> found;
+  for (const fuse::LoopNest& nest : plan_.nests) {
+    const ir::Assignment& copy = job_.program.assignments[nest.first];
+    if (!copy.copies_out || nest.is_dead ||
+        plan_.families.at(*copy.copies_out) != plan_.families.at(buffer))
+      continue;
+    const auto [result, version] = copy.target;
+    if (copy.copies_out != buffer || !job_.program.buffers[result].result || job_.is_out(result) ||
+        version != 1 || job_.program.buffers[result].dtype != job_.program.buffers[buffer].dtype ||
+        !std::ranges::equal(job_.ranges.buffers[result], job_.ranges.buffers[buffer], {},
+                            &ranges::Dimension::held, &ranges::Dimension::held))
+      return std::nullopt;
+    found = result;
+  }
+  return found;
 }
 
 bool ArrayStore::is_in_place(std::size_t nest) const {
@@ -57,19 +73,47 @@ void ArrayStore::protect(std::size_t nest, bool in_slabs, std::optional<std::siz
       job_.snapshots.emplace(source, copy_of(job_.arrays[source.buffer], snapshot_blocks_[source]));
     return;
   }
+  const std::size_t buffer = assignment_of(nest).target.buffer;
   auto swap = swaps_.find(nest);
-  if (swap == swaps_.end())
-    swap = swaps_.emplace(nest, plan_swap(nest, endangered_by(job_, nest, in_slabs, joint))).first;
-  if (!swap->second.endangered.empty())
-    swap_buffers(assignment_of(nest).target.buffer, swap->second);
+  if (swap == swaps_.end()) {
+    // The first iteration shares the least memory, so no later one has a hazard that it lacks.
+    swap = swaps_.emplace(nest, plan_swap(nest, joint.value_or(nest))).first;
+    swap->second.has_hazard = !endangered_by(job_, nest, in_slabs, joint).empty();
+  }
+  if (swap->second.has_hazard || count_users(buffer, job_.arrays[buffer].first) > 1)
+    swap_buffers(buffer, swap->second);
 }
 
-ArrayStore::Swap ArrayStore::plan_swap(std::size_t nest, std::set<ir::Source> endangered) const {
+void ArrayStore::rename(std::size_t nest, std::size_t next) {
+  Footprint& array = job_.arrays[assignment_of(nest).target.buffer];
+  if (!swaps_.contains(nest)) swaps_.emplace(nest, plan_swap(nest, next));
+  for (const ir::Source source : swaps_[nest].still_read) job_.snapshots.emplace(source, array);
+  array.first = job_.array_of(plan_.nests[nest].renames.value_or(ir::Source())).first;
+}
+
+std::size_t ArrayStore::count_users(std::size_t buffer, const std::byte* address) const {
+  std::size_t users = 0;
+  for (const auto& [other, family] : plan_.families) {
+    if (family == plan_.families.at(buffer) && job_.arrays[other].first == address) ++users;
+  }
+  for (const auto& [source, snapshot] : job_.snapshots) users += snapshot.first == address ? 1 : 0;
+  return users;
+}
+
+ArrayStore::Swap ArrayStore::plan_swap(std::size_t nest, std::size_t next) const {
   constexpr std::size_t kMostBoxes = 16;
-  Swap swap{std::move(endangered)};
-  if (swap.endangered.empty()) return swap;
   const ir::Assignment& own = assignment_of(nest);
   const std::size_t buffer = own.target.buffer;
+  const ir::ArrayLoop& loop =
+      job_.program.array_loops[job_.program.buffers[buffer].loop.value_or(0)];
+  Swap swap;
+  for (std::size_t p = next; p < plan_.nest_at(loop.end); ++p) {
+    if (plan_.nests[p].is_dead) continue;
+    for (const ir::Source source : sources_of_nest(plan_, plan_.nests[p])) {
+      if (source.buffer == buffer && source.version < own.target.version)
+        swap.still_read.insert(source);
+    }
+  }
   Box whole;
   for (const ranges::Dimension& dimension : job_.ranges.buffers[buffer])
     whole.push_back(dimension.held);
@@ -84,11 +128,12 @@ ArrayStore::Swap ArrayStore::plan_swap(std::size_t nest, std::set<ir::Source> en
                : ranges::without({box}, elements_written(job_, own));
   };
   swap.uncovered = outside(whole);
-  const ir::ArrayLoop& loop = job_.program.array_loops[open_.back()];
-  for (std::size_t a = loop.first; a < loop.end; ++a) {
-    const ir::Assignment& other = job_.program.assignments[a];
-    if (other.target.buffer == buffer && !job_.ranges.statements[a].is_empty)
-      std::ranges::copy(outside(elements_written(job_, other)), std::back_inserter(swap.stale));
+  for (std::size_t p = plan_.nest_at(loop.first); p < plan_.nest_at(loop.end); ++p) {
+    const fuse::LoopNest& other = plan_.nests[p];
+    if (!other.renames && !job_.ranges.statements[other.first].is_empty &&
+        plan_.families.at(assignment_of(p).target.buffer) == plan_.families.at(buffer))
+      std::ranges::copy(outside(elements_written(job_, assignment_of(p))),
+                        std::back_inserter(swap.stale));
   }
   if (swap.stale.size() > kMostBoxes) swap.stale = swap.uncovered;
   return swap;
@@ -96,30 +141,29 @@ ArrayStore::Swap ArrayStore::plan_swap(std::size_t nest, std::set<ir::Source> en
 
 void ArrayStore::swap_buffers(std::size_t buffer, const Swap& swap) {
   const Footprint old = job_.arrays[buffer];
-  for (const ir::Source source : swap.endangered) job_.snapshots.emplace(source, old);
-  std::vector<Temporaries::Block>& spares = spares_[buffer];
-  auto spare = std::ranges::find_if(spares, [&](const Temporaries::Block& block) {
-    return std::ranges::none_of(job_.snapshots | std::views::values,
-                                [&](const Footprint& held) { return held.first == block.data(); });
-  });
-  const bool is_new = spare == spares.end();
-  if (is_new) spare = spares.insert(spare, temporaries_.take(old.size()));
-  std::swap(*spare, array_blocks_[buffer]);
-  job_.arrays[buffer].first = array_blocks_[buffer].data();
-  for (const Box& box : is_new ? swap.uncovered : swap.stale) copy_box(buffer, old, box);
+  for (const ir::Source source : swap.still_read) job_.snapshots.emplace(source, old);
+  std::vector<Shared>& blocks = blocks_of(buffer);
+  const auto address_of = [](const Shared& each) { return each.block.data(); };
+  const std::size_t lineage = std::ranges::find(blocks, old.first, address_of)->lineage;
+  auto spare = std::ranges::find_if(
+      blocks, [&](const Shared& each) { return count_users(buffer, address_of(each)) == 0; });
+  if (spare == blocks.end())
+    spare = blocks.insert(spare, {temporaries_.take(old.size()), ++lineages_});
+  job_.arrays[buffer].first = address_of(*spare);
+  const bool is_related = std::exchange(spare->lineage, lineage) == lineage;
+  for (const Box& box : is_related ? swap.stale : swap.uncovered) copy_box(buffer, old, box);
 }
 
 void ArrayStore::copy_box(std::size_t buffer, const Footprint& from, const Box& box) const {
   static const AxisDefinition whole_numbers{};
-  const std::size_t task = job_.compiled.plan.copiers.at(buffer);
-  step::Work work{
-      .output = {const_cast<std::byte*>(job_.arrays[buffer].first), from.strides},
-      .loads = {from.first},
-      .stride_sets = {from.strides},
-      .uniforms = std::vector<ir::Bits>(job_.compiled.plan.tasks[task].step.graph.size()),
-      .order = job_.order,
-      .threads = job_.queue.threads,
-      .stream = job_.queue.stream};
+  const std::size_t task = plan_.copiers.at(buffer);
+  step::Work work{.output = {const_cast<std::byte*>(job_.arrays[buffer].first), from.strides},
+                  .loads = {from.first},
+                  .stride_sets = {from.strides},
+                  .uniforms = std::vector<ir::Bits>(plan_.tasks[task].step.graph.size()),
+                  .order = job_.order,
+                  .threads = job_.queue.threads,
+                  .stream = job_.queue.stream};
   for (std::size_t d = 0; d < box.size(); ++d) {
     const std::int64_t steps = box[d].begin - job_.ranges.buffers[buffer][d].held.begin;
     work.box.push_back({box[d].begin, box[d].size(), &whole_numbers});
@@ -142,20 +186,26 @@ void ArrayStore::release_after(std::size_t nest) {
 }
 
 void ArrayStore::release_if_dead(std::size_t buffer, std::size_t nest) {
-  const auto held = array_blocks_.find(buffer);
-  if (!open_.empty() || held == array_blocks_.end() ||
-      job_.compiled.liveness.is_read_after(buffer, nest))
-    return;
+  if (!open_.empty() || job_.compiled.liveness.is_read_after(buffer, nest)) return;
+  if (const auto held = array_blocks_.find(buffer); held != array_blocks_.end()) {
+    temporaries_.give_back(held->second);
+    array_blocks_.erase(held);
+    job_.arrays[buffer].first = nullptr;
+  }
   // What has just been copied in is written again, even if nothing reads it.
-  if (const std::optional<std::size_t> loop = job_.program.buffers[buffer].loop;
-      loop && job_.compiled.plan.nests[nest].first < job_.program.array_loops[*loop].first)
-    return;
-  temporaries_.give_back(held->second);
-  array_blocks_.erase(held);
+  const std::optional<std::size_t> loop = job_.program.buffers[buffer].loop;
+  if (!loop || plan_.nests[nest].first < job_.program.array_loops[*loop].first) return;
   job_.arrays[buffer].first = nullptr;
+  release_spares(buffer);
 }
 
-void ArrayStore::open_loop(std::size_t loop) { open_.push_back(loop); }
+void ArrayStore::release_spares(std::size_t buffer) {
+  std::vector<Shared>& blocks = blocks_of(buffer);
+  for (Shared& each : blocks) {
+    if (count_users(buffer, each.block.data()) == 0) temporaries_.give_back(each.block);
+  }
+  std::erase_if(blocks, [](const Shared& each) { return each.block.data() == nullptr; });
+}
 
 void ArrayStore::start_iteration() {
   for (auto& [buffer, versions] : job_.clocks) {
@@ -166,15 +216,12 @@ void ArrayStore::start_iteration() {
 
 void ArrayStore::close_loop(std::size_t first, std::size_t end) {
   start_iteration();
-  const std::size_t loop = open_.back();
-  // The next time that the loop runs, they would hold the uncovered elements of this one.
-  for (auto& [buffer, spares] : spares_) {
-    if (job_.program.buffers[buffer].loop != loop) continue;
-    for (Temporaries::Block& block : std::exchange(spares, {})) temporaries_.give_back(block);
-  }
   for (std::size_t nest = first; nest < end; ++nest) release_after(nest);
   open_.pop_back();
-  for (std::size_t nest = first; nest < end; ++nest) release_after(nest);
+  for (std::size_t nest = first; nest < end; ++nest) {
+    release_after(nest);
+    release_spares(assignment_of(nest).target.buffer);
+  }
 }
 
 void* ArrayStore::clock_to_set(ir::Source clock) {

@@ -71,7 +71,7 @@ class Runner {
     double total = 0;
     for (std::size_t p = 0, joined = 0; p < plan_.nests.size(); ++p) {
       const fuse::LoopNest& nest = plan_.nests[p];
-      if (job_.ranges.statements[nest.first].is_empty || nest.is_dead) continue;
+      if (job_.ranges.statements[nest.first].is_empty || nest.is_dead || nest.renames) continue;
       const double repeats = ranges::repeats_of(job_.program, job_.ranges, nest.first);
       std::set<std::size_t> counted;
       if (p >= joined) {
@@ -231,6 +231,9 @@ class Runner {
     if (!output) return false;
     if (is_in_loop && !is_outline_) {
       if (tiles_) tiles_->begin_stage(p, joint.nests);
+      for (std::size_t member = p; member < p + joint.nests; ++member) {
+        if (plan_.nests[member].renames) arrays_.rename(member, p);
+      }
       for (const std::size_t stored : joint.stored) arrays_.provide(stored);
       for (const std::size_t stored : joint.stored) arrays_.protect(stored, false, p);
       output = locate_joint(job_, joint, tasks_.box());
@@ -260,6 +263,11 @@ class Runner {
       return;
     }
     if (job_.program.buffers[assignment_of(p).target.buffer].is_clock) return;
+    if (nest.renames) {
+      if (!is_outline_) arrays_.rename(p, p);
+      arrays_.release_after(p);
+      return;
+    }
     if (!is_outline_) arrays_.provide(p);
     if (!job_.ranges.statements[nest.first].is_empty && !arrays_.is_in_place(p))
       run_tasks_of(p, stores);

@@ -172,10 +172,14 @@ class TileChooser {
 
 }  // namespace
 
+std::optional<TimeTiles::Shape> TimeTiles::shape_for(const Job& job, std::size_t loop) {
+  return TileChooser(job, loop).run();
+}
+
 std::unique_ptr<TimeTiles> TimeTiles::for_loop(const Job& job, std::size_t loop,
                                                const Perform& perform) {
   if (!job.memory->is_synchronous()) return nullptr;
-  std::optional<Shape> shape = TileChooser(job, loop).run();
+  std::optional<Shape> shape = shape_for(job, loop);
   return shape ? std::make_unique<TimeTiles>(job, perform, std::move(*shape)) : nullptr;
 }
 

@@ -44,6 +44,9 @@ class TimeTiles {
     std::map<std::size_t, Pair> reaches{};  ///< By nest.
   };
 
+  /// As on a CPU. `job` may be an outline.
+  static std::optional<Shape> shape_for(const Job& job, std::size_t loop);
+
   TimeTiles(const Job& job, const Perform& perform, Shape shape)
       : job_(job), perform_(perform), shape_(std::move(shape)) {}
 
