@@ -1,7 +1,10 @@
 #include "engine/backends/cpu/scan.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <numeric>
+#include <thread>
 
 #include "engine/step/slabs.hpp"
 #include "runtime/threads.hpp"
@@ -10,6 +13,7 @@ namespace gridjit::cpu {
 namespace {
 
 constexpr std::int64_t kScannedAtOnce = 1 << 14;
+constexpr std::int64_t kSideBySide = 4;
 
 /// Some rows of a scan, each from its first term on.
 class RowScanner {
@@ -31,28 +35,40 @@ class RowScanner {
     lies_across_ = rows_.size() > 1 && rows_[1] - rows_[0] < std::abs(pitch_);
   }
 
+  /// Threads take the pieces in turn, so the one that a thread waits for is always under way.
   void run(int threads) const {
     const std::int64_t length = work_.box[along_].extent;
     const std::int64_t piece =
         std::max<std::int64_t>(kScannedAtOnce / std::ssize(rows_) / step::kScanBlock, 1) *
         step::kScanBlock;
-    const std::int64_t stretch = piece * (threads == 1 ? 1 : 4 * threads);
-    for (std::int64_t begin = 0; begin < length; begin += stretch) {
-      const std::int64_t end = std::min(begin + stretch, length);
-      const auto for_each_piece = [&](const auto& work) {
-        runtime::parallel_for(
-            (end - begin - 1) / piece + 1, threads, [&](std::int64_t first, std::int64_t last) {
-              for (std::int64_t at = begin + first * piece; at < begin + last * piece; at += piece)
-                work(at, std::min(at + piece, end));
-            });
-      };
-      for_each_piece([&](std::int64_t from, std::int64_t to) {
+    std::atomic<std::int64_t> taken = 0;
+    std::atomic<std::int64_t> ended = 0;  // The blocks before it have their last totals.
+    std::atomic<bool> has_failed = false;
+    const auto take_pieces = [&] {
+      for (std::int64_t from = taken.fetch_add(piece); from < length;
+           from = taken.fetch_add(piece)) {
+        const std::int64_t to = std::min(from + piece, length);
         terms_.run(work_.part(step_, along_, from, to));
         sweep<Phase::Blocks>(from, to);
-      });
-      sweep<Phase::Ends>(begin, end);
-      for_each_piece([&](std::int64_t from, std::int64_t to) { sweep<Phase::Rest>(from, to); });
-    }
+        while (ended != from) {
+          if (has_failed) return;
+          runtime::checkpoint();
+          std::this_thread::yield();
+        }
+        sweep<Phase::Ends>(from, to);
+        ended = to;
+        sweep<Phase::Rest>(from, to);
+      }
+    };
+    runtime::parallel_for(std::min<std::int64_t>(threads, (length - 1) / piece + 1), threads,
+                          [&](std::int64_t, std::int64_t) {
+                            try {
+                              take_pieces();
+                            } catch (...) {
+                              has_failed = true;
+                              throw;
+                            }
+                          });
   }
 
  private:
@@ -70,7 +86,12 @@ class RowScanner {
                        std::max<std::int64_t>(from, 1), to);
           return;
         }
-        for (std::int64_t first = from; first < to; first += block) {
+        std::int64_t first = from;
+        for (; kPhase == Phase::Blocks && !Folding::kIsPair && !lies_across_ &&
+               first + kSideBySide * block <= to;
+             first += kSideBySide * block)
+          scan_side_by_side(folding, sink, first);
+        for (; first < to; first += block) {
           const std::int64_t last = std::min(first + block, to) - 1;
           if (kPhase == Phase::Blocks) take<true>(folding, sink, first, first + 1, last + 1);
           if (kPhase == Phase::Ends && first > 0)
@@ -79,6 +100,30 @@ class RowScanner {
             take<false>(folding, sink, first - 1, first, last);
         }
       });
+    }
+  }
+
+  /// Each term of a block waits for the one before, so several blocks take turns.
+  template <class Folding>
+  void scan_side_by_side(Folding /*folding*/, const step::Sink& sink, std::int64_t first) const {
+    using Value = typename Folding::Value;
+    typename Folding::Second unused{};
+    const std::int64_t pitch = pitch_;
+    for (const std::int64_t row : rows_) {
+      std::byte* const start = work_.output.of_output(step_, sink.first) + row + first * pitch;
+      const auto value = [&](std::size_t block, std::int64_t j) {
+        return reinterpret_cast<Value*>(
+            start + (static_cast<std::int64_t>(block) * step::kScanBlock + j) * pitch);
+      };
+      std::array<Value, kSideBySide> totals{};
+      for (std::size_t b = 0; b < totals.size(); ++b) totals[b] = *value(b, 0);
+      for (std::int64_t j = 1; j < step::kScanBlock; ++j) {
+        // All are read before any is written, since their addresses differ by whole pages, and a
+        // load would wait for a store that only seems to overlap it.
+        for (std::size_t b = 0; b < totals.size(); ++b)
+          Folding::combine(totals[b], unused, *value(b, j), {});
+        for (std::size_t b = 0; b < totals.size(); ++b) *value(b, j) = totals[b];
+      }
     }
   }
 
