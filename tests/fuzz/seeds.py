@@ -16,6 +16,9 @@ formulas = [json.loads(line)["formula"] for line in cases.read_text().splitlines
     "g = grad(interp(x, t, t)*gamma(y)); laplacian(norm(g)) + diff(max(a*u), a)",
     "s = x; repeat 3 { s = sum(s*t[clamp(n)] for n in range(20)) }; integrate(diff(s, x) for y)",
     "w[i,:] = u[i,:]*randn(); argmin(w[i,j] for i, j)",
+    "mean(u[i,j]*x for i, j if u[i,j] in x and t[j] > a) + max(t[p] for p if t[p] in y)",
+    "t[wrap(t[p] + 1)] += a; t[clamp(2*p)] -= t[p]; c[j] = cumsum(t[j] for j if j > 0)",
+    "s = 0; repeat 3 while max(u) < 9 { v[i,j] = u[i,wrap(j+1)]; u[i,j] += s*v[i,j]; s = s + a }",
 ]
 for name in ("formula", "npy"):
     (folder / name).mkdir(parents=True, exist_ok=True)
@@ -34,6 +37,9 @@ words = {
         " while ",
         " for i",
         " in range(",
+        " if ",
+        " in x",
+        " += ",
         "coords",
     ],
     "npy": ["'descr':", "'shape':(", "'fortran_order':", "True", "9223372036854775807", "0,"],
