@@ -82,6 +82,8 @@ def test_filters_and_bins(on, seeds):
         count, condition = case.length(), case.chance.choice(list(FILTERS))
         name = case.chance.choice(list(REDUCTIONS))
         inputs, axes, cells = {"w": case.whole(count)}, {}, []
+        if name not in ("var", "logsumexp") and case.chance.random() < 0.3:
+            inputs["w"][case.chance.randrange(count)] = case.chance.choice([np.nan, -np.inf])
         kept = FILTERS[condition](inputs["w"], np.arange(count))
         conditions = [condition] if condition else []
         for axis in "xy"[: case.chance.randint(0 if condition else 1, 2)]:
@@ -141,7 +143,7 @@ def test_scatters(on, seeds):
         formula = "; ".join(statements)
         # With a constant subscript, a new result would have only that row.
         if has_constant or case.chance.random() < 0.3:
-            case.options["out"] = on.put(inputs.pop("rho"))
+            case.options["out"] = on.put(case.laid_out(inputs["rho"].copy()))
         found = on.eval(formula, None, inputs, **case.options)
         assert_array_equal(found, expected, f"{seed}: {formula}", strict=True)
 
@@ -227,15 +229,25 @@ def test_loops_over_arrays(on, seeds, monkeypatch):
             steps = min(steps, 3)
         inputs = {name: case.laid_out(case.numbers.random(shape)) for name in names}
         body = [Stencil(case.chance, names, shape) for _ in range(case.chance.randint(1, 4))]
+        # The first statements may have a loop of their own.
+        inner, turns = case.chance.randint(1, len(body)), case.chance.choice([1, 1, 1, 3])
         expected = {name: array.copy() for name, array in inputs.items()}
         for step in range(steps):
-            for statement in body:
+            for statement in body[:inner] * turns + body[inner:]:
                 statement.apply(expected, step / 8)
-        formula = f"t = 0; repeat n {{ {'; '.join(s.text for s in body)}; t = t + 0.125 }}"
-        results = sorted({statement.target for statement in body})
+        texts = [statement.text for statement in body]
+        if turns > 1:
+            texts[:inner] = [f"repeat {turns} {{ {'; '.join(texts[:inner])} }}"]
+        formula = f"t = 0; repeat n {{ {'; '.join(texts)}; t = t + 0.125 }}"
+        targets = sorted({statement.target for statement in body})
+        results = case.chance.sample(targets, case.chance.randint(1, len(targets)))
         for cache in [10**12, 10_000, 60_000] if on.device == "cpu" else [10**12]:
             monkeypatch.setenv("GRIDJIT_CACHE_BYTES", str(cache))
-            found = on.eval(formula, None, inputs | {"n": steps}, results=results, **case.options)
+            given, options = inputs | {"n": steps}, case.options | {"results": results}
+            if case.chance.random() < 0.3:
+                options["out"] = {name: on.put(inputs[name].copy()) for name in results}
+                given |= options["out"]
+            found = on.eval(formula, None, given, **options)
             for name in results:
                 array = found[name] if isinstance(found, dict) else found
                 assert_array_equal(array, expected[name], f"{seed}, {cache}: {formula}")

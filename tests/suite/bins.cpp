@@ -98,7 +98,7 @@ Signed keys_in_turn(std::int64_t count, std::int64_t groups) {
 }  // namespace
 
 TEST_CASE("every reduction takes a filter, and the terms that fail it may be anything") {
-  const std::int64_t n = GENERATE(6, 20011);
+  const std::int64_t n = GENERATE(from_range(short_and_long(6, 20011)));
   Values terms = uniform_draws(n, 0.99, 1.01);
   terms[1] = NAN;
   terms[2] = HUGE_VAL;
@@ -108,7 +108,7 @@ TEST_CASE("every reduction takes a filter, and the terms that fail it may be any
 }
 
 TEST_CASE("a filter that leaves no terms") {
-  const auto n = GENERATE(3U, 3000U);
+  const auto n = GENERATE(from_range(short_and_long(3U, 3000U)));
   const Inputs inputs{{"w", on_device(Values(n, 2))}, {"k", on_device(Signed(n, 0))}};
   const Axes axes{{"g", range(2)}};
   const auto names = {"sum", "prod", "mean", "var", "min", "max", "logsumexp"};
@@ -126,8 +126,15 @@ TEST_CASE("a filter that leaves no terms") {
       {0, -1});
 }
 
+TEST_CASE("argmin and argmax find a kept term that is as far out as a term can be") {
+  const auto n = GENERATE(4U, 400U);
+  CHECK_SAME(values("[argmin(w[p] for p if p > 1), argmax(-w[p] for p if p % 2 in g)]",
+                    {{"g", range(2)}}, {{"w", on_device(Values(n, HUGE_VAL))}}),
+             {2, 2, 0, 1});
+}
+
 TEST_CASE("a filter guards the reads of its term") {
-  const std::int64_t n = GENERATE(5, 3000);
+  const std::int64_t n = GENERATE(from_range(short_and_long(5, 3000)));
   Signed keys(static_cast<std::size_t>(n), 1);
   keys[2] = 1'000'000'000'000;
   keys[3] = -7;
@@ -198,7 +205,7 @@ TEST_CASE("a window or a region has the cells of the whole axis") {
 }
 
 TEST_CASE("every reduction takes bins") {
-  const std::int64_t n = GENERATE(7, 20011);
+  const std::int64_t n = GENERATE(from_range(short_and_long(7, 20011)));
   const Values terms = uniform_draws(n, 0.99, 1.01);
   const Signed keys = keys_in_turn(n, 4);
   Values expected;
@@ -213,7 +220,7 @@ TEST_CASE("every reduction takes bins") {
 }
 
 TEST_CASE("a NaN or an infinite weight stays in its cell") {
-  const auto n = GENERATE(8, 4000);
+  const auto n = GENERATE(from_range(short_and_long(8, 4000)));
   Values weights(static_cast<std::size_t>(n), 1);
   Signed keys(weights.size(), 4);
   std::ranges::copy(Values{NAN, HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL, NAN}, weights.begin());
@@ -226,7 +233,7 @@ TEST_CASE("a NaN or an infinite weight stays in its cell") {
 }
 
 TEST_CASE("bins on two axes, with a further condition, in either order and in any layout") {
-  const std::int64_t n = GENERATE(6, 5000);
+  const std::int64_t n = GENERATE(from_range(short_and_long(6, 5000)));
   const Values a = uniform_draws(n, -1, 5, 1);
   const Values b = uniform_draws(n, 0, 3, 2);
   const Field expected = [&](const Point& at) {
@@ -305,7 +312,7 @@ TEST_CASE("more cells than a cache holds, or than leave room for a second chunk"
 }
 
 TEST_CASE("integers in bins are exact, or an error") {
-  const auto n = GENERATE(4U, 400U);
+  const auto n = GENERATE(from_range(short_and_long(4U, 400U)));
   constexpr std::int64_t kLarge = (1LL << 62) + 1;
   Signed keys(n, 0);
   Signed terms(n, 1);
@@ -335,7 +342,7 @@ TEST_CASE("bins in single precision add in double, and complex terms add by part
 }
 
 TEST_CASE("derivatives pass through filters and bins") {
-  const std::int64_t n = GENERATE(6, 600);
+  const std::int64_t n = GENERATE(from_range(short_and_long(6, 600)));
   const Values w = uniform_draws(n, 0, 1);
   const Signed keys = keys_in_turn(n, 2);
   Values expected(6);
@@ -352,7 +359,7 @@ TEST_CASE("derivatives pass through filters and bins") {
 }
 
 TEST_CASE("each term draws once, however many cells there are") {
-  const int n = GENERATE(8, 8000);
+  const int n = GENERATE(from_range(short_and_long(8, 8000)));
   const auto run = [&](std::uint64_t seed) {
     return values(fmt::format("sum(1 for p in range({}) if rand() in x)", n),
                   {{"x", cells(0, 1, 4)}}, {}, {.seed = seed});
@@ -366,7 +373,7 @@ TEST_CASE("each term draws once, however many cells there are") {
 }
 
 TEST_CASE("a native function is not called for a term that the filter drops") {
-  const std::int64_t n = GENERATE(6, 600);
+  const std::int64_t n = GENERATE(from_range(short_and_long(6, 600)));
   std::atomic<int> strays = 0;
   const Engine own = engine().with_definitions(Definitions().add_native(
       "twice",

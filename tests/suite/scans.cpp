@@ -52,7 +52,7 @@ TEST_CASE("a running sum starts with the bits of a plain loop, and never falls")
 }
 
 TEST_CASE("NaN and infinities pass on from where they stand") {
-  const auto n = GENERATE(6U, 5000U);
+  const auto n = GENERATE(from_range(short_and_long(6U, 5000U)));
   Values u(n, 1);
   u[1] = HUGE_VAL;
   u[n - 3] = -HUGE_VAL;
@@ -88,7 +88,7 @@ TEST_CASE("a scan runs along any dimension, into any layout") {
 }
 
 TEST_CASE("a scan may work in place, take a filter, nest, and start before its region") {
-  const std::int64_t n = GENERATE(7, 2500);
+  const std::int64_t n = GENERATE(from_range(short_and_long(7, 2500)));
   const Values u = tabulate({n}, scrambled(2));
   const Values totals = running(u);
   const Array array = on_device(u);
@@ -116,7 +116,7 @@ TEST_CASE("a repeated scan takes its new data") {
 }
 
 TEST_CASE("running integers are exact, and an overflow on the way is an error") {
-  const auto n = GENERATE(4U, 3000U);
+  const auto n = GENERATE(from_range(short_and_long(4U, 3000U)));
   Signed k(n, 1);
   k[0] = 1LL << 62;
   Signed expected(n);
@@ -144,7 +144,7 @@ TEST_CASE("scans of floats add in double, and scans take complex numbers and vec
 }
 
 TEST_CASE("cumintegrate takes trapezoids between points, and whole cells") {
-  const std::int64_t n = GENERATE(5, 1500);
+  const std::int64_t n = GENERATE(from_range(short_and_long(5, 1500)));
   for (const auto& [axis, has_cells] :
        {std::pair(linspace(3, 1, n), false), std::pair(geomspace(1, 3, n), false),
         std::pair(cells(1, 3, n), true), std::pair(periodic(1, 3, n), true)}) {
@@ -160,7 +160,7 @@ TEST_CASE("cumintegrate takes trapezoids between points, and whole cells") {
 }
 
 TEST_CASE("derivatives pass through running sums and products, even past a factor of 0") {
-  const std::int64_t n = GENERATE(5, 60);
+  const std::int64_t n = GENERATE(from_range(short_and_long(5, 60)));
   Values u = terms_between(0.5, 1.5, n);
   u[2] = -1;
   Values expected;

@@ -48,7 +48,7 @@ TEST_CASE("a scatter adds every term, with wrap and clamp too, and neighbours sh
 }
 
 TEST_CASE("a scatter sees what the one before it has added") {
-  const std::int64_t n = GENERATE(5, 500);
+  const std::int64_t n = GENERATE(from_range(short_and_long(5, 500)));
   const Signed keys = random_cells(n, 0, 3);
   const Values first = added_at(Values(4), keys, Values(keys.size(), 1));
   Values gathered;
@@ -59,7 +59,7 @@ TEST_CASE("a scatter sees what the one before it has added") {
 }
 
 TEST_CASE("a scatter in several dimensions sums what is not plainly on the left") {
-  const std::int64_t n = GENERATE(4, 3001);
+  const std::int64_t n = GENERATE(from_range(short_and_long(4, 3001)));
   const Signed keys = random_cells(n, 0, 4);
   const Field v = scrambled(3);
   const Inputs inputs{{"J", make_array({5, 3}, scrambled(4), DType::Float64, Order::F)},
@@ -83,7 +83,7 @@ TEST_CASE("a scatter in several dimensions sums what is not plainly on the left"
 }
 
 TEST_CASE("neighbouring scatters may differ in which subscripts are computed") {
-  const auto n = GENERATE(3U, 40U);
+  const auto n = GENERATE(from_range(short_and_long(3U, 40U)));
   const double each = n;
   CHECK(values("J[c,k[p]] += 1; J[k[p],k[p]] += 2", {},
                {{"J", make_array({2, 2}, [](const Point&) { return 0.0; })},
@@ -91,7 +91,7 @@ TEST_CASE("neighbouring scatters may differ in which subscripts are computed") {
 }
 
 TEST_CASE("a scatter starts from out, which may be strided, or be its own terms") {
-  const std::int64_t n = GENERATE(6, 900);
+  const std::int64_t n = GENERATE(from_range(short_and_long(6, 900)));
   const Signed keys = random_cells(n, 0, n - 1);
   const Values start = tabulate({n}, scrambled(5));
   const Values totals = added_at(start, keys, start);
@@ -109,7 +109,7 @@ TEST_CASE("a scatter starts from out, which may be strided, or be its own terms"
 }
 
 TEST_CASE("a scatter out of bounds names its subscript, and leaves out as it was") {
-  const auto n = GENERATE(5U, 5000U);
+  const auto n = GENERATE(from_range(short_and_long(5U, 5000U)));
   const Values start{1, 2, 3, 4};
   const Array out = on_device(start);
   const auto with = [&](auto keys, auto bad) {
@@ -124,11 +124,14 @@ TEST_CASE("a scatter out of bounds names its subscript, and leaves out as it was
   CHECK_THAT(with(Values(n), 1.5), Contains("k[p]") && Contains("whole"));
   CHECK_THAT(with(Values(n), NAN), Contains("k[p]"));
   CHECK(flat(out) == start);
+  CHECK_THAT(complaint("rho[wrap(k[p])] += 1", {},
+                       {{"rho", on_device(Values())}, {"k", on_device(Signed(n))}}),
+             Contains("extent 0"));
 }
 
 TEST_CASE(
     "a scatter of integers is exact or an error, and one of complex numbers adds both parts") {
-  const std::int64_t n = GENERATE(4, 400);
+  const std::int64_t n = GENERATE(from_range(short_and_long(4, 400)));
   constexpr std::int64_t kLarge = INT64_MAX - 1000;
   const auto count = [&](std::int64_t each) {
     return eval(kDeposit, {},
@@ -146,7 +149,7 @@ TEST_CASE(
 }
 
 TEST_CASE("a scatter keeps NaN and infinities in their cells, and adds floats in double") {
-  const auto n = GENERATE(7U, 30'000U);
+  const auto n = GENERATE(from_range(short_and_long(7U, 30'000U)));
   std::vector<float> q(n, 0.1F);
   Signed keys(n, 3);
   std::ranges::copy(std::vector<float>{NAN, INFINITY, INFINITY, -INFINITY}, q.begin());

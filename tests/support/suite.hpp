@@ -40,6 +40,13 @@ inline gridjit::Precision precision_of(gridjit::DType real) {
   return real == gridjit::DType::Float32 ? gridjit::Precision::Single : gridjit::Precision::Double;
 }
 
+/// Numbers of terms for a reduction: one that is unrolled, and one that is not. The first gives an
+/// ordinary kernel, which the stand-in driver is too slow at compiling to take for every formula.
+template <class Count>
+std::vector<Count> short_and_long(Count few, Count many) {
+  return backend().is_stand_in ? std::vector{many} : std::vector{few, many};
+}
+
 /// A call of each built-in function of real numbers, with the arguments `x` and `y`.
 std::vector<std::string> calls_of_functions(std::string_view x, std::string_view y);
 
