@@ -54,6 +54,11 @@ std::map<std::string, Values> after_separate_calls(const Scheme& scheme, int ste
   return elements;
 }
 
+bool is_tiled(std::string_view formula, const Inputs& inputs, const Options& options) {
+  return engine().show(Listing::Plan, formula, {}, inputs, options).find("in time") !=
+         std::string::npos;
+}
+
 void check_scheme(const Scheme& scheme) {
   const bool is_on_cpu = !backend().device.is_cuda();
   // More than two tiles deep, with a shallower one at the end.
@@ -63,15 +68,14 @@ void check_scheme(const Scheme& scheme) {
   const auto expected = after_separate_calls(scheme, steps);
   const Inputs inputs = scheme.start();
   for (const auto& [bytes, threads] :
-       {std::pair("1000000000000", 2), std::pair("30000", 1), std::pair("30000", 3)}) {
+       {std::pair("1000000000000", 2), std::pair("30000", 1), std::pair("45000", 3)}) {
     CAPTURE(formula, bytes, threads);
     const PretendedCache cache(bytes);
     const Options options{.order = scheme.order, .threads = threads};
     for (const Result& result : engine().eval_all(formula, {}, inputs, options))
       CHECK_SAME(flat(result.array), expected.at(result.name));
     if (!is_on_cpu) break;
-    CHECK((engine().show(Listing::Plan, formula, {}, inputs, options).find("in time") !=
-           std::string::npos) == (scheme.tiles && threads != 2));
+    CHECK(is_tiled(formula, inputs, options) == (scheme.tiles && threads != 2));
   }
 }
 
@@ -83,7 +87,7 @@ Inputs counting_from_0() { return {{"u", on_device<double>({0, 1, 2, 3})}}; }
 }  // namespace
 
 TEST_CASE("a loop has the bits of separate calls, tiled in time or not", "[threads]") {
-  const Shape plane{90, 70};
+  const Shape plane{120, 60};
   SECTION("a line that wraps, with unequal reaches") {
     check_scheme({{"u[i] = 0.5*(u[wrap(i-1)] + u[wrap(i+2)])"}, {{"u", {5003}}}});
   }
@@ -110,13 +114,13 @@ TEST_CASE("a loop has the bits of separate calls, tiled in time or not", "[threa
                   DType::Complex128});
   }
   SECTION("three levels of time in three dimensions") {
-    const Shape box{60, 24, 5};
+    const Shape box{60, 24, 4};
     check_scheme({{"v[i,j,k] = u[i,j,k] - p[i,j,k] + 0.1*(u[i-1,j,k] + u[i,j+1,k] + u[i,j,k-1])",
                    "p[i,j,k] = u[i,j,k]", "u[i,j,k] = v[i,j,k]"},
                   {{"u", box}, {"p", box}, {"v", box}}});
   }
   SECTION("what reads from afar is not tiled") {
-    check_scheme({{"u[i,j] += 0.1*u[j,i]"}, {{"u", {70, 70}}}, false});
+    check_scheme({{"u[i,j] += 0.1*u[j,i]"}, {{"u", {80, 80}}}, false});
     check_scheme({{"u[i] = u[wrap(i+3)] + u[i]/max(abs(u[j]) for j)"}, {{"u", {5003}}}, false});
   }
 }
@@ -140,10 +144,13 @@ TEST_CASE("each tiled step has its own clock, and a scratch array needs no start
   const PretendedCache cache("30000");
   const std::size_t n = GENERATE(5U, 4001U);
   Values u = tabulate({static_cast<std::int64_t>(n)}, scrambled(1));
-  const Results results = engine().eval_all(
+  const char* formula =
       "t = 0; repeat 99 while t < 2 { k[i] = u[wrap(i+1)] - u[i]; u[i] += dt*k[wrap(i-1)] + t; "
-      "t = t + dt }",
-      {}, {{"u", on_device(u)}, {"dt", 0.1}}, {.threads = 2, .results = {"u", "t"}});
+      "t = t + dt }";
+  const Inputs inputs{{"u", on_device(u)}, {"dt", 0.1}};
+  const Options options{.threads = 2, .results = {"u", "t"}};
+  CHECK(is_tiled(formula, inputs, options) == (n > 5 && !backend().device.is_cuda()));
+  const Results results = engine().eval_all(formula, {}, inputs, options);
   double t = 0;
   while (t < 2) {
     const Values old = u;
@@ -214,23 +221,26 @@ TEST_CASE("an error in a later iteration is reported, and leaves out as it was")
                      {.out = u, .results = {"u"}});
   };
   CHECK_THAT(failure("repeat 5 { u[i] = u[k[i]] + 1; k[i] += 1 }"), Contains("k[i] reaches 4"));
-  CHECK_THAT(failure("n = 0; repeat 9 { u[i] += k[n]; n = n + 1 }"), Contains("n reaches 4"));
+  CHECK_THAT(failure("n = 0; repeat 9 { u[i] += k[n]; n = n + 1 }"), Contains("of k has extent 4"));
   CHECK_THAT(failure("repeat 70 { u[i] *= 2 }"), Contains("int64"));
   CHECK(flat(u) == Values{0, 1, 2, 3});
 }
 
 TEST_CASE("each iteration draws anew, and the same whether tiled or not") {
-  const auto run = [](const char* bytes) {
-    const PretendedCache cache(bytes);
-    return values("repeat 20 { u[i] += rand() - 0.5 }", {}, {{"u", on_device(Values(4000))}},
-                  {.seed = 1});
+  const char* formula = "repeat 20 { u[i] += rand() - 0.5 }";
+  const Inputs inputs{{"u", on_device(Values(4000))}};
+  const Options options{.threads = 2, .seed = 1};
+  const auto run = [&](bool tiles) {
+    const PretendedCache cache(tiles ? "30000" : "1000000000000");
+    CHECK(is_tiled(formula, inputs, options) == (tiles && !backend().device.is_cuda()));
+    return values(formula, {}, inputs, options);
   };
-  const Values walks = run("30000");
+  const Values walks = run(true);
   double squares = 0;
   for (const double walk : walks) squares += walk * walk;
   // One draw, taken 20 times, would give 20 times as much.
   CHECK(squares / 4000 == Approx(20.0 / 12).epsilon(0.1));
-  CHECK_SAME(run("1000000000000"), walks);
+  CHECK_SAME(run(false), walks);
 }
 
 TEST_CASE("a loop reports its progress and can be stopped, which leaves out as it was") {
