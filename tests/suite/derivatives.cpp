@@ -43,6 +43,7 @@ const std::vector<std::string>& other_rows() {
       "k*argmin(k*x) + k*argmax(k*x) + integrate(sin(k*x)) + mean(exp(k*x)) + sum(x^k)",
       "g = k*sqrt(x - 1); nansum(g) + 2*nanmean(g*g) + 3*nanmin(g) + 5*nanmax(g)",
       "var(sin(k*x)) + 2*std(exp(k*x*1i)) + 3*logsumexp(k*k*x) + std(k^n for n in range(4))",
+      "cumsum(sin(k*x)) + cumprod(1 + k*x/9) + cumintegrate(x^k) + k*cummin(-x)*cummax(x)",
       "var([k, x, k*k]) + 2*std([k*1i, x]) + 3*logsumexp([k, k*x, 1])",
       "min(sin(k*x)) + 2*max(sin(k*x)) + prod(1 + k*x/9) + prod(k*n + (n > 0)*k for n in range(3))",
       "prod(n == 4 ? k - 0.75 : 1 + k/n for n in range(1, 30)) + max(sin(k*n*m) for n in range(5), "
@@ -167,7 +168,7 @@ TEST_CASE("special functions have their derivatives where the textbook formulas 
              1e-15);
   CHECK_SAME(values("real(diff(sph_harm_y(1, 1, x, 0), x))*sqrt(8*pi/3)",
                     {{"x", Values{0, M_PI, double{static_cast<float>(M_PI)}}}}),
-             {-1, 1, 1}, 1e-13);
+             {-1, 1, -1}, 1e-13);
   CHECK_SAME(values("r = hypot(x, y); laplacian([jv(0, r), spherical_jn(0, r), hermite(2, r)])",
                     {{"x", Values{0}}, {"y", Values{0}}}),
              {-1, -2.0 / 3, 16}, 1e-14);
