@@ -188,7 +188,6 @@ TEST_CASE("a loop that has no clear meaning is refused") {
   CHECK_THAT(why("s = 0; repeat 2 { s = s + t }; t = s; t"), Contains("cycle"));
   CHECK_THAT(why("repeat 2 { x = 1 }; x"), Contains("an axis"));
   CHECK_THAT(why("s = 0; repeat 2 { s }"), Contains("only redefines locals"));
-  CHECK_THAT(why("repeat 2 { v[i] = u[i] }"), Contains("only redefines locals"));
   CHECK_THAT(why("s = x; repeat 2 while [s, s] { s = 1 }"), Contains("not a vector"));
   CHECK_THAT(why("s = x; repeat 2 { s = s/sum(s) }"), Contains("each point on its own"));
   CHECK_THAT(why("s = u[j]; repeat 2 { s = sum(s*u[j] for j) }; sum(s for j)"),

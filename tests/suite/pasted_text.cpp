@@ -207,9 +207,9 @@ TEST_CASE("a slip of the fingers gets a suggestion, and a relative gets none", "
   const Inputs inputs{{"beta", 1}, {"rho0", 1}, {"xmin", 1},     {"sigma_x", 1},
                       {"phi", 1},  {"dx", 1},   {"frequency", 1}};
   for (const char* formula :
-       {"i0e(1)",    "loggamma(1)", "erfcinv(1)", "erfi(1)",    "j2(1)",  "k0e(1)",
-        "yn(1, 1)",  "expn(1, 1)",  "expm(1)",    "arccoth(2)", "mag(1)", "median(1)",
-        "nanstd(1)", "isin(1, 1)",  "cumsum(1)",  "eta",        "rho",    "ymin",
+       {"i0e(1)",    "loggamma(1)", "erfcinv(1)",  "erfi(1)",    "j2(1)",  "k0e(1)",
+        "yn(1, 1)",  "expn(1, 1)",  "expm(1)",     "arccoth(2)", "mag(1)", "median(1)",
+        "nanstd(1)", "isin(1, 1)",  "convolve(1)", "eta",        "rho",    "ymin",
         "sigma_y",   "psi",         "dt"}) {
     CAPTURE(formula);
     CHECK_THAT(complaint(formula, {}, inputs), Contains("unknown") && !Contains("did you mean"));
