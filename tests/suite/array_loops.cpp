@@ -54,6 +54,7 @@ std::map<std::string, Values> after_separate_calls(const Scheme& scheme, int ste
   return elements;
 }
 
+/// On a CPU, which the plan describes whatever the device.
 bool is_tiled(std::string_view formula, const Inputs& inputs, const Options& options) {
   return engine().show(Listing::Plan, formula, {}, inputs, options).find("in time") !=
          std::string::npos;
@@ -149,7 +150,7 @@ TEST_CASE("each tiled step has its own clock, and a scratch array needs no start
       "t = t + dt }";
   const Inputs inputs{{"u", on_device(u)}, {"dt", 0.1}};
   const Options options{.threads = 2, .results = {"u", "t"}};
-  CHECK(is_tiled(formula, inputs, options) == (n > 5 && !backend().device.is_cuda()));
+  CHECK(is_tiled(formula, inputs, options) == (n > 5));
   const Results results = engine().eval_all(formula, {}, inputs, options);
   double t = 0;
   while (t < 2) {
@@ -232,7 +233,7 @@ TEST_CASE("each iteration draws anew, and the same whether tiled or not") {
   const Options options{.threads = 2, .seed = 1};
   const auto run = [&](bool tiles) {
     const PretendedCache cache(tiles ? "30000" : "1000000000000");
-    CHECK(is_tiled(formula, inputs, options) == (tiles && !backend().device.is_cuda()));
+    CHECK(is_tiled(formula, inputs, options) == tiles);
     return values(formula, {}, inputs, options);
   };
   const Values walks = run(true);
