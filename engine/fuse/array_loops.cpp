@@ -182,9 +182,28 @@ class BodyFuser {
     }
     if (joint.stored.empty()) return;
     Task task = merge(members, joint, false);
+    for (const std::size_t p : joint.stored)
+      plan_.nests[p].may_replace = replaceable_by(p, task, end);
     if (has_interior) task.interior = plan_.add(merge(members, joint, true));
     joint.task = plan_.add(std::move(task));
     plan_.nests[first].joint = std::move(joint);
+  }
+
+  /// `task` stores nest `writer`, among those before `end`.
+  [[nodiscard]] std::set<ir::Source> replaceable_by(std::size_t writer, const Task& task,
+                                                    std::size_t end) const {
+    std::set<ir::Source> found;
+    std::set<ir::Source> needed(task.gathered.begin(), task.gathered.end());
+    for (const Access& access : task.accesses) {
+      if (access.task) continue;
+      const bool is_alike =
+          program_.buffers[access.source.buffer].rank == assignment_of(writer).left.size();
+      const bool ends_here =
+          is_alike && last_readers_.at(access.source) < end && own_component(writer, task, access);
+      (ends_here ? found : needed).insert(access.source);
+    }
+    std::erase_if(found, [&](ir::Source source) { return needed.contains(source); });
+    return found;
   }
 
   Task merge(std::span<const std::size_t> members, const LoopNest::Joint& joint, bool in_interior) {

@@ -141,6 +141,9 @@ struct LoopNest {
   /// Set if it is in a loop, and copies all of one of the loop's arrays to all of another. The two
   /// then share their memory until either is written, and no task runs.
   std::optional<ir::Source> renames{};
+  /// Of one that a joint stores: the old values that this reads last, and only at its own point. So
+  /// the nest may take their memory, as the next level of a wave takes that of the one before last.
+  std::set<ir::Source> may_replace{};
 };
 
 struct Plan {

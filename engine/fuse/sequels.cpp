@@ -224,9 +224,14 @@ std::vector<NodeId> Translator::deposit(const Folded& folded, std::span<const st
   std::vector outputs{step_.select(counts.value_or(passes), key.value_or(passes), step_.whole(-1))};
   for (const NodeId operand : std::span(folded.operands).first(planes))
     outputs.push_back(translate(operand, context));
-  // The key drops the term in any case, but a host's function must not be called for it.
-  if (!program_.natives.empty())
+  // The key drops the term in any case, but a choice lets a kernel skip what it costs.
+  if (!reduction.is_scatter) {
+    const std::vector<NodeId> unmasked = outputs;
     keep_only(counts.value_or(passes), std::span(outputs).subspan(1), folded.folds);
+    for (std::size_t i = 1; i < outputs.size(); ++i) {
+      if (step_.graph[unmasked[i]].indices == 0) outputs[i] = unmasked[i];
+    }
+  }
   return outputs;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/run/array_store.hpp"
 
 #include <ranges>
+#include <utility>
 
 #include "engine/run/hazards.hpp"
 #include "runtime/host_memory.hpp"
@@ -81,7 +82,7 @@ void ArrayStore::protect(std::size_t nest, bool in_slabs, std::optional<std::siz
     swap->second.has_hazard = !endangered_by(job_, nest, in_slabs, joint).empty();
   }
   if (swap->second.has_hazard || count_users(buffer, job_.arrays[buffer].first) > 1)
-    swap_buffers(buffer, swap->second);
+    swap_buffers(nest, swap->second);
 }
 
 void ArrayStore::rename(std::size_t nest, std::size_t next) {
@@ -139,14 +140,20 @@ ArrayStore::Swap ArrayStore::plan_swap(std::size_t nest, std::size_t next) const
   return swap;
 }
 
-void ArrayStore::swap_buffers(std::size_t buffer, const Swap& swap) {
+void ArrayStore::swap_buffers(std::size_t nest, const Swap& swap) {
+  const std::size_t buffer = assignment_of(nest).target.buffer;
   const Footprint old = job_.arrays[buffer];
   for (const ir::Source source : swap.still_read) job_.snapshots.emplace(source, old);
   std::vector<Shared>& blocks = blocks_of(buffer);
   const auto address_of = [](const Shared& each) { return each.block.data(); };
   const std::size_t lineage = std::ranges::find(blocks, old.first, address_of)->lineage;
-  auto spare = std::ranges::find_if(
-      blocks, [&](const Shared& each) { return count_users(buffer, address_of(each)) == 0; });
+  auto spare = std::ranges::find_if(blocks, [&](const Shared& each) {
+    const auto is_here = [&](ir::Source source) {
+      return job_.snapshots.contains(source) && job_.snapshots.at(source).first == address_of(each);
+    };
+    return std::cmp_equal(count_users(buffer, address_of(each)),
+                          std::ranges::count_if(plan_.nests[nest].may_replace, is_here));
+  });
   if (spare == blocks.end())
     spare = blocks.insert(spare, {temporaries_.take(old.size()), ++lineages_});
   job_.arrays[buffer].first = address_of(*spare);

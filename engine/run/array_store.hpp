@@ -7,7 +7,7 @@
 // u[0] and u[-1] once, and after that each iteration only swaps two pointers.
 //
 // A whole copy such as `p[i] = u[i]` is copy-on-write: p takes the memory of u, and the next
-// statement that writes either takes a spare. So the three levels of a wave rotate.
+// statement that writes either takes a spare. So the levels of a wave change places.
 #pragma once
 
 #include <map>
@@ -72,7 +72,7 @@ class ArrayStore {
   [[nodiscard]] std::size_t count_users(std::size_t buffer, const std::byte* address) const;
   [[nodiscard]] std::optional<std::size_t> result_to_borrow(std::size_t buffer) const;
   [[nodiscard]] Swap plan_swap(std::size_t nest, std::size_t next) const;
-  void swap_buffers(std::size_t buffer, const Swap& swap);
+  void swap_buffers(std::size_t nest, const Swap& swap);
   void copy_box(std::size_t buffer, const Footprint& from, const Box& box) const;
   void release_if_dead(std::size_t buffer, std::size_t nest);
   void release_spares(std::size_t buffer);

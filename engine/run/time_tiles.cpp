@@ -57,17 +57,31 @@ class TileChooser {
   }
 
  private:
-  /// False if they fit in the cache. The loop's own count twice, since they may have a spare.
+  /// False if they fit in the cache. One that a stencil reads may have a spare, and one that passes
+  /// in registers takes no memory.
   bool measure_arrays() {
-    std::set<std::size_t> buffers;
+    const fuse::Plan& plan = job_.compiled.plan;
+    std::map<std::size_t, double> copies;
     for (const ir::Assignment& assignment :
          std::span(program_.assignments).subspan(loop_.first, loop_.end - loop_.first)) {
-      for (const ir::Use& use : assignment.uses) buffers.insert(use.source.buffer);
+      for (const ir::Use& use : assignment.uses) {
+        const bool is_stencil = use.kind != ir::Subscript::Kind::Plain &&
+                                !use.affine.terms.empty() &&
+                                program_.buffers[use.source.buffer].loop == number_;
+        copies[use.source.buffer] = std::max(copies[use.source.buffer], is_stencil ? 2.0 : 1.0);
+      }
     }
-    for (const std::size_t b : buffers) {
+    for (const std::size_t first : nests_) {
+      const std::optional<fuse::LoopNest::Joint>& joint = plan.nests[first].joint;
+      for (std::size_t p = first; joint && p < first + joint->nests; ++p) {
+        // An array that is renamed lies in the spare of another.
+        if (std::ranges::count(joint->stored, p) == 0)
+          copies.erase(program_.assignments[plan.nests[p].first].target.buffer);
+      }
+    }
+    for (const auto& [b, count] : copies) {
       if (program_.buffers[b].has_memory && !job_.arrays[b].is_empty())
-        bytes_ += static_cast<double>(job_.arrays[b].size()) *
-                  (program_.buffers[b].loop == number_ ? 2 : 1);
+        bytes_ += count * static_cast<double>(job_.arrays[b].size());
     }
     return bytes_ > cache_;
   }
@@ -132,7 +146,7 @@ class TileChooser {
     constexpr std::int64_t kMostSteps = 16;
     const auto [rows, columns] = shape_.lengths;
     shape_.threads = runtime::usable_threads(job_.queue.threads);
-    const double room = cache_ / 2 / std::min(shape_.threads, 8);
+    const double room = 0.75 * cache_ / std::min(shape_.threads, 8);
     const double cell = bytes_ / static_cast<double>(rows) /
                         static_cast<double>(std::max<std::int64_t>(columns, 1));
     // A kernel wants a long run.

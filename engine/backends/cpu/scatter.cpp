@@ -1,7 +1,9 @@
 #include "engine/backends/cpu/scatter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <numeric>
 
 #include "engine/backends/cpu/folding.hpp"
 #include "engine/step/slabs.hpp"
@@ -38,7 +40,7 @@ void fill_with_identities(const step::Step& step, Words cells, std::int64_t coun
 /// The deposits of one point lie close together, so it takes them all before the next point's.
 template <class Folding, bool kIsLarge, bool kIsSingle>
 void deposit(const step::Step& step, const step::Sink& sink, Words terms, std::int64_t count,
-             Words cells) {
+             std::int64_t known, Words cells) {
   using Value = typename Folding::Value;
   using Second = typename Folding::Second;
   constexpr std::int64_t kAhead = 24;
@@ -55,7 +57,7 @@ void deposit(const step::Step& step, const step::Sink& sink, Words terms, std::i
   Second no_other{};
   for (std::int64_t i = 0; i < count; ++i) {
     for (std::int64_t at = i; at < i + all; at += group) {
-      if (kIsLarge && i + kAhead < count)
+      if (kIsLarge && i + kAhead < known)
         __builtin_prefetch(step::moved(totals, keys[at + kAhead], 8), 1);
       const std::int64_t key = keys[at];
       const auto is_dropped = static_cast<std::uintptr_t>(key >> 63);
@@ -71,8 +73,8 @@ void deposit(const step::Step& step, const step::Sink& sink, Words terms, std::i
 
 /// Neighbouring terms often fall in one cell, and would each wait for the one before. So few cells
 /// have several copies, `pitch` words apart, which the terms take in turn. Each has a cell -1.
-constexpr std::int64_t kCopies = 4;
-constexpr std::int64_t kFewCells = 1024;
+constexpr std::int64_t kCopies = 8;
+constexpr std::int64_t kFewCells = 512;
 
 template <class Folding>
 void deposit_in_copies(const step::Step& step, const step::Sink& sink, Words terms,
@@ -93,6 +95,9 @@ void deposit_in_copies(const step::Step& step, const step::Sink& sink, Words ter
     };
     std::int64_t i = 0;
     for (; i + kCopies <= count; i += kCopies) {
+      // On a grid, those that are dropped come in long runs.
+      if (std::reduce(keys + i, keys + i + kCopies, std::int64_t{-1}, std::bit_and<>{}) < 0)
+        continue;
       for (std::int64_t copy = 0; copy < kCopies; ++copy) take(i + copy, copy);
     }
     for (; i < count; ++i) take(i, 0);
@@ -108,7 +113,14 @@ class ScatterRun {
         slabs_(step, work, step::order_of_terms(step, work), points_to_scatter(step)),
         cells_(work.output.cells),
         chunks_(count_scatter_chunks(step, work)),
-        own_cells_(allocate((chunks_ - 1) * planes(), cells_)) {}
+        own_cells_(allocate((chunks_ - 1) * planes(), cells_)) {
+    constexpr std::size_t kMostStreams = 8;
+    for (std::size_t load = 0;
+         load < step.loads.size() && step.rank == 1 && streams_.size() < kMostStreams; ++load) {
+      const std::int64_t stride = work.stride_sets[step.loads[load].stride_set][0];
+      if (stride > 0 && stride <= 32) streams_.emplace_back(load, stride);
+    }
+  }
 
   void run() const {
     constexpr std::int64_t kStretch = 1 << 14;
@@ -166,7 +178,18 @@ class ScatterRun {
       for (std::int64_t slab = from; slab < to; ++slab) {
         slabs_.select_terms(slab, terms.data, terms.stride, part);
         terms_.run(part);
-        fold_slab(terms, part.points(), cells, copies);
+        // Memory would be idle while the terms are folded, so it fetches the next slab meanwhile.
+        const std::int64_t count = part.points();
+        const std::int64_t stretch = streams_.empty() ? count : 128;
+        for (std::int64_t at = 0; at < count; at += stretch) {
+          for (const auto& [load, stride] : streams_) {
+            for (std::int64_t byte = 0; byte < stretch * stride; byte += 64)
+              __builtin_prefetch(step::moved(part.loads[load], 1, (count + at) * stride + byte), 0,
+                                 2);
+          }
+          fold_slab({terms.data + 8 * at, terms.stride}, std::min(stretch, count - at), count - at,
+                    cells, copies);
+        }
       }
     };
     const std::int64_t copies = cells_ <= kFewCells && slabs_.count() > 1 ? kCopies : 1;
@@ -195,7 +218,9 @@ class ScatterRun {
       add_errors(totals.plane<double>(plane), errors.plane<double>(plane), cells_);
   }
 
-  void fold_slab(Words terms, std::int64_t count, Words cells, std::int64_t copies) const {
+  /// It takes the first `count` of `known` terms.
+  void fold_slab(Words terms, std::int64_t count, std::int64_t known, Words cells,
+                 std::int64_t copies) const {
     constexpr std::int64_t kCachedCells = 1 << 16;
     for (const step::Sink& sink : step_.totals()) {
       ir::visit_fold(sink.fold().op, sink.fold().type, [&]<class Folding>(Folding) {
@@ -207,7 +232,7 @@ class ScatterRun {
         const bool is_large = cells_ > kCachedCells;
         (is_large ? (is_single ? deposit<Folding, true, true> : deposit<Folding, true, false>)
                   : (is_single ? deposit<Folding, false, true> : deposit<Folding, false, false>))(
-            step_, sink, terms, count, cells);
+            step_, sink, terms, count, known, cells);
       });
     }
   }
@@ -218,7 +243,8 @@ class ScatterRun {
   step::Slabs slabs_;
   std::int64_t cells_;
   std::int64_t chunks_;
-  std::shared_ptr<void> own_cells_;  ///< Of the chunks after the first.
+  std::shared_ptr<void> own_cells_;                            ///< Of the chunks after the first.
+  std::vector<std::pair<std::size_t, std::int64_t>> streams_;  ///< Loads, with their strides.
 };
 
 class ScatterExecutable : public step::Executable {
