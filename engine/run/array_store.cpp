@@ -42,8 +42,9 @@ void ArrayStore::provide(std::size_t nest) {
   blocks_of(target).push_back({std::move(block), ++lineages_});
 }
 
-/// A loop's array can lie in the new result that it ends in, if no other that is needed may come to
-/// lie there. An out must wait, since it would lose its values to an error or a stop.
+/// A loop's array can lie in the result that it ends in, if no other that is needed may come to
+/// lie there. So it can in an out, unless an error or a stop would then lose
+/// the caller's data.
 std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) const {
   std::optional<std::size_t> found;
   for (const fuse::LoopNest& nest : plan_.nests) {
@@ -52,8 +53,10 @@ std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) cons
         plan_.families.at(*copy.copies_out) != plan_.families.at(buffer))
       continue;
     const auto [result, version] = copy.target;
-    if (copy.copies_out != buffer || !job_.program.buffers[result].result || job_.is_out(result) ||
-        version != 1 || job_.program.buffers[result].dtype != job_.program.buffers[buffer].dtype ||
+    if (copy.copies_out != buffer || !job_.program.buffers[result].result ||
+        (job_.is_out(result) && !may_write_early(job_, result)) ||
+        job_.arrays[result].strides != job_.arrays[buffer].strides || version != 1 ||
+        job_.program.buffers[result].dtype != job_.program.buffers[buffer].dtype ||
         !std::ranges::equal(job_.ranges.buffers[result], job_.ranges.buffers[buffer], {},
                             &ranges::Dimension::held, &ranges::Dimension::held))
       return std::nullopt;

@@ -155,6 +155,23 @@ std::optional<Rehearsal> plan_rehearsal(const Job& job) {
   return rehearsal;
 }
 
+bool may_write_early(const Job& job, std::size_t out) {
+  for (const fuse::LoopNest& nest : job.compiled.plan.nests) {
+    const std::optional<std::size_t> copied = job.program.assignments[nest.first].copies_out;
+    if (!nest.checks.empty() || (copied && !nest.is_dead && !job.program.is_copied_in(*copied)))
+      return false;
+  }
+  for (std::size_t b = 0; b < job.arrays.size(); ++b) {
+    if (job.program.buffers[b].kind == ir::Buffer::Kind::Input &&
+        may_overlap(job.arrays[b], job.arrays[out]))
+      return false;
+  }
+  return std::ranges::none_of(
+             job.program.reads,
+             [&](const ir::Read& read) { return read.source == ir::Source{out, 0}; }) &&
+         job.arrays[out].is_aligned_to(job.arrays[out].element);
+}
+
 bool has_dense_outs(const Job& job) {
   for (std::size_t b = 0; b < job.arrays.size(); ++b) {
     const Footprint& out = job.arrays[b];

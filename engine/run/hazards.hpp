@@ -40,6 +40,9 @@ struct Rehearsal {
 /// Nothing if the checks come early enough where they stand.
 std::optional<Rehearsal> plan_rehearsal(const Job& job);
 
+/// Whether the job can find no error once it has begun, and reads nothing that lies in the `out`.
+bool may_write_early(const Job& job, std::size_t out);
+
 /// Whether each out fills the bytes that it spans, so that a copy of those can be written back.
 bool has_dense_outs(const Job& job);
 

@@ -56,9 +56,11 @@ class CellFinder {
     const auto edge = [&](ir::NodeId k) {
       return z_.make(Op::Add, z_.make(Op::Multiply, z_.make(Op::Add, k, low), step), start);
     };
-    const ir::NodeId guess =
-        floor(z_.make(Op::Multiply, z_.make(Op::Subtract, value, edge(z_.real_constant(0))),
-                      z_.make(Op::Divide, z_.real_constant(1), step)));
+    const ir::NodeId per_step = z_.make(Op::Divide, z_.real_constant(1), step);
+    const ir::NodeId steps =
+        z_.make(Op::Multiply, z_.make(Op::Subtract, given, mirrored(edge(z_.real_constant(0)))),
+                mirrored(per_step));
+    const ir::NodeId guess = floor(steps);
     const ir::NodeId next = plus(guess, 1);
     const ir::NodeId cell =
         z_.choose(z_.make(Op::Less, value, edge(guess)), plus(guess, -1),
@@ -67,9 +69,19 @@ class CellFinder {
     if (type_.is_periodic) return math_.binary(frontend::Operator::Modulo, {cell}, {count}).node;
     // The last edge is the one that was given, and belongs to the last cell.
     const ir::NodeId last = plus(count, -1);
-    return z_.choose(z_.make(Op::LessEqual, value, mirrored(real(Kind::LastEdge))),
-                     z_.choose(z_.make(Op::Less, last, cell), last, cell),
-                     z_.choose(z_.make(Op::Less, cell, count), count, cell));
+    const ir::NodeId corrected =
+        z_.choose(z_.make(Op::LessEqual, value, mirrored(real(Kind::LastEdge))),
+                  z_.choose(z_.make(Op::Less, last, cell), last, cell),
+                  z_.choose(z_.make(Op::Less, cell, count), count, cell));
+    // In steps, no edge that matters is further than this from 0, and it rounds a few times.
+    ir::NodeId farthest =
+        z_.make(Op::Add, z_.magnitude(z_.make(Op::Multiply, start, per_step)), count);
+    for (const Kind kind : {Kind::AxisFirst, Kind::AxisSize})
+      farthest = z_.make(Op::Add, farthest, z_.magnitude(math_.as(ir::Type::F64, {whole(kind)})));
+    const ir::NodeId safe = plus(z_.make(Op::Multiply, farthest, z_.real_constant(-0x1p-48)), 0.5);
+    const ir::NodeId off_centre = z_.magnitude(plus(z_.make(Op::Subtract, steps, guess), -0.5));
+    return z_.choose(out_.program.graph.seldom(z_.make(Op::Less, safe, off_centre)), corrected,
+                     guess);
   }
 
   ProgramBuilder& out_;
