@@ -118,14 +118,19 @@ const View* Call::supplied(const ir::Buffer& buffer) const {
   return buffer.result ? outs_[*buffer.result] : nullptr;
 }
 
+const View* Call::input_named(const std::string& name) const {
+  for (const Input* input : inputs_) {
+    if (input != nullptr && input->array() != nullptr && input->name() == name)
+      return &ArrayAccess::view(*input->array());
+  }
+  return nullptr;
+}
+
 bool Call::is_updated_in_place(const ir::Buffer& assigned) const {
   const View* out = supplied(assigned);
-  return out != nullptr && std::ranges::any_of(inputs_, [&](const Input* input) {
-           if (input == nullptr || input->array() == nullptr || input->name() != assigned.name)
-             return false;
-           const View& view = ArrayAccess::view(*input->array());
-           return view.data() == out->data() && view.byte_strides() == out->byte_strides();
-         });
+  const View* input = input_named(assigned.name);
+  return out != nullptr && input != nullptr && input->data() == out->data() &&
+         input->byte_strides() == out->byte_strides();
 }
 
 ranges::Ranges Call::find_ranges() const {
@@ -137,6 +142,10 @@ ranges::Ranges Call::find_ranges() const {
       }};
   givens.aligned = options_.aligned;
   givens.is_updated_in_place = [&](std::size_t b) { return is_updated_in_place(buffers[b]); };
+  givens.shape_of_input = [&](std::size_t b) {
+    const View* input = input_named(buffers[b].name);
+    return input != nullptr ? &input->shape() : nullptr;
+  };
   std::vector<Shape> of_axes(buffers.size());
   std::vector<std::size_t> assigned_outs;
   givens.shapes.reserve(buffers.size());

@@ -117,6 +117,8 @@ class Call {
   [[nodiscard]] std::vector<Result> named(Placed placed) const;
   /// Null if the caller has not supplied the buffer.
   [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
+  /// Null unless it is an array.
+  [[nodiscard]] const View* input_named(const std::string& name) const;
   [[nodiscard]] bool is_updated_in_place(const ir::Buffer& assigned) const;
   void infer();
   [[nodiscard]] ranges::Ranges find_ranges() const;

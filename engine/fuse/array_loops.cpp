@@ -66,7 +66,7 @@ class BodyFuser {
            !program_.assignments[nest.first].copies_out && !task.variables.empty() &&
            std::ranges::count_if(left, is_variable) == std::ssize(task.variables) &&
            !structure_.statements[nest.first].is_empty && !task.calls_natives &&
-           std::ranges::none_of(graph.ids(), is_loop) &&
+           nest.places.empty() && std::ranges::none_of(graph.ids(), is_loop) &&
            std::ranges::all_of(task.needs, is_one_value);
   }
 

@@ -139,6 +139,27 @@ void add_check_of_scatters(PlanBuilder& builder, LoopNest& nest) {
       builder.plan.add(step.reduce(worst, {{ir::Fold::Greatest, 0}}, variables.size()));
 }
 
+void add_places(PlanBuilder& builder, LoopNest& nest) {
+  const ir::Program& program = builder.program;
+  const ir::Assignment& assignment = program.assignments[nest.first];
+  if (nest.first != nest.last || !program.buffers[assignment.target.buffer].loop) return;
+  for (const auto& [id, scope] : program.scopes[assignment.scope].children) {
+    const ir::Reduction& reduction = program.reductions[id];
+    for (std::size_t b = 0; reduction.is_scatter && b < reduction.binned.size(); ++b) {
+      const ir::NodeId key = reduction.filter[1 + b];
+      const ir::Node& place = program.graph[key];
+      const ir::Read& read = program.reads[program.graph[place.slots[0]].payload / 2];
+      if ((program.graph[read.subscripts[place.payload].node].indices & ~ir::kVarying) != 0)
+        continue;
+      Translator translator(builder, {});
+      Task task = translator.step().store(translator.translate({&key, 1}, scope), DType::Int64);
+      if (!task.needs_no_device()) continue;
+      nest.places[program.find_variable(assignment.scope, reduction.binned[b]).value_or(0)] =
+          builder.plan.add(std::move(task));
+    }
+  }
+}
+
 void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   const ir::Program& program = builder.program;
   const ir::Assignment& first = program.assignments[nest.first];
@@ -155,6 +176,7 @@ void add_tasks(PlanBuilder& builder, LoopNest& nest) {
   };
   Translator translator(builder, variables);
   nest.task = translator.add_with_interior(store(translator), store);
+  add_places(builder, nest);
   const std::span statements =
       std::span(program.assignments).subspan(nest.first, nest.last - nest.first + 1);
   const auto is_scatter = [&](const ir::Assignment& assignment) {

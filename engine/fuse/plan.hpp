@@ -144,6 +144,9 @@ struct LoopNest {
   /// Of one that a joint stores: the old values that this reads last, and only at its own point. So
   /// the nest may take their memory, as the next level of a wave takes that of the one before last.
   std::set<ir::Source> may_replace{};
+  /// Of a scatter in a loop, by variable: a task for the host that finds the one position at which
+  /// it adds, as the n of `energy[n] += ...`. The others keep their values, and need no pass.
+  std::map<std::size_t, std::size_t> places{};
 };
 
 struct Plan {

@@ -191,10 +191,16 @@ void refuse_missing_input(const Syntax& syntax, const Names& names, std::size_t 
   const std::string_view advice = advice_for_subscript(shown);
   for (const Statement& statement : syntax.statements) {
     if (statement.kind != StatementKind::Assignment ||
-        statement.update == frontend::Operator::Add ||
-        statement.update == frontend::Operator::Subtract ||
         !is_subscript_of(syntax.exprs[statement.target]))
       continue;
+    if (statement.update == frontend::Operator::Add ||
+        statement.update == frontend::Operator::Subtract) {
+      if (!advice.empty()) continue;
+      refuse(ErrorCode::UnboundIndex,
+             fmt::format("'{0}' is no input, and is no index either unless it stands alone as a "
+                         "subscript, as in cell[{0}]; give it, or make it a range axis",
+                         shown));
+    }
     const std::span left(&syntax.exprs[statement.first], &syntax.exprs[statement.target]);
     if (std::ranges::any_of(left, is_subscript_of)) {
       refuse(ErrorCode::UnboundIndex,

@@ -455,6 +455,9 @@ class Resolver {
   /// then do the other elements of v have values.
   void note_update_in_place(Span read) {
     const Statement& statement = syntax_.statements[current_];
+    // A loop would start from a part of it, which the call refuses unless it is the out.
+    if (statement.kind == StatementKind::Carried && declared_.contains(text(read)))
+      bind_input(read);
     if (statement.kind != StatementKind::Assignment || text(read) != text(statement.name)) return;
     const bool reads_what_it_writes = syntax_.source.text()
                                           .substr(read.begin)

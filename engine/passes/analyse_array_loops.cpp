@@ -67,8 +67,10 @@ void refuse_derivative_through_state(const hir::Module& module, hir::Id diff) {
         node.site,
         Error(ErrorKind::Type,
               fmt::format("a loop over arrays makes {} from the variable, and no derivative "
-                          "passes through that; step the derivative as an array of its own",
-                          module.buffers[part.row()].name)));
+                          "passes through that; {}",
+                          module.buffers[part.row()].name,
+                          by.op == hir::Op::Axis ? "write a stencil"
+                                                 : "step the derivative as an array of its own")));
   });
 }
 

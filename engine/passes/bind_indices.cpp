@@ -275,8 +275,12 @@ class IndexBinder {
     if (is_grid() || buffer.is_of_axis()) return;
     ir::IndexSet unreduced = ir::first_indices(buffer.rank);
     for (std::size_t scope = at.scope; scope != assignment_.scope;
-         scope = program_.scopes[scope].parent.value_or(0))
-      unreduced &= ~program_.scopes[scope].bound;
+         scope = program_.scopes[scope].parent.value_or(0)) {
+      // In rho[cell[p]] += q, each p would add all of q.
+      const ir::Scope& each = program_.scopes[scope];
+      if (!program_.reductions[each.reduction].is_scatter || (each.bound & space_.named()) == 0)
+        unreduced &= ~each.bound;
+    }
     if (unreduced == 0) return;
     refuse_varying_local(span);
     module_.source.fail(

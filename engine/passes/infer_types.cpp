@@ -1,8 +1,9 @@
-// Type inference. A node gets its type from its operands as it is added, so only three things are
+// Type inference. A node gets its type from its operands as it is added, so only four things are
 // still open, and each can only widen:
 //
 // - The state of a loop has the join of its first and its next value. In
 //   `z = 0; repeat 9 { z = z*z + 1i }`, z is complex from the start.
+// - Likewise, what a loop over arrays carries is complex throughout if any statement makes it so.
 // - A draw that meets a vector is a vector of draws.
 // - Whatever is made from those.
 //
@@ -25,6 +26,14 @@ void widen_state(hir::Module& module, const hir::Node& loop, hir::Worklist& work
     if (turns_vector) module.states[carried.row()].width = next.width;
     if (turns_complex || turns_vector) work.invalidate(cell.carried);
   }
+}
+
+void widen_array(hir::Module& module, hir::Id array, hir::Worklist& work) {
+  hir::Buffer& buffer = module.buffers[module.graph[array].row()];
+  if (!buffer.loop || is_complex(buffer.dtype)) return;
+  buffer.dtype = DType::Complex128;  // Its precision is chosen with its first values.
+  while (module.graph[array].op == hir::Op::Store) array = module.graph[array].operands[0];
+  work.invalidate(array);
 }
 
 /// The width that an operation gives to its scalar operands.
@@ -51,7 +60,7 @@ void widen_draws(hir::Module& module, std::size_t m, hir::Worklist& work) {
 }  // namespace
 
 void infer_types(hir::Module& module) {
-  if (module.states.empty() && module.draws.empty()) return;
+  if (module.states.empty() && module.draws.empty() && module.array_loops.empty()) return;
   std::multimap<hir::Id, std::size_t> meetings;
   for (const hir::Meeting& meeting : module.meetings)
     meetings.emplace(meeting.operation, meetings.size());
@@ -60,6 +69,7 @@ void infer_types(hir::Module& module) {
     const hir::Node& node = module.graph[*id];
     module.graph.type(*id) = hir::type_of(module, node);
     if (node.op == hir::Op::Loop) widen_state(module, node, work);
+    if (node.op == hir::Op::Store && node.type.is_complex) widen_array(module, *id, work);
     for (auto [entry, end] = meetings.equal_range(*id); entry != end; ++entry)
       widen_draws(module, entry->second, work);
   }

@@ -290,6 +290,13 @@ class RangeInference {
     State& found = state(v);
     const std::int64_t length = dimension(use).length;
     if (const Use* other = found.plain; other != nullptr && dimension(*other).length != length) {
+      if (other->is_written && !program_.buffers[other->source.buffer].loop &&
+          program_.buffers[use.source.buffer].loop && array(*other) == array(use)) {
+        givens_.text.fail(ErrorKind::Extent, use.span,
+                          fmt::format("the out of {} has extent {} in dimension {}, but the loop "
+                                      "has {} values there",
+                                      array(use), dimension(*other).length, use.dimension, length));
+      }
       givens_.text.fail(
           ErrorKind::Extent, use.span,
           fmt::format(

@@ -134,6 +134,13 @@ class RangeFinder {
 
   [[noreturn]] void require_out(const ir::Assignment& assignment, const std::string& cause) const {
     const ir::Buffer& buffer = program_.buffers[assignment.target.buffer];
+    if (buffer.loop) {
+      givens_.text.fail(
+          ErrorKind::Extent, assignment.span,
+          fmt::format(
+              "{}, so {} must have all of its elements before the loop; give it as an input", cause,
+              buffer.name));
+    }
     givens_.text.fail(ErrorKind::Extent, assignment.span,
                       fmt::format("{}, so {} needs an out{}", cause, buffer.name,
                                   buffer.result ? "" : ", and a place among the results"),

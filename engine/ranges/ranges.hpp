@@ -86,6 +86,8 @@ struct Givens {
   std::span<const std::string> aligned{};
   /// Whether the out of a buffer is the very input that has its name.
   std::function<bool(std::size_t)> is_updated_in_place{};
+  /// That of the array input with the name of an assigned buffer, or null.
+  std::function<const Shape*(std::size_t)> shape_of_input{};
 };
 
 /// How often an assignment runs at most: the product of the counts of the loops round it.

@@ -28,6 +28,8 @@ void StatementChecker::add(const ir::Assignment& assignment, Box written) {
   History& history = histories_[assignment.target.buffer];
   Store store{&assignment, std::move(written)};
   check_recurrence(store, history);
+  if (program_.enters_loop(static_cast<std::size_t>(&assignment - program_.assignments.data())))
+    check_start_of_loop(assignment);
   if (history.stores.empty() && givens_.shapes[assignment.target.buffer] == nullptr)
     check_part_of_input(store);
   for (const Store& earlier : std::span(history.stores).subspan(history.first_unread)) {
@@ -81,6 +83,27 @@ void StatementChecker::check_part_of_input(const Store& first) const {
                       name, part.begin, part.end, use.dimension));
     }
   }
+}
+
+/// In `u[0] = 1; repeat n { ... }`, the loop's other elements would not be those of the input u.
+void StatementChecker::check_start_of_loop(const ir::Assignment& copy) const {
+  const auto read = std::ranges::find(copy.uses, false, &ir::Use::is_written);
+  if (read == copy.uses.end()) return;
+  const std::size_t from = read->source.buffer;
+  const ir::Buffer& buffer = program_.buffers[from];
+  if (buffer.kind != ir::Buffer::Kind::Assigned || buffer.loop ||
+      program_.buffers[copy.target.buffer].is_local)
+    return;
+  const Shape* input = givens_.shape_of_input(from);
+  if (input == nullptr || input->size() != buffer.rank || givens_.is_updated_in_place(from)) return;
+  std::vector<Box> unassigned(1);
+  for (const std::int64_t extent : *input) unassigned[0].push_back({0, extent});
+  for (const Store& store : histories_.at(from).stores) unassigned = without(unassigned, store.box);
+  if (unassigned.empty()) return;
+  givens_.text.fail(ErrorKind::Extent, copy.span,
+                    fmt::format("only a part of the input {0} was assigned above this loop, which "
+                                "would lose the rest; first copy all of it, as in {0}[i] = {0}[i]",
+                                buffer.name));
 }
 
 /// A local may keep an array as it was, and be used only further down.

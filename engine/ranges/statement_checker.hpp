@@ -39,6 +39,7 @@ class StatementChecker {
 
   void check_recurrence(const Store& store, const History& history) const;
   void check_part_of_input(const Store& first) const;
+  void check_start_of_loop(const ir::Assignment& copy) const;
   [[nodiscard]] bool is_read_later(const Store& store) const;
   [[nodiscard]] bool overwrites(const Store& later, const Store& earlier) const;
   /// Its reads of its own array that have a shift, each as a use for each dimension.

@@ -43,8 +43,7 @@ void ArrayStore::provide(std::size_t nest) {
 }
 
 /// A loop's array can lie in the result that it ends in, if no other that is needed may come to
-/// lie there. So it can in an out, unless an error or a stop would then lose
-/// the caller's data.
+/// lie there. So it can in an out, unless an error or a stop would then lose the caller's data.
 std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) const {
   std::optional<std::size_t> found;
   for (const fuse::LoopNest& nest : plan_.nests) {
@@ -58,7 +57,9 @@ std::optional<std::size_t> ArrayStore::result_to_borrow(std::size_t buffer) cons
         job_.arrays[result].strides != job_.arrays[buffer].strides || version != 1 ||
         job_.program.buffers[result].dtype != job_.program.buffers[buffer].dtype ||
         !std::ranges::equal(job_.ranges.buffers[result], job_.ranges.buffers[buffer], {},
-                            &ranges::Dimension::held, &ranges::Dimension::held))
+                            &ranges::Dimension::held, &ranges::Dimension::held) ||
+        !std::ranges::equal(elements_written(job_, copy), job_.ranges.buffers[buffer], {}, {},
+                            &ranges::Dimension::held))
       return std::nullopt;
     found = result;
   }

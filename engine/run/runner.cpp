@@ -1,5 +1,6 @@
 #include "engine/run/runner.hpp"
 
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -75,7 +76,10 @@ class Runner {
       const double repeats = ranges::repeats_of(job_.program, job_.ranges, nest.first);
       std::set<std::size_t> counted;
       if (p >= joined) {
-        total += tasks_.cost_of(nest.joint ? nest.joint->task : nest.task, counted) * repeats *
+        double passes = repeats;
+        for (const std::size_t variable : nest.places | std::views::keys)
+          passes /= static_cast<double>(tasks_.box()[variable].size());
+        total += tasks_.cost_of(nest.joint ? nest.joint->task : nest.task, counted) * passes *
                  (rehearsal && rehearsal->stores[p] ? 2 : 1);
       }
       if (nest.joint) joined = p + nest.joint->nests;
@@ -279,10 +283,17 @@ class Runner {
     const fuse::Task& task = plan_.tasks[nest.task];
     const bool may_overwrite = !is_outline_ && job_.may_overwrite_inputs;
     if (tiles_) tiles_->begin_stage(p, 1);
+    const Footprint& array = job_.arrays[assignment_of(p).target.buffer];
+    const std::byte* const before = array.first;
     if (may_overwrite && stores) arrays_.protect(p, tasks_.runs_in_slabs(task));
     Footprint target = locate_target(job_, nest, tasks_.box());
     tasks_.begin_nest(task, target.strides);
     run_checks(p);
+    // A spare buffer lacks the other elements.
+    if (!nest.places.empty() && !is_outline_ && !tiles_ && array.first == before) {
+      confine_to_places(nest);
+      target = locate_target(job_, nest, tasks_.box());
+    }
     if (stores) {
       step::Destination output{const_cast<std::byte*>(target.first), std::move(target.strides),
                                component_stride(job_, nest)};
@@ -291,6 +302,18 @@ class Runner {
         tasks_.run_task(nest.task, std::move(output));
     }
     tasks_.end_nest();
+    for (const std::size_t variable : nest.places | std::views::keys)
+      tasks_.confine_to(variable, job_.ranges.variables[variable].positions);
+  }
+
+  /// A place that is out of bounds has been moved inside, and its check reports it.
+  void confine_to_places(const fuse::LoopNest& nest) {
+    for (const auto& [variable, task] : nest.places) {
+      std::int64_t place = 0;
+      tasks_.run_on_host(task, &place);
+      const ranges::Window inside = tasks_.box()[variable].within({place, place + 1});
+      if (inside.size() > 0) tasks_.confine_to(variable, inside);
+    }
   }
 
   Job& job_;

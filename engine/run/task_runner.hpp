@@ -37,6 +37,8 @@ class TaskRunner {
   /// `block` must outlive it too.
   void confine_to(const Block& block);
   [[nodiscard]] const Box& box() const { return box_; }
+  /// Until it is called again, tasks run over these positions of the variable.
+  void confine_to(std::size_t variable, ranges::Window positions) { box_[variable] = positions; }
 
   /// With the reductions that it needs, unless they are `counted` already.
   double cost_of(std::size_t id, std::set<std::size_t>& counted) const;

@@ -126,6 +126,47 @@ TEST_CASE("a loop has the bits of separate calls, tiled in time or not", "[threa
   }
 }
 
+TEST_CASE("levels of time that only change names end in the right results", "[threads]") {
+  const char* formula =
+      "repeat n { v[i] = 2*u[i] - p[i] + 0.25*(u[wrap(i-1)] + u[wrap(i+1)] - 2*u[i]); "
+      "p[i] = u[i]; u[i] = v[i] }";
+  const PretendedCache cache(GENERATE("30000", "1000000000000"));
+  const std::size_t size = 4001;
+  const Values first_u = tabulate({size}, scrambled(1));
+  const Values first_p = tabulate({size}, scrambled(2));
+  const Array given_u = on_device(first_u);
+  const Array given_p = on_device(first_p);
+  Values u = first_u;
+  Values p = first_p;
+  // The names come round after two or three steps, so each remainder is taken.
+  for (int n = 0; n <= (backend().is_fast() ? 19 : 4); ++n) {
+    CAPTURE(n);
+    const Inputs inputs{{"u", given_u}, {"p", given_p}, {"n", n}};
+    const Results both = engine().eval_all(formula, {}, inputs, {.results = {"u", "p"}});
+    CHECK_SAME(flat(both["u"]), u);
+    CHECK_SAME(flat(both["p"]), p);
+    const Array out = on_device(Values(size, NAN));
+    eval(formula, {}, inputs, {.out = out, .results = {"p"}});
+    CHECK_SAME(flat(out), p);
+    const Array own = on_device(first_u);
+    eval(formula, {}, {{"u", own}, {"p", given_p}, {"n", n}}, {.out = own, .results = {"u"}});
+    CHECK_SAME(flat(own), u);
+    for (std::size_t i = 0; i < size; ++i)
+      p[i] = 2 * u[i] - p[i] + 0.25 * (u[(i + size - 1) % size] + u[(i + 1) % size] - 2 * u[i]);
+    std::swap(u, p);
+  }
+  CHECK_SAME(flat(given_u), first_u);
+  CHECK_SAME(flat(given_p), first_p);
+}
+
+TEST_CASE("an array that is copied whole and then changed leaves its copy alone") {
+  const Results results = engine().eval_all(
+      "repeat 3 { old[i] = u[i]; u[0] += 1; d[i] = u[i] - old[i] }", {}, counting_from_0());
+  CHECK_SAME(flat(results["old"]), {2, 1, 2, 3});
+  CHECK_SAME(flat(results["u"]), {3, 1, 2, 3});
+  CHECK_SAME(flat(results["d"]), {1, 0, 0, 0});
+}
+
 TEST_CASE("statements fuse unless one reads the new values of a neighbour") {
   const Scheme fused{{"u[i] += 0.1*v[wrap(i+1)]", "v[i] -= 0.1*u[i]"},
                      {{"u", {3001}}, {"v", {3001}}}};
@@ -187,6 +228,61 @@ TEST_CASE("loops over arrays nest, hold loops at each point, and have statements
              {3, 6, 9, 12});
 }
 
+TEST_CASE("what turns complex in a loop is complex from its start") {
+  const auto parts = [](const char* loop, const Inputs& inputs) {
+    return values(fmt::format("{}; w[i] = real(u[i]) + 100*imag(u[i])", loop), {}, inputs,
+                  {.results = {"w"}});
+  };
+  for (const Inputs& inputs : {counting_from_0(), Inputs{{"u", on_device(Signed{0, 1, 2, 3})}},
+                               Inputs{{"u", on_device<float>({0, 1, 2, 3})}}}) {
+    CHECK(parts("repeat 2 { u[i] *= 1im }", inputs) == Values{0, -1, -2, -3});
+    CHECK(parts("repeat 1 { repeat 2 { u[i] += 1im*u[i] } }", inputs) == Values{0, 200, 400, 600});
+    CHECK(parts("z = 1; repeat 3 { u[i] += z; z = 1im*z }", inputs) == Values{100, 101, 102, 103});
+    CHECK(parts("s = 0; repeat 2 { u[i] += s; s = 1im*sum(u) }", inputs) ==
+          Values{600, 601, 602, 603});
+  }
+  CHECK(eval("repeat 2 { u[i] *= 1im }", {}, {{"u", on_device<float>({1, 2})}}).dtype() ==
+        DType::Complex64);
+}
+
+TEST_CASE("a loop does not start from a part of its input") {
+  const std::string step = "u[i] += u[i-1] + u[i+1]";
+  const std::string loop = "; repeat 1 { " + step + " }";
+  const Array u = on_device<double>({1, 0, 0, 2});
+  for (const std::string& formula : {step + loop, "u[0] = 5" + loop}) {
+    CAPTURE(formula);
+    CHECK_THAT(complaint(formula, {}, {{"u", u}}), Contains("only a part of the input u"));
+    CHECK_THAT(complaint(formula, {}, {{"u", u}}, {.out = on_device(Values(4))}),
+               Contains("only a part of the input u"));
+  }
+  CHECK_SAME(values("u[i] = u[i]; " + step + loop, {}, {{"u", u}}), {1, 4, 5, 2});
+  CHECK_SAME(values("u[0] = 5" + loop, {}, {{"u", u}}, {.out = u}), {5, 5, 2, 2});
+}
+
+TEST_CASE("a series takes each step's value at its own place") {
+  const auto series = [](const char* statement, const Shape& shape) {
+    return values(fmt::format("n = 0; repeat 3 {{ {}; u[i] += 1; n = n + 1 }}", statement), {},
+                  {counting_from_0()[0], {"e", make_array(shape, [](const Point&) { return 1; })}},
+                  {.results = {"e"}});
+  };
+  CHECK_SAME(series("e[n] += sum(u)", {4}), {7, 11, 15, 1});
+  CHECK_SAME(series("e[wrap(3*n - 1)] -= u[0] + 1", {2}), {-1, -3});
+  CHECK_SAME(series("e[n + 1] += e[n]", {4}), {1, 2, 3, 4});
+  CHECK_SAME(series("e[n] += u[0]; e[n + 1] += u[3]", {4}), {1, 5, 7, 6});
+  CHECK_SAME(series("e[2 - n,i] += u[i]", {3, 4}), {3, 4, 5, 6, 2, 3, 4, 5, 1, 2, 3, 4});
+  CHECK_SAME(series("e[n,:] += [min(u), max(u)]", {3, 2}), {1, 4, 2, 5, 3, 6});
+  CHECK_SAME(series("e[n % 2,u[p] % 2] += u[p]", {2, 2}), {9, 13, 7, 5});
+}
+
+TEST_CASE("a loop writes only the region of its out") {
+  const Array out = on_device(Values(4, -1));
+  eval("repeat 3 { u[i] += 1 }", {}, counting_from_0(), {.out = out, .region = {{1, 3}}});
+  CHECK_SAME(flat(out), {-1, 4, 5, -1});
+  CHECK_THAT(
+      complaint("repeat 3 { u[i] += 1 }", {}, counting_from_0(), {.out = on_device(Values(7))}),
+      Contains("the out of u has extent 7 in dimension 0, but the loop has 4"));
+}
+
 TEST_CASE("a loop of no iterations leaves its arrays, and gives a scratch array no values") {
   const char* formula = "repeat n { k[i] = 2*u[i]; u[i] += k[i] }";
   const auto with = [](int n) { return Inputs{counting_from_0()[0], {"n", n}}; };
@@ -225,6 +321,10 @@ TEST_CASE("an error in a later iteration is reported, and leaves out as it was")
   CHECK_THAT(failure("n = 0; repeat 9 { u[i] += k[n]; n = n + 1 }"), Contains("of k has extent 4"));
   CHECK_THAT(failure("repeat 70 { u[i] *= 2 }"), Contains("int64"));
   CHECK(flat(u) == Values{0, 1, 2, 3});
+  const Array other = on_device(Signed{7, 7, 7, 7});
+  CHECK_THAT(complaint("repeat 70 { u[i] *= 2 }", {}, {{"u", u}}, {.out = other}),
+             Contains("int64"));
+  CHECK(flat(other) == Values{7, 7, 7, 7});
 }
 
 TEST_CASE("each iteration draws anew, and the same whether tiled or not") {
@@ -292,6 +392,7 @@ TEST_CASE("loops over arrays that mean nothing are refused", "[once]") {
            {"s = 0; repeat 2 { u[i] += s; s = s + u[i] }", "carries s from one iteration"},
            {"f(s) = u[i]*s; repeat 2 { u[i] += f(1) }", "make u a parameter"},
            {"repeat 2 { v[i] = v[i] + u[i] }", "the loop needs its first values"},
+           {"repeat 2 { v[i] = u[i-1] + u[i+1]; v[0] = a }", "v must have all of its elements"},
            {"repeat 2 { u[i] += a }; diff(sum(u), a)", "no derivative passes through"}}) {
     CAPTURE(formula);
     CHECK_THAT(complaint(formula, {}, inputs), Contains(message));

@@ -159,6 +159,22 @@ TEST_CASE("cells have the edges of numpy.histogram, to the last bit") {
             .dtype() == DType::Int64);
 }
 
+TEST_CASE("a value is in the right cell at any distance from an edge") {
+  for (const auto& [a, b, n] : {std::tuple(-0.3, 0.7, 4999), std::tuple(1e6, 1e6 + 0.1, 997),
+                                std::tuple(-7e3, 1.0 / 3, 3001)}) {
+    CAPTURE(a, b, n);
+    const Values edges = linspace(a, b, n + 1).coordinates();
+    const double ulp = std::ldexp(1.0, std::ilogb(b - a + std::abs(a)) - 52);
+    Random random(3);
+    Values samples;
+    for (const double edge : edges) {
+      for (int size = -4; size < 10; ++size)
+        samples.push_back(edge + std::ldexp(random.real(-ulp, ulp), size));
+    }
+    CHECK_SAME(counts_on(cells(a, b, n), samples), histogram_of(samples, edges));
+  }
+}
+
 TEST_CASE("other axes split halfway between their points, and one that falls is mirrored") {
   const Values even{-0.5, 0.5, 1.5, 2.5, 3.5, 4.5};
   const Values uneven{0.5, 1.5, 3, 6, 12, 20};

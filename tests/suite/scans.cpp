@@ -159,6 +159,15 @@ TEST_CASE("cumintegrate takes trapezoids between points, and whole cells") {
   }
 }
 
+TEST_CASE("cumintegrate on a window goes on from the integral over the windows before it") {
+  for (const Axis& axis : {linspace(0, 4, 9), geomspace(1, 3, 9), cells(0, 4, 9)}) {
+    const Values whole = values("cumintegrate(x*x for x)", {{"x", axis}});
+    const double before = values("integrate(x*x for x)", {{"x", axis.window(0, 3)}})[0];
+    CHECK_SAME(values("c + cumintegrate(x*x for x)", {{"x", axis.window(3, 7)}}, {{"c", before}}),
+               Values(whole.begin() + 3, whole.begin() + 7), 1e-14);
+  }
+}
+
 TEST_CASE("derivatives pass through running sums and products, even past a factor of 0") {
   const std::int64_t n = GENERATE(from_range(short_and_long(5, 60)));
   Values u = terms_between(0.5, 1.5, n);

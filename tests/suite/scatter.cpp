@@ -47,6 +47,12 @@ TEST_CASE("a scatter adds every term, with wrap and clamp too, and neighbours sh
   }
 }
 
+TEST_CASE("a scatter into one row of an input keeps its other rows") {
+  const Inputs inputs{{"rho", make_array({2, 3}, [](const Point&) { return 1; })},
+                      {"k", on_device(Signed{0, 2, 2})}};
+  CHECK_SAME(values("rho[1,k[p]] += 10", {}, inputs), {1, 1, 1, 11, 1, 21});
+}
+
 TEST_CASE("a scatter sees what the one before it has added") {
   const std::int64_t n = GENERATE(from_range(short_and_long(5, 500)));
   const Signed keys = random_cells(n, 0, 3);
@@ -194,6 +200,17 @@ TEST_CASE("a repeated scatter takes and checks its new subscripts") {
   draw_keys(11);
   CHECK_THAT(refusal([&] { kernel.run(out, inputs); }).what(), Contains("k[p] reaches 9"));
   CHECK(flat(out) == expected);
+}
+
+TEST_CASE("a scatter names its indices in all of its arrays, or in none") {
+  const Inputs inputs{{"rho", on_device(Values(3))},
+                      {"k", on_device(Signed{0, 2, 2})},
+                      {"q", on_device<double>({1, 2, 4})}};
+  CHECK_SAME(values("rho[k] += q", {}, inputs), {1, 0, 6});
+  CHECK_SAME(values("rho[k[p]] += q[p] + sum(q)", {}, inputs), {8, 0, 20});
+  CHECK_THAT(complaint("rho[k[p]] += q", {}, inputs), Contains("q needs subscripts here"));
+  CHECK_THAT(complaint("rho[k] += q[p]", {}, inputs), Contains("neither on the left nor reduced"));
+  CHECK_THAT(complaint("rho[k[p+1]] += 1", {}, inputs), Contains("make it a range axis"));
 }
 
 TEST_CASE("only += and -= scatter, and into an array that has values", "[once]") {

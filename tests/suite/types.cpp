@@ -17,6 +17,22 @@ TEMPLATE_TEST_CASE("storing as an integer truncates and saturates, and NaN gives
         std::vector<TestType>{2, minus_two, 0, Limits::max(), Limits::min(), Limits::max(), 0});
 }
 
+TEST_CASE("a real of any size is truncated exactly, in each lane of a vector") {
+  Values reals{NAN, HUGE_VAL, -HUGE_VAL, 0x1p63, -0x1p63, -0.0};
+  Signed expected{0, INT64_MAX, INT64_MIN, INT64_MAX, INT64_MIN, 0};
+  for (int size = -1; size < 63; ++size) {
+    for (const double fraction : {1.0, 1.2345678901234567, std::nextafter(2.0, 0.0)}) {
+      for (const double sign : {1, -1}) {
+        reals.push_back(std::ldexp(sign * fraction, size));
+        expected.push_back(static_cast<std::int64_t>(reals.back()));
+      }
+    }
+  }
+  CHECK(
+      eval("a", {}, {{"a", on_device(reals)}}, {.dtype = DType::Int64}).to_vector<std::int64_t>() ==
+      expected);
+}
+
 TEST_CASE("a real becomes boolean only when asked") {
   const Axes axes{{"x", Values{0, 0.1, -3, NAN}}};
   CHECK(eval("x", axes, {}, {.dtype = DType::Bool}).to_vector<bool>() ==

@@ -68,6 +68,7 @@ bool choose_dtype(ProgramBuilder& out, Formats& formats, const hir::Node& store,
   Contents alone;
   Contents& contents = is_assigned ? formats.contents[store.row()] : alone;
   for (const hir::Id id : components) note_content(contents, out.math, out[id]);
+  contents.has_real = contents.has_real || store.type.is_complex;
   const std::optional<DType> exact = exact_dtype(contents, is_assigned);
   if (version == 1) {
     // Beside reals, a float32 would round a position or a count past 2^24.
