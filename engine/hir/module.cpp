@@ -75,7 +75,8 @@ std::vector<std::size_t> Module::bound_by(const Node& reduce) const {
   // A running reduction takes the one dimension that its term has, whatever other axes there are.
   const bool takes_axes = !written.function().is_running || (used & space.dimensions()) == 0;
   for (std::size_t index = ir::kMostIndices; index-- > 0;) {
-    if (ir::contains((used & space.dimensions()) | (takes_axes ? space.axes() : 0), index)) indices.push_back(index);
+    if (ir::contains((used & space.dimensions()) | (takes_axes ? space.axes() : 0), index))
+      indices.push_back(index);
   }
   return indices;
 }

@@ -143,7 +143,7 @@ std::optional<std::size_t> TaskRunner::variable_to_cut(const fuse::Task& task) c
     const auto cuttable = std::ranges::find_if(order, [&](std::size_t i) {
       const std::size_t variable = tasks_[need].variables[i];
       return i < tasks_[need].kept().size() && box_[variable].size() > 1 &&
-             !(task.step.scans() && variable == task.variables.back());
+             (!task.step.scans() || variable != task.variables.back());
     });
     if (bytes <= largest || cuttable == order.end()) continue;
     largest = bytes;

@@ -20,7 +20,7 @@ Values uniform_draws(std::int64_t count, double low, double high, std::uint64_t 
 Values histogram_of(const Values& samples, const Values& edges, const Values& weights = {}) {
   Values totals(edges.size() - 1);
   for (std::size_t p = 0; p < samples.size(); ++p) {
-    if (!(samples[p] >= edges.front() && samples[p] <= edges.back())) continue;
+    if (std::isnan(samples[p]) || samples[p] < edges.front() || samples[p] > edges.back()) continue;
     const auto above = std::upper_bound(edges.begin(), edges.end() - 1, samples[p]);
     totals[static_cast<std::size_t>(above - edges.begin()) - 1] += weights.empty() ? 1 : weights[p];
   }
