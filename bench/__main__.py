@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 import gridjit as gj
 
 from . import (
+    adoption,
     array_rows,
     cluster,
     embedding,
@@ -35,8 +36,10 @@ _ALL_PEERS = list(rows.PEERS | step_peers.PEERS)
 
 def _parts(text: str) -> set[str]:
     parts = set(text.replace("table", "grids,arrays").split(","))
-    if not parts <= {"grids", "arrays", "steps", "others"}:
-        raise argparse.ArgumentTypeError("the parts are table, grids, arrays, steps and others")
+    if not parts <= {"grids", "arrays", "steps", "python", "others"}:
+        raise argparse.ArgumentTypeError(
+            "the parts are table, grids, arrays, steps, python and others"
+        )
     return parts
 
 
@@ -47,8 +50,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         type=_parts,
-        default="table,steps,others",
-        help="with commas between: table, its halves grids and arrays, steps, or others",
+        default="table,steps,python,others",
+        help="with commas between: table, its halves grids and arrays, steps, python, or others",
     )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -144,6 +147,16 @@ def main() -> None:
             name, lambda: linear_time.table(device, step_size, rounds)
         ):
             failed.append(name)
+
+    if is_cpu and "python" in arguments.only:
+        of_python: dict[str, Callable[[], Iterator[str]]] = {
+            "numexpr": lambda: adoption.against_numexpr(size, rounds),
+            "lambdify": lambda: adoption.against_lambdify(size, rounds),
+            "scalars": lambda: adoption.against_lambda(rounds),
+        }
+        failed += [
+            name for name in filter(is_wanted, of_python) if not _show(name, of_python[name])
+        ]
 
     others: dict[str, Callable[[], Iterator[str]]] = {
         "first call": lambda: latency.first_call(device, peers, rounds),

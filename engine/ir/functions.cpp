@@ -113,6 +113,7 @@ constexpr auto kTable = std::to_array<Function>({
   primitive(Instruction, "trunc", "x", "round towards zero").with_slopes("0"),
   primitive(Instruction, "round", "x", "round, halves away from zero").with_slopes("0"),
   primitive(Instruction, "rint", "x", "round, halves to even").with_slopes("0"),
+  primitive(Inlined, "fround", "x", "round to the nearest float32").with_slopes("1"),
   defined("mod Mod", "x, y", "remainder with the sign of y", "x % y"),
   primitive(Called, "fmod", "x, y", "remainder with the sign of x")
       .with_slopes("1", "rint((f - x)/y)"),

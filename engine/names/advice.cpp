@@ -21,6 +21,7 @@ struct Advice {
 constexpr auto kFunctionAdvice = std::to_array<Advice>({
   {"int", "it truncates in some languages and rounds in others; write trunc(x) or round(x)"},
   {"float double float64 Float64", "write 1.0*x"},
+  {"float32 Float32", "to round a value to single precision, write fround(x)"},
   {"range arange", "a range stands only in a reduction, as in sum(n for n in range(8)); otherwise give an axis"},
   {"array asarray", "a vector is written [a, b], and an array is given as an input"},
   {"clip", "write clamp(x, lo, hi)"},

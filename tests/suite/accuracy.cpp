@@ -157,6 +157,15 @@ TEMPLATE_TEST_CASE("nextafter and signbit are C's", "", double, float) {
              {1, 1, 1, 0, 0});
 }
 
+TEMPLATE_TEST_CASE("fround rounds to a float", "", double, float) {
+  const Values xs{0.1, -0.0, 1 + 0x1p-24, 1 + 0x3p-24, 0x3p-150, 1e39, -HUGE_VAL, NAN};
+  const Options options{.precision = precision_of(dtype_of<TestType>())};
+  CHECK_SAME(values("fround(x)", {{"x", xs}}, {}, options),
+             {0.1F, -0.0, 1, 1 + 0x1p-22, 0x1p-148, HUGE_VAL, -HUGE_VAL, NAN});
+  CHECK_SAME(values("fround(k) - k", {}, {{"k", 1 + 0x1p-30}}), {-0x1p-30});
+  CHECK_SAME(values("diff(fround(3*x), x)", {{"x", Values{0.1}}}), {3});
+}
+
 TEST_CASE("a power just below overflow is finite") {
   CHECK_SAME(values("b^y", {{"y", Axis({1023.999999})}}, {{"b", 2}}), {std::pow(2, 1023.999999)},
              1e-15);

@@ -245,6 +245,14 @@ TEST_CASE("what turns complex in a loop is complex from its start") {
         DType::Complex64);
 }
 
+TEST_CASE("a carried local stays double beside float32 arrays") {
+  const std::string step = GENERATE("1e-8", "1e-8*max(u)", "1e-8 + 0*sum(u)");
+  const std::string loop = "t = 1; repeat 100 { u[i] *= t; t = t + " + step + " }";
+  const Inputs inputs{{"u", on_device<float>({1, 1})}};
+  CHECK_SAME(values(loop, {}, inputs, {.results = {"t"}}), {1 + 1e-6}, 1e-10);
+  CHECK(eval(loop, {}, inputs, {.results = {"u"}}).dtype() == DType::Float32);
+}
+
 TEST_CASE("a loop does not start from a part of its input") {
   const std::string step = "u[i] += u[i-1] + u[i+1]";
   const std::string loop = "; repeat 1 { " + step + " }";

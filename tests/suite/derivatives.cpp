@@ -60,7 +60,7 @@ const std::vector<std::string>& other_rows() {
       "k*(left_shift(index(x), 2) + right_shift(index(x), 1) + len(u) + size(u, 0) + delta(k))",
       "hypot(k, x, k*k) + nansum([k, nan])*nanmean([k, x, nan]) + nanmax([nan, k*x, 1])",
       "np.sinc(k*x) + logaddexp(k, x*k) + deg2rad(k*k) + rad2deg(k)/50 + signbit(k)*k + "
-      "nextafter(k*k, x)",
+      "nextafter(k*k, x) + k*fround(x/3)",
       "erfinv(k*x/2) + erfcx(k*x) + dawsn(k*x) + abs(wofz(k*x)) + voigt_profile(k*x, k, k*k)",
       "z = complex(k, k*x); abs(erf(z) + 2*erfc(z) + erfcx(z) + wofz(z) + gamma(z) + digamma(z) + "
       "polygamma(2, z))",

@@ -47,7 +47,7 @@ class Expander {
     const hir::Node& node = out.node(id);
     if (out.values.size() <= number(id)) out.values.resize(out.module.graph.size());
     math_.integers.place = node.site.span;
-    math_.is_widened = node.flags.in_double;
+    math_.is_widened = follows_carried_local(id, node) || node.flags.in_double;
     out.module.blaming(node.site, [&] {
       out.values[number(id)] = value_of(id, node);
       // The graph also holds constants, conversions and integer shadows.
@@ -85,6 +85,18 @@ class Expander {
  private:
   using Op = hir::Op;
   using Operator = frontend::Operator;
+
+  /// Whether it is one number for all points, which a loop's carried local enters. That stays
+  /// double as a scalar input would, or `t = t + dt` would stall beside float32 arrays.
+  bool follows_carried_local(Id id, const hir::Node& node) {
+    const auto follows = [&](Id operand) { return out.of_locals.contains(operand); };
+    const bool is_one_number = node.op != Op::Store && (node.type.all() & ~ir::kVarying) == 0;
+    const bool does = node.op == Op::Read
+                          ? out.module.buffers[node.row()].is_local
+                          : is_one_number && std::ranges::any_of(node.operands, follows);
+    if (does) out.of_locals.insert(id);
+    return does;
+  }
 
   Number value_of(Id id, const hir::Node& node) {
     const auto in = [&](std::size_t i) -> const Number& { return out[node.operands[i]]; };

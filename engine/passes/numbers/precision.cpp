@@ -43,7 +43,7 @@ bool may_stay_single(const ir::Program& program) {
     if (node.op != Op::Element) continue;
     const ir::Source source = program.reads[node.payload / 2].source;
     const ir::Buffer& buffer = program.buffers[source.buffer];
-    if (is_exact_in_single(buffer.dtype) || buffer.is_clock ||
+    if (is_exact_in_single(buffer.dtype) || buffer.is_local ||
         buffer.kind == ir::Buffer::Kind::Edges)
       continue;
     // Integers that the formula has made, or that only serve in subscripts, count as indices do.

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "engine/hir/module.hpp"
@@ -40,6 +41,7 @@ class ProgramBuilder {
   std::unordered_map<hir::Id, ir::NodeId> elements;     ///< By Read and Broadcast.
   std::unordered_map<hir::Id, std::size_t> reductions;  ///< By Reduce.
   std::unordered_map<hir::Id, ir::NodeId> keys;  ///< By Bin and Place: the position of its cell.
+  std::unordered_set<hir::Id> of_locals;  ///< The single numbers that a carried local enters.
   ir::IndexSet numbered = 0;  ///< The indices whose positions index, indices or argmin give.
 
  private:

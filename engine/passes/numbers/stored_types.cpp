@@ -71,12 +71,14 @@ bool choose_dtype(ProgramBuilder& out, Formats& formats, const hir::Node& store,
   contents.has_real = contents.has_real || store.type.is_complex;
   const std::optional<DType> exact = exact_dtype(contents, is_assigned);
   if (version == 1) {
-    // Beside reals, a float32 would round a position or a count past 2^24.
+    // Beside reals, a float32 would round a position or a count past 2^24. A loop resumes
+    // from the clock that it returned.
     const auto needs_double = [&](hir::Id id) {
+      if (buffer.rank == 0 && out.of_locals.contains(id)) return true;
       return out.math.is_integer(out[id].real) && out.node(id).type.shape != 0;
     };
     const bool is_single =
-        out.program.is_single && !buffer.is_clock && std::ranges::none_of(components, needs_double);
+        out.program.is_single && !buffer.is_local && std::ranges::none_of(components, needs_double);
     buffer.dtype = exact.value_or(is_single ? DType::Float32 : DType::Float64);
   } else if (!ir::is_real(ir::type_of(buffer.dtype)) && exact != buffer.dtype) {
     return true;
