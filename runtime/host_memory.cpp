@@ -68,6 +68,18 @@ std::shared_ptr<void> allocate_small(std::size_t bytes) {
   return {memory, [&spare](void* freed) { std::free(spare.exchange(freed)); }};
 }
 
+/// glibc reuses a block of up to 32 MiB once it has freed one as large. An aligned request is
+/// larger than what it later frees, so each would be mapped afresh, and its pages zeroed again.
+std::shared_ptr<void> allocate_large(std::size_t bytes) {
+  std::size_t room = bytes + kHugePage;
+  void* start = std::malloc(room);
+  if (start == nullptr) refuse("the result", bytes, "the system refused to allocate it");
+  const std::shared_ptr<void> block(start, std::free);
+  std::align(kHugePage, bytes, start, room);
+  ::madvise(start, bytes, MADV_HUGEPAGE);
+  return {block, start};
+}
+
 }  // namespace
 
 bool has_host_memory(double bytes) {
@@ -100,13 +112,10 @@ void require_room_for(std::size_t bytes, std::string_view purpose) {
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
   if (bytes <= kMostReusedBytes) return allocate_small(bytes);
   require_host_memory(bytes, "the result");
-  const bool is_large = bytes >= 2 * kHugePage;
+  if (bytes >= 2 * kHugePage) return allocate_large(bytes);
   void* memory = nullptr;
-  if (::posix_memalign(&memory, is_large ? kHugePage : kCacheLine,
-                       std::max<std::size_t>(bytes, 1)) != 0) {
+  if (::posix_memalign(&memory, kCacheLine, bytes) != 0)
     refuse("the result", bytes, "the system refused to allocate it");
-  }
-  if (is_large) ::madvise(memory, bytes, MADV_HUGEPAGE);
   return {memory, std::free};
 }
 
