@@ -106,13 +106,14 @@ def test_constant_powers(optimization):
         assert compare(f"a**{power}", {"a": base}, 2 - 2 * is_multiplied, optimization=optimization)
 
 
+FORMS = ["{} + {}", "{} - {}", "{}*{}", "{}*{}", "{}/{}", "{}//{}", "abs({})", "-{}", "({})**2"]
+FORMS += ["where({} < {}, {}, {})", "({} > {}) + i", "(i*i ^ l) + {}", "(i*i*i >> 3) + {}"]
+
+
 def random_expression(rng, depth):
     if depth == 0:
         return rng.choice([*"iillffdd", "k", "s", "h", "3", "0.7", "70001", "5000000000"])
-    form = rng.choice(
-        ["{} + {}", "{} - {}", "{}*{}", "{}*{}", "{}/{}", "{}//{}", "abs({})", "-{}", "({})**2"]
-        + ["where({} < {}, {}, {})", "({} > {}) + i", "(i*i ^ l) + {}", "(i*i*i >> 3) + {}"]
-    )
+    form = rng.choice(FORMS)
     return "(" + form.format(*(random_expression(rng, rng.randrange(depth)) for _ in "1234")) + ")"
 
 
@@ -156,7 +157,7 @@ def test_it_has_numpys_value_where_numexpr_has_none():
     assert ne.evaluate("max(big)") == 2**62 + 3
     assert ne.evaluate("max(least)") == -(2**31)
     n, k = np.array([0, -1, -1, 2, 3]), np.array([-1, -2, -3, -1, 41])
-    assert ne.evaluate("n**k").tolist() == [0, 1, -1, 0, (n[-1:] ** 41)[0]]
+    assert ne.evaluate("n**k", {"n": n, "k": k}).tolist() == [0, 1, -1, 0, (n[-1:] ** 41)[0]]
     assert ne.evaluate("x/1e-310", {"x": np.array([1e-310])}) == 1
     assert ne.evaluate("x/0.0", {"x": np.ones(1)}) == np.inf
 
@@ -364,7 +365,8 @@ gridjit.numexpr.install()
 gridjit.numexpr.install()
 import numexpr, pandas
 table = pandas.DataFrame({{"a": [1.0, 2.0], "b": [3, 4]}})
-print(table.eval("a*b + 1", engine="numexpr").tolist(), gridjit.default_engine().statistics().resident)
+values = table.eval("a*b + 1", engine="numexpr").tolist()
+print(values, gridjit.default_engine().statistics().resident)
 try:
     print(numexpr.evaluate("s == b'x'", {{"s": b"x"}}))
 except NotImplementedError as error:

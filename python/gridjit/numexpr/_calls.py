@@ -23,7 +23,7 @@ def _look_up(names: list[str], frame: FrameType, local: Scope, outer: Scope) -> 
     for name in names:
         try:
             values.append(scope[name])
-        except KeyError:
+        except KeyError:  # noqa: PERF203 (A scope need have nothing but __getitem__.)
             values.append((frame.f_globals if outer is None else outer)[name])
     # Before Python 3.13 a function's frame keeps that snapshot, and with it every array that the
     # function goes on to delete. A fourth reference is the caller's own, from locals().

@@ -108,7 +108,7 @@ class Program:
 
     def _fits(self, target: Array, shape: tuple[int, ...], device: str | None) -> bool:
         """Whether the kernel can write it. Among reals, storing rounds as a later cast would."""
-        rounds = (self._dtype, target.dtype) in ((np.float64, np.float32), (np.cdouble, np.csingle))
+        rounds = target.dtype.isnative and self._dtype.char + target.dtype.char in ("df", "DF")
         is_alike = target.shape == shape and target.device == device
         return is_alike and (target.dtype == self._dtype or rounds)
 
