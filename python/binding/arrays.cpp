@@ -80,6 +80,15 @@ Array from_dlpack(nb::handle capsule, const char* otherwise) {
                tensor);
 }
 
+/// Another view of its memory, from `offset` bytes on. The package keeps within the array.
+Array restrided(const Array& array, std::int64_t offset, const Shape& shape,
+                const Strides& strides) {
+  using detail::ArrayAccess;
+  void* const data = static_cast<std::byte*>(ArrayAccess::view(array).data()) + offset;
+  return ArrayAccess::make(View(data, array.dtype(), shape, strides, array.device()),
+                           ArrayAccess::owner(array), ArrayAccess::block(array));
+}
+
 void* stream_from(std::uintptr_t handle) { return reinterpret_cast<void*>(handle); }
 
 }  // namespace
@@ -168,7 +177,8 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro(
           "address",
           [](const Array& array) { return reinterpret_cast<std::uintptr_t>(array.data()); })
-      .def("exported", exported);
+      .def("exported", exported)
+      .def("restrided", restrided);
   module.def("from_dlpack", [](nb::handle capsule, bool is_written) {
     return is_written ? from_dlpack<nb::ndarray<>>(capsule, "it is read-only")
                       : from_dlpack<nb::ndarray<nb::ro>>(capsule, "its __dlpack__ gave no tensor");

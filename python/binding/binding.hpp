@@ -3,6 +3,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <gridjit/error.hpp>
+
 namespace gridjit::python {
 
 namespace nb = nanobind;
@@ -13,8 +15,13 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+/// A gridjit.Error.
+nb::object to_python(const Error& error);
+
 void bind_arrays(nb::module_& module);
+void bind_definitions(nb::module_& module);
 void bind_engine(nb::module_& module);
+void bind_function(nb::module_& module);
 void bind_split(nb::module_& module);
 
 }  // namespace gridjit::python

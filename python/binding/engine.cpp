@@ -8,7 +8,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "held.hpp"
 #include "kept_options.hpp"
+#include "keywords.hpp"
 #include "plain_call.hpp"
 
 namespace gridjit::python {
@@ -63,9 +65,11 @@ nb::object eval_plain(const Engine& engine, nb::handle formula, nb::handle axes,
                       nb::handle out, nb::handle stream, const nb::dict& keywords) {
   std::string_view text;
   if (!stream.is_none() || !nb::try_cast(formula, text, false)) return nb::none();
-  const nb::object parsed = kept_options(keywords);
+  nb::object inputs = nb::borrow(values);
+  const nb::object parsed = take_keywords(text, keywords, inputs);
+  if (!parsed.is_valid()) return nb::none();
   const Options& given = *nb::inst_ptr<Options>(parsed);
-  PlainCall call(axes, values, out);
+  PlainCall call(axes, inputs, out);
   if (!call.is_plain()) return nb::none();
   const auto run = [&](const Options& options) {
     return delivered(
@@ -113,6 +117,14 @@ void bind_options(nb::module_& module) {
       .def("set", set_option)
       .def_rw("results", &Options::results)
       .def_rw("aligned", &Options::aligned)
+      .def("set_progress",
+           [](Options& options, nb::handle callback) {
+             options.progress = [held = hold(callback)](double share) {
+               const nb::gil_scoped_acquire acquired;
+               const nb::handle tell = held.get();
+               tell(share);
+             };
+           })
       .def("set_region", [](Options& options, const std::vector<std::pair<Bound, Bound>>& slices) {
         for (const auto& [begin, end] : slices) options.region.emplace_back(begin, end);
       });
@@ -142,6 +154,7 @@ void bind_kernel(nb::module_& module) {
 void bind_engine(nb::module_& module) {
   bind_options(module);
   bind_kernel(module);
+  module.def("result_names", [](std::string_view formula) { return result_names(formula); });
   nb::class_<Engine>(module, "Engine")
       .def(
           "__init__",
@@ -154,6 +167,7 @@ void bind_engine(nb::module_& module) {
           },
           "cache_dir"_a, "disk_cache_bytes"_a.none(), "memory_cache_entries"_a.none(),
           "cpu_target"_a)
+      .def("with_definitions", &Engine::with_definitions)
       .def("eval_plain", eval_plain, nb::arg().none(), nb::arg().none(), nb::arg().none(),
            nb::arg().none(), nb::arg().none(), nb::arg())
       .def(
@@ -193,6 +207,17 @@ void bind_engine(nb::module_& module) {
              return without_gil(
                  [&] { return engine.show(listing, formula, axes, inputs, options, arch); });
            })
+      .def(
+          "check",
+          [](const Engine& engine, std::string_view formula, const nb::dict& named,
+             const nb::dict& values, nb::handle out, const Options& given) {
+            Loans loans;
+            const Options options = for_call(given, loans.outputs_of(out), {});
+            const std::optional<Error> error =
+                inspect<&Engine::check>(engine, formula, named, values, options);
+            return error ? to_python(*error) : nb::none();
+          },
+          "formula"_a, "axes"_a, "inputs"_a, "out"_a.none(), "options"_a)
       .def("describe", inspect<&Engine::describe>)
       .def("split", inspect<&Engine::split>)
       .def("statistics",

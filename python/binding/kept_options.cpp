@@ -33,15 +33,24 @@ bool is_immutable(nb::handle value) {
          PyType_CheckExact(value.ptr()) || is_numpy_dtype(value);
 }
 
+/// The GIL guards them. They are never destroyed, since Python may be gone by then.
+std::array<KeptOptions, 8>& recent() {
+  static auto* const all = new std::array<KeptOptions, 8>;
+  return *all;
+}
+
 }  // namespace
 
-nb::object kept_options(const nb::dict& given) {
-  // The GIL guards them. They are never destroyed, since Python may be gone by then.
-  static auto* const recent = new std::array<KeptOptions, 8>;
-  static std::size_t oldest = 0;
-  for (const KeptOptions& kept : *recent) {
+nb::object recent_options(const nb::dict& given) {
+  for (const KeptOptions& kept : recent()) {
     if (kept.are_of(given)) return kept.options;
   }
+  return {};
+}
+
+nb::object kept_options(const nb::dict& given) {
+  static std::size_t oldest = 0;
+  if (nb::object known = recent_options(given)) return known;
   // A copy, since another thread may run meanwhile and change the dict.
   const auto own = nb::steal<nb::dict>(PyDict_Copy(given.ptr()));
   if (!own.is_valid()) throw nb::python_error();
@@ -55,7 +64,7 @@ nb::object kept_options(const nb::dict& given) {
     if (!is_immutable(value)) return options;
     made.keywords.emplace_back(nb::borrow(name), nb::borrow(value));
   }
-  std::swap((*recent)[oldest++ % recent->size()], made);
+  std::swap(recent()[oldest++ % recent().size()], made);
   return options;
 }
 

@@ -33,13 +33,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     // A signal's handler has raised what stopped the call.
     if (error.kind() == ErrorKind::Cancelled && PyErr_Occurred() != nullptr) return;
-    const nb::module_ errors = nb::module_::import_("gridjit._errors");
-    nb::object span = nb::none();
-    if (const std::optional<SourceSpan>& at = error.span())
-      span = errors.attr("Span")(at->line, at->column, at->offset, at->length);
-    const nb::object raised =
-        errors.attr("Error")(decoded(error.what()), name_of(error.kind()), decoded(error.cause()),
-                             span, error_code_name(error.code()), decoded(error.subject()));
+    const nb::object raised = to_python(error);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -79,6 +73,16 @@ nb::dict info() {
 }
 
 }  // namespace
+
+nb::object to_python(const Error& error) {
+  const nb::module_ errors = nb::module_::import_("gridjit._errors");
+  nb::object span = nb::none();
+  if (const std::optional<SourceSpan>& at = error.span())
+    span = errors.attr("Span")(at->line, at->column, at->offset, at->length);
+  return errors.attr("Error")(decoded(error.what()), name_of(error.kind()), decoded(error.cause()),
+                              span, error_code_name(error.code()), decoded(error.subject()));
+}
+
 }  // namespace gridjit::python
 
 NB_MODULE(_core, module) {
@@ -89,7 +93,9 @@ NB_MODULE(_core, module) {
   import_numpy();
   bind_axes(module);
   bind_arrays(module);
+  bind_definitions(module);
   bind_engine(module);
+  bind_function(module);
   bind_split(module);
   module.def("version", gridjit::version).def("info", info);
   module.def("release_gpu_memory", gridjit::release_gpu_memory,

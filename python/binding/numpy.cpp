@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 #include <gridjit/detail/array_access.hpp>
@@ -47,6 +48,7 @@ struct NumpyApi {
   PyTypeObject* array_type;
   PyTypeObject* dtype_type;
   PyTypeObject* float64_type;
+  PyTypeObject* int64_type;
   PyObject* (*type_of_number)(int);
   /// It takes over the reference to `type`.
   PyObject* (*new_array)(PyTypeObject*, PyObject* type, int rank, const std::int64_t* shape,
@@ -58,6 +60,19 @@ NumpyApi numpy_api;
 
 const NumpyArray& fields_of(nb::handle array) {
   return *reinterpret_cast<const NumpyArray*>(array.ptr());
+}
+
+/// None unless it is an ndarray, of no subclass, whose type gridjit has in this byte order.
+std::optional<DType> native_type_of(nb::handle array) {
+  if (Py_TYPE(array.ptr()) != numpy_api.array_type) return std::nullopt;
+  const NumpyType& type = *fields_of(array).type;
+  const auto number = static_cast<std::size_t>(type.number);
+  return number < kNumpyTypes.size() && type.byte_order != '>' ? kNumpyTypes[number] : std::nullopt;
+}
+
+PyObject* new_type(DType dtype) {
+  return numpy_api.type_of_number(
+      static_cast<int>(std::ranges::find(kNumpyTypes, dtype) - kNumpyTypes.begin()));
 }
 
 }  // namespace
@@ -84,15 +99,13 @@ void import_numpy() {
   fetch(numpy_api.new_array, 94);
   fetch(numpy_api.set_base, 282);
   numpy_api.float64_type = reinterpret_cast<PyTypeObject*>(numpy.attr("float64").ptr());
+  numpy_api.int64_type = reinterpret_cast<PyTypeObject*>(numpy.attr("int64").ptr());
 }
 
 std::optional<View> view_of_numpy(nb::handle array) {
-  if (Py_TYPE(array.ptr()) != numpy_api.array_type) return std::nullopt;
+  const std::optional<DType> dtype = native_type_of(array);
+  if (!dtype) return std::nullopt;
   const NumpyArray& fields = fields_of(array);
-  const auto number = static_cast<std::size_t>(fields.type->number);
-  const std::optional<DType> dtype =
-      number < kNumpyTypes.size() ? kNumpyTypes[number] : std::nullopt;
-  if (!dtype || fields.type->byte_order == '>') return std::nullopt;
   return std::optional<View>(std::in_place, fields.data, *dtype,
                              Shape(fields.shape, fields.shape + fields.rank),
                              Strides(fields.strides, fields.strides + fields.rank));
@@ -102,19 +115,39 @@ bool is_writable_numpy(nb::handle array) { return (fields_of(array).flags & kNum
 
 bool is_numpy_float64(nb::handle value) { return Py_TYPE(value.ptr()) == numpy_api.float64_type; }
 
+bool is_numpy_int64(nb::handle value) { return Py_TYPE(value.ptr()) == numpy_api.int64_type; }
+
 bool is_numpy_dtype(nb::handle value) {
   return PyObject_TypeCheck(value.ptr(), numpy_api.dtype_type) != 0;
+}
+
+bool read_numpy_vector(nb::handle array, std::int64_t length, double* into) {
+  if (native_type_of(array) != DType::Float64) return false;
+  const NumpyArray& fields = fields_of(array);
+  if (fields.rank != 1 || fields.shape[0] != length) return false;
+  // The elements may be unaligned.
+  for (std::int64_t i = 0; i < length; ++i)
+    std::memcpy(into + i, fields.data + (i * fields.strides[0]), sizeof(double));
+  return true;
+}
+
+PyObject* new_numpy(DType dtype, const Shape& shape, const void* elements) {
+  PyObject* const made =
+      numpy_api.new_array(numpy_api.array_type, new_type(dtype), static_cast<int>(shape.size()),
+                          shape.data(), nullptr, nullptr, 0, nullptr);
+  std::size_t bytes = dtype_size(dtype);
+  for (const std::int64_t extent : shape) bytes *= static_cast<std::size_t>(extent);
+  if (made != nullptr) std::memcpy(fields_of(made).data, elements, bytes);
+  return made;
 }
 
 nb::object to_numpy(const Array& array) {
   using Owner = std::shared_ptr<void>;
   nb::capsule owner(new Owner(detail::ArrayAccess::owner(array)),
                     [](void* held) noexcept { delete static_cast<Owner*>(held); });
-  const auto number = std::ranges::find(kNumpyTypes, array.dtype()) - kNumpyTypes.begin();
-  nb::object made = nb::steal(
-      numpy_api.new_array(numpy_api.array_type, numpy_api.type_of_number(static_cast<int>(number)),
-                          static_cast<int>(array.shape().size()), array.shape().data(),
-                          array.byte_strides().data(), array.data(), kNumpyWritable, nullptr));
+  nb::object made = nb::steal(numpy_api.new_array(
+      numpy_api.array_type, new_type(array.dtype()), static_cast<int>(array.shape().size()),
+      array.shape().data(), array.byte_strides().data(), array.data(), kNumpyWritable, nullptr));
   if (!made.is_valid() || numpy_api.set_base(made.ptr(), owner.release().ptr()) != 0)
     throw nb::python_error();
   return made;

@@ -15,11 +15,13 @@ from typing import TYPE_CHECKING
 from . import _core, _machine
 from ._axes import Axis, axis, cells, geomspace, linspace, periodic
 from ._axes import range as range
+from ._definitions import Definitions
 from ._device_array import DeviceArray
-from ._engine import Engine, Statistics, default_engine
+from ._engine import Engine, Statistics, check, default_engine, function
 from ._engine import compile as compile
 from ._engine import eval as eval
 from ._errors import Error, Span
+from ._function import Function
 from ._kernel import Kernel
 from ._machine import info, release_gpu_memory
 from ._transfer import to_device
@@ -27,15 +29,19 @@ from ._transfer import to_device
 # Without those that would hide Python's own compile, eval and range.
 __all__ = [
     "Axis",
+    "Definitions",
     "DeviceArray",
     "Engine",
     "Error",
+    "Function",
     "Kernel",
     "Span",
     "Statistics",
     "axis",
     "cells",
+    "check",
     "default_engine",
+    "function",
     "geomspace",
     "info",
     "linspace",
@@ -48,7 +54,7 @@ __version__ = _core.version()
 # Pickles then name nothing private.
 for _public in (axis, cells, default_engine, geomspace, linspace, periodic, range, to_device, Span):
     _public.__module__ = __name__
-Axis.window.__module__ = compile.__module__ = __name__
+Axis.window.__module__ = Engine.with_definitions.__module__ = compile.__module__ = __name__
 
 _machine.add_nvrtc_wheels()
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _core
+from . import _core, _pandas
 from ._errors import Error, type_name
 from ._host_arrays import is_scalar, rounds_as_floats, whole_number
 from ._operands import input_array, on_host
@@ -19,12 +19,14 @@ class Axis:
     axis. Uniform axes store none, so they may be of any length."""
 
     __module__ = "gridjit"
-    __slots__ = ("_arguments", "_axis", "_maker")
+    __slots__ = ("_arguments", "_axis", "_index", "_maker")
 
     def __init__(self, axis: _core.Axis, maker: Callable[..., "Axis"], *arguments: Any) -> None:
         self._axis = axis
         self._maker = maker
         self._arguments = arguments
+        # That of the pandas Series that it was made from.
+        self._index: Any = None
 
     def window(self, lo: int, hi: int) -> "Axis":
         """Positions `lo` to `hi` - 1, for one block of a decomposed domain.
@@ -117,7 +119,9 @@ def _as_axis(value: Any, role: str) -> Axis:
             f"{role} has integers that float64 would round; give it as an input, which keeps them "
             "exact, or write .astype(float)"
         )
-    return Axis(_core.table(np.require(array, np.float64, ["C", "A"])), axis)
+    made = Axis(_core.table(np.require(array, np.float64, ["C", "A"])), axis)
+    made._index = _pandas.index_of(value)
+    return made
 
 
 def as_axes(axes: Axes | None) -> dict[str, Axis]:
@@ -133,3 +137,11 @@ def core_axes(axes: Any) -> dict[str, _core.Axis]:
         return {name: value._axis for name, value in axes.items()}
     except AttributeError:
         return {name: value._axis for name, value in as_axes(axes).items()}
+
+
+def indexes_of(axes: Axes | None) -> dict[str, Any]:
+    """By axis: the index of the pandas Series that it is or was made from, or None."""
+    return {
+        name: value._index if isinstance(value, Axis) else _pandas.index_of(value)
+        for name, value in (axes or {}).items()
+    }

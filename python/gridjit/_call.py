@@ -5,26 +5,34 @@ from typing import Any, TypeAlias
 
 from numpy import ndarray
 
-from . import _core, _operands, _streams
+from . import _core, _operands, _pandas, _streams
+from ._axes import Axes, core_axes, indexes_of
 from ._device_array import DeviceArray
 from ._errors import Error, type_name
 
 Launch: TypeAlias = Callable[[dict[str, Any], Any, int | None, _core.Options], dict[str, Any]]
 
 
-def as_dict(inputs: Mapping[str, Any] | None) -> dict[str, Any]:
+def as_dict(inputs: Mapping[str, Any] | None, formula: str) -> dict[str, Any]:
+    if _pandas.is_frame(inputs):
+        return _pandas.columns_of(inputs, formula)
     if inputs is not None and not isinstance(inputs, Mapping):
         raise Error(f"inputs is a dict from names to values, not a {type_name(inputs)}")
     return dict(inputs or {})
 
 
 def converted(
-    inputs: dict[str, Any], used: Collection[str], stream: int = _streams.DEFAULT_STREAM
+    inputs: dict[str, Any],
+    used: Collection[str],
+    axes: Axes | None,
+    stream: int = _streams.DEFAULT_STREAM,
 ) -> dict[str, Any]:
     """Those that go unused keep their names, which the engine checks, and lose their values."""
+    _pandas.require_one_index({x: inputs[x] for x in used if x in inputs}, indexes_of(axes))
     return {
         name: _operands.input_value(value, name, stream) if name in used else _unused(value)
         for name, value in inputs.items()
+        if name in used or not _pandas.is_text(value)
     }
 
 
@@ -33,6 +41,63 @@ def _unused(value: Any) -> Any:
 
 
 _NO_ELEMENTS = ndarray(0)
+
+
+def _outputs(out: Any, stream: int) -> tuple[dict[str, Any], dict[str, _operands.Array]]:
+    """By the names of the results, as given and as converted. A lone array's name is empty."""
+    given = dict(out) if isinstance(out, Mapping) else {} if out is None else {"": out}
+    return given, {
+        name: _operands.output_array(array, f"the out of {name}" if name else "out", stream)
+        for name, array in given.items()
+    }
+
+
+def _on_device(options: _core.Options, device: Any, gpus: list[str]) -> _core.Options:
+    """Unless a `device` is given, that of the arrays."""
+    if gpus and device is None:
+        options = options.copy()
+        options.set("device", gpus[0])
+    return options
+
+
+def check(
+    engine: _core.Engine,
+    formula: str,
+    axes: Axes | None,
+    inputs: dict[str, Any],
+    out: Any,
+    options: dict[str, Any],
+) -> Error | None:
+    """What the engine would refuse `run` with. It raises what is wrong before that."""
+    grid = core_axes(axes)
+    used = engine.inputs_of(formula, grid, inputs)
+    values = converted(inputs, used, axes)
+    outs = _outputs(out, _streams.DEFAULT_STREAM)[1]
+    device = options.get("device")
+    gpus = [a.device for a in (*values.values(), *outs.values()) if _operands.is_on_gpu(a)]
+    values |= _lists_at_home(inputs, values, used, gpus, device, None)
+    parsed = _on_device(_core.kept_options(options), device, gpus)
+    taken = outs if isinstance(out, Mapping) else outs.get("")
+    return engine.check(formula, grid, values, taken, parsed)
+
+
+def _lists_at_home(
+    inputs: dict[str, Any],
+    values: dict[str, Any],
+    used: Collection[str],
+    gpus: list[str],
+    device: Any,
+    stream: int | None,
+) -> dict[str, Any]:
+    """A list has no device of its own, so these are copies on the call's GPU."""
+    home = gpus[0] if gpus else str(device or "auto")
+    if home in ("auto", "cpu"):
+        return {}
+    lists = [name for name in used if _operands.is_list(inputs.get(name))]
+    if lists and stream is not None:
+        # It refuses a capturing stream, whose capture the copies would spoil.
+        _core.Event(home, stream)
+    return {name: _core.copy_to(values[name], home) for name in lists}
 
 
 def delivered(results: dict[str, Any], out: Any) -> Any:
@@ -55,28 +120,16 @@ def run(
     stream: Any,
     options: _core.Options,
     device: Any,
+    axes: Axes | None,
 ) -> Any:
-    """`device` is the option as it was given."""
+    """`device` and `axes` are as they were given."""
     handle = None if stream is None else _streams.stream_handle(stream)
     ordered_on = handle or _streams.DEFAULT_STREAM
-    values = converted(inputs, used, ordered_on)
-    given_outs = dict(out) if isinstance(out, Mapping) else {} if out is None else {"": out}
-    outs = {
-        name: _operands.output_array(array, f"the out of {name}" if name else "out", ordered_on)
-        for name, array in given_outs.items()
-    }
+    values = converted(inputs, used, axes, ordered_on)
+    given_outs, outs = _outputs(out, ordered_on)
     gpus = [a.device for a in (*values.values(), *outs.values()) if _operands.is_on_gpu(a)]
-    if gpus and device is None:
-        options = options.copy()
-        options.set("device", gpus[0])
-    # A list has no device of its own.
-    home = gpus[0] if gpus else str(device or "auto")
-    for name in used:
-        if home not in ("auto", "cpu") and _operands.is_list(inputs.get(name)):
-            if handle is not None:
-                # It refuses a capturing stream, whose capture the copy would spoil.
-                _core.Event(home, handle)
-            values[name] = _core.copy_to(values[name], home)
+    options = _on_device(options, device, gpus)
+    values |= _lists_at_home(inputs, values, used, gpus, device, handle)
 
     results: dict[str, Any] = {}
     try:

@@ -1,8 +1,11 @@
 import enum
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._errors import Error
 
 _Axes: TypeAlias = dict[str, Axis]
 _Values: TypeAlias = dict[str, Any]
@@ -32,6 +35,7 @@ class Array:
     device: str
     address: int
     def exported(self) -> Any: ...
+    def restrided(self, offset: int, shape: Sequence[int], strides: Sequence[int], /) -> Array: ...
 
 def from_dlpack(capsule: object, is_written: bool, /) -> Array: ...
 def copy_to(source: _Memory, device: str, /) -> _Memory: ...
@@ -51,6 +55,7 @@ class Options:
     results: list[str]
     def copy(self) -> Options: ...
     def set(self, name: str, value: str, /) -> None: ...
+    def set_progress(self, callback: Callable[[float], object], /) -> None: ...
     def set_region(self, slices: list[tuple[int | None, int | None]], /) -> None: ...
 
 class Kernel:
@@ -63,6 +68,44 @@ class Kernel:
         self, axes: _Axes, inputs: _Values, out: Any, stream: int | None, options: Options
     ) -> _Values: ...
 
+def result_names(formula: str, /) -> list[str]: ...
+def is_name(text: str, /) -> bool: ...
+def is_in_library(address: int, /) -> bool: ...
+
+class Definitions:
+    def add_constant(self, name: str, value: complex, /) -> None: ...
+    def add_functions(self, text: str, /) -> None: ...
+    def add_native(
+        self,
+        name: str,
+        arity: int,
+        owner: object,
+        address: int,
+        is_numba: bool,
+        cuda_source: str,
+        cuda_name: str,
+        /,
+    ) -> None: ...
+
+class Dispatcher:
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
+
+class Function:
+    def __init__(
+        self, engine: Engine, formula: str, parameters: list[str], options: Options, /
+    ) -> None: ...
+    def integrand(self, checked: Callable[[list[float]], object], /) -> object: ...
+    def serve(
+        self,
+        dispatcher: Dispatcher,
+        kinds: Sequence[int],
+        least_integer: int,
+        most_integer: int,
+        dtype: str,
+        shape: Sequence[int],
+        /,
+    ) -> None: ...
+
 class Engine:
     def __init__(
         self,
@@ -71,6 +114,10 @@ class Engine:
         memory_cache_entries: int | None,
         cpu_target: str,
     ) -> None: ...
+    def with_definitions(self, definitions: Definitions, /) -> Engine: ...
+    def check(
+        self, formula: str, axes: _Axes, inputs: _Values, out: Any, options: Options
+    ) -> Error | None: ...
     def eval_plain(
         self, formula: str, axes: Any, inputs: Any, out: Any, stream: Any, options: _Values, /
     ) -> Any: ...

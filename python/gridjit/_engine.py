@@ -1,15 +1,19 @@
 """Engines, and the functions that use the default one."""
 
+import copy
 import functools
 import os
+import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from . import _call, _core, _options
-from ._axes import Axes, core_axes
-from ._errors import Error
+from . import _call, _core, _keywords, _options
+from ._axes import Axes, as_axes, core_axes
+from ._definitions import Definitions
+from ._errors import Error, type_name
+from ._function import Function
 from ._host_arrays import whole_number
 from ._kernel import Kernel
 
@@ -54,6 +58,21 @@ class Engine:
             _count(memory_cache_entries, "memory_cache_entries"),
             cpu_target or "",
         )
+        # Set by with_definitions: the engine whose caches it shares, and what it was given.
+        self._defined: tuple[Engine, Definitions] | None = None
+        self._token = ""
+
+    def with_definitions(self, definitions: Definitions) -> "Engine":
+        """An engine that shares this one's caches, and knows `definitions`, as they are now, in
+        place of this one's."""
+        if not isinstance(definitions, Definitions):
+            raise Error(f"definitions is a gridjit.Definitions, not a {type_name(definitions)}")
+        made = object.__new__(Engine)
+        made._arguments = self._arguments
+        made._engine = self._engine.with_definitions(definitions._definitions)
+        made._defined = self._defined[0] if self._defined else self, copy.copy(definitions)
+        made._token = uuid.uuid4().hex
+        return made
 
     def eval(
         self,
@@ -63,13 +82,28 @@ class Engine:
         *,
         out: Any = None,
         stream: Any = None,
-        **options: Any,
+        **keywords: Any,
     ) -> Any:
         """As ``gridjit.eval``, with this engine's caches."""
-        result = self._engine.eval_plain(formula, axes, inputs, out, stream, options)
+        try:
+            result = self._engine.eval_plain(formula, axes, inputs, out, stream, keywords)
+        except Error:
+            self._refuse_clashes(formula, axes, inputs, out, keywords)
+            raise
         if type(result) is ndarray:
             return result
-        return self._finish(result, formula, axes, inputs, out, stream, options)
+        return self._finish(result, formula, axes, inputs, out, stream, keywords)
+
+    def _refuse_clashes(
+        self, formula: str, axes: Any, inputs: Any, out: Any, keywords: dict[str, Any]
+    ) -> None:
+        """An input that is named like an option makes a call fail, but with a misleading cause."""
+        if keywords or out is not None:
+            names = axes if isinstance(axes, Mapping) else ()
+            try:
+                _keywords.split(self._engine, formula, names, inputs, keywords, out=out)
+            except Error as clash:
+                raise clash from None
 
     def _finish(
         self,
@@ -79,20 +113,43 @@ class Engine:
         inputs: Mapping[str, Any] | None,
         out: Any,
         stream: Any,
-        options: dict[str, Any],
+        keywords: dict[str, Any],
     ) -> Any:
         """`result` is None if the module could not take the arguments as they are."""
         if result is None:
             _options.require_text(formula)
             grid = {} if axes is None else core_axes(axes)
-            values = _call.as_dict(inputs)
+            values, options = _keywords.split(
+                self._engine, formula, grid, inputs, keywords, out=out, stream=stream
+            )
             result = self._engine.eval_plain(formula, grid, values, out, stream, options)
         if result is not None:
             return _call.delivered(result, out) if type(result) is dict else result
         parsed = _core.kept_options(options)
         used = self._engine.inputs_of(formula, grid, values)
         launch = functools.partial(self._engine.eval, formula, grid)
-        return _call.run(launch, values, used, out, stream, parsed, options.get("device"))
+        return _call.run(launch, values, used, out, stream, parsed, options.get("device"), axes)
+
+    def check(
+        self,
+        formula: str,
+        axes: Axes | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        out: Any = None,
+        **keywords: Any,
+    ) -> Error | None:
+        """As ``gridjit.check``, with this engine's definitions."""
+        try:
+            axes = as_axes(axes)
+            given, options = _keywords.split(self._engine, formula, axes, inputs, keywords, out=out)
+            return _call.check(self._engine, formula, axes, given, out, options)
+        except Error as error:
+            return error
+
+    def function(self, formula: str, parameters: Iterable[str], **options: Any) -> Function:
+        """As ``gridjit.function``, with this engine's caches."""
+        return Function(self, formula, parameters, options)
 
     def compile(
         self,
@@ -112,13 +169,15 @@ class Engine:
         inputs: Mapping[str, Any] | None = None,
         *,
         arch: str = "",
-        **options: Any,
+        **keywords: Any,
     ) -> str:
         """What ``eval`` makes of the same arguments: "plan", "cuda", "ptx", "resources", "llvm",
         "asm" or "ir". `arch` is a GPU's, such as "sm_90", or a CPU target."""
-        _options.require_text(formula)
-        grid, values = core_axes(axes), _call.as_dict(inputs)
-        values = _call.converted(values, self._engine.inputs_of(formula, grid, values))
+        grid = core_axes(axes)
+        values, options = _keywords.split(
+            self._engine, formula, grid, inputs, keywords, arch=arch or None
+        )
+        values = _call.converted(values, self._engine.inputs_of(formula, grid, values), axes)
         return self._engine.show(str(listing), formula, grid, values, _options.parse(options), arch)
 
     def statistics(self) -> Statistics:
@@ -130,7 +189,13 @@ class Engine:
         self._engine.clear_cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._defined is not None:
+            return Engine.with_definitions, self._defined
         return (default_engine, ()) if self is default_engine() else (Engine, self._arguments)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        # Dask would compare pickles, which machine code lacks and which only name a function.
+        return "gridjit.Engine", self._token
 
 
 @functools.cache
@@ -146,15 +211,18 @@ def eval(
     *,
     out: Any = None,
     stream: Any = None,
-    **options: Any,
+    **keywords: Any,
 ) -> Any:
     """Evaluates `formula` at every point of a grid.
 
     Args:
         formula: Such as "a*exp(-x^2) + u", or statements in index notation.
         axes: By name, in the order of the result's dimensions: an Axis or any 1-D array.
-        inputs: By name: numbers, lists, and arrays of NumPy, PyTorch, JAX or CuPy, which are not
-            copied. Those that the formula does not use are ignored.
+        inputs: By name: numbers, lists, pandas columns, and arrays of NumPy, PyTorch, JAX or CuPy,
+            which are not copied. It may be a DataFrame. Those that go unused are ignored.
+
+    Any keyword but the following is an input too, as in ``eval("a*u", u=u, a=2)``, and is an error
+    if the formula lacks it.
 
     Keyword Args:
         out: An array to write into, or a dict of them by the names of the results.
@@ -174,6 +242,8 @@ def eval(
             process's affinity and CPU quota allow.
         seed: Chooses the numbers of ``rand`` and ``randn``. Without one, each call draws afresh.
         aligned: The inputs that do lie along the last axes, even where they would fit elsewhere.
+        progress: A function that is told the share that is done, about every 50 ms, and lastly 1.
+            What it raises stops the call, and comes out of it.
 
     Returns:
         `out`, a NumPy array, or on a GPU a DeviceArray. Several results come as a dict of those.
@@ -183,10 +253,33 @@ def eval(
     """
     # As Engine.eval, whose frame would add a tenth to a small call.
     engine = default_engine()
-    result = engine._engine.eval_plain(formula, axes, inputs, out, stream, options)
+    try:
+        result = engine._engine.eval_plain(formula, axes, inputs, out, stream, keywords)
+    except Error:
+        engine._refuse_clashes(formula, axes, inputs, out, keywords)
+        raise
     if type(result) is ndarray:
         return result
-    return engine._finish(result, formula, axes, inputs, out, stream, options)
+    return engine._finish(result, formula, axes, inputs, out, stream, keywords)
+
+
+def check(
+    formula: str, axes: Axes | None = None, inputs: Mapping[str, Any] | None = None, **keywords: Any
+) -> Error | None:
+    """The error with which ``eval`` would refuse these arguments, or None.
+
+    It compiles and runs nothing, so it misses what depends on the elements, such as an overflow.
+    """
+    return default_engine().check(formula, axes, inputs, **keywords)
+
+
+def function(formula: str, parameters: Iterable[str], **options: Any) -> Function:
+    """Makes `formula` a Function of `parameters`, as in ``function("a*sin(x)", ["x", "a"])``.
+
+    SciPy's integrators, solvers and fitters take it as it is. The options are `math`, `threads`
+    and `precision`, which is "double" whatever the arguments are.
+    """
+    return default_engine().function(formula, parameters, **options)
 
 
 def compile(

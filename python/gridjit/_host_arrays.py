@@ -37,10 +37,10 @@ def scalar(value: Any, role: str) -> int | float | complex:
         and LEAST_INTEGER <= int(value) <= MOST_INTEGER
     ):
         return int(value)
-    return _as_float(value, role)
+    return as_float(value, role)
 
 
-def _as_float(value: Any, role: str) -> float | complex:
+def as_float(value: Any, role: str) -> float | complex:
     try:
         number = float(value) if isinstance(value, numbers.Real | np.bool_) else complex(value)
     except OverflowError:
@@ -110,6 +110,6 @@ def from_list(values: Any, role: str) -> NDArray[Any]:
             elif not is_scalar(item) and not isinstance(item, list | tuple | range):
                 raise Error(f"{role} has a {type_name(item)} among its elements")
             elif is_scalar(item) and array.dtype.kind in "fc":
-                _as_float(item, f"an element of {role}")
+                as_float(item, f"an element of {role}")
         level = list(itertools.chain(*(item for item in level if isinstance(item, list | tuple))))
     return from_array(array, role)

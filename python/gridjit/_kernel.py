@@ -1,11 +1,10 @@
 """Compiled formulas."""
 
 import functools
-import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _call, _core, _options
+from . import _call, _core, _keywords, _options
 from ._axes import Axes, as_axes, core_axes
 from ._errors import Error
 
@@ -44,7 +43,10 @@ class Kernel:
             formula, core_axes(self._axes), self._declared, self._options
         )
         self._inputs = tuple(self._kernel.inputs)
-        self._input_keywords = frozenset([*self._inputs, *self._declared]) - _OWN_KEYWORDS
+        names = frozenset([*self._inputs, *self._declared])
+        # No function is an input and no number is that option, so neither can pass for the other.
+        self._own_keywords = _OWN_KEYWORDS - (names & {"progress"})
+        self._input_keywords = names - self._own_keywords
 
     @property
     def formula(self) -> str:
@@ -72,14 +74,16 @@ class Kernel:
         * The options of ``eval``, which replace those given to ``compile``.
         """
         axes, stream, given, options = _NOTHING, self._stream, self._given, self._options
+        replaced = _NOTHING
         if not self._input_keywords.issuperset(keywords):
-            own = {name: keywords.pop(name) for name in _OWN_KEYWORDS & keywords.keys()}
+            own = {name: keywords.pop(name) for name in self._own_keywords & keywords.keys()}
             if unlisted := [name for name in keywords if name not in self._input_keywords]:
-                self._refuse_unknown(unlisted)
-            named = _call.as_dict(own.pop("inputs", None))
-            self._refuse_clashes(keywords, named, own)
+                _keywords.refuse_unknown(self._formula, unlisted, self._inputs)
+            named = _call.as_dict(own.pop("inputs", None), self._formula)
+            _keywords.refuse_clashes(keywords, named, own, self._inputs)
             keywords |= named
-            axes = core_axes(own.pop("axes", None) or {})
+            replaced = own.pop("axes", None) or {}
+            axes = core_axes(replaced)
             stream = own.pop("stream", stream)
             if own:
                 given = given | own
@@ -92,7 +96,8 @@ class Kernel:
                 return _call.delivered(result, out) if type(result) is dict else result
         launch = functools.partial(self._kernel.run, axes)
         used = self._used_among(keywords)
-        return _call.run(launch, keywords, used, out, stream, options, given.get("device"))
+        grid = {**self._axes, **replaced}
+        return _call.run(launch, keywords, used, out, stream, options, given.get("device"), grid)
 
     def _used_among(self, inputs: dict[str, Any]) -> Collection[str]:
         """One that it does not need may yet be used, since it hides a constant."""
@@ -100,22 +105,6 @@ class Kernel:
             return self._inputs
         given = dict.fromkeys(self._declared) | inputs
         return self._engine._engine.inputs_of(self._formula, core_axes(self._axes), given)
-
-    def _refuse_unknown(self, keywords: list[str]) -> None:
-        # A name in the formula may be a constant that the input hides, or an array that it assigns.
-        written = re.findall(r"\w+", re.sub(r"#.*", "", self._formula))
-        for name in keywords:
-            if name not in written:
-                raise _options.unknown(name, [*self._inputs, "axes", "inputs"])
-
-    def _refuse_clashes(
-        self, keywords: dict[str, Any], inputs: dict[str, Any], own: dict[str, Any]
-    ) -> None:
-        for name in own:
-            if name in self._inputs and name not in inputs:
-                raise Error(f"{name} is an option; for the input, write inputs={{{name!r}: ...}}")
-        for name in keywords.keys() & inputs.keys():
-            raise Error(f"the input '{name}' is given twice")
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._out is not None or self._stream is not None:

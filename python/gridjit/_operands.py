@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _host_arrays
+from . import _core, _host_arrays, _pandas
 from ._device_array import DeviceArray
 from ._errors import Error, type_name
 from ._streams import DEFAULT_STREAM
@@ -59,6 +59,10 @@ def _shared(value: Any, role: str, stream: int, is_written: bool) -> Array:
         return value._before(stream)
     if isinstance(value, np.ndarray):
         return value
+    if _pandas.is_column(value):
+        if is_written:
+            raise Error(f"{role} is a pandas column, which may share its memory; assign the result")
+        return _pandas.to_numpy(value, role)
     if hasattr(value, "__dlpack__"):
         return _through_dlpack(value, role, stream, is_written)
     if not isinstance(value, bytes | np.generic):
@@ -69,6 +73,8 @@ def _shared(value: Any, role: str, stream: int, is_written: bool) -> Array:
     advice = "give a number, a list, or an array with the buffer protocol or DLPack"
     if library_of(value) in ("dask", "xarray"):
         advice = f"use gridjit.{library_of(value)}.eval"
+    elif _pandas.is_frame(value):
+        advice = "give one column, with a label that no other has, or for a matrix .to_numpy()"
     elif hasattr(value, "__array__") and not isinstance(value, np.generic):
         advice = "to use its bare numbers, without any labels, mask or units, pass np.asarray(...)"
     raise Error(f"{role} is a {type_name(value)}; {advice}")

@@ -10,7 +10,7 @@ from . import _core
 from ._errors import Error, type_name
 from ._host_arrays import whole_number
 
-NAMES = frozenset(_core.option_names())
+NAMES = frozenset([*_core.option_names(), "progress"])
 DEFAULTS = _core.Options()
 
 
@@ -72,7 +72,7 @@ def unknown(name: str, inputs: Collection[str] = ()) -> Error:
     if name in ("out", "stream"):
         return Error(f"this call takes no {name}", code="unknown_option", subject=name)
     near = difflib.get_close_matches(name, [*NAMES, "out", "stream", *inputs], 1)
-    advice = f"did you mean {near[0]}?" if near else f"for an input, write inputs={{{name!r}: ...}}"
+    advice = f"did you mean {near[0]}?" if near else "extras may stand in inputs={...}"
     cause = f"there is no {'input or ' if inputs else ''}option named {name}; {advice}"
     return Error(cause, code="unknown_option", subject=name)
 
@@ -89,6 +89,11 @@ def parse(given: Mapping[str, Any]) -> _core.Options:
             continue
         if name == "region" and not isinstance(value, str):
             options.set_region(_bounds(value))
+        elif name == "progress":
+            if not callable(value):
+                cause = f"progress is a function of the share that is done, not {value!r}"
+                raise Error(cause, code="bad_option_value", subject=name)
+            options.set_progress(value)
         elif name in ("results", "aligned"):
             setattr(options, name, names_in(value, name))
         else:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _call, _core, _host_arrays, _operands, _options
-from ._axes import Axes, Axis, as_axes, core_axes
-from ._engine import default_engine
+from . import _call, _core, _host_arrays, _operands, _options, _pandas
+from ._axes import Axes, Axis, as_axes, core_axes, indexes_of
+from ._engine import Engine, default_engine
 from ._errors import Error
 
 
@@ -25,12 +25,14 @@ class Outline:
     unread: tuple[str, ...]
     # The inputs and dimensions that reductions over an index cross the chunks of.
     cuts: tuple[tuple[str, int], ...] = ()
+    # None for the default one.
+    engine: Engine | None = None
 
     def describe(self) -> _core.Description:
-        return default_engine()._engine.describe(*self._arguments())
+        return core_engine(self.engine).describe(*self._arguments())
 
     def split(self) -> _core.Split:
-        split = default_engine()._engine.split(*self._arguments())
+        split = core_engine(self.engine).split(*self._arguments())
         return split.across(list(self.cuts)) if self.cuts else split
 
     def _arguments(self) -> tuple[str, dict[str, _core.Axis], dict[str, Any], _core.Options]:
@@ -42,27 +44,40 @@ class Outline:
         return self.formula, core_axes(self.axes), inputs, _options.parse(self.options)
 
 
+def core_engine(engine: Engine | None) -> _core.Engine:
+    if not isinstance(engine, Engine | None):
+        raise Error("engine is an option; for the input, write inputs={'engine': ...}")
+    return (engine or default_engine())._engine
+
+
 def is_lazy(value: object) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "numblocks")
 
 
-def used_inputs(formula: str, axes: Axes | None, inputs: dict[str, Any]) -> dict[str, Any]:
+def used_inputs(
+    formula: str, axes: Axes | None, inputs: dict[str, Any], engine: Engine | None
+) -> dict[str, Any]:
     """In the order of their first use."""
     _options.require_text(formula)
-    used = default_engine()._engine.inputs_of(formula, core_axes(axes), inputs)
+    used = core_engine(engine).inputs_of(formula, core_axes(axes), inputs)
     return {name: inputs[name] for name in used if name in inputs}
 
 
 def outline(
-    formula: str, axes: Axes | None, inputs: Mapping[str, Any] | None, options: dict[str, Any]
+    formula: str,
+    axes: Axes | None,
+    inputs: Mapping[str, Any] | None,
+    options: dict[str, Any],
+    engine: Engine | None = None,
 ) -> tuple[Outline, dict[str, Any]]:
     """Also returns the arrays that the formula uses: Dask's as they are, and others converted."""
     grid = as_axes(axes)
     scalars: dict[str, int | float | complex] = {}
     arrays: dict[str, Any] = {}
     types = {}
-    given = _call.as_dict(inputs)
-    used = used_inputs(formula, grid, given)
+    given = _call.as_dict(inputs, formula)
+    used = used_inputs(formula, grid, given, engine)
+    _pandas.require_one_index(used, indexes_of(grid))
     for name, value in used.items():
         if not is_lazy(value):
             value = _operands.input_value(value, name)
@@ -77,6 +92,9 @@ def outline(
     unread = tuple(
         name
         for name, value in given.items()
-        if name not in used and name in formula and not _host_arrays.is_scalar(value)
+        if name not in used
+        and name in formula
+        and not _host_arrays.is_scalar(value)
+        and not _pandas.is_text(value)
     )
-    return Outline(formula, grid, scalars, types, options, unread), arrays
+    return Outline(formula, grid, scalars, types, options, unread, engine=engine), arrays

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _blocks, _core, _host_arrays, _operands
-from ._axes import Axes
+from . import _blocks, _core, _host_arrays, _keywords, _operands
+from ._axes import Axes, as_axes
+from ._engine import Engine
 from ._errors import Error
-from ._outline import is_lazy, outline
+from ._outline import core_engine, is_lazy, outline
 
 try:
     import dask.array as da
@@ -38,7 +39,8 @@ def eval(
     inputs: Mapping[str, Any] | None = None,
     *,
     chunks: Any = None,
-    **options: Any,
+    engine: Engine | None = None,
+    **keywords: Any,
 ) -> Any:
     """As ``gridjit.eval``, but returns a lazy ``dask.array.Array``, or a dict of several.
 
@@ -52,6 +54,7 @@ def eval(
         chunks: As in Dask: one size for all axes, one for each, or a dict by their names or
             positions. Without axes, the indices stand for them. By default those of the Dask
             inputs, else "auto".
+        engine: One with definitions, which must pickle if the workers are other processes.
 
     Keyword Args:
         device: "cuda" runs each chunk on its worker's GPU. Chunks come back as NumPy arrays,
@@ -61,16 +64,22 @@ def eval(
     Raises:
         Error: At once, if the formula is wrong or cannot be split.
     """
-    lazy = [value for value in (inputs or {}).values() if is_lazy(value)]
+    axes = as_axes(axes)
+    inputs, options = _keywords.split(
+        core_engine(engine), formula, axes, inputs, keywords, chunks=chunks, engine=engine
+    )
+    if options.get("progress") is not None:
+        raise Error("a lazy result has no progress of its own; use Dask's progress bar")
+    lazy = [value for value in inputs.values() if is_lazy(value)]
     like = next((a._meta for a in lazy if _operands.library_of(a._meta) == "cupy"), None)
     defaults = {"threads": 1, "device": "cpu" if like is None else "cuda"}
-    if isinstance(formula, str) and re.search(r"randn?\b", formula):
+    if re.search(r"randn?\b", formula):
         # All chunks, and each computation of them, share one draw.
         defaults["seed"] = secrets.randbits(64)
     options = defaults | {name: value for name, value in options.items() if value is not None}
     if options["device"] == "auto" and like is not None:
         options["device"] = "cuda"
-    results = _Graph(formula, axes, inputs, options, chunks, like).results()
+    results = _Graph(formula, axes, inputs, options, chunks, like, engine).results()
     return results if len(results) > 1 else results.popitem()[1]
 
 
@@ -83,8 +92,9 @@ class _Graph:
         options: dict[str, Any],
         chunks: Any,
         like: Any,
+        engine: Engine | None,
     ) -> None:
-        call, self._arrays = outline(formula, axes, inputs, options)
+        call, self._arrays = outline(formula, axes, inputs, options, engine)
         split = call.split()
         by_position = list(call.axes or _loop_names(split))
         cuts = [

@@ -11,12 +11,13 @@ except ImportError as error:
 
 import gridjit
 
-from . import _call, _core
+from . import _call, _core, _keywords, _options
 from ._axes import Axes
+from ._engine import Engine
 from ._errors import Error
 from ._label_indices import name_assigned_dimensions
 from ._labelled_grid import LabelledGrid
-from ._outline import Outline, is_lazy, outline, used_inputs
+from ._outline import Outline, core_engine, is_lazy, outline, used_inputs
 
 __all__ = ["eval"]
 
@@ -27,7 +28,8 @@ def eval(
     inputs: Mapping[Any, Any] | None = None,
     *,
     chunks: Any = None,
-    **options: Any,
+    engine: Engine | None = None,
+    **keywords: Any,
 ) -> Any:
     """As ``gridjit.eval``, but returns an ``xarray.DataArray``, or a ``Dataset`` of several.
 
@@ -40,15 +42,23 @@ def eval(
     and the coordinates of the dimension that it runs along.
 
     With `chunks`, or an input that Dask holds, the result is lazy, as from ``gridjit.dask.eval``.
-    A result from a GPU is copied to the host.
+    A result from a GPU is copied to the host. An `engine` brings its definitions.
     """
-    given = _call.as_dict(inputs)
     grid = LabelledGrid(axes)
-    for name, value in used_inputs(formula, None, given).items():
+    _options.require_text(formula)
+    inputs = _call.as_dict(inputs, formula)
+    labelled_inputs = [a for a in (keywords | inputs).values() if isinstance(a, xr.DataArray)]
+    labels = {name for array in labelled_inputs for name in (*array.dims, *array.coords)}
+    # An option may share its name with a dimension, as `seed` does in an ensemble.
+    names = [*grid.axes, *(x for x in _options.NAMES if x in labels and x not in inputs)]
+    given, options = _keywords.split(
+        core_engine(engine), formula, names, inputs, keywords, chunks=chunks, engine=engine
+    )
+    for name, value in used_inputs(formula, None, given, engine).items():
         if isinstance(value, xr.DataArray):
             grid.add(name, value)
     offered = grid.other_coordinates() | given
-    values = used_inputs(formula, grid.axes, offered)
+    values = used_inputs(formula, grid.axes, offered, engine)
     labelled = {x: v for x, v in values.items() if isinstance(v, xr.DataArray | xr.Variable)}
     # The engine can tell which have subscripts only once it is given their ranks.
     code = re.sub("#.*", "", formula)
@@ -60,7 +70,7 @@ def eval(
             raise Error(f"the input {name} is a Variable; make it a DataArray")
         values[name] = values[name].data if name in written else grid.in_order(values[name])
     options = {"aligned": sorted(labelled)} | options
-    call = outline(formula, grid.axes, offered | values, options)[0]
+    call = outline(formula, grid.axes, offered | values, options, engine)[0]
     description = call.describe()
     _refuse_two_readings(call, description, grid, labelled)
     _require_one_order(code, description, grid, labelled, written)
@@ -73,12 +83,14 @@ def eval(
             each.name for each in description.results[0].dimensions if not each.holds_components
         ]
         options["region"] = tuple(slice(1 if name in spare[0] else None) for name in kept)
-        description = outline(formula, grid.axes, offered | values, options)[0].describe()
+        description = outline(formula, grid.axes, offered | values, options, engine)[0].describe()
 
     if chunks is not None or any(map(is_lazy, values.values())):
-        results = gridjit.dask.eval(formula, grid.axes, values, chunks=chunks, **options)
+        results = gridjit.dask.eval(
+            formula, grid.axes, values, chunks=chunks, engine=engine, **options
+        )
     else:
-        results = gridjit.eval(formula, grid.axes, values, **options)
+        results = (engine or gridjit.default_engine()).eval(formula, grid.axes, values, **options)
     arrays = {}
     for each, unused in zip(description.results, spare, strict=True):
         array = grid.label(

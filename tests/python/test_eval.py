@@ -163,7 +163,7 @@ def test_an_error_has_its_kind_and_place_and_pickles():
         (lambda: gj.eval("x", {"x": 2}), "give it as an input"),
         (lambda: gj.eval("x", {1: X}), "a name is a string"),
         (lambda: gj.eval("x", inputs=["x"]), "inputs is a dict"),
-        (lambda: gj.eval("a", a=1), "inputs={'a'"),
+        (lambda: gj.eval("1", a=1), "no input or option named a"),
         (lambda: gj.eval("x", AXES, dtyp="f"), "did you mean dtype"),
         (lambda: gj.eval("x", AXES, dtype="float16"), "float16"),
         (lambda: gj.eval("x", AXES, dtype=">f8"), ">f8"),
@@ -217,7 +217,7 @@ def test_an_engine_keeps_its_cache_where_it_is_told(tmp_path):
 @pytest.mark.once
 def test_everything_public_has_a_docstring():
     public = [getattr(gj, name) for name in [*gj.__all__, "eval", "compile", "range"]]
-    for kind in (gj.Axis, gj.DeviceArray, gj.Engine, gj.Kernel):
+    for kind in (gj.Axis, gj.Definitions, gj.DeviceArray, gj.Engine, gj.Function, gj.Kernel):
         public += [value for name, value in vars(kind).items() if not name.startswith("_")]
     assert [each for each in public if not inspect.getdoc(each)] == []
 
