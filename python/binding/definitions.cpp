@@ -36,15 +36,16 @@ double call_python(void* data, const double* arguments) {
 
 template <std::size_t... kPlaces>
 double call_c(void* data, [[maybe_unused]] const double* arguments) {
-  using Code = double (*)(Argument<kPlaces>...);
-  return reinterpret_cast<Code>(static_cast<const Callback*>(data)->address)(arguments[kPlaces]...);
+  using Entry = double (*)(Argument<kPlaces>...);
+  return reinterpret_cast<Entry>(static_cast<const Callback*>(data)->address)(
+      arguments[kPlaces]...);
 }
 
 /// Numba's own convention returns a status. If that tells of an exception, the object raises it.
 template <std::size_t... kPlaces>
 double call_numba(void* data, const double* arguments) {
-  using Code = int (*)(double* value, void** exception, Argument<kPlaces>...);
-  const auto code = reinterpret_cast<Code>(static_cast<const Callback*>(data)->address);
+  using Entry = int (*)(double* value, void** exception, Argument<kPlaces>...);
+  const auto code = reinterpret_cast<Entry>(static_cast<const Callback*>(data)->address);
   double value = 0;
   void* exception = nullptr;
   return code(&value, &exception, arguments[kPlaces]...) == 0 ? value

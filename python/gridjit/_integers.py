@@ -35,6 +35,9 @@ def range_as_doubles(listing_for: Callable[[Any], str]) -> tuple[int, int]:
 
 def _least_magnitude(listing: str, most: int) -> int | None:
     """None if doubles may differ, for arguments of up to `most`."""
+    # A check, as of a power that may have lost digits, is one that doubles would not get.
+    if re.search(r"^check ", listing, re.MULTILINE):
+        return None
     least = 0
     values: dict[str, _Value] = {}
     for name, step, text in re.findall(r"^(%\d+) = (\w+) (.*) : int$", listing, re.MULTILINE):

@@ -54,7 +54,15 @@ def test_a_number_has_the_bits_of_an_element(on, formula):
 @once
 @pytest.mark.parametrize(
     "formula",
-    ["a*b - 1", "a*a % 7", "a // b", "(a - b)^4 - 1", "atan2(-a, -1)", "atan2(-(a - b), -1)"],
+    [
+        "a*b - 1",
+        "a*a % 7",
+        "a // b",
+        "a^b % 5",
+        "(a - b)^4 - 1",
+        "atan2(-a, -1)",
+        "atan2(-(a - b), -1)",
+    ],
 )
 def test_an_integer_has_the_value_and_the_errors_of_an_element(formula):
     f = gj.function(formula, ["a", "b"])
