@@ -4,7 +4,7 @@ if(NOT LLVM_FOUND)
   message(FATAL_ERROR "gridjit needs LLVM 19 and some smaller libraries. On Debian, install them with\n"
                       "  apt-get install llvm-19-dev libtbb-dev libfmt-dev libcli11-dev "
                       "libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev libedit-dev libpng-dev "
-                      "libcairo2-dev pkg-config python3-dev")
+                      "libcairo2-dev libcsv-dev libzip-dev pkg-config python3-dev")
 endif()
 llvm_map_components_to_libnames(GRIDJIT_LLVM_LIBRARIES orcjit nativecodegen)
 

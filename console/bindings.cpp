@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -10,7 +11,7 @@
 
 #include "failure.hpp"
 #include "field.hpp"
-#include "files/read_npy.hpp"
+#include "files/data_file.hpp"
 #include "frontend/parser.hpp"
 
 namespace gridjit::console {
@@ -88,7 +89,8 @@ std::optional<Parts> parse_whole_axis(std::string_view text, AxisForm& form) {
   if (const auto inside = inside_call(text, "range"))
     return arguments_in(*inside, 1, "range(n), or range(n).window(lo, hi)");
   if (const auto inside = inside_call(text, "axis")) {
-    if (!inside->starts_with('@')) refuse("axis takes a file, as in axis(@x.npy)");
+    if (!inside->starts_with('@'))
+      refuse("axis takes a file, as in axis(@x.npy) or axis(@data.csv:t)");
     form.path = inside->substr(1);
     return Parts{};
   }
@@ -125,13 +127,12 @@ class BindingReader {
         return number(
             value.substr(form->numbers[n].begin, form->numbers[n].end - form->numbers[n].begin));
       };
-      const Axis axis = make_axis(
-          *form, number_at, [](std::string_view path) { return read_npy(std::string(path)); });
+      const Axis axis =
+          make_axis(*form, number_at, [&](std::string_view source) { return read(source); });
       for (const std::string_view name : names) axes_.push_back({std::string(name), axis});
       return;
     }
-    const Field field =
-        is_file ? Field{{}, read_npy(std::string(value.substr(1)))} : constant(value);
+    const Field field = is_file ? Field{{}, read(value.substr(1))} : constant(value);
     for (const std::string_view name : names) {
       const bool is_scalar = !is_file && field.dimensions.empty();
       named_.push_back(is_scalar ? as_scalar_input(std::string(name), field.array)
@@ -151,6 +152,13 @@ class BindingReader {
   }
 
  private:
+  /// Each file is opened once, since a pipe gives its columns only once.
+  Array read(std::string_view text) {
+    const DataSource source = locate_data(text);
+    if (!files_.contains(source.path)) files_.emplace(source.path, open_input(source.path));
+    return parse_data(files_.at(source.path), source);
+  }
+
   /// An integer that no input holds is a local. Its statement comes first in the tree, but its text
   /// comes last, so that the formula's errors keep their lines and columns.
   [[nodiscard]] std::shared_ptr<const frontend::Syntax> with_locals(
@@ -179,6 +187,7 @@ class BindingReader {
   }
 
   const Engine& engine_;
+  std::map<std::string, InputFile> files_;
   Axes axes_;
   Inputs inputs_;
   std::vector<std::string> locals_;
@@ -198,6 +207,12 @@ bool rounds_as_doubles(const Array& values) {
       return false;
     }
   });
+}
+
+Array copy_as_float64(const Array& array) {
+  Array copy = Array::empty(array.shape(), DType::Float64);
+  std::ranges::copy(array.to_vector<double>(), static_cast<double*>(copy.data()));
+  return copy;
 }
 
 bool is_axis_kind(std::string_view name) {
@@ -264,7 +279,13 @@ Result read_start(const std::string& argument) {
   const std::size_t at = argument.find('@');
   if (at == std::string::npos || (at > 0 && argument[at - 1] != '='))
     refuse("write --out @file.npy or --out name=@file.npy, not {}", in_quotes(argument));
-  return {argument.substr(0, at == 0 ? 0 : at - 1), read_npy(argument.substr(at + 1))};
+  const DataSource source = locate_data(argument.substr(at + 1));
+  const InputFile file = open_input(source.path);
+  Array start = parse_data(file, source);
+  // A table does not declare a type, and a column of zeros is no request for integer results.
+  if (data_format_of(file, source.path) == DataFormat::Table && !rounds_as_doubles(start))
+    start = copy_as_float64(start);
+  return {argument.substr(0, at == 0 ? 0 : at - 1), start};
 }
 
 }  // namespace gridjit::console

@@ -1,4 +1,4 @@
-// Reads arguments such as x,y=0..1:64, c=2pi and u=@u.npy.
+// Reads arguments such as x,y=0..1:64, c=2pi, u=@u.npy and y=@data.csv:y.
 #pragma once
 
 #include <functional>
@@ -39,10 +39,13 @@ Input as_scalar_input(const std::string& name, const Array& value);
 Job job_with_bindings(const Engine& engine, std::string_view formula,
                       const std::vector<std::string>& bindings);
 
-/// Reads [name=]@file.npy: an array to start from, whose changes do not reach the file.
+/// Reads [name=]@file[:part]: an array to start from, whose changes do not reach the file.
 Result read_start(const std::string& argument);
 
 /// Whether it has integers that float64 does not hold.
 bool rounds_as_doubles(const Array& values);
+
+/// Of a real array.
+Array copy_as_float64(const Array& array);
 
 }  // namespace gridjit::console

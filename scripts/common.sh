@@ -6,7 +6,7 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libtbb-dev libfmt-dev
   libcli11-dev libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev libedit-dev libpng-dev
-  libcairo2-dev fonts-dejavu-core)
+  libcairo2-dev libcsv-dev libzip-dev fonts-dejavu-core)
 test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev
   libopenmpi-dev openmpi-bin gfortran python3-dev python3-venv git locales poppler-utils)
 

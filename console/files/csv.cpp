@@ -44,6 +44,8 @@ void append_cell(std::string& text, T value) {
     append_cell(text, value.imag());
   } else if (std::isnan(value)) {
     text += "nan,";
+  } else if constexpr (std::is_same_v<T, float>) {
+    append_cell(text, double{value});  // The text does not tell its reader to round to float32.
   } else {
     fmt::format_to(std::back_inserter(text), FMT_COMPILE("{},"), +value);
   }

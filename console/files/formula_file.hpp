@@ -5,8 +5,7 @@
 
 namespace gridjit::console {
 
-/// From UTF-8 or UTF-16 with any line ends, to UTF-8 with newlines and no byte-order mark. "-" is
-/// the standard input.
+/// As `decode_text` gives it. "-" is the standard input.
 std::string read_formula_file(const std::string& path);
 
 }  // namespace gridjit::console

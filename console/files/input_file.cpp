@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "failure.hpp"
+#include "files/home.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -119,7 +120,7 @@ InputFile read_stream(int file, const std::string& path) {
 
 InputFile open_input(const std::string& path) {
   if (path == "-") return read_stream(STDIN_FILENO, path);
-  int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  int file = ::open(with_home(path).c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) fail_on_file("read", path, errno);
   const std::unique_ptr<int, void (*)(const int*)> closer(&file,
                                                           [](const int* open) { ::close(*open); });

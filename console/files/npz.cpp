@@ -1,4 +1,5 @@
-// NumPy's .npz files: a zip archive with a .npy file for each result.
+// NumPy's .npz files: a zip archive with a .npy file for each result. libzip only takes a member's
+// bytes in sequence, for which a large vector would be computed again for each component.
 #include <map>
 
 #include <zlib.h>

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "failure.hpp"
+#include "files/home.hpp"
 #include "files/input_file.hpp"
 #include "job.hpp"
 
@@ -106,8 +107,16 @@ std::string size_in_words(double bytes) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path)
-    : shown_(path), path_(follow_links(fs::absolute(path))) {
+OutputFile::OutputFile(const std::string& given) : shown_(given) {
+  if (given == kStandardOutput) {
+    std::fflush(stdout);
+    is_stream_ = true;
+    file_ = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    require(file_ >= 0);
+    return;
+  }
+  const std::string path = with_home(given);
+  path_ = follow_links(fs::absolute(path));
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
   require(exists ? ::access(path.c_str(), W_OK) == 0 : errno == ENOENT);

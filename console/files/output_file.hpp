@@ -12,10 +12,14 @@
 
 namespace gridjit::console {
 
+/// As the path of an output.
+inline constexpr std::string_view kStandardOutput = "-";
+
 class OutputFile {
  public:
-  /// Fails at once if `path` cannot be written, and leaves any file there as it is.
-  explicit OutputFile(const std::string& path);
+  /// Fails at once if that path cannot be written, and leaves any file there as it is. It may start
+  /// with "~".
+  explicit OutputFile(const std::string& given);
   /// Without `commit`, it leaves nothing behind.
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
+#include <span>
 
 #include "failure.hpp"
 
@@ -31,18 +33,15 @@ class Header {
   [[nodiscard]] std::size_t end() const { return end_; }
   [[nodiscard]] bool is_big_endian() const { return value_of("descr").starts_with("'>"); }
 
+  [[nodiscard]] bool is_float16() const { return bare_code() == "f2"; }
+
   [[nodiscard]] DType dtype() const {
-    std::string_view code = value_of("descr");
-    if (!code.starts_with('\''))
-      refuse("{} holds records, and gridjit reads plain numbers", in_quotes(path_));
-    code = code.substr(1, code.find('\'', 1) - 1);
-    const std::string_view bare =
-        code.substr(std::min(code.find_first_not_of("<>|="), code.size()));
+    const std::string_view bare = bare_code();
     for (auto i = static_cast<int>(DType::Bool); i <= static_cast<int>(DType::Complex128); ++i) {
       if (npy_type_code(static_cast<DType>(i)) == bare) return static_cast<DType>(i);
     }
     refuse("{} holds the type {}, which gridjit does not read", in_quotes(path_),
-           in_quotes(code.substr(0, 20)));
+           in_quotes(code().substr(0, 20)));
   }
 
   [[nodiscard]] Order order() const {
@@ -72,6 +71,18 @@ class Header {
   }
 
  private:
+  [[nodiscard]] std::string_view code() const {
+    const std::string_view value = value_of("descr");
+    if (!value.starts_with('\''))
+      refuse("{} holds records, and gridjit reads plain numbers", in_quotes(path_));
+    return value.substr(1, value.find('\'', 1) - 1);
+  }
+
+  /// Without its byte order.
+  [[nodiscard]] std::string_view bare_code() const {
+    return code().substr(std::min(code().find_first_not_of("<>|="), code().size()));
+  }
+
   [[nodiscard]] std::string_view value_of(std::string_view key) const {
     const std::string label = fmt::format("'{}':", key);
     const std::size_t found = text_.find(label);
@@ -84,11 +95,32 @@ class Header {
   std::size_t end_ = 0;
 };
 
+/// A float16 has a sign, 5 bits of exponent and 10 of fraction.
+float from_float16(unsigned char high, unsigned char low) {
+  const int exponent = high / 4 % 32;
+  const auto fraction = static_cast<float>(high % 4 * 256 + low);
+  float magnitude =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return high >= 128 ? -magnitude : magnitude;
+}
+
+Array widened_float16(const Header& header, std::string_view data) {
+  Array wide = Array::empty(header.shape(), DType::Float32, header.order());
+  const std::span values(static_cast<float*>(wide.data()), static_cast<std::size_t>(wide.size()));
+  const std::size_t high = header.is_big_endian() ? 0 : 1;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = from_float16(static_cast<unsigned char>(data[2 * i + high]),
+                             static_cast<unsigned char>(data[2 * i + 1 - high]));
+  }
+  return wide;
+}
+
 }  // namespace
 
 Array parse_npy(const InputFile& file, const std::string& path) {
   const Header header(file.bytes, path);
-  const DType dtype = header.dtype();
+  const DType dtype = header.is_float16() ? DType::UInt16 : header.dtype();
   const Shape shape = header.shape();
   const std::string_view data = file.bytes.substr(header.end());
   auto needed = static_cast<double>(dtype_size(dtype));
@@ -97,6 +129,7 @@ Array parse_npy(const InputFile& file, const std::string& path) {
     header.damaged(
         fmt::format("its shape needs {} bytes of data, but it has {}", needed, data.size()));
   }
+  if (header.is_float16()) return widened_float16(header, data);
   if (!header.is_big_endian()) {
     return Array(View::dense(const_cast<char*>(data.data()), dtype, shape, header.order()),
                  file.owner);

@@ -21,9 +21,7 @@ inline std::string npy_type_code(DType dtype) {
 }
 
 /// Takes versions 1 to 3, in either order and either byte order. The array refers to the file's
-/// bytes, unless it has to swap them.
+/// bytes, unless it has to swap them, or to widen float16 to float32.
 Array parse_npy(const InputFile& file, const std::string& path);
-
-inline Array read_npy(const std::string& path) { return parse_npy(open_input(path), path); }
 
 }  // namespace gridjit::console

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "failure.hpp"
+#include "files/home.hpp"
 #include "files/input_file.hpp"
 #include "job.hpp"
 
@@ -32,6 +33,7 @@ double check_delivery(const Delivery& delivery, const Evaluation& evaluation) {
 const FileFormat& file_format_of(const std::string& path) {
   static const std::array kFormats{&kNpyFormat, &kNpzFormat, &kCsvFormat,
                                    &kPngFormat, &kVtiFormat, &kVtrFormat};
+  if (path == kStandardOutput) return kCsvFormat;
   std::string lower = path;
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   std::vector<std::string_view> extensions;
@@ -49,7 +51,8 @@ void save(Evaluation& evaluation, const std::vector<Delivery>& deliveries,
   for (const Delivery& delivery : deliveries) {
     const double bytes = check_delivery(delivery, evaluation);
     files.emplace_back(delivery.path).require_room(bytes);
-    paths.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(delivery.path)));
+    paths.push_back(
+        std::filesystem::weakly_canonical(std::filesystem::absolute(with_home(delivery.path))));
     if (std::ranges::count(paths, paths.back()) > 1)
       refuse("the output {} is given twice", in_quotes(delivery.path));
   }

@@ -19,7 +19,7 @@ void save(const Engine& engine, const Job& job, const std::string& path);
 void save(Evaluation& evaluation, const std::vector<Delivery>& deliveries,
           const std::function<void()>& other_work = {});
 
-/// Refuses a path whose extension names none.
+/// Refuses a path whose extension names none. The standard output takes CSV.
 const FileFormat& file_format_of(const std::string& path);
 
 }  // namespace gridjit::console

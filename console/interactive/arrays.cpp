@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <complex>
-#include <cstdlib>
 
 #include "failure.hpp"
-#include "files/read_npy.hpp"
+#include "files/data_file.hpp"
+#include "files/home.hpp"
 #include "slabs.hpp"
 
 namespace gridjit::console {
+namespace {
+
+void refuse_own_input(std::string_view path) {
+  if (path == "-") refuse("the console's own input cannot serve as a file");
+}
+
+}  // namespace
 
 std::string path_named(std::string_view typed) {
   if (typed.starts_with('"') || typed.starts_with('\'')) {
@@ -17,14 +24,19 @@ std::string path_named(std::string_view typed) {
     typed = typed.substr(1, typed.size() - 2);
   }
   if (typed.empty()) refuse("the name of a file is missing");
-  if (typed == "-") refuse("the console's own input cannot serve as a file");
-  const char* home = std::getenv("HOME");
-  if (!typed.starts_with("~/") || home == nullptr) return std::string(typed);
-  return home + std::string(typed.substr(1));
+  refuse_own_input(typed);
+  return with_home(typed);
 }
 
-Array read_array_named(std::string_view typed_path) {
-  Array copy = copy_of(read_npy(path_named(typed_path)));
+Array read_array_named(std::string_view typed) {
+  const bool is_quoted = typed.starts_with('"') || typed.starts_with('\'');
+  const std::size_t end = is_quoted ? typed.find(std::string{typed[0], ':'}, 1) : std::string::npos;
+  const DataSource source =
+      end == std::string::npos
+          ? locate_data(path_named(typed))
+          : DataSource{path_named(typed.substr(0, end + 1)), std::string(typed.substr(end + 2))};
+  refuse_own_input(source.path);
+  Array copy = copy_of(parse_data(open_input(source.path), source));
   require_inputs_unchanged();
   return copy;
 }
@@ -34,12 +46,6 @@ Array copy_of(const Array& array) {
                     View::dense(array.data(), array.dtype(), array.shape()).byte_strides();
   Array copy = Array::empty(array.shape(), array.dtype(), is_c ? Order::C : Order::F);
   std::ranges::copy(bytes_of(array), static_cast<std::byte*>(copy.data()));
-  return copy;
-}
-
-Array copy_as_float64(const Array& array) {
-  Array copy = Array::empty(array.shape(), DType::Float64);
-  std::ranges::copy(array.to_vector<double>(), static_cast<double*>(copy.data()));
   return copy;
 }
 

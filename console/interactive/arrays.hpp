@@ -8,16 +8,15 @@
 
 namespace gridjit::console {
 
-/// Without its quotes, and with the home folder for a leading "~/".
+/// Without its quotes, and with the home folder for a leading "~".
 std::string path_named(std::string_view typed);
 
-/// It is read whole, since the file may well be overwritten while the console runs.
-Array read_array_named(std::string_view typed_path);
+/// Takes FILE, FILE:PART, "FILE:PART" or "FILE":PART. It is read whole, since the file may well be
+/// overwritten while the console runs.
+Array read_array_named(std::string_view typed);
 
 /// Of a dense array on the host.
 Array copy_of(const Array& array);
-/// Of a real array.
-Array copy_as_float64(const Array& array);
 
 /// An array for a check, which reads no elements. Only one without dimensions can be read.
 Array shape_alone(const Shape& shape, DType dtype);

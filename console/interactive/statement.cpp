@@ -149,12 +149,7 @@ class Piece {
       } else if (made_.uses.size() > 1) {
         fail("only axes can be defined together; separate other definitions with ';'", 1);
       } else if (made_.form == Form::Value && kind_at(body_) == TokenKind::Path) {
-        made_.form = Form::File;
-        if (body_ + 1 < tokens_.size())
-          fail(
-              "a file stands alone after '='; put a name with spaces in quotes, as in @\"my "
-              "u.npy\"",
-              body_ + 1);
+        read_file();
       } else {
         return parse_statements(made_.place.entry, made_.place.span.begin, made_.place.text());
       }
@@ -176,6 +171,7 @@ class Piece {
   }
 
   [[nodiscard]] bool is_axis(const std::function<bool(const std::string&)>& is_defined) const {
+    if (kind_at(body_) == TokenKind::Path) return false;
     if (kind_at(body_ + 1) == TokenKind::OpenParen && is_axis_kind(word_at(body_)) &&
         !is_defined(std::string(word_at(body_)) + "("))
       return true;
@@ -188,6 +184,25 @@ class Piece {
     return outside_brackets.contains(TokenKind::Dots) ||
            (outside_brackets.contains(TokenKind::Colon) &&
             !outside_brackets.contains(TokenKind::Question));
+  }
+
+  void read_file() {
+    made_.form = Form::File;
+    std::size_t end = body_ + 1;
+    // A column may follow the closing quote, as in @"my data.csv":t.
+    const auto touches = [&](std::size_t t) {
+      return tokens_[t].span.begin == tokens_[t - 1].span.end;
+    };
+    if (kind_at(end) == TokenKind::Colon &&
+        (kind_at(end + 1) == TokenKind::Name || kind_at(end + 1) == TokenKind::Number) &&
+        touches(end) && touches(end + 1))
+      end += 2;
+    if (end < tokens_.size()) {
+      fail(
+          "a file stands alone after '='; put all of a name with spaces or brackets in quotes, as "
+          "in @\"my u.npy\" or @\"data.csv:Time (s)\"",
+          end);
+    }
   }
 
   void read_axis() try {

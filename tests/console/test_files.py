@@ -401,8 +401,10 @@ FORMULA = "# 𝜋 and π\n\nλ\t= 2\n\t\ntotal = λ*10\n\t+ 1\ntotal\n\n"
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("encoding", "mark"),
+    [("utf-8", ""), ("utf-8", "\ufeff"), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")],
+)
 def test_formula_files_read_the_same(gridjit_eval, tmp_path, encoding, mark, ending):
     (tmp_path / "f.gj").write_bytes((mark + FORMULA.replace("\n", ending)).encode(encoding))
     assert gridjit_eval("-f", "f.gj") == "21\n"
@@ -414,7 +416,8 @@ def test_formula_files_read_the_same(gridjit_eval, tmp_path, encoding, mark, end
         ("1\r\n\r\nsin(".encode("utf-16"), "line 3"),
         ("1 + 2".encode("utf-16")[:-1], "cut short"),
         ("1 + 2".encode("utf-32"), "neither UTF-8 nor UTF-16"),
-        (b"\xff\xfe1\0\x00\xd81\0", "neither UTF-8 nor UTF-16"),
+        ("1 + 2".encode("utf-16-le"), "with a byte-order mark; if it is text, save it as UTF-8"),
+        (b"\xff\xfe1\0\x00\xd81\0", "damaged or cut short at its byte 4"),
         ("µ = 1".encode("latin-1"), "UTF-8"),
     ],
 )
