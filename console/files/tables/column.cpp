@@ -9,6 +9,7 @@ namespace gridjit::console {
 
 void DecimalMarks::note(const Cell& cell, std::size_t line, const std::string& text) {
   std::optional<Witness>& witness = cell.mark == '.' ? point : comma;
+  has_ambiguous_comma = has_ambiguous_comma || (cell.is_ambiguous && cell.mark == ',');
   if (cell.mark != 0 && !cell.is_ambiguous && !witness) witness = {line, text};
 }
 
@@ -55,7 +56,9 @@ char Column::decimal_mark(char own, const Ambiguous& cells, const DecimalMarks& 
   if (of_table.point && !of_table.comma) return '.';
   if (of_table.comma && !of_table.point && (own == ',' || favours_commas)) return ',';
   const bool is_plain = separator != ';' && !(favours_commas && has_integer_);
-  if (own == '.' && is_plain && !of_table.comma && with_comma_.rows.empty()) return '.';
+  const bool has_commas =
+      of_table.comma || of_table.has_ambiguous_comma || marks_.has_ambiguous_comma;
+  if (own == '.' && is_plain && !has_commas) return '.';
   std::string whole = cells.first.text;
   std::erase(whole, own);
   table_->fail(cells.first.line,

@@ -24,6 +24,7 @@ struct Witness {
 struct DecimalMarks {
   std::optional<Witness> point{};
   std::optional<Witness> comma{};
+  bool has_ambiguous_comma = false;
 
   void note(const Cell& cell, std::size_t line, const std::string& text);
 };

@@ -45,9 +45,15 @@ class LayoutFinder {
     auto first = std::ranges::find_if(rows_, [&](const SampledRow& row) { return is_clean(row); });
     if (first == rows_.end()) first = rows_.begin() + (sample_.first - rows_.data());
     const auto first_clean = static_cast<std::size_t>(first - rows_.begin());
+    find_commented_headings(first->line);
     if (!find_header(first_clean)) start_without_header(first_clean);
+    return made_;
+  }
+
+ private:
+  void find_commented_headings(std::size_t end) {
     for (const Row& comment : sample_.comments | std::views::reverse) {
-      if (comment.line > first->line) continue;
+      if (comment.line > end) continue;
       Row row{comment.line, uncommented(comment.text)};
       row.cells = cells_of(row.text, made_.separator);
       const std::optional<Row> heading = as_heading(row);
@@ -56,29 +62,29 @@ class LayoutFinder {
       if (made_.commented_headings.size() == 2 || (!heading && !made_.commented_headings.empty()))
         break;
     }
-    return made_;
   }
 
- private:
   void find_columns() {
     made_.model_line = (sample_.first != nullptr ? *sample_.first : rows_.front()).line;
     for (const SampledRow& row : rows_) {
       if (row.cells.size() == sample_.width || row.filled() == sample_.width)
         made_.width = std::max(made_.width, row.filled());
     }
+    std::vector<const SampledRow*> voters;
+    for (const SampledRow& row : rows_) {
+      if (row.has_number && made_.fits(row)) voters.push_back(&row);
+    }
     for (std::size_t c = 0; c < made_.width; ++c) {
       // The later rows also vote alone, lest a long preamble outvote a short table.
       std::ptrdiff_t all = 0;
       std::ptrdiff_t later = 0;
       bool has_number = false;
-      std::size_t seen = 0;
-      for (const SampledRow& row : rows_) {
-        if (!row.has_number || !made_.fits(row)) continue;
-        const Cell& cell = row.values[c];
+      for (std::size_t r = 0; r < voters.size(); ++r) {
+        const Cell& cell = voters[r]->values[c];
         const int vote = cell.is_number() ? 1 : cell.is_text() ? -1 : 0;
         has_number = has_number || cell.is_number();
         all += vote;
-        if (seen++ >= sample_.count / 2) later += vote;
+        if (r >= voters.size() / 2) later += vote;
       }
       made_.is_numeric.push_back(has_number && (all >= 0 || later > 0));
     }
@@ -142,6 +148,13 @@ class LayoutFinder {
     while (r > 0 && !as_heading(rows_[r - 1])) --r;
     // The header `country,2020,2021` looks like a row of data.
     if (r == 0 && as_heading(rows_[first_clean])) r = first_clean + 1;
+    // Beside a column of text, so do settings such as `Gain,25`. An empty line sets them apart.
+    for (std::size_t below = first_clean + 1; r == 0 && below < rows_.size(); ++below) {
+      const SampledRow& row = rows_[below];
+      if (row.line > rows_[below - 1].line + 1 && !row.has_number && made_.fits(row) &&
+          has_wanted_name(row))
+        r = below + 1;
+    }
     if (r == 0) return false;
     made_.data_line = rows_[r - 1].line + 1;
     if (r < rows_.size() && is_rule(rows_[r])) made_.data_line = rows_[r].line + 1;
@@ -174,7 +187,9 @@ class LayoutFinder {
     std::size_t r = 0;
     while (r < first_clean && (made_.is_remark(rows_[r]) || is_rule(rows_[r]))) ++r;
     made_.data_line = r > 0 ? rows_[r - 1].line + 1 : 0;
-    if (made_.separator == kBlanks) return;
+    const bool has_commented_header = !made_.commented_headings.empty() &&
+                                      made_.commented_headings.back().line >= made_.data_line;
+    if (made_.separator == kBlanks || has_commented_header) return;
     if (r > 0 && rows_[r - 1].filled() > 1 && !is_rule(rows_[r - 1])) {
       table_.fail(rows_[r - 1].line,
                   "{} has {} cells, but line {} has {}; give each column one name, or put # before "
@@ -182,10 +197,7 @@ class LayoutFinder {
                   quoted_excerpt(rows_[r - 1].text), rows_[r - 1].filled(), made_.model_line,
                   made_.width);
     }
-    const bool is_under_header = std::ranges::any_of(
-        sample_.comments, [&](const Row& comment) { return comment.line + 1 == rows_[r].line; });
-    if (r + 1 < rows_.size() && !is_under_header &&
-        looks_like_numbered_header(rows_[r], rows_[r + 1])) {
+    if (r + 1 < rows_.size() && looks_like_numbered_header(rows_[r], rows_[r + 1])) {
       table_.fail(rows_[r].line,
                   "{} could be a header or data; put a row of names in its place, or above it",
                   quoted_excerpt(rows_[r].text));

@@ -1,6 +1,7 @@
 #include "files/tables/read_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <ranges>
@@ -91,6 +92,7 @@ class DataRows {
       if (row->line >= layout_.data_line && is_data(*row)) return row;
     }
     if (last_) refuse_totals(*last_);
+    if (last_ && is_wordy_) refuse_lone_text(*last_);
     return nullptr;
   }
 
@@ -116,12 +118,15 @@ class DataRows {
                   quoted_excerpt(remark_->text));
     }
     if (!layout_.fits(row)) refuse_ragged(row);
+    // Words in the first column, or in the first row, put the whole row in doubt.
+    refuse_labels(row, last_ ? 1 : layout_.width);
     if (gap_ != 0 && last_ && layout_.width == 1)
       table_.fail(gap_,
                   "an empty line in one column could be a missing value; write nan, or remove it");
-    // Words in the first column, or in the first row, put the whole row in doubt.
-    refuse_labels(row, last_ ? 1 : layout_.width);
     if (gap_ != 0 ? last_.has_value() : !last_ && layout_.headings.empty()) refuse_lone_text(row);
+    // Prose has more words than the names above it.
+    is_wordy_ =
+        last_ && std::ranges::count(row.cells[0], ' ') > std::ranges::count(last_->cells[0], ' ');
     gap_ = 0;
     last_ = row;
     return true;
@@ -158,9 +163,11 @@ class DataRows {
 
   void refuse_totals(const Row& row) const {
     refuse_labels(row, layout_.width);
-    const Row first{.cells = {row.cells[0].substr(0, row.cells[0].find(':'))}};
-    for (const char* word : {"total", "totals", "grand total", "sum", "mean", "average"}) {
-      if (places_of_name(first, word).empty()) continue;
+    const Row first{.cells = {row.cells[0]}};
+    const auto starts_row = [&](const char* word) { return !places_of_name(first, word).empty(); };
+    if (row.cells[0].ends_with(':') ||
+        std::ranges::any_of(std::array{"total", "totals", "grand total", "sum", "mean", "average"},
+                            starts_row)) {
       table_.fail(row.line, "{} looks like a summary, not data; put # before it, or rename it",
                   quoted_excerpt(row.text));
     }
@@ -184,6 +191,7 @@ class DataRows {
   std::optional<Row> last_;
   std::optional<Row> remark_;  ///< The first, which is a footer unless data follows.
   std::size_t gap_ = 0;        ///< The first empty line since the last row of data.
+  bool is_wordy_ = false;      ///< Of the first cell of that row.
 };
 
 DecimalMarks decimal_marks_of(const Sample& sample, const Layout& layout) {
@@ -220,7 +228,9 @@ Array parse_table(std::string_view bytes, const std::string& path,
       columns[c].add(row->cells[first + c], row->line);
   }
   const DecimalMarks marks = decimal_marks_of(sample, layout);
-  for (Column& each : columns) each.settle(marks, layout.separator);
+  // One column shows no separator, so it may come from a spreadsheet with decimal commas.
+  const char separator = layout.width == 1 && !declared ? '\t' : layout.separator;
+  for (Column& each : columns) each.settle(marks, separator);
   return Column::join(columns);
 }
 

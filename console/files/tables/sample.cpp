@@ -57,7 +57,7 @@ bool blanks_beat_commas(const TableText& table, const Sample& blanks, const Samp
 }
 
 bool blanks_beat(const TableText& table, const Sample& blanks, const Sample& best) {
-  if (2 * best.count <= blanks.count) return true;
+  if (2 * best.count < blanks.count) return true;
   if (blanks.digits < best.digits) return false;
   if (best.separator == ',') return blanks_beat_commas(table, blanks, best);
   // Tabs may only serve to line columns up, with or without spaces.
