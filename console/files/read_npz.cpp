@@ -1,5 +1,6 @@
 #include "files/read_npz.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "failure.hpp"
 #include "files/read_npy.hpp"
 #include "files/text.hpp"
+#include "job.hpp"
 
 namespace gridjit::console {
 namespace {
@@ -51,8 +53,11 @@ class Archive {
     const Array memory = Array::empty({static_cast<std::int64_t>(status.size) + 1}, DType::UInt8);
     char* const bytes = static_cast<char*>(memory.data());
     zip_uint64_t size = 0;
-    while (const zip_int64_t count =
-               zip_fread(member.get(), bytes + size, status.size + 1 - size)) {
+    // libzip miscounts a compressed read of 4 GiB or more.
+    constexpr zip_uint64_t kMostAtOnce = zip_uint64_t{1} << 26U;
+    while (const zip_int64_t count = zip_fread(member.get(), bytes + size,
+                                               std::min(status.size + 1 - size, kMostAtOnce))) {
+      stop_if_interrupted();
       if (count < 0) damaged(zip_file_strerror(member.get()));
       size += static_cast<zip_uint64_t>(count);
     }
@@ -80,7 +85,7 @@ Array parse_npz(std::string_view bytes, const std::string& path,
   std::vector<std::string> names;
   for (const auto& array : arrays) names.push_back(quoted_excerpt(array.first));
   if (name) std::erase_if(arrays, [&](const auto& array) { return array.first != *name; });
-  if (arrays.empty())
+  if (name && arrays.empty())
     refuse("{} has no array {}, but {}", in_quotes(path), in_quotes(*name), fmt::join(names, ", "));
   if (arrays.size() > 1 && name)
     refuse("{} has several arrays named {}; save it anew", in_quotes(path), in_quotes(*name));

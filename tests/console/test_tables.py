@@ -397,3 +397,10 @@ def test_the_console_keeps_a_definition_that_a_bad_column_would_replace(
     printed, error = console("y = 3", line, "y")
     assert printed == ["3"]
     assert cause in error
+
+
+def test_an_npz_may_be_read_in_several_pieces(gridjit_eval, tmp_path):
+    marks = np.zeros(2**26 + 100, np.uint8)
+    marks[[0, 2**26 - 1, -1]] = 1, 10, 100
+    np.savez_compressed(tmp_path / "d.npz", marks)
+    assert gridjit_eval("u[0] + u[2^26 - 1] + u[2^26 + 99]", "u=@d.npz") == "111\n"

@@ -1,7 +1,5 @@
 #include "files/tables/cell.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -111,9 +109,11 @@ std::optional<Cell> read_number(std::string_view text, char mark) {
   return cell;
 }
 
+/// In any letter case. The `words` are in small letters.
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) {
-    return word.size() == text.size() && ::strncasecmp(word.data(), text.data(), word.size()) == 0;
+    return std::ranges::equal(text, word, {},
+                              [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
   });
 }
 
