@@ -27,10 +27,10 @@ if [[ $parts == *" threads "* ]]; then
   "$root/build-threads/bin/gridjit-tests" '[threads]'
 fi
 if [[ $parts == *" fuzz "* ]]; then
-  build sanitize fuzz-formula fuzz-npy gridjit-console
+  build sanitize fuzz-formula fuzz-data gridjit-console
   inputs=$root/build-sanitize/fuzz
   python "$root/tests/fuzz/seeds.py" "$inputs" "$root/build-sanitize/bin/gridjit"
-  for name in formula npy; do
+  for name in formula data; do
     "$root/build-sanitize/bin/fuzz-$name" "$inputs/$name" -dict="$inputs/$name.dict" -max_len=400 -timeout=120 \
       -rss_limit_mb=4096 -max_total_time="${GRIDJIT_FUZZ_SECONDS:-900}" -artifact_prefix="$inputs/$name-"
   done

@@ -243,8 +243,6 @@ void load_file(Session& session, const std::string& path) {
     return;
   }
   const auto entry = std::make_shared<const Entry>(Entry{read_formula_file(path), path, 1});
-  if (entry->text.find('\0') != std::string::npos)
-    refuse("{} is no text; :load takes a formula, a script or a .npy file", in_quotes(path));
   if (std::vector<Statement> statements = statements_of_formula(entry); !statements.empty()) {
     load_formula_text(session, entry, std::move(statements));
     return;

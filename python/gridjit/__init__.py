@@ -24,6 +24,7 @@ from ._errors import Error, Span
 from ._function import Function
 from ._kernel import Kernel
 from ._machine import info, release_gpu_memory
+from ._sympy import Lambdified, lambdify
 from ._transfer import to_device
 
 # Without those that would hide Python's own compile, eval and range.
@@ -35,6 +36,7 @@ __all__ = [
     "Error",
     "Function",
     "Kernel",
+    "Lambdified",
     "Span",
     "Statistics",
     "axis",
@@ -44,6 +46,7 @@ __all__ = [
     "function",
     "geomspace",
     "info",
+    "lambdify",
     "linspace",
     "periodic",
     "release_gpu_memory",

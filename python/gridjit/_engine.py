@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from . import _call, _core, _keywords, _options
+from . import _call, _core, _keywords, _options, _sympy
 from ._axes import Axes, as_axes, core_axes
 from ._definitions import Definitions
 from ._errors import Error, type_name
@@ -74,6 +74,10 @@ class Engine:
         made._token = uuid.uuid4().hex
         return made
 
+    def _without_definitions(self) -> "Engine":
+        """For SymPy's expressions, whose functions no definition may hide."""
+        return self._defined[0] if self._defined else self
+
     def eval(
         self,
         formula: str,
@@ -117,6 +121,11 @@ class Engine:
     ) -> Any:
         """`result` is None if the module could not take the arguments as they are."""
         if result is None:
+            if _sympy.is_expression(formula):
+                given = keywords | {"out": out, "stream": stream}
+                return _sympy.evaluate(
+                    self._without_definitions().eval, formula, axes, inputs, given
+                )
             _options.require_text(formula)
             grid = {} if axes is None else core_axes(axes)
             values, options = _keywords.split(
@@ -159,6 +168,10 @@ class Engine:
         **options: Any,
     ) -> Kernel:
         """As ``gridjit.compile``, with this engine's caches."""
+        if _sympy.is_expression(formula):
+            return _sympy.ExpressionKernel(
+                self._without_definitions(), formula, axes, inputs, options
+            )
         return Kernel(self, formula, axes, inputs, options)
 
     def show(
@@ -216,7 +229,7 @@ def eval(
     """Evaluates `formula` at every point of a grid.
 
     Args:
-        formula: Such as "a*exp(-x^2) + u", or statements in index notation.
+        formula: Such as "a*exp(-x^2) + u", statements in index notation, or a SymPy expression.
         axes: By name, in the order of the result's dimensions: an Axis or any 1-D array.
         inputs: By name: numbers, lists, pandas columns, and arrays of NumPy, PyTorch, JAX or CuPy,
             which are not copied. It may be a DataFrame. Those that go unused are ignored.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _blocks, _core, _host_arrays, _keywords, _operands
+from . import _blocks, _core, _host_arrays, _keywords, _operands, _sympy
 from ._axes import Axes, as_axes
 from ._engine import Engine
 from ._errors import Error
@@ -64,6 +64,8 @@ def eval(
     Raises:
         Error: At once, if the formula is wrong or cannot be split.
     """
+    if _sympy.is_expression(formula):
+        return _sympy.evaluate(eval, formula, axes, inputs, keywords | {"chunks": chunks})
     axes = as_axes(axes)
     inputs, options = _keywords.split(
         core_engine(engine), formula, axes, inputs, keywords, chunks=chunks, engine=engine

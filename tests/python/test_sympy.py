@@ -199,6 +199,28 @@ def test_options_are_keywords(on):
     assert engine.statistics().compiled > 0
 
 
+@pytest.mark.once
+def test_no_definition_hides_a_function_of_sympys():
+    engine = gj.default_engine().with_definitions(gj.Definitions().add_functions("gamma(v) = 0"))
+    assert gj.lambdify(x, sp.gamma(x), engine=engine)(4) == 6
+    assert engine.eval(sp.gamma(x), x=4) == engine.compile(sp.gamma(x))(x=4) == 6
+
+
+@pytest.mark.once
+def test_columns_are_arrays():
+    table = pytest.importorskip("pandas").DataFrame({"a b": U, "y": 2 * U, "note": "text"})
+    np.testing.assert_array_equal(gj.eval(sp.Symbol("a b") + y, inputs=table), 3 * U)
+    np.testing.assert_array_equal(gj.lambdify([x, y], x + y)(table["a b"], table.y), 3 * U)
+    with pytest.raises(gj.Error, match="index"):
+        gj.lambdify([x, y], x + y)(table.y, table.y[::-1])
+
+
+def test_an_element_outside_its_array_is_refused(on):
+    for element in (A[3], A[-4], A[0, 0]):
+        with pytest.raises(gj.Error, match="is not in its argument"):
+            call(on, A, element, U)
+
+
 def test_lists_are_arrays(on):
     assert_alike(on, gj.lambdify(x, 2 * x, device=on.device)([1, 2]), np.array([2, 4]))
 

@@ -1,31 +1,33 @@
-"""Takes a DeviceArray apart, and reshapes one. It has no views, so each takes a copy on its GPU."""
+"""Views of a DeviceArray, which has no subscripts or reshape of its own."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
-
-import gridjit
 
 from .._device_array import DeviceArray
 
 
-def _gathered(array: DeviceArray, leading: Sequence[str], shape: Sequence[int], rank: int) -> Any:
-    """Reads with the `leading` subscripts, in which the first `rank` indices of `shape` stand."""
-    axes = {f"i{dimension}": range(extent) for dimension, extent in enumerate(shape)}
-    subscripts = ", ".join([*leading, *list(axes)[rank:]])
-    return gridjit.eval(f"u[{subscripts}]", axes, {"u": array}, dtype=array.dtype)
+def _view(
+    array: DeviceArray, offset: int, shape: Sequence[int], strides: Sequence[int]
+) -> DeviceArray:
+    view = DeviceArray(array._array.restrided(offset if array.size else 0, shape, strides))
+    view._uses = array._uses  # So that it waits for the same calls.
+    return view
 
 
-def element(array: DeviceArray, subscripts: Sequence[int]) -> Any:
+def element(array: DeviceArray, subscripts: Sequence[int]) -> DeviceArray:
     """``array[subscripts]``."""
-    if len(subscripts) > array.ndim or not all(
-        -extent <= at < extent for at, extent in zip(subscripts, array.shape, strict=False)
-    ):
+    rank = len(subscripts)
+    if rank > array.ndim:
         raise IndexError(f"the array has the shape {array.shape}")
-    return _gathered(array, [str(at) for at in subscripts], array.shape[len(subscripts) :], 0)
+    offset = sum(
+        range(array.shape[dimension])[at] * array.strides[dimension]
+        for dimension, at in enumerate(subscripts)
+    )
+    return _view(array, offset, array.shape[rank:], array.strides[rank:])
 
 
-def unflattened(array: DeviceArray, shape: tuple[int, ...]) -> Any:
+def unflattened(array: DeviceArray, shape: tuple[int, ...]) -> DeviceArray:
     """With its first dimension split into those of `shape`."""
-    row = " + ".join(f"{math.prod(shape[at + 1 :])}*i{at}" for at in range(len(shape)))
-    return _gathered(array, [row], shape + array.shape[1:], len(shape))
+    step, *others = array.strides
+    steps = [step * math.prod(shape[at + 1 :]) for at in range(len(shape))]
+    return _view(array, 0, shape + array.shape[1:], steps + others)

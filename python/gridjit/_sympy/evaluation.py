@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .. import _call, _options
+from .. import _call, _options, _pandas
 from .._axes import as_axes
 from .._errors import Error
 from .._kernel import Kernel
@@ -88,7 +88,11 @@ class _Translation:
 
 def _with_keywords(inputs: Any, keywords: dict[str, Any]) -> dict[Any, Any]:
     """Moves the keywords that are no options to the inputs."""
-    given = _call.as_dict(inputs)
+    if _pandas.is_frame(inputs):
+        if not inputs.columns.is_unique:
+            raise Error("the DataFrame has several columns of one name")
+        inputs = dict(inputs.items())
+    given = _call.as_dict(inputs, "")
     for name in keywords.keys() - _KEYWORDS:
         if name in given:
             raise Error(f"the input '{name}' is given twice")

@@ -60,9 +60,8 @@ def lambdify(
     for name in options.keys() - _OPTIONS:
         cause = f"lambdify has no option named {name}; it has {', '.join(_OPTIONS)}"
         raise Error(cause, code="unknown_option", subject=name)
-    return Lambdified(
-        engine or gridjit.default_engine(), options, *parameters.translate(args, expr)
-    )
+    engine = (engine or gridjit.default_engine())._without_definitions()
+    return Lambdified(engine, options, *parameters.translate(args, expr))
 
 
 class Lambdified:
