@@ -98,6 +98,7 @@ NB_MODULE(_core, module) {
   bind_function(module);
   bind_split(module);
   module.def("version", gridjit::version).def("info", info);
+  module.def("cpu_threads", [] { return gridjit::cpu_info().threads; });
   module.def("release_gpu_memory", gridjit::release_gpu_memory,
              nb::call_guard<nb::gil_scoped_release>());
   module.def("add_nvrtc_folder",

@@ -6,7 +6,8 @@ array([[ 0. ,  0. ],
        [ 0.5,  5. ],
        [ 1. , 10. ]])
 
-``gridjit.dask.eval`` and ``gridjit.xarray.eval`` do the same for those libraries.
+``gridjit.dask.eval`` and ``gridjit.xarray.eval`` do the same for those libraries, and
+``gridjit.numexpr`` stands in for numexpr.
 """
 
 import importlib
@@ -63,10 +64,11 @@ _machine.add_nvrtc_wheels()
 
 if TYPE_CHECKING:
     from . import dask as dask
+    from . import numexpr as numexpr
     from . import xarray as xarray
 else:
 
     def __getattr__(name):
-        if name in ("dask", "xarray"):
+        if name in ("dask", "numexpr", "xarray"):
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

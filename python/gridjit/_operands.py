@@ -20,6 +20,11 @@ def is_on_gpu(value: object) -> bool:
     return type(value) is _core.Array and value.device != "cpu"
 
 
+def exports_from_gpu(value: Any) -> bool:
+    """Of an array as it was given."""
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_GPUS
+
+
 def is_list(value: object) -> bool:
     return isinstance(value, list | tuple | range)
 
@@ -44,7 +49,7 @@ def _through_dlpack(value: Any, role: str, stream: int, is_written: bool) -> _co
         with torch.cuda.device(value.device):
             return _through_dlpack(value, role, stream, is_written)
     try:
-        ordering = {"stream": stream} if value.__dlpack_device__()[0] in _DLPACK_GPUS else {}
+        ordering = {"stream": stream} if exports_from_gpu(value) else {}
         try:
             capsule = value.__dlpack__(max_version=(1, 0), **ordering)
         except TypeError:

@@ -75,6 +75,16 @@ TEST_CASE("an integer that goes on into reals is right past 2^63") {
   CHECK(eval(formula).item() == Approx(expected).epsilon(1e-11));
 }
 
+TEST_CASE("an odd power of a negative number is negative, however large the exponent") {
+  const std::int64_t large = GENERATE(std::int64_t{1} << 24, std::int64_t{1} << 60);
+  const Options options{.precision = large > (1 << 24) ? Precision::Double : Precision::Single};
+  const Inputs inputs{{"n", on_device(Signed{large, large + 1, -large - 1})},
+                      {"x", on_device<double>({-1, -1, -2})},
+                      {"k", large + 1}};
+  CHECK_SAME(values("[(-1)^n, x^n, pow(x, k), x^(2^60 + 1)]", {}, inputs, options),
+             {1, -1, -1, 1, -1, -0.0, -1, -1, -HUGE_VAL, -1, -1, -HUGE_VAL});
+}
+
 TEST_CASE("what reals cannot tell of integers is refused") {
   const Inputs inputs{{"a", on_device<std::int64_t>({std::int64_t{1} << 60U})}};
   CHECK_THAT(complaint("a*a*(a + 1) - a*a*a", {}, inputs), Contains("their difference is lost"));

@@ -249,7 +249,7 @@ Scalar Arithmetic::real_power(Scalar base, Scalar exponent) {
   constexpr double kLowestWhole = -8;
   constexpr double kHighestWhole = 16;
   const ir::Node known = node(exponent);
-  if (known.op != Op::Constant || known.type != Type::F64) return call("pow", {base, exponent});
+  if (known.op != Op::Constant || known.type != Type::F64) return signed_power(base, exponent);
   const double value = ir::real_value(Type::F64, known.payload);
   const Scalar x{as(real_type(std::array{base}), base)};
   if (value == std::trunc(value) && value >= kLowestWhole && value <= kHighestWhole) {
@@ -257,7 +257,7 @@ Scalar Arithmetic::real_power(Scalar base, Scalar exponent) {
     if (node(x).indices != 0 || value == 2) return whole_power(x, static_cast<int>(value));
   }
   const bool has_root = value == 0.5 || (node(x).indices != 0 && std::abs(value) == 1.5);
-  if (!has_root) return call("pow", {x, exponent});
+  if (!has_root) return signed_power(x, exponent);
   // pow differs from sqrt at -0 and -inf.
   const double infinity = std::numeric_limits<double>::infinity();
   const Scalar root = select(compare(Op::Equal, x, real(-infinity)), real(infinity),
@@ -267,6 +267,19 @@ Scalar Arithmetic::real_power(Scalar base, Scalar exponent) {
   const Scalar size = call("abs", {x});
   return value > 0 ? apply(Op::Multiply, size, root)
                    : apply(Op::Divide, apply(Op::Divide, real(1), root), size);
+}
+
+/// A real rounds a large odd exponent to an even one, which would make (-1)^n positive.
+Scalar Arithmetic::signed_power(Scalar base, Scalar exponent) {
+  const Scalar result = call("pow", {base, exponent});
+  const ir::Node known = node(base);
+  const bool is_positive = known.op == Op::Constant && known.type == Type::F64 &&
+                           ir::real_value(Type::F64, known.payload) > 0;
+  const std::int64_t limit = exact_limit(node(result).type);
+  if (is_positive || !is_whole(exponent) || integers.is_within(integer(exponent), {-limit, limit}))
+    return result;
+  const NodeId last_bit = integers.make(Op::And, integer(exponent).bits, integers.constant(1));
+  return select({last_bit}, call("copysign", {result, as_real(base)}), result);
 }
 
 Scalar Arithmetic::whole_power(Scalar base, int exponent) {

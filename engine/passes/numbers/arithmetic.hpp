@@ -113,6 +113,7 @@ class Arithmetic {
   Scalar floored_division(ir::Op op, Scalar a, Scalar b);
   Scalar real_floored_division(ir::Op op, Scalar a, Scalar b);
   Scalar real_power(Scalar base, Scalar exponent);
+  Scalar signed_power(Scalar base, Scalar exponent);
   Scalar whole_power(Scalar base, int exponent);
   Scalar unless_bitwise(Scalar result, Scalar operand, std::string_view symbol,
                         std::string_view advice);

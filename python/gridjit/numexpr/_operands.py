@@ -28,8 +28,7 @@ class Array(NamedTuple):
 
 
 def take(value: Any, role: str) -> Array:
-    is_exported = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__")
-    if is_exported and value.__dlpack_device__()[0] in _operands._DLPACK_GPUS:
+    if not isinstance(value, np.ndarray) and _operands.exports_from_gpu(value):
         shared: Any = (
             value if isinstance(value, DeviceArray) else _operands.input_array(value, role)
         )

@@ -3,6 +3,7 @@
 import operator
 import os
 
+from .. import _core
 from . import _original
 
 MAX_THREADS = int(os.environ.get("NUMEXPR_MAX_THREADS") or 4096)
@@ -10,7 +11,7 @@ MAX_THREADS = int(os.environ.get("NUMEXPR_MAX_THREADS") or 4096)
 
 def detect_number_of_cores() -> int:
     """As many threads as gridjit takes by default."""
-    return len(os.sched_getaffinity(0))
+    return _core.cpu_threads()
 
 
 count = min(int(os.environ.get("NUMEXPR_NUM_THREADS") or detect_number_of_cores()), MAX_THREADS)
