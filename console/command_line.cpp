@@ -23,9 +23,12 @@ constexpr const char* kBindingsHelp = R"(Bindings:
   x='cells(0,1,64)'        also periodic(a,b,n), geomspace(a,b,n), range(n), axis(@x.npy)
   c=2pi                    a scalar input, which may be complex
   u=@u.npy                 an array input; so is w=[1,2,1]
+  u=@file.npz:name         one array of an archive
+  y=@data.csv:name         a column, by its name or number; with no suffix, all columns
 
-Example:
-  gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy)";
+Examples:
+  gridjit eval 'exp(-(x^2+y^2+z^2))' x,y,z=-3..3:256 -o gauss.npy
+  gridjit eval 'exp(-t/3)' t=0..10:200 --figure fit.pdf --points @data.csv:t,@data.csv:y)";
 
 class CommandLine {
  public:
@@ -37,12 +40,14 @@ class CommandLine {
     CLI::App* eval =
         add_job("eval", "Evaluate a formula over a grid", "FORMULA [BINDING...]", Command::Eval);
     eval->add_option("-o,--output", request_.outputs,
-                     "Save the results, or the one named, as .npy, .npz, .csv, .png, .vti or .vtr")
+                     "Save the results, or the one named, as .npy, .npz, .csv, .png, .vti or .vtr; "
+                     "- is CSV on the standard output")
         ->type_name("[NAME=]FILE")
         ->allow_extra_args(false);
     eval->add_flag("--plot", request_.plot, "Draw each result in the terminal");
     eval->add_flag("--verbose", request_.verbose,
                    "Report the device, the time and what was compiled");
+    add_figure_options(*eval);
 
     CLI::App* show = add_job(
         "show", "List the plan or the code of a formula",
@@ -111,6 +116,28 @@ class CommandLine {
       if (info.value == "NAMES") option->join(',');
     }
     return job;
+  }
+
+  void add_figure_options(CLI::App& eval) {
+    CLI::Option* figure =
+        eval.add_option("--figure", request_.figures,
+                        "Draw the results, or the one named, with axes, as .png, .svg or .pdf")
+            ->type_name("[NAME=]FILE")
+            ->allow_extra_args(false)
+            ->group("Figures");
+    for (const FigureOption& info : figure_options()) {
+      const std::string name = fmt::format("--{}", info.name);
+      const std::string summary(info.summary);
+      const auto set = [this, &info](const std::string& value) {
+        info.set(request_.figure_options, value);
+      };
+      CLI::Option* option =
+          info.value.empty()
+              ? eval.add_flag_callback(name, [set] { set(""); }, summary)
+              : eval.add_option_function<std::string>(name, set, summary);
+      // Overlays keep the order in which they are given.
+      option->type_name(std::string(info.value))->trigger_on_parse()->needs(figure)->group("Figures");
+    }
   }
 
   /// CLI11 would take a formula such as -a^2 for an option, and split one such as [a, b], so it

@@ -8,6 +8,8 @@
 
 #include <gridjit/engine.hpp>
 
+#include "figures/options.hpp"
+
 namespace gridjit::console {
 
 struct Request {
@@ -19,6 +21,8 @@ struct Request {
   Options options;
   std::vector<std::string> outputs;  ///< Each is [name=]file
   std::vector<std::string> starts;   ///< Each is [name=]@file.npy
+  std::vector<std::string> figures;  ///< Each is [name=]file
+  FigureOptions figure_options;
   bool plot = false;
   bool verbose = false;
   Listing listing = Listing::Plan;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <deque>
 #include <new>
 #include <numeric>
 
@@ -13,6 +14,7 @@
 #include "bindings.hpp"
 #include "command_line.hpp"
 #include "failure.hpp"
+#include "figures/figure.hpp"
 #include "files/input_file.hpp"
 #include "files/save.hpp"
 #include "interactive/interpreter.hpp"
@@ -40,13 +42,19 @@ struct RequestedJob : Job {
   std::vector<Result> starts;  ///< Owns what `options.out` refers to.
 };
 
-/// Reads [name=]file.
-Delivery read_delivery(const std::string& argument, const std::vector<std::string>& results) {
+/// Reads name=file. Nothing if it does not start with the name of a result.
+std::optional<Delivery> read_named_delivery(const std::string& argument,
+                                            const std::vector<std::string>& results) {
   const std::string prefix = argument.substr(0, argument.find('='));
   const auto named = std::ranges::find(results, prefix);
-  if (prefix != argument && !prefix.empty() && named != results.end())
-    return {argument.substr(prefix.size() + 1),
-            {static_cast<std::size_t>(named - results.begin())}};
+  if (prefix == argument || prefix.empty() || named == results.end()) return std::nullopt;
+  return Delivery{argument.substr(prefix.size() + 1),
+                  {static_cast<std::size_t>(named - results.begin())}};
+}
+
+/// Reads [name=]file.
+Delivery read_delivery(const std::string& argument, const std::vector<std::string>& results) {
+  if (const std::optional<Delivery> named = read_named_delivery(argument, results)) return *named;
   if (const FileFormat& format = file_format_of(argument);
       results.size() > 1 && !format.holds_several) {
     refuse(
@@ -58,9 +66,58 @@ Delivery read_delivery(const std::string& argument, const std::vector<std::strin
   return delivery;
 }
 
+/// Reads [name=]file of a figure. Without a name, it takes the results that vary over a grid.
+Delivery read_figure_delivery(const std::string& argument, const std::vector<std::string>& names,
+                              const std::vector<Outline>& results) {
+  if (const std::optional<Delivery> named = read_named_delivery(argument, names)) return *named;
+  Delivery delivery{argument, {}};
+  for (std::size_t r = 0; r < results.size(); ++r) {
+    if (!shown_dimensions(results[r]).empty()) delivery.results.push_back(r);
+  }
+  // That is a lone vector, or is refused.
+  if (delivery.results.empty()) delivery.results.push_back(0);
+  return delivery;
+}
+
+/// The value of a file or a formula in an option. A formula has the job's inputs, and those of its
+/// axes that it names.
+Array read_option_array(const Engine& engine, const Job& job, std::string_view source) {
+  if (source.starts_with('@'))
+    return *job_with_bindings(engine, "0", {fmt::format("data={}", source)}).inputs.front().array();
+  Job own = job_with_bindings(engine, source, {});
+  own.inputs = job.inputs;
+  own.options = {.device = Device::cpu(), .seed = job.options.seed};
+  std::ranges::copy_if(job.axes, std::back_inserter(own.axes), [&](const NamedAxis& axis) {
+    return std::ranges::any_of(own.syntax->exprs, [&](const frontend::Expr& expr) {
+      return own.syntax->source.text(expr.mark) == axis.name;
+    });
+  });
+  return compute(engine, own).front().array;
+}
+
+std::vector<Subject> subjects_of(const Delivery& delivery, Evaluation& evaluation, const Job& job) {
+  std::vector<Subject> subjects;
+  for (const std::size_t r : delivery.results) {
+    subjects.emplace_back(evaluation.outlines()[r], job, bare_expression_of(job),
+                          [&evaluation, r](const Box& box) { return evaluation.field(r, box); });
+  }
+  return subjects;
+}
+
+void require_own_path(const std::string& figure, const std::vector<Delivery>& others) {
+  const auto place_of = [](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  };
+  for (const Delivery& other : others) {
+    if (place_of(other.path) == place_of(figure))
+      refuse("the output {} is given twice", in_quotes(figure));
+  }
+}
+
 struct Finished {
   Device device;
   std::string text{};
+  std::FILE* stream = stdout;
 };
 
 std::string picture_if_asked(const Field& field, const Request& request) {
@@ -91,10 +148,22 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
   std::vector<std::string> names;
   for (const Outline& result : evaluation.outlines()) names.push_back(result.name);
   std::vector<Delivery> deliveries;
+  for (const std::string& argument : request.outputs)
+    deliveries.push_back(read_delivery(argument, names));
+  const FigureSettings settings(request.figure_options, [&](std::string_view source) {
+    return read_option_array(engine, job, source);
+  });
+  std::deque<Figure> figures;
+  std::vector<Delivery> with_figures = deliveries;
+  for (const std::string& argument : request.figures) {
+    const Delivery delivery = read_figure_delivery(argument, names, evaluation.outlines());
+    figures.emplace_back(delivery.path, subjects_of(delivery, evaluation, job), settings);
+    require_own_path(delivery.path, with_figures);
+    with_figures.push_back(delivery);
+  }
   std::vector<bool> is_saved(names.size());
-  for (const std::string& argument : request.outputs) {
-    for (const std::size_t result : deliveries.emplace_back(read_delivery(argument, names)).results)
-      is_saved[result] = true;
+  for (const Delivery& delivery : with_figures) {
+    for (const std::size_t result : delivery.results) is_saved[result] = true;
   }
   std::string text;
   const InterruptScope scope;
@@ -107,14 +176,18 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
         text += picture_if_asked(evaluation.field(r, shown_box(result)), request);
       }
     }
+    for (Figure& figure : figures) figure.draw();
   });
-  return {evaluation.device(), text};
+  for (Figure& figure : figures) figure.commit();
+  // What is printed must not become part of a table.
+  const bool has_table = std::ranges::count(deliveries, "-", &Delivery::path) > 0;
+  return {evaluation.device(), text, has_table ? stderr : stdout};
 }
 
 void evaluate(const Engine& engine, const Request& request) {
   const RequestedJob job(engine, request);
   const auto start = std::chrono::steady_clock::now();
-  const Finished finished = request.outputs.empty() ? compute_to_print(engine, job, request)
+  const Finished finished = request.outputs.empty() && request.figures.empty() ? compute_to_print(engine, job, request)
                                                     : compute_to_files(engine, job, request);
   require_inputs_unchanged();
   if (request.verbose) {
@@ -123,7 +196,7 @@ void evaluate(const Engine& engine, const Request& request) {
     fmt::print(stderr, "ran on {} in {:.1f} ms; kernels compiled: {}, from the disk cache: {}\n",
                finished.device.name(), time.count(), statistics.compiled, statistics.from_disk);
   }
-  fmt::print("{}", finished.text);
+  fmt::print(finished.stream, "{}", finished.text);
 }
 
 void show(const Engine& engine, const Request& request) {

@@ -10,11 +10,13 @@
 #include <fmt/format.h>
 
 #include "failure.hpp"
+#include "figures/figure.hpp"
 #include "files/output_file.hpp"
 #include "files/save.hpp"
 #include "frontend/unicode.hpp"
 #include "interactive/arrays.hpp"
 #include "interactive/display.hpp"
+#include "interactive/figure_command.hpp"
 #include "interactive/interpreter.hpp"
 #include "interactive/messages.hpp"
 #include "interactive/session.hpp"
@@ -33,7 +35,8 @@ constexpr std::string_view kConsoleExamples = R"(Lines
   f = sin(k*hypot(x,y)) a field, over the axes that it uses
   bump(s) = exp(-s^2)   a function
   g(s) = {a = 2*s; a^a} a function with locals; it may have loops
-  u = @u.npy            an array from a file
+  u = @u.npy            an array from a file; also @file.npz:name
+  y = @data.csv:name    a column by its name or number; with no suffix, all
   v[i] = u[i+1] - u[i]  index notation
   integrate(f^2)        an expression, which is shown
 
@@ -44,6 +47,11 @@ an open bracket continues a line, and Ctrl-C stops a job.
 void print_command_row(const ConsoleCommand& command) {
   fmt::print("{:<22}{}\n", fmt::format(":{} {}", command.name, command.parameters),
              command.summary);
+}
+
+void print_figure_options() {
+  for (const FigureOption& option : figure_options())
+    fmt::print("  {:<30}{}\n", fmt::format("--{} {}", option.name, option.value), option.summary);
 }
 
 std::string describe_axis(const Session& session, const Definition& definition) {
@@ -105,6 +113,7 @@ bool print_help_on(std::string_view topic) {
   for (const ConsoleCommand& command : console_commands()) {
     if (command.name != topic.substr(topic.starts_with(':') ? 1 : 0)) continue;
     print_command_row(command);
+    if (command.name == "figure") print_figure_options();
     is_found = true;
   }
   for (const FunctionInfo& function : functions()) {
@@ -147,8 +156,9 @@ class CommandArguments {
     return rest_.substr(0, rest_.find_first_of(" \t"));
   }
 
-  std::string_view take() {
-    taken_ = peek();
+  /// The next word, or only so much of it.
+  std::string_view take(std::size_t most = std::string_view::npos) {
+    taken_ = peek().substr(0, most);
     rest_ = without_spaces(rest_.substr(taken_.size()));
     return taken_;
   }
@@ -175,6 +185,14 @@ class CommandArguments {
                         statements[0].place);
     }
     return statements[0];
+  }
+
+  /// The same of a text that is part of the line, or was quoted in it.
+  [[nodiscard]] Statement expression_in(const Session& session, std::string_view text) const {
+    CommandArguments part = *this;
+    part.entry_ = std::make_shared<const Entry>(Entry{std::string(text), entry_->file, entry_->line});
+    part.rest_ = part.entry_->text;
+    return part.take_expression(session);
   }
 
   /// Points at the word that was taken last.
@@ -294,7 +312,61 @@ void plot_command(Session& session, CommandArguments& arguments) {
   display(session, expression, Picture::Always);
   session.last = expression;
   if (!session.is_interactive || !terminal_of(STDOUT_FILENO).is_tty)
-    print_note("pictures are drawn only at a terminal; :save FILE.png writes one");
+    print_note("pictures are drawn only at a terminal; :figure FILE.png writes one");
+}
+
+/// Takes the next word if it is an option of a figure, with its value. Both --title=A and
+/// --title "A b" have one.
+bool take_figure_option(CommandArguments& arguments, FigureOptions& options) {
+  const std::string_view word = arguments.peek();
+  // A formula such as --x is more likely a slip than meant.
+  if (word.size() < 3 || !word.starts_with("--") || word[2] < 'a' || word[2] > 'z') return false;
+  const std::string_view name = word.substr(2, word.find('=') - 2);
+  const auto option = std::ranges::find(figure_options(), name, &FigureOption::name);
+  const bool has_equals = word.size() > name.size() + 2;
+  arguments.take(name.size() + (has_equals ? 3 : 2));
+  if (option == figure_options().end()) arguments.fail("there is no such option; see :help figure");
+  if (option->value.empty() && has_equals) arguments.fail("this option takes no value");
+  if (!option->value.empty() && arguments.peek().empty())
+    arguments.fail("this option needs a value");
+  std::string_view value = option->value.empty() ? "" : arguments.take();
+  if (value.starts_with('"') || value.starts_with('\'')) {
+    if (value.size() < 2 || value.back() != value.front())
+      arguments.fail("this quote is never closed");
+    value = value.substr(1, value.size() - 2);
+  }
+  try {
+    option->set(options, value);
+  } catch (const Error& error) {
+    arguments.fail(error.what());
+  }
+  return true;
+}
+
+void figure_command(Session& session, CommandArguments& arguments) {
+  const std::string path = path_named(arguments.take());
+  if (std::filesystem::path(path).extension().empty())
+    arguments.fail("the file comes first, with its extension, as in :figure f.png f");
+  static_cast<void>(figure_format_of(path));
+  FigureOptions options;
+  std::string formulas;
+  bool have_ended = false;
+  while (!arguments.peek().empty()) {
+    if (take_figure_option(arguments, options)) {
+      have_ended = !formulas.empty();
+      continue;
+    }
+    formulas += fmt::format("{} ", arguments.take());
+    if (have_ended) arguments.fail("put an option's value in quotes if it has spaces");
+  }
+  const auto parse = [&](std::string_view text) { return arguments.expression_in(session, text); };
+  std::vector<Statement> expressions;
+  for (const std::string_view item : items_of(formulas)) {
+    if (item.empty() && !formulas.empty()) refuse("an expression is missing beside a comma");
+    expressions.push_back(parse(item));
+  }
+  save_figure(session, path, expressions, options, parse);
+  if (session.is_interactive) fmt::print("saved {}\n", frontend::printable(path));
 }
 
 void option_command(Session& session, CommandArguments& arguments) {
@@ -381,6 +453,8 @@ std::span<const ConsoleCommand> console_commands() {
        save_command},
       {"plot", "[EXPR|on|off]", "draw a result, or turn automatic pictures on or off",
        plot_command},
+      {"figure", "FILE [EXPR]", "draw to .png, .svg or .pdf; :help figure lists the options",
+       figure_command},
       command_for_option("device"),
       command_for_option("dtype"),
       command_for_option("precision"),

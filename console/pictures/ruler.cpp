@@ -21,30 +21,43 @@ bool looks_even(const std::vector<double>& coordinates, bool is_logarithmic) {
 }  // namespace
 
 Ruler::Ruler(const Dimension& dimension, bool has_cells)
-    : title_(dimension.name), coordinates_(dimension.coordinates()) {
+    : name_(dimension.name), coordinates_(dimension.coordinates()) {
   std::vector<double>& at = coordinates_;
   is_reversed_ = at.front() > at.back();
   if (is_reversed_) std::ranges::reverse(at);
   const bool rises = std::ranges::all_of(at, [](double value) { return std::isfinite(value); }) &&
                      std::ranges::adjacent_find(at, std::greater_equal()) == at.end();
   if (!rises) {
-    title_ = "position on " + title_;
-    at = Dimension{title_, dimension.extent, false, dimension.first}.coordinates();
+    name_ = "position on " + name_;
+    at = Dimension{name_, dimension.extent, false, dimension.first}.coordinates();
     is_reversed_ = false;
+    is_by_position_ = true;
   }
   scale_ = {at.front(), at.back()};
   is_even_ = looks_even(at, false);
   scale_.is_whole = is_even_ && at[1] - at[0] == 1 && at[0] == std::trunc(at[0]);
-  if (!is_even_ && at.front() > 0 && looks_even(at, true)) {
-    is_even_ = scale_.is_logarithmic = true;
-    title_ += " (log)";
-  }
-  if (!has_cells) return;
-  const auto past = [&](long double end, long double neighbour) {
-    return scale_.is_logarithmic ? end * std::sqrt(end / neighbour) : end + (end - neighbour) / 2;
+  if (!is_even_ && at.front() > 0 && looks_even(at, true)) is_even_ = scale_.is_logarithmic = true;
+  if (has_cells) lay_out_cells(scale_.is_logarithmic, false);
+}
+
+void Ruler::lay_out_cells(bool is_logarithmic, bool are_bins) {
+  has_geometric_cells_ = !are_bins && is_even_ && !looks_even(coordinates_, false);
+  scale_.is_logarithmic = is_logarithmic;
+  scale_.low = edge(0);
+  scale_.high = edge(size());
+  if (is_logarithmic && scale_.low <= 0)
+    scale_.low = least() * std::sqrt(static_cast<long double>(least()) / coordinates_[1]);
+}
+
+long double Ruler::edge(std::size_t number) const {
+  const auto between = [&](std::size_t point, std::size_t neighbour, long double share) {
+    const long double from = coordinates_[point];
+    const long double to = coordinates_[neighbour];
+    return has_geometric_cells_ ? from * std::pow(to / from, share) : from + (to - from) * share;
   };
-  scale_.low = past(at.front(), at[1]);
-  scale_.high = past(at.back(), at[at.size() - 2]);
+  if (number == 0) return between(0, 1, -0.5L);
+  return number == size() ? between(number - 1, number - 2, -0.5L)
+                          : between(number - 1, number, 0.5L);
 }
 
 double Ruler::share(std::size_t element) const {
@@ -63,7 +76,8 @@ std::vector<Ruler::Run> Ruler::runs(std::size_t pixels) const {
     while (next < size() && (place(next) < centre + 0.5 || pixel + 1 == pixels)) run.end = ++next;
     if (run.begin == run.end) {
       const bool is_before =
-          next == size() || (next > 0 && centre - place(next - 1) < place(next) - centre);
+          next == size() ||
+          (next > 0 && centre < scale_.share(edge(next)) * static_cast<double>(pixels));
       run = is_before ? Run{next - 1, next} : Run{next, next + 1};
     }
     all.push_back(is_reversed_ ? Run{size() - run.end, size() - run.begin} : run);
@@ -81,7 +95,7 @@ std::size_t Ruler::natural_pixels() const {
 }
 
 std::string Ruler::describe() const {
-  return fmt::format("{} from {} to {}", title_, coordinates_.front(), coordinates_.back());
+  return fmt::format("{} from {} to {}", title(), coordinates_.front(), coordinates_.back());
 }
 
 }  // namespace gridjit::console

@@ -40,7 +40,7 @@ std::vector<Tick> ticks_at_multiples(const Scale& scale, long double step, long 
   std::vector<Tick> ticks;
   for (int i = 0; i <= last - first; ++i) {
     const long double value = (first + i) * step;
-    ticks.push_back({scale.share(value), label_to_step(value, step)});
+    ticks.push_back({scale.share(value), label_to_step(value, step), value});
   }
   return ticks;
 }
@@ -53,7 +53,7 @@ std::vector<Tick> decade_ticks(const Scale& scale, int steps) {
   for (int decade = first; first < last && decade <= last; decade += stride) {
     const long double value = std::pow(10.0L, decade);
     ticks.push_back({scale.share(value), std::abs(decade) < 4 ? label_to_step(value, value)
-                                                              : fmt::format("1e{}", decade)});
+                                                              : fmt::format("1e{}", decade), value});
   }
   return ticks;
 }
@@ -67,7 +67,7 @@ double Scale::share(long double value) const {
 }
 
 std::vector<Tick> Scale::ticks(int steps) const {
-  if (low == high) return {{0.5, label(low)}};
+  if (low == high) return {{0.5, label(low), low}};
   std::vector<Tick> found = is_logarithmic ? decade_ticks(*this, steps) : std::vector<Tick>();
   // One label alone would give no scale.
   for (steps = std::max(steps, 1); found.size() < 2; ++steps) {

@@ -9,6 +9,7 @@ namespace gridjit::console {
 struct Tick {
   double share = 0;
   std::string label;
+  long double value = 0;
 };
 
 /// Its ends are long doubles, so that their difference neither overflows nor vanishes.
