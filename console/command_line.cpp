@@ -131,12 +131,15 @@ class CommandLine {
       const auto set = [this, &info](const std::string& value) {
         info.set(request_.figure_options, value);
       };
-      CLI::Option* option =
-          info.value.empty()
-              ? eval.add_flag_callback(name, [set] { set(""); }, summary)
-              : eval.add_option_function<std::string>(name, set, summary);
+      CLI::Option* option = info.value.empty()
+                                ? eval.add_flag_callback(
+                                      name, [set] { set(""); }, summary)
+                                : eval.add_option_function<std::string>(name, set, summary);
       // Overlays keep the order in which they are given.
-      option->type_name(std::string(info.value))->trigger_on_parse()->needs(figure)->group("Figures");
+      option->type_name(std::string(info.value))
+          ->trigger_on_parse()
+          ->needs(figure)
+          ->group("Figures");
     }
   }
 

@@ -187,8 +187,9 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
 void evaluate(const Engine& engine, const Request& request) {
   const RequestedJob job(engine, request);
   const auto start = std::chrono::steady_clock::now();
-  const Finished finished = request.outputs.empty() && request.figures.empty() ? compute_to_print(engine, job, request)
-                                                    : compute_to_files(engine, job, request);
+  const Finished finished = request.outputs.empty() && request.figures.empty()
+                                ? compute_to_print(engine, job, request)
+                                : compute_to_files(engine, job, request);
   require_inputs_unchanged();
   if (request.verbose) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

@@ -13,6 +13,8 @@ namespace {
 
 /// The share of a scale that is left free beyond the data.
 constexpr long double kMargin = 0.05L;
+/// The most that one side of a frame exceeds the other by: 20 times, and some for the end cells.
+constexpr long double kThinnest = 21;
 
 /// One that covers nothing yet.
 Scale empty_scale(bool is_logarithmic) {
@@ -53,6 +55,8 @@ void cover_series(Scale& across, Scale& up, const Series& series) {
   for (const double x : series.x) cover(across, x);
   for (std::size_t i = 0; i < series.y.size(); ++i) {
     if (flaw_of(series.x[has_steps ? i + 1 : i], across)) continue;
+    // A bin that starts at zero has no left end on a logarithmic axis, yet must show.
+    if (has_steps && flaw_of(series.x[i], across)) cover(across, series.x[i + 1] / 10);
     cover(up, series.y[i]);
     if (series.errors.empty() || flaw_of(series.y[i], up)) continue;
     cover(up, series.y[i] - series.errors[i]);
@@ -76,9 +80,9 @@ void apply_range(Scale& scale, const FigureSettings& settings) {
   scale.is_whole = false;
 }
 
-/// Fits a frame with one unit both ways into `room`. One that would be a sliver shows more instead.
+/// Fits a frame with one unit both ways into `room`. A thin one outgrows that, to have space for
+/// two numbers along its shorter side, and one that would be thinner still shows more instead.
 void set_equal_aspect(Panel& panel, Rect room) {
-  constexpr long double kThinnest = 25;
   Scale& across = panel.across.scale;
   Scale& up = panel.up.scale;
   const long double ratio = (across.high - across.low) / (up.high - up.low);
@@ -89,7 +93,7 @@ void set_equal_aspect(Panel& panel, Rect room) {
   const auto rounded = [](double length) { return std::round(2 * length) / 2; };
   const double longer = std::max(shape, 1 / shape);
   const double width = std::min(room.width, room.height * shape);
-  const double shorter = rounded(std::min(width, width / shape));
+  const double shorter = std::max(rounded(std::min(width, width / shape)), shape > 1 ? 28.0 : 44.0);
   panel.frame = {0, 0, shape > 1 ? rounded(shorter * longer) : shorter,
                  shape > 1 ? shorter : rounded(shorter * longer)};
 }
@@ -103,7 +107,7 @@ bool suits_equal_aspect(const ColourMap& map) {
   };
   if (across.is_logarithmic || up.is_logarithmic || count_named({"t", "time"}) > 0) return false;
   const long double ratio = (across.high - across.low) / (up.high - up.low);
-  return std::max(ratio, 1 / ratio) <= (count_named({"x", "y", "z"}) == 2 ? 25 : 4.1L);
+  return std::max(ratio, 1 / ratio) <= (count_named({"x", "y", "z"}) == 2 ? kThinnest : 4.1L);
 }
 
 void add_distinct(std::vector<std::string>& names, const std::string& name) {
@@ -125,8 +129,9 @@ Series curve_of(const Subject& subject, const Ruler& ruler, Layer layer) {
   const Dimension dimension = subject.shown().front();
   Series series{Series::Kind::Curve, layer.title, {}, std::move(layer.values)};
   if (layer.palette == Palette::Cyclic) series.kind = Series::Kind::Phase;
-  if (series.kind == Series::Kind::Phase || !subject.bins.contains(dimension.name) ||
-      ruler.is_by_position()) {
+  // Lines between points that are out of order would be a scribble.
+  if (ruler.is_by_position()) series.kind = Series::Kind::Points;
+  if (series.kind != Series::Kind::Curve || !subject.bins.contains(dimension.name)) {
     series.x = dimension.coordinates();
     return series;
   }

@@ -11,6 +11,7 @@ namespace gridjit::console {
 namespace {
 
 constexpr double kNumberSize = 9;
+constexpr double kTickStart = 0.5;  ///< Its round end stays out of the frame.
 constexpr double kTickLength = 3.5;
 constexpr double kNumberGap = kTickLength + 2.5;
 
@@ -97,11 +98,10 @@ std::vector<Graduation> graduations_of(const Dial& dial, int steps) {
   return even_graduations(scale, steps);
 }
 
-/// As many as leave room between their numbers. `size_of` gives what one takes along the dial.
+/// As many as leave room between their numbers. `size_of` gives what one needs along the dial.
 template <class Size>
 std::vector<Graduation> fitting_graduations(const Dial& dial, double length, const Size& size_of) {
   constexpr double kLeastStep = 22;
-  constexpr double kLeastGap = 8;
   for (int steps = std::clamp(static_cast<int>(length / kLeastStep), 1, 9);; --steps) {
     std::vector<Graduation> all = graduations_of(dial, steps);
     double taken = -HUGE_VAL;
@@ -109,7 +109,7 @@ std::vector<Graduation> fitting_graduations(const Dial& dial, double length, con
     for (Graduation& graduation : all) {
       if (!has_number(graduation)) continue;
       const double half = size_of(graduation.number) / 2;
-      if (graduation.share * length - half >= taken + kLeastGap) {
+      if (graduation.share * length - half >= taken) {
         taken = graduation.share * length + half;
       } else {
         graduation.number = {};
@@ -127,11 +127,11 @@ double tick_length(const Graduation& graduation) {
 }  // namespace
 
 void draw_dial_below(Sheet& sheet, const Dial& dial, Rect frame) {
-  const auto width_of = [&](const Lettering& number) { return sheet.width_of(number); };
+  const auto width_of = [&](const Lettering& number) { return sheet.width_of(number) + 8; };
   const double y = frame.bottom();
   for (const Graduation& graduation : fitting_graduations(dial, frame.width, width_of)) {
     const double x = frame.left + graduation.share * frame.width;
-    sheet.stroke(std::array<Spot, 2>{{{x, y}, {x, y + tick_length(graduation)}}}, {});
+    sheet.stroke(std::array<Spot, 2>{{{x, y + kTickStart}, {x, y + tick_length(graduation)}}}, {});
     sheet.write(graduation.number, {x, y + kNumberGap + 6}, 0.5);
   }
   sheet.write({dial.label}, {frame.left + frame.width / 2, y + kNumberGap + 21}, 0.5);
@@ -144,7 +144,9 @@ void draw_dial_beside(Sheet& sheet, const Dial& dial, Rect frame, bool is_on_rig
   double widest = 0;
   for (const Graduation& graduation : fitting_graduations(dial, frame.height, height_of)) {
     const double y = frame.bottom() - graduation.share * frame.height;
-    sheet.stroke(std::array<Spot, 2>{{{x, y}, {x + outwards * tick_length(graduation), y}}}, {});
+    sheet.stroke(std::array<Spot, 2>{{{x + outwards * kTickStart, y},
+                                      {x + outwards * tick_length(graduation), y}}},
+                 {});
     sheet.write(graduation.number, {x + outwards * kNumberGap, y}, is_on_right ? 0 : 1);
     widest = std::max(widest, sheet.width_of(graduation.number));
   }

@@ -52,13 +52,13 @@ std::vector<std::vector<double>> columns_from(const ArrayReader& read,
   for (const std::string_view source : sources) {
     const Array array = real_array(read, source);
     const Shape& shape = array.shape();
-    if (sources.size() == 1 && shape.size() == 2 && shape[1] <= 3) {
+    if (sources.size() == 1 && shape.size() == 2 && shape[1] == 2) {
       for (std::int64_t column = 0; column < shape[1]; ++column)
         columns.push_back(cut(array, {{0, column}, {shape[0], 1}}).to_vector<double>());
       return columns;
     }
     if (std::ranges::count_if(shape, [](std::int64_t extent) { return extent != 1; }) > 1) {
-      refuse("{} has the shape ({}), and is neither a column nor a lone table of 2 or 3",
+      refuse("{} has the shape ({}); name its columns, as in @data.csv:t,@data.csv:y",
              in_quotes(source), fmt::join(shape, ", "));
     }
     if (shape.empty()) numbers.push_back(columns.size());
@@ -72,22 +72,41 @@ std::vector<std::vector<double>> columns_from(const ArrayReader& read,
   return columns;
 }
 
-Series read_overlay(const OverlayText& overlay, const ArrayReader& read) {
-  const std::string_view text = overlay.text;
+std::vector<std::string_view> sources_of(std::string_view text) {
   const std::size_t equals = end_of_label(text);
-  const bool has_label = equals != std::string_view::npos;
-  const std::vector<std::string_view> sources = items_of(text.substr(has_label ? equals + 1 : 0));
-  std::vector<std::vector<double>> columns = columns_from(read, sources);
+  return items_of(text.substr(equals == std::string_view::npos ? 0 : equals + 1));
+}
+
+/// Where two would be alike, files are named in full and the rest are numbered.
+std::string label_of(const std::vector<OverlayText>& overlays, std::size_t number) {
+  const std::string_view text = overlays[number].text;
+  if (const std::size_t equals = end_of_label(text); equals != std::string_view::npos)
+    return as_label(text.substr(0, equals));
+  const auto heights_of = [](std::string_view own) {
+    const std::vector<std::string_view> sources = sources_of(own);
+    return sources[sources.size() > 1 ? 1 : 0];
+  };
+  const std::string_view source = heights_of(text);
+  std::string label = label_for(source);
+  const auto is_alike = [&](const OverlayText& other) {
+    return end_of_label(other.text) == std::string_view::npos &&
+           label_for(heights_of(other.text)) == label;
+  };
+  if (std::ranges::count_if(overlays, is_alike) == 1) return label;
+  return source.starts_with('@') ? as_label(source.substr(1))
+                                 : fmt::format("{} {}", label, number + 1);
+}
+
+Series read_overlay(const OverlayText& overlay, const ArrayReader& read) {
+  std::vector<std::vector<double>> columns = columns_from(read, sources_of(overlay.text));
   if (columns.size() != 2 && (columns.size() != 3 || overlay.is_joined))
-    refuse("give X,Y{}, or a table of those columns", overlay.is_joined ? "" : " or X,Y,ERROR");
+    refuse("give X,Y{}, or a table of two columns", overlay.is_joined ? "" : " or X,Y,ERROR");
   if (columns[0].empty()) refuse("there are no points");
   columns.resize(3);
   if (std::ranges::any_of(columns[2], [](double error) { return error < 0; }))
     refuse("an error is negative");
-  return {overlay.is_joined ? Series::Kind::Curve : Series::Kind::Points,
-          has_label ? as_label(text.substr(0, equals))
-                    : label_for(sources[sources.size() > 1 ? 1 : 0]),
-          std::move(columns[0]), std::move(columns[1]), std::move(columns[2])};
+  return {overlay.is_joined ? Series::Kind::Curve : Series::Kind::Points, "", std::move(columns[0]),
+          std::move(columns[1]), std::move(columns[2])};
 }
 
 std::pair<double, double> read_range(std::string_view text, const ArrayReader& read) {
@@ -119,6 +138,7 @@ FigureSettings::FigureSettings(const FigureOptions& options, const ArrayReader& 
   for (const OverlayText& overlay : overlays) {
     data.push_back(within_option(overlay.is_joined ? "curve" : "points", overlay.text,
                                  [&] { return read_overlay(overlay, read); }));
+    data.back().label = label_of(overlays, data.size() - 1);
   }
   if (!range.empty())
     value_range = within_option("range", range, [&] { return read_range(range, read); });

@@ -13,7 +13,7 @@ namespace gridjit::console {
 namespace {
 
 constexpr double kTitleSize = 12;
-constexpr double kSpacing = 8;
+constexpr double kSpacing = 9;
 
 Rect united(Rect a, Rect b) {
   const double left = std::min(a.left, b.left);
@@ -21,27 +21,23 @@ Rect united(Rect a, Rect b) {
   return {left, top, std::max(a.right(), b.right()) - left, std::max(a.bottom(), b.bottom()) - top};
 }
 
-Rect grown(Rect rect, double margin) {
-  return {rect.left - margin, rect.top - margin, rect.width + 2 * margin, rect.height + 2 * margin};
-}
-
 /// A corner or a side of the frame where it hides nothing, or else beside the frame. A map's is
 /// below it.
-Spot place_legend(const Sheet& gauge, const Panel& panel, const std::vector<Trace>& traces) {
+Rect place_legend(const Sheet& gauge, const Panel& panel, const std::vector<Trace>& traces) {
   constexpr double kBelowAxis = 38;
   const Rect frame = panel.frame;
-  if (panel.map) return {0, frame.bottom() + kBelowAxis};
   Rect legend = size_of_key(gauge, legend_of(panel));
+  if (panel.map) return {0, frame.bottom() + kBelowAxis, legend.width, legend.height};
   const Spot play{frame.width - legend.width - 2 * kSpacing,
                   frame.height - legend.height - 2 * kSpacing};
-  for (const Spot share : {Spot{1, 0}, {0, 0}, {1, 1}, {0, 1}, {1, 0.5}, {0, 0.5}, {0.5, 0}, {0.5, 1}}) {
+  for (const Spot share :
+       {Spot{1, 0}, {0, 0}, {1, 1}, {0, 1}, {1, 0.5}, {0, 0.5}, {0.5, 0}, {0.5, 1}}) {
     legend.left = kSpacing + share.x * play.x;
     legend.top = kSpacing + share.y * play.y;
-    const auto is_in_way = [&](const Trace& trace) { return trace.meets(grown(legend, 5)); };
-    if (play.x >= 0 && play.y >= 0 && std::ranges::none_of(traces, is_in_way))
-      return {legend.left, legend.top};
+    const auto is_in_way = [&](const Trace& trace) { return trace.meets(legend.grown(6)); };
+    if (play.x >= 0 && play.y >= 0 && std::ranges::none_of(traces, is_in_way)) return legend;
   }
-  return {frame.right() + kSpacing, 0};
+  return {frame.right() + 2 * kSpacing, 3, legend.width, legend.height};
 }
 
 class PlacedPanel {
@@ -54,21 +50,23 @@ class PlacedPanel {
 
   void draw_surroundings(Sheet& sheet) const {
     const Rect frame = panel_.frame;
-    // The line lies outside, so that it covers no point of a map.
-    sheet.outline(grown(frame, Pen().width / 2), {});
+    sheet.outline(frame, {});
     draw_dial_below(sheet, panel_.across, frame);
     draw_dial_beside(sheet, panel_.up, frame, false);
     sheet.write({panel_.heading, 9}, {frame.width / 2, -9}, 0.5);
     if (panel_.map) draw_map_bar(sheet, frame, *panel_.map);
-    if (legend_) draw_key(sheet, legend_of(panel_), *legend_);
+    if (!legend_) return;
+    draw_key(sheet, legend_of(panel_), {legend_->left, legend_->top});
+    // Without a box, a sample could pass for a point.
+    if (!panel_.map) sheet.outline(legend_->grown(3), {{190, 190, 190}, 0.5});
   }
 
   void draw_contents(Sheet& sheet) const {
     if (panel_.map) draw_map_image(sheet, panel_, *panel_.map);
     // A cloud of points would hide the curve that is fitted to it.
-    for (const bool has_points : {true, false}) {
+    for (const bool is_below : {true, false}) {
       for (std::size_t s = 0; s < traces_.size(); ++s) {
-        if ((panel_.series[s].kind == Series::Kind::Points) == has_points)
+        if (traces_[s].has_many_dots() == is_below)
           draw_trace(sheet, panel_, panel_.series[s], traces_[s]);
       }
     }
@@ -80,7 +78,7 @@ class PlacedPanel {
  private:
   const Panel& panel_;
   std::vector<Trace> traces_;
-  std::optional<Spot> legend_;
+  std::optional<Rect> legend_;
 };
 
 /// Sets the origins so that the frames line up in rows and columns, and returns what all cover.
@@ -98,8 +96,8 @@ Rect arrange(std::vector<PlacedPanel>& panels, std::size_t columns) {
     const std::size_t row = p / columns;
     Spot& origin = panels[p].origin;
     if (column > 0) {
-      origin.x = panels[p - 1].origin.x + of_columns[column - 1].right() + kGap -
-                 of_columns[column].left;
+      origin.x =
+          panels[p - 1].origin.x + of_columns[column - 1].right() + kGap - of_columns[column].left;
     }
     if (row > 0)
       origin.y = panels[p - columns].origin.y + of_rows[row - 1].bottom() + kGap - of_rows[row].top;
@@ -150,7 +148,7 @@ std::string render_page(const Sheet& gauge, FigureFormat format, const std::stri
     }
     draw_key(sheet, notes, {0, body.bottom() + 3});
   };
-  const Rect page = grown(united(body, gauge.extents_of(captions)), 6);
+  const Rect page = united(body, gauge.extents_of(captions)).grown(6);
   return gauge.render(format, page, [&](Sheet& sheet) {
     for (const PlacedPanel& panel : placed) {
       sheet.draw_at(panel.origin, [&](Sheet& shifted) {

@@ -171,6 +171,7 @@ void Sheet::disc(Spot centre, double radius, Rgb fill, const Pen& edge) {
 }
 
 void Sheet::outline(Rect rect, const Pen& pen) {
+  rect = rect.grown(pen.width / 2);
   cairo_rectangle(context(), rect.left, rect.top, rect.width, rect.height);
   stroke_path(pen);
 }

@@ -34,6 +34,9 @@ struct Rect {
 
   [[nodiscard]] double right() const { return left + width; }
   [[nodiscard]] double bottom() const { return top + height; }
+  [[nodiscard]] Rect grown(double margin) const {
+    return {left - margin, top - margin, width + 2 * margin, height + 2 * margin};
+  }
 };
 
 struct Pen {
@@ -76,6 +79,7 @@ class Sheet {
   void stroke(std::span<const Spot> line, const Pen& pen);
   void polygon(std::span<const Spot> corners, Rgb fill, const Pen& edge);
   void disc(Spot centre, double radius, Rgb fill, const Pen& edge);
+  /// The line lies outside `rect`, and so covers no pixel of an image there.
   void outline(Rect rect, const Pen& pen);
   void fill(Rect rect, Rgb colour);
   /// Stretches it over `rect` without smoothing.

@@ -1,6 +1,10 @@
 #include "figures/subject.hpp"
 
+#include <fmt/format.h>
+
 #include "figures/overlays.hpp"
+#include "frontend/lexer.hpp"
+#include "frontend/parser.hpp"
 #include "frontend/unicode.hpp"
 
 namespace gridjit::console {
@@ -11,6 +15,12 @@ bool is_brief(std::string_view formula) {
   constexpr std::size_t kMostColumns = 36;
   return !formula.empty() && formula.find('\n') == std::string_view::npos &&
          frontend::display_width(formula) <= kMostColumns;
+}
+
+/// As [a, b] is, and [a, b]*c[0] is not.
+bool is_list(std::string_view formula) {
+  return formula.starts_with('[') && formula.ends_with(']') &&
+         frontend::parse(formula).exprs.back().kind == frontend::ExprKind::Vector;
 }
 
 }  // namespace
@@ -25,12 +35,10 @@ Subject::Subject(Outline result, const Job& job, std::string_view formula,
       bins.emplace(job.syntax->source.text(job.syntax->exprs[expr.children.back()].mark));
   }
   if (!outline.name.empty()) return;
-  std::vector<std::string_view> items = items_of(formula);
-  const bool is_bracketed = items.size() == 1 && formula.starts_with('[') && formula.ends_with(']');
-  if (is_bracketed) items = items_of(formula.substr(1, formula.size() - 2));
-  if (outline.components() && std::ssize(items) == outline.count_components() &&
-      std::ranges::all_of(items, is_brief)) {
-    for (const std::string_view item : items) components.push_back(frontend::printable(item));
+  if (outline.components() && is_list(formula)) {
+    const std::vector<std::string_view> items = items_of(formula.substr(1, formula.size() - 2));
+    if (std::ranges::all_of(items, is_brief))
+      std::ranges::transform(items, std::back_inserter(components), frontend::printable);
   }
   // In a + b[0], the subscript would seem to be b's.
   const bool is_apt = is_brief(formula) && !outline.components();
@@ -47,6 +55,8 @@ Plane Subject::plane() const {
   if (!is_complex(outline.dtype) && made.layers.size() == components.size()) {
     for (std::size_t c = 0; c < components.size(); ++c) made.layers[c].title = components[c];
   }
+  if (made.layers.back().palette == Palette::Cyclic && !frontend::is_name(outline.name))
+    made.layers.back().title = "arg(" + outline.name + ")";
   return made;
 }
 
@@ -56,13 +66,14 @@ std::vector<Dimension> Subject::shown() const {
   return dimensions;
 }
 
-std::string_view bare_expression_of(const Job& job) {
-  std::optional<frontend::Span> span;
+std::string bare_expression_of(const Job& job) {
+  std::vector<std::string_view> parts;
   for (const frontend::Statement& statement : job.syntax->statements) {
     if (statement.kind == frontend::StatementKind::Result)
-      span = {span.value_or(statement.whole).begin, statement.whole.end};
+      parts.push_back(job.syntax->source.text(statement.whole));
   }
-  return span ? job.syntax->source.text(*span) : std::string_view();
+  // Several are the components of a vector.
+  return parts.size() == 1 ? std::string(parts[0]) : fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
 }  // namespace gridjit::console

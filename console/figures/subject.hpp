@@ -22,13 +22,13 @@ struct Subject {
   /// Those that run across, and for a map, up.
   [[nodiscard]] std::vector<Dimension> shown() const;
 
-  Outline outline;                     ///< It always has a name.
+  Outline outline;                      ///< It always has a name.
   std::vector<std::string> components;  ///< Their formulas, if those are known.
-  std::set<std::string> bins;          ///< The axes that the job sorts terms into.
+  std::set<std::string> bins;           ///< The axes that the job sorts terms into.
   std::function<Field(const Box&)> compute;
 };
 
 /// The text of the bare expression that is the job's result, if it has one.
-std::string_view bare_expression_of(const Job& job);
+std::string bare_expression_of(const Job& job);
 
 }  // namespace gridjit::console

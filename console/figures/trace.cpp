@@ -201,20 +201,24 @@ std::vector<Spot> polygon_around(Spot centre, double radius, int corners, double
 }
 
 /// Sets of points differ in shape too, for print without colour. Many points are smaller.
-void draw_dots(Sheet& sheet, const Panel& panel, const Series& series, std::span<const Spot> dots) {
-  constexpr std::size_t kMostLarge = 500;
+void draw_dots(Sheet& sheet, const Panel& panel, const Series& series, std::span<const Spot> dots,
+               bool are_many) {
   const Rgb colour = pen_of(panel, series).colour;
   const auto has_points = [](const Series& other) { return other.kind == Series::Kind::Points; };
-  const auto shape = std::count_if(panel.series.data(), &series, has_points) % 4;
-  const bool is_large = has_points(series) && dots.size() <= kMostLarge;
+  const auto is_earlier = [&](const Series& other) {
+    return has_points(other) && other.style < series.style;
+  };
+  const auto shape = std::ranges::count_if(panel.series, is_earlier) % 4;
+  const bool is_large = has_points(series) && !are_many;
   const Pen rim{kWhite, panel.map ? 0.75 : 0};
   for (const Spot dot : dots) {
     stop_if_interrupted();
     if (!is_large || shape == 0) {
       sheet.disc(dot, is_large ? 2.25 + rim.width / 2 : 1 + rim.width / 2, colour, rim);
     } else {
-      sheet.polygon(polygon_around(dot, 3 + rim.width / 2, shape == 2 ? 3 : 4, shape == 1 ? 0.125 : 0),
-                    colour, rim);
+      sheet.polygon(
+          polygon_around(dot, 3 + rim.width / 2, shape == 2 ? 3 : 4, shape == 1 ? 0.125 : 0),
+          colour, rim);
     }
   }
 }
@@ -257,14 +261,12 @@ void draw_trace(Sheet& sheet, const Panel& panel, const Series& series, const Tr
       draw_lines(inside, panel, trace.lines, pen);
       draw_lines(inside, panel, bars, {pen.colour});
     });
-    draw_dots(target, panel, series, trace.dots);
+    draw_dots(target, panel, series, trace.dots, trace.has_many_dots());
   };
   std::size_t count = trace.dots.size() + trace.bars.size();
   for (const std::vector<Spot>& line : trace.lines) count += line.size();
   if (count > kMostShapes) {
-    sheet.draw_as_pixels(
-        {-kOverhang, -kOverhang, frame.width + 2 * kOverhang, frame.height + 2 * kOverhang},
-        shapes);
+    sheet.draw_as_pixels(frame.grown(kOverhang), shapes);
   } else {
     shapes(sheet);
   }
@@ -277,7 +279,7 @@ void draw_series_sample(Sheet& sheet, const Panel& panel, const Series& series, 
   const auto [x, y] = centre;
   if (!series.errors.empty()) sheet.stroke(capped({{{x, y - 4.5}, {x, y + 4.5}}}), {pen.colour});
   if (series.kind == Series::Kind::Points) {
-    draw_dots(sheet, panel, series, {&centre, 1});
+    draw_dots(sheet, panel, series, {&centre, 1}, false);
   } else {
     sheet.stroke(std::array<Spot, 2>{{{x - 9, y}, {x + 9, y}}}, pen);
   }

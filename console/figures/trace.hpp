@@ -20,6 +20,7 @@ struct Trace {
 
   /// Whether any of it is in `rect`.
   [[nodiscard]] bool meets(Rect rect) const;
+  [[nodiscard]] bool has_many_dots() const { return dots.size() > 500; }
 
   std::vector<std::vector<Spot>> lines;
   std::vector<Spot> dots;  ///< The points, or those of a curve that have no neighbour.

@@ -190,7 +190,8 @@ class CommandArguments {
   /// The same of a text that is part of the line, or was quoted in it.
   [[nodiscard]] Statement expression_in(const Session& session, std::string_view text) const {
     CommandArguments part = *this;
-    part.entry_ = std::make_shared<const Entry>(Entry{std::string(text), entry_->file, entry_->line});
+    part.entry_ =
+        std::make_shared<const Entry>(Entry{std::string(text), entry_->file, entry_->line});
     part.rest_ = part.entry_->text;
     return part.take_expression(session);
   }

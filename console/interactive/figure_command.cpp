@@ -22,7 +22,8 @@ void save_figure(const Session& session, const std::string& path,
   std::deque<Evaluation> evaluations;
   std::vector<Subject> subjects;
   for (const Statement& expression : expressions) {
-    const LinkedJob& linked = jobs.emplace_back(queries.emplace_back(session, expression).prepare());
+    const LinkedJob& linked =
+        jobs.emplace_back(queries.emplace_back(session, expression).prepare());
     linked.with_job([&](const Job& job) { evaluations.emplace_back(session.engine, job); });
     Evaluation& evaluation = evaluations.back();
     Outline outline = evaluation.outlines().front();

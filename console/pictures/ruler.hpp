@@ -30,7 +30,9 @@ class Ruler {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The name, marked if the scale is logarithmic.
-  [[nodiscard]] std::string title() const { return name_ + (scale_.is_logarithmic ? " (log)" : ""); }
+  [[nodiscard]] std::string title() const {
+    return name_ + (scale_.is_logarithmic ? " (log)" : "");
+  }
   [[nodiscard]] bool is_by_position() const { return is_by_position_; }
   [[nodiscard]] bool is_reversed() const { return is_reversed_; }
   [[nodiscard]] double least() const { return coordinates_.front(); }

@@ -52,8 +52,9 @@ std::vector<Tick> decade_ticks(const Scale& scale, int steps) {
   std::vector<Tick> ticks;
   for (int decade = first; first < last && decade <= last; decade += stride) {
     const long double value = std::pow(10.0L, decade);
-    ticks.push_back({scale.share(value), std::abs(decade) < 4 ? label_to_step(value, value)
-                                                              : fmt::format("1e{}", decade), value});
+    ticks.push_back(
+        {scale.share(value),
+         std::abs(decade) < 4 ? label_to_step(value, value) : fmt::format("1e{}", decade), value});
   }
   return ticks;
 }
