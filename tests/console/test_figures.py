@@ -86,10 +86,10 @@ class Frame:
     def read_up(self, log=False, is_bar=False):
         side, outwards = (self.right, 1) if is_bar else (self.left, -1)
         ticks = self.figure.dark[self.top - 3 : self.bottom + 3, side + 12 * outwards]
-        numbers = {}
+        numbers, reach = {}, 230 if "×" in self.figure.text else 150
         for y in blobs(ticks)[:, 0] + self.top - 3:
             row = [w for w in self.figure.words if -24 < w["y"] - y < 10 and w["is_number"]]
-            numbers[y] = "".join(w["text"] for w in row if 0 < (w["x"] - side) * outwards < 230)
+            numbers[y] = "".join(w["text"] for w in row if 0 < (w["x"] - side) * outwards < reach)
         return Dial(numbers, log)
 
     def has(self, colour):
