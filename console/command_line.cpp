@@ -72,6 +72,8 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       refuse("{}; see gridjit --help", error.what());
     }
+    if (!figure_option_.empty() && request_.figures.empty())
+      refuse("--{} is an option of a figure, so it needs --figure FILE", figure_option_);
     if (request_.command == Command::Show) {
       request_.listing =
           parse_listing(next_operand("say what to show, as in: gridjit show plan FORMULA"));
@@ -119,17 +121,17 @@ class CommandLine {
   }
 
   void add_figure_options(CLI::App& eval) {
-    CLI::Option* figure =
-        eval.add_option("--figure", request_.figures,
-                        "Draw the results, or the one named, with axes, as .png, .svg or .pdf")
-            ->type_name("[NAME=]FILE")
-            ->allow_extra_args(false)
-            ->group("Figures");
+    eval.add_option("--figure", request_.figures,
+                    "Draw the results, or the one named, with axes, as .png, .svg or .pdf")
+        ->type_name("[NAME=]FILE")
+        ->allow_extra_args(false)
+        ->group("Figures");
     for (const FigureOption& info : figure_options()) {
       const std::string name = fmt::format("--{}", info.name);
       const std::string summary(info.summary);
       const auto set = [this, &info](const std::string& value) {
         info.set(request_.figure_options, value);
+        figure_option_ = info.name;
       };
       CLI::Option* option = info.value.empty()
                                 ? eval.add_flag_callback(
@@ -138,7 +140,7 @@ class CommandLine {
       // Overlays keep the order in which they are given.
       option->type_name(std::string(info.value))
           ->trigger_on_parse()
-          ->needs(figure)
+
           ->group("Figures");
     }
   }
@@ -202,6 +204,7 @@ class CommandLine {
                 "gridjit"};
   std::map<std::string, CLI::App*> jobs_;
   Words operands_;
+  std::string_view figure_option_;  ///< The latest that was given.
   std::optional<std::string> formula_file_;
   Request request_;
 };

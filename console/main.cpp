@@ -1,6 +1,7 @@
 // The gridjit program, and its commands `eval` and `show`.
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -79,11 +80,8 @@ Delivery read_figure_delivery(const std::string& argument, const std::vector<std
   return delivery;
 }
 
-/// The value of a file or a formula in an option. A formula has the job's inputs, and those of its
-/// axes that it names.
-Array read_option_array(const Engine& engine, const Job& job, std::string_view source) {
-  if (source.starts_with('@'))
-    return *job_with_bindings(engine, "0", {fmt::format("data={}", source)}).inputs.front().array();
+/// A formula in an option has the job's inputs, and those of its axes that it names.
+Array compute_for_option(const Engine& engine, const Job& job, std::string_view source) {
   Job own = job_with_bindings(engine, source, {});
   own.inputs = job.inputs;
   own.options = {.device = Device::cpu(), .seed = job.options.seed};
@@ -93,6 +91,23 @@ Array read_option_array(const Engine& engine, const Job& job, std::string_view s
     });
   });
   return compute(engine, own).front().array;
+}
+
+std::vector<Array> read_for_option(const Engine& engine, const Job& job,
+                                   const std::vector<std::string_view>& sources) {
+  constexpr std::array kNames{"X", "Y", "ERROR"};
+  std::vector<std::string> bindings;
+  for (std::size_t s = 0; s < sources.size(); ++s) {
+    if (sources[s].starts_with('@'))
+      bindings.push_back(fmt::format("{}={}", kNames.at(s), sources[s]));
+  }
+  const Inputs files = job_with_bindings(engine, "0", bindings).inputs;
+  std::vector<Array> arrays;
+  for (auto file = files.begin(); const std::string_view source : sources) {
+    arrays.push_back(source.starts_with('@') ? *(file++)->array()
+                                             : compute_for_option(engine, job, source));
+  }
+  return arrays;
 }
 
 std::vector<Subject> subjects_of(const Delivery& delivery, Evaluation& evaluation, const Job& job) {
@@ -150,8 +165,8 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
   std::vector<Delivery> deliveries;
   for (const std::string& argument : request.outputs)
     deliveries.push_back(read_delivery(argument, names));
-  const FigureSettings settings(request.figure_options, [&](std::string_view source) {
-    return read_option_array(engine, job, source);
+  const FigureSettings settings(request.figure_options, [&](const auto& sources) {
+    return read_for_option(engine, job, sources);
   });
   std::deque<Figure> figures;
   std::vector<Delivery> with_figures = deliveries;

@@ -36,11 +36,16 @@ std::string label_for(std::string_view source) {
   return as_label(source.substr(1 + (names_column ? colon : source.find_last_of("@/"))));
 }
 
-Array real_array(const ArrayReader& read, std::string_view source) {
-  if (source.empty()) refuse("a value is missing");
-  Array array = read(source);
-  if (is_complex(array.dtype())) refuse("{} is complex; take real, imag or abs", in_quotes(source));
-  return array;
+std::vector<Array> real_arrays(const ArrayReader& read,
+                               const std::vector<std::string_view>& sources) {
+  if (std::ranges::count(sources, "") > 0) refuse("a value is missing");
+  if (sources.size() > 3) refuse("there are more than three values; a list has brackets");
+  std::vector<Array> arrays = read(sources);
+  for (std::size_t s = 0; s < sources.size(); ++s) {
+    if (is_complex(arrays[s].dtype()))
+      refuse("{} is complex; take real, imag or abs", in_quotes(sources[s]));
+  }
+  return arrays;
 }
 
 /// Those of one table, or one for each source. A lone number serves for all points.
@@ -49,8 +54,7 @@ std::vector<std::vector<double>> columns_from(const ArrayReader& read,
   std::vector<std::vector<double>> columns;
   std::vector<std::size_t> lengths;
   std::vector<std::size_t> numbers;
-  for (const std::string_view source : sources) {
-    const Array array = real_array(read, source);
+  for (const Array& array : real_arrays(read, sources)) {
     const Shape& shape = array.shape();
     if (sources.size() == 1 && shape.size() == 2 && shape[1] == 2) {
       for (std::int64_t column = 0; column < shape[1]; ++column)
@@ -59,7 +63,7 @@ std::vector<std::vector<double>> columns_from(const ArrayReader& read,
     }
     if (std::ranges::count_if(shape, [](std::int64_t extent) { return extent != 1; }) > 1) {
       refuse("{} has the shape ({}); name its columns, as in @data.csv:t,@data.csv:y",
-             in_quotes(source), fmt::join(shape, ", "));
+             in_quotes(sources[columns.size()]), fmt::join(shape, ", "));
     }
     if (shape.empty()) numbers.push_back(columns.size());
     columns.push_back(array.to_vector<double>());
@@ -114,7 +118,7 @@ std::pair<double, double> read_range(std::string_view text, const ArrayReader& r
   if (dots == std::string_view::npos || text.find("...") != std::string_view::npos)
     refuse("write LOW..HIGH, as in 0..1");
   const auto end = [&](std::string_view source) {
-    const Array number = real_array(read, source);
+    const Array number = real_arrays(read, {source}).front();
     if (!number.shape().empty() || !std::isfinite(number.item()))
       refuse("{} is not one finite number", in_quotes(source));
     return number.item();

@@ -14,8 +14,9 @@
 
 namespace gridjit::console {
 
-/// Gives the value on the host of a formula or of @file.
-using ArrayReader = std::function<Array(std::string_view text)>;
+/// Gives the values on the host of up to three formulas or @files. They come together, since a pipe
+/// gives its columns only once.
+using ArrayReader = std::function<std::vector<Array>(const std::vector<std::string_view>& sources)>;
 
 struct FigureSettings : FigureOptions {
   FigureSettings(const FigureOptions& options, const ArrayReader& read);

@@ -12,9 +12,13 @@ namespace gridjit::console {
 void save_figure(const Session& session, const std::string& path,
                  const std::vector<Statement>& expressions, const FigureOptions& options,
                  const std::function<Statement(std::string_view)>& parse) {
-  const FigureSettings settings(options, [&](std::string_view source) {
-    return source.starts_with('@') ? read_array_named(source.substr(1))
-                                   : Query(session, parse(source)).run().field.array;
+  const FigureSettings settings(options, [&](const std::vector<std::string_view>& sources) {
+    std::vector<Array> arrays;
+    for (const std::string_view source : sources) {
+      arrays.push_back(source.starts_with('@') ? read_array_named(source.substr(1))
+                                               : Query(session, parse(source)).run().field.array);
+    }
+    return arrays;
   });
   // Each expression is a job of its own, over the axes that it names.
   std::deque<Query> queries;

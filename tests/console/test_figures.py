@@ -389,6 +389,12 @@ def test_error_bars(draw, measured, points):
         np.testing.assert_allclose(ends, [y - error, y + error], atol=0.01)
 
 
+def test_points_from_a_pipe(draw, measured, tmp_path):
+    piped = (tmp_path / "data.csv").read_text()
+    (plot,) = draw("0*t + 2", "t=0..9:2", "--points", "@-:t,@-:signal", input=piped).frames
+    assert_has_markers(plot, ORANGE, *measured[:2])
+
+
 def test_overlays_on_a_map(draw):
     circle = ["--curve", "orbit=cos(7*x),sin(7*x)"]
     figure = draw("x*y + 9", "x=-2..2:900", "y=-2..2:9", "--points", "[0,1.5,3],[0,-1,1]", *circle)
@@ -574,6 +580,7 @@ def test_another_font(draw, tmp_path):
         ("x=0..1:9 --points [1,2],[1,2,3]", "differ in length: 2, 3"),
         ("x=0..1:9 --points [1,2]", "give X,Y"),
         ("x=0..1:9 --points 1,", "a value is missing"),
+        ("x=0..1:9 --points 1,2,3,4", "more than three values"),
         ("x=0..1:9 --curve 1,2,3", "give X,Y,"),
         ("x=0..1:9 --points 1,2i", "is complex"),
         ("x=0..1:9 --points 1,2,-1", "an error is negative"),
@@ -599,7 +606,7 @@ def test_what_cannot_be_drawn_is_refused_before_the_work(gridjit_eval, tmp_path,
 
 
 def test_other_refusals(gridjit_eval):
-    assert "--title requires --figure" in gridjit_eval("x", "x=0..1:9", "--title", "A", status=2)
+    assert "needs --figure" in gridjit_eval("x", "x=0..1:9", "--title", "A", status=2)
     assert "cannot write" in gridjit_eval(ENDLESS, "x=0..1:9", "--figure", "no/f.png", status=1)
     both = ["a[i] = u[i]; b[i, j] = u[i]*u[j]", "u=[1,2,3]", "--results", "a,b"]
     assert "separate figures" in gridjit_eval(*both, "--figure", "f.png", status=2)
