@@ -1,7 +1,6 @@
 // The gridjit program, and its commands `eval` and `show`.
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -16,6 +15,7 @@
 #include "command_line.hpp"
 #include "failure.hpp"
 #include "figures/figure.hpp"
+#include "figures/option_arrays.hpp"
 #include "files/input_file.hpp"
 #include "files/save.hpp"
 #include "interactive/interpreter.hpp"
@@ -78,36 +78,6 @@ Delivery read_figure_delivery(const std::string& argument, const std::vector<std
   // That is a lone vector, or is refused.
   if (delivery.results.empty()) delivery.results.push_back(0);
   return delivery;
-}
-
-/// A formula in an option has the job's inputs, and those of its axes that it names.
-Array compute_for_option(const Engine& engine, const Job& job, std::string_view source) {
-  Job own = job_with_bindings(engine, source, {});
-  own.inputs = job.inputs;
-  own.options = {.device = Device::cpu(), .seed = job.options.seed};
-  std::ranges::copy_if(job.axes, std::back_inserter(own.axes), [&](const NamedAxis& axis) {
-    return std::ranges::any_of(own.syntax->exprs, [&](const frontend::Expr& expr) {
-      return own.syntax->source.text(expr.mark) == axis.name;
-    });
-  });
-  return compute(engine, own).front().array;
-}
-
-std::vector<Array> read_for_option(const Engine& engine, const Job& job,
-                                   const std::vector<std::string_view>& sources) {
-  constexpr std::array kNames{"X", "Y", "ERROR"};
-  std::vector<std::string> bindings;
-  for (std::size_t s = 0; s < sources.size(); ++s) {
-    if (sources[s].starts_with('@'))
-      bindings.push_back(fmt::format("{}={}", kNames.at(s), sources[s]));
-  }
-  const Inputs files = job_with_bindings(engine, "0", bindings).inputs;
-  std::vector<Array> arrays;
-  for (auto file = files.begin(); const std::string_view source : sources) {
-    arrays.push_back(source.starts_with('@') ? *(file++)->array()
-                                             : compute_for_option(engine, job, source));
-  }
-  return arrays;
 }
 
 std::vector<Subject> subjects_of(const Delivery& delivery, Evaluation& evaluation, const Job& job) {
