@@ -39,10 +39,16 @@ Scale widened(Scale scale, long double share) {
   return scale;
 }
 
-/// It has a length even if it covers one value or none.
-Scale with_length(Scale scale) {
-  if (scale.low < scale.high) return scale;
-  const long double value = scale.low == scale.high ? scale.low : scale.is_logarithmic ? 1 : 0;
+/// The share of a modulus that may be rounding. That of exp(1i*x) must not look like noise.
+long double rounding_of(const Subject& subject) {
+  const DType dtype = subject.outline.dtype;
+  return dtype == DType::Complex64 ? 0x1p-21L : dtype == DType::Complex128 ? 0x1p-50L : 0;
+}
+
+/// It has a length even if it covers none but one value, to within the share `rounding`.
+Scale with_length(Scale scale, long double rounding = 0) {
+  if (scale.low < scale.high && scale.high - scale.low > rounding * scale.high) return scale;
+  const long double value = scale.low <= scale.high ? scale.low : scale.is_logarithmic ? 1 : 0;
   const long double reach = value == 0 ? 1 : std::abs(value) / 10;
   scale.low = scale.is_logarithmic ? value / 10 : value - reach;
   scale.high = scale.is_logarithmic ? value * 10 : value + reach;
@@ -143,7 +149,7 @@ Series curve_of(const Subject& subject, const Ruler& ruler, Layer layer) {
 }
 
 /// Curves reach the sides of the frame, and points stay clear of them.
-void choose_curve_scales(Panel& panel, const FigureSettings& settings) {
+void choose_curve_scales(Panel& panel, const FigureSettings& settings, long double rounding) {
   Scale& across = panel.across.scale;
   Scale& up = panel.up.scale;
   Scale of_points = across;
@@ -152,7 +158,7 @@ void choose_curve_scales(Panel& panel, const FigureSettings& settings) {
   if (across.low > across.high) across = of_points;
   across = with_length(across);
   if (of_points.low <= of_points.high) make_room(across, widened(of_points, kMargin / 5));
-  up = widened(with_length(up), kMargin);
+  up = widened(with_length(up, rounding), kMargin);
   apply_range(up, settings);
 }
 
@@ -191,7 +197,7 @@ std::vector<Panel> compose_curves(const std::vector<Subject>& subjects,
                settings.y_label.value_or(can_name_all ? all_names : "value")};
   values.heading = heading_of(slices);
   values.has_legend = values.series.size() > 1;
-  choose_curve_scales(values, settings);
+  choose_curve_scales(values, settings, rounding_of(subjects.front()));
   values.across.scale.is_whole = is_whole;
   values.frame = {0, 0, 300, phases.series.empty() ? 200.0 : 150.0};
   if (settings.aspect == Aspect::Equal) set_equal_aspect(values, {0, 0, 340, 230});
@@ -208,14 +214,14 @@ std::vector<Panel> compose_curves(const std::vector<Subject>& subjects,
   return panels;
 }
 
-Dial colour_bar_for(Layer& layer, const FigureSettings& settings) {
+Dial colour_bar_for(Layer& layer, const FigureSettings& settings, long double rounding) {
   if (layer.palette == Palette::Cyclic) return {layer.range, layer.title, true};
   Scale scale = layer.colour_scale();
   if (settings.has_log_values) {
     scale = empty_scale(true);
     for (const double value : layer.values) cover(scale, value);
   }
-  scale = with_length(scale);
+  scale = with_length(scale, rounding);
   apply_range(scale, settings);
   // Grey must mean zero.
   if (settings.has_log_values || settings.value_range)
@@ -248,7 +254,7 @@ std::vector<Panel> compose_maps(const std::vector<Subject>& subjects,
                           subject.bins.contains(ruler.name()));
     }
     for (Layer& layer : plane.layers) {
-      const Dial bar = colour_bar_for(layer, settings);
+      const Dial bar = colour_bar_for(layer, settings, rounding_of(subject));
       panels.push_back(
           panel_of_map({std::move(layer), plane.rulers[0], plane.rulers[1], bar}, settings));
       if (!plane.slice.empty()) panels.back().heading = heading_of({plane.slice});
@@ -295,6 +301,12 @@ void check_composition(const std::vector<Subject>& subjects, const FigureSetting
     if (shown.size() != rank) {
       refuse("one of {} and {} is a curve and the other a map, so draw them in separate figures",
              subjects.front().outline.name, subject.outline.name);
+    }
+    if (rank == 1 && shown[0].axis.has_value() != subjects.front().shown()[0].axis.has_value()) {
+      refuse(
+          "one of {} and {} has coordinates and the other only positions; overlay an array with "
+          "--points X,Y or --curve X,Y",
+          subjects.front().outline.name, subject.outline.name);
     }
     if (rank == 1) continue;
     check_axis_of_map(shown[0], settings.has_log_x, !settings.data.empty());

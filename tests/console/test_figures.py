@@ -458,6 +458,14 @@ def test_complex_curves(draw):
     assert {"|z|", "arg z", "−π/2"} <= set(figure.text.splitlines())
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_modulus_that_varies_by_rounding_alone_is_flat(draw, dtype):
+    curves = draw("z = exp(5i*x)", "x=0..9:99", "--dtype", dtype).frames
+    assert np.ptp(np.nonzero(min(curves, key=lambda frame: frame.top).has(BLUE))[0]) < 8
+    modulus = draw("z = exp(5i*x*y)", "x,y=0..9:99", "--dtype", dtype).frames[0]
+    assert (modulus.inside == modulus.inside[0, 0]).all()
+
+
 def test_complex_maps(draw):
     figure = draw("x + 1i*y", "x,y=-2..2:5")
     modulus, bar, phase, hues = figure.frames
@@ -682,6 +690,7 @@ def test_the_console_refuses_with_the_cause(console, tmp_path):
         ":figure f.npy x": "must end in",
         ":figure f.png 1": "needs an axis",
         ":figure f.png q": "unknown name 'q'",
+        ":figure f.png x, [1, 2]": "only positions",
         ":figure f.png x,": "an expression is missing",
         ":figure f.png x --titel A": "no such option",
         ":figure f.png x --title": "needs a value",
