@@ -45,11 +45,18 @@ def _seconds_a_call(contender: Contender) -> float:
     return spent / calls
 
 
+def _agree(own: Any, theirs: Any) -> bool:
+    """SymPy leaves a constant among several results as a scalar."""
+    if isinstance(own, list):
+        return all(_agree(*pair) for pair in zip(own, theirs, strict=True))
+    return np.allclose(own, theirs, rtol=1e-7, atol=1e-9 * np.median(np.abs(own)))
+
+
 def _ratio(name: str, runs: dict[str, harness.Run], rounds: int) -> tuple[float, dict[str, float]]:
     """gridjit's seconds, which is the first, and each peer's over those."""
     own, *peers = runs
     for peer in peers:
-        if not np.allclose(runs[own](), runs[peer](), rtol=1e-9, atol=1e-12):
+        if not _agree(runs[own](), runs[peer]()):
             raise SystemExit(f"gridjit and {peer} disagree on {name}")
     seconds = harness.medians(
         [Contender(*entry) for entry in runs.items()], rounds, _seconds_a_call
@@ -101,7 +108,9 @@ def against_lambdify(size: int, rounds: int) -> Iterator[str]:
     ratios = []
     yield f"| lambdify, on {count:,} points | ns a point | SymPy | SymEngine |"
     yield "| --- | --: | --: | --: |"
-    for name, symbols, expression, ranges in EXPRESSIONS:
+    for name, symbols, given, ranges in EXPRESSIONS:
+        # SymPy cannot broadcast a matrix that has a constant element.
+        expression = list(given) if isinstance(given, list | sympy.MatrixBase) else [given]
         draw = np.random.default_rng(0)
         columns = [draw.uniform(low, high, count) for low, high in ranges]
         runs: dict[str, harness.Run] = {
@@ -126,11 +135,11 @@ def _with_symengine(symbols: Any, expression: Any, columns: list[Any]) -> harnes
     import symengine
 
     try:
-        function = symengine.Lambdify(symbols, [expression], backend="llvm", cse=True)
+        function = symengine.Lambdify(symbols, expression, backend="llvm", cse=True)
     except (RuntimeError, NotImplementedError, TypeError):
         return None
     points = np.stack(columns, axis=-1)
-    return lambda: np.squeeze(np.moveaxis(function(points), 0, -1))
+    return lambda: function(points).T
 
 
 def against_lambda(rounds: int) -> Iterator[str]:

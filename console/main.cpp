@@ -16,6 +16,7 @@
 #include "failure.hpp"
 #include "figures/figure.hpp"
 #include "figures/option_arrays.hpp"
+#include "files/home.hpp"
 #include "files/input_file.hpp"
 #include "files/save.hpp"
 #include "interactive/interpreter.hpp"
@@ -91,7 +92,7 @@ std::vector<Subject> subjects_of(const Delivery& delivery, Evaluation& evaluatio
 
 void require_own_path(const std::string& figure, const std::vector<Delivery>& others) {
   const auto place_of = [](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(with_home(path)));
   };
   for (const Delivery& other : others) {
     if (place_of(other.path) == place_of(figure))
@@ -165,7 +166,7 @@ Finished compute_to_files(const Engine& engine, const Job& job, const Request& r
   });
   for (Figure& figure : figures) figure.commit();
   // What is printed must not become part of a table.
-  const bool has_table = std::ranges::count(deliveries, "-", &Delivery::path) > 0;
+  const bool has_table = std::ranges::count(deliveries, kStandardOutput, &Delivery::path) > 0;
   return {evaluation.device(), text, has_table ? stderr : stdout};
 }
 

@@ -1,5 +1,10 @@
-"""Fits a decay to the synthetic measurements in decay.csv, with the model's exact Jacobian."""
+"""Fits a decay to the synthetic measurements in decay.csv, with the model's exact Jacobian.
 
+``python fit.py fit.pdf`` also draws it, with the gridjit program.
+"""
+
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +36,16 @@ def fit(table: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]:
     )
 
 
+def draw(values: dict[str, float], end: float, figure: str) -> None:
+    bindings = [f"{name}={value}" for name, value in values.items()]
+    points = f"measured=@{DATA.name}:t,@{DATA.name}:rate,@{DATA.name}:sigma"
+    command = ["gridjit", "eval", f"fit = {MODEL}", f"t=0..{end}:200", *bindings]
+    command += ["--figure", str(Path(figure).absolute()), "--points", points, "--title", MODEL]
+    subprocess.run(
+        [*command, "--xlabel", "t (s)", "--ylabel", "rate (1/s)"], check=True, cwd=DATA.parent
+    )
+
+
 def main() -> None:
     table = pd.read_csv(DATA, comment="#")
     values, errors = fit(table)
@@ -39,6 +54,8 @@ def main() -> None:
         print(f"{name} = {value:.3f} +- {errors[name]:.3f}")
     chi2 = gj.eval(f"sum((({MODEL} - rate)/sigma)^2)", inputs=table, **values)
     print(f"chi^2 = {chi2:.1f} for {len(table) - len(values)} degrees of freedom")
+    if len(sys.argv) > 1:
+        draw(values, table["t"].max(), sys.argv[1])
 
 
 if __name__ == "__main__":
