@@ -9,7 +9,7 @@ build_with_tests
 install_packages patchelf
 built=$root/build-develop
 bundle=$root/gpu-bundle
-most_megabytes=55
+most_megabytes=60
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,stand-in}

@@ -18,6 +18,10 @@ axes = {"x": gj.linspace(-3, 3, 400), "y": x}
 expected = np.exp(-(x[:, None] ** 2) - x**2) * np.cbrt(x)
 np.testing.assert_allclose(gj.eval("exp(-x*x-y*y)*cbrt(y)", axes), expected, rtol=1e-14)
 
+# The subpackages are in it, and need no library of their own.
+assert gj.numexpr.evaluate("x > 0").sum() == 200
+assert gj.function("a*x", ["x", "a"])(2.0, 3.0) == 6
+
 loaded = pathlib.Path("/proc/self/maps").read_text()
 for name in ("tbb", "fmt", "utf8proc"):
     files = set(re.findall(rf"/\S*lib(?:gridjit-)?{name}\.so\S*", loaded))

@@ -6,7 +6,17 @@ import time
 
 import pytest
 
-from bench import array_rows, harness, report, rows, step_peers, step_rows, supervisor, workloads
+from bench import (
+    adoption,
+    array_rows,
+    harness,
+    report,
+    rows,
+    step_peers,
+    step_rows,
+    supervisor,
+    workloads,
+)
 from bench.row import Target
 
 pytestmark = pytest.mark.once
@@ -143,3 +153,15 @@ def test_the_mean_leaves_out_the_rows_of_blas():
     ]
     (line,) = report.mean(table)
     assert line.endswith(": 2.00 ≥ 1.5")
+
+
+def test_the_ways_in_agree_with_what_they_replace(monkeypatch):
+    for peer in ("numexpr", "scipy", "sympy"):
+        pytest.importorskip(peer)
+    monkeypatch.setattr(adoption, "_seconds_a_call", lambda contender: 1)
+    assert len(list(adoption.against_numexpr(10, 1))) == 13
+    assert len(list(adoption.against_lambdify(20, 1))) == 23
+    assert len(list(adoption.against_lambda(1))) == 6
+    monkeypatch.setattr(adoption.ours, "evaluate", lambda text, operands: operands["a"])
+    with pytest.raises(SystemExit, match="disagree on sum of two"):
+        list(adoption.against_numexpr(10, 1))
