@@ -371,7 +371,10 @@ try:
     print(numexpr.evaluate("s == b'x'", {{"s": b"x"}}))
 except NotImplementedError as error:
     print(error)
+from numexpr.necompiler import getExprNames
+print(getExprNames("sin(λ)*b + b", context={{}}), numexpr.necompiler.getExprNames("1", {{}}))
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert printed[0] == "[4.0, 9.0] 1"
     assert ("True" if has_numexpr else "needs the real numexpr") in printed[1]
+    assert printed[2] == "(['b', 'λ'], False) ([], False)"

@@ -8,7 +8,7 @@ array([2, 3, 0], dtype=int32)
 
 import sys
 
-from . import _original, _terms, _threads
+from . import _original, _terms, _threads, necompiler
 from ._calls import evaluate, re_evaluate, validate
 from ._compiled import NumExpr
 from ._threads import (
@@ -29,6 +29,7 @@ __all__ = [
     "get_vml_version",
     "install",
     "ncores",
+    "necompiler",
     "nthreads",
     "re_evaluate",
     "set_num_threads",
@@ -56,6 +57,7 @@ def install() -> None:
     original = _original.find()
     if original is None:
         sys.modules["numexpr"] = sys.modules[__name__]
+        sys.modules["numexpr.necompiler"] = necompiler
         return
     for public in (evaluate, re_evaluate, validate, NumExpr, get_num_threads, set_num_threads):
         setattr(original, public.__name__, public)
