@@ -66,6 +66,7 @@ CALLS = {
     "other assumptions": (x, sp.Symbol("x", real=True) + 1, [U]),
     "a function and its derivative": ([f(t), f(t).diff(t), t], f(t) / f(t).diff(t) + t, [U, 3, 1]),
     "a known function": ([sp.sin(x), x], sp.sin(x) + x, [5.0, U]),
+    "an exponential": ([sp.exp(x), x], 1e-68 * sp.exp(x) * x, [5.0, U]),
     "elements": ([A[0], A[1]], A[0] - A[1], [U, 2.0]),
     "an array": ([A, x], A[0] * x + A[-1], [U, U]),
     "rows of an array": (A, A[0] * A[1], [WIDE]),
@@ -192,11 +193,23 @@ def test_integers_are_exact_or_refused(on):
 
 def test_options_are_keywords(on):
     assert call(on, x, x / 3, U, precision="single").dtype == np.float32
-    assert call(on, x, x / 3 + sp.pi, U.astype(np.float32)).dtype == np.float32
-    assert call(on, [[x]], sp.Matrix([x, 1]), U[None].astype(np.float32)).dtype == np.float32
+    assert call(on, [[x]], sp.Matrix([x, 1]), U[None], dtype=np.float32).dtype == np.float32
+    assert gj.compile(x / 3, precision="single")(x=on.put(U)).dtype == np.float32
     engine = gj.Engine(disk_cache_bytes=0)
     call(on, x, x + 1, U, engine=engine, modules=["scipy", np, {}], cse=True, dummify=True)
     assert engine.statistics().compiled > 0
+
+
+def test_float32_arrays_meet_physical_constants_in_double(on):
+    hbar, mass, waves = 1.054571817e-34, 9.109e-31, np.float32([1e10, 2e10])
+    energy, inputs = y**2 * x**2 / (2 * z), {x: on.put(waves), y: hbar, z: mass}
+    wanted = (hbar * waves.astype(float)) ** 2 / (2 * mass)
+    assert_alike(on, call(on, [x, y, z], energy, waves, hbar, mass), wanted)
+    assert_alike(on, gj.eval(energy, None, inputs), wanted)
+    assert_alike(on, gj.compile(energy)(inputs=inputs), wanted)
+    assert_alike(on, call(on, x, hbar**2 * x**2, waves), 2 * mass * wanted)
+    found = call(on, [x, y, z], energy, waves, hbar, mass, dtype=np.float32)
+    np.testing.assert_array_equal(on.get(found), np.float32(wanted), strict=True)
 
 
 @pytest.mark.once
@@ -213,6 +226,12 @@ def test_columns_are_arrays():
     np.testing.assert_array_equal(gj.lambdify([x, y], x + y)(table["a b"], table.y), 3 * U)
     with pytest.raises(gj.Error, match="index"):
         gj.lambdify([x, y], x + y)(table.y, table.y[::-1])
+    polynomial = gj.lambdify([A, x], sp.Sum(A[k] * x**k, (k, 0, 2)))
+    assert polynomial(table.y, 10) == 426
+    with pytest.raises(gj.Error, match="Series A has subscripts"):
+        polynomial(table.y[::-1], 10)
+    with pytest.raises(gj.Error, match="is not in its argument"):
+        gj.lambdify(A, A[0])(table.y[1:])
 
 
 def test_an_element_outside_its_array_is_refused(on):
@@ -330,7 +349,7 @@ UNTRANSLATED = [
     (sp.O(x**2) + x, "Order"),
     (x ** (2**53 + 1), "Pow"),
     (10**400 * x, "1.00e+400"),
-    (sp.exp(x - 1000.0), "5.08e-435"),
+    (x**200 / sp.factorial(200), "1.27e-375"),
     (sp.Derivative(f(sp.sin(x)), x), "Derivative"),
     (sp.Symbol("u"), "u"),
 ]
@@ -360,6 +379,7 @@ REFUSED = {
     "x is given both": lambda: gj.eval(x, {"x": U}, {x: 1}),
     "the symbol x, which is not": lambda: gj.lambdify(x, sp.Dummy("x")),
     "f, an undefined": lambda: gj.lambdify(f(k), sp.Sum(f(k), (k, 0, 2))),
+    r"Derivative\(f\(t\), \(t, 2\)\) is none": lambda: gj.lambdify(f(t).diff(t), f(t).diff(t, 2)),
     "list of 2, but has 3": lambda: gj.lambdify([[x, y]], x)(U),
     "list of 2, not a float": lambda: gj.lambdify([[x, y]], x)(1.0),
     r"M is a matrix of 2 by 2, but has the shape \(2, 3\)": lambda: gj.lambdify(M, M[0, 0])(WIDE),

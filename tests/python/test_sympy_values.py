@@ -57,6 +57,8 @@ DOMAINS = {
     ),
     **dict.fromkeys([sp.assoc_laguerre, sp.gegenbauer], (DEGREES, [-0.25, 0, 2], [-0.5, 2])),
     **dict.fromkeys([sp.jn, sp.yn, functions.hn1, functions.hn2], ([0, 1, 4], [0.75, 3.0])),
+    sp.factorial2: ([-7, -3, -1, 0, 1, 2, 7, 10, 25, 299, 300],),
+    sp.SingularityFunction: (SOME, [0.75], [-2, 0, 1, 3]),
     sp.polygamma: ([0, 1, 4], SOME),
     sp.binomial: ([-3, -1, -0.5, 0, 2.5, 4], [-3, -1, 0, 1.5, 2, 5]),
     sp.assoc_legendre: ([0, 2, 3], [-2, -1, 0, 1, 3], [-0.5, 0.25]),
@@ -189,6 +191,22 @@ def test_constants_are_rounded_once(on):
         }
     assert run(on, [], wanted) == list(wanted.values())
     assert np.isnan(run(on, [], [sp.nan, sp.zoo])).all()
+
+
+def test_an_exponential_takes_back_the_factor_that_sympy_split_off(on):
+    fermi = 1 / (sp.exp((x - 1000.0) / 2) + 1)
+    exact_ones = [sp.exp(x - 700.0), -sp.exp(700.0 - x) / x, fermi, fermi.diff(x)]
+    exact_ones += [1e-34 * sp.exp(-x), 1e-290 * x**90 * sp.exp(-x / 8)]
+    # Their exponents, of some hundreds, round.
+    others = [sp.exp(x - 1000.0), sp.exp(1000.0 - x), sp.exp(x - 1000).expand()]
+    others += [sp.exp(-((x / 32 - 30.0) ** 2)).expand(), sp.I * sp.exp(x + sp.I * x - 720.0)]
+    others += [x**90 * sp.exp(-x / 8 - 800.0)]
+    points = np.array([2.0**-40, 0.3, 349.7, 350.3, 720.1, 999.9, 1000.0, 1300.7])
+    exprs = exact_ones + others
+    for expr, found in zip(exprs, run(on, x, exprs, points), strict=True):
+        wanted = [complex(expr.evalf(30, subs={x: exact(point)})) for point in points]
+        tolerance = 1e-15 if expr in exact_ones else 1e-12
+        np.testing.assert_allclose(found, wanted, rtol=tolerance, atol=1e-300, err_msg=str(expr))
 
 
 def test_a_fraction_divides(on):

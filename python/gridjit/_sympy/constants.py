@@ -41,10 +41,13 @@ class Constants:
                 sizes[id(node)] = node, 1 + sum(sizes[id(part)][1] for part in node.args)
         return sizes[id(root)][1] <= _MOST_NODES
 
+    def may_be_argument(self, node: Any) -> bool:
+        return type(node) in self._opaque
+
     def _may_be_constant(self, node: Any) -> bool:
         if not isinstance(node, sympy.Expr) or isinstance(node, AppliedUndef | sympy.MatrixExpr):
             return False
-        return type(node) not in self._opaque and bool(
+        return not self.may_be_argument(node) and bool(
             node.args or (node.is_Atom and node.is_number)
         )
 
@@ -69,7 +72,7 @@ def literal(constant: Any) -> str | None:
 
 
 def factor(constant: Any) -> str | None:
-    """Refuses one that underflows, as in 5e-435*exp(x), which is SymPy's exp(x - 1000.0)."""
+    """Refuses one that underflows, as in x**200/200!, since the product may not."""
     text = literal(constant)
     if text and constant.is_finite and 0 < abs(constant.evalf(3)) < sys.float_info.min:
         raise _out_of_range(constant)

@@ -8,6 +8,7 @@ from .. import _call, _options, _pandas
 from .._axes import as_axes
 from .._errors import Error
 from .._kernel import Kernel
+from .program import with_precision
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -49,7 +50,7 @@ class _Translation:
     def inputs(self, given: Mapping[Any, Any]) -> dict[str, Any]:
         values = list(given.values())
         inputs = {name: values[at] for name, at in self._positions(tuple(given)).items()}
-        self.program.check_extents(inputs)
+        self.program.check_arrays(inputs)
         return inputs
 
     def by_axis(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -117,8 +118,8 @@ def evaluate(
     translation = _Translation(expression, axes, given)
     _check_keywords(translation, keywords)
     formula, values = translation.program.formula, translation.inputs(given)
-    call = functools.partial(run, formula, translation.axes, values, **translation.options(options))
-    return translation.result(call)
+    options = with_precision(translation.options(options))
+    return translation.result(functools.partial(run, formula, translation.axes, values, **options))
 
 
 class ExpressionKernel(Kernel):
@@ -135,7 +136,7 @@ class ExpressionKernel(Kernel):
         axes = as_axes(axes)
         self._source = functools.partial(engine.compile, **options), (expression, axes, keys)
         translation = self._translation = _Translation(expression, axes, keys)
-        formula, given = translation.program.formula, translation.options(options)
+        formula, given = translation.program.formula, with_precision(translation.options(options))
         translation.run(
             functools.partial(super().__init__, engine, formula, translation.axes, None, given)
         )

@@ -46,6 +46,9 @@ def _incomplete_gamma(regularised: str, power: str) -> str:
 _SAME_NAMES = "sin cos tan cot sec csc sinh cosh tanh coth sech csch exp sign floor"
 _SAME_NAMES += " erf erfc erfinv gamma digamma airyai airybi airyaiprime airybiprime"
 _INVERSES = "asin acos atan asinh acosh atanh"
+# From (2k)!! = 2^k k! and (2k - 1)!! = 2^k gamma(k + 1/2)/sqrt(pi), made whole where it is so.
+_BY_GAMMA = "exp2(ceil({0}/2))*(gamma({0}/2 + 1)/(mod({0}, 2) == 0 ? 1.0 : 1.772453850905516))"
+_DOUBLE_FACTORIAL = f"{{0}} != floor({{0}}) ? nan : {{0}} < -3 ? {_BY_GAMMA} : rint({_BY_GAMMA})"
 _X, _Y = above_cut("{0}"), above_cut("{1}")
 
 # By the class, since a user's own Function may have any name, and then by the count of operands.
@@ -74,6 +77,9 @@ TEMPLATES: dict[tuple[Any, int], str] = {
     (sympy.Mod, 2): "mod({0}, {1})",
     (sympy.Rem, 2): "fmod({0}, {1})",
     (sympy.Heaviside, 2): "heaviside({0}, {1})",
+    (sympy.SingularityFunction, 3): (
+        "{0} < {1} or ({2} < 0 and {0} > {1}) ? 0.0 : (1.0*({0} - {1}))^{2}"
+    ),
     (sympy.KroneckerDelta, 2): "{0} == {1} ? 1 : 0",
     (sympy.UnevaluatedExpr, 1): "{0}",
     (cfunctions.expm1, 1): "expm1({0})",
@@ -97,6 +103,7 @@ TEMPLATES: dict[tuple[Any, int], str] = {
     (sympy.erfi, 1): "dawsn({0})*exp(0.5*{0}*{0})*1.1283791670955126*exp(0.5*{0}*{0})",
     (sympy.loggamma, 1): "lgamma({0})*({0} < 0 ? nan : 1.0)",
     (sympy.factorial, 1): "gamma({0} + 1.0)",
+    (sympy.factorial2, 1): _DOUBLE_FACTORIAL,
     (sympy.trigamma, 1): "polygamma(1, {0})",
     (sympy.polygamma, 2): "polygamma({0}, {1})",
     (sympy.beta, 2): "beta({0}, {1})",

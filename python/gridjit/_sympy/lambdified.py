@@ -14,7 +14,7 @@ from .. import _core, _operands
 from .._device_array import DeviceArray
 from .._errors import Error, type_name
 from . import device_arrays
-from .program import Program
+from .program import Program, with_precision
 
 _OPTIONS = ("precision", "math", "device", "threads", "dtype")
 _NO_AXES: dict[str, Any] = {}
@@ -45,7 +45,8 @@ def lambdify(
 
     Keyword Args:
         engine: By default, the default engine.
-        precision, math, device, threads, dtype: As for ``eval``.
+        precision, math, device, threads, dtype: As for ``eval``, but the precision is double by
+            default, whatever the arrays.
 
     Returns:
         A function of numbers or arrays, which broadcast as in NumPy. Its results are nested as
@@ -61,7 +62,7 @@ def lambdify(
         cause = f"lambdify has no option named {name}; it has {', '.join(_OPTIONS)}"
         raise Error(cause, code="unknown_option", subject=name)
     engine = (engine or gridjit.default_engine())._without_definitions()
-    return Lambdified(engine, options, *parameters.translate(args, expr))
+    return Lambdified(engine, with_precision(options), *parameters.translate(args, expr))
 
 
 class Lambdified:
@@ -154,11 +155,11 @@ class Lambdified:
             values = self.__signature__.bind(*values, **spelled).args
         inputs: dict[str, Any] = {}
         _unpack(self._inputs, values, inputs)
-        self._program.check_extents(inputs)
+        self._program.check_arrays(inputs)
         try:
             for name, (array, subscripts) in self._elements.items():
                 inputs[name] = _element(inputs[array], subscripts)
-        except (IndexError, TypeError) as error:
+        except (LookupError, TypeError) as error:
             cause = f"{self._program.labels[name]} is not in its argument: {error}"
             raise Error(cause, "bounds") from None
         return inputs

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _pandas
 from .._device_array import DeviceArray
 from .._errors import Error
 from . import device_arrays
@@ -19,7 +20,8 @@ class Program(NamedTuple):
         results: The name of a result, or nested lists and tuples of them.
         shapes: Of each result at one point. A matrix is the vector of its elements, row by row.
         labels: What the user calls the formula's inputs and indices.
-        extents: Of the inputs that are matrices, with None for an extent that is a symbol.
+        extents: Of the inputs that are matrices, with None for an extent that is a symbol, and ()
+            for the other arrays that the formula subscripts.
     """
 
     formula: str
@@ -36,12 +38,18 @@ class Program(NamedTuple):
             return device_arrays.unflattened(array, shape)
         return array.reshape(shape + array.shape[1:])
 
-    def check_extents(self, inputs: Mapping[str, Any]) -> None:
-        """The formula would read a corner of a matrix that is too large."""
+    def check_arrays(self, inputs: Mapping[str, Any]) -> None:
+        """The formula would read a corner of a matrix that is too large, and ignore labels."""
         for name, extents in self.extents.items():
             if name not in inputs:
                 continue
-            shape = tuple(np.shape(inputs[name]))
+            index = _pandas.index_of(inputs[name])
+            if index is not None and not np.array_equal(index, np.arange(len(index))):
+                raise Error(
+                    f"the Series {self.labels[name]} has subscripts, and labels other than its "
+                    "positions; pass .to_numpy() to go by position"
+                )
+            shape = tuple(np.shape(inputs[name])) if extents else ()
             if len(shape) < len(extents) or any(
                 wanted not in (None, found) for wanted, found in zip(extents, shape, strict=False)
             ):
@@ -55,6 +63,15 @@ class Program(NamedTuple):
         cause = re.sub(r"\w+", lambda word: self.labels.get(word[0], word[0]), cause)
         subject = self.labels.get(error.subject, error.subject)
         return Error(cause, error.kind, code=error.code, subject=subject)
+
+
+def with_precision(options: dict[str, Any]) -> dict[str, Any]:
+    """Double unless the user chose, even for float32 arrays.
+
+    SymPy orders and gathers factors as it likes, so no user can keep each step within the range
+    of a float32, which the square of Planck's constant is far outside.
+    """
+    return options | {"precision": options.get("precision") or "double"}
 
 
 def refusal(subject: str, reason: str = "") -> Error:

@@ -170,6 +170,8 @@ class Translator:
         """SymPy takes a derivative itself, so that it is what .doit() would give."""
         if node in self._evaluating:
             inner = node.expr.expr if isinstance(node.expr, sympy.Derivative) else node.expr
+            if isinstance(node.expr, AppliedUndef):
+                raise refusal("Derivative", f" unless it is an argument, and {node} is none")
             raise refusal(
                 "Derivative",
                 f" of {type(inner).__name__}, which SymPy leaves unevaluated; make it an "
@@ -200,6 +202,7 @@ class Translator:
             self.elements[element] = name, tuple(map(int, subscripts))
             self._labels[element] = str(node)
             return element
+        self._extents.setdefault(name, ())
         # A real is a position, whereas an axis alone would stand for its own index.
         operands = [
             operand if subscript.is_Integer or self._is_index(subscript) else f"1.0*{operand}"
