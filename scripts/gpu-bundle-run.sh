@@ -10,6 +10,7 @@ if [[ $# != 1 || ! $1 =~ ^(check|speed|arrays|steps|sweep)$ ]]; then
 fi
 part=$1
 bundle=$(dirname "$(readlink -f "$0")")
+[[ ! -f $bundle/lib.tar.gz ]] || tar -xzf "$bundle/lib.tar.gz" -C "$bundle" || exit
 # The rest is for stopping what still runs, and for packing.
 deadline=$((${GRIDJIT_BUNDLE_SECONDS:-480} - 15))
 archive=${OUT:-$PWD}/gridjit-$part.tar.gz

@@ -9,7 +9,7 @@ build_with_tests
 install_packages patchelf
 built=$root/build-develop
 bundle=$root/gpu-bundle
-most_megabytes=60
+most_megabytes=55
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,stand-in}
@@ -35,6 +35,8 @@ for file in "$bundle"/{bin,stand-in}/* "$bundle"/lib/*.so*; do
   # shellcheck disable=SC2016  # The loader expands it.
   patchelf --set-rpath '$ORIGIN/../lib' "$file"
 done
+# They are most of it, and run.sh unpacks them.
+tar -czf "$bundle/lib.tar.gz" -C "$bundle" --remove-files lib
 
 megabytes=$(($(du -sb "$bundle" | cut -f1) / 1000000))
 if ((megabytes >= most_megabytes)); then
