@@ -51,3 +51,35 @@ def gridjit_eval(program, device, tmp_path):
         return done.stdout if status == 0 else done.stderr
 
     return run
+
+
+@pytest.fixture
+def environment(tmp_path, tmp_path_factory, device):
+    unwanted = ("NO_COLOR", "COLORTERM", "LC_ALL", "LC_CTYPE", "EDITRC", "GRIDJIT_DEVICE")
+    cache = os.environ.get("GRIDJIT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+    return {name: value for name, value in os.environ.items() if name not in unwanted} | {
+        "HOME": str(tmp_path),
+        "XDG_STATE_HOME": str(tmp_path / "state"),
+        "GRIDJIT_CACHE_DIR": cache,
+        "GRIDJIT_DEVICE": device,
+        "TERM": "xterm-256color",
+        "LANG": "C.UTF-8",
+    }
+
+
+@pytest.fixture
+def pipe(program, tmp_path, environment):
+    """Runs the console in `tmp_path` on lines from a pipe."""
+
+    def run(*lines):
+        return subprocess.run(
+            [program],
+            input="\n".join(lines),
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+
+    return run

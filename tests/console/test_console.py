@@ -1,7 +1,6 @@
 """The console, through a pseudo-terminal and through a pipe."""
 
 import math
-import os
 import re
 import signal
 import subprocess
@@ -18,20 +17,6 @@ ERASED_BAR = re.compile(r"(\r[█░#.]+ +\d+% [^\r\n]*)+\r +\r")
 UP, LEFT, DELETE = "\x1b[A", "\x1b[D", "\x1b[3~"
 CTRL_A, CTRL_C, CTRL_D, CTRL_R = "\x01", "\x03", "\x04", "\x12"
 ENDLESS = "sum(sin(n) for n in range(1e14))"
-
-
-@pytest.fixture
-def environment(tmp_path, tmp_path_factory, device):
-    unwanted = ("NO_COLOR", "COLORTERM", "LC_ALL", "LC_CTYPE", "EDITRC", "GRIDJIT_DEVICE")
-    cache = os.environ.get("GRIDJIT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
-    return {name: value for name, value in os.environ.items() if name not in unwanted} | {
-        "HOME": str(tmp_path),
-        "XDG_STATE_HOME": str(tmp_path / "state"),
-        "GRIDJIT_CACHE_DIR": cache,
-        "GRIDJIT_DEVICE": device,
-        "TERM": "xterm-256color",
-        "LANG": "C.UTF-8",
-    }
 
 
 class Console:
@@ -91,22 +76,6 @@ def start(program, tmp_path, environment):
 @pytest.fixture
 def console(start):
     return start()
-
-
-@pytest.fixture
-def pipe(program, tmp_path, environment):
-    def run(*lines):
-        return subprocess.run(
-            [program],
-            input="\n".join(lines),
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=PATIENCE,
-        )
-
-    return run
 
 
 @pytest.fixture

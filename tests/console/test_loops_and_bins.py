@@ -1,14 +1,13 @@
 """Filters, bins, scatters, running reductions and loops over arrays, in the gridjit program."""
 
 import json
-import os
-import subprocess
 
 import numpy as np
 import pytest
 
 A = np.array([0.1, 0.9, 0.35, 0.4, 1.5, 0.6, 0.3])
 CELL = np.array([2, 0, 2, 3, 1, 2, 0])
+ARRAYS = "a = @a.npy; cell = @cell.npy"
 
 
 @pytest.fixture(autouse=True)
@@ -18,29 +17,14 @@ def arrays(tmp_path):
 
 
 @pytest.fixture
-def pipe(program, device, tmp_path):
-    def run(*lines):
-        return subprocess.run(
-            [program],
-            input="\n".join(["a = @a.npy; cell = @cell.npy", *lines]),
-            cwd=tmp_path,
-            env=os.environ | {"GRIDJIT_DEVICE": device},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
-
-    return run
-
-
-@pytest.fixture
 def check(pipe, tmp_path):
     """Runs lines. A pair among them is an expression and the value that it must have there."""
 
     def run(*lines):
         pairs = {f"{n}.npy": line for n, line in enumerate(lines) if isinstance(line, tuple)}
         done = pipe(
-            *(s if isinstance(s, str) else f":save {n}.npy {s[0]}" for n, s in enumerate(lines))
+            ARRAYS,
+            *(s if isinstance(s, str) else f":save {n}.npy {s[0]}" for n, s in enumerate(lines)),
         )
         assert (done.returncode, done.stderr) == (0, "")
         for name, (text, expected) in pairs.items():
@@ -191,7 +175,7 @@ def test_a_loaded_formula_means_what_it_does_in_the_shell(pipe, gridjit_eval, tm
     )
     expected = pytest.approx(1.5 * 2.5 * A.sum())
     assert json.loads(gridjit_eval("-f", "f.gj", "a=@a.npy")) == expected
-    assert json.loads(pipe(":load f.gj").stdout) == expected
+    assert json.loads(pipe(ARRAYS, ":load f.gj").stdout) == expected
 
 
 @pytest.mark.parametrize(
@@ -206,7 +190,7 @@ def test_a_loaded_formula_means_what_it_does_in_the_shell(pipe, gridjit_eval, tm
     ],
 )
 def test_what_cannot_work_is_refused(pipe, lines, cause):
-    done = pipe(*lines)
+    done = pipe(ARRAYS, *lines)
     assert (done.returncode, done.stdout, done.stderr.count("error:")) == (1, "", 1)
     assert cause in done.stderr
 
