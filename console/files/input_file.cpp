@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "failure.hpp"
@@ -49,6 +50,7 @@ class MappedFile {
 
 std::vector<MappedFile*> mapped_files;
 std::optional<std::string> changed_input;
+bool has_read_standard_input = false;
 
 void* map_privately(void* place, std::size_t size, int flags, int file) {
   return ::mmap(place, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | flags, file, 0);
@@ -119,7 +121,13 @@ InputFile read_stream(int file, const std::string& path) {
 }  // namespace
 
 InputFile open_input(const std::string& path) {
-  if (path == "-") return read_stream(STDIN_FILENO, path);
+  if (path == "-") {
+    if (std::exchange(has_read_standard_input, true))
+      refuse(
+          "the standard input has been read already, so only one of -f, the bindings and an option "
+          "can have it");
+    return read_stream(STDIN_FILENO, path);
+  }
   int file = ::open(with_home(path).c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) fail_on_file("read", path, errno);
   const std::unique_ptr<int, void (*)(const int*)> closer(&file,

@@ -1,7 +1,5 @@
 """A table as people save it gives the right numbers, or a message that names the cause."""
 
-import os
-import subprocess
 import zipfile
 
 import numpy as np
@@ -47,23 +45,6 @@ def read(gridjit_eval, tmp_path):
     return read_arrays
 
 
-@pytest.fixture
-def console(program, device, tmp_path):
-    def run(*lines):
-        done = subprocess.run(
-            [program],
-            input="\n".join(lines),
-            cwd=tmp_path,
-            env=os.environ | {"GRIDJIT_DEVICE": device, "HOME": str(tmp_path)},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
-        return done.stdout.splitlines(), done.stderr
-
-    return run
-
-
 def assert_same(arrays, expected):
     for array, values in zip(arrays, expected, strict=True):
         np.testing.assert_array_equal(array, np.asarray(values), strict=True)
@@ -86,6 +67,7 @@ WITH_NAMES = {
     "thousands": 't,y,n\n0.5,"-1,234.50",7\n1.25,0.001,-8\n2,"2,000,000","1,234,567"\n',
     "German thousands": "t;y;n\n0,5;-1.234,5;7\n1,25;0,001;-8\n2;2.000.000;1.234.567\n",
     "French thousands": "t;y;n\n0,5;-1\u202f234,5;7\n1,25;0,001;-8\n2;2 000 000;1\xa0234\xa0567\n",
+    "French in Windows-1252": b"t;y;n\n0,5;-1\xa0234,5;7\n1,25;0,001;-8\n2;2000000;1\xa0234\xa0567",
     "Swiss thousands": "t;y;n\n0.5;-1'234.5;7\n1.25;0.001;-8\n2;2'000'000;1'234'567\n",
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
@@ -105,6 +87,11 @@ WITH_NAMES = {
     "NumPy's header": "# made for you\n# 1 2\n# " + SPACED,
     "NumPy's header and commas": "# " + CLEAN,
     "NumPy's header with spaces, and commas": "# t y n\n" + BODY,
+    "Fortran's comments": "! made by 2 runs\n! " + SPACED,
+    "GROMACS": "@ view 0.15, 0.85\n@ legend on\n" + SPACED,
+    "PLUMED": "#! FIELDS t y n\n#! SET min_t 0\n" + BODY.replace(",", " "),
+    "LAMMPS dump": "ITEM: TIMESTEP\n0\nITEM: BOX BOUNDS pp pp pp\n0 9\nITEM: ATOMS " + SPACED,
+    "LabVIEW": f"Samples,3,\n***End_of_Header***,,\n{HEADER},Comment\n{BODY}".replace(",", "\t"),
     "row of units": f"{HEADER}\ns,m/s,1/s\n{BODY}",
     "one unit in brackets": f"{HEADER}\n[s],,\n{BODY}",
     "units in names": "t (s),y [m],n\n" + BODY,
@@ -133,6 +120,7 @@ WITH_TEXT = {
     "first": 'id,t,y,n\nrun 1,0.5,-1234.5,7\n"a, ""b""",1.25,0.001,-8\n3,2,2000000,1234567\n',
     "last": 't,y,n,note\n0.5,-1234.5,7,a;1\n1.25,0.001,-8,"two\nlines"\n2,2000000,1234567,5" rod\n',
     "dates": "day;t;y;n\n" + each_line(lambda line: "01.02.2024 12:00;" + line, GERMAN[6:]),
+    "R's row names": '"t" "y" "n"\n' + each_line(lambda line: '"1" ' + line, SPACED[6:]),
     "pandas' index": pd.DataFrame({"t": T, "y": Y, "n": N}).to_csv(),
 }
 
@@ -195,6 +183,24 @@ BIG = 2**53 + 1
         ("Gain,25\n\nid,y\na,1\nb,2\n", ":y", [1, 2]),
         ("Results, final\n# x,y,z\n0,1,2\n0.5,1.5,2.5\n", ":y", [1, 1.5]),
         ("x,y\n", ":y", np.empty(0)),
+        (
+            "x;y\n1;WAHR\n#NV;FAUX\n#N/D;VRAI\n#\u041d/\u0414;FALSCH\n",
+            "",
+            [[1, 1], [NAN, 0], [NAN, 1], [NAN, 0]],
+        ),
+        ("x\n2\n1,5\n3,5\n", ":x", [2, 1.5, 3.5]),
+        ("Länge, m\n1,5\n2,25\n", ":Länge, m", [1.5, 2.25]),
+        ("Annual income\n1 234\n2 345\n", ":annual income", [1234, 2345]),
+        ("t (s),y (m)\n1,5\n2,25\n", ":t", [1, 2]),
+        ("missing\n3\n", ":missing", [3]),
+        ("id,y\ns9,1\ns10,\n", ":y", [1, NAN]),
+        ("id,y\na,1\nb,\n", ":y", [1, NAN]),
+        ("id,y\nAda,\nBo,1\nEve,\n", ":y", [NAN, 1, NAN]),
+        ("0\n0.5\n1\n", "", [0, 0.5, 1]),
+        ("0\n1\n2\n", "", [0, 1, 2]),
+        ("x-axis,1,2\nsecond,Volt,Volt\n0.5,6,7\n", ":2", [7]),
+        ("#GAIN,25\n1.5,2\n#old,3\n", ":1", [2]),
+        ("# TimeStep Number-of-rows\n# Row g\n#100 2\n1 5\n2 6\n", ":g", [5, 6]),
     ],
 )
 def test_a_cell_has_its_exact_value(read, write, contents, part, expected):
@@ -218,8 +224,25 @@ LONG = "x,y\n" + "1.5,2\n" * 3000
         ("id,y\na,2\nSource: us,\n", ":y", ["line 3", "a remark or a row without values"]),
         ("x;y\n1,5;1\n2.5;2\n", ":x", ["line 3", "'2.5'", "'1,5' on line 2"]),
         ("1,5\n2,25\n", "", ["line 1", "'1,5'", "sep=;", "sep=,"]),
-        ("x\n2\n1,5\n3,5\n", ":x", ["line 3", "'1,5'", "sep=;"]),
-        ("x\n1\n2\n3,5\n4\n", ":x", ["line 4", "'3,5'"]),
+        ("x\n2\n1,5\n3,5\n", "", ["line 3", "'1,5'", "sep=;"]),
+        ("# x\n1,5\n3,5\n", ":x", ["line 2", "'1,5'", "sep=;"]),
+        ("Results, final\n23,293\n24,5\n", "", ["line 2", "'23,293'", "sep=;"]),
+        ("x\n23,293\n", ":x", ["line 2", "decimals or thousands"]),
+        ("id,y\na,1\nb,2\nEnd,\n", ":y", ["line 4", "a remark or a row without values"]),
+        ("id;y\na;1\nb;2\nSumme;3\n", ":y", ["line 4", "a summary"]),
+        ("x,id,y\n1,a,1\n2,b,2\n,Total,3\n", ":y", ["line 4", "a summary"]),
+        ("x,y\n1,1\n2,2\n,\n,3\n", ":y", ["line 5", "a summary", "fill its first cell"]),
+        ("x,y\n1,2\n#####,3\n4,5\n", ":y", ["line 3", "a comment or data"]),
+        ("x;y\n#YOK;3\n4;5\n", ":y", ["line 2", "a comment or data"]),
+        ("x y\n**** ****\n1.5 3\n", ":y", ["line 2", "'****'"]),
+        ("y\nabout 25\n1\n", "", ["line 2", "'about 25'"]),
+        ("y\n\uff12\uff15\n1\n", "", ["line 2", "is not a number"]),
+        ("# TimeStep Number-of-rows\n# Row g\n100 2\n1 0.5\n2 6\n", ":g", ["line 3", "a block"]),
+        ("x-axis,2,3\nsecond,Volt,Volt\n0.5,6,7\n", ":2", ["line 1", "the name of column 1"]),
+        ("0\n1.5\n2.0\n", "", ["line 1", "could be a header or data"]),
+        ("0,1,2\n5,7,9\n", "", ["line 1", "could be a header or data"]),
+        ("0,1\n5,7.5\n", "", ["line 1", "could be a header or data"]),
+        ("x\n1\n2\n3,5\n4\n", "", ["line 4", "'3,5'"]),
         ("run 1,25\nrun 2,50\n", ":1", ["line 1", "commas or blanks", "sep=,"]),
         ("x,y\n1,5,2,5\n3,5,4,5\n", ":1", ["line 1", "has 2 cells, but line 2 has 4"]),
         ("x,y,x\n1,2,3\n", ":x", ["line 1", "column 0 or column 2", ":0"]),
@@ -348,6 +371,11 @@ def test_a_pipe_gives_several_columns(gridjit_eval, read):
     assert_same(read("-:x", "-:y", input=table), [[0, 0.5, 1], [0, 0.25, 1]])
 
 
+def test_a_pipe_that_is_wanted_twice_is_refused(gridjit_eval):
+    error = gridjit_eval("v[i] += t[i]", "t=@-:t", "--out", "@-:y", input=CLEAN, status=2)
+    assert "has been read already" in error
+
+
 def test_a_path_may_have_a_colon(gridjit_eval, read, write, tmp_path):
     np.save(tmp_path / "12:30.npy", T)
     write(CLEAN, "12:30.csv")
@@ -367,7 +395,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(gridjit_eval, write, tmp_path)
     assert "twice" in gridjit_eval("1", "-o", "~/v.npy", "-o", "home/v.npy", env=home, status=2)
 
 
-def test_the_console_reads_columns_and_saves_their_definitions(console, write, tmp_path):
+def test_the_console_reads_columns_and_saves_their_definitions(pipe, write, tmp_path):
     write(GERMAN.replace("y", "Height (m)"), "my d.csv")
     write(CLEAN)
     np.savez(tmp_path / "d.npz", u=[1.5, 2], v=[3])
@@ -378,8 +406,9 @@ def test_the_console_reads_columns_and_saves_their_definitions(console, write, t
     queries = ["a", "b", "c", "all[2,1]", "u", "sum(t)", "max(s)"]
     expected = ["[0.5, 1.25, 2]", "[-1234.5, 0.001, 2000000]", "[7, -8, 1234567]"]
     expected += ["2000000", "[1.5, 2]", "3.75", "2"]
-    assert console(*definitions, ":save ~/s.gj", *queries) == (expected, "")
-    assert console(":load s.gj", *queries) == (expected, "")
+    for start in ([*definitions, ":save ~/s.gj"], [":load s.gj"]):
+        done = pipe(*start, *queries)
+        assert (done.stdout.splitlines(), done.stderr) == (expected, "")
 
 
 @pytest.mark.parametrize(
@@ -390,13 +419,11 @@ def test_the_console_reads_columns_and_saves_their_definitions(console, write, t
         ("y = @-:t", "own input"),
     ],
 )
-def test_the_console_keeps_a_definition_that_a_bad_column_would_replace(
-    console, write, line, cause
-):
+def test_the_console_keeps_a_definition_that_a_bad_column_would_replace(pipe, write, line, cause):
     write(CLEAN)
-    printed, error = console("y = 3", line, "y")
-    assert printed == ["3"]
-    assert cause in error
+    done = pipe("y = 3", line, "y")
+    assert done.stdout == "3\n"
+    assert cause in done.stderr
 
 
 def test_an_npz_may_be_read_in_several_pieces(gridjit_eval, tmp_path):

@@ -8,6 +8,7 @@
 #include <string>
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include "frontend/unicode.hpp"
 
@@ -38,8 +39,9 @@ bool take_sign(std::string_view& text) {
 
 /// Moves the groups of three digits that follow `digits` to it, and returns what separates them.
 std::string_view take_thousands(std::string_view& text, char mark, std::string& digits) {
-  static constexpr auto kSeparators =
-      std::to_array<std::string_view>({",", ".", " ", "'", "’", "\u00A0", "\u2009", "\u202F"});
+  // The last is the no-break space of Windows-1252, in which French Excel saves.
+  static constexpr auto kSeparators = std::to_array<std::string_view>(
+      {",", ".", " ", "'", "’", "\u00A0", "\u2009", "\u202F", "\xA0"});
   if (digits.empty() || digits.size() > 3 || digits[0] == '0' || text.size() < 4) return {};
   const auto* const separator = std::ranges::find_if(kSeparators, [&](std::string_view some) {
     return some[0] != mark && text.starts_with(some);
@@ -125,15 +127,20 @@ Cell read_word(std::string_view text, std::string_view magnitude) {
       magnitude.starts_with("1.#QNAN"))
     return {Cell::Kind::Real};
   // Na is sodium.
-  if (text == "NA" || is_one_of(text, {"n/a", "#n/a", "<na>", "null", "none", "missing"}))
-    return {};
-  if (is_one_of(text, {"false"})) return {Cell::Kind::Integer, 0, 0};
-  if (is_one_of(text, {"true"})) return {Cell::Kind::Integer, 1, 1};
+  if (text == "NA" || is_one_of(text, {"n/a", "<na>", "null", "none", "missing"})) return {};
+  // A spreadsheet writes these in its own language.
+  if (is_one_of(text, {"#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#Н/Д"})) return {};
+  if (is_one_of(text, {"false", "falsch", "faux"})) return {Cell::Kind::Integer, 0, 0};
+  if (is_one_of(text, {"true", "wahr", "vrai"})) return {Cell::Kind::Integer, 1, 1};
   const std::size_t first = text.find_first_not_of("<>=~$€£+-−.,(' ");
-  const bool starts_with_digit = frontend::is_digit(frontend::decode(text, first).code);
+  const bool starts_with_digit =
+      utf8proc_category(static_cast<utf8proc_int32_t>(frontend::decode(text, first).code)) ==
+      UTF8PROC_CATEGORY_ND;
   const bool is_reciprocal_unit =
       text.starts_with("1/") && frontend::starts_name(frontend::decode(text, 2).code);
-  const bool is_error = text.starts_with('#') && text.find_first_of("!?") == text.size() - 1;
+  // Fortran fills a field with stars where a number does not fit.
+  const bool is_error = (text.starts_with('#') && text.find_first_of("!?") == text.size() - 1) ||
+                        (text.size() > 1 && text.find_first_not_of('*') == std::string_view::npos);
   return {(starts_with_digit && !is_reciprocal_unit) || is_error ? Cell::Kind::Garbled
                                                                  : Cell::Kind::Label};
 }

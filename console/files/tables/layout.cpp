@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "files/tables/names.hpp"
 #include "files/text.hpp"
@@ -24,6 +25,14 @@ bool is_rule(const Row& row) {
   return row.text.find_first_not_of("-=+:,;| \t") == std::string_view::npos &&
          (row.text.find("--") != std::string_view::npos ||
           row.text.find("==") != std::string_view::npos);
+}
+
+/// Without the words that LAMMPS and PLUMED put before the names.
+std::string_view names_in(std::string_view header) {
+  for (const std::string_view lead : {"ITEM: ATOMS ", "FIELDS "}) {
+    if (stripped(header).starts_with(lead)) return stripped(header).substr(lead.size());
+  }
+  return header;
 }
 
 class LayoutFinder {
@@ -47,6 +56,7 @@ class LayoutFinder {
     const auto first_clean = static_cast<std::size_t>(first - rows_.begin());
     find_commented_headings(first->line);
     if (!find_header(first_clean)) start_without_header(first_clean);
+    refuse_blocks();
     return made_;
   }
 
@@ -108,6 +118,14 @@ class LayoutFinder {
 
   /// A header may be spaced otherwise than its data, as `time (s)  height (m)` is.
   [[nodiscard]] std::optional<Row> with_cell_for_each_column(Row row) const {
+    if (made_.separator == kBlanks && names_in(row.text) != row.text) {
+      row.text = names_in(row.text);
+      row.cells = cells_of(row.text, kBlanks);
+    }
+    // LabVIEW names a last column that its rows do not have.
+    if (row.filled() == made_.width + 1 && row.cells[made_.width] == "Comment")
+      row.cells.resize(made_.width);
+    if (lacks_corner(row)) row.cells.insert(row.cells.begin(), "");
     if (made_.fits(row)) return row;
     if (row.filled() > 1 && made_.separator != kBlanks) return std::nullopt;
     // np.savetxt(header="x y", delimiter=",") is common, but a title of two words is too.
@@ -126,6 +144,15 @@ class LayoutFinder {
     return made_.fits(row) ? std::optional(row) : std::nullopt;
   }
 
+  /// R's write.table quotes the names of the columns and of the rows, and has none above the
+  /// latter.
+  [[nodiscard]] bool lacks_corner(const Row& row) const {
+    const std::string_view below = sample_.first->text;
+    return (made_.separator == kBlanks || made_.separator == '\t') && row.text.starts_with('"') &&
+           row.cells.size() + 1 == made_.width && row.line + 1 == sample_.first->line &&
+           below.starts_with('"') && std::cmp_less(std::ranges::count(below, '"'), 2 * made_.width);
+  }
+
   [[nodiscard]] bool is_commented(const Row& row) const {
     return std::ranges::binary_search(sample_.comments, row.line, {}, &Row::line);
   }
@@ -135,7 +162,8 @@ class LayoutFinder {
     if (!heading || is_rule(row)) return std::nullopt;
     const SampledRow sampled(*heading);
     const bool has_text = std::ranges::any_of(sampled.values, &Cell::is_text);
-    if (has_text && has_wanted_name(*heading)) return heading;
+    // A column may well be called `missing` or `none`.
+    if ((has_text || !sampled.has_number) && has_wanted_name(*heading)) return heading;
     const bool is_title =
         made_.width > 1 && heading->filled() == 1 && !is_bracketed(heading->cells[0]);
     if (sampled.has_number || is_title || count_in_numeric(*heading, Cell::Kind::Label) == 0)
@@ -174,8 +202,11 @@ class LayoutFinder {
     if (above.empty() || has_wanted_name(last) || count_in_numeric(last, Cell::Kind::Label) > 1 ||
         std::ranges::any_of(last.cells, is_bracketed))
       return;
-    // Above one column, a title has as many cells as the header.
-    if (made_.width == 1 &&
+    // Above one column, a title has as many cells as the header. `about 25` is neither.
+    const auto has_value = [&] {
+      return SampledRow(Row{.cells = cells_of(last.text, kBlanks)}).has_number;
+    };
+    if (made_.width == 1 && !has_value() &&
         std::ranges::none_of(above, [&](const Row& row) { return has_wanted_name(row); }))
       return;
     table_.fail(last.line,
@@ -197,7 +228,8 @@ class LayoutFinder {
                   quoted_excerpt(rows_[r - 1].text), rows_[r - 1].filled(), made_.model_line,
                   made_.width);
     }
-    if (r + 1 < rows_.size() && looks_like_numbered_header(rows_[r], rows_[r + 1])) {
+    if (r + 1 < rows_.size() &&
+        (looks_like_numbered_header(rows_[r], rows_[r + 1]) || counts_columns(r))) {
       table_.fail(rows_[r].line,
                   "{} could be a header or data; put a row of names in its place, or above it",
                   quoted_excerpt(rows_[r].text));
@@ -220,6 +252,36 @@ class LayoutFinder {
       if (!stands_out || (c > first && cell.value <= row.values[c - 1].value)) return false;
     }
     return true;
+  }
+
+  /// Whether a row is 0,1,2..., which pandas writes above unnamed columns. It never writes 2 for
+  /// the real 2.0, and one column of integers starts with 0 too often to be doubted.
+  [[nodiscard]] bool counts_columns(std::size_t r) const {
+    if (!made_.fits(rows_[r])) return false;
+    for (std::size_t c = 0; c < made_.width; ++c) {
+      const auto has_below = [&](Cell::Kind kind) {
+        return std::ranges::any_of(rows_ | std::views::drop(r + 1), [&](const SampledRow& row) {
+          return made_.fits(row) && row.values[c].kind == kind;
+        });
+      };
+      if (rows_[r].cells[c] != std::to_string(c)) return false;
+      if (has_below(Cell::Kind::Integer) && (made_.width == 1 || has_below(Cell::Kind::Real)))
+        return false;
+    }
+    return true;
+  }
+
+  /// LAMMPS starts each block of rows with a step and a count, which may be as wide as they are.
+  void refuse_blocks() const {
+    const auto announces = [](const Row& comment) {
+      return comment.text.find(" Number-of-") != std::string_view::npos;
+    };
+    if (rows_.size() < 2 || rows_[0].cells.size() < 2 || rows_[1].cells[0] != "1" ||
+        rows_[0].values[1].kind != Cell::Kind::Integer ||
+        std::ranges::none_of(sample_.comments, announces))
+      return;
+    table_.fail(rows_[0].line, "{} counts the rows of a block; put # before each such line",
+                quoted_excerpt(rows_[0].text));
   }
 
   const TableText& table_;

@@ -12,11 +12,12 @@ constexpr unsigned char kLenient = CSV_EMPTY_IS_NULL;
 
 bool is_comment_line(std::string_view line) {
   line = stripped(line);
-  if (!line.starts_with('#')) return line.starts_with('%') || line.starts_with("//");
+  if (!line.starts_with('#'))
+    return line.substr(0, 1).find_first_of("%!@") == 0 || line.starts_with("//");
   // A spreadsheet's #N/A or #DIV/0! starts a row of data.
   std::string_view word = line.substr(0, line.find_first_of(",;|\t "));
   const bool is_capitals = std::ranges::none_of(word, [](char c) { return c >= 'a' && c <= 'z'; });
-  return !is_capitals || word.size() < 4 || word.starts_with("#!") ||
+  return !is_capitals || word.size() < 3 || word.starts_with("#!") ||
          read_cell(word).kind == Cell::Kind::Label;
 }
 
@@ -40,7 +41,7 @@ std::string_view stripped(std::string_view text) {
 
 std::string_view uncommented(std::string_view line) {
   line = stripped(line);
-  return line.substr(std::min(line.find_first_not_of("#%/"), line.size()));
+  return line.substr(std::min(line.find_first_not_of("#%/!@"), line.size()));
 }
 
 RowReader::RowReader(const TableText& table, char separator)

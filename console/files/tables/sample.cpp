@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "files/tables/names.hpp"
 #include "files/text.hpp"
 
 namespace gridjit::console {
@@ -45,7 +46,10 @@ std::string_view name_of_separator(char separator) {
 /// Whether the commas of a table are within its numbers, as in `1,5 2,5`.
 bool blanks_beat_commas(const TableText& table, const Sample& blanks, const Sample& commas) {
   if (blanks.first_with_comma == nullptr) return false;
-  if (blanks.has_header != commas.has_header) return blanks.has_header;
+  // No program writes `Results, final` above `23,293`, so that may well be a title.
+  const bool is_header_spaced =
+      blanks.width == 1 && commas.header.find(", ") != std::string_view::npos;
+  if (blanks.has_header() != commas.has_header() && !is_header_spaced) return blanks.has_header();
   if (blanks.width == 1) {
     table.fail(blanks.first_with_comma->line,
                "{} could be one number or several; put the line sep=; above the table for one, or "
@@ -62,8 +66,8 @@ bool blanks_beat(const TableText& table, const Sample& blanks, const Sample& bes
   if (best.separator == ',') return blanks_beat_commas(table, blanks, best);
   // Tabs may only serve to line columns up, with or without spaces.
   if (best.separator != '\t' || blanks.has_text) return false;
-  return blanks.has_header != best.has_header ? blanks.has_header
-                                              : best.has_text && !best.has_header;
+  return blanks.has_header() != best.has_header() ? blanks.has_header()
+                                                  : best.has_text && !best.has_header();
 }
 
 }  // namespace
@@ -105,8 +109,23 @@ Sample::Sample(const TableText& table, char its_separator) : separator(its_separ
     return first != nullptr && comment.line + 1 == first->line &&
            cells_of(uncommented(comment.text), separator).size() == width;
   };
-  has_header = width > 1 && ((above != nullptr && above->cells.size() == width) ||
-                             std::ranges::any_of(comments, is_header));
+  if (above != nullptr && above->cells.size() == width) {
+    header = above->text;
+  } else if (const auto comment = std::ranges::find_if(comments, is_header);
+             comment != comments.end()) {
+    header = comment->text;
+  }
+}
+
+std::optional<Sample> sample_of_lone_column(const TableText& table, const std::string& name) {
+  Sample sample(table, ';');
+  const std::string_view header = sample.header;
+  // In `t (s),y (m)`, all after t would pass for its unit.
+  const auto units = std::ranges::count(header, '(') + std::ranges::count(header, '[');
+  if (sample.width != 1 || sample.count == 0 || units > 1 ||
+      places_of_name(Row{.cells = cells_of(header, ';')}, name).empty())
+    return std::nullopt;
+  return sample;
 }
 
 Sample sample_with_best_separator(const TableText& table) {
@@ -118,7 +137,7 @@ Sample sample_with_best_separator(const TableText& table) {
   const auto best = std::ranges::max_element(samples, {}, &Sample::digits);
   if (best != samples.end() && (blanks.count == 0 || !blanks_beat(table, blanks, *best))) {
     for (const Sample& rival : samples) {
-      if (rival.has_header && !best->has_header && 2 * rival.count > best->count)
+      if (rival.has_header() && !best->has_header() && 2 * rival.count > best->count)
         refuse_two_separators(table, *best, rival);
     }
     return std::move(*best);

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "files/tables/cell.hpp"
@@ -30,8 +33,14 @@ struct Sample {
   bool has_text = false;
   const SampledRow* first = nullptr;
   const SampledRow* first_with_comma = nullptr;  ///< In a number.
-  bool has_header = false;  ///< Whether the row above them has as many cells, and more than one.
+  std::string_view header;                       ///< The line above them, if it has as many cells.
+
+  /// Above one column, any line would do, so that shows nothing.
+  [[nodiscard]] bool has_header() const { return width > 1 && !header.empty(); }
 };
+
+/// If `name` is the whole line above the numbers, there is one column, and 1,5 is one number.
+std::optional<Sample> sample_of_lone_column(const TableText& table, const std::string& name);
 
 /// The sample for the separator that makes the most sense. It refuses a table in which two do.
 Sample sample_with_best_separator(const TableText& table);
