@@ -138,10 +138,7 @@ class CommandLine {
                                       name, [set] { set(""); }, summary)
                                 : eval.add_option_function<std::string>(name, set, summary);
       // Overlays keep the order in which they are given.
-      option->type_name(std::string(info.value))
-          ->trigger_on_parse()
-
-          ->group("Figures");
+      option->type_name(std::string(info.value))->trigger_on_parse()->group("Figures");
     }
   }
 

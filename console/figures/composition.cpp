@@ -285,6 +285,25 @@ void check_axis_of_map(const Dimension& dimension, bool is_logarithmic, bool has
   }
 }
 
+/// A model of the column t is drawn by position, where points at t would seem to miss it.
+void check_overlays_by_position(const Subject& subject, const FigureSettings& settings) {
+  const Dimension dimension = subject.shown().front();
+  if (dimension.axis) return;
+  const auto is_off = [&](double x) {
+    const double element = x - static_cast<double>(dimension.first);
+    return std::isfinite(x) &&
+           (x != std::round(x) || element < 0 || element >= static_cast<double>(dimension.extent));
+  };
+  for (const Series& overlay : settings.data) {
+    const auto off = std::ranges::find_if(overlay.x, is_off);
+    if (off == overlay.x.end()) continue;
+    refuse(
+        "{} has no coordinates and is drawn by position, but an overlay has a point at {}; give it "
+        "an axis, as in t=axis(@data.csv:t)",
+        subject.outline.name, *off);
+  }
+}
+
 }  // namespace
 
 void check_composition(const std::vector<Subject>& subjects, const FigureSettings& settings) {
@@ -312,6 +331,7 @@ void check_composition(const std::vector<Subject>& subjects, const FigureSetting
     check_axis_of_map(shown[0], settings.has_log_x, !settings.data.empty());
     check_axis_of_map(shown[1], settings.has_log_y, !settings.data.empty());
   }
+  if (rank == 1) check_overlays_by_position(subjects.front(), settings);
   if (rank == 1 && settings.value_label) refuse("curves have no colour bar; use --ylabel");
   const bool has_log_y = settings.has_log_y || (rank == 1 && settings.has_log_values);
   if (settings.aspect == Aspect::Equal && (settings.has_log_x || has_log_y))

@@ -33,7 +33,10 @@ std::string label_for(std::string_view source) {
   const std::size_t colon = source.rfind(':');
   const bool names_column = colon != std::string_view::npos &&
                             source.find_first_not_of("0123456789", colon + 1) < source.size();
-  return as_label(source.substr(1 + (names_column ? colon : source.find_last_of("@/"))));
+  std::string label =
+      as_label(source.substr(1 + (names_column ? colon : source.find_last_of("@/"))));
+  std::erase(label, '"');
+  return label;
 }
 
 std::vector<Array> real_arrays(const ArrayReader& read,
@@ -153,9 +156,11 @@ std::vector<std::string_view> items_of(std::string_view list) {
   std::size_t first = 0;  // Of the item's characters that are no blanks.
   std::size_t count = 0;
   int depth = 0;
+  bool is_quoted = false;
   for (std::size_t at = 0; at < list.size(); ++at) {
     const char c = list[at];
-    if (c == ',' && depth == 0) {
+    if (c == '"') is_quoted = !is_quoted && list.substr(0, at).ends_with('@');
+    if (c == ',' && depth == 0 && !is_quoted) {
       items.push_back(list.substr(first, std::exchange(count, 0)));
     } else if (c != ' ') {
       depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');

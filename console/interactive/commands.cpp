@@ -148,12 +148,18 @@ class CommandArguments {
   explicit CommandArguments(SharedEntry entry)
       : entry_(std::move(entry)), rest_(without_spaces(entry_->text).substr(1)) {}
 
-  /// Up to a space, or a closing quote. Empty at the end of the line and at a comment.
+  /// Up to a closing quote, or a space that is not within @"a source". Empty at the end of the line
+  /// and at a comment.
   [[nodiscard]] std::string_view peek() const {
     if (rest_.starts_with('#')) return {};
     if (rest_.starts_with('"') || rest_.starts_with('\''))
       return rest_.substr(0, std::min(rest_.find(rest_[0], 1), rest_.size()) + 1);
-    return rest_.substr(0, rest_.find_first_of(" \t"));
+    std::size_t end = 0;
+    for (; end < rest_.size() && rest_[end] != ' ' && rest_[end] != '\t'; ++end) {
+      if (rest_.substr(end).starts_with("@\""))
+        end = std::min(rest_.find('"', end + 2), rest_.size());
+    }
+    return rest_.substr(0, end);
   }
 
   /// The next word, or only so much of it.

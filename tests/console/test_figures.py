@@ -155,22 +155,6 @@ def draw(gridjit_eval, tmp_path):
 
 
 @pytest.fixture
-def console(program, device, tmp_path):
-    def run(*lines):
-        return subprocess.run(
-            [program],
-            input="\n".join(lines) + "\n",
-            cwd=tmp_path,
-            env=os.environ | {"GRIDJIT_DEVICE": device},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
-
-    return run
-
-
-@pytest.fixture
 def measured(tmp_path):
     t, y, error = np.array([[1, 2.5, 4, 11], [1.2, 1.1, 0.2, 0.3], [0.1, 0.2, 0.3, 0.15]])
     for name, column in {"t": t, "y": y, "error": error, "table": np.c_[t, y]}.items():
@@ -654,10 +638,10 @@ def test_a_table_on_the_standard_output_stays_clean(program, device, tmp_path):
     assert "b = " in done.stderr
 
 
-def test_the_console_draws_what_the_shell_does(console, draw, measured, tmp_path):
+def test_the_console_draws_what_the_shell_does(pipe, draw, measured, tmp_path):
     options = ["--title", "A # b", "--points", "run 1=@t.npy,@y.npy,0.1", "--log", "--xlabel", "s"]
     expected = draw("model = a*exp(-t/3)", "t=0..10:200", "a=2", *options).pixels
-    done = console(
+    done = pipe(
         "t = 0..10:200; a = 2; model = a*exp(-t/3); ys = @y.npy",
         f":figure 1.png model {shlex.join(options)}",
         ':fig "2 b.PNG" --title="A # b" --log --xlabel=s --points "run 1=@t.npy, ys, a/20"'
@@ -670,8 +654,24 @@ def test_the_console_draws_what_the_shell_does(console, draw, measured, tmp_path
         np.testing.assert_array_equal(pixels_of(tmp_path / name), expected)
 
 
-def test_the_console_overlays_expressions_on_axes_of_their_own(console, tmp_path):
-    done = console(
+def test_the_console_overlays_sources_in_quotes(pipe, draw, tmp_path):
+    (tmp_path / "my d.csv").write_text("t;Height, m\n1;0,5\n2;1,5\n")
+    expected = draw("x", "x=0..3:9", "--points", "Height, m=[1,2],[0.5,1.5]").pixels
+    done = pipe("x = 0..3:9", ':figure 1.png x --points @"my d.csv":t,@"my d.csv:Height, m"')
+    assert done.stderr == ""
+    np.testing.assert_array_equal(pixels_of(tmp_path / "1.png"), expected)
+
+
+def test_a_curve_by_position_takes_overlays_only_at_positions(gridjit_eval, draw, measured):
+    overlay = ["--points", "@data.csv:t,@data.csv:signal"]
+    error = gridjit_eval("exp(-t)", "t=@data.csv:t", "--figure", "f.png", *overlay, status=2)
+    assert "a point at 2.5; give it an axis" in error
+    figure = draw("y", "y=@y.npy", "--points", "[0,3],[1.2,0.3]")
+    assert_has_markers(figure.frames[0], ORANGE, [0, 3], [1.2, 0.3])
+
+
+def test_the_console_overlays_expressions_on_axes_of_their_own(pipe, tmp_path):
+    done = pipe(
         "x = 0..6:100; b = cells(0, 6, 3); a = [1, 3, 3, 3, 5, 5]",
         "h = sum(1 for p if a[p] in b)",
         *(f":figure f.{kind} h/2, max(x, 0)/3 --xlabel x" for kind in ("png", "pdf")),
@@ -683,7 +683,7 @@ def test_the_console_overlays_expressions_on_axes_of_their_own(console, tmp_path
     assert "h/2\nmax(x, 0)/3" in figure.text
 
 
-def test_the_console_refuses_with_the_cause(console, tmp_path):
+def test_the_console_refuses_with_the_cause(pipe, tmp_path):
     causes = {
         ":figure f.png": "nothing has been shown",
         ":figure x": "the file comes first",
@@ -699,20 +699,20 @@ def test_the_console_refuses_with_the_cause(console, tmp_path):
         ":figure f.png x --title 'A": "never closed",
         ":figure f.png x --points x,r": "unknown name 'r'",
     }
-    done = console("x = 0..1:9", *causes, ":help figure")
+    done = pipe("x = 0..1:9", *causes, ":help figure")
     assert re.search(".*".join(map(re.escape, causes.values())), done.stderr, re.S), done.stderr
     assert "--points [LABEL=]X,Y[,ERROR]" in done.stdout
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_manuals_commands_make_its_figure(program, device, console, tmp_path):
+def test_the_manuals_commands_make_its_figure(program, device, pipe, tmp_path):
     blocks = re.findall(
         r"^```(\w+)\n(.*?)^```", (DOCS / "figures.md").read_text("utf-8"), re.M | re.S
     )
     path = f"{Path(program).parent}:{os.environ['PATH']}"
     for kind, text in blocks:
         if kind == "console":
-            assert console(re.sub("^> ", "", text, flags=re.M)).stderr == ""
+            assert pipe(re.sub("^> ", "", text, flags=re.M)).stderr == ""
         else:
             env = os.environ | {"PATH": path, "GRIDJIT_DEVICE": device}
             subprocess.run(["bash", "-ec", text], cwd=tmp_path, env=env, check=True)
