@@ -67,16 +67,15 @@ bool DataRows::is_data(const Row& row) {
     table_.fail(gap_,
                 "an empty line in one column could be a missing value; write nan, or remove it");
   if (gap_ != 0 ? last_.has_value() : !last_ && layout_.headings.empty()) refuse_lone_text(row);
-  is_odd_ = last_ && breaks_pattern(row);
+  is_odd_ = last_ && breaks_pattern(row, last_->cells[0]);
   has_lone_text_ = has_lone_text_ || row.filled() == 1;
   gap_ = 0;
   last_ = row;
   return true;
 }
 
-bool DataRows::breaks_pattern(const Row& row) const {
+bool DataRows::breaks_pattern(const Row& row, const std::string& above) const {
   const std::string& own = row.cells[0];
-  const std::string& above = last_->cells[0];
   if (own.empty()) return gap_ != 0 && !above.empty();
   if (row.filled() > 1) return false;
   // Prose has more words than the names above it.

@@ -19,8 +19,8 @@ class DataRows {
 
  private:
   bool is_data(const Row& row);
-  /// Whether it would be a footer or a total, if no data followed.
-  [[nodiscard]] bool breaks_pattern(const Row& row) const;
+  /// Whether it would be a footer or a total, if no data followed. `above` starts the row before.
+  [[nodiscard]] bool breaks_pattern(const Row& row, const std::string& above) const;
   [[noreturn]] void refuse_ragged(const Row& row) const;
   void refuse_labels(const Row& row, std::size_t columns) const;
   void refuse_lone_text(const Row& row) const;
