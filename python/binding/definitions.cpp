@@ -27,9 +27,16 @@ using Argument = double;
 double call_python(void* data, const double* arguments) {
   const auto& callback = *static_cast<const Callback*>(data);
   const nb::gil_scoped_acquire acquired;
+  // In SciPy's integrators, an earlier point's exception is still set.
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
   nb::list numbers;
   for (std::size_t i = 0; i < callback.arity; ++i) numbers.append(arguments[i]);
-  const double value = PyFloat_AsDouble(nb::handle(callback.object.get())(*numbers).ptr());
+  const nb::object result = nb::handle(callback.object.get())(*numbers);
+  // NumPy's complex numbers would convert, and lose their imaginary parts.
+  if (PyFloat_Check(result.ptr()) == 0 && PyLong_Check(result.ptr()) == 0 &&
+      nb::bool_(nb::module_::import_("numpy").attr("iscomplexobj")(result)))
+    throw nb::type_error("a callback returns a real number, but this gave a complex one");
+  const double value = PyFloat_AsDouble(result.ptr());
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   return value;
 }

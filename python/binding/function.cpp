@@ -155,12 +155,11 @@ void bind_function(nb::module_& module) {
                  without_gil([&] { return engine.function(formula, parameters, options); }));
            })
       .def("integrand", integrand_capsule)
-      .def("serve", [](const Function& function, nb::handle dispatcher,
-                       const std::vector<std::int64_t>& kinds, std::int64_t least_integer,
-                       std::int64_t most_integer, std::string_view dtype, const Shape& shape) {
-        add_point(dispatcher,
-                  {function, kinds, least_integer, most_integer, parse_dtype(dtype), shape});
-      });
+      .def("serve",
+           [](const Function& function, nb::handle dispatcher,
+              const std::vector<std::int64_t>& kinds, std::string_view dtype, const Shape& shape) {
+             add_point(dispatcher, {function, kinds, parse_dtype(dtype), shape});
+           });
 }
 
 }  // namespace gridjit::python

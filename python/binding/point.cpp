@@ -9,13 +9,23 @@
 namespace gridjit::python {
 namespace {
 
-bool read_integer(PyObject* argument, const Point& point, double& number) {
+bool read_integer(PyObject* argument, std::int64_t bits, double*& next) {
   if (!PyLong_CheckExact(argument) && !is_numpy_int64(argument)) return false;
   int overflow = 0;
   const std::int64_t whole = PyLong_AsLongLongAndOverflow(argument, &overflow);
-  number = static_cast<double>(whole);
-  return overflow == 0 && -point.most_integer <= whole && whole <= point.most_integer &&
-         std::abs(whole) >= point.least_integer;
+  const std::int64_t limit = std::int64_t{1} << (bits - 1);
+  if (overflow != 0 || whole < -limit || whole >= limit) return false;
+  // Four at a time, since a loop over bits would take as long as the rest of the call.
+  static constexpr auto kDigits = [] {
+    std::array<std::array<double, 4>, 16> digits{};
+    for (unsigned digit = 0; digit < 16; ++digit) {
+      for (unsigned bit = 0; bit < 4; ++bit) digits[digit][bit] = (digit >> bit) & 1U;
+    }
+    return digits;
+  }();
+  for (int bit = 0; bit < bits; bit += 4)
+    next = std::ranges::copy(kDigits[(static_cast<std::uint32_t>(whole) >> bit) % 16], next).out;
+  return true;
 }
 
 PyObject* result_of(const Point& point, const double* results) {
@@ -42,8 +52,8 @@ PyObject* Point::call(std::span<PyObject* const> arguments) const {
     if (kinds[i] == kReal) {
       suits = PyFloat_CheckExact(argument) || is_numpy_float64(argument);
       if (suits) *next++ = PyFloat_AS_DOUBLE(argument);
-    } else if (kinds[i] == kInteger) {
-      suits = read_integer(argument, *this, *next++);
+    } else if (kinds[i] < 0) {
+      suits = read_integer(argument, -kinds[i], next);
     } else {
       suits = read_numpy_vector(argument, kinds[i], next);
       next += kinds[i];

@@ -14,9 +14,9 @@ namespace gridjit::python {
 struct Point {
   /// Of its arguments together, and likewise of its results.
   static constexpr std::size_t kMostDoubles = 1024;
-  /// Any other kind of argument is the length of an array of float64.
+  /// A positive kind of argument is the length of an array of float64. The kind -n is an integer
+  /// of n bits, 8 or 32, each of which the function takes as a double, from the lowest.
   static constexpr std::int64_t kReal = 0;
-  static constexpr std::int64_t kInteger = -1;
 
   /// None for arguments of other kinds, and where only a kernel can tell the value from an error.
   /// It is null if Python has an exception.
@@ -24,9 +24,6 @@ struct Point {
 
   Function function;
   std::vector<std::int64_t> kinds;
-  /// The magnitudes of the integers that give the same value when they are taken as doubles.
-  std::int64_t least_integer;
-  std::int64_t most_integer;
   DType dtype;
   Shape shape;
 };

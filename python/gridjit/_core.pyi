@@ -97,14 +97,7 @@ class Function:
     ) -> None: ...
     def integrand(self, checked: Callable[[list[float]], object], /) -> object: ...
     def serve(
-        self,
-        dispatcher: Dispatcher,
-        kinds: Sequence[int],
-        least_integer: int,
-        most_integer: int,
-        dtype: str,
-        shape: Sequence[int],
-        /,
+        self, dispatcher: Dispatcher, kinds: Sequence[int], dtype: str, shape: Sequence[int], /
     ) -> None: ...
 
 class Engine:

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from numpy import ndarray
+from numpy import empty, ndarray
 
 from . import _call, _core, _keywords, _options, _sympy
 from ._axes import Axes, as_axes, core_axes
@@ -150,11 +150,21 @@ class Engine:
     ) -> Error | None:
         """As ``gridjit.check``, with this engine's definitions."""
         try:
+            if _sympy.is_expression(formula):
+                check = self._without_definitions()._require_valid
+                _sympy.evaluate(check, formula, axes, inputs, keywords | {"out": out})
+                return None
             axes = as_axes(axes)
             given, options = _keywords.split(self._engine, formula, axes, inputs, keywords, out=out)
             return _call.check(self._engine, formula, axes, given, out, options)
         except Error as error:
             return error
+
+    def _require_valid(self, *call: Any, **keywords: Any) -> Any:
+        """Stands in for ``eval``, with a result of no points, which takes any shape."""
+        if error := self.check(*call, **keywords):
+            raise error
+        return empty((0, 0))
 
     def function(self, formula: str, parameters: Iterable[str], **options: Any) -> Function:
         """As ``gridjit.function``, with this engine's caches."""

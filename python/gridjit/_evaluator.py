@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import _core, _host_arrays, _integers, _operands, _options, _pandas, _rewriting
+from . import _core, _host_arrays, _operands, _options, _pandas, _rewriting
 from ._device_array import DeviceArray
 from ._errors import Error
 from ._kernel import Kernel
@@ -19,8 +19,8 @@ from ._kernel import Kernel
 if TYPE_CHECKING:
     from ._engine import Engine
 
-# As the module's Point has them. Any other kind is the length of a vector.
-REAL, INTEGER = 0, -1
+# The kind of a real number. The module's Point tells of the others.
+REAL = 0
 _MOST_PLANS = 64
 
 
@@ -28,9 +28,6 @@ class Point(NamedTuple):
     function: _core.Function
     dtype: str
     shape: tuple[int, ...]
-    # The magnitudes of the integers that it may take as doubles.
-    least_integer: int = 0
-    most_integer: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,34 +61,40 @@ class Evaluator:
         if len(results := _core.result_names(formula)) > 1:
             raise Error(f"a function has one result, but this has {', '.join(results)}")
         self._variables = {name for names in by for name in names}
-        # Those whose extents the formula that runs depends on.
-        self.measured = self._variables | {
-            name for name in self._used if _rewriting.may_be_subscripted(name, formula)
-        }
+        # Those whose extents the formula that runs depends on. Plans add those with subscripts.
+        self.measured = set(self._variables)
         self._needed = self._variables.union(self._used)
         self._plans: dict[tuple[Any, ...], _Plan] = {}
 
     def __call__(self, arguments: Sequence[Any]) -> Any:
         values, device = self._converted(arguments)
-        key = tuple(
+        if (plan := self._plans.get(self._key(values))) is None:
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            plan = self._plan(values)
+            self._plans[self._key(values)] = plan
+        inputs = _inputs_of(plan.text, values, plan.scalars)
+        try:
+            if device is None:
+                result = plan.kernel._kernel.run_plain({}, inputs, None, plan.kernel._options, True)
+            else:
+                moved = {name: _on_gpu(value, device) for name, value in inputs.items()}
+                result = plan.kernel(inputs=moved, device=device)
+        except Error as error:
+            if device is None and error.__traceback__ and error.__traceback__.tb_next:
+                raise  # It comes from a callback, and is about another formula.
+            raise plan.text.formula.located(error) from None
+        if self.by:
+            result = _as_jacobian(result, plan.text)
+        return result if result.shape else result.item()
+
+    def _key(self, values: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(
             (value.dtype, len(value.shape), name in self.measured and tuple(value.shape[:1]))
             if hasattr(value, "shape")
             else type(value)
             for name, value in values.items()
         )
-        if (plan := self._plans.get(key)) is None:
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = self._plan(values)
-        inputs = _inputs_of(plan.text, values, plan.scalars)
-        if device is None:
-            result = plan.kernel._kernel.run_plain({}, inputs, None, plan.kernel._options, True)
-        else:
-            moved = {name: _on_gpu(value, device) for name, value in inputs.items()}
-            result = plan.kernel(inputs=moved, device=device)
-        if self.by:
-            result = _as_jacobian(result, plan.text)
-        return result if result.shape else result.item()
 
     def require_count(self, count: int) -> None:
         if count != len(self.parameters):
@@ -126,32 +129,34 @@ class Evaluator:
     def _rewritten(self, values: dict[str, Any], for_point: bool) -> _rewriting.Rewritten:
         engine = self.engine._engine
         vectors, description = _rewriting.find_vectors(engine, self.formula, values, self._options)
-        if not self.by and not for_point:
-            vectors = [name for name in vectors if len(values[name].shape) > 1]
-        text = _rewriting.rewrite(self.formula, values, vectors, description, self.by)
-        # The built-in refuses a number as its variable.
-        probe = f"{text.formula} + diff(1, 2, 3)"
-        inputs = _inputs_of(text, values, (int, float, complex))
-        if self.by and engine.check(probe, {}, inputs, None, self._options) is None:
-            raise Error("a Jacobian needs the built-in diff, which a definition hides", "name")
-        return text
+        self.measured.update(description.subscripted)
+        if not self.by and not for_point and all(len(values[x].shape) == 1 for x in vectors):
+            vectors = []
+
+        def check(formula: str, text: _rewriting.Rewritten) -> Error | None:
+            inputs = _inputs_of(text, values, (int, float, complex))
+            return engine.check(formula, {}, inputs, None, _options.parse(self._given_for(text)))
+
+        return _rewriting.rewrite(self.formula, values, vectors, description, self.by, check)
+
+    def _given_for(self, text: _rewriting.Rewritten) -> dict[str, Any]:
+        rows = [x for names in text.inputs.values() if isinstance(names, list) for x in names]
+        return self._given | {"aligned": rows}
 
     def _plan(self, values: dict[str, Any]) -> _Plan:
         # Only types and shapes count, and those of all arrays must be on one device.
         values = {name: _stand_in(value) for name, value in values.items()}
         text = self._rewritten(values, for_point=False)
-        aligned = [x for names in text.inputs.values() if isinstance(names, list) for x in names]
-        given = self._given | {"aligned": aligned}
+        formula, given = str(text.formula), self._given_for(text)
         options = _options.parse(given)
         errors = []
         for scalars in ((), (int,), (int, float, complex)):
             inputs = _inputs_of(text, values, scalars)
-            error = self.engine._engine.check(text.formula, {}, inputs, None, options)
+            error = self.engine._engine.check(formula, {}, inputs, None, options)
             if error is None:
-                kernel = Kernel(self.engine, text.formula, None, list(inputs), given)
-                return _Plan(text, kernel, scalars)
+                return _Plan(text, Kernel(self.engine, formula, None, list(inputs), given), scalars)
             errors.append(error)
-        raise errors[-1]
+        raise text.formula.located(errors[-1])
 
     def point(self, kinds: tuple[int, ...]) -> Point:
         """Raises why no function of one point takes such arguments."""
@@ -159,36 +164,25 @@ class Evaluator:
             name: np.zeros(kind) if kind > 0 else 1.0 if kind == REAL else 1
             for name, kind in zip(self.parameters, kinds, strict=True)
         }
-        integers = [name for name, value in values.items() if type(value) is int]
+        integers = {x: -kind for x, kind in zip(self.parameters, kinds, strict=True) if kind < 0}
         values |= dict.fromkeys(self._variables.intersection(integers), 1.0)
         text = self._rewritten(values, for_point=True)
+        for name, bits in integers.items():
+            _rewriting.take_as_bits(text, name, bits, name in self._variables)
+            values[name] = np.zeros(bits)
         inputs = _inputs_of(text, values, ())
         if text.constants or any(value.shape for value in inputs.values()):
             raise Error("a function of one point takes arrays by constant subscripts alone", "type")
-        engine = self.engine._engine
-        result = engine.describe(text.formula, {}, inputs, self._options).results[0]
-        shape = text.components + text.variables or tuple(d.extent for d in result.dimensions)
-        if shape and result.dtype not in ("float64", "complex128"):
-            raise Error("a function of one point gives arrays of doubles alone", "type")
-        function = _core.Function(engine, text.formula, list(inputs), self._options)
-        integers = [name for name in integers if name in self._needed - self._variables]
-        return Point(function, result.dtype, shape, *self._as_doubles(text, inputs, integers))
-
-    def _as_doubles(
-        self, text: _rewriting.Rewritten, inputs: dict[str, Any], integers: list[str]
-    ) -> tuple[int, int]:
-        """The least and the greatest magnitude at which `integers` act as doubles would."""
-        if not integers:
-            return 0, 2**53
-
-        if self._given["precision"] != "double":
-            return 0, -1
-
-        def listing_for(dtype: Any) -> str:
-            changed = inputs | dict.fromkeys(integers, np.ones((), dtype))
-            return self.engine._engine.show("ir", text.formula, {}, changed, self._options, "")
-
-        return _integers.range_as_doubles(listing_for)
+        engine, formula = self.engine._engine, str(text.formula)
+        try:
+            result = engine.describe(formula, {}, inputs, self._options).results[0]
+            shape = text.components + text.variables or tuple(d.extent for d in result.dimensions)
+            if shape and result.dtype not in ("float64", "complex128"):
+                raise Error("a function of one point gives arrays of doubles alone", "type")
+            function = _core.Function(engine, formula, list(inputs), self._options)
+        except Error as error:
+            raise text.formula.located(error) from None
+        return Point(function, result.dtype, shape)
 
 
 def _is_ready(value: Any, is_variable: bool) -> bool:

@@ -11,14 +11,13 @@ import numpy as np
 
 from . import _core, _options
 from ._errors import Error
-from ._evaluator import INTEGER, REAL, Evaluator
+from ._evaluator import REAL, Evaluator
 
 if TYPE_CHECKING:
     from ._engine import Engine
 
 _OPTIONS = ("math", "precision", "threads")
 _MOST_TRIED = 32
-_KINDS = {float: REAL, np.float64: REAL, int: INTEGER, np.int64: INTEGER}
 
 
 class Function(_core.Dispatcher):
@@ -93,21 +92,25 @@ class Function(_core.Dispatcher):
             return self._evaluator(arguments)
         # A kernel then serves such calls, or says what is wrong with them.
         with contextlib.suppress(Error):
-            function, dtype, shape, least, most = self._evaluator.point(kinds)
-            function.serve(self, kinds, least, most, dtype, shape)
+            function, dtype, shape = self._evaluator.point(kinds)
+            function.serve(self, kinds, dtype, shape)
         self._tried.add(kinds)
         return self(*arguments)
 
     def _kinds_of(self, arguments: tuple[Any, ...]) -> tuple[int, ...] | None:
+        # Each bit costs time. One count for all of the integers keeps the kinds of call few.
+        is_small = all(-128 <= x < 128 for x in arguments if type(x) in (int, np.int64))
         kinds = []
         for name, value in zip(self.parameters, arguments, strict=True):
-            kind = _KINDS.get(type(value))
-            if kind is None:
-                is_vector = type(value) is np.ndarray and value.ndim == 1 and value.dtype == float
-                if not is_vector or name not in self._evaluator.measured or not len(value):
-                    return None
-                kind = len(value)
-            kinds.append(kind)
+            is_vector = type(value) is np.ndarray and value.ndim == 1 and value.dtype == float
+            if type(value) in (float, np.float64):
+                kinds.append(REAL)
+            elif type(value) in (int, np.int64):
+                kinds.append(-8 if is_small else -32)
+            elif is_vector and name in self._evaluator.measured and len(value):
+                kinds.append(len(value))
+            else:
+                return None
         return tuple(kinds)
 
     def _in_order(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:

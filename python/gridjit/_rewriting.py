@@ -7,38 +7,40 @@ subscripts alone becomes a vector of inputs: for a `y` of length 2, `[y[1], -y[0
 A Jacobian names the formula's value, and lists its derivatives by such inputs. An array `p` that
 stands without subscripts becomes `p = _0 + _1*_2 + _3*_4`, where `_2` and `_4` are rows of the
 identity matrix, and the derivatives are by the scalars `_1` and `_3`, which are 0.
+
+Only the engine knows what a name or a piece of text means, so it is asked before each change.
 """
 
 import dataclasses
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._errors import Error
+from ._spliced import Spliced
 
 # The language's limit for `y[:]`.
 MOST_COMPONENTS = 256
+_MOST_CUTS = 1024
 
 
 @dataclasses.dataclass
 class Rewritten:
-    formula: str
+    formula: Spliced
     # By parameter: the input that is all of it, or the inputs that are its components.
     inputs: dict[str, str | list[str]]
+    # Names that the formula lacks.
+    fresh: Iterator[str]
     constants: dict[str, Any] = dataclasses.field(default_factory=dict)
     # A Jacobian is computed as one vector, which has these extents in C order: those of the
     # function's own components, and those of the variables.
     components: tuple[int, ...] = ()
     variables: tuple[int, ...] = ()
-
-
-def may_be_subscripted(name: str, formula: str) -> bool:
-    return re.search(rf"(?<![^\W\d]){re.escape(name)}\s*\[", formula) is not None
 
 
 def find_vectors(
@@ -48,14 +50,15 @@ def find_vectors(
     shapes = {
         name: value.shape
         for name, value in arguments.items()
-        if getattr(value, "shape", ())
-        and 0 < value.shape[0] <= MOST_COMPONENTS
-        and may_be_subscripted(name, formula)
+        if getattr(value, "shape", ()) and 0 < value.shape[0] <= MOST_COMPONENTS
     }
     tall = [name for name, shape in shapes.items() if len(shape) > 1]
+    # The formula takes rows of some of those, and reads the others whole or as matrices. At most
+    # one such cut passes, and most likely it has few of them or nearly all.
+    sizes = sorted(range(len(tall) + 1), key=lambda size: min(size, len(tall) - size))
+    cuts = (cut for size in sizes for cut in itertools.combinations(tall, size))
     errors = []
-    # The formula may give some of them all their subscripts, as it does a matrix.
-    for cut in (c for n in range(len(tall) + 1) for c in itertools.combinations(tall, n)):
+    for cut in itertools.islice(cuts, _MOST_CUTS):
         call = arguments | {x: np.zeros(shapes[x][0], arguments[x].dtype) for x in cut}
         try:
             description = engine.describe(formula, {}, call, options)
@@ -86,43 +89,25 @@ def rewrite(
     vectors: list[str],
     description: _core.Description,
     by: Sequence[Sequence[str]],
+    check: Callable[[str, Rewritten], Error | None],
 ) -> Rewritten:
-    """`by` has the parameters of each Jacobian in turn."""
+    """`by` has the parameters of each Jacobian in turn. `check` tries a text with the inputs."""
     prefix = "_"
     while any(re.search(rf"{prefix}\d", text) for text in (formula, *arguments)):
         prefix += "_"
     fresh = (f"{prefix}{n}" for n in itertools.count())
-    made = Rewritten(formula, {name: name for name in arguments})
-    prelude = ""
+    made = Rewritten(Spliced(formula), {name: name for name in arguments}, fresh)
+    value = _name_value(made) if by else ""
     variables: dict[str, list[str]] = {}
     for name in vectors:
-        variables[name] = [next(fresh) for _ in range(arguments[name].shape[0])]
-        made.inputs[name] = variables[name]
-        prelude += f"{name} = [{', '.join(variables[name])}]; "
-        # A vector takes no colon. The spaces keep the places of errors.
-        whole = rf"(?<!\w){re.escape(name)}[ \t]*\[[ \t]*:[ \t]*\]"
-        formula = re.sub(whole, lambda found: found[0].split("[")[0].ljust(len(found[0])), formula)
+        made.inputs[name] = variables[name] = [next(fresh) for _ in range(arguments[name].shape[0])]
+        made.formula.prepend(f"{name} = [{', '.join(variables[name])}];\n")
     for name in dict.fromkeys(x for names in by for x in names if x not in vectors):
-        # By its own name, it would be the formula's last definition of that name.
-        made.inputs[name] = value = next(fresh)
-        variables[name] = [value]
-        if shape := tuple(getattr(arguments[name], "shape", ())):
-            if may_be_subscripted(name, formula) or len(shape) > 1 or shape[0] > MOST_COMPONENTS:
-                raise Error(
-                    f"a Jacobian by {name} needs a number, or up to {MOST_COMPONENTS} in one "
-                    f"dimension that are read either as {name}[0], {name}[1] and {name}[:], or "
-                    "without any subscript",
-                    "unsupported",
-                )
-            variables[name] = []
-            for row in np.eye(shape[0]):
-                step, direction = next(fresh), next(fresh)
-                variables[name].append(step)
-                made.constants |= {step: 0.0, direction: row}
-                value += f" + {step}*{direction}"
-        prelude += f"{name} = {value}; "
+        shape = tuple(getattr(arguments[name], "shape", ()))
+        variables[name] = _add_variables(made, name, shape, name in description.subscripted)
+    if vectors:
+        _drop_colons(made, check)
     if by:
-        formula, value = _with_named_value(formula, next(fresh))
         dimensions = description.results[0].dimensions
         made.components = tuple(each.extent for each in dimensions if each.holds_components)
         count = math.prod(made.components)
@@ -131,21 +116,85 @@ def rewrite(
             columns = [column for name in names for column in variables[name]]
             terms = [f"diff({term}, {column}, 1)" for term in terms for column in columns]
             made.variables += (len(columns),)
-        formula += f"\n[{', '.join(terms)}]"
-    made.formula = f"{prelude}\n{formula}" if prelude else formula
+        made.formula.append(f"\n[{', '.join(terms)}]")
+        # The built-in refuses a number as its variable.
+        if check(f"{made.formula} + diff(1, 2, 3)", made) is None:
+            raise Error("a Jacobian needs the built-in diff, which a definition hides", "name")
     return made
 
 
-def _with_named_value(formula: str, name: str) -> tuple[str, str]:
-    """The same formula with no bare expression, and the name that then has its value."""
-    if own := _core.result_names(formula)[0]:
-        return formula, own
+def _name_value(made: Rewritten) -> str:
+    """The name that has the formula's value. A bare expression gets one."""
+    if own := _core.result_names(str(made.formula))[0]:
+        return own
+    text, name = made.formula.encoded, next(made.fresh)
     # Only the parser knows which of these places starts the expression.
-    for start in reversed([found.end() for found in re.finditer(r"(^|[;,}\n])\s*", formula)]):
-        named = f"{formula[:start]}{name} = {formula[start:]}"
+    for start in reversed([found.end() for found in re.finditer(rb"(^|[;,}\r\n])\s*", text)]):
         try:
-            if _core.result_names(named)[0]:
-                return named, name
+            results = _core.result_names(f"{text[:start].decode()}{name} = {text[start:].decode()}")
         except Error:
             continue
+        if results[0]:
+            made.formula.replace(start, start, f"{name} = ")
+            return name
     raise Error("a Jacobian is of one expression; for several values, write [a, b]", "unsupported")
+
+
+def _add_variables(
+    made: Rewritten, name: str, shape: tuple[int, ...], is_subscripted: bool
+) -> list[str]:
+    """The scalars by which to differentiate, for a parameter that is no vector."""
+    # By its own name, it would be the formula's last definition of that name.
+    made.inputs[name] = value = next(made.fresh)
+    variables = [value]
+    if shape:
+        if is_subscripted or len(shape) > 1 or not 0 < shape[0] <= MOST_COMPONENTS:
+            raise Error(
+                f"a Jacobian by {name} needs a number, or 1 to {MOST_COMPONENTS} in one dimension "
+                f"that are read either as {name}[0], {name}[1] and {name}[:], or without any "
+                f"subscript; it has the shape {shape}",
+                "unsupported",
+            )
+        variables = []
+        for row in np.eye(shape[0]):
+            step, direction = next(made.fresh), next(made.fresh)
+            variables.append(step)
+            made.constants |= {step: 0.0, direction: row}
+            value += f" + {step}*{direction}"
+    made.formula.prepend(f"{name} = {value};\n")
+    return variables
+
+
+def _drop_colons(made: Rewritten, check: Callable[[str, Rewritten], Error | None]) -> None:
+    """A vector takes no colon, so each `y[:]` that the engine refuses becomes `whole(y)`.
+
+    That is `y` itself. But a function's body may get an array too, which would act differently, and
+    which `norm` refuses.
+    """
+    whole, formula = f"whole{next(made.fresh)}", made.formula
+    definition = f"{whole}(v) = {{ n = norm(v); v }};\n"
+    while (error := check(str(formula), made)) and error.span:
+        begin, end = error.span.offset, error.span.offset + error.span.length
+        colon = re.search(rb"\[\s*:\s*\]\Z", formula.encoded[begin:end])
+        if colon is None:
+            return
+        formula.replace(begin + colon.start(), end, ")")
+        formula.replace(begin, begin, f"{whole}(")
+        formula.prepend(definition)
+        definition = ""
+
+
+def take_as_bits(made: Rewritten, name: str, count: int, is_variable: bool) -> None:
+    """Replaces an integer parameter's input by its bits, in two's complement from the lowest.
+
+    A function of one point takes only doubles. But a position such as `argmax([_0])`, which is 0,
+    is an integer, and stays one as truths are added: `n = argmax([_0]) + 1*(_0 > 0) + -2*(_1 > 0)`.
+    So the engine itself keeps `n*n % 7` exact, or gives NaN where a kernel would fail.
+    """
+    bits = [next(made.fresh) for _ in range(count)]
+    weights = [2**place for place in range(count)]
+    weights[-1] *= -1
+    value = " + ".join(f"{weight}*({bit} > 0)" for weight, bit in zip(weights, bits, strict=True))
+    scale = "1.0*" if is_variable else ""
+    made.formula.prepend(f"{made.inputs[name]} = {scale}(argmax([{bits[0]}]) + {value});\n")
+    made.inputs[name] = bits

@@ -12,6 +12,7 @@ import dask.array as da
 import numba
 import numpy as np
 import pytest
+import sympy
 import xarray as xr
 from numpy.testing import assert_array_equal
 from scipy import integrate
@@ -93,6 +94,35 @@ def test_what_a_python_callback_raises_comes_out():
     assert isinstance(raised.value.__cause__, ValueError)
     with pytest.raises(TypeError, match="NoneType"):
         engine_with("f", lambda x: None).eval("f(u)", u=X)
+    for value in (1j, np.complex128(1j), np.complex64(1j), np.array(1j)):
+        with pytest.raises(TypeError, match="complex"):
+            engine_with("f", lambda x, value=value: value).eval("f(u)", u=X)
+    assert engine_with("f", lambda x: np.array(x, np.float32)).eval("f(a)", a=2) == 2
+    rows = engine_with("f", lambda x: gj.eval("1 +\n1 + z")).function("f(y[0])", "y")
+    with pytest.raises(gj.Error, match="line 2, column 5: unknown name 'z'"):
+        rows(np.ones((2, 2)))
+
+
+@once
+def test_quad_calls_no_callback_after_one_has_raised():
+    points = []
+
+    def first_only(x):
+        points.append(x)
+        return [1.0][len(points) - 1]
+
+    with pytest.raises(SystemError) as raised:
+        integrate.quad(engine_with("f", first_only).function("f(x)", "x").lowlevel, 0, 1)
+    assert (type(raised.value.__cause__), len(points)) == (IndexError, 2)
+
+
+@once
+def test_check_takes_sympy_expressions():
+    x, a = sympy.symbols("x a")
+    assert gj.check(a * x, {"x": X}, a=2) is None
+    assert gj.check(sympy.Matrix([[x, 1], [a, 2]]), {"x": X}, a=2) is None
+    assert "shape" in gj.check(a * x, {"x": X}, a=2, out=np.zeros(2)).cause
+    assert isinstance(gj.check(a * x, {"x": X}), gj.Error)
 
 
 @once

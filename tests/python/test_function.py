@@ -24,7 +24,7 @@ T = np.linspace(0, 4, 9)
 
 def python_calls(call):
     """How many Python frames it takes when it is warm, beyond its own."""
-    call()
+    call(), call()
     events = []
     sys.setprofile(lambda frame, event, argument: events.append(event))
     call()
@@ -62,11 +62,15 @@ def test_a_number_has_the_bits_of_an_element(on, formula):
         "(a - b)^4 - 1",
         "atan2(-a, -1)",
         "atan2(-(a - b), -1)",
+        "(a*a*a - b*b*b)/3",
+        "a << (b % 70)",
+        "1.5^a*(-1)^b",
+        "diff(a^3, a)",
     ],
 )
 def test_an_integer_has_the_value_and_the_errors_of_an_element(formula):
     f = gj.function(formula, ["a", "b"])
-    numbers = [0, 3, -127, 32767, -32767, 10**9 + 7, 2**31 - 1, 2**53 + 1, -(2**62)]
+    numbers = [0, 3, -128, 127, 128, -32767, 10**9 + 7, 2**31, -(2**31), 2**53 + 1, -(2**62)]
     for a, b in itertools.product(numbers, repeat=2):
         expected = outcome(lambda a=a, b=b: f(np.array([a]), np.array([b])).item())
         assert outcome(lambda a=a, b=b: f(a, b)) == expected, (a, b)
@@ -95,6 +99,10 @@ def test_calls_at_one_point_take_no_python_frame():
     assert python_calls(lambda: spring(0.0, y, 4)) == 0
     assert python_calls(lambda: jacobian(0.0, y, 4.0)) == 0
     assert python_calls(lambda: f(y, 2.0)) > 0
+    rest, slope = gj.function("n*n % 11", "n"), f.jacobian("a")
+    assert python_calls(lambda: rest(10**9 + 7)) == python_calls(lambda: slope(0.5, -300)) == 0
+    assert repr(rest(10**9 + 7)) == repr((10**9 + 7) ** 2 % 11)
+    assert slope(0.5, -300) == slope(0.5, -300.0) == pytest.approx(151 * math.exp(150))
 
 
 def test_arrays_broadcast(on):
@@ -175,10 +183,59 @@ def test_a_jacobian_by_an_array_without_subscripts(on):
     assert_array_equal(on.get(product(on.put(np.array([3, 2])))), [4, 12])
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "sum(2y[:]^2)",
+        "2*sum((y) [\n : ]^2)",
+        "g(v) = sum(v[:]^2); 2*g(y)",
+        "twice(y)",
+        "2*sum(y^2)  # not y[0]",
+        "g(y) = y[0]; g([2, 0])*sum(y^2)",
+        "c = 2\rc*(y[0]² + y[1]²)",
+        "a\u0303y = [2, 0]; y = y[:]^2; a\u0303y[0]*sum(y)",
+    ],
+)
+def test_the_engine_tells_what_has_subscripts(on, formula):
+    host = gj.Definitions().add_functions("twice(v) = 2*(v[0]^2 + v[1]^2)")
+    f = gj.default_engine().with_definitions(host).function(formula, "y")
+    for _ in range(3):
+        y = on.put(np.array([2.0, 3]))
+        assert (f(y), on.get(f.jacobian("y")(y)).tolist()) == (26, [8, 12])
+
+
+def test_a_colon_in_a_function_keeps_its_meaning_for_other_arrays(on):
+    y, z, t = (on.put(x) for x in (np.array([[2.0], [3]]), np.array([2.0, 3]), T[:3, None]))
+    f = gj.function("g(y) = max(y[:]*t); g(z)*y[0]", ["y", "z", "t"])
+    assert_array_equal(on.get(f(y, z, t)), 6 * T[:3, None])
+    both = gj.function("g(v) = max(v[:]*t); g(y) + g(z) + sum(z)", ["y", "z", "t"])
+    with pytest.raises(gj.Error, match="takes a vector"):
+        both(y, z, t)
+
+
+def test_rows_among_many_matrices(on):
+    names, m = [f"m{i}" for i in range(24)], on.put(np.ones((2, 3)))
+    for formula in ("m0[1]*" + "*".join(names[1:]), "*".join(f"{x}[1]" for x in names)):
+        assert on.get(gj.function(formula, names)(*24 * [m])).all()
+    with pytest.raises(gj.Error, match="order"):
+        gj.function("1i*" + "*".join(names) + " < 0", names)(*24 * [m])
+
+
+def test_errors_point_into_the_formula_as_it_was_written(on):
+    formula = "θ = 1\r\nθ*sum(y[:]) + y[0] // y[1]"
+    with pytest.raises(gj.Error, match="line 2, column 20: this is an integer division") as raised:
+        gj.function(formula, "y")(on.put(np.array([[1, 2], [0, 1]])))
+    assert formula.encode()[raised.value.span.offset :][: raised.value.span.length] == b"//"
+    with pytest.raises(gj.Error, match=r"^jv has no derivative") as raised:
+        gj.function("jv(a, 2)", "a").jacobian("a")(1.0)
+    assert raised.value.span is None
+
+
 @once
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: gj.function("p", "p").jacobian("p")([]), r"shape \(0,\)"),
         (lambda: gj.function("a*x", ["x"]), "unknown name 'a'"),
         (lambda: gj.function("x", ["x", "x"]), "twice"),
         (lambda: gj.function("x", {"x", "a"}), "order"),
