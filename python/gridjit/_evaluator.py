@@ -130,8 +130,8 @@ class Evaluator:
         engine = self.engine._engine
         vectors, description = _rewriting.find_vectors(engine, self.formula, values, self._options)
         self.measured.update(description.subscripted)
-        if not self.by and not for_point and all(len(values[x].shape) == 1 for x in vectors):
-            vectors = []
+        if not for_point:
+            vectors = [x for x in vectors if x in self._variables or len(values[x].shape) > 1]
 
         def check(formula: str, text: _rewriting.Rewritten) -> Error | None:
             inputs = _inputs_of(text, values, (int, float, complex))

@@ -11,7 +11,7 @@ from ._errors import Error
 def refuse_unknown(formula: str, names: Collection[str], inputs: Collection[str]) -> None:
     """`names` are keywords that are neither options nor among the formula's `inputs`."""
     # A name in the formula may be a constant that the input hides, or an array that it assigns.
-    written = re.findall(r"[^\W\d]\w*", re.sub(r"#.*", "", formula))
+    written = re.findall(r"[^\W\d]\w*", re.sub(r"#[^\r\n]*|[²³]", " ", formula))
     for name in names:
         if name not in written:
             raise _options.unknown(name, [*inputs, "axes", "inputs"])

@@ -142,6 +142,8 @@ def test_other_subscripts_are_the_languages(on):
     both = gj.function("m[1,2]*y[1]", ["m", "y"])
     assert_array_equal(on.get(both(on.put(m), on.put(y))), 5 * y[1])
     assert gj.function("sum(t[i] for i in range(n))", ["t", "n"])(on.put(T), 4) == 3
+    looked_up = gj.function("a*t[n]*y[0]", ["a", "t", "n", "y"]).jacobian("a")
+    assert on.get(looked_up(1.0, on.put(T), 4, on.put(y))).tolist() == [[2], [4]]
     with pytest.raises(gj.Error, match="y"):
         gj.function("y[2]", "y")(on.put(y[0]))
 

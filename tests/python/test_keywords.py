@@ -34,6 +34,7 @@ def test_keywords_are_inputs(on):
         assert (result.dtype, result.tolist()) == (np.float32, [1, 3, 5, 7])
         assert_array_equal(on.get(gj.eval("2u² + θ", u=u, θ=[1])), 2 * U**2 + 1)
     assert named == {"a": 2}
+    assert on.get(gj.compile("a  # \r*e²")(a=1, e=3, device=on.device)) == 9
     assert_array_equal(gj.dask.eval("a*x", {"x": U}, a=2, device=on.device).compute(), 2 * U)
 
 
