@@ -85,6 +85,12 @@ TEST_CASE("an odd power of a negative number is negative, however large the expo
              {1, -1, -1, 1, -1, -0.0, -1, -1, -HUGE_VAL, -1, -1, -HUGE_VAL});
 }
 
+TEST_CASE("an integer 0 over a false comparison is NaN") {
+  const Inputs inputs{{"a", on_device(Signed{0, 1})}, {"x", on_device<double>({1, 3})}};
+  for (const char* formula : {"(a*0)/(x > 2)", "(a - a)/(x > 2 ? 1 : 0)", "(a*0)/bitand(x > 2, 1)"})
+    CHECK_SAME(values(formula, {}, inputs), {NAN, 0});
+}
+
 TEST_CASE("what reals cannot tell of integers is refused") {
   const Inputs inputs{{"a", on_device<std::int64_t>({std::int64_t{1} << 60U})}};
   CHECK_THAT(complaint("a*a*(a + 1) - a*a*a", {}, inputs), Contains("their difference is lost"));

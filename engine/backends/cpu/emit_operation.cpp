@@ -95,6 +95,13 @@ Value* emit_integer_less(VectorBuilder& b, Value* x, Value* y) {
   return b.CreateICmpULT(unflipped, b.CreateXor(y, std::uint64_t{1} << 63U));
 }
 
+/// For AVX-512, LLVM 19 moves a division into a divisor's choice of 1 or 0. If it then finds that
+/// the dividend is 0, it gives 0 for 0/0. The fence hides the choice, and is no instruction.
+Value* emit_division(VectorBuilder& b, Value* x, Value* y) {
+  const bool may_be_choice = llvm::isa<llvm::SelectInst, llvm::CastInst>(y);
+  return b.CreateFDiv(x, may_be_choice ? b.CreateArithmeticFence(y, y->getType()) : y);
+}
+
 /// The instruction traps on a divisor of 0, and of -1 with the lowest integer.
 Value* emit_floored_division(VectorBuilder& b, Op op, Value* x, Value* y) {
   const auto whole = [&](std::int64_t value) {
@@ -131,7 +138,7 @@ Value* emit_operation(VectorBuilder& b, const ir::Node& node, llvm::ArrayRef<Val
       return real ? b.CreateFAdd(x, y) : b.CreateAdd(x, y);
     case Op::Subtract: return real ? b.CreateFSub(x, y) : b.CreateSub(x, y);
     case Op::Multiply: return real ? b.CreateFMul(x, y) : b.CreateMul(x, y);
-    case Op::Divide: return b.CreateFDiv(x, y);
+    case Op::Divide: return emit_division(b, x, y);
     case Op::FloorDivide:
     case Op::Modulo: return emit_floored_division(b, node.op, x, y);
     case Op::Less: return real ? b.CreateFCmpOLT(x, y) : emit_integer_less(b, x, y);
