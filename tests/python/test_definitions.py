@@ -8,7 +8,6 @@ import pickle
 import threading
 import weakref
 
-import dask.array as da
 import numba
 import numpy as np
 import pytest
@@ -183,6 +182,7 @@ def test_bad_definitions_name_their_cause(add, cause):
 
 
 def test_dask_and_xarray_take_an_engine(on):
+    da = pytest.importorskip("dask.array")
     lazy = []
     for k in (2, 3):
         source = f"__device__ double f(double x) {{ return {k}*x; }}"
