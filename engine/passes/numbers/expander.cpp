@@ -225,6 +225,8 @@ class Expander {
   Number binary(const hir::Node& node, Number a, Number b) {
     const Operator sign = node.sign();
     if (sign == Operator::Power && node.flags.in_function) {
+      // Beside a real base, NumPy rounds a large odd exponent to an even one.
+      if (node.flags.as_numpy && !math_.seems_whole(a.real)) b = algebra_.as_real(b);
       const Number power = algebra_.apply(*ir::find_function("pow"), std::array{a, b});
       return node.flags.as_numpy ? numpy_power(a, b).value_or(power) : power;
     }
