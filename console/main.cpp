@@ -16,8 +16,8 @@
 #include "failure.hpp"
 #include "figures/figure.hpp"
 #include "figures/option_arrays.hpp"
-#include "files/home.hpp"
 #include "files/input_file.hpp"
+#include "files/paths.hpp"
 #include "files/save.hpp"
 #include "interactive/interpreter.hpp"
 #include "job.hpp"
@@ -91,9 +91,6 @@ std::vector<Subject> subjects_of(const Delivery& delivery, Evaluation& evaluatio
 }
 
 void require_own_path(const std::string& figure, const std::vector<Delivery>& others) {
-  const auto place_of = [](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(with_home(path)));
-  };
   for (const Delivery& other : others) {
     if (place_of(other.path) == place_of(figure))
       refuse("the output {} is given twice", in_quotes(figure));

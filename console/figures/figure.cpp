@@ -1,22 +1,18 @@
 #include "figures/figure.hpp"
 
-#include <strings.h>
-
-#include <filesystem>
-
 #include "failure.hpp"
 #include "figures/composition.hpp"
 #include "figures/graduation.hpp"
 #include "figures/page.hpp"
+#include "files/paths.hpp"
 
 namespace gridjit::console {
 
 FigureFormat figure_format_of(const std::string& path) {
-  const std::filesystem::path own = std::filesystem::path(path).extension();
   for (const auto& [extension, format] : {std::pair(".png", FigureFormat::Png),
                                           {".svg", FigureFormat::Svg},
                                           {".pdf", FigureFormat::Pdf}}) {
-    if (::strcasecmp(own.c_str(), extension) == 0) return format;
+    if (has_extension(path, extension)) return format;
   }
   refuse("the figure {} must end in .png, .svg or .pdf", in_quotes(path));
 }

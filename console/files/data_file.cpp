@@ -1,12 +1,9 @@
 #include "files/data_file.hpp"
 
-#include <strings.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "failure.hpp"
-#include "files/home.hpp"
+#include "files/paths.hpp"
 #include "files/read_npy.hpp"
 #include "files/read_npz.hpp"
 #include "files/tables/read_table.hpp"
@@ -30,9 +27,8 @@ DataSource locate_data(std::string_view text) {
 DataFormat data_format_of(const InputFile& file, const std::string& path) {
   if (file.bytes.starts_with(kNpyMagic)) return DataFormat::Npy;
   if (file.bytes.starts_with(kZipMagic)) return DataFormat::Npz;
-  const std::string extension = std::filesystem::path(path).extension();
-  if (::strcasecmp(extension.c_str(), ".npy") == 0) return DataFormat::Npy;
-  return ::strcasecmp(extension.c_str(), ".npz") == 0 ? DataFormat::Npz : DataFormat::Table;
+  if (has_extension(path, ".npy")) return DataFormat::Npy;
+  return has_extension(path, ".npz") ? DataFormat::Npz : DataFormat::Table;
 }
 
 Array parse_data(const InputFile& file, const DataSource& source) {

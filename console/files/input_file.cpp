@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "failure.hpp"
-#include "files/home.hpp"
+#include "files/paths.hpp"
 
 namespace gridjit::console {
 namespace {

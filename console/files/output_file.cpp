@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "failure.hpp"
-#include "files/home.hpp"
 #include "files/input_file.hpp"
+#include "files/paths.hpp"
 #include "job.hpp"
 
 namespace gridjit::console {

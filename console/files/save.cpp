@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "failure.hpp"
-#include "files/home.hpp"
 #include "files/input_file.hpp"
+#include "files/paths.hpp"
 #include "job.hpp"
 
 namespace gridjit::console {
@@ -51,8 +51,7 @@ void save(Evaluation& evaluation, const std::vector<Delivery>& deliveries,
   for (const Delivery& delivery : deliveries) {
     const double bytes = check_delivery(delivery, evaluation);
     files.emplace_back(delivery.path).require_room(bytes);
-    paths.push_back(
-        std::filesystem::weakly_canonical(std::filesystem::absolute(with_home(delivery.path))));
+    paths.push_back(place_of(delivery.path));
     if (std::ranges::count(paths, paths.back()) > 1)
       refuse("the output {} is given twice", in_quotes(delivery.path));
   }

@@ -5,7 +5,7 @@
 
 #include "failure.hpp"
 #include "files/data_file.hpp"
-#include "files/home.hpp"
+#include "files/paths.hpp"
 #include "slabs.hpp"
 
 namespace gridjit::console {

@@ -13,7 +13,7 @@ endforeach()
 if(GRIDJIT_SANITIZERS MATCHES address)
   set(console ${PROJECT_SOURCE_DIR}/console)
   file(GLOB readers CONFIGURE_DEPENDS ${console}/files/read_*.cpp ${console}/files/tables/*.cpp)
-  target_sources(fuzz-data PRIVATE ${readers} ${console}/files/data_file.cpp ${console}/files/home.cpp
+  target_sources(fuzz-data PRIVATE ${readers} ${console}/files/data_file.cpp ${console}/files/paths.cpp
                  ${console}/files/text.cpp ${console}/job.cpp)
   pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
   target_link_libraries(fuzz-data PRIVATE PkgConfig::UTF8PROC PkgConfig::ZIP ${CSV_LIBRARY})

@@ -1,6 +1,7 @@
-#include "files/home.hpp"
+#include "files/paths.hpp"
 
 #include <pwd.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -17,6 +18,14 @@ std::string with_home(std::string_view path) {
     home = account->pw_dir;
   }
   return home + std::string(path.substr(1 + user.size()));
+}
+
+std::filesystem::path place_of(std::string_view path) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(with_home(path)));
+}
+
+bool has_extension(const std::string& path, const char* extension) {
+  return ::strcasecmp(std::filesystem::path(path).extension().c_str(), extension) == 0;
 }
 
 }  // namespace gridjit::console
