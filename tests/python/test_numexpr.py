@@ -277,6 +277,18 @@ def test_refusals(text, error, cause):
             ne.evaluate(text, operands)
 
 
+@pytest.mark.once
+def test_a_mask_or_a_unit_is_not_dropped():
+    class Length(np.ndarray):
+        unit = "km"
+
+    assert ne.evaluate("sum(a)", {"a": np.ma.array([1, 2], mask=False)}) == 3
+    with pytest.raises(gj.Error, match="mask would be lost"):
+        ne.evaluate("sum(a)", {"a": np.ma.array([1, 2], mask=[False, True])})
+    with pytest.raises(gj.Error, match="units would be lost"):
+        ne.NumExpr("a + 1")(np.ones(2).view(Length))
+
+
 OUTER = np.array([10.0, 20.0])
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .. import _operands
 from .._device_array import DeviceArray
 from .._engine import default_engine
-from .._host_arrays import NATIVE_TYPES
+from .._host_arrays import NATIVE_TYPES, require_bare
 from . import _kinds
 from ._kinds import Kind
 
@@ -27,6 +27,11 @@ class Array(NamedTuple):
         return len(steps) > 1 and steps[0] < steps[-1]
 
 
+def _means_more(array: NDArray[Any]) -> bool:
+    """numexpr would sum the masked elements too, and add metres to kilometres."""
+    return bool(np.ma.is_masked(array)) or hasattr(array, "unit") or hasattr(array, "units")
+
+
 def take(value: Any, role: str) -> Array:
     if not isinstance(value, np.ndarray) and _operands.exports_from_gpu(value):
         shared: Any = (
@@ -34,6 +39,8 @@ def take(value: Any, role: str) -> Array:
         )
         shape, strides = tuple(shared.shape), tuple(shared.strides)
         return Array(value, np.dtype(shared.dtype), shape, strides, shared.device)
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray and _means_more(value):
+        require_bare(value, role)
     array = np.asarray(value)
     return Array(array, array.dtype, array.shape, array.strides)
 
