@@ -21,12 +21,12 @@ namespace {
 using detail::ArrayAccess;
 using BufferKind = ir::Buffer::Kind;
 
+}  // namespace
+
 std::string role_of(const ir::Buffer& buffer) {
   if (buffer.kind == BufferKind::Input) return buffer.name;
   return buffer.name.empty() ? "out" : "the out of " + buffer.name;
 }
-
-}  // namespace
 
 std::vector<std::int64_t> evaluate_quantities(const ir::Program& program,
                                               const frontend::Source& text, const Axes& axes,
@@ -297,9 +297,10 @@ void Call::perform(run::Job job, const Target& target, const backends::Toolchain
     const std::shared_ptr<const step::Executable> executable =
         job.compiled.steps[task].executable(target.backend, target.device, toolchain, work);
     if (recorder != nullptr) recorder->note_launch(job, task, work, executable);
-    executable->run(work);
+    target.memory.launch(executable, work);
   };
   const auto note_uses = [&] {
+    if (target.memory.defers()) return;
     note_input_uses(inputs_, job.queue.stream);
     for (const std::optional<Array>& result : results) {
       if (result) note_use(*result, job.queue.stream);
@@ -334,8 +335,7 @@ bool Call::may_overwrite_inputs(std::span<const run::Footprint> arrays) const {
   return false;
 }
 
-std::vector<Result> Call::run(const backends::Toolchain& toolchain) const {
-  const Target target(device());
+std::vector<Result> Call::run(const Target& target, const backends::Toolchain& toolchain) const {
   Placed placed = place(target, toolchain);
   perform(target, toolchain, placed.buffers, placed.results);
   return named(std::move(placed));

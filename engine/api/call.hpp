@@ -1,6 +1,7 @@
 // One call of a formula: it checks the arguments against each other, and then does the work.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -27,8 +28,10 @@ struct Entry {
 
 /// A device, and what a call has looked up for it.
 struct Target {
-  explicit Target(Device chosen)
-      : device(chosen), backend(backends::backend_of(chosen)), memory(backend.memory(chosen)) {}
+  explicit Target(Device chosen) : Target(chosen, backends::backend_of(chosen).memory(chosen)) {}
+  /// With something that stands in for its memory.
+  Target(Device chosen, const backends::DeviceMemory& stand_in)
+      : device(chosen), backend(backends::backend_of(chosen)), memory(stand_in) {}
 
   /// A foreign address would fault in the kernel, and take the whole context with it.
   void require_addressable(const run::Footprint& array,
@@ -51,6 +54,9 @@ std::vector<std::int64_t> evaluate_quantities(const ir::Program& program,
                                               const std::vector<const Input*>& inputs,
                                               const ranges::Ranges& so_far);
 
+/// What a message calls an array of the caller's.
+std::string role_of(const ir::Buffer& buffer);
+
 std::uint64_t seed_for(const ir::Program& program, const Options& options);
 
 /// So that the memory of an array that is dropped with work still queued is not reused too soon.
@@ -68,6 +74,12 @@ class Call {
   [[nodiscard]] const ranges::Ranges& ranges() const { return inference_.ranges; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
+  /// Null if the caller has not supplied the buffer.
+  [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
+  /// The owners of what its launches refer to, besides the axes and the formula.
+  [[nodiscard]] std::array<std::shared_ptr<const void>, 2> code() const {
+    return {inference_.compiled, plan_};
+  }
 
   [[nodiscard]] std::string list_ir() const { return formula_.list_ir(signature_); }
 
@@ -85,7 +97,8 @@ class Call {
   /// What only a run would otherwise find, short of reading arrays.
   void check() const;
   void compile(const backends::Toolchain& toolchain) const;
-  [[nodiscard]] std::vector<Result> run(const backends::Toolchain& toolchain) const;
+  [[nodiscard]] std::vector<Result> run(const Target& target,
+                                        const backends::Toolchain& toolchain) const;
   /// Runs the job, or one `block` of it, and waits for the device unless there is a stream. Buffers
   /// that are not `placed` are temporaries or tables. It moves from `placed`, and notes the use of
   /// the inputs and `results`.
@@ -115,8 +128,6 @@ class Call {
 
   [[nodiscard]] Placed place(const Target& target, const backends::Toolchain& toolchain) const;
   [[nodiscard]] std::vector<Result> named(Placed placed) const;
-  /// Null if the caller has not supplied the buffer.
-  [[nodiscard]] const View* supplied(const ir::Buffer& buffer) const;
   /// Null unless it is an array.
   [[nodiscard]] const View* input_named(const std::string& name) const;
   [[nodiscard]] bool is_updated_in_place(const ir::Buffer& assigned) const;

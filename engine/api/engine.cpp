@@ -6,6 +6,7 @@
 #include "engine/api/call.hpp"
 #include "engine/api/definitions.hpp"
 #include "engine/api/description.hpp"
+#include "engine/api/kernel.hpp"
 #include "engine/api/parsed_call.hpp"
 #include "engine/api/point.hpp"
 #include "engine/api/refuse.hpp"
@@ -30,12 +31,6 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
   std::vector<std::string> names;
   for (const Named& named : all) names.emplace_back(name_in_key(named));
   return names;
-}
-
-void require_one_result(const std::vector<std::string>& results) {
-  if (results.size() == 1) return;
-  api::refuse("the results are {}; call eval_all, or choose one with the results option",
-              fmt::join(results, ", "));
 }
 
 /// Compiles for scalar inputs. What is wrong only for scalars waits for the run, which has arrays.
@@ -94,78 +89,6 @@ struct Engine::State {
   runtime::MemoryCache<const api::Formula> formulas;
 };
 
-struct Kernel::State {
-  backends::Toolchain toolchain;
-  std::shared_ptr<const api::Formula> formula;
-  Axes axes;
-  Options options;
-
-  [[nodiscard]] Axes axes_with(const Axes& replacements) const {
-    Axes replaced = axes;
-    auto next = replaced.begin();
-    for (const auto& [name, axis] : replacements) {
-      const auto found = std::ranges::find(replaced, name, &NamedAxis::name);
-      if (found == replaced.end())
-        api::refuse("the kernel has no axis named {}", api::in_quotes(name));
-      if (found < next) {
-        api::refuse("the axis {} is out of order or repeated; a kernel's axes keep their order",
-                    api::in_quotes(name));
-      }
-      found->axis = axis;
-      next = found + 1;
-    }
-    return replaced;
-  }
-
-  [[nodiscard]] std::vector<Result> run(const Outputs* out, const Inputs& inputs,
-                                        const RunOptions& changes) const {
-    const api::Entry entry(options);
-    const std::shared_ptr<const api::Formula> widened = formula->with_optional_inputs(inputs);
-    const api::Formula& taken = widened ? *widened : *formula;
-    if (out == nullptr && changes.region.empty() && !changes.stream && !changes.seed &&
-        changes.axes.empty())
-      return api::run_call(taken, axes, inputs, options, toolchain);
-    Options changed = options;
-    if (out != nullptr) changed.out = *out;
-    if (!changes.region.empty()) changed.region = changes.region;
-    if (changes.stream) changed.stream = changes.stream;
-    if (changes.seed) changed.seed = changes.seed;
-    const Axes replaced = changes.axes.empty() ? Axes() : axes_with(changes.axes);
-    return api::run_call(taken, changes.axes.empty() ? axes : replaced, inputs, changed, toolchain);
-  }
-};
-
-Kernel::Kernel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-
-const std::vector<std::string>& Kernel::inputs() const { return state_->formula->inputs(); }
-
-const std::vector<std::string>& Kernel::results() const {
-  return state_->formula->results(state_->options.results);
-}
-
-Kernel Kernel::with_options(Options options) const {
-  static_cast<void>(state_->formula->results(options.results));
-  return Kernel(std::make_shared<const State>(
-      State{state_->toolchain, state_->formula, state_->axes, std::move(options)}));
-}
-
-void Kernel::run(const Outputs& out, const Inputs& inputs, const RunOptions& options) const {
-  if (std::cmp_less(out.end() - out.begin(), results().size())) {
-    api::refuse("run needs an out for each result: {}; eval_all allocates those that have none",
-                fmt::join(results(), ", "));
-  }
-  static_cast<void>(state_->run(&out, inputs, options));
-}
-
-Array Kernel::eval(const Inputs& inputs, const RunOptions& options) const {
-  require_one_result(results());
-  return std::move(state_->run(nullptr, inputs, options).front().array);
-}
-
-Results Kernel::eval_all(const Inputs& inputs, const RunOptions& options) const {
-  return Results(state_->run(nullptr, inputs, options));
-}
-
 std::vector<std::string> result_names(std::string_view formula, const Options& options) {
   const frontend::Syntax syntax = frontend::parse(formula);
   names::check_results(syntax, options.results);
@@ -187,7 +110,7 @@ Array Engine::eval(std::string_view formula, const Axes& axes, const Inputs& inp
   const api::Entry entry(options);
   const std::shared_ptr<const api::Formula> parsed =
       state_->formula(formula, axes, inputs, definitions_);
-  require_one_result(parsed->results(options.results));
+  api::require_one_result(parsed->results(options.results));
   return std::move(api::run_call(*parsed, axes, inputs, options, state_->toolchain).front().array);
 }
 

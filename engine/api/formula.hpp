@@ -33,6 +33,7 @@ class CompiledProgram {
 };
 
 class Replay;
+class BoxPlans;
 
 class Formula {
  public:
@@ -62,6 +63,8 @@ class Formula {
 
   /// Its latest calls, by their CallKey.
   [[nodiscard]] runtime::LendingCache<Replay>& replays() const { return replays_; }
+  /// The plans of its latest lists of boxes, under the empty key.
+  [[nodiscard]] runtime::LendingCache<BoxPlans>& box_plans() const { return box_plans_; }
 
  private:
   void check_input_name(const std::string& name) const;
@@ -80,6 +83,7 @@ class Formula {
   mutable runtime::MemoryCache<const CompiledProgram> programs_{32};
   mutable runtime::MemoryCache<const Formula> redeclared_{8};
   mutable runtime::LendingCache<Replay> replays_;
+  mutable runtime::LendingCache<BoxPlans> box_plans_;
 };
 
 }  // namespace gridjit::api

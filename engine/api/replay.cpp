@@ -6,8 +6,6 @@
 
 #include <gridjit/detail/array_access.hpp>
 
-#include "engine/api/call.hpp"
-#include "engine/api/call_key.hpp"
 #include "engine/api/device_choice.hpp"
 #include "engine/ranges/proof.hpp"
 #include "engine/run/recording.hpp"
@@ -30,14 +28,13 @@ class Replay {
  public:
   /// Runs `call` into `results`. Null if it cannot be replayed.
   static std::shared_ptr<Replay> record(const Call& call, const CallKey& key, const Inputs& inputs,
-                                        const backends::Toolchain& toolchain,
+                                        const Target& target, const backends::Toolchain& toolchain,
                                         std::vector<Result>& results) {
     // Its clocks are worked out from the scalars, and it takes long beside its planning.
     if (!call.program().array_loops.empty()) {
-      results = call.run(toolchain);
+      results = call.run(target, toolchain);
       return nullptr;
     }
-    const Target target(call.device());
     Call::Placed placed = call.place(target, toolchain);
     std::vector<std::span<const std::byte>> arrays;
     for (std::size_t a = 0; a < key.array_count(); ++a) arrays.emplace_back(key.array(a));
@@ -61,7 +58,7 @@ class Replay {
       : axes_(call.axes_),
         inference_(call.inference_),
         plan_(call.plan_),
-        target_(target),
+        target_(target.device),
         recording_(std::move(recording)),
         inputs_(call.inputs_.size()) {
     for (const Input* input : call.inputs_)
@@ -85,30 +82,35 @@ class Replay {
     }
   }
 
-  /// The call has the key of the recorded one. None if it must be planned after all.
+  [[nodiscard]] const backends::DeviceMemory& memory() const { return target_.memory; }
+
+  /// The call has the key of the recorded one. None if it must be planned after all. `memory` is
+  /// its own, or stands in for that.
   std::optional<std::vector<Result>> run(const Formula& formula, const CallKey& key,
-                                         const Inputs& inputs, const Options& options) {
+                                         const Inputs& inputs, const Options& options,
+                                         const backends::DeviceMemory& memory) {
     for (std::size_t i = 0; i < inputs_.size(); ++i) inputs_[i] = &inputs[positions_[i]];
     if ((unproved_ && !still_holds(*unproved_, false, formula)) ||
         (depends_on_scalars_ && !still_holds(inference_, true, formula)) ||
         (chooses_device_ && choose_device(formula, options) != target_.device))
       return std::nullopt;
     const backends::Queue queue{options.stream.value_or(nullptr), options.threads};
-    target_.memory.check_stream(queue.stream);
+    memory.check_stream(queue.stream);
     bases_.clear();
     for (std::size_t a = 0; a < key.array_count(); ++a) {
-      if (!target_.memory.can_address(key.array(a))) return std::nullopt;
+      if (!memory.can_address(key.array(a))) return std::nullopt;
       bases_.push_back(key.array(a).data());
     }
     std::vector<Result> results = make_results(options, queue.stream);
     const auto note_uses = [&] {
+      if (memory.defers()) return;
       note_input_uses(inputs_, queue.stream);
       for (const Result& result : results) note_use(result.array, queue.stream);
     };
     bool is_done = false;
     try {
-      is_done = play(seed_for(inference_.compiled->program, options), queue);
-      if (!options.stream) target_.memory.synchronize(nullptr);
+      is_done = play(seed_for(inference_.compiled->program, options), queue, memory);
+      if (!options.stream) memory.synchronize(nullptr);
     } catch (...) {
       note_uses();
       throw;
@@ -176,16 +178,15 @@ class Replay {
     return results;
   }
 
-  bool play(std::uint64_t seed, backends::Queue queue) {
+  bool play(std::uint64_t seed, backends::Queue queue, const backends::DeviceMemory& memory) {
     constexpr std::size_t kMostKeptBytes = 4096;
     const std::size_t bytes = recording_.temporary_bytes();
     std::shared_ptr<void> temporaries = std::move(temporaries_);
-    if (temporaries == nullptr && bytes > 0)
-      temporaries = target_.memory.temporary(bytes, queue.stream);
+    if (temporaries == nullptr && bytes > 0) temporaries = memory.temporary(bytes, queue.stream);
     bases_.push_back(static_cast<std::byte*>(temporaries.get()));
-    const bool is_done = recording_.play({bases_, inputs_, seed, queue}, target_.memory);
-    // On a stream they may still be in use when the next call comes.
-    if (bytes <= kMostKeptBytes && !target_.backend.has_streams())
+    const bool is_done = recording_.play({bases_, inputs_, seed, queue}, memory);
+    // Otherwise they may still be in use when the next call comes.
+    if (bytes <= kMostKeptBytes && !target_.backend.has_streams() && !memory.defers())
       temporaries_ = std::move(temporaries);
     return is_done;
   }
@@ -213,20 +214,39 @@ std::vector<Result> run_call(const Formula& formula, const Axes& axes, const Inp
                              const Options& options, const backends::Toolchain& toolchain) {
   const CallKey key(axes, inputs, options);
   const auto plan = [&] { return Call(formula, axes, formula.bind(inputs, false), options); };
-  if (!key.is_usable()) return plan().run(toolchain);
+  const auto plan_and_run = [&] {
+    const Call call = plan();
+    return call.run(Target(call.device()), toolchain);
+  };
+  if (!key.is_usable()) return plan_and_run();
   runtime::LendingCache<Replay>& replays = formula.replays();
   // One that gives up or throws is dropped.
   if (auto loan = replays.borrow(key.bytes()); !loan.empty()) {
-    if (auto results = loan.front().value->run(formula, key, inputs, options)) {
+    Replay& replay = *loan.front().value;
+    if (auto results = replay.run(formula, key, inputs, options, replay.memory())) {
       replays.keep(std::move(loan));
       return std::move(*results);
     }
   }
-  if (!replays.has_missed_before(key.bytes())) return plan().run(toolchain);
+  if (!replays.has_missed_before(key.bytes())) return plan_and_run();
+  const Call call = plan();
   std::vector<Result> results;
-  if (std::shared_ptr<Replay> replay = Replay::record(plan(), key, inputs, toolchain, results))
+  if (auto replay = Replay::record(call, key, inputs, Target(call.device()), toolchain, results))
     replays.keep({{std::string(key.bytes()), std::move(replay)}});
   return results;
+}
+
+std::shared_ptr<Replay> run_and_record(const Call& call, const CallKey& key, const Inputs& inputs,
+                                       const Target& target, const backends::Toolchain& toolchain) {
+  std::vector<Result> outs;
+  if (key.is_usable()) return Replay::record(call, key, inputs, target, toolchain, outs);
+  outs = call.run(target, toolchain);
+  return nullptr;
+}
+
+bool run_again(Replay& replay, const Formula& formula, const CallKey& key, const Inputs& inputs,
+               const Options& options, const Target& target) {
+  return replay.run(formula, key, inputs, options, target.memory).has_value();
 }
 
 }  // namespace gridjit::api

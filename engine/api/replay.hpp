@@ -9,12 +9,22 @@
 
 #include <vector>
 
-#include "engine/api/formula.hpp"
+#include "engine/api/call.hpp"
+#include "engine/api/call_key.hpp"
 
 namespace gridjit::api {
 
 /// All calls of one formula have the same `toolchain`.
 std::vector<Result> run_call(const Formula& formula, const Axes& axes, const Inputs& inputs,
                              const Options& options, const backends::Toolchain& toolchain);
+
+// Its two halves, for a caller who keeps replays itself, and gives an out for each result.
+
+/// Null if the call cannot be replayed.
+std::shared_ptr<Replay> run_and_record(const Call& call, const CallKey& key, const Inputs& inputs,
+                                       const Target& target, const backends::Toolchain& toolchain);
+/// `key` is the recorded call's. False if this one must be planned after all.
+bool run_again(Replay& replay, const Formula& formula, const CallKey& key, const Inputs& inputs,
+               const Options& options, const Target& target);
 
 }  // namespace gridjit::api

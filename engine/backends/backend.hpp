@@ -62,6 +62,10 @@ class DeviceMemory : public step::Interface {
   /// The host's side is done with when it returns.
   virtual void copy(void* to, std::span<const std::byte> from, Direction direction,
                     Queue queue) const = 0;
+  virtual void launch(const std::shared_ptr<const step::Executable>& kernel,
+                      const step::Work& work) const {
+    kernel->run(work);
+  }
   /// False if a kernel would fault there.
   [[nodiscard]] virtual bool can_address(std::span<const std::byte> /*bytes*/) const {
     return true;
@@ -73,6 +77,9 @@ class DeviceMemory : public step::Interface {
 
   /// Whether a launch is done when it returns, so that its results cost nothing to look at.
   [[nodiscard]] virtual bool is_synchronous() const { return true; }
+
+  /// Whether launches are held back past the end of the call, by an owner who sees to the rest.
+  [[nodiscard]] virtual bool defers() const { return false; }
 
   /// Throws if a call cannot be queued there now.
   virtual void check_stream(void* /*stream*/) const {}

@@ -121,6 +121,14 @@ Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& b
   return found;
 }
 
+Footprint locate_components(const Job& job, const fuse::LoopNest& nest, const Box& box) {
+  Footprint found = locate_target(job, nest, box);
+  found.extents.push_back(
+      static_cast<std::int64_t>(job.program.assignments[nest.first].components));
+  found.strides.push_back(component_stride(job, nest));
+  return found;
+}
+
 Box elements_written(const Job& job, const ir::Assignment& assignment) {
   Box box;
   for (const ir::Target& place : assignment.left) {

@@ -16,6 +16,8 @@ Footprint locate(const Job& job, const fuse::Task& task, const fuse::Access& acc
                  const Box& box);
 /// Of the first component.
 Footprint locate_target(const Job& job, const fuse::LoopNest& nest, const Box& box);
+/// Of all components, which are its last dimension.
+Footprint locate_components(const Job& job, const fuse::LoopNest& nest, const Box& box);
 std::int64_t component_stride(const Job& job, const fuse::LoopNest& nest);
 /// The targets that a joint stores, if their strides agree.
 std::optional<step::Destination> locate_joint(const Job& job, const fuse::LoopNest::Joint& joint,

@@ -48,9 +48,13 @@ bool Footprint::is_aligned_to(std::size_t alignment) const {
 }
 
 bool may_overlap(const Footprint& a, const Footprint& b) {
-  if (a.is_empty() || b.is_empty()) return false;
-  const std::int64_t apart =
-      reinterpret_cast<std::intptr_t>(b.begin()) - reinterpret_cast<std::intptr_t>(a.begin());
+  return !a.is_empty() && !b.is_empty() &&
+         may_overlap(a, b,
+                     reinterpret_cast<std::intptr_t>(b.begin()) -
+                         reinterpret_cast<std::intptr_t>(a.begin()));
+}
+
+bool may_overlap(const Footprint& a, const Footprint& b, std::int64_t apart) {
   if (std::cmp_greater_equal(apart, a.size()) || std::cmp_greater_equal(-apart, b.size()))
     return false;
   return std::ranges::none_of(a.strides, [&](std::int64_t stride) {

@@ -35,6 +35,8 @@ struct Footprint {
 
 /// False only if they share no byte. It tells apart interleaved fields and blocks of one array.
 bool may_overlap(const Footprint& a, const Footprint& b);
+/// The same if neither is empty, and the lowest byte of `b` lies so far `apart` from that of `a`.
+bool may_overlap(const Footprint& a, const Footprint& b, std::int64_t apart);
 /// False only if every element has bytes of its own.
 bool may_overlap_itself(const Footprint& array);
 /// Whether both, over the same loops, are at the same element at every point.

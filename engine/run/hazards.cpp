@@ -15,11 +15,7 @@ class HazardFinder {
         task_(task),
         box_(whole_box(job.ranges)),
         first_component_(locate_target(job, nest_, box_)),
-        written_(first_component_) {
-    written_.extents.push_back(
-        static_cast<std::int64_t>(job.program.assignments[nest_.first].components));
-    written_.strides.push_back(component_stride(job, nest_));
-  }
+        written_(locate_components(job, nest_, box_)) {}
 
   /// It also looks at the tasks that the task needs, but for those that `is_done`.
   void look_at(std::size_t root, const std::function<bool(const fuse::Task&)>& is_done = {}) {

@@ -28,7 +28,7 @@ bool Recording::Launch::place_sinks(const Arguments& arguments) {
   return true;
 }
 
-void Recording::Launch::run(const Arguments& arguments) {
+void Recording::Launch::run(const Arguments& arguments, const backends::DeviceMemory& memory) {
   work.stream = arguments.queue.stream;
   work.output.data = output.among(arguments);
   for (std::size_t i = 0; i < loads.size(); ++i) work.loads[i] = loads[i].among(arguments);
@@ -42,7 +42,7 @@ void Recording::Launch::run(const Arguments& arguments) {
   for (const ir::NodeId id : computed)
     work.uniforms[number(id)] = ir::evaluate(*graph, (*graph)[id], work.uniforms);
   runtime::checkpoint();
-  executable->run(work);
+  memory.launch(executable, work);
 }
 
 bool Recording::play(const Arguments& arguments, const backends::DeviceMemory& memory) {
@@ -53,7 +53,7 @@ bool Recording::play(const Arguments& arguments, const backends::DeviceMemory& m
   }
   for (auto& action : actions_) {
     if (Launch* launch = std::get_if<Launch>(&action)) {
-      launch->run(arguments);
+      launch->run(arguments, memory);
     } else if (const Copy* copy = std::get_if<Copy>(&action)) {
       memory.copy(copy->to.among(arguments), {copy->from.among(arguments), copy->bytes},
                   Direction::Within, arguments.queue);

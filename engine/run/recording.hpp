@@ -64,7 +64,7 @@ class Recording {
 
     /// False if its sinks are less well aligned to each other than they were.
     [[nodiscard]] bool place_sinks(const Arguments& arguments);
-    void run(const Arguments& arguments);
+    void run(const Arguments& arguments, const backends::DeviceMemory& memory);
   };
   struct Copy {
     Place to;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include <gridjit/view.hpp>
@@ -129,6 +130,10 @@ class Executable : public Interface {
   [[nodiscard]] virtual bool suits(const Work& work) const = 0;
   /// `work` has at least one point.
   virtual void run(const Work& work) const = 0;
+  /// Several that share their stream, and of which none writes what another touches.
+  virtual void run_all(std::span<const Work* const> works) const {
+    for (const Work* work : works) run(*work);
+  }
 };
 
 }  // namespace gridjit::step

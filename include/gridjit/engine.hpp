@@ -36,6 +36,17 @@ struct RunOptions {
 /// A compiled formula. It is cheap to copy, safe to use from many threads and outlives its engine.
 class GRIDJIT_API Kernel {
  public:
+  /// One of the calls that `run_boxes` makes at once, such as a patch of a refined mesh.
+  struct Box {
+    Outputs out;
+    /// Besides those that all boxes share.
+    Inputs inputs{};
+    /// Each replaces the axis of its name.
+    Axes axes{};
+    /// Unless empty, it replaces the run's.
+    Region region{};
+  };
+
   /// The names that each run must supply, in order of first use.
   [[nodiscard]] const std::vector<std::string>& inputs() const;
 
@@ -47,6 +58,10 @@ class GRIDJIT_API Kernel {
 
   /// Writes the results into `out`, which has a view for each.
   void run(const Outputs& out, const Inputs& inputs = {}, const RunOptions& options = {}) const;
+  /// Gives what a `run` of each box would, with whole boxes dealt out to a CPU's threads, and one
+  /// launch for them all on a GPU. It refuses a box that writes what another reads or writes.
+  void run_boxes(std::span<const Box> boxes, const Inputs& shared = {},
+                 const RunOptions& options = {}) const;
   /// Returns the one result in a new array, or in the `out` that `compile` was given.
   [[nodiscard]] Array eval(const Inputs& inputs = {}, const RunOptions& options = {}) const;
   /// The same for any number of results.

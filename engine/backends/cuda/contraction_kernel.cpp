@@ -25,7 +25,7 @@ class ContractionWriter {
   void run() {
     write_second_launch();
     w_.line("");
-    w_.line("unsigned chunk = blockIdx.x;");
+    w_.line("unsigned chunk = own_block;");
     w_.line("const unsigned first_column = split(chunk, a.column_blocks) * {};",
             tiling_.columns.length());
     w_.line("const unsigned first_row = split(chunk, a.row_blocks) * {};", tiling_.rows.length());
@@ -89,7 +89,7 @@ class ContractionWriter {
 
   void write_second_launch() {
     w_.line("if (a.from_chunks) {{");
-    w_.line("const unsigned point = blockIdx.x * kThreads + threadIdx.x;");
+    w_.line("const unsigned point = own_block * kThreads + threadIdx.x;");
     w_.line("if (point >= a.points) return;");
     w_.line("unsigned batch = point;");
     w_.line("const unsigned column = split(batch, a.columns);");

@@ -277,12 +277,16 @@ LaunchTimes::LaunchTimes(const step::Step& step, const Placement& placement, con
 bool LaunchTimes::is_too_long(const step::Work& part) const {
   const std::int64_t share = part.points() / multiprocessors_;
   return share > kFewestPoints &&
-         point_seconds_ * static_cast<double>(part.points()) >
-             (share > kAmplePoints ? kUsualLaunchSeconds : kLongestLaunchSeconds);
+         seconds(part) > (share > kAmplePoints ? kUsualLaunchSeconds : kLongestLaunchSeconds);
 }
 
-bool LaunchTimes::hides_a_wait(const step::Work& part) const {
-  return point_seconds_ * static_cast<double>(part.points()) > kUsualLaunchSeconds / 256;
+bool LaunchTimes::is_full(double seconds) { return seconds > kUsualLaunchSeconds; }
+
+bool LaunchTimes::hides_a_wait(double seconds) { return seconds > kUsualLaunchSeconds / 256; }
+
+bool is_one_part(const step::Step& step, const Layout& layout, const Placement& placement,
+                 const step::Work& work, const LaunchTimes& times) {
+  return !index_to_split(step, layout, placement.tiling.has_value(), work, times);
 }
 
 void for_each_launch(const step::Step& step, const Layout& layout, const Placement& placement,

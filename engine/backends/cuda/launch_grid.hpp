@@ -56,9 +56,14 @@ class LaunchTimes {
   LaunchTimes(const step::Step& step, const Placement& placement, const step::Work& work,
               const runtime::GpuSpeed& gpu);
 
+  [[nodiscard]] double seconds(const step::Work& part) const {
+    return point_seconds_ * static_cast<double>(part.points());
+  }
   [[nodiscard]] bool is_too_long(const step::Work& part) const;
+  /// Whether a launch of so many `seconds` should take no more work.
+  [[nodiscard]] static bool is_full(double seconds);
   /// Whether waiting for its end costs next to nothing beside it.
-  [[nodiscard]] bool hides_a_wait(const step::Work& part) const;
+  [[nodiscard]] static bool hides_a_wait(double seconds);
 
  private:
   double point_seconds_;
@@ -70,6 +75,8 @@ class LaunchTimes {
 void for_each_launch(const step::Step& step, const Layout& layout, const Placement& placement,
                      const step::Work& work, const LaunchTimes& times,
                      const std::function<void(const step::Work&)>& launch);
+bool is_one_part(const step::Step& step, const Layout& layout, const Placement& placement,
+                 const step::Work& work, const LaunchTimes& times);
 
 /// In a reduction, a block takes `point_lanes` of the points that are kept, and one chunk of their
 /// terms, which it deals out to `term_lanes` threads each. With several chunks, a second launch

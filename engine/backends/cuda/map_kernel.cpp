@@ -29,7 +29,7 @@ class MapWriter {
   }
 
   std::string run() {
-    w_.line("unsigned sweep = blockIdx.x;");
+    w_.line("unsigned sweep = own_block;");
     w_.line("const unsigned first_slot = split(sweep, a.column_blocks) * (kThreads * kLanes);");
     w_.line("const unsigned first_row = sweep * a.rows_per_block;");
     w_.line("const unsigned rows = min(a.rows_per_block, a.loop[0].extent.value - first_row);");

@@ -216,7 +216,7 @@ void write_terms(const step::Step& step, const Layout& layout, const Placement& 
 
 std::string write_reduction(const step::Step& step, const Layout& layout,
                             const Placement& placement, Expressions& spelling, SourceWriter& w) {
-  w.line("unsigned chunk = blockIdx.x;");
+  w.line("unsigned chunk = own_block;");
   w.line(
       "const unsigned own_point = split(chunk, a.point_blocks) * a.point_lanes + (threadIdx.x >> "
       "a.point_shift & (a.point_lanes - 1));");

@@ -32,7 +32,7 @@ std::string write_transpose(const step::Step& step, const Layout& layout, const 
   const auto staged = [&](ir::NodeId id) {
     return fmt::format("staged{}[own_column * {} + own_row]", number(id), turned.pitch());
   };
-  w.line("unsigned batch = blockIdx.x;");
+  w.line("unsigned batch = own_block;");
   w.line("const unsigned first_column = split(batch, a.column_blocks) * {};",
          tiling.columns.length());
   w.line("const unsigned first_row = split(batch, a.row_blocks) * {};", turned.length());
