@@ -163,6 +163,15 @@ TEST_CASE("an integer division by zero is refused, unless a choice avoids it") {
   CHECK(values("1.0*a // b", {}, inputs, options) == Values{3, INFINITY});
 }
 
+TEST_CASE("a division by zero is refused beside an integer that is larger than any") {
+  const Inputs inputs{{"a", on_device<std::int64_t>({1LL << 40, 3})},
+                      {"b", on_device<std::int64_t>({0, 2})},
+                      {"u", on_device<std::uint64_t>({kUpper, 0})}};
+  for (const char* formula : {"a % b < a^5", "a*a == a // b", "1.0*max(a % b, a*a)", "a % b < u"})
+    CHECK_THAT(complaint(formula, {}, inputs), Contains("division by zero"));
+  CHECK(values("b != 0 ? a % b < a^5 : a^5 < u", {}, inputs) == Values{0, 1});
+}
+
 TEST_CASE("an integer that a narrower type cannot hold is refused") {
   const Inputs inputs{{"a", on_device<std::uint8_t>({100, 200})}};
   const Options options{.out = on_device<std::uint8_t>({1, 1})};

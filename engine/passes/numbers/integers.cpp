@@ -255,6 +255,13 @@ Integer Integers::select(NodeId test, const Integer& a, const Integer& b, bool i
                      std::max(digits_of(x), digits_of(y)));
 }
 
+/// Checks count only on the side that a choice takes, so `usual` is the condition: else
+/// `a % 0 < b^5` would pass wherever the power overflows.
+NodeId Integers::overruled(NodeId usual, NodeId is_special, NodeId special) {
+  return choose(usual, choose(is_special, special, graph_.constant(Type::Bool, 1)),
+                choose(is_special, special, graph_.constant(Type::Bool, 0)));
+}
+
 /// The upper half of the uint64s reads as negative, yet is greater than any int64.
 NodeId Integers::compare_in_range(Op op, const Integer& a, const Integer& b) {
   const NodeId as_signed = make(op, a.bits, b.bits);
@@ -263,9 +270,8 @@ NodeId Integers::compare_in_range(Op op, const Integer& a, const Integer& b) {
     return x.is_unsigned ? is_negative(x.bits) : graph_.constant(Type::Bool, 0);
   };
   const bool orders = op == Op::Less || op == Op::LessEqual;
-  return choose(make(Op::Xor, is_upper(a), is_upper(b)),
-                orders ? is_upper(b) : graph_.constant(Type::Bool, op == Op::NotEqual ? 1 : 0),
-                as_signed);
+  return overruled(as_signed, make(Op::Xor, is_upper(a), is_upper(b)),
+                   orders ? is_upper(b) : graph_.constant(Type::Bool, op == Op::NotEqual ? 1 : 0));
 }
 
 NodeId Integers::compare(Op op, const Integer& a, const Integer& b) {
@@ -275,7 +281,8 @@ NodeId Integers::compare(Op op, const Integer& a, const Integer& b) {
   const NodeId apart =
       joining_excesses(Op::Subtract, with_sign(a, false), with_sign(b, false), {a.bits})
           .excess.value_or(none);
-  return choose(make(Op::Equal, apart, none), make(op, a.bits, b.bits), make(op, apart, none));
+  return overruled(make(op, a.bits, b.bits), make(Op::NotEqual, apart, none),
+                   make(op, apart, none));
 }
 
 NodeId Integers::overflows(const Integer& value) {

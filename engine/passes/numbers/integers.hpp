@@ -96,6 +96,8 @@ class Integers {
   Integer multiply(const Integer& a, const Integer& b, bool is_unsigned);
   std::optional<Integer> low_bits(const Integer& a, const Integer& modulus, bool is_unsigned);
   NodeId divide_unsigned(ir::Op op, NodeId a, NodeId b);
+  /// The truth `special` where `is_special`, and elsewhere `usual`.
+  NodeId overruled(NodeId usual, NodeId is_special, NodeId special);
   NodeId compare_in_range(ir::Op op, const Integer& a, const Integer& b);
 
   ir::Program& program_;
