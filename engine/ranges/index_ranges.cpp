@@ -347,6 +347,25 @@ class RangeInference {
       found.shortest = std::min(found.shortest.value_or(kFarthest), dimension(use).length);
   }
 
+  /// As sum(u[i+j] for j), where i spans u. Each i would have other terms, yet j has one range.
+  void refuse_triangle(const Use& use, std::size_t v) {
+    if (program_.variables[v].is_on_left || positions(v).size() > 1) return;
+    for (const ir::Term& other : use.affine.terms) {
+      // A factor that is an input may well be 1, as in the sums of blocks u[k*i + j].
+      const bool is_unit =
+          program_.quantity_graph[program_.quantities[other.factor]].op == ir::Op::Constant &&
+          std::abs(ranges_.quantities[other.factor]) == 1;
+      if (other.index == v || !is_unit || positions(other.index).size() <= 1) continue;
+      givens_.text.fail(
+          ErrorKind::Extent, use.span,
+          fmt::format("nothing gives {0} a range but this subscript, which is in bounds for all of "
+                      "{1} at {2} value of {0}; write for {0} in range(n), and to drop the terms "
+                      "outside {3}, add a filter such as if {1} + {0} < n",
+                      program_.variables[v].name, program_.variables[other.index].name,
+                      positions(v).size() == 1 ? "just one" : "no", array(use)));
+    }
+  }
+
   /// From subscripts with one unknown index: those that narrow, or else those that do not.
   bool learn(bool by_narrowing) {
     std::vector<std::pair<const Use*, ir::Term>> lessons;
@@ -362,6 +381,7 @@ class RangeInference {
     for (const auto& [use, term] : lessons) {
       if (by_narrowing) {
         narrow(*use, term);
+        refuse_triangle(*use, term.index);
       } else {
         agree(*use, term.index);
       }

@@ -29,6 +29,20 @@ Values into_six(std::string_view formula, const Region& region = {}) {
 
 }  // namespace
 
+TEST_CASE("a reduced index that only a sliding subscript bounds needs room to slide") {
+  const Inputs inputs{{"u", on_device(Values{1, 4, 9, 16})}};
+  const auto into = [](std::size_t length) { return Options{.out = on_device(Values(length))}; };
+  for (const char* formula :
+       {"v[i] = u[i]*sum(u[i+j] for j)", "v[i] = sum(u[i-j] for j)", "v[i] = sum(u[i+j+1] for j)"})
+    CHECK_THAT(complaint(formula, {}, inputs, into(4)), Contains("for j in range(n)"));
+  CHECK(values("v[i] = sum(u[i+j] for j in range(4) if i + j < 4)", {}, inputs, into(4)) ==
+        Values{30, 29, 25, 16});
+  CHECK(values("v[i] = sum(u[j] for j if j >= i)", {}, inputs, into(4)) == Values{30, 29, 25, 16});
+  CHECK(values("v[i] = sum(u[i+j] for j)", {}, inputs, into(3)) == Values{5, 13, 25});
+  CHECK(values("v[i] = sum(u[k*i+j] for j)", {}, {inputs[0], {"k", 1}}, into(4)) ==
+        Values{1, 4, 9, 16});
+}
+
 TEST_CASE("shifted and scaled subscripts narrow their index") {
   CHECK(indexed("v[i] = u[i+1] - u[i-1]") == Values{4, 8, 12, 16});
   CHECK(into_six("v[i] = u[i+1] - u[i-1]") == Values{-1, 4, 8, 12, 16, -1});
