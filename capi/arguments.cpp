@@ -43,6 +43,7 @@ using namespace gridjit::capi;
 
 Options gridjit_arguments::options(Options base) const {
   if (!variables.empty()) refuse("only a function of one point reads variables; set a scalar");
+  if (!tables.empty()) refuse("only a function of one point takes tables; set an array");
   for (const auto& [name, apply] : settings) apply(base);
   if (!outs.empty()) base.out = outs;
   return base;
@@ -52,10 +53,10 @@ FunctionOptions gridjit_arguments::function_options() const {
   const std::size_t usable =
       settings.count("precision") + settings.count("math") + settings.count("results");
   if (usable < settings.size() || !axes.empty() || !declared.empty() || !outs.empty())
-    refuse("a function of one point takes only precision, math, results and variables");
+    refuse("a function of one point takes only precision, math, results, variables and tables");
   Options all;
   for (const auto& [name, apply] : settings) apply(all);
-  return {all.precision.value_or(Precision::Double), all.math, all.results, variables};
+  return {all.precision.value_or(Precision::Double), all.math, all.results, variables, tables};
 }
 
 gridjit_status gridjit_arguments_create(gridjit_arguments** arguments) {
@@ -96,6 +97,21 @@ gridjit_status gridjit_set_variable(gridjit_arguments* options, const char* name
                                     const double* address) {
   return guarded([&] {
     put(opened(options).variables, {text_of(name, "the name"), address}, &Variable::name);
+  });
+}
+
+gridjit_status gridjit_set_table(gridjit_arguments* options, const char* name,
+                                 const gridjit_view* view) {
+  return guarded([&] {
+    put(opened(options).tables, Table(text_of(name, "the name"), view_of(view)), &Table::name);
+  });
+}
+
+gridjit_status gridjit_set_table_in_place(gridjit_arguments* options, const char* name,
+                                          const gridjit_view* view) {
+  return guarded([&] {
+    put(opened(options).tables, Table::in_place(text_of(name, "the name"), view_of(view)),
+        &Table::name);
   });
 }
 

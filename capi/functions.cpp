@@ -1,8 +1,27 @@
 // Functions of one point.
 #include "capi/handles.hpp"
 
+struct gridjit::detail::BatchAccess {
+  static void run(const Function& function, std::size_t count,
+                  std::span<const gridjit_column> arguments,
+                  std::span<const gridjit_column> results) {
+    function.run_batch(count, arguments.size(), arguments.data(), results.size(), results.data(),
+                       sizeof(gridjit_column));
+  }
+};
+
 namespace gridjit::capi {
 namespace {
+
+std::span<const gridjit_column> columns_of(const gridjit_column* first, std::size_t columns,
+                                           std::size_t points, std::string_view role) {
+  const std::span all = span_of(first, columns, role);
+  for (const gridjit_column& column : all) {
+    if (column.data == nullptr && points > 0)
+      refuse("a column of the " + std::string(role) + " has no data");
+  }
+  return all;
+}
 
 std::vector<std::string> parameter_names(const char* const* names, std::size_t count) {
   std::vector<std::string> all;
@@ -35,6 +54,20 @@ gridjit_status gridjit_function_create(const gridjit_engine* engine, const char*
 
 const gridjit_function_code* gridjit_function_get_code(const gridjit_function* function) {
   return is_handle(function) ? &function->code : nullptr;
+}
+
+gridjit_status gridjit_function_batch(const gridjit_function* function, size_t count,
+                                      size_t argument_count, const gridjit_column* arguments,
+                                      size_t result_count, const gridjit_column* results) {
+  return guarded([&] {
+    detail::BatchAccess::run(opened(function).function, count,
+                             columns_of(arguments, argument_count, count, "arguments"),
+                             columns_of(results, result_count, count, "results"));
+  });
+}
+
+gridjit_status gridjit_function_compile_batch(const gridjit_function* function) {
+  return guarded([&] { opened(function).function.compile_batch(); });
 }
 
 gridjit_status gridjit_device_function_create(const gridjit_engine* engine, const char* name,

@@ -28,6 +28,7 @@ struct gridjit_arguments {
   std::vector<gridjit::Variable> variables{};
   /// By option. Those that are not set leave a kernel's own as they are.
   std::map<std::string, std::function<void(gridjit::Options&)>> settings{};
+  std::vector<gridjit::Table> tables{};
 
   [[nodiscard]] gridjit::Options options(gridjit::Options base = {}) const;
   [[nodiscard]] gridjit::FunctionOptions function_options() const;

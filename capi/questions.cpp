@@ -59,6 +59,28 @@ gridjit_status gridjit_describe(const gridjit_engine* engine, const char* formul
   });
 }
 
+gridjit_status gridjit_describe_details(const gridjit_engine* engine, const char* formula,
+                                        const gridjit_arguments* arguments,
+                                        gridjit_details** details) {
+  static_assert(static_cast<int>(SubscriptInfo::Role::Target) == GRIDJIT_ROLE_TARGET);
+  return create(details, [&](OwnedBlock& owned) {
+    const Description found = call_engine<&Engine::describe>(engine, formula, arguments);
+    const auto subscript = [&](const SubscriptInfo& info) {
+      return gridjit_subscript_info{
+          owned.text(info.array), info.dimension, owned.text(info.index),
+          info.binding,           info.factor,    static_cast<gridjit_subscript_role>(info.role),
+          info.is_alone ? 1 : 0};
+    };
+    return gridjit_details{
+        found.subscripts.size(),
+        owned.list(found.subscripts, subscript),
+        found.results.size(),
+        owned.list(found.axes_unused, [&](const auto& axes) { return owned.names(axes); }),
+        owned.list(found.results, [](const ResultInfo& info) { return info.is_whole ? 1 : 0; }),
+        sizeof(gridjit_details)};
+  });
+}
+
 gridjit_status gridjit_show(const gridjit_engine* engine, const char* listing, const char* formula,
                             const gridjit_arguments* arguments, const char* arch, char** text) {
   return create(text, [&](OwnedBlock&) {

@@ -213,8 +213,7 @@ Kernel Engine::compile(std::string_view formula, const Axes& axes,
 Function Engine::function(std::string_view formula, const std::vector<std::string>& parameters,
                           const FunctionOptions& options) const {
   const runtime::DefaultFloatMode mode;
-  std::vector<std::string> names = parameters;
-  for (const Variable& variable : options.variables) names.push_back(variable.name);
+  const std::vector<std::string> names = api::names_of_point(parameters, options);
   return api::make_function(state_->formula(formula, {}, names, definitions_), names, options,
                             state_->toolchain);
 }
@@ -223,8 +222,9 @@ DeviceFunction Engine::device_function(const std::string& name, std::string_view
                                        const std::vector<std::string>& parameters,
                                        const FunctionOptions& options) const {
   const runtime::DefaultFloatMode mode;
-  return api::make_device_function(name, *state_->formula(formula, {}, parameters, definitions_),
-                                   parameters, options);
+  const std::vector<std::string> names = api::names_of_point(parameters, options);
+  return api::make_device_function(name, *state_->formula(formula, {}, names, definitions_), names,
+                                   options);
 }
 
 std::optional<Error> Engine::check(std::string_view formula, const Axes& axes, const Inputs& inputs,

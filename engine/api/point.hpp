@@ -7,13 +7,16 @@
 
 namespace gridjit::api {
 
-/// `names` are the parameters, and then the variables of `options`.
+/// The `names` that the two below take: the parameters, then the variables, then the tables.
+std::vector<std::string> names_of_point(std::vector<std::string> parameters,
+                                        const FunctionOptions& options);
+
 Function make_function(const std::shared_ptr<const Formula>& formula,
                        const std::vector<std::string>& names, const FunctionOptions& options,
                        const backends::Toolchain& toolchain);
 
 DeviceFunction make_device_function(const std::string& name, const Formula& formula,
-                                    const std::vector<std::string>& parameters,
+                                    const std::vector<std::string>& names,
                                     const FunctionOptions& options);
 
 }  // namespace gridjit::api

@@ -284,13 +284,14 @@ std::vector<std::size_t> find_twins(const ir::Program& program, const ranges::Ra
 }
 
 Plan cut(const ir::Program& program, const Structure& structure, std::vector<bool> is_unrolled,
-         bool is_point) {
+         bool is_point, std::set<std::size_t> settled = {}) {
   PlanBuilder builder{program,
                       structure,
                       std::move(is_unrolled),
                       std::vector<std::size_t>(program.variables.size()),
                       {program.parameters, {}, {}},
                       is_point};
+  builder.settled = std::move(settled);
   std::iota(builder.aliases.begin(), builder.aliases.end(), 0);
   std::vector<LoopNest>& nests = builder.plan.nests;
   for (std::size_t a = 0; a < program.assignments.size(); ++a) {
@@ -370,9 +371,13 @@ Plan make_plan(const ir::Program& program, const Structure& structure) {
 }
 
 Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
-                        const frontend::Source& text) {
+                        const frontend::Source& text, const std::set<std::size_t>& settled) {
   constexpr std::size_t kMostNodes = 100'000;
-  const Structure structure = structure_for(program, ranges, kMostNodes);
+  Structure structure = structure_for(program, ranges, kMostNodes);
+  for (const ir::Scope& scope : program.scopes) {
+    if (!scope.parent || !settled.contains(scope.reduction)) continue;
+    for (const std::size_t v : scope.variables) structure.short_extents[v] = 1;
+  }
   std::vector<bool> is_unrolled = choose_unrolled(program, structure, kMostNodes);
   for (std::size_t s = 0; s < is_unrolled.size(); ++s) {
     if (is_unrolled[s] || !program.scopes[s].parent) continue;
@@ -380,7 +385,7 @@ Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges
         ErrorKind::Limit, program.reductions[program.scopes[s].reduction].span,
         "a function of one point unrolls its reductions, and the limit is 100,000 operations");
   }
-  return cut(program, structure, std::move(is_unrolled), true);
+  return cut(program, structure, std::move(is_unrolled), true, settled);
 }
 
 }  // namespace gridjit::fuse

@@ -185,8 +185,9 @@ std::set<ir::Source> sources_of_nest(const Plan& plan, const LoopNest& nest);
 
 Plan make_plan(const ir::Program& program, const Structure& structure);
 
-/// The same with every reduction unrolled, however long.
+/// The same with every reduction unrolled, however long. The totals of those that are `settled` are
+/// taken to be 0.
 Plan make_unrolled_plan(const ir::Program& program, const ranges::Ranges& ranges,
-                        const frontend::Source& text);
+                        const frontend::Source& text, const std::set<std::size_t>& settled);
 
 }  // namespace gridjit::fuse

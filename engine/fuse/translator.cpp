@@ -201,6 +201,11 @@ void Translator::reduce(Context& context, std::size_t group) {
     filter = node.operands().subspan(width);
   }
   std::ranges::copy(filter, std::back_inserter(folded.operands));
+  if (builder_.settled.contains(found.reduction)) {
+    for (const NodeId total : found.totals)
+      context.tuples[total].assign(2, step_.graph.constant(program_.graph[total].type, 0));
+    return;
+  }
   const std::vector<NodeId> results =
       builder_.is_unrolled[folded.scope] ? unroll(context, folded)
       : is_in_loop(program_.reductions[found.reduction], folded.operands, context)

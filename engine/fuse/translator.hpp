@@ -29,6 +29,7 @@ struct PlanBuilder {
   std::map<ir::NodeId, Access> state{};
   ir::IndexSet stepping = 0;  ///< What marks the state of those loops.
   int depth = 0;
+  std::set<std::size_t> settled{};  ///< The reductions whose totals are known to be 0.
 };
 
 class Translator {

@@ -75,6 +75,8 @@ struct Step {
   std::size_t rank = 0;
   bool allows_fma = false;   ///< Whether a product and a sum may contract into one rounding.
   bool is_low_work = false;  ///< As one factor of a sum is: compiling takes longer than running.
+  bool is_point =
+      false;  ///< As in a Point, whose code may neither allocate nor compile as it runs.
   std::vector<Load> loads;
   std::size_t stride_sets = 0;
   std::vector<ir::NodeId> outputs;  ///< The values of each sink in order.
@@ -131,10 +133,13 @@ struct Point {
   /// Of rank 0, with nothing uniform but constants. Load i is parameter i, and each sink stores a
   /// result; all have one dtype.
   Step step;
-  std::size_t variables = 0;  ///< The last loads read so many of the host's, and are no parameters.
-  bool takes_detours = false;  ///< As its program does.
+  std::size_t variables = 0;    ///< After the parameters, so many loads read the host's variables.
+  std::vector<DType> tables{};  ///< The last loads are their addresses, as Ints, for gathers.
+  bool takes_detours = false;   ///< As its program does.
 
-  [[nodiscard]] std::size_t parameters() const { return step.loads.size() - variables; }
+  [[nodiscard]] std::size_t parameters() const {
+    return step.loads.size() - variables - tables.size();
+  }
 };
 
 }  // namespace gridjit::step

@@ -1,22 +1,60 @@
 // A formula of one point, for the host's own loops and kernels.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include <gridjit/array.hpp>
+#include <gridjit/column.hpp>
 #include <gridjit/export.hpp>
 #include <gridjit/options.hpp>
 
 namespace gridjit {
 
+namespace detail {
+struct BatchAccess;
+}
+
 /// A name whose value each call reads from the host's memory.
 struct Variable {
   std::string name;
   const double* address;
+};
+
+/// An array that the formula reads, by `interp` or by subscripts. A Function takes a copy of it.
+class Table {
+ public:
+  Table(std::string name, Array array) : name_(std::move(name)), array_(std::move(array)) {}
+  Table(std::string name, View view) : Table(std::move(name), Array(std::move(view))) {}
+
+  /// Each call reads the array itself, so the host may change its elements between calls. The
+  /// memory of a view must outlast the function. Knots are checked once, so they cannot be in
+  /// place.
+  static Table in_place(std::string name, Array array) {
+    Table table(std::move(name), std::move(array));
+    table.is_in_place_ = true;
+    return table;
+  }
+  static Table in_place(std::string name, View view) {
+    return in_place(std::move(name), Array(std::move(view)));
+  }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Array& array() const { return array_; }
+  [[nodiscard]] bool is_in_place() const { return is_in_place_; }
+
+ private:
+  std::string name_;
+  Array array_;
+  bool is_in_place_ = false;
 };
 
 struct FunctionOptions {
@@ -26,6 +64,8 @@ struct FunctionOptions {
   std::vector<std::string> results{};
   /// Beside the parameters, and only on the CPU in double precision.
   std::vector<Variable> variables{};
+  /// A device function takes a pointer for each, to an array of the same type, shape and strides.
+  std::vector<Table> tables{};
 };
 
 /// Machine code for real scalars. It is immutable, cheap to copy, safe to call from many threads,
@@ -38,7 +78,7 @@ class GRIDJIT_API Function {
 
   /// Only the engine can make these.
   struct Parts;
-  explicit Function(Parts parts);
+  explicit Function(std::shared_ptr<const Parts> parts);
 
   [[nodiscard]] std::size_t parameter_count() const { return parameters_; }
   /// The doubles that it gives: each component of each result, with two for a complex one.
@@ -77,7 +117,59 @@ class GRIDJIT_API Function {
   }
   [[nodiscard]] ArrayPointer array_pointer() const { return of_arrays_; }
 
+  /// Many points at once, in vectors, with the bits of single calls: `f.batch({x, y, t}, {u})`.
+  /// A result may overwrite an argument of its own point, and any other overlap is refused. The
+  /// first batch compiles; the others allocate nothing and take no lock.
+  void batch(Columns<const double> arguments, Columns<double> results) const {
+    const std::size_t count = std::min(shortest(arguments), shortest(results));
+    if (count == Column<double>::kUnknownSize || !all_have(count, arguments) ||
+        !all_have(count, results))
+      refuse_lengths(arguments, results);
+    batch(count, arguments, results);
+  }
+  /// The same for the first `count` points, of columns that may be longer.
+  void batch(std::size_t count, Columns<const double> arguments, Columns<double> results) const {
+    if (const std::size_t least = std::min(shortest(arguments), shortest(results)); least < count)
+      refuse_count(count, least);
+    run_batch(count, arguments.size(), arguments.data(), results.size(), results.data(),
+              sizeof(Column<double>));
+  }
+  /// Compiles now what the first batch would.
+  void compile_batch() const;
+
  private:
+  friend struct detail::BatchAccess;
+
+  /// Each column starts with its address and its stride, and the next is `pitch` bytes on. Unless
+  /// overlaps have been `checked`, it returns false at once if there might be one.
+  using BatchPointer = bool (*)(const void* arguments, const void* results, std::size_t pitch,
+                                std::size_t count, std::size_t checked);
+
+  template <class T>
+  static std::size_t shortest(Columns<T> columns) {
+    std::size_t least = Column<T>::kUnknownSize;
+    for (const Column<T>& column : columns) least = std::min(least, column.size());
+    return least;
+  }
+  template <class T>
+  static bool all_have(std::size_t count, Columns<T> columns) {
+    bool all = true;
+    for (const Column<T>& column : columns)
+      all = all && (column.size() == count || column.size() == Column<T>::kUnknownSize);
+    return all;
+  }
+
+  void run_batch(std::size_t count, std::size_t argument_count, const void* arguments,
+                 std::size_t result_count, const void* results, std::size_t pitch) const {
+    if (argument_count != parameters_ || result_count != results_)
+      refuse_columns(argument_count, result_count);
+    const BatchPointer code = of_columns_->load(std::memory_order_acquire);
+    if (code == nullptr || count > PTRDIFF_MAX || !code(arguments, results, pitch, count, 0))
+      check_and_run_batch(count, arguments, results, pitch);
+  }
+  void check_and_run_batch(std::size_t count, const void* arguments, const void* results,
+                           std::size_t pitch) const;
+
   template <class... Parameters>
   static constexpr std::size_t arity_of(double (* /*function*/)(Parameters...)) {
     static_assert((std::is_same_v<Parameters, double> && ...), "each parameter is a double");
@@ -85,8 +177,12 @@ class GRIDJIT_API Function {
   }
 
   [[noreturn]] void refuse_counts(std::size_t parameters, std::size_t results) const;
+  [[noreturn]] void refuse_columns(std::size_t arguments, std::size_t results) const;
+  [[noreturn]] static void refuse_lengths(Columns<const double> arguments, Columns<double> results);
+  [[noreturn]] static void refuse_count(std::size_t count, std::size_t length);
 
-  std::shared_ptr<const void> code_;
+  std::shared_ptr<const Parts> parts_;
+  const std::atomic<BatchPointer>* of_columns_;  ///< In those. Null until it has been compiled.
   ArrayPointer of_arrays_;
   ErasedPointer of_scalars_;
   std::size_t parameters_;

@@ -264,12 +264,27 @@ gridjit_status gridjit_kernel_inputs(const gridjit_kernel* kernel, gridjit_names
 gridjit_status gridjit_kernel_results(const gridjit_kernel* kernel, gridjit_names** results);
 
 /* ---- Functions of one point ----
- * Of `options`, which may be NULL, they take precision, math, results and variables, and refuse the
- * rest. */
+ * Of `options`, which may be NULL, they take precision, math, results, variables and tables, and
+ * refuse the rest. */
 
 /* Has each call of a function read `name` from the host's memory. Other calls refuse it. */
 gridjit_status gridjit_set_variable(gridjit_arguments* options, const char* name,
                                     const double* address);
+/* Names an array for `interp` and for subscripts, which gridjit_function_create copies. A device
+ * function takes a pointer for each table, in the order in which they are first set. */
+gridjit_status gridjit_set_table(gridjit_arguments* options, const char* name,
+                                 const gridjit_view* view);
+/* The same, but each call reads the host's memory, which must outlast the function. Knots cannot be
+ * in place. */
+gridjit_status gridjit_set_table_in_place(gridjit_arguments* options, const char* name,
+                                          const gridjit_view* view);
+
+/* The doubles of one parameter or one result: that of point i is i*byte_stride bytes after `data`.
+ * The stride may be negative, or for a value that all points share, 0. */
+typedef struct gridjit_column {
+  const double* data; /* Those of results are written. */
+  int64_t byte_stride;
+} gridjit_column;
 
 typedef struct gridjit_function_code {
   size_t parameter_count;
@@ -291,6 +306,13 @@ gridjit_status gridjit_function_create(const gridjit_engine* engine, const char*
                                        gridjit_function** function);
 /* It lasts, and so do its pointers, as long as the function. NULL for what is no function. */
 const gridjit_function_code* gridjit_function_get_code(const gridjit_function* function);
+/* Computes `count` points in vectors, with the bits of single calls. A result may overwrite an
+ * argument of its own point, and any other overlap is refused. The first batch compiles, unless
+ * gridjit_function_compile_batch has; the others allocate nothing and take no lock. */
+gridjit_status gridjit_function_batch(const gridjit_function* function, size_t count,
+                                      size_t argument_count, const gridjit_column* arguments,
+                                      size_t result_count, const gridjit_column* results);
+gridjit_status gridjit_function_compile_batch(const gridjit_function* function);
 gridjit_status gridjit_device_function_create(const gridjit_engine* engine, const char* name,
                                               const char* formula, size_t parameter_count,
                                               const char* const* parameters,
@@ -322,6 +344,34 @@ typedef struct gridjit_description {
   size_t struct_size;
 } gridjit_description;
 
+typedef enum gridjit_subscript_role {
+  GRIDJIT_ROLE_INPUT = 0,
+  GRIDJIT_ROLE_BARE_INPUT = 1,
+  GRIDJIT_ROLE_AXIS = 2,
+  GRIDJIT_ROLE_ASSIGNED = 3,
+  GRIDJIT_ROLE_TARGET = 4
+} gridjit_subscript_role;
+
+typedef struct gridjit_subscript_info {
+  const char* array;
+  size_t dimension;
+  const char* index;
+  size_t binding;
+  int64_t factor;
+  gridjit_subscript_role role;
+  int is_alone;
+} gridjit_subscript_info;
+
+/* The rest of a description. It stands apart, since a gridjit_split_plan holds the other part. */
+typedef struct gridjit_details {
+  size_t subscript_count;
+  const gridjit_subscript_info* subscripts;
+  size_t result_count;
+  const gridjit_names* axes_unused; /* By result, as the next is. */
+  const int* is_whole;
+  size_t struct_size;
+} gridjit_details;
+
 /* Fails as gridjit_eval_all would refuse the same arguments. */
 gridjit_status gridjit_check(const gridjit_engine* engine, const char* formula,
                              const gridjit_arguments* arguments);
@@ -332,6 +382,9 @@ gridjit_status gridjit_result_names(const char* formula, const gridjit_arguments
 gridjit_status gridjit_describe(const gridjit_engine* engine, const char* formula,
                                 const gridjit_arguments* arguments,
                                 gridjit_description** description);
+gridjit_status gridjit_describe_details(const gridjit_engine* engine, const char* formula,
+                                        const gridjit_arguments* arguments,
+                                        gridjit_details** details);
 /* `listing` is "plan", "cuda", "ptx", "resources", "llvm", "asm" or "ir". `arch` may be NULL. */
 gridjit_status gridjit_show(const gridjit_engine* engine, const char* listing, const char* formula,
                             const gridjit_arguments* arguments, const char* arch, char** text);

@@ -210,6 +210,65 @@ TEST_CASE_METHOD(InC, "C: definitions and functions of one point") {
   CHECK_THAT(source->source, Contains("void g(double p0, double p1, double* results)"));
 }
 
+TEST_CASE_METHOD(InC, "C: a function takes tables and batches") {
+  Values knots{0, 1, 2};
+  Values heights{0, 10, 40};
+  const std::int64_t length = 3;
+  gridjit_view view{};
+  view.dtype = GRIDJIT_FLOAT64;
+  view.rank = 1;
+  view.shape = &length;
+  OK(gridjit_arguments_create(arguments.out()));
+  view.data = knots.data();
+  OK(gridjit_set_table(arguments, "xs", &view));
+  view.data = heights.data();
+  OK(gridjit_set_table_in_place(arguments, "ys", &view));
+  const std::array parameters{"x", "t"};
+  const char* formula = "interp(x, xs, ys) + t";
+  Owned<gridjit_function> function;
+  OK(gridjit_function_create(own_engine, formula, 2, parameters.data(), arguments, function.out()));
+  OK(gridjit_function_compile_batch(function));
+  Owned<gridjit_device_function> source;
+  OK(gridjit_device_function_create(own_engine, "g", formula, 2, parameters.data(), arguments,
+                                    source.out()));
+  CHECK_THAT(source->source,
+             Contains("g(double p0, double p1, const double* t0, const double* t1)"));
+  CHECK(gridjit_eval(own_engine, "1", arguments, array.out()) == GRIDJIT_ERROR_ARGUMENT);
+
+  knots[1] = 1.75;
+  heights[2] = 20;
+  Values pairs{0.5, -1, 1.5, -1, 9, -1};
+  const double time = 100;
+  const std::array<gridjit_column, 2> given{{{pairs.data(), 16}, {&time, 0}}};
+  gridjit_column result{&pairs[5], -16};
+  OK(gridjit_function_batch(function, 3, 2, given.data(), 1, &result));
+  CHECK(pairs == Values{0.5, 120, 1.5, 115, 9, 105});
+  const auto refused = [&](std::size_t count, std::size_t columns) -> std::string {
+    CHECK(gridjit_function_batch(function, count, columns, given.data(), 1, &result) ==
+          GRIDJIT_ERROR_ARGUMENT);
+    return gridjit_error_message();
+  };
+  CHECK_THAT(refused(3, 1), Contains("takes 2 arguments"));
+  CHECK_THAT(refused(SIZE_MAX, 2), Contains("negative"));
+  result.data = &pairs[4];
+  CHECK_THAT(refused(3, 2), Contains("another point"));
+  result.data = nullptr;
+  CHECK_THAT(refused(3, 2), Contains("no data"));
+}
+
+TEST_CASE_METHOD(InC, "C: the details of a description") {
+  Owned<gridjit_details> details;
+  OK(gridjit_describe_details(own_engine, "2^10", arguments, details.out()));
+  CHECK(std::pair(details->result_count, details->is_whole[0]) == std::pair(std::size_t{1}, 1));
+  CHECK(strings(details->axes_unused[0]) == std::vector<std::string>{"x"});
+  OK(gridjit_describe_details(own_engine, "v[i] = x[2*i]/3", arguments, details.out()));
+  CHECK(details->is_whole[0] == 0);
+  const std::span all(details->subscripts, details->subscript_count);
+  const auto read = std::ranges::find(all, GRIDJIT_ROLE_AXIS, &gridjit_subscript_info::role);
+  REQUIRE(read != all.end());
+  CHECK(fmt::format("{}[{}*{}]", read->array, read->factor, read->index) == "x[2*i]");
+}
+
 TEST_CASE_METHOD(InC, "C: questions about a formula") {
   Owned<gridjit_names> names;
   Owned<gridjit_description> description;

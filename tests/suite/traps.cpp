@@ -38,6 +38,61 @@ std::string false_alarm(const Function& f, const std::vector<double>& arguments,
 
 }  // namespace
 
+TEST_CASE("a batch raises just the exceptions that its points call for") {
+  const std::size_t count = GENERATE(1U, 3U, 5U, 19U, 35U);
+  const auto raised_by = [&](const char* formula, double odd_one) {
+    CAPTURE(formula, count, odd_one);
+    const Function f = engine().function(formula, {"x"});
+    Values x(count, 2);
+    x[count / 2] = odd_one;
+    Values expected;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    for (const double at : x) expected.push_back(f(at));
+    const int by_points = std::fetestexcept(kSerious);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    Values in_place = x;
+    f.batch({in_place}, {in_place});
+    CHECK(std::fetestexcept(kSerious) == by_points);
+    CHECK_SAME(in_place, expected);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    ::feenableexcept(kSerious & ~by_points);
+    f.batch({x}, {in_place});
+    CHECK(::fedisableexcept(kSerious) == (kSerious & ~by_points));
+    return by_points;
+  };
+  CHECK(raised_by("1/x", 1) == 0);
+  CHECK(raised_by("log(x)/x", 1) == 0);
+  CHECK(raised_by("x > 0 ? 1/x : 5", 0) == 0);
+  CHECK(raised_by("x > 0 ? log(x)/x : inf", 0) == 0);
+  CHECK(raised_by("x >= 0 ? sqrt(x) : nan", -1) == 0);
+  CHECK(raised_by("(x < 1) + min(x, 1)", NAN) == 0);
+  CHECK(raised_by("sin(x) + exp(x)", NAN) == 0);
+  CHECK(raised_by("diff(atan(x), x)", 1e200) == 0);
+  CHECK(raised_by("1/x", 0) == FE_DIVBYZERO);
+  CHECK(raised_by("x < 1 ? log(x) : sqrt(x - 1)", 0) == FE_DIVBYZERO);
+  CHECK(raised_by("x < 1 ? sqrt(x) : 1/(x + 1)", -1) == FE_INVALID);
+  CHECK(raised_by("sinh(x)", 800) == FE_OVERFLOW);
+}
+
+TEST_CASE("a batch rounds in the caller's mode, and keeps it") {
+  const int mode = GENERATE(FE_DOWNWARD, FE_UPWARD);
+  for (const char* formula :
+       {"x/3 + sqrt(x)", "exp(x/7)*sin(1e9*x)", "n = 0; repeat 9 while n < x { n = n + 1 }; n"}) {
+    CAPTURE(formula, mode);
+    const Function f = engine().function(formula, {"x"});
+    const Values x = range(21).coordinates();
+    Values expected;
+    Values found(x.size());
+    std::fesetround(mode);
+    f.batch({x}, {found});
+    for (const double at : x) expected.push_back(f(at));
+    const int after = std::fegetround();
+    std::fesetround(FE_TONEAREST);
+    CHECK(after == mode);
+    CHECK_SAME(found, expected);
+  }
+}
+
 TEST_CASE("no function raises an exception where its result is ordinary") {
   const bool is_single = GENERATE(false, true);
   const std::vector<double> arguments =

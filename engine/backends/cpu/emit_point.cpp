@@ -1,12 +1,12 @@
-#include "engine/backends/cpu/module.hpp"
+#include "engine/backends/cpu/emit_point.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "engine/backends/cpu/emit_nodes.hpp"
 #include "engine/backends/cpu/emit_operation.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
+#include "engine/backends/cpu/module.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"
 
 namespace gridjit::cpu {
@@ -89,65 +89,18 @@ std::optional<std::vector<step::Instruction>> order_lazily(const ir::Graph& grap
 using llvm::Value;
 
 /// Its blocks have one lane, which LLVM makes scalars of.
-class PointEmitter : NodeEmitter {
+class OnePointEmitter : public PointEmitter {
  public:
-  PointEmitter(VectorBuilder& builder, std::vector<Value*> arguments)
-      : NodeEmitter(builder, builder.spec.step.graph), arguments_(std::move(arguments)) {}
-
-  std::vector<Value*> run(const step::Point& point) {
-    llvm::Type* real = b_.getDoubleTy();
-    for (std::size_t v = 0; v < point.variables; ++v) {
-      arguments_.push_back(b_.CreateLoad(
-          real,
-          b_.module().getOrInsertGlobal(host_symbol(b_.spec.natives.all().size() + v), real)));
-    }
-    std::vector<Value*> results = emit(graph_.operations(), point.step.outputs);
-    for (Value*& result : results) result = b_.CreateBitCast(result, real);
-    return results;
-  }
+  using PointEmitter::PointEmitter;
 
  private:
   [[nodiscard]] std::vector<step::Instruction> order(
       const ir::Graph& graph, std::span<const ir::NodeId> nodes,
       std::span<const ir::NodeId> outputs) const override {
     auto lazy = order_lazily(graph, outputs);
-    return lazy ? std::move(*lazy) : NodeEmitter::order(graph, nodes, outputs);
+    return lazy ? std::move(*lazy) : PointEmitter::order(graph, nodes, outputs);
   }
-  Value* true_lanes() override { return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool)); }
-  Value* may_go_on() override { return b_.getTrue(); }
-
-  Value* input(ir::NodeId id) override {
-    return b_.CreateBitCast(arguments_[graph_[id].payload / 2], b_.block_type(ir::Type::F64));
-  }
-
-  Value* compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) override {
-    if (node.op == ir::Op::Native) return emit_native(b_, node, operands[0], operands.drop_front());
-    if ((node.op == ir::Op::Less || node.op == ir::Op::LessEqual) &&
-        operands[0]->getType()->isFPOrFPVectorTy())
-      return b_.compare_quietly(
-          node.op == ir::Op::Less ? llvm::CmpInst::FCMP_OLT : llvm::CmpInst::FCMP_OLE, operands[0],
-          operands[1]);
-    // LLVM would turn y/(c ? 1 : x) into c ? y : y/x, and so divide by any x.
-    if (node.op == ir::Op::Select && ir::is_real(node.type))
-      return b_.CreateArithmeticFence(emit_operation(b_, node, operands), b_.block_type(node.type));
-    return emit_operation(b_, node, operands);
-  }
-
-  std::vector<Value*> arguments_;
 };
-
-/// Whether its code may raise an exception that the formula, as it is written, does not. A loop has
-/// what does not depend on its state computed first, even if it takes no iteration, and a
-/// special function may pass through an infinity.
-bool needs_shield(const step::Point& point) {
-  const ir::Graph& graph = point.step.graph;
-  return point.takes_detours || !order_lazily(graph, point.step.outputs) ||
-         std::ranges::any_of(graph.ids(), [&](ir::NodeId id) {
-           const ir::Node& node = graph[id];
-           return node.op == Op::Repeat ||
-                  (node.op == Op::Call && ir::callee(node).code == ir::Code::Special);
-         });
-}
 
 /// Writes the module's functions, of which one computes and the others call that.
 class EntryEmitter {
@@ -159,7 +112,7 @@ class EntryEmitter {
         real_(llvm::Type::getDoubleTy(module.getContext())) {}
 
   void run() {
-    Body body = [&](VectorBuilder& b, const Values& in) { return PointEmitter(b, in).run(point_); };
+    Body body = [&](VectorBuilder& b, const Values& in) { return emit_one_point(b, point_, in); };
     if (needs_shield(point_)) {
       llvm::Function* bare = of_arrays("bare", body);
       bare->setLinkage(llvm::Function::InternalLinkage);
@@ -233,39 +186,143 @@ class EntryEmitter {
   llvm::Type* real_;
 };
 
-std::string emit_point(const step::Point& point, const runtime::CpuTarget& target,
-                       runtime::CodeFormat format) {
-  runtime::CpuTarget narrow = target;
-  narrow.vector_bytes = 16;
-  narrow.root_estimator = {};
-  const KernelSpec spec(point.step, narrow, {});
-  require_room_to_compile(spec);
-  return runtime::generate_code(
-      [&](llvm::Module& module) { EntryEmitter(point, spec, module).run(); }, target, format);
+/// Left to LLVM, a point and a batch could fuse different products. So fast maths chooses them
+/// here, as sums of three operands, `a*b + c`. Those in the bodies of loops stay apart.
+step::Step with_products_fused(const step::Step& source, const runtime::CpuTarget& target) {
+  step::Step step = source;
+  step.allows_fma = false;
+  if (!source.allows_fma || !target.has_fma) return step;
+  ir::Graph graph;
+  ir::rewrite(source.graph, step.outputs, [&](NodeId, const ir::Node& node) {
+    if ((node.op != Op::Add && node.op != Op::Subtract) || !ir::is_real(node.type))
+      return graph.add(node);
+    const std::size_t side = graph[node.slots[0]].op == Op::Multiply ? 0 : 1;
+    const ir::Node product = graph[node.slots[side]];
+    if (product.op != Op::Multiply) return graph.add(node);
+    std::array operands{product.slots[0], product.slots[1], node.slots[1 - side]};
+    NodeId& subtracted = operands.at(side == 0 ? 2 : 0);
+    if (node.op == Op::Subtract) subtracted = graph.add(Op::Negate, node.type, {subtracted});
+    return graph.add(Op::Add, node.type, operands);
+  });
+  step.graph = ir::pruned(graph, step.outputs);
+  return step;
 }
 
-/// Equal only where the module is.
-std::string identity_of(const step::Point& point, const runtime::CpuTarget& target) {
-  const step::Step& step = point.step;
-  const ir::Natives natives(step.graph);
-  const std::string text =
-      fmt::format("point {} {} {} {} {} {}", runtime::llvm_version(), target.name, step.allows_fma,
-                  point.parameters(), point.variables, point.takes_detours);
-  return text + OperationSpeller(natives).spell(step.graph, step.outputs);
+runtime::CpuTarget with_vectors_of(runtime::CpuTarget target, std::size_t bytes) {
+  target.vector_bytes = bytes;
+  target.root_estimator = {};
+  return target;
 }
 
 }  // namespace
 
+PointSpec::PointSpec(const step::Point& source, const runtime::CpuTarget& cpu)
+    : point{with_products_fused(source.step, cpu), source.variables, source.tables,
+            source.takes_detours},
+      narrow(with_vectors_of(cpu, 16)),
+      scalar(point.step, narrow, {}) {
+  require_room_to_compile(scalar);
+}
+
+std::vector<Value*> PointEmitter::run(const step::Point& point) {
+  const std::size_t natives = b_.spec.natives.all().size();
+  for (std::size_t w = 0; w < point.variables + point.tables.size(); ++w) {
+    llvm::Type* type = w < point.variables ? b_.getDoubleTy() : b_.getInt64Ty();
+    Value* word =
+        b_.CreateLoad(type, b_.module().getOrInsertGlobal(host_symbol(natives + w), type));
+    loads_.push_back(b_.lanes == 1 ? word : b_.CreateVectorSplat(b_.lanes, word));
+  }
+  return emit(graph_.operations(), point.step.outputs);
+}
+
+Value* PointEmitter::input(NodeId id) {
+  return b_.CreateBitCast(loads_[graph_[id].payload / 2], b_.block_type(graph_[id].type));
+}
+
+Value* PointEmitter::true_lanes() {
+  return llvm::ConstantInt::getTrue(b_.block_type(ir::Type::Bool));
+}
+
+Value* PointEmitter::gather(DType dtype, Value* addresses) {
+  llvm::Type* type = elements_of(b_, dtype, b_.lanes);
+  Value* block = llvm::PoisonValue::get(type);
+  for (unsigned lane = 0; lane < b_.lanes; ++lane) {
+    Value* address = b_.CreateIntToPtr(b_.CreateExtractElement(addresses, lane), b_.getPtrTy());
+    block = b_.CreateInsertElement(
+        block, b_.CreateAlignedLoad(type->getScalarType(), address, llvm::Align(1)), lane);
+  }
+  return emit_part(b_, dtype, block, 0);
+}
+
+Value* PointEmitter::compute(const ir::Node& node, llvm::ArrayRef<Value*> operands) {
+  llvm::Type* type = b_.block_type(node.type);
+  llvm::Type* given = operands[0]->getType();
+  if (node.op == Op::Native)
+    return emit_native(b_, node, b_.CreateAnd(operands[0], true_lanes()), operands.drop_front());
+  if (node.op == Op::Gather) return gather(static_cast<DType>(node.payload), operands[0]);
+  if (node.op == Op::Add && operands.size() == 3)
+    return b_.fma(operands[0], operands[1], operands[2]);
+  // A grid's way to convert vectors gives -0 for 0 if the host rounds downwards.
+  if (node.op == Op::Convert && given->isIntOrIntVectorTy(64) && ir::is_real(node.type))
+    return b_.CreateSIToFP(operands[0], type);
+  if (is_shielded_) return emit_operation(b_, node, operands);
+  if ((node.op == Op::Less || node.op == Op::LessEqual) && given->isFPOrFPVectorTy())
+    return b_.compare_quietly(
+        node.op == Op::Less ? llvm::CmpInst::FCMP_OLT : llvm::CmpInst::FCMP_OLE, operands[0],
+        operands[1]);
+  // LLVM would turn y/(c ? 1 : x) into c ? y : y/x, and so divide by any x.
+  if (node.op == Op::Select && ir::is_real(node.type))
+    return b_.CreateArithmeticFence(emit_operation(b_, node, operands), type);
+  return emit_operation(b_, node, operands);
+}
+
+std::vector<Value*> emit_one_point(VectorBuilder& b, const step::Point& point,
+                                   std::vector<Value*> arguments) {
+  std::vector<Value*> results = OnePointEmitter(b, std::move(arguments), false).run(point);
+  for (Value*& result : results) result = b.CreateBitCast(result, b.getDoubleTy());
+  return results;
+}
+
+bool needs_shield(const step::Point& point) {
+  const ir::Graph& graph = point.step.graph;
+  return point.takes_detours || !order_lazily(graph, point.step.outputs) ||
+         std::ranges::any_of(graph.ids(), [&](NodeId id) {
+           const ir::Node& node = graph[id];
+           const bool may_be_subscript = !point.tables.empty() && node.op == Op::Convert &&
+                                         node.type == ir::Type::Int &&
+                                         ir::is_real(graph[node.slots[0]].type);
+           return node.op == Op::Repeat || may_be_subscript ||
+                  (node.op == Op::Call && ir::callee(node).code == ir::Code::Special);
+         });
+}
+
+bool skips_sides(const step::Point& point) {
+  const auto code = order_lazily(point.step.graph, point.step.outputs);
+  return !code ||
+         std::ranges::count(*code, step::Instruction::Kind::Enter, &step::Instruction::kind) > 0;
+}
+
+std::string identity_of(const step::Point& point, const runtime::CpuTarget& target) {
+  const step::Step& step = point.step;
+  const ir::Natives natives(step.graph);
+  const std::string text = fmt::format("point {} {} {} {} {} {} {}", runtime::llvm_version(),
+                                       target.name, step.allows_fma, point.parameters(),
+                                       point.variables, point.tables.size(), point.takes_detours);
+  return text + OperationSpeller(natives).spell(step.graph, step.outputs);
+}
+
 std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point,
-                                                        std::span<const void* const> variables,
-                                                        const backends::Toolchain& toolchain) {
-  // The interpreter has no address to call, so its engines get machine code. The best target
-  // has FMA if any has, and with it the interpreter's bits.
-  const runtime::CpuTarget& target =
-      toolchain.cpu_target != nullptr ? *toolchain.cpu_target : runtime::best_cpu_target();
-  return load_module(identity_of(point, target), ir::Natives(point.step.graph), variables,
-                     *toolchain.modules,
-                     [&](runtime::CodeFormat format) { return emit_point(point, target, format); });
+                                                        std::span<const void* const> words,
+                                                        const runtime::CpuTarget& target,
+                                                        runtime::ModuleCache& modules) {
+  const auto emit = [&](runtime::CodeFormat format) {
+    const PointSpec spec(point, target);
+    return runtime::generate_code(
+        [&](llvm::Module& module) { EntryEmitter(spec.point, spec.scalar, module).run(); }, target,
+        format);
+  };
+  return load_module(identity_of(point, target), ir::Natives(point.step.graph), words, modules,
+                     emit);
 }
 
 }  // namespace gridjit::cpu

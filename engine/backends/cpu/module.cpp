@@ -31,6 +31,8 @@ std::shared_ptr<const CpuModule> load_module(const std::string& identity,
         {kCallRare, reinterpret_cast<void*>(call_rare)},
         {kCallLanes, reinterpret_cast<void*>(call_lanes)},
         {kCallShielded, reinterpret_cast<void*>(call_shielded)},
+        {kCallBlocks, reinterpret_cast<void*>(call_blocks)},
+        {kRaiseForLanes, reinterpret_cast<void*>(raise_for_lanes)},
         {kMayGoOn, reinterpret_cast<void*>(may_go_on)}};
     for (std::size_t n = 0; n < addresses.size(); ++n) symbols[host_symbol(n)] = addresses[n];
     return std::make_unique<CpuModule>(object, std::move(symbols), !natives.all().empty());

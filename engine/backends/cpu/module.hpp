@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/backends/backend.hpp"
+#include "engine/backends/cpu/batch_abi.hpp"
 #include "engine/backends/cpu/kernel_spec.hpp"
 #include "engine/ir/native.hpp"
 #include "runtime/llvm_compiler.hpp"
@@ -28,9 +29,19 @@ inline constexpr const char* kOfArrays = "of_arrays";
 /// It takes doubles and returns one, so there is none for several results.
 inline constexpr const char* kOfScalars = "of_scalars";
 
-/// `variables` are the addresses of those of `point`.
+/// `words` are where its code finds the value of each variable, and then the address of each table.
 std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point,
-                                                        std::span<const void* const> variables,
-                                                        const backends::Toolchain& toolchain);
+                                                        std::span<const void* const> words,
+                                                        const runtime::CpuTarget& target,
+                                                        runtime::ModuleCache& modules);
+
+/// The symbol of a batch, which is a Function::BatchPointer.
+inline constexpr const char* kOfColumns = "of_columns";
+
+/// `fixed` has the memory of each variable and then each table, and `of_arrays` is the point's own.
+/// The code reads `fixed` as it runs.
+std::shared_ptr<const runtime::CpuModule> compile_batch(
+    const step::Point& point, std::span<const void* const> words, std::span<const ByteRange> fixed,
+    const void* of_arrays, const runtime::CpuTarget& target, runtime::ModuleCache& modules);
 
 }  // namespace gridjit::cpu

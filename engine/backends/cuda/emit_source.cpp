@@ -92,6 +92,12 @@ std::string emit_device_function(const std::string& name, const step::Point& poi
     arguments.push_back(fmt::format("p{}", i));
     parameters.push_back(fmt::format("{} p{}", real, i));
   }
+  for (std::size_t t = 0; t < point.tables.size(); ++t) {
+    arguments.push_back(fmt::format("t{}", t));
+    // A host has its own type for complex numbers.
+    parameters.push_back(fmt::format(
+        "const {}* t{}", is_complex(point.tables[t]) ? "void" : type_name(point.tables[t]), t));
+  }
   if (!returns) {
     arguments.emplace_back("results");
     parameters.push_back(fmt::format("{}* results", real));
@@ -105,8 +111,10 @@ std::string emit_device_function(const std::string& name, const step::Point& poi
   w.line("{} {{", head("evaluate"));
   if (!code.functions.empty()) w.line("const Arguments a{{}};");
   for (const ir::NodeId id : step.graph.ids()) {
-    if (step.graph[id].op == ir::Op::Load)
-      w.line("const {} {} = p{};", real, spelling.name(id), step.graph[id].payload / 2);
+    const ir::Node& node = step.graph[id];
+    if (node.op != ir::Op::Load) continue;
+    w.line("const {0} {1} = ({0}){2};", type_name(node.type), spelling.name(id),
+           arguments[node.payload / 2]);
   }
   w.lines(code.lines);
   for (std::size_t r = 0; r < step.outputs.size(); ++r)
