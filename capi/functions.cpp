@@ -5,8 +5,9 @@ struct gridjit::detail::BatchAccess {
   static void run(const Function& function, std::size_t count,
                   std::span<const gridjit_column> arguments,
                   std::span<const gridjit_column> results) {
-    function.run_batch(count, arguments.size(), arguments.data(), results.size(), results.data(),
-                       sizeof(gridjit_column));
+    function.run_batch(
+        {arguments.data(), results.data(), sizeof(gridjit_column), count, BatchCount::Bare},
+        arguments.size(), results.size());
   }
 };
 

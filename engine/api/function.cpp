@@ -73,6 +73,10 @@ cpu::ByteRange range_of_bytes(const void* first, std::size_t size) {
 
 }  // namespace
 
+void detail::refuse_component(unsigned index) {
+  api::refuse("component {} does not lie inside its structure, so it has no stride", index);
+}
+
 Function::Parts::Parts(step::Point lowered, const std::vector<Variable>& variables,
                        std::vector<Table> kept, std::shared_ptr<const api::Formula> formula,
                        const backends::Toolchain& toolchain)
@@ -118,15 +122,42 @@ void Function::compile_batch() const {
     modules = std::make_shared<runtime::ModuleCache>(EngineOptions{.disk_cache_bytes = 0});
   std::shared_ptr<const runtime::CpuModule> module =
       cpu::compile_batch(parts_->point, parts_->words, parts_->fixed,
-                         reinterpret_cast<const void*>(of_arrays_), parts_->target, *modules);
+                         parts_->module->function(results_ == 1 ? cpu::kOfScalars : cpu::kOfArrays),
+                         parts_->target, *modules);
   const auto code = reinterpret_cast<BatchPointer>(module->function(cpu::kOfColumns));
   parts_->batch_module = std::move(module);
   parts_->of_columns.store(code, std::memory_order_release);
 }
 
-void Function::check_and_run_batch(std::size_t count, const void* arguments, const void* results,
-                                   std::size_t pitch) const {
-  if (count > PTRDIFF_MAX) api::refuse("the count of points is negative");
+void Function::check_lengths(const Batch& batch) const {
+  const auto each_length = [&](const auto& visit) {
+    const auto visit_all = [&](auto columns) {
+      for (const auto& column : columns) {
+        if (column.size() != Column<double>::kUnknownSize) visit(column.size());
+      }
+    };
+    visit_all(std::span(static_cast<const Column<const double>*>(batch.arguments), parameters_));
+    visit_all(std::span(static_cast<const Column<double>*>(batch.results), results_));
+  };
+  if (batch.kind == Count::Inferred && batch.count == Column<double>::kUnknownSize)
+    api::refuse("no column of the batch has a length; give the count first");
+  if (batch.count > PTRDIFF_MAX) api::refuse("the count of points is negative");
+  if (batch.kind == Count::Bare) return;
+  each_length([&](std::size_t length) {
+    if (batch.kind == Count::Given && length < batch.count)
+      api::refuse("the batch has {} points, but one of its columns has only {}", batch.count,
+                  length);
+    if (batch.kind == Count::Inferred && length != batch.count)
+      api::refuse(
+          "one column of the batch has {} elements, but another has {}; to take the first "
+          "few of each, give the count first",
+          length, batch.count);
+  });
+}
+
+void Function::check_and_run(Batch batch) const {
+  check_lengths(batch);
+  const auto [arguments, results, pitch, count, kind] = batch;
   for (std::size_t r = 0; count > 0 && r < results_; ++r) {
     const BatchColumn result(results, pitch, r, count);
     if (result.overlaps_itself())
@@ -146,7 +177,7 @@ void Function::check_and_run_batch(std::size_t count, const void* arguments, con
     }
   }
   compile_batch();
-  of_columns_->load(std::memory_order_acquire)(arguments, results, pitch, count, 1);
+  of_columns_->load(std::memory_order_acquire)(arguments, results, pitch, count, Count::Checked);
 }
 
 void Function::refuse_counts(std::size_t parameters, std::size_t results) const {
@@ -161,21 +192,6 @@ void Function::refuse_columns(std::size_t arguments, std::size_t results) const 
                 parameters_ == 1 ? "" : "s", arguments);
   api::refuse("the function has {} result{}, not {}; a batch needs a column for each", results_,
               results_ == 1 ? "" : "s", results);
-}
-
-void Function::refuse_lengths(Columns<const double> arguments, Columns<double> results) {
-  std::vector<std::size_t> lengths;
-  for (const Column<const double>& column : arguments) lengths.push_back(column.size());
-  for (const Column<double>& column : results) lengths.push_back(column.size());
-  std::erase(lengths, Column<double>::kUnknownSize);
-  if (lengths.empty()) api::refuse("no column of the batch has a length; give the count first");
-  api::refuse(
-      "the columns of the batch have the lengths {}; they must agree, or give the count first",
-      fmt::join(lengths, ", "));
-}
-
-void Function::refuse_count(std::size_t count, std::size_t length) {
-  api::refuse("the batch has {} points, but one of its columns has only {}", count, length);
 }
 
 }  // namespace gridjit

@@ -9,9 +9,13 @@
 #include <type_traits>
 #include <utility>
 
-#include <gridjit/error.hpp>
+#include <gridjit/export.hpp>
 
 namespace gridjit {
+
+namespace detail {
+[[noreturn]] GRIDJIT_API void refuse_component(unsigned index);
+}
 
 /// `T` is const double for arguments, and double for results. Like a span, it owns nothing.
 template <class T>
@@ -45,7 +49,7 @@ class Column {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  // Generated code reads the first two, which are those of a gridjit_column.
+  // Generated code reads these. The first two are those of a gridjit_column.
   T* data_ = nullptr;
   std::ptrdiff_t byte_stride_ = 0;
   std::size_t size_ = kUnknownSize;
@@ -68,7 +72,7 @@ auto member(Structures&& structures, Pointer which) {
 
 /// `p[index]` of each `p`, which holds its components as a std::array does.
 template <class Structures>
-auto component(Structures&& structures, unsigned index) {
+inline auto component(Structures&& structures, unsigned index) {
   const std::span all(structures);
   using T = std::remove_reference_t<decltype(all[0][index])>;
   if (all.empty()) return Column<T>(nullptr, 0, 0);
@@ -77,7 +81,7 @@ auto component(Structures&& structures, unsigned index) {
   };
   if (index >= sizeof(all[0]) / sizeof(double) ||
       address(all[0][index]) - address(all[0]) >= sizeof(all[0]))
-    throw Error(ErrorKind::Argument, "the component does not lie inside its structure");
+    detail::refuse_component(index);
   return Column<T>(&all[0][index], sizeof(all[0]), all.size());
 }
 

@@ -1,7 +1,6 @@
 // A formula of one point, for the host's own loops and kernels.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -21,7 +20,15 @@ namespace gridjit {
 
 namespace detail {
 struct BatchAccess;
-}
+
+/// Where the count of a batch comes from, and so what is left to check.
+enum class BatchCount : std::uint8_t {
+  Inferred,  ///< From a column. Each length that is known must equal it.
+  Given,     ///< No length may be less.
+  Bare,      ///< The columns have no lengths.
+  Checked,   ///< Their overlaps too.
+};
+}  // namespace detail
 
 /// A name whose value each call reads from the host's memory.
 struct Variable {
@@ -121,18 +128,14 @@ class GRIDJIT_API Function {
   /// A result may overwrite an argument of its own point, and any other overlap is refused. The
   /// first batch compiles; the others allocate nothing and take no lock.
   void batch(Columns<const double> arguments, Columns<double> results) const {
-    const std::size_t count = std::min(shortest(arguments), shortest(results));
-    if (count == Column<double>::kUnknownSize || !all_have(count, arguments) ||
-        !all_have(count, results))
-      refuse_lengths(arguments, results);
-    batch(count, arguments, results);
+    run_batch({arguments.data(), results.data(), sizeof(Column<double>),
+               length_of(arguments, results), Count::Inferred},
+              arguments.size(), results.size());
   }
   /// The same for the first `count` points, of columns that may be longer.
   void batch(std::size_t count, Columns<const double> arguments, Columns<double> results) const {
-    if (const std::size_t least = std::min(shortest(arguments), shortest(results)); least < count)
-      refuse_count(count, least);
-    run_batch(count, arguments.size(), arguments.data(), results.size(), results.data(),
-              sizeof(Column<double>));
+    run_batch({arguments.data(), results.data(), sizeof(Column<double>), count, Count::Given},
+              arguments.size(), results.size());
   }
   /// Compiles now what the first batch would.
   void compile_batch() const;
@@ -140,35 +143,42 @@ class GRIDJIT_API Function {
  private:
   friend struct detail::BatchAccess;
 
-  /// Each column starts with its address and its stride, and the next is `pitch` bytes on. Unless
-  /// overlaps have been `checked`, it returns false at once if there might be one.
+  using Count = detail::BatchCount;
+  /// It returns false, and does nothing, if a length or an overlap needs a closer look.
   using BatchPointer = bool (*)(const void* arguments, const void* results, std::size_t pitch,
-                                std::size_t count, std::size_t checked);
+                                std::size_t count, Count kind);
 
-  template <class T>
-  static std::size_t shortest(Columns<T> columns) {
-    std::size_t least = Column<T>::kUnknownSize;
-    for (const Column<T>& column : columns) least = std::min(least, column.size());
-    return least;
-  }
-  template <class T>
-  static bool all_have(std::size_t count, Columns<T> columns) {
-    bool all = true;
-    for (const Column<T>& column : columns)
-      all = all && (column.size() == count || column.size() == Column<T>::kUnknownSize);
-    return all;
+  /// Each column starts with its address and its stride, and the next is `pitch` bytes on.
+  struct Batch {
+    const void* arguments;
+    const void* results;
+    std::size_t pitch;
+    std::size_t count;
+    Count kind;
+  };
+
+  /// The first that is known.
+  static std::size_t length_of(Columns<const double> arguments, Columns<double> results) {
+    constexpr std::size_t kUnknown = Column<double>::kUnknownSize;
+    if (!results.empty() && results[0].size() != kUnknown) return results[0].size();
+    for (const Column<double>& column : results) {
+      if (column.size() != kUnknown) return column.size();
+    }
+    for (const Column<const double>& column : arguments) {
+      if (column.size() != kUnknown) return column.size();
+    }
+    return kUnknown;
   }
 
-  void run_batch(std::size_t count, std::size_t argument_count, const void* arguments,
-                 std::size_t result_count, const void* results, std::size_t pitch) const {
-    if (argument_count != parameters_ || result_count != results_)
-      refuse_columns(argument_count, result_count);
+  void run_batch(const Batch& batch, std::size_t arguments, std::size_t results) const {
+    if (arguments != parameters_ || results != results_) refuse_columns(arguments, results);
     const BatchPointer code = of_columns_->load(std::memory_order_acquire);
-    if (code == nullptr || count > PTRDIFF_MAX || !code(arguments, results, pitch, count, 0))
-      check_and_run_batch(count, arguments, results, pitch);
+    if (code == nullptr ||
+        !code(batch.arguments, batch.results, batch.pitch, batch.count, batch.kind))
+      check_and_run(batch);
   }
-  void check_and_run_batch(std::size_t count, const void* arguments, const void* results,
-                           std::size_t pitch) const;
+  void check_and_run(Batch batch) const;
+  void check_lengths(const Batch& batch) const;
 
   template <class... Parameters>
   static constexpr std::size_t arity_of(double (* /*function*/)(Parameters...)) {
@@ -178,8 +188,6 @@ class GRIDJIT_API Function {
 
   [[noreturn]] void refuse_counts(std::size_t parameters, std::size_t results) const;
   [[noreturn]] void refuse_columns(std::size_t arguments, std::size_t results) const;
-  [[noreturn]] static void refuse_lengths(Columns<const double> arguments, Columns<double> results);
-  [[noreturn]] static void refuse_count(std::size_t count, std::size_t length);
 
   std::shared_ptr<const Parts> parts_;
   const std::atomic<BatchPointer>* of_columns_;  ///< In those. Null until it has been compiled.

@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "tests/support/hard_arguments.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/random_program.hpp"
 #include "tests/support/suite.hpp"
 
@@ -166,11 +168,14 @@ TEST_CASE("a batch takes vectors, members, components and shared values") {
   f.batch(2, {u, u, u, u}, {longer, std::span(longer).subspan(2)});
   CHECK(Values(longer.begin(), longer.begin() + 5) == Values{12, 12, 9, 9, -1});
   const auto refused = [](const auto& action) -> std::string { return refusal(action).what(); };
-  CHECK_THAT(refused([&] { f.batch({u, u, u, time}, {u, longer}); }), Contains("11, 11, 12"));
+  CHECK_THAT(refused([&] { f.batch({u, u, u, time}, {u, longer}); }), Contains("12 elements"));
   CHECK_THAT(refused([&] { f.batch(12, {u, u, u, u}, {u, longer}); }), Contains("only 11"));
   CHECK_THAT(refused([&] { f.batch({u}, {u}); }), Contains("takes 4 arguments"));
   CHECK_THAT(refused([&] { f.batch({u, u, u, u}, {u}); }), Contains("has 2 results"));
-  CHECK_THAT(refused([&] { f.batch({time}, {strided(u.data(), 8)}); }), Contains("count"));
+  CHECK_THAT(refused([&] {
+               f.batch({time, time, time, time}, {strided(u.data(), 16), strided(&u[1], 16)});
+             }),
+             Contains("count"));
   CHECK_THAT(refused([&] {
                f.batch(SIZE_MAX, {time, time, time, time},
                        {strided(u.data(), 16), strided(&u[1], 16)});
@@ -259,4 +264,23 @@ TEST_CASE("only the first batch compiles, on any thread and even after its engin
     CHECK(all == std::vector<Values>(4, Values(27, f(1e22))));
   }
   CHECK(own.statistics().compiled == 2);
+}
+
+TEST_CASE("a batch has its rare sides compiled in, since a tier would allocate", "[once]") {
+  const TemporaryFolder folder;
+  const auto dumps_a_tier = [&](const char* name, const std::function<void(const Engine&)>& use) {
+    ::setenv("GRIDJIT_DUMP_DIR", (folder / name).c_str(), 1);
+    use(Engine({.disk_cache_bytes = 0}));
+    ::unsetenv("GRIDJIT_DUMP_DIR");
+    return std::ranges::any_of(
+        std::filesystem::directory_iterator(folder / name), [](const auto& file) {
+          return read_file(file.path()).find("call_rare") != std::string::npos;
+        });
+  };
+  const char* formula = "sin(x) + diff(abs(sin(x)), x)";
+  CHECK(dumps_a_tier("grid", [&](const Engine& own) {
+          std::ignore = own.eval(formula, {{"x", range(9)}});
+        }) == backend().has_fma());
+  CHECK(!dumps_a_tier("batch",
+                      [&](const Engine& own) { own.function(formula, {"x"}).compile_batch(); }));
 }

@@ -11,7 +11,7 @@
 
 namespace gridjit::cpu {
 
-/// How a gridjit::Column and a gridjit_column start.
+/// A gridjit_column, and the start of a gridjit::Column, whose length follows.
 struct ColumnHead {
   std::uintptr_t address;
   std::int64_t byte_stride;
@@ -23,8 +23,8 @@ struct ByteRange {
 };
 
 /// Computes the points from `first` to before `end`, one by one. The columns are `pitch` bytes
-/// apart.
-using SinglesFunction = void(const void* arguments, const void* results, std::size_t pitch,
+/// apart. It returns true, so that the entry can end by jumping to it.
+using SinglesFunction = bool(const void* arguments, const void* results, std::size_t pitch,
                              std::size_t end, std::size_t first);
 
 struct BatchShield;

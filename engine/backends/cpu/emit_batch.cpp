@@ -38,23 +38,36 @@ bool raises_as_points(const step::Point& point) {
 /// How a batch is shared between blocks and singles.
 struct BatchShape {
   BatchShape(const step::Point& point, const runtime::CpuTarget& target)
-      : lanes(std::max<std::int64_t>(4, static_cast<std::int64_t>(target.vector_bytes / 8))),
-        is_shielded(!raises_as_points(point)) {
+      : is_shielded(!raises_as_points(point)) {
+    // In the units of step::cost_of.
     constexpr double kCostOfPadding = 32;
-    double cost = 0;
-    bool has_calls = needs_shield(point);
-    for (const ir::NodeId id : point.step.graph.operations()) {
-      cost += step::cost_of(point.step.graph[id]);
-      has_calls = has_calls || ir::is_transcendental(point.step.graph[id]);
+    constexpr double kCostOfShield = 160;
+    const ir::Graph& graph = point.step.graph;
+    const bool shields_each = needs_shield(point);
+    double cost = 1;
+    bool has_calls = shields_each;
+    for (const ir::NodeId id : graph.operations()) {
+      cost += step::cost_of(graph[id]);
+      has_calls = has_calls || ir::is_transcendental(graph[id]);
     }
     is_cheap = !has_calls && cost <= kCostOfPadding;
-    fewest = is_cheap ? (is_shielded ? 16 : lanes) : needs_shield(point) ? 2 : 4;
+    // Two vectors fill each other's latency.
+    lanes = std::clamp<std::int64_t>(
+        static_cast<std::int64_t>(target.vector_bytes) / (is_cheap ? 8 : 4), 4, 8);
+    if (skips_sides(point)) cost /= 2;
+    fewest = is_cheap ? lanes : 3;
+    if (shields_each) {
+      fewest = 2;
+    } else if (is_shielded) {
+      fewest =
+          std::clamp<std::int64_t>(2 + static_cast<std::int64_t>(kCostOfShield / cost), fewest, 16);
+    }
   }
 
-  std::int64_t lanes;
   bool is_shielded;
-  bool is_cheap;        ///< Then `singles` has the point's code inline, and no block is padded.
-  std::int64_t fewest;  ///< Of points, for any block to run.
+  bool is_cheap = false;  ///< Then `singles` has the point's code inline, and no block is padded.
+  std::int64_t lanes = 0;
+  std::int64_t fewest = 0;  ///< Of points, for any block to run.
 };
 
 struct ColumnValue {
@@ -318,9 +331,15 @@ class BatchEmitter {
     return all;
   }
 
+  /// A function without vectors need not align its stack, which would take much of its time.
+  static void drop_alignment(llvm::Function& function) {
+    function.removeFnAttr(llvm::Attribute::StackAlignment);
+  }
+
   llvm::Function* emit_singles() {
-    llvm::Function* made = declare("singles", types_.getVoidTy(), types_.getInt64Ty());
+    llvm::Function* made = declare("singles", types_.getInt8Ty(), types_.getInt64Ty());
     VectorBuilder b(scalar_, *made, 1);
+    drop_alignment(*made);
     b.is_one_point = true;
     const BatchColumns columns(b, point_);
     Loop loop(b, "point", made->getArg(4));
@@ -334,13 +353,19 @@ class BatchEmitter {
       b.CreateAlignedStore(values[r], address_at(b, columns.results[r], loop.counter),
                            llvm::Align(1));
     loop.close(1, made->getArg(kEnd));
-    b.CreateRetVoid();
+    b.CreateRet(b.getInt8(1));
     return made;
   }
 
   std::vector<Value*> call_point(VectorBuilder& b, const std::vector<Value*>& arguments) {
     llvm::Type* real = b.getDoubleTy();
     std::vector<Value*> results(point_.step.outputs.size());
+    if (results.size() == 1) {
+      llvm::FunctionType* type =
+          llvm::FunctionType::get(real, std::vector(arguments.size(), real), false);
+      return {
+          b.CreateCall(module_.getOrInsertFunction(host_symbol(own_symbols_), type), arguments)};
+    }
     Value* frame =
         b.stack_slot(llvm::ArrayType::get(real, std::max(arguments.size(), results.size())));
     for (std::size_t i = 0; i < arguments.size(); ++i)
@@ -398,8 +423,9 @@ class BatchEmitter {
 
   /// For a count that repays blocks.
   llvm::Function* emit_both() {
-    llvm::Function* made = declare("both", types_.getVoidTy(), types_.getInt64Ty());
+    llvm::Function* made = declare("both", types_.getInt8Ty(), types_.getInt64Ty());
     VectorBuilder b(scalar_, *made, 1);
+    drop_alignment(*made);
     Value* count = made->getArg(kEnd);
     Value* odd = b.CreateAnd(count, b.word(shape_.lanes - 1));
     if (!shape_.is_cheap) odd = b.CreateZExt(b.CreateICmpEQ(odd, b.word(1)), b.getInt64Ty());
@@ -416,18 +442,45 @@ class BatchEmitter {
     llvm::BasicBlock* done = b.new_block("done");
     b.CreateCondBr(b.CreateIsNull(odd), done, more);
     b.SetInsertPoint(more);
-    b.CreateCall(singles_, passing(*made, {count, end}));
-    b.CreateBr(done);
+    jump_to(b, singles_, passing(*made, {count, end}));
     b.SetInsertPoint(done);
-    b.CreateRetVoid();
+    b.CreateRet(b.getInt8(1));
     return made;
+  }
+
+  static void jump_to(VectorBuilder& b, llvm::Function* callee, const std::vector<Value*>& given) {
+    llvm::CallInst* call = b.CreateCall(callee, given);
+    call->setTailCall();
+    b.CreateRet(call);
+  }
+
+  /// Whether each length that is known is from the count to `slack` more.
+  Value* lengths_fit(VectorBuilder& b, const llvm::Function& entry, Value* slack) {
+    Value* all = b.getTrue();
+    for (const unsigned list : {0U, 1U}) {
+      for (std::size_t i = 0; i < (list == 0 ? point_.parameters() : point_.step.outputs.size());
+           ++i) {
+        Value* length = b.CreateLoad(
+            b.getInt64Ty(), b.offset(entry.getArg(list),
+                                     b.getInt64(i * sizeof(Column<double>) + sizeof(ColumnHead))));
+        all = b.CreateAnd(
+            b.CreateOr(b.CreateICmpULE(b.CreateSub(length, entry.getArg(kEnd)), slack),
+                       b.CreateICmpEQ(length, b.getInt64(Column<double>::kUnknownSize))),
+            all);
+      }
+    }
+    return all;
   }
 
   void emit_entry(llvm::Function* both) {
     constexpr std::size_t kMostPairs = 64;
-    llvm::Function* made = declare(kOfColumns, types_.getInt8Ty(), types_.getInt64Ty());
+    llvm::Function* made = declare(kOfColumns, types_.getInt8Ty(), types_.getInt8Ty());
     made->setLinkage(llvm::Function::ExternalLinkage);
     VectorBuilder b(scalar_, *made, 1);
+    drop_alignment(*made);
+    const auto is = [&](detail::BatchCount kind) {
+      return b.CreateICmpEQ(made->getArg(4), b.getInt8(static_cast<std::uint8_t>(kind)));
+    };
     Value* count = made->getArg(kEnd);
     const auto block = [&](const char* name, const std::function<void()>& emit) {
       const llvm::IRBuilderBase::InsertPointGuard guard(b);
@@ -439,10 +492,7 @@ class BatchEmitter {
     llvm::BasicBlock* doubt = block("doubt", [&] { b.CreateRet(b.getInt8(0)); });
     llvm::BasicBlock* done = block("done", [&] { b.CreateRet(b.getInt8(1)); });
     const auto calling = [&](llvm::Function* callee) {
-      return block("call", [&] {
-        b.CreateCall(callee, passing(*made, {count, b.word(0)}));
-        b.CreateBr(done);
-      });
+      return block("call", [&] { jump_to(b, callee, passing(*made, {count, b.word(0)})); });
     };
     llvm::BasicBlock* few = calling(singles_);
     llvm::BasicBlock* apart = block("apart", [&] {
@@ -455,12 +505,25 @@ class BatchEmitter {
           OverlapTest(b, point_, count, fixed).emit(BatchColumns(b, point_), doubt);
           b.CreateBr(apart);
         });
-    llvm::SwitchInst* by_count = b.CreateSwitch(
-        count,
-        block("several", [&] { b.CreateCondBr(b.CreateIsNull(made->getArg(4)), test, apart); }));
-    by_count->addCase(b.getInt64(0), done);
-    // One point is read before it is written, so its one result may lie anywhere.
-    if (results == 1) by_count->addCase(b.getInt64(1), few);
+    llvm::BasicBlock* several =
+        block("several", [&] { b.CreateCondBr(is(detail::BatchCount::Checked), apart, test); });
+    llvm::BasicBlock* counted = block("counted", [&] {
+      // One point is read before it is written, so its one result may lie anywhere.
+      b.CreateCondBr(b.CreateICmpSGT(count, b.word(1)), several, block("short", [&] {
+                       llvm::SwitchInst* by_count = b.CreateSwitch(count, doubt);
+                       by_count->addCase(b.getInt64(0), done);
+                       by_count->addCase(b.getInt64(1), results == 1 ? few : several);
+                     }));
+    });
+    Value* is_inferred = is(detail::BatchCount::Inferred);
+    b.CreateCondBr(b.CreateOr(is_inferred, is(detail::BatchCount::Given)),
+                   block("lengths",
+                         [&] {
+                           Value* slack =
+                               b.CreateSelect(is_inferred, b.word(0), b.CreateNot(count));
+                           b.CreateCondBr(lengths_fit(b, *made, slack), counted, doubt);
+                         }),
+                   counted);
   }
 
   const step::Point& point_;
@@ -478,7 +541,7 @@ class BatchEmitter {
 
 std::shared_ptr<const runtime::CpuModule> compile_batch(
     const step::Point& point, std::span<const void* const> words, std::span<const ByteRange> fixed,
-    const void* of_arrays, const runtime::CpuTarget& target, runtime::ModuleCache& modules) {
+    const void* single, const runtime::CpuTarget& target, runtime::ModuleCache& modules) {
   const auto emit = [&](runtime::CodeFormat format) {
     const PointSpec spec(point, target);
     KernelSpec wide(spec.point.step, target, {});
@@ -488,7 +551,7 @@ std::shared_ptr<const runtime::CpuModule> compile_batch(
         [&](llvm::Module& module) { BatchEmitter(spec, wide, module).run(); }, target, format);
   };
   std::vector addresses(words.begin(), words.end());
-  addresses.insert(addresses.end(), {of_arrays, fixed.data()});
+  addresses.insert(addresses.end(), {single, fixed.data()});
   return load_module("batch " + identity_of(point, target), ir::Natives(point.step.graph),
                      addresses, modules, emit);
 }

@@ -38,10 +38,10 @@ std::shared_ptr<const runtime::CpuModule> compile_point(const step::Point& point
 /// The symbol of a batch, which is a Function::BatchPointer.
 inline constexpr const char* kOfColumns = "of_columns";
 
-/// `fixed` has the memory of each variable and then each table, and `of_arrays` is the point's own.
-/// The code reads `fixed` as it runs.
+/// `fixed` has the memory of each variable and then each table, which the code reads as it runs.
+/// `single` is the point's kOfScalars if it has one, and otherwise its kOfArrays.
 std::shared_ptr<const runtime::CpuModule> compile_batch(
     const step::Point& point, std::span<const void* const> words, std::span<const ByteRange> fixed,
-    const void* of_arrays, const runtime::CpuTarget& target, runtime::ModuleCache& modules);
+    const void* single, const runtime::CpuTarget& target, runtime::ModuleCache& modules);
 
 }  // namespace gridjit::cpu
