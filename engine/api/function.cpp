@@ -94,7 +94,7 @@ Function::Parts::Parts(step::Point lowered, const std::vector<Variable>& variabl
   }
   table_addresses.reserve(tables.size());
   for (const Table& table : tables) {
-    words.push_back(&table_addresses.emplace_back(table.array().data()));
+    words.push_back(static_cast<const void*>(&table_addresses.emplace_back(table.array().data())));
     const run::Footprint memory = run::Footprint::of(table.array().view());
     fixed.push_back(range_of_bytes(memory.begin(), memory.size()));
   }

@@ -136,7 +136,7 @@ TEST_CASE("a batch touches only its own points, whatever the count and the strid
         const double* x = from.column(count, in, at_end);
         double* u = to.column(count, out, at_end);
         std::ranges::fill(to.doubles(), -5);
-        f.batch(static_cast<std::size_t>(count), {strided(x, 8 * in)}, {strided(u, 8 * out)});
+        f.batch(static_cast<std::size_t>(count), {strided(x, 8 * in)}, {strided(u, 8L * out)});
         bool is_right = std::ranges::count(to.doubles(), -5) == std::ssize(to.doubles()) - count;
         for (std::ptrdiff_t i = 0; i < count; ++i) is_right &= u[i * out] == f(x[i * in]);
         if (!is_right) wrong += fmt::format("{} points, strides {} and {}; ", count, in, out);

@@ -1,6 +1,5 @@
-// A batch of points, in three functions. The entry checks that the columns lie apart. `blocks`
-// takes a vector of points at a time, and `singles` takes one by one those that are too few to
-// repay it.
+// A batch of points. Its entry checks the lengths of the columns, and that they lie apart. `blocks`
+// then takes a vector of points at a time, and `singles` takes those that are too few to repay it.
 //
 // So 27 points of `x*y + z` on AVX-512 are three blocks and three singles. If a formula costs more,
 // its last block is instead filled with copies of the last point: they touch no other memory, and
