@@ -107,8 +107,7 @@ class TaskMerger {
   std::optional<run::Job> outline_;
 };
 
-/// Whether the point fails a check of its integers or subscripts, unless it is known now that they
-/// cannot.
+/// Whether the point's integers or subscripts fail a check, unless it is known that they cannot.
 std::optional<NodeId> failure_of(NodeId error, const ir::Assignment& assignment, const Call& call,
                                  const frontend::Source& text, ir::Graph& graph) {
   if (graph[error].op == Op::Constant) {

@@ -75,8 +75,7 @@ struct Step {
   std::size_t rank = 0;
   bool allows_fma = false;   ///< Whether a product and a sum may contract into one rounding.
   bool is_low_work = false;  ///< As one factor of a sum is: compiling takes longer than running.
-  bool is_point =
-      false;  ///< As in a Point, whose code may neither allocate nor compile as it runs.
+  bool is_point = false;     ///< The code of a Point may neither allocate nor compile as it runs.
   std::vector<Load> loads;
   std::size_t stride_sets = 0;
   std::vector<ir::NodeId> outputs;  ///< The values of each sink in order.

@@ -43,8 +43,7 @@ class Table {
   Table(std::string name, View view) : Table(std::move(name), Array(std::move(view))) {}
 
   /// Each call reads the array itself, so the host may change its elements between calls. The
-  /// memory of a view must outlast the function. Knots are checked once, so they cannot be in
-  /// place.
+  /// memory of a view must outlast the function. Knots, being checked once, cannot be in place.
   static Table in_place(std::string name, Array array) {
     Table table(std::move(name), std::move(array));
     table.is_in_place_ = true;
