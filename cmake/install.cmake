@@ -1,4 +1,4 @@
-# Installs the library, its headers, the program, and the files for find_package and pkg-config.
+# Installs the library, its headers and Fortran source, the program, and the files for find_package and pkg-config.
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gridjit)
 
@@ -8,9 +8,11 @@ if(GRIDJIT_BUILD_PROGRAM)
   install(TARGETS gridjit-console)
 endif()
 
-install(TARGETS gridjit EXPORT gridjit)
+install(TARGETS gridjit gridjit-c gridjit-muparser EXPORT gridjit)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(EXPORT gridjit NAMESPACE gridjit:: FILE gridjit-config.cmake DESTINATION ${package_dir})
+install(FILES ${GRIDJIT_FORTRAN_SOURCE} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gridjit)
+install(EXPORT gridjit NAMESPACE gridjit:: FILE gridjit-targets.cmake DESTINATION ${package_dir})
+install(FILES cmake/gridjit-config.cmake cmake/gridjit-fortran.cmake DESTINATION ${package_dir})
 # As the SONAME does, this takes each minor version for a different interface.
 write_basic_package_version_file(gridjit-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gridjit-config-version.cmake DESTINATION ${package_dir})

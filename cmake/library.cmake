@@ -27,9 +27,8 @@ target_compile_features(gridjit PUBLIC cxx_std_20)
 target_compile_options(gridjit PRIVATE ${GRIDJIT_WARNINGS})
 # gridjit.h defines it too, so the compiler objects if the two differ.
 target_compile_definitions(gridjit PRIVATE GRIDJIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(gridjit
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/maths)
+set(public_includes $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(gridjit PUBLIC ${public_includes} PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/maths)
 target_include_directories(gridjit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
 
 target_link_libraries(gridjit PRIVATE
@@ -43,3 +42,25 @@ target_link_options(gridjit PRIVATE
 if(NOT GRIDJIT_SANITIZERS)
   target_link_options(gridjit PRIVATE LINKER:-z,defs)
 endif()
+
+# The same library, for hosts that use gridjit.h or muparser.hpp and keep their own C++ standard.
+foreach(name c muparser)
+  add_library(gridjit-${name} INTERFACE)
+  add_library(gridjit::${name} ALIAS gridjit-${name})
+  set_target_properties(gridjit-${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(gridjit-${name} INTERFACE $<LINK_ONLY:gridjit>)
+  target_include_directories(gridjit-${name} INTERFACE ${public_includes})
+endforeach()
+target_compile_features(gridjit-muparser INTERFACE cxx_std_17)
+
+# The Fortran modules become one file, in which each follows those that it uses.
+set(GRIDJIT_FORTRAN_SOURCE ${PROJECT_BINARY_DIR}/fortran/gridjit.f90)
+set(fortran_text "")
+foreach(name c outcomes handles layouts settings gathering calls axes arrays engines functions gridjit)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fortran/${name}.f90)
+  file(READ fortran/${name}.f90 text)
+  string(APPEND fortran_text "${text}\n")
+endforeach()
+file(CONFIGURE OUTPUT ${GRIDJIT_FORTRAN_SOURCE} CONTENT "@fortran_text@" @ONLY)
+include(cmake/gridjit-fortran.cmake)
+gridjit_add_fortran_target(${GRIDJIT_FORTRAN_SOURCE})

@@ -27,7 +27,8 @@ add_example(c c/wave.c m)
 add_example_test(c)
 
 enable_language(Fortran)
-add_example(fortran fortran/stencil.f90)
+gridjit_add_fortran_target(${GRIDJIT_FORTRAN_SOURCE})
+add_example(fortran fortran/stencil.f90 gridjit::fortran)
 set_target_properties(example-fortran PROPERTIES COMPILE_OPTIONS "-std=f2018;-Wall;-Wextra")
 add_example_test(fortran)
 
@@ -43,6 +44,10 @@ endforeach()
 get_filename_component(nvrtc_folder ${GRIDJIT_NVRTC_LIBRARY} DIRECTORY)
 set_property(TEST example-cuda-particles-stand-in APPEND PROPERTY
              ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_append:${nvrtc_folder})
+
+# The stand-in cannot run nvcc's machine code, so this one runs only on a real GPU. tests/nvcc/ runs the host's side.
+include(${PROJECT_SOURCE_DIR}/cmake/nvcc.cmake)
+add_nvcc_program(example-nvcc cuda/beside.cu)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)

@@ -72,10 +72,16 @@ class GRIDJIT_API Definitions {
   friend class Engine;
   struct State;
 
+  /// nvcc reduces a `decltype` or an alias to `double` before the pack around it is expanded.
+  template <std::size_t>
+  struct Argument {
+    using Type = double;
+  };
+
   template <class Callable, std::size_t... kPlaces>
   static NativeFunction wrap(Callable callable, std::index_sequence<kPlaces...> /*places*/) {
     constexpr std::size_t kArity = sizeof...(kPlaces);
-    if constexpr (std::is_invocable_r_v<double, Callable&, decltype(0.0 * kPlaces)...>) {
+    if constexpr (std::is_invocable_r_v<double, Callable&, typename Argument<kPlaces>::Type...>) {
       const auto callback = [](void* data, [[maybe_unused]] const double* arguments) -> double {
         return (*static_cast<Callable*>(data))(arguments[kPlaces]...);
       };

@@ -1,0 +1,275 @@
+! Gathers the arguments of one call. They hold the addresses of its actual arguments, and so never outlive it.
+module gridjit_gathering
+  use, intrinsic :: iso_c_binding
+  use gridjit_c
+  use gridjit_handles
+  use gridjit_layouts
+  use gridjit_outcomes
+  use gridjit_settings
+  implicit none
+  private
+  public :: gathered, begin_call, add_input, add_scalars, add_outs, settle_precision, end_call
+
+  ! An array of wide logicals, and the copy of one-byte booleans that stands for it.
+  type :: narrowed
+    type(layout) :: own, copy
+    type(c_ptr) :: handle
+    logical :: is_out
+  end type
+
+  type :: gathered
+    type(outcome) :: so_far
+    type(c_ptr) :: arguments = c_null_ptr
+    logical :: only_declares = .false.  ! A kernel takes its inputs' names, and keeps no value.
+    logical :: has_precision = .false., has_double = .false., has_single_array = .false.
+    character(:), allocatable :: names  ! Those given so far, each between NULs.
+    character(:), allocatable :: rounded  ! The name of a single-precision scalar that is no short decimal.
+    type(narrowed), allocatable :: copies(:)
+    type(gridjit_array), pointer :: fresh => null()  ! The out, if gridjit is to allocate it.
+  end type
+
+contains
+
+  subroutine begin_call(this, options)
+    type(gathered), intent(out) :: this
+    type(gridjit_options), intent(in), target, optional :: options
+    this%names = c_null_char
+    allocate (this%copies(0))
+    call note(this%so_far, c_gridjit_arguments_create(this%arguments))
+    call set_text(this%so_far, this%arguments, "order", "F")
+    if (.not. present(options)) return
+    call set_options(this%so_far, this%arguments, options)
+    this%has_precision = allocated(options%precision)
+  end subroutine
+
+  subroutine end_call(this, stat, errmsg)
+    type(gathered), intent(inout) :: this
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer :: i
+    do i = 1, size(this%copies)
+      if (this%copies(i)%is_out .and. .not. failed(this%so_far)) &
+        call copy_elements(this%copies(i)%copy, this%copies(i)%own)
+      call c_gridjit_free(this%copies(i)%handle)
+    end do
+    call c_gridjit_free(this%arguments)
+    call report(this%so_far, stat, errmsg)
+  end subroutine
+
+  subroutine add_input(this, name, value)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in), optional :: name
+    class(*), target, optional :: value(..)
+    type(layout), target :: array
+
+    if (present(name) .and. .not. present(value)) then
+      call refuse(this%so_far, "'"//trim(name)//"' has no value, or one that is not allocated")
+    else if (present(value) .and. .not. present(name)) then
+      call refuse(this%so_far, "an input has no name")
+    end if
+    if (failed(this%so_far) .or. .not. present(name)) return
+    call claim(this, name)
+    select rank (value)
+    rank (0)
+      call add_scalar(this, trim(name), value)
+      return
+    end select
+    if (this%only_declares) then
+      call note(this%so_far, c_gridjit_declare_input(this%arguments, c_string(name)))
+      return
+    end if
+    call find_layout(this%so_far, "'"//trim(name)//"'", value, array)
+    call take(this, array, is_out=.false.)
+    call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+  end subroutine
+
+  subroutine add_scalars(this, names, values)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in), optional :: names(:)
+    real(c_double), intent(in), optional :: values(:)
+    integer :: i
+    if (present(names) .neqv. present(values)) call refuse(this%so_far, "give both names and values, or neither")
+    if (.not. (present(names) .and. present(values))) return
+    if (size(names) /= size(values)) call refuse(this%so_far, "names and values differ in size")
+    do i = 1, min(size(names), size(values))
+      call claim(this, names(i))
+      call add_scalar(this, trim(names(i)), values(i))
+    end do
+  end subroutine
+
+  ! In C, the later of two values would replace the earlier.
+  subroutine claim(this, name)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in) :: name
+    if (index(this%names, c_null_char//c_string(name)) > 0) &
+      call refuse(this%so_far, "'"//trim(name)//"' is given twice")
+    this%names = this%names//c_string(name)
+  end subroutine
+
+  subroutine add_scalar(this, name, value)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in) :: name
+    class(*), target :: value
+    type(layout), target :: array
+    logical(c_bool), target :: truth
+
+    select type (value)
+    type is (gridjit_axis)
+      call note(this%so_far, c_gridjit_set_axis(this%arguments, c_string(name), value%handle))
+      return
+    end select
+    if (this%only_declares) then
+      call note(this%so_far, c_gridjit_declare_input(this%arguments, c_string(name)))
+      return
+    end if
+    select type (value)
+    type is (gridjit_array)
+      call layout_of_handle(this%so_far, value%handle, array)
+      call take(this, array, is_out=.false.)
+      call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+    type is (real(c_double))
+      this%has_double = .true.
+      call note(this%so_far, c_gridjit_set_scalar(this%arguments, c_string(name), value))
+    type is (real(c_float))
+      if (is_rounded(value)) this%rounded = name
+      call note(this%so_far, c_gridjit_set_scalar(this%arguments, c_string(name), real(value, c_double)))
+    type is (complex(c_double))
+      this%has_double = .true.
+      call set_complex(value)
+    type is (complex(c_float))
+      if (any([is_rounded(real(value)), is_rounded(aimag(value))])) this%rounded = name
+      call set_complex(cmplx(value, kind=c_double))
+    class default
+      call add_whole(value)
+    end select
+  contains
+    subroutine set_complex(z)
+      complex(c_double), intent(in) :: z
+      call note(this%so_far, c_gridjit_set_complex(this%arguments, c_string(name), real(z), aimag(z)))
+    end subroutine
+
+    subroutine add_whole(whole)
+      class(*), target :: whole
+      integer(c_int64_t) :: number
+      call find_layout(this%so_far, "'"//name//"'", whole, array)
+      if (array%dtype == GRIDJIT_BOOL) then
+        call copy_elements(array, layout(transfer(c_loc(truth), array%address), GRIDJIT_BOOL, element_bytes=1))
+        number = merge(1, 0, logical(truth))
+      else
+        call read_integer(this%so_far, name, whole, number)
+      end if
+      call note(this%so_far, c_gridjit_set_integer(this%arguments, c_string(name), number))
+    end subroutine
+  end subroutine
+
+  ! Whether it differs from the decimal that it may have been written as. 0.5 and 1e6 do not, while 0.1 is
+  ! 0.100000001490116. Any decimal of up to 6 digits comes back from single precision.
+  logical function is_rounded(x)
+    real(c_float), intent(in) :: x
+    character(16) :: text
+    real(c_double) :: meant
+    write (text, '(es16.5)') x
+    read (text, '(es16.5)') meant
+    is_rounded = index(text, "NaN") == 0 .and. transfer(meant, 0_c_int64_t) /= transfer(real(x, c_double), 0_c_int64_t)
+  end function
+
+  ! Notes an array's precision, and puts a copy in the place of wide logicals.
+  subroutine take(this, array, is_out)
+    type(gathered), intent(inout) :: this
+    type(layout), intent(inout), target :: array
+    logical, intent(in) :: is_out
+    type(narrowed) :: made
+
+    if (any(array%dtype == [GRIDJIT_FLOAT64, GRIDJIT_COMPLEX128])) this%has_double = .true.
+    if (any(array%dtype == [GRIDJIT_FLOAT32, GRIDJIT_COMPLEX64])) this%has_single_array = .true.
+    if (failed(this%so_far) .or. .not. is_wide_logical(array)) return
+    made%own = array
+    made%is_out = is_out
+    call allocate_like(this%so_far, array, made%handle, made%copy)
+    if (failed(this%so_far)) return
+    ! An out too, since a formula may write only a part of it.
+    call copy_elements(made%own, made%copy)
+    this%copies = [this%copies, made]
+    array = made%copy
+  end subroutine
+
+  ! `results`, or else `updates`, names the outs in order. Those in `updates` are inputs too.
+  subroutine add_outs(this, out, out2, out3, out4, results, updates)
+    type(gathered), intent(inout) :: this
+    class(*), target, optional :: out(..), out2(..), out3(..), out4(..)
+    character(*), intent(in), optional :: results, updates
+    character(:), allocatable :: names, updated
+    integer :: i, outs, matched
+
+    updated = ""
+    if (present(updates)) updated = updates
+    names = updated
+    if (present(results)) names = results
+    outs = count([present(out), present(out2), present(out3), present(out4)])
+    if (.not. present(out)) then
+      call refuse(this%so_far, "the out is missing, or is not allocated")
+    else if (max(count_names(names), 1) /= outs) then
+      call refuse(this%so_far, 'each out must be allocated and have a name, as in out2=w, results="v, w"')
+    end if
+    if (failed(this%so_far)) return
+    if (names /= "") call set_text(this%so_far, this%arguments, "results", names)
+    matched = 0
+    i = 0
+    call add_out(out)
+    if (present(out2)) call add_out(out2)
+    if (present(out3)) call add_out(out3)
+    if (present(out4)) call add_out(out4)
+    if (matched /= count_names(updated)) call refuse(this%so_far, "each name in updates must be in results too")
+  contains
+    subroutine add_out(place)
+      class(*), target :: place(..)
+      type(gridjit_array), pointer :: handle
+      type(layout), target :: array
+      character(len(names)) :: name
+      logical :: is_read
+      integer :: j
+
+      i = i + 1
+      name = nth_name(names, i)
+      is_read = any([(nth_name(updated, j) == name, j=1, count_names(updated))])
+      handle => null()
+      select rank (place)
+      rank (0)
+        call point_to_handle(place, handle)
+      end select
+      if (.not. associated(handle)) then
+        call find_layout(this%so_far, "the out", place, array)
+      else if (c_associated(handle%handle) .or. is_read .or. outs > 1) then
+        call layout_of_handle(this%so_far, handle%handle, array)
+      else
+        this%fresh => handle
+        return
+      end if
+      call take(this, array, is_out=.true.)
+      call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
+      if (.not. is_read) return
+      matched = matched + 1
+      call claim(this, name)
+      call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+    end subroutine
+  end subroutine
+
+  subroutine point_to_handle(place, handle)
+    class(*), target :: place
+    type(gridjit_array), pointer, intent(inout) :: handle
+    select type (place)
+    type is (gridjit_array)
+      handle => place
+    end select
+  end subroutine
+
+  ! As in Fortran, one double makes the arithmetic double. gridjit's own rule would look at the input arrays alone.
+  subroutine settle_precision(this)
+    type(gathered), intent(inout) :: this
+    if (allocated(this%rounded) .and. (this%has_double .or. .not. this%has_single_array)) &
+      call refuse(this%so_far, "'"//this%rounded//"' is in single precision, where 0.1 is 0.100000001490116, but "// &
+                  "the call is not; write 0.1d0 for a literal, or dble(x) for a variable")
+    if (this%has_double .and. this%has_single_array .and. .not. this%has_precision) &
+      call set_text(this%so_far, this%arguments, "precision", "double")
+  end subroutine
+end module
