@@ -1,8 +1,8 @@
 ! gridjit.h as it stands, in its order. A function or a structure has its C name after `c_`, a handle is a c_ptr, and
 ! an optional argument that is left out is NULL.
 !
-! Nothing that holds an address is intent(in): gfortran would conclude that the memory there is neither kept nor
-! written.
+! Each structure is passed as a target. Otherwise gfortran concludes that the function keeps none of the addresses in
+! it, and that later calls leave that memory alone.
 module gridjit_c
   use, intrinsic :: iso_c_binding, only: c_char, c_double, c_funptr, c_int, c_int64_t, c_null_funptr, c_null_ptr, &
                                          c_ptr, c_size_t
@@ -292,12 +292,12 @@ module gridjit_c
     end function
     integer(c_int) function c_gridjit_array_empty(like, array) bind(c, name="gridjit_array_empty")
       import
-      type(c_gridjit_view) :: like
+      type(c_gridjit_view), target :: like
       type(c_ptr), intent(out) :: array
     end function
     integer(c_int) function c_gridjit_array_wrap(view, array) bind(c, name="gridjit_array_wrap")
       import
-      type(c_gridjit_view) :: view
+      type(c_gridjit_view), target :: view
       type(c_ptr), intent(out) :: array
     end function
     integer(c_int) function c_gridjit_array_to(array, device, moved) bind(c, name="gridjit_array_to")
@@ -353,7 +353,7 @@ module gridjit_c
       import
       type(c_ptr), value :: arguments
       character(kind=c_char), intent(in) :: name(*)
-      type(c_gridjit_view) :: view
+      type(c_gridjit_view), target :: view
     end function
     integer(c_int) function c_gridjit_declare_input(arguments, name) bind(c, name="gridjit_declare_input")
       import
@@ -364,7 +364,7 @@ module gridjit_c
       import
       type(c_ptr), value :: arguments
       character(kind=c_char), intent(in), optional :: name(*)
-      type(c_gridjit_view), optional :: view
+      type(c_gridjit_view), target, optional :: view
     end function
     integer(c_int) function c_gridjit_set_option(arguments, name, value) bind(c, name="gridjit_set_option")
       import
@@ -413,7 +413,7 @@ module gridjit_c
       import
       type(c_ptr), value :: definitions
       character(kind=c_char), intent(in) :: name(*)
-      type(c_gridjit_native) :: native
+      type(c_gridjit_native), target :: native
     end function
     type(c_gridjit_engine_options) function c_gridjit_default_engine_options() &
         bind(c, name="gridjit_default_engine_options")
@@ -421,7 +421,7 @@ module gridjit_c
     end function
     integer(c_int) function c_gridjit_engine_create(options, engine) bind(c, name="gridjit_engine_create")
       import
-      type(c_gridjit_engine_options), optional :: options
+      type(c_gridjit_engine_options), target, optional :: options
       type(c_ptr), intent(out) :: engine
     end function
     integer(c_int) function c_gridjit_engine_with_definitions(engine, definitions, changed) &
@@ -553,7 +553,7 @@ module gridjit_c
       import
       type(c_ptr), value :: split
       integer(c_size_t), value :: cut_count
-      type(c_gridjit_split_cut) :: cuts(*)
+      type(c_gridjit_split_cut), target :: cuts(*)
       type(c_ptr), intent(out) :: across
     end function
     integer(c_int) function c_gridjit_split_reach(split, stage, begins, ends, operand, reach_begins, reach_ends) &
@@ -570,14 +570,14 @@ module gridjit_c
       type(c_ptr), value :: split
       integer(c_size_t), value :: stage
       integer(c_int64_t), intent(in) :: begins(*), ends(*)
-      type(c_gridjit_view) :: operands(*)
+      type(c_gridjit_view), target :: operands(*)
       type(c_ptr), intent(out) :: block
     end function
     integer(c_int) function c_gridjit_split_combine(split, stage, parts, totals) bind(c, name="gridjit_split_combine")
       import
       type(c_ptr), value :: split
       integer(c_size_t), value :: stage
-      type(c_gridjit_view) :: parts(*)
+      type(c_gridjit_view), target :: parts(*)
       type(c_ptr), intent(out) :: totals
     end function
     integer(c_int) function c_gridjit_event_create(device, stream, event) bind(c, name="gridjit_event_create")

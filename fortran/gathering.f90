@@ -111,7 +111,7 @@ contains
     character(*), intent(in) :: name
     class(*), target :: value
     type(layout), target :: array
-    logical(c_bool), target :: truth
+    integer(c_int8_t), target :: truth
 
     select type (value)
     type is (gridjit_axis)
@@ -154,7 +154,7 @@ contains
       call find_layout(this%so_far, "'"//name//"'", whole, array)
       if (array%dtype == GRIDJIT_BOOL) then
         call copy_elements(array, layout(transfer(c_loc(truth), array%address), GRIDJIT_BOOL, element_bytes=1))
-        number = merge(1, 0, logical(truth))
+        number = truth
       else
         call read_integer(this%so_far, name, whole, number)
       end if

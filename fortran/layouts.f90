@@ -256,9 +256,9 @@ contains
     call layout_of_handle(so_far, handle, made)
   end subroutine
 
-  ! Both are on the host, and have the same dtype and shape.
+  ! Both are on the host, and have the same dtype and shape. As targets, they may lead to memory that changes.
   subroutine copy_elements(from, to)
-    type(layout), intent(in) :: from, to
+    type(layout), intent(in), target :: from, to
     integer(c_int64_t) :: i(most_dimensions), run
     type(c_ptr) :: source, place
     integer :: d
@@ -273,7 +273,7 @@ contains
       if (from%element_bytes == to%element_bytes) then
         place = memmove(place, source, run*from%element_bytes)
       else
-        call store_truth(truth_at(source, from%element_bytes), place, to%element_bytes)
+        call convert_truth(source, from%element_bytes, place, to%element_bytes)
       end if
       i(1) = i(1) + run
       do d = 1, from%rank - 1
@@ -284,50 +284,34 @@ contains
     end do
   end subroutine
 
-  logical function truth_at(address, bytes) result(truth)
-    type(c_ptr), value :: address
-    integer(c_size_t), value :: bytes
-    integer(c_int8_t), pointer :: byte
-    logical(int16), pointer :: short
-    logical(int32), pointer :: plain
-    logical(int64), pointer :: long
-    select case (bytes)
-    case (1)
-      call c_f_pointer(address, byte)
-      truth = byte /= 0
-    case (2)
-      call c_f_pointer(address, short)
-      truth = logical(short)
-    case (4)
-      call c_f_pointer(address, plain)
-      truth = logical(plain)
-    case default
-      call c_f_pointer(address, long)
-      truth = logical(long)
-    end select
-  end function
+  ! Compilers differ in the bits of a logical.
+  subroutine convert_truth(source, source_bytes, place, place_bytes)
+    type(c_ptr), value :: source, place
+    integer(c_size_t), value :: source_bytes, place_bytes
+    integer(c_int8_t), pointer :: from(:), to(:)
+    logical :: truth
 
-  subroutine store_truth(truth, address, bytes)
-    logical, value :: truth
-    type(c_ptr), value :: address
-    integer(c_size_t), value :: bytes
-    integer(c_int8_t), pointer :: byte
-    logical(int16), pointer :: short
-    logical(int32), pointer :: plain
-    logical(int64), pointer :: long
-    select case (bytes)
+    call c_f_pointer(source, from, [source_bytes])
+    call c_f_pointer(place, to, [place_bytes])
+    select case (source_bytes)
     case (1)
-      call c_f_pointer(address, byte)
-      byte = merge(1_c_int8_t, 0_c_int8_t, truth)
+      truth = from(1) /= 0
     case (2)
-      call c_f_pointer(address, short)
-      short = logical(truth, int16)
+      truth = logical(transfer(from, .true._int16))
     case (4)
-      call c_f_pointer(address, plain)
-      plain = logical(truth, int32)
+      truth = logical(transfer(from, .true._int32))
     case default
-      call c_f_pointer(address, long)
-      long = logical(truth, int64)
+      truth = logical(transfer(from, .true._int64))
+    end select
+    select case (place_bytes)
+    case (1)
+      to = merge(1_c_int8_t, 0_c_int8_t, truth)
+    case (2)
+      to = transfer(logical(truth, int16), to)
+    case (4)
+      to = transfer(logical(truth, int32), to)
+    case default
+      to = transfer(logical(truth, int64), to)
     end select
   end subroutine
 end module

@@ -200,7 +200,7 @@ contains
     less = merge(0d0, arguments(1) - arguments(2), c_associated(data))
   end function
 
-  ! As the old way of calling C from Fortran has it: the array is written by a call that does not name it.
+  ! Here the array is written by a call that does not name it.
   subroutine check_c_functions()
     real(real64), target :: v(3)
     integer(c_int64_t), target :: extents(1)
