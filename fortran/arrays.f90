@@ -7,7 +7,7 @@ module gridjit_arrays
   use gridjit_outcomes
   implicit none
   private
-  public :: gridjit_array_create, gridjit_array_read, gridjit_array_wrap, gridjit_array_shape
+  public :: gridjit_array_create, read_array, gridjit_array_wrap, gridjit_array_shape
 
 contains
 
@@ -34,7 +34,7 @@ contains
   end subroutine
 
   ! Copies it from any device into `values`, which has its type and shape.
-  subroutine gridjit_array_read(array, values, stat, errmsg)
+  subroutine read_array(array, values, stat, errmsg)
     type(gridjit_array), intent(in) :: array
     class(*), intent(inout), target :: values(..)
     integer, intent(out), optional :: stat

@@ -1,5 +1,4 @@
-! Evaluating formulas and kernels. Each array that a call reads or writes is one of its own actual arguments, so the
-! compiler knows what may change, and any temporary copy lasts for as long as gridjit has its address.
+! Compiling and checking formulas, and the parts of gridjit_eval and gridjit_run that are the same for all outs.
 module gridjit_calls
   use, intrinsic :: iso_c_binding
   use gridjit_c
@@ -9,35 +8,16 @@ module gridjit_calls
   use gridjit_settings
   implicit none
   private
-  public :: gridjit_eval, gridjit_run, gridjit_compile, gridjit_check
+  public :: gridjit_compile, gridjit_check, add_inputs, finish_eval, finish_run
 
 contains
 
-  ! The outs are optional only so that one which is not allocated gets a message.
-  subroutine gridjit_eval(engine, formula, out, &
-      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
-      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12, &
-      names, values, out2, out3, out4, results, updates, options, stat, errmsg)
+  subroutine finish_eval(this, engine, formula, stat, errmsg)
+    type(gathered), intent(inout) :: this
     type(gridjit_engine), intent(in) :: engine
     character(*), intent(in) :: formula
-    class(*), intent(inout), target, optional :: out(..), out2(..), out3(..), out4(..)
-    character(*), intent(in), optional :: name1, name2, name3, name4, name5, name6, &
-      name7, name8, name9, name10, name11, name12
-    class(*), intent(in), target, optional :: value1(..), value2(..), value3(..), value4(..), value5(..), value6(..), &
-      value7(..), value8(..), value9(..), value10(..), value11(..), value12(..)
-    character(*), intent(in), optional :: names(:), results, updates
-    real(c_double), intent(in), optional :: values(:)
-    type(gridjit_options), intent(in), target, optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(gathered) :: this
-
-    call begin_call(this, options)
-    call add_inputs(this, &
-      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
-      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12)
-    call add_scalars(this, names, values)
-    call add_outs(this, out, out2, out3, out4, results, updates)
     call settle_precision(this)
     if (failed(this%so_far)) then
       continue
@@ -49,31 +29,12 @@ contains
     call end_call(this, stat, errmsg)
   end subroutine
 
-  ! Axes and options replace the kernel's, for this run.
-  subroutine gridjit_run(kernel, out, &
-      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
-      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12, &
-      names, values, out2, out3, out4, results, updates, options, stat, errmsg)
+  subroutine finish_run(this, kernel, stat, errmsg)
+    type(gathered), intent(inout) :: this
     type(gridjit_kernel), intent(in) :: kernel
-    class(*), intent(inout), target, optional :: out(..), out2(..), out3(..), out4(..)
-    character(*), intent(in), optional :: name1, name2, name3, name4, name5, name6, &
-      name7, name8, name9, name10, name11, name12
-    class(*), intent(in), target, optional :: value1(..), value2(..), value3(..), value4(..), value5(..), value6(..), &
-      value7(..), value8(..), value9(..), value10(..), value11(..), value12(..)
-    character(*), intent(in), optional :: names(:), results, updates
-    real(c_double), intent(in), optional :: values(:)
-    type(gridjit_options), intent(in), target, optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(gathered) :: this
-
-    call begin_call(this, options)
     this%has_precision = this%has_precision .or. kernel%has_precision
-    call add_inputs(this, &
-      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
-      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12)
-    call add_scalars(this, names, values)
-    call add_outs(this, out, out2, out3, out4, results, updates)
     call settle_precision(this)
     if (failed(this%so_far)) then
       continue

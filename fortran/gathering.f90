@@ -8,7 +8,7 @@ module gridjit_gathering
   use gridjit_settings
   implicit none
   private
-  public :: gathered, begin_call, add_input, add_scalars, add_outs, settle_precision, end_call
+  public :: gathered, begin_call, add_input, add_scalars, name_outs, add_out, settle_precision, end_call
 
   ! An array of wide logicals, and the copy of one-byte booleans that stands for it.
   type :: narrowed
@@ -24,6 +24,8 @@ module gridjit_gathering
     logical :: has_precision = .false., has_double = .false., has_single_array = .false.
     character(:), allocatable :: names  ! Those given so far, each between NULs.
     character(:), allocatable :: rounded  ! The name of a single-precision scalar that is no short decimal.
+    character(:), allocatable :: results, updates
+    integer :: outs = 0
     type(narrowed), allocatable :: copies(:)
     type(gridjit_array), pointer :: fresh => null()  ! The out, if gridjit is to allocate it.
   end type
@@ -194,64 +196,54 @@ contains
   end subroutine
 
   ! `results`, or else `updates`, names the outs in order. Those in `updates` are inputs too.
-  subroutine add_outs(this, out, out2, out3, out4, results, updates)
+  subroutine name_outs(this, count, results, updates)
     type(gathered), intent(inout) :: this
-    class(*), target, optional :: out(..), out2(..), out3(..), out4(..)
+    integer, intent(in) :: count
     character(*), intent(in), optional :: results, updates
-    character(:), allocatable :: names, updated
-    integer :: i, outs, matched
+    integer :: i
 
-    updated = ""
-    if (present(updates)) updated = updates
-    names = updated
-    if (present(results)) names = results
-    outs = count([present(out), present(out2), present(out3), present(out4)])
-    if (.not. present(out)) then
-      call refuse(this%so_far, "the out is missing, or is not allocated")
-    else if (max(count_names(names), 1) /= outs) then
+    this%updates = ""
+    if (present(updates)) this%updates = updates
+    this%results = this%updates
+    if (present(results)) this%results = results
+    if (max(count_names(this%results), 1) /= count) &
       call refuse(this%so_far, 'each out must be allocated and have a name, as in out2=w, results="v, w"')
-    end if
-    if (failed(this%so_far)) return
-    if (names /= "") call set_text(this%so_far, this%arguments, "results", names)
-    matched = 0
-    i = 0
-    call add_out(out)
-    if (present(out2)) call add_out(out2)
-    if (present(out3)) call add_out(out3)
-    if (present(out4)) call add_out(out4)
-    if (matched /= count_names(updated)) call refuse(this%so_far, "each name in updates must be in results too")
-  contains
-    subroutine add_out(place)
-      class(*), target :: place(..)
-      type(gridjit_array), pointer :: handle
-      type(layout), target :: array
-      character(len(names)) :: name
-      logical :: is_read
-      integer :: j
+    do i = 1, count_names(this%updates)
+      if (.not. has_name(this%results, nth_name(this%updates, i))) &
+        call refuse(this%so_far, "each name in updates must be in results too")
+    end do
+    if (this%results /= "") call set_text(this%so_far, this%arguments, "results", this%results)
+  end subroutine
 
-      i = i + 1
-      name = nth_name(names, i)
-      is_read = any([(nth_name(updated, j) == name, j=1, count_names(updated))])
-      handle => null()
-      select rank (place)
-      rank (0)
-        call point_to_handle(place, handle)
-      end select
-      if (.not. associated(handle)) then
-        call find_layout(this%so_far, "the out", place, array)
-      else if (c_associated(handle%handle) .or. is_read .or. outs > 1) then
-        call layout_of_handle(this%so_far, handle%handle, array)
-      else
-        this%fresh => handle
-        return
-      end if
-      call take(this, array, is_out=.true.)
-      call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
-      if (.not. is_read) return
-      matched = matched + 1
-      call claim(this, name)
-      call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
-    end subroutine
+  subroutine add_out(this, place)
+    type(gathered), intent(inout) :: this
+    class(*), target :: place(..)
+    type(gridjit_array), pointer :: handle
+    type(layout), target :: array
+    character(len(this%results)) :: name
+    logical :: is_read
+
+    this%outs = this%outs + 1
+    name = nth_name(this%results, this%outs)
+    is_read = has_name(this%updates, name)
+    handle => null()
+    select rank (place)
+    rank (0)
+      call point_to_handle(place, handle)
+    end select
+    if (.not. associated(handle)) then
+      call find_layout(this%so_far, "the out", place, array)
+    else if (c_associated(handle%handle) .or. is_read .or. count_names(this%results) > 1) then
+      call layout_of_handle(this%so_far, handle%handle, array)
+    else
+      this%fresh => handle
+      return
+    end if
+    call take(this, array, is_out=.true.)
+    call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
+    if (.not. is_read) return
+    call claim(this, name)
+    call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
   end subroutine
 
   subroutine point_to_handle(place, handle)

@@ -73,7 +73,7 @@ contains
       if (index(compiler_version(), "GCC") == 1 .and. found%rank > 0) then
         if (.not. descriptor_agrees(values, found)) &
           call refuse(so_far, name//" is a part of each element of an array, as p%x and z%re are, and gfortran "// &
-                      "passes the wrong addresses for that; copy it into an array of its own")
+                      "passes the wrong addresses for that; pass a copy, such as (p%x) in parentheses")
       end if
     end if
   end subroutine

@@ -5,7 +5,7 @@ module gridjit_settings
   use gridjit_outcomes
   implicit none
   private
-  public :: gridjit_options, set_options, set_text, count_names, nth_name
+  public :: gridjit_options, set_options, set_text, count_names, nth_name, has_name
 
   abstract interface
     logical function asks_to_stop()
@@ -92,5 +92,11 @@ contains
       name = name(index(name, ",") + 1:)
     end do
     name = adjustl(name(:index(name//",", ",") - 1))
+  end function
+
+  pure logical function has_name(list, name)
+    character(*), intent(in) :: list, name
+    integer :: i
+    has_name = any([(nth_name(list, i) == name, i=1, count_names(list))])
   end function
 end module

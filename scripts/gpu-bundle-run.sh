@@ -63,6 +63,8 @@ row() {
   if [[ -n ${is_benchmark:-} && $verdict == "FAILED (hung)" ]]; then verdict="cut short"; fi
   if [[ $verdict == "cut short" ]] && "$bundle/shows-failure.sh" "$logs/$name.log"; then verdict="FAILED (part)"; fi
   if ((status == 0)) && grep -qx 'No tests ran' "$logs/$name.log"; then verdict=skipped; fi
+  # The stand-in cannot run what nvcc has compiled. With a GPU, the same status is a failure.
+  if ((status == 77)) && [[ ${has_gpu:-} == false ]]; then verdict=skipped; fi
   report "$name" "$verdict" $((SECONDS - start)) "$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-70)"
   return "$status"
 }
@@ -154,6 +156,7 @@ check() {
   for file in grids reductions; do
     for tool in memcheck racecheck synccheck; do queue sanitize "$tool" "$file"; done
   done
+  [[ -f $bundle/bin/example-nvcc ]] || report example-nvcc skipped 0 "the bundle was packed without nvcc"
   for example in "$bundle"/bin/example-*; do queue row "${example##*/}" 60 "$bundle/tests/on_cuda.sh" "$example"; done
   for file in "${files[@]}"; do queue row "suite-$file" 300 gridjit-tests --backend cuda "[#$file] ~[once]"; done
   queue row errors-of-functions 300 env GRIDJIT_TEST_SAMPLES=$samples gridjit-tests --backend cuda '[accuracy]'

@@ -70,7 +70,7 @@ contains
     end function
   end subroutine
 
-  ! Each is right or refused, whichever compiler passes it.
+  ! As an input, each is right or refused, whichever compiler passes it.
   subroutine check_parts_of_elements()
     type :: particle
       integer :: id
@@ -85,6 +85,8 @@ contains
     p = [(particle(7, i, [10, 20, 30]*i), i=1, 3)]
     z = [(cmplx(i, -i, real64), i=1, 3)]
     x => p%x
+    call gridjit_eval(engine, "a + b", w, "a", p(2)%v, "b", z(2)%im)
+    call expect(all(w == [18, 38, 58]), "parts of one element")
     w = 0
     call gridjit_eval(engine, "a", w, "a", p%x, stat=status, errmsg=message)
     call expect_right_or_refused(all(w == [1, 2, 3]), "p%x")
@@ -96,12 +98,14 @@ contains
     call expect_right_or_refused(all(w == [1, 2, 3]), "a pointer to p%x")
     call gridjit_eval(engine, "a", w, "a", z%im, stat=status, errmsg=message)
     call expect_right_or_refused(all(w == [-1, -2, -3]), "z%im")
-    call gridjit_eval(engine, "a", p%x, "a", [4, 5, 6], stat=status, errmsg=message)
-    call expect_right_or_refused(all(p%x == [4, 5, 6]), "p%x as the out")
-    call expect(all(p%id == 7), "the other components")
 
-    call gridjit_eval(engine, "a + b", w, "a", p(2)%v, "b", z(2)%im)
-    call expect(all(w == [18, 38, 58]), "parts of one element")
+    call gridjit_eval(engine, "a", p%x, "a", [4, 5, 6])
+    call expect(all(p%x == [4, 5, 6]), "p%x as the out")
+    call gridjit_eval(engine, "-a", x, "a", (p%x))
+    call expect(all(p%x == [-4, -5, -6]), "a pointer to p%x as the out")
+    call gridjit_eval(engine, "b = 2*a; c = 3*a", w, "a", [4, 5, 6], out2=p%v(3), results="b, c")
+    call expect(all(p%v(3) == [12, 15, 18]), "p%v(3) as the second out")
+    call expect(all(p%id == 7), "the other components")
   contains
     subroutine expect_right_or_refused(is_right, what)
       logical, intent(in) :: is_right
@@ -109,7 +113,7 @@ contains
       if (status == 0) then
         call expect(is_right, what)
       else
-        call expect_refusal("copy it into an array of its own")
+        call expect_refusal("in parentheses")
       end if
     end subroutine
   end subroutine
@@ -213,7 +217,7 @@ contains
     call expect_refusal("each name in updates")
     call gridjit_eval(engine, "v[i] = 2*v[i]", v, "v", u, updates="v", stat=status, errmsg=message)
     call expect_refusal("'v' is given twice")
-    call gridjit_eval(engine, "u", missing, "u", u, stat=status, errmsg=message)
+    call gridjit_eval(engine, "u", v, "u", missing, stat=status, errmsg=message)
     call expect_refusal("not allocated")
     call expect(all(v == [4, 3, 2, 1]), "a refused call leaves its out alone")
   end subroutine

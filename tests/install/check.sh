@@ -11,19 +11,24 @@ mv "$work/first" "$work/prefix"
 [[ $("$work/prefix/bin/gridjit" eval '-a^2' a=3) == -9 ]]
 [[ -z $(find "$work/prefix" -name 'libcuda*') ]]
 
-cp "$here/CMakeLists.txt" "$here"/../../examples/{scripting.cpp,c/wave.c,muparser/profile.cpp} "$work"
+cp "$here"/{CMakeLists.txt,standard.cpp} "$work"
+cp "$here"/../../examples/{scripting.cpp,c/wave.c,muparser/profile.cpp,fortran/stencil.f90} "$work"
 cd "$work"
-cmake -S . -B both -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
-cmake -S . -B only_c -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" -DONLY_C=ON
-cmake --build both
-cmake --build only_c
-both/in_cpp
-only_c/in_c
+for language in C CXX Fortran; do
+  cmake -S . -B "only_${language,,}" -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" -DLANGUAGES=$language
+  cmake --build "only_${language,,}"
+done
+for program in only_c/in_c{,_with_all} only_cxx/{in_cpp,keeps_c,keeps_muparser} only_fortran/in_fortran; do
+  "$program"
+done
+[[ $(find only_fortran -name gridjit.f90.o | wc -l) == 1 ]]
 
 library=$(find "$work/prefix" -name libgridjit.so)
 export PKG_CONFIG_PATH=${library%/*}/pkgconfig LD_LIBRARY_PATH=${library%/*}
 read -ra flags < <(pkg-config --cflags --libs gridjit)
 "${CC:-cc}" -std=c99 -pedantic-errors wave.c "${flags[@]}" -lm -o plain
+./plain
+"${FC:-gfortran}" "$(pkg-config --variable=fortran_source gridjit)" stencil.f90 "${flags[@]}" -o plain
 ./plain
 read -ra flags < <(pkg-config --cflags --libs gridjit muparser)
 "${CXX:-c++}" -std=c++20 profile.cpp "${flags[@]}" -o plain
