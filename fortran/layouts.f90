@@ -55,7 +55,7 @@ contains
 
     found%dtype = dtype_of(values)
     found%element_bytes = storage_size(values, c_size_t)/8
-    found%rank = rank(values)
+    found%rank = int(rank(values), c_int)
     do d = 1, found%rank
       found%shape(d) = size(values, d, c_int64_t)
     end do

@@ -55,7 +55,8 @@ void check_definitions() {
 
 void check_functions(const gridjit::Engine& engine) {
   double t = 1;
-  const gridjit::Function f = engine.function("x - 2*y + t", {"x", "y"}, {.variables = {{"t", &t}}});
+  const gridjit::Function f =
+      engine.function("x - 2*y + t", {"x", "y"}, {.variables = {{"t", &t}}});
   EXPECT(f(7, 2.5F) == 3);
   EXPECT(f.pointer<double(double, double)>()(7, 1) == 6);
   EXPECT(engine.function("3", {})() == 3);
@@ -70,16 +71,17 @@ void check_arrays(const gridjit::Engine& engine) {
   engine.eval("n*u + x", {{"x", Numbers{0, 0, 0, 1}}}, {{"u", u}, {"n", 2U}}, {.out = v});
   EXPECT(v == Numbers{2, 4, 6, 9});
   const gridjit::Kernel split = engine.compile("a[i] = c*u[i,0]; b[i] = u[i,1]");
-  split.run({{"a", w}, {"b", gridjit::View(&v[3], {2}, gridjit::Strides{-2})}},
-            {{"u", gridjit::View(u, {2, 2}, gridjit::Order::F)},
-             gridjit::Input("c", 0.5).in_double()});
+  split.run(
+      {{"a", w}, {"b", gridjit::View(&v[3], {2}, gridjit::Strides{-2})}},
+      {{"u", gridjit::View(u, {2, 2}, gridjit::Order::F)}, gridjit::Input("c", 0.5).in_double()});
   EXPECT(w == Numbers{0.5, 1} && v == Numbers{2, 4, 6, 3});
 
   const gridjit::Axes axes{{"x", gridjit::linspace(0, 3, 4)}};
   const gridjit::Array truths = engine.eval("x > 1", axes, {}, {.region = {{1, {}}}, .threads = 1});
   EXPECT(truths.to_vector<bool>() == std::vector<bool>{false, true, true});
-  const gridjit::Results both = engine.eval_all(
-      "s = z*sum(x); m = max(x)", axes, {{"z", std::complex<float>(0, 1)}}, {.results = {"s", "m"}});
+  const gridjit::Results both =
+      engine.eval_all("s = z*sum(x); m = max(x)", axes, {{"z", std::complex<float>(0, 1)}},
+                      {.results = {"s", "m"}});
   EXPECT(both["s"].item<std::complex<double>>() == std::complex<double>(0, 6));
   EXPECT(both["m"].item() == 3);
   EXPECT(gridjit::visit_dtype(gridjit::dtype_of<std::int16_t>(),
