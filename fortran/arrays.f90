@@ -33,19 +33,16 @@ contains
     call report(so_far, stat, errmsg)
   end subroutine
 
-  ! Copies it from any device into `values`, which has its type and shape.
-  subroutine read_array(array, values, stat, errmsg)
+  ! Copies it from any device into `own`, which has its type and shape.
+  subroutine read_array(so_far, array, own)
+    type(outcome), intent(inout) :: so_far
     type(gridjit_array), intent(in) :: array
-    class(*), intent(inout), target :: values(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    type(outcome) :: so_far
-    type(layout) :: own, copy
+    type(layout), intent(in), target :: own
+    type(layout) :: copy
     type(c_ptr) :: on_host, dtype
 
     call note(so_far, c_gridjit_array_to(array%handle, c_string("cpu"), on_host))
     call layout_of_handle(so_far, on_host, copy)
-    call find_layout(so_far, "the array to read into", values, own)
     if (failed(so_far)) then
       continue
     else if (own%dtype /= copy%dtype .or. own%rank /= copy%rank .or. any(own%shape /= copy%shape)) then
@@ -56,7 +53,6 @@ contains
       call copy_elements(copy, own)
     end if
     call c_gridjit_free(on_host)
-    call report(so_far, stat, errmsg)
   end subroutine
 
   ! Refers to a dense array in Fortran's order that the host owns, as from c_devloc or `host_data use_device`.

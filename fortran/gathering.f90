@@ -8,7 +8,8 @@ module gridjit_gathering
   use gridjit_settings
   implicit none
   private
-  public :: gathered, begin_call, add_input, add_scalars, name_outs, add_out, settle_precision, end_call
+  public :: gathered, begin_call, add_input, add_scalars, name_outs, add_scalar_out, add_out, &
+            settle_precision, end_call
 
   ! An array of wide logicals, and the copy of one-byte booleans that stands for it.
   type :: narrowed
@@ -215,44 +216,35 @@ contains
     if (this%results /= "") call set_text(this%so_far, this%arguments, "results", this%results)
   end subroutine
 
-  subroutine add_out(this, place)
+  subroutine add_scalar_out(this, place)
     type(gathered), intent(inout) :: this
-    class(*), target :: place(..)
-    type(gridjit_array), pointer :: handle
+    class(*), target :: place
     type(layout), target :: array
+    select type (place)
+    type is (gridjit_array)
+      if (.not. c_associated(place%handle) .and. this%updates == "" .and. count_names(this%results) <= 1) then
+        this%fresh => place
+        return
+      end if
+      call layout_of_handle(this%so_far, place%handle, array)
+    class default
+      call find_layout(this%so_far, "the out", place, array)
+    end select
+    call add_out(this, array)
+  end subroutine
+
+  subroutine add_out(this, array)
+    type(gathered), intent(inout) :: this
+    type(layout), intent(inout), target :: array
     character(len(this%results)) :: name
-    logical :: is_read
 
     this%outs = this%outs + 1
     name = nth_name(this%results, this%outs)
-    is_read = has_name(this%updates, name)
-    handle => null()
-    select rank (place)
-    rank (0)
-      call point_to_handle(place, handle)
-    end select
-    if (.not. associated(handle)) then
-      call find_layout(this%so_far, "the out", place, array)
-    else if (c_associated(handle%handle) .or. is_read .or. count_names(this%results) > 1) then
-      call layout_of_handle(this%so_far, handle%handle, array)
-    else
-      this%fresh => handle
-      return
-    end if
     call take(this, array, is_out=.true.)
     call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
-    if (.not. is_read) return
+    if (.not. has_name(this%updates, name)) return
     call claim(this, name)
     call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
-  end subroutine
-
-  subroutine point_to_handle(place, handle)
-    class(*), target :: place
-    type(gridjit_array), pointer, intent(inout) :: handle
-    select type (place)
-    type is (gridjit_array)
-      handle => place
-    end select
   end subroutine
 
   ! As in Fortran, one double makes the arithmetic double. gridjit's own rule would look at the input arrays alone.

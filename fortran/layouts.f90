@@ -6,7 +6,8 @@ module gridjit_layouts
   use gridjit_outcomes
   implicit none
   private
-  public :: layout, find_layout, layout_of_handle, view_of, is_wide_logical, allocate_like, copy_elements, read_integer
+  public :: layout, find_layout, layout_of_handle, view_of, is_wide_logical, allocate_like, copy_elements, &
+            read_integer, refuse_assumed_size
 
   integer, parameter :: most_dimensions = 15
 
@@ -63,7 +64,7 @@ contains
       call refuse(so_far, name//" has a type or kind that gridjit lacks; it takes real and complex of kinds real32 "// &
                   "and real64, integer of int8 to int64, and logical")
     else if (any(found%shape < 0)) then
-      call refuse(so_far, name//" is of assumed size; pass a section with its last upper bound, such as u(:, :n)")
+      call refuse_assumed_size(so_far, name)
     else if (all(found%shape > 0)) then
       found%address = neighbour(values, 0)
       do d = 1, found%rank
@@ -78,7 +79,13 @@ contains
     end if
   end subroutine
 
-  ! For p%x, gfortran gives a polymorphic dummy argument the type of x and the memory of p. For a pointer to p%x, it
+  subroutine refuse_assumed_size(so_far, name)
+    type(outcome), intent(inout) :: so_far
+    character(*), intent(in) :: name
+    call refuse(so_far, name//" is of assumed size; pass a section with its last upper bound, such as u(:, :n)")
+  end subroutine
+
+  ! For p%x, gfortran 12 gives a polymorphic dummy argument the type of x and the memory of p. For a pointer to p%x, it
   ! steps by the size of x. The descriptor shows both.
   logical function descriptor_agrees(values, found)
     type(*), target :: values(..)

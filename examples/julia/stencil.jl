@@ -53,7 +53,8 @@ function evaluate!(out, engine, formula; inputs...)
         with_view(out) do described
             check(ccall((:gridjit_set_out, lib), Cint, (Handle, Ptr{Cchar}, Ref{View}), arguments, C_NULL, described))
         end
-        check(ccall((:gridjit_eval, lib), Cint, (Handle, Cstring, Handle, Ptr{Handle}), engine, formula, arguments, C_NULL))
+        check(ccall((:gridjit_eval, lib), Cint, (Handle, Cstring, Handle, Ptr{Handle}),
+                    engine, formula, arguments, C_NULL))
     finally
         free(arguments)
     end

@@ -28,8 +28,8 @@ contains
     call gridjit_eval(engine, "-u", shifted, "u", u)
     call expect(all(shifted == -u), "an out with other lower bounds")
     v = 0
-    call through_dummies(u(::2, :), v(2::2, :), u)
-    call expect(all(v(2::2, :) == 3*u(::2, :)) .and. all(v(::2, :) == 0), "dummy arguments")
+    call through_dummies(shifted(::2, :), v(2::2, :), u)
+    call expect(all(v(2::2, :) == u(::2, :)) .and. all(v(::2, :) == 0), "dummy arguments")
 
     allocate (deep(2, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 1, 1, 1, 3))
     deep = reshape(u, shape(deep))
@@ -41,14 +41,16 @@ contains
   end subroutine
 
   subroutine through_dummies(a, b, unsized, absent)
-    real(real64), intent(in) :: a(0:, 5:), unsized(4, *)
-    real(real64), intent(inout) :: b(:, :)
+    real(real64), intent(in) :: a(0:, 5:)
+    real(real64), intent(inout) :: b(:, :), unsized(4, *)
     real(real64), intent(in), optional :: absent(:)
     call gridjit_eval(engine, "a + 2*c", b, "a", a, "c", unsized(::2, :3))
     call gridjit_eval(engine, "a", b, "a", absent, stat=status, errmsg=message)
     call expect_refusal("'a' has no value")
     call gridjit_eval(engine, "a", b, "a", unsized, stat=status, errmsg=message)
-    call expect_refusal("assumed size")
+    call expect_refusal("'a' is of assumed size")
+    call gridjit_eval(engine, "a", unsized, "a", a, stat=status, errmsg=message)
+    call expect_refusal("the out is of assumed size")
   end subroutine
 
   subroutine check_temporaries()
