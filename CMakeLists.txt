@@ -31,9 +31,9 @@ if(GRIDJIT_BUILD_TESTS)
   set(GRIDJIT_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow)
 endif()
 # g++ 12 warns of overlapping copies inside std::string's operator+ (GCC bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 # clang warns of deprecations inside libstdc++ 12's own stable_sort.
-add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 if(GRIDJIT_SANITIZERS)
   include(cmake/sanitizers.cmake)

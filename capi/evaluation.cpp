@@ -92,6 +92,26 @@ gridjit_status gridjit_kernel_eval_all(const gridjit_kernel* kernel,
   return run_kernel<&Kernel::eval_all>(kernel, arguments, results);
 }
 
+gridjit_status gridjit_kernel_run_boxes(const gridjit_kernel* kernel,
+                                        const gridjit_arguments* shared, size_t count,
+                                        const gridjit_arguments* const* boxes) {
+  return guarded([&] {
+    const gridjit_arguments& with = arguments_or_none(shared);
+    const Options common = with.options(opened(kernel).options);
+    if (count > 0 && boxes == nullptr) refuse("the list of boxes is NULL");
+    std::vector<Kernel::Box> list;
+    list.reserve(count);
+    for (const gridjit_arguments* box : std::span(boxes, count)) {
+      if (opened(box).settings.size() > box->settings.count("region"))
+        refuse("boxes[" + std::to_string(list.size()) +
+               "]: a box takes no option but region; set the others for all");
+      Options own = box->options();
+      list.push_back({std::move(own.out), box->inputs, box->axes, std::move(own.region)});
+    }
+    kernel->kernel.with_options(common).run_boxes(list, with.inputs, {.axes = with.axes});
+  });
+}
+
 gridjit_status gridjit_kernel_inputs(const gridjit_kernel* kernel, gridjit_names** inputs) {
   return create(inputs,
                 [&](OwnedBlock& owned) { return owned.names(opened(kernel).kernel.inputs()); });

@@ -52,6 +52,14 @@ module gridjit_c
     enumerator :: GRIDJIT_ORDER_F = 1
   end enum
 
+  enum, bind(c)
+    enumerator :: GRIDJIT_ROLE_INPUT = 0
+    enumerator :: GRIDJIT_ROLE_BARE_INPUT = 1
+    enumerator :: GRIDJIT_ROLE_AXIS = 2
+    enumerator :: GRIDJIT_ROLE_ASSIGNED = 3
+    enumerator :: GRIDJIT_ROLE_TARGET = 4
+  end enum
+
   type, bind(c) :: c_gridjit_names
     integer(c_size_t) :: count = 0
     type(c_ptr) :: names = c_null_ptr
@@ -103,6 +111,11 @@ module gridjit_c
     integer(c_size_t) :: struct_size = 0
   end type
 
+  type, bind(c) :: c_gridjit_column
+    type(c_ptr) :: data = c_null_ptr
+    integer(c_int64_t) :: byte_stride = 0
+  end type
+
   type, bind(c) :: c_gridjit_function_code
     integer(c_size_t) :: parameter_count = 0, result_count = 0
     type(c_funptr) :: of_arrays = c_null_funptr, of_scalars = c_null_funptr
@@ -130,6 +143,23 @@ module gridjit_c
     integer(c_size_t) :: result_count = 0
     type(c_ptr) :: results = c_null_ptr
     type(c_gridjit_names) :: subscripted, axes_read, axes_repeated
+    integer(c_size_t) :: struct_size = 0
+  end type
+
+  type, bind(c) :: c_gridjit_subscript_info
+    type(c_ptr) :: array = c_null_ptr
+    integer(c_size_t) :: dimension = 0
+    type(c_ptr) :: index = c_null_ptr
+    integer(c_size_t) :: binding = 0
+    integer(c_int64_t) :: factor = 0
+    integer(c_int) :: role = 0, is_alone = 0
+  end type
+
+  type, bind(c) :: c_gridjit_details
+    integer(c_size_t) :: subscript_count = 0
+    type(c_ptr) :: subscripts = c_null_ptr
+    integer(c_size_t) :: result_count = 0
+    type(c_ptr) :: axes_unused = c_null_ptr, is_whole = c_null_ptr
     integer(c_size_t) :: struct_size = 0
   end type
 
@@ -468,6 +498,13 @@ module gridjit_c
       type(c_ptr), value :: kernel, arguments
       type(c_ptr), intent(out), optional :: results
     end function
+    integer(c_int) function c_gridjit_kernel_run_boxes(kernel, shared, count, boxes) &
+        bind(c, name="gridjit_kernel_run_boxes")
+      import
+      type(c_ptr), value :: kernel, shared
+      integer(c_size_t), value :: count
+      type(c_ptr) :: boxes(*)
+    end function
     integer(c_int) function c_gridjit_kernel_inputs(kernel, inputs) bind(c, name="gridjit_kernel_inputs")
       import
       type(c_ptr), value :: kernel
@@ -483,6 +520,19 @@ module gridjit_c
       type(c_ptr), value :: options, address
       character(kind=c_char), intent(in) :: name(*)
     end function
+    integer(c_int) function c_gridjit_set_table(options, name, view) bind(c, name="gridjit_set_table")
+      import
+      type(c_ptr), value :: options
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_gridjit_view), target :: view
+    end function
+    integer(c_int) function c_gridjit_set_table_in_place(options, name, view) &
+        bind(c, name="gridjit_set_table_in_place")
+      import
+      type(c_ptr), value :: options
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_gridjit_view), target :: view
+    end function
     integer(c_int) function c_gridjit_function_create(engine, formula, parameter_count, parameters, options, function) &
         bind(c, name="gridjit_function_create")
       import
@@ -493,6 +543,17 @@ module gridjit_c
       type(c_ptr), intent(out) :: function
     end function
     type(c_ptr) function c_gridjit_function_get_code(function) bind(c, name="gridjit_function_get_code")
+      import
+      type(c_ptr), value :: function
+    end function
+    integer(c_int) function c_gridjit_function_batch(function, count, argument_count, arguments, result_count, &
+        results) bind(c, name="gridjit_function_batch")
+      import
+      type(c_ptr), value :: function
+      integer(c_size_t), value :: count, argument_count, result_count
+      type(c_gridjit_column), target :: arguments(*), results(*)
+    end function
+    integer(c_int) function c_gridjit_function_compile_batch(function) bind(c, name="gridjit_function_compile_batch")
       import
       type(c_ptr), value :: function
     end function
@@ -528,6 +589,13 @@ module gridjit_c
       type(c_ptr), value :: engine, arguments
       character(kind=c_char), intent(in) :: formula(*)
       type(c_ptr), intent(out) :: description
+    end function
+    integer(c_int) function c_gridjit_describe_details(engine, formula, arguments, details) &
+        bind(c, name="gridjit_describe_details")
+      import
+      type(c_ptr), value :: engine, arguments
+      character(kind=c_char), intent(in) :: formula(*)
+      type(c_ptr), intent(out) :: details
     end function
     integer(c_int) function c_gridjit_show(engine, listing, formula, arguments, arch, text) &
         bind(c, name="gridjit_show")

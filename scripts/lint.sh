@@ -9,7 +9,7 @@ provide_cuda
 provide_python quick
 cd "$root"
 folders=(include frontend engine runtime capi console python bench examples tests)
-find "${folders[@]}" \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print0 | xargs -0 clang-format-19 --dry-run --Werror
+find "${folders[@]}" \( -name '*.[ch]pp' -o -name '*.[ch]' -o \( -name '*.cu' ! -name prelude.cu \) \) -print0 | xargs -0 clang-format-19 --dry-run --Werror
 find scripts tests .ci \( -name '*.sh' -o -path .ci/run \) -print0 |
   xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 ruff check --quiet

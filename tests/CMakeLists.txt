@@ -72,3 +72,5 @@ endif()
 
 add_subdirectory(muparser)
 add_subdirectory(fuzz)
+add_subdirectory(fortran)
+add_subdirectory(nvcc)

@@ -108,11 +108,15 @@ class BoxRunner {
   }
 
  private:
+  [[nodiscard]] const Outputs& out_of(const Box& box) const {
+    return box.out.empty() ? common_.out : box.out;
+  }
+
   [[nodiscard]] Device device_of(std::span<const Box> boxes) const {
     std::optional<Device> first;
     for_each(boxes, [&](std::size_t, const Box& box) {
-      require_all_outs(box.out, formula_.results(common_.results));
-      const Device own = given_device(common_.device, box.out.begin()->view.device());
+      require_all_outs(out_of(box), formula_.results(common_.results));
+      const Device own = given_device(common_.device, out_of(box).begin()->view.device());
       if (own != first.value_or(own))
         refuse("it is on {}, but boxes[0] is on {}", own.name(), first->name());
       first = own;
@@ -141,7 +145,7 @@ class BoxRunner {
     for_each(boxes, [&](std::size_t number, const Box& box) {
       runtime::checkpoint();
       enter(box);
-      if (!agenda.add(box.out, [&] { plan(deferred); })) aside.push_back(&box);
+      if (!agenda.add(options_.out, [&] { plan(deferred); })) aside.push_back(&box);
       for (const BoxPlan::Part& part : used_.back()->parts) {
         const auto* array = static_cast<const std::byte*>(operand(part.operand)->data());
         claims_.push_back({number, &part, step::moved(array, 1, part.offset)});
@@ -161,7 +165,7 @@ class BoxRunner {
     inputs_.insert(inputs_.end(), box.inputs.begin(), box.inputs.end());
     axes_ = common_axes_;
     replace_axes(axes_, box.axes);
-    options_.out = box.out;
+    options_.out = out_of(box);
     options_.region = box.region.empty() ? common_.region : box.region;
   }
 
@@ -230,7 +234,7 @@ class BoxRunner {
     note(shared_);
     for (const Box& box : boxes) {
       note(box.inputs);
-      for (const Output& out : box.out) note_use(box.out.array_of(out.view), stream);
+      for (const Output& out : out_of(box)) note_use(out_of(box).array_of(out.view), stream);
     }
   }
 

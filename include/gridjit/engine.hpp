@@ -38,7 +38,8 @@ class GRIDJIT_API Kernel {
  public:
   /// One of the calls that `run_boxes` makes at once, such as a patch of a refined mesh.
   struct Box {
-    Outputs out;
+    /// Unless empty, it replaces the kernel's.
+    Outputs out{};
     /// Besides those that all boxes share.
     Inputs inputs{};
     /// Each replaces the axis of its name.

@@ -94,7 +94,9 @@ class GRIDJIT_API Function {
   template <class... Numbers>
     requires(std::is_arithmetic_v<Numbers> && ...)
   double operator()(Numbers... arguments) const {
-    return pointer<double(std::conditional_t<true, double, Numbers>...)>()(
+    // Not through `pointer`, on which nvcc crashes where there are no arguments.
+    using Pointer = double (*)(std::conditional_t<true, double, Numbers>...);
+    return reinterpret_cast<Pointer>(erased_pointer(sizeof...(Numbers)))(
         static_cast<double>(arguments)...);
   }
 

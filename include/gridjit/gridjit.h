@@ -260,6 +260,12 @@ gridjit_status gridjit_kernel_eval(const gridjit_kernel* kernel, const gridjit_a
 gridjit_status gridjit_kernel_eval_all(const gridjit_kernel* kernel,
                                        const gridjit_arguments* arguments,
                                        gridjit_results** results);
+/* Runs the kernel on each of `count` boxes, in one launch on a GPU. A box has its own axes, inputs,
+ * outs and region, and takes the rest from `shared`, which may be NULL. No box may write what
+ * another reads or writes. */
+gridjit_status gridjit_kernel_run_boxes(const gridjit_kernel* kernel,
+                                        const gridjit_arguments* shared, size_t count,
+                                        const gridjit_arguments* const* boxes);
 gridjit_status gridjit_kernel_inputs(const gridjit_kernel* kernel, gridjit_names** inputs);
 gridjit_status gridjit_kernel_results(const gridjit_kernel* kernel, gridjit_names** results);
 

@@ -2,6 +2,8 @@
 #include <bit>
 #include <thread>
 
+#include <gridjit/gridjit.h>
+
 #include "tests/support/driver.hpp"
 #include "tests/support/suite.hpp"
 
@@ -202,6 +204,46 @@ TEST_CASE("a refusal names its box, and leaves the outs of all untouched") {
   const Kernel steps = engine().compile("repeat 3 { u[i] = u[i]/2 }", {}, {"u"});
   CHECK_THAT(refusal([&] { steps.run_boxes(Boxes{{first, {{"u", first}}}}); }).what(),
              Contains("no loop over arrays"));
+}
+
+TEST_CASE("C takes a list of boxes, which may share an out") {
+  const auto new_arguments = [] {
+    gridjit_arguments* made = nullptr;
+    REQUIRE(gridjit_arguments_create(&made) == GRIDJIT_OK);
+    return std::shared_ptr<gridjit_arguments>(made, gridjit_free);
+  };
+  const Array line = eval("1.0*x", {{"x", range(6)}});
+  const std::string device = backend().device.name();
+  const gridjit_view view{.data = line.data(),
+                          .dtype = GRIDJIT_FLOAT64,
+                          .rank = 1,
+                          .shape = line.shape().data(),
+                          .order = GRIDJIT_ORDER_C,
+                          .byte_strides = nullptr,
+                          .device = device.c_str(),
+                          .struct_size = 0};
+  const auto shared = new_arguments();
+  gridjit_set_array(shared.get(), "u", &view);
+  gridjit_set_out(shared.get(), nullptr, &view);
+  const std::array owned{new_arguments(), new_arguments()};
+  gridjit_set_scalar(owned[0].get(), "a", 10);
+  gridjit_set_option(owned[0].get(), "region", "1:3");
+  gridjit_set_scalar(owned[1].get(), "a", -1);
+  gridjit_set_option(owned[1].get(), "region", "4:");
+  const std::array<const gridjit_arguments*, 2> boxes{owned[0].get(), owned[1].get()};
+
+  gridjit_engine* own_engine = nullptr;
+  gridjit_kernel* kernel = nullptr;
+  REQUIRE(gridjit_engine_create(nullptr, &own_engine) == GRIDJIT_OK);
+  REQUIRE(gridjit_compile(own_engine, "a*u", nullptr, &kernel) == GRIDJIT_OK);
+  CHECK(gridjit_kernel_run_boxes(kernel, shared.get(), 2, boxes.data()) == GRIDJIT_OK);
+  CHECK(gridjit_kernel_run_boxes(kernel, shared.get(), 2, nullptr) == GRIDJIT_ERROR_ARGUMENT);
+  gridjit_set_option(owned[1].get(), "math", "fast");
+  CHECK(gridjit_kernel_run_boxes(kernel, shared.get(), 2, boxes.data()) == GRIDJIT_ERROR_ARGUMENT);
+  CHECK_THAT(gridjit_error_message(), Contains("boxes[1]: a box takes no option but region"));
+  CHECK_SAME(flat(line), Values{0, 10, 20, 3, -4, -5});
+  gridjit_free(kernel);
+  gridjit_free(own_engine);
 }
 
 TEST_CASE("boxes draw fresh random numbers unless they have a seed") {

@@ -135,7 +135,7 @@ Vectors call_routine(VectorBuilder& b, const maths::Routine& routine, const Vect
   }
   // Without FMA the tiers would differ, and under a host's traps nothing may be interpreted or
   // compiled.
-  if (is_rare && b.call_under_way != nullptr && b.spec.target.has_fma && !b.is_one_point)
+  if (is_rare && b.call_under_way != nullptr && b.spec.target.has_fma && !b.spec.step.is_point)
     return call_by_tiers(b, routine, arguments, active);
   // A function takes two of the CPU's vectors at a time. A rare one takes one, to compile sooner.
   const unsigned native = b.native_lanes(scalar_for(b, routine.real));

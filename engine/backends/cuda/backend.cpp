@@ -10,7 +10,7 @@
 #include <gridjit/info.hpp>
 
 #include "engine/backends/cuda/describe.hpp"
-#include "engine/backends/cuda/emit_kernel.hpp"
+#include "engine/backends/cuda/emit_source.hpp"
 #include "engine/backends/cuda/executable.hpp"
 #include "engine/backends/cuda/launch_grid.hpp"
 #include "engine/backends/cuda/sequels.hpp"
@@ -170,7 +170,7 @@ class CudaBackend : public backends::Backend {
       return Nvrtc::choose(gpu.arch, std::nullopt)
           .compile(source.text, gpu.arch, output, allows_fma);
     };
-    std::string text = show(emit_kernel(step, layout, placement), step.allows_fma);
+    std::string text = show(emit_source(step, layout, placement), step.allows_fma);
     for (const step::Sink& sink : step.sequel.folds)
       text += "\n" + show(emit_sequel(step.sequel.kind, sink.fold()), false);
     return text;

@@ -16,12 +16,16 @@ struct KernelSource {
   std::string text;
 };
 
-KernelSource emit_source(const step::Step& step, const Layout& layout, const Placement& placement);
+/// Whether a launch has the arguments of one box, or a `BoxList`.
+enum class Boxes : std::uint8_t { One, List };
+
+KernelSource emit_source(const step::Step& step, const Layout& layout, const Placement& placement,
+                         Boxes boxes = Boxes::One);
 
 std::uint32_t block_threads(const Placement& placement);
 
-/// The four kinds of kernel. Each writes the statements of one whose arguments are `a`, and returns
-/// what they need declared besides the helpers of `spelling`.
+/// The four kinds of kernel. Each writes the statements of one whose arguments are `a` and whose
+/// block is `own_block`, and returns what they need declared besides the helpers of `spelling`.
 std::string write_map(const step::Step& step, const Layout& layout, const Placement& placement,
                       Expressions& spelling, SourceWriter& writer);
 std::string write_reduction(const step::Step& step, const Layout& layout,

@@ -9,7 +9,6 @@
 
 #include "engine/backends/cuda/arguments.hpp"
 #include "engine/backends/cuda/box_list.hpp"
-#include "engine/backends/cuda/emit_kernel.hpp"
 #include "runtime/digest.hpp"
 #include "runtime/files.hpp"
 #include "runtime/nvrtc.hpp"
@@ -135,7 +134,7 @@ class CudaExecutable : public step::Executable {
 
  private:
   [[nodiscard]] std::shared_ptr<const CudaModule> load(Boxes boxes) const {
-    return load_kernel(emit_kernel(step_, layout_, placement_, boxes), step_.allows_fma, device_,
+    return load_kernel(emit_source(step_, layout_, placement_, boxes), step_.allows_fma, device_,
                        *modules_);
   }
 
