@@ -1,289 +1,195 @@
-// Rewrites muparser's bytecode as a gridjit formula. It is part of gridjit/muparser.hpp, and no
-// interface of its own.
+// Reads a mu::Parser's bytecode for the library, and tells whether it has changed. It is part of
+// gridjit/muparser.hpp, and no interface of its own.
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
-#include <map>
-#include <string>
+#include <cstring>
+#include <tuple>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <muParser.h>
 
+#include <gridjit/detail/muparser_code.hpp>
+
 namespace gridjit::detail {
 
-inline constexpr const char* kMuIrregular = "its bytecode is irregular";
+/// Whether it has SetByteCode, which came with muparser 2.3.5.
+template <class Parser, class = void>
+inline constexpr bool kMuRestoresBytecode = false;
+template <class Parser>
+inline constexpr bool kMuRestoresBytecode<Parser, std::void_t<decltype(&Parser::SetByteCode)>> =
+    true;
 
-struct MuTranslation {
-  struct Call {
-    std::string name;  ///< The host's.
-    mu::generic_callable_type callable;
-    int count;  ///< Of its arguments; negative if it takes them as an array.
-  };
-
-  std::string problem{};  ///< Why there is no formula.
-  /// Statements in the variables v0, v1, ... and the functions f0, f1, ...
-  std::string statements{};
-  std::vector<double*> variables{};
-  std::vector<Call> calls{};
-  /// The variables that the functions g0, g1, ... read once a callback may have set them.
-  std::vector<double*> read_late{};
-  std::vector<std::string> results{};
-  std::map<double*, std::string> assigned{};
-
-  std::string last_call = "0";
-
-  /// The last callback, if there is one, then the results, and then the assigned values.
-  [[nodiscard]] std::string as_vector() const {
-    std::string text = statements + "[";
-    if (!calls.empty()) text += last_call + ",";
-    for (const std::string& result : results) text += result + ",";
-    for (const auto& [variable, value] : assigned) text += value + ",";
-    text.back() = ']';
-    return text;
-  }
-};
-
-inline std::vector<std::string> numbered(const char* prefix, std::size_t count) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < count; ++i) names.push_back(prefix + std::to_string(i));
-  return names;
-}
-
-/// Every value gets a local of its own, so nothing nests, and no name of the host's appears.
-class MuTranslator {
+/// A host can change a parser through a mu::Parser&, which tells us nothing. So we put a *mark*
+/// after the bytecode's last token, where muparser never reads, and any change drops it. Copies of
+/// the bytecode take the mark along, and SetByteCode may bring one back to this or another parser.
+/// So no two marks are alike, and only the latest of this parser's counts.
+class MuBytecode final : public MuSource {
  public:
-  /// `parser` has parsed its formula. If it `orders_calls`, each callback first takes two more
-  /// arguments: the call before, and whether its branch is taken. So none is moved, merged or
-  /// dropped. A variable that follows a callback is read by a call in the same chain, so
-  /// `set(1) + x` becomes `t0 = f0(0, 1, 1); t1 = g0(t0); t0 + t1`.
-  MuTranslator(const mu::Parser& parser, bool orders_calls)
-      : parser_(parser), orders_calls_(orders_calls) {}
+  explicit MuBytecode(mu::Parser& parser)
+      : parser_(parser), code_(const_cast<mu::ParserByteCode&>(parser.GetByteCode())) {}
 
-  MuTranslation run() && {
-    for (const mu::SToken* token = parser_.GetByteCode().GetBase();
-         token->Cmd != mu::cmEND && made_.problem.empty(); ++token)
-      take(*token);
-    made_.results = std::move(stack_);
-    if (!made_.problem.empty()) return std::move(made_);
-    if (std::cmp_not_equal(made_.results.size(), parser_.GetNumResults()) || !choices_.empty())
-      give_up(kMuIrregular);
-    if (!made_.calls.empty() && !made_.assigned.empty())
-      give_up("it assigns to variables that a callback might read");
-    return std::move(made_);
+  [[nodiscard]] bool is_marked() const override {
+    // Without SetByteCode no other mark can come back, and a short formula would feel the test.
+    return has_any_mark() && (!kMuRestoresBytecode<mu::Parser> ||
+                              std::memcmp(&last().Val, &mark_, sizeof(mark_)) == 0);
+  }
+
+  [[nodiscard]] bool is_empty() const override { return code_.GetSize() == 0; }
+
+  [[nodiscard]] bool is_regular() const override {
+    return !is_empty() && end() + (has_any_mark() ? 2 : 1) == begin() + code_.GetSize();
+  }
+
+  /// GetUsedVar leaves bytecode even where a variable is undefined. With another parser's
+  /// variables, it says no.
+  [[nodiscard]] bool is_ready() const override {
+    const auto is_defined = [&](const mu::SToken& token) {
+      const double* variable = convert(token).variable;
+      return variable == nullptr ||
+             std::any_of(variables().begin(), variables().end(),
+                         [&](const auto& entry) { return entry.second == variable; });
+    };
+    return is_regular() && (has_any_mark() || std::all_of(begin(), end(), is_defined));
+  }
+
+  [[nodiscard]] bool may_be_restored() const override { return kMuRestoresBytecode<mu::Parser>; }
+
+  void read(MuFormula& formula) const override {
+    formula.tokens.resize(static_cast<std::size_t>(end() - begin()));
+    std::transform(begin(), end(), formula.tokens.begin(), convert);
+    formula.result_count = parser_.GetNumResults();
+  }
+
+  void mark() override {
+    // Each shared library of a host may have a counter of its own, so its address is in the mark.
+    static std::atomic<std::uint64_t> parsers;
+    if (mark_.issuer == nullptr) mark_ = {&parsers, ++parsers, 0};
+    ++mark_.serial;
+    if (!has_any_mark()) code_.AddIfElse(mu::cmUNKNOWN);
+    static_assert(sizeof(mark_) <= sizeof(last().Val));
+    std::memcpy(&const_cast<mu::SToken&>(last()).Val, &mark_, sizeof(mark_));
+  }
+
+  void parse_text() override {
+    bool is_sound = false;
+    try {
+      const mu::varmap_type& used = parser_.GetUsedVar();
+      is_sound = std::all_of(used.begin(), used.end(),
+                             [](const auto& entry) { return entry.second != nullptr; });
+    } catch (const mu::ParserError&) {
+      is_sound = false;  // Eval may name another cause, since it knows no undefined variables.
+    }
+    if (!is_sound) parser_.Eval();
+    keep_text(parser_, code_);
+  }
+
+  double evaluate() override { return parser_.Eval(); }
+  double* evaluate(int& count) override { return parser_.Eval(count); }
+  void evaluate_bulk(double* results, int size) override { parser_.Eval(results, size); }
+  void fail(const char* message) const override { throw mu::ParserError(message); }
+
+  [[nodiscard]] const mu::varmap_type& variables() const override { return parser_.GetVar(); }
+
+  [[nodiscard]] std::map<std::string, MuCallback> functions() const override {
+    std::map<std::string, MuCallback> all;
+    for (const auto& [name, callback] : parser_.GetFunDef())
+      all[name] = {reinterpret_cast<void (*)()>(callback.GetAddr()), callback.GetUserData(), 0};
+    return all;
+  }
+
+  [[nodiscard]] MuTrial try_text(const char* text, double* xyz) const override try {
+    mu::Parser plain;
+    const MuBytecode bytecode(plain);
+    for (const char* name : {"x", "y", "z"}) plain.DefineVar(name, xyz++);
+    plain.SetArgSep(';');  // The decimal mark is shared by all parsers, and may be a comma.
+    plain.SetExpr(text);
+    int count = 0;
+    const double* results = plain.Eval(count);
+    MuTrial trial{{}, {results, results + count}, bytecode.functions()};
+    bytecode.read(trial.formula);
+    plain.EnableOptimizer(false);
+    for (const std::string sign : {"-", "+"}) {
+      plain.SetExpr(sign + "x");
+      plain.Eval();
+      trial.functions[sign] = convert(bytecode.begin()[1]).callback;
+    }
+    return trial;
+  } catch (const mu::ParserError&) {
+    return {};
+  }
+
+  [[nodiscard]] std::atomic<const muparser::Dialect*>& dialect() const override {
+    static std::atomic<const muparser::Dialect*> known;
+    return known;
   }
 
  private:
-  struct Choice {
-    std::string condition;
-    std::size_t depth;
-    std::map<double*, std::string> assigned;  ///< Before it, and then after its first side.
-    std::string first{};
+  struct Mark {
+    const void* issuer;
+    std::uint64_t parser;
+    std::uint64_t serial;
   };
 
-  /// By address, what muparser's own functions mean, with @ and $ for the arguments.
-  static const std::map<void*, std::string>& meanings() {
-    static const auto* const table = [] {
-      const std::map<std::string, std::string> own{{"asinh", "log(@+sqrt(@*@+1))"},
-                                                   {"acosh", "log(@+sqrt(@*@-1))"},
-                                                   {"atanh", "0.5*log((1+@)/(1-@))"},
-                                                   {"abs", "@>=0?@:-@"},
-                                                   {"rint", "floor(@+0.5)"},
-                                                   {"sign", "@<0?-1:@>0"},
-                                                   {"atan2", "atan2(@,$)"},
-                                                   {"min", "$<@?$:@"},
-                                                   {"max", "@<$?$:@"},
-                                                   {"sum", "sum"},
-                                                   {"avg", "avg"}};
-      const std::string alike =
-          " sin cos tan asin acos atan sinh cosh tanh log ln log2 log10 exp sqrt ";
-      auto* const found = new std::map<void*, std::string>;
-      mu::Parser plain;
-      for (const auto& [name, callback] : plain.GetFunDef()) {
-        if (own.contains(name)) (*found)[callback.GetAddr()] = own.at(name);
-        if (alike.find(" " + name + " ") != std::string::npos)
-          (*found)[callback.GetAddr()] = name + "(@)";
-      }
-      double x = 0;
-      plain.DefineVar("x", &x);
-      plain.EnableOptimizer(false);
-      for (const std::string sign : {"-", "+"}) {
-        plain.SetExpr(sign + "x");
-        plain.Eval();
-        const mu::SToken& token = plain.GetByteCode().GetBase()[1];
-        if (token.Cmd == mu::cmFUNC)
-          (*found)[reinterpret_cast<void*>(token.Fun.cb._pRawFun)] = sign + "@";
-      }
-      return found;
-    }();
-    return *table;
-  }
-
-  static std::string literal(double value) {
-    if (std::isnan(value)) return "nan";
-    std::array<char, 32> digits{};
-    char* end = std::to_chars(digits.data(), digits.data() + digits.size(), value,
-                              std::chars_format::scientific)
-                    .ptr;
-    return "(" + std::string(digits.data(), end) + ")";
-  }
-
-  void give_up(const std::string& why) {
-    if (made_.problem.empty()) made_.problem = why;
-  }
-
-  std::string define(const std::string& pattern, const std::string& first = {},
-                     const std::string& second = {}) {
-    std::string local = "t" + std::to_string(locals_++);
-    made_.statements += local + "=";
-    for (const char c : pattern)
-      made_.statements += c == '@' ? first : c == '$' ? second : std::string(1, c);
-    made_.statements += ';';
-    return local;
-  }
-
-  std::vector<std::string> pop(std::size_t count) {
-    if (count > stack_.size()) {
-      give_up(kMuIrregular);
-      return std::vector<std::string>(count);
-    }
-    std::vector<std::string> top(stack_.end() - static_cast<std::ptrdiff_t>(count), stack_.end());
-    stack_.resize(stack_.size() - count);
-    return top;
-  }
-
-  std::string read(double* variable, const std::map<double*, std::string>& assigned) {
-    if (variable == nullptr) give_up("a variable is not defined");
-    if (const auto found = assigned.find(variable); found != assigned.end()) return found->second;
-    if (!orders_calls_ || made_.calls.empty()) return "v" + place_of(variable, made_.variables);
-    std::string& value = read_since_call_[variable];
-    if (value.empty()) {
-      value = define("g" + place_of(variable, made_.read_late) + "(@)", made_.last_call);
-      made_.last_call = value;
-    }
-    return value;
-  }
-
-  static std::string place_of(double* variable, std::vector<double*>& known) {
-    const auto place = std::ranges::find(known, variable) - known.begin();
-    if (place == std::ssize(known)) known.push_back(variable);
-    return std::to_string(place);
-  }
-
-  void take(const mu::SToken& token) {
-    const auto of_variable = [&](const std::string& pattern) {
-      stack_.push_back(define(pattern, read(token.Val.ptr, made_.assigned)));
-    };
-    const auto binary = [&](const char* pattern) {
-      const std::vector<std::string> operands = pop(2);
-      stack_.push_back(define(pattern, operands[0], operands[1]));
-    };
+  static MuToken convert(const mu::SToken& token) {
+    const auto plain = [](MuOp op) { return MuToken{op, nullptr, 0, 0, {}}; };
+    const auto of_variable = [&](MuOp op) { return MuToken{op, token.Val.ptr, 0, 0, {}}; };
     switch (token.Cmd) {
-      case mu::cmVAL: return stack_.push_back(literal(token.Val.data2));
-      case mu::cmVAR: return stack_.push_back(read(token.Val.ptr, made_.assigned));
-      case mu::cmVARPOW2: return of_variable("@*@");
-      case mu::cmVARPOW3: return of_variable("@*@*@");
-      case mu::cmVARPOW4: return of_variable("@*@*@*@");
-      case mu::cmVARMUL:
-        return of_variable((token.Val.data == 1 ? "@+" : "@*" + literal(token.Val.data) + "+") +
-                           literal(token.Val.data2));
-      case mu::cmLE: return binary("@<=$");
-      case mu::cmGE: return binary("@>=$");
-      case mu::cmNEQ: return binary("@!=$");
-      case mu::cmEQ: return binary("@==$");
-      case mu::cmLT: return binary("@<$");
-      case mu::cmGT: return binary("@>$");
-      case mu::cmADD: return binary("@+$");
-      case mu::cmSUB: return binary("@-$");
-      case mu::cmMUL: return binary("@*$");
-      case mu::cmDIV: return binary("@/$");
-      case mu::cmPOW: return binary("pow(@,$)");
-      case mu::cmLAND: return binary("@&&$");
-      case mu::cmLOR: return binary("@||$");
-      case mu::cmASSIGN:
-        if (token.Oprt.ptr == nullptr) give_up("a variable is not defined");
-        return stack_.push_back(made_.assigned[token.Oprt.ptr] = pop(2)[1]);
-      case mu::cmIF: {
-        const std::string condition = pop(1)[0];
-        return choices_.push_back({condition, stack_.size(), made_.assigned});
+      case mu::cmLE: return plain(MuOp::LessEqual);
+      case mu::cmGE: return plain(MuOp::GreaterEqual);
+      case mu::cmNEQ: return plain(MuOp::NotEqual);
+      case mu::cmEQ: return plain(MuOp::Equal);
+      case mu::cmLT: return plain(MuOp::Less);
+      case mu::cmGT: return plain(MuOp::Greater);
+      case mu::cmADD: return plain(MuOp::Add);
+      case mu::cmSUB: return plain(MuOp::Subtract);
+      case mu::cmMUL: return plain(MuOp::Multiply);
+      case mu::cmDIV: return plain(MuOp::Divide);
+      case mu::cmPOW: return plain(MuOp::Power);
+      case mu::cmLAND: return plain(MuOp::And);
+      case mu::cmLOR: return plain(MuOp::Or);
+      case mu::cmASSIGN: return {MuOp::Assign, token.Oprt.ptr, 0, 0, {}};
+      case mu::cmIF: return plain(MuOp::If);
+      case mu::cmELSE: return plain(MuOp::Else);
+      case mu::cmENDIF: return plain(MuOp::EndIf);
+      case mu::cmVAL: return {MuOp::Value, nullptr, 0, token.Val.data2, {}};
+      case mu::cmVAR: return of_variable(MuOp::Variable);
+      case mu::cmVARPOW2: return of_variable(MuOp::Square);
+      case mu::cmVARPOW3: return of_variable(MuOp::Cube);
+      case mu::cmVARPOW4: return of_variable(MuOp::Fourth);
+      case mu::cmVARMUL: return {MuOp::Affine, token.Val.ptr, token.Val.data, token.Val.data2, {}};
+      case mu::cmFUNC: {
+        MuToken call = plain(MuOp::Call);
+        call.callback = {reinterpret_cast<void (*)()>(token.Fun.cb._pRawFun),
+                         token.Fun.cb._pUserData, token.Fun.argc};
+        return call;
       }
-      case mu::cmELSE:
-      case mu::cmENDIF: return end_side(token.Cmd == mu::cmENDIF);
-      case mu::cmFUNC: return call(token.Fun.cb, token.Fun.argc);
-      case mu::cmFUNC_STR: return give_up("it has a string");
-      case mu::cmFUNC_BULK: return give_up("it has a bulk function");
-      default: return give_up("it has an operation that gridjit does not know");
+      case mu::cmFUNC_STR: return plain(MuOp::StringCall);
+      case mu::cmFUNC_BULK: return plain(MuOp::BulkCall);
+      default: return plain(MuOp::Unknown);
     }
   }
 
-  void end_side(bool is_last) {
-    if (choices_.empty() || stack_.size() != choices_.back().depth + 1)
-      return give_up(kMuIrregular);
-    Choice& choice = choices_.back();
-    if (!is_last) {
-      choice.first = pop(1)[0];
-      return choice.assigned.swap(made_.assigned);
-    }
-    const std::string pattern = choice.condition + "?@:$";
-    stack_.back() = define(pattern, choice.first, stack_.back());
-    std::map<double*, std::string> merged = choice.assigned;
-    merged.insert(made_.assigned.begin(), made_.assigned.end());
-    for (auto& [variable, value] : merged) {
-      const std::string first = read(variable, choice.assigned);
-      const std::string second = read(variable, made_.assigned);
-      if (first != second) value = define(pattern, first, second);
-    }
-    made_.assigned = std::move(merged);
-    choices_.pop_back();
+  /// SetByteCode restores the text too, which Eval stores in the bytecode and GetUsedVar does not.
+  template <class Parser, class Code>
+  static void keep_text([[maybe_unused]] const Parser& parser, [[maybe_unused]] Code& code) {
+    if constexpr (kMuRestoresBytecode<Parser>)
+      code.StoreEnvironment(parser.GetExpr(), std::get<1>(code.RestoreEnvironment()));
   }
 
-  void call(const mu::generic_callable_type& callable, int count) {
-    const std::vector<std::string> arguments = pop(static_cast<std::size_t>(std::abs(count)));
-    const auto known = meanings().find(reinterpret_cast<void*>(callable._pRawFun));
-    if (known == meanings().end() || arguments.empty())
-      return call_host(callable, count, arguments);
-    const std::string& meaning = known->second;
-    if (count > 0) {
-      return stack_.push_back(define(meaning, arguments.front(), arguments.back()));
-    }
-    const bool adds = meaning == "sum" || meaning == "avg";
-    std::string total = adds ? define("0+@", arguments[0]) : arguments[0];
-    for (std::size_t i = 1; i < arguments.size(); ++i)
-      total = define(adds ? "@+$" : meaning, total, arguments[i]);
-    stack_.push_back(meaning == "avg" ? define("@/$", total, literal(-count)) : total);
+  /// For these three, the bytecode must not be empty.
+  [[nodiscard]] const mu::SToken* begin() const { return code_.GetBase(); }
+  [[nodiscard]] const mu::SToken* end() const {
+    return std::find_if(begin(), begin() + code_.GetSize(),
+                        [](const mu::SToken& token) { return token.Cmd == mu::cmEND; });
   }
+  [[nodiscard]] const mu::SToken& last() const { return begin()[code_.GetSize() - 1]; }
+  [[nodiscard]] bool has_any_mark() const { return !is_empty() && last().Cmd == mu::cmUNKNOWN; }
 
-  void call_host(const mu::generic_callable_type& callable, int count,
-                 const std::vector<std::string>& arguments) {
-    const mu::funmap_type& defined = parser_.GetFunDef();
-    const auto found = std::ranges::find_if(defined, [&](const auto& entry) {
-      return entry.second.GetAddr() == reinterpret_cast<void*>(callable._pRawFun) &&
-             entry.second.GetUserData() == callable._pUserData;
-    });
-    if (found == defined.end()) return give_up("it has a custom operator");
-    std::string is_taken = "1";
-    for (const Choice& choice : choices_)
-      is_taken = define(choice.first.empty() ? "@&&$" : "@&&!$", is_taken, choice.condition);
-    std::string list = orders_calls_ ? made_.last_call + "," + is_taken + "," : "";
-    for (const std::string& argument : arguments)
-      list += (orders_calls_ ? define("@?$:0", is_taken, argument) : argument) + ",";
-    list = list.substr(0, list.size() - 1);
-    stack_.push_back(made_.last_call =
-                         define("f" + std::to_string(made_.calls.size()) + "(@)", list));
-    made_.calls.push_back({found->first, callable, count});
-    read_since_call_.clear();
-  }
-
-  const mu::Parser& parser_;
-  bool orders_calls_;
-  MuTranslation made_;
-  std::vector<std::string> stack_;
-  std::vector<Choice> choices_;
-  std::map<double*, std::string> read_since_call_;
-  std::size_t locals_ = 0;
+  mu::Parser& parser_;
+  mu::ParserByteCode& code_;
+  Mark mark_{};
 };
 
 }  // namespace gridjit::detail

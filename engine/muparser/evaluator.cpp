@@ -1,0 +1,292 @@
+#include "engine/muparser/evaluator.hpp"
+
+#include <algorithm>
+
+#include "engine/muparser/shape.hpp"
+#include "engine/muparser/threaded_code.hpp"
+#include "engine/muparser/trial.hpp"
+
+namespace gridjit::muparser {
+namespace {
+
+/// How many calls a parser counts by itself, so that threads do not contend for the total.
+constexpr std::int64_t kCallsPerBatch = 8192;
+constexpr std::size_t kMostUses = 16;
+
+/// The nanoseconds that muparser has spent in this process, as far as they pay for a trial.
+std::atomic<std::int64_t> work_before_trial = 0;
+
+}  // namespace
+
+Settings& Evaluator::settings_to_change() {
+  forget();
+  return settings_;
+}
+
+void Evaluator::forget() {
+  tally();
+  for (Use& use : uses_) share_calls(use);
+  uses_.clear();
+  entry_.run = nullptr;
+  is_bulk_compiled_ = false;
+}
+
+void Evaluator::parse() {
+  if (is_current()) return;
+  if (source_.is_empty()) {
+    source_.parse_text();
+  } else if (!source_.is_ready()) {
+    source_.evaluate();  // Parsing would replace what SetByteCode has put there.
+  }
+  refresh();
+}
+
+void Evaluator::refresh() {
+  if (is_current() || !source_.is_regular()) return;
+  tally();
+  source_.read(read_);
+  switch_to_read();
+  // A mark outlasts a change of the settings, and the place of the results with it.
+  if (source_.is_marked()) return;
+  results_.resize(static_cast<std::size_t>(std::max(formula().result_count, 1)));
+  entry_.results = results_.data();
+  entry_.result_count = formula().result_count;
+  source_.mark();
+}
+
+void Evaluator::switch_to_read() {
+  auto known = std::ranges::find_if(uses_, [&](const Use& use) {
+    return differ_only_in_constants(use.formula, read_, settings_.vocabulary);
+  });
+  if (known == uses_.end()) {
+    if (uses_.size() == kMostUses) {
+      share_calls(uses_.back());
+      uses_.pop_back();
+    }
+    uses_.push_front({read_, problem_of(read_), Costs(read_, settings_.vocabulary)});
+    return;
+  }
+  uses_.splice(uses_.begin(), uses_, known);
+  if (are_identical(known->formula, read_)) return;
+  known->runner.reset();
+  known->is_machine_code = known->is_final = false;
+  known->calls_with_these_constants = 0;
+  std::swap(known->formula, read_);
+}
+
+void Evaluator::tally() {
+  const std::int64_t calls = granted_calls_ - std::max<std::int64_t>(entry_.calls_left, 0);
+  granted_calls_ = entry_.calls_left = 0;
+  if (uses_.empty()) return;
+  Use& use = uses_.front();
+  use.calls += calls;
+  use.unshared_calls += calls;
+  use.calls_with_these_constants += calls;
+  if (settings_.vocabulary.dialect == nullptr && source_.dialect().load() == nullptr &&
+      use.problem.empty() && !settings_.compile_after)
+    work_before_trial.fetch_add(calls * use.costs.call, std::memory_order_relaxed);
+}
+
+void Evaluator::open_entry() {
+  const Use& use = uses_.front();
+  entry_.run = use.runner != nullptr ? use.runner->run : nullptr;
+  entry_.state = use.runner != nullptr ? use.runner->state : nullptr;
+  // Without a runner it comes back soon, since another thread's trial may end at any time.
+  const std::int64_t batch = use.runner != nullptr ? kCallsPerBatch : kCallsBeforeBinding;
+  entry_.calls_left = granted_calls_ =
+      use.is_final ? kNever / 2 : std::clamp<std::int64_t>(deadline(use) - use.calls, 0, batch);
+}
+
+std::int64_t Evaluator::share_calls(Use& use) {
+  if (use.shared == nullptr) return 0;
+  return use.shared->point.add_calls(std::exchange(use.unshared_calls, 0));
+}
+
+bool Evaluator::join(Use& use, bool at_any_cost) {
+  if (use.shared != nullptr) return true;
+  if (!use.problem.empty()) return false;
+  if (source_.dialect().load() == nullptr && !at_any_cost) {
+    // The thread that takes the work makes the trial, and the others go on.
+    std::int64_t work = work_before_trial.load(std::memory_order_relaxed);
+    if (work < kWorkBeforeTrial || !work_before_trial.compare_exchange_strong(work, -10 * work))
+      return false;
+  }
+  settings_.vocabulary.dialect = &find_dialect(source_);
+  if (!settings_.vocabulary.dialect->has_known_operations) {
+    use.problem = kFailedTrial;
+    return false;
+  }
+  // gridjit's functions may have other bits on another target.
+  use.shared = find_shape(shape_of(use.formula, settings_.vocabulary) +
+                          (settings_.own_engine ? settings_.own_engine->cpu_target() : ""));
+  return true;
+}
+
+template <class Code>
+const Code* Evaluator::obtain(SharedCode<Code>& code, const Use& use, bool waits) {
+  return code.get(waits, [&] {
+    if (!translations_agree(source_)) throw Error(ErrorKind::Unsupported, kFailedTrial);
+    return std::make_unique<Code>(use.formula, settings_.vocabulary, settings_.engine());
+  });
+}
+
+std::int64_t Evaluator::deadline(const Use& use) const {
+  if (use.is_forced) return 0;
+  if (settings_.compile_after) return *settings_.compile_after;
+  return has_declared_calls(use.formula, settings_.vocabulary) ? use.costs.calls_before_machine_code
+                                                               : kNever;
+}
+
+void Evaluator::improve(Use& use) {
+  if (use.is_final) return;
+  const bool is_due = use.calls >= deadline(use);
+  if (!is_due) {
+    // For a single token, muparser has a short cut that is as quick.
+    use.is_final = settings_.compile_after ? *settings_.compile_after == kNever
+                                           : use.formula.tokens.size() == 1;
+    if (use.is_final || settings_.compile_after ||
+        use.calls_with_these_constants < kCallsBeforeBinding)
+      return;
+  }
+  if (!join(use, is_due)) {
+    use.is_final = !use.problem.empty();
+    return;
+  }
+  SharedCode<MachineCode>& shared = use.shared->point;
+  const std::int64_t worthwhile = use.costs.calls_before_machine_code;
+  const bool pays = share_calls(use) >= worthwhile || (shared.is_made() && worthwhile != kNever);
+  if (is_due || (pays && deadline(use) == kNever)) {
+    // It is asked first, since another thread may finish in between.
+    const bool is_known = is_due || shared.is_made();
+    const MachineCode* code = obtain(shared, use, is_due);
+    if (code != nullptr) use.runner = code->bind(use.formula, entry_);
+    use.is_machine_code = code != nullptr;
+    use.is_final = code != nullptr || is_known;
+  }
+  if (use.runner == nullptr)
+    use.runner = make_threaded_code(use.formula, settings_.vocabulary, entry_);
+}
+
+double Evaluator::evaluate_by_muparser(int* count) {
+  // With no bytecode the two forms of Eval do the same, and this one tells where the results are.
+  int own_count = 0;
+  if (count == nullptr && source_.is_empty()) count = &own_count;
+  double* const results = count != nullptr ? source_.evaluate(*count) : nullptr;
+  const double last = count != nullptr ? results[*count - 1] : source_.evaluate();
+  refresh();
+  if (results != nullptr) entry_.results = results;
+  return last;
+}
+
+double Evaluator::evaluate(int* count) {
+  tally();
+  entry_.run = nullptr;
+  // muparser takes the first call after a change, unless the host has asked for other bits.
+  const bool is_owed = uses_.empty() ? settings_.compile_after == 0
+                                     : uses_.front().calls >= deadline(uses_.front());
+  if (is_owed && settings_.compile_after && (source_.is_empty() || source_.is_ready())) parse();
+  if (source_.is_marked()) refresh();
+  if (is_current()) improve(uses_.front());
+
+  const bool is_ours = is_compiled();
+  double last = 0;
+  if (is_ours) {
+    const Runner& runner = *uses_.front().runner;
+    last = entry_.results[entry_.result_count - 1] = runner.run(runner.state, 0);
+    if (count != nullptr) *count = entry_.result_count;
+  } else {
+    last = evaluate_by_muparser(count);
+    if (!is_current()) return last;
+  }
+  granted_calls_ = 1;
+  tally();
+  // A host that switches formulas before each call makes no other kind.
+  if (!is_ours && uses_.front().calls > deadline(uses_.front())) improve(uses_.front());
+  open_entry();
+  return last;
+}
+
+bool Evaluator::compile_now() {
+  parse();
+  if (!is_current()) return false;
+  tally();
+  Use& use = uses_.front();
+  use.is_forced = true;
+  use.is_final = use.is_machine_code;
+  improve(use);
+  open_entry();
+  return is_compiled();
+}
+
+std::string Evaluator::why_not_compiled() const {
+  if (is_compiled()) return {};
+  if (!source_.is_empty() && !source_.is_regular()) return kIrregular;
+  if (!is_current()) return "it has not been evaluated since it was changed or parsed";
+  const std::string& problem = uses_.front().problem;
+  return problem.empty() ? "it has not been evaluated often enough" : problem;
+}
+
+Translation Evaluator::translate_for_grid() {
+  std::string problem = is_current() ? uses_.front().problem : kIrregular;
+  if (problem.empty()) {
+    const std::lock_guard lock(compile_mutex());
+    if (!translations_agree(source_)) problem = kFailedTrial;
+  }
+  if (!problem.empty()) throw Error(ErrorKind::Unsupported, problem);
+  settings_.vocabulary.dialect = &find_dialect(source_);
+  return translate(formula(), settings_.vocabulary, {});
+}
+
+bool Evaluator::is_past_bulk_deadline(const Use& use, int size) const {
+  if (use.is_forced) return true;
+  if (settings_.compile_after) return use.bulk_points + size > *settings_.compile_after;
+  return use.bulk_worth + worth_of_bulk(size) > use.costs.worth_before_bulk_code;
+}
+
+const BulkCode* Evaluator::find_bulk_code(int size) {
+  const bool is_likely =
+      is_large_bulk(size) || (uses_.empty() ? size > settings_.compile_after.value_or(kNever)
+                                            : is_past_bulk_deadline(uses_.front(), size));
+  if (size <= 0 || !is_likely) return nullptr;
+  // muparser's bulk parses the text anew, which may mean something else than a restored bytecode.
+  if (!is_current() || source_.may_be_restored()) source_.parse_text();
+  refresh();
+  if (!is_current()) return nullptr;
+  Use& use = uses_.front();
+  const bool is_due = is_past_bulk_deadline(use, size);
+  if (!join(use, is_due)) return nullptr;
+  SharedCode<BulkCode>& shared = use.shared->bulk;
+  const bool pays = !settings_.compile_after &&
+                    is_exact_in_gridjit(use.formula, settings_.vocabulary) &&
+                    (shared.is_made() || shared.add_calls(0) > use.costs.worth_before_bulk_code);
+  return is_due || pays ? obtain(shared, use, is_due) : nullptr;
+}
+
+void Evaluator::count_bulk(int size) {
+  if (size <= 0 || !is_current()) return;
+  Use& use = uses_.front();
+  const std::int64_t worth = worth_of_bulk(size);
+  use.bulk_points += size;
+  use.bulk_worth += worth;
+  if (settings_.compile_after) return;
+  if (join(use, false)) {
+    use.shared->bulk.add_calls(worth);
+  } else if (use.problem.empty()) {
+    work_before_trial.fetch_add(worth * use.costs.call, std::memory_order_relaxed);
+  }
+}
+
+void Evaluator::evaluate_bulk(double* results, int size) {
+  is_bulk_compiled_ = false;
+  const BulkCode* code = find_bulk_code(size);
+  try {
+    is_bulk_compiled_ = code != nullptr && code->run(formula(), results, size);
+  } catch (const Error& error) {
+    source_.fail(error.what());
+  }
+  if (!is_bulk_compiled_) source_.evaluate_bulk(results, size);
+  refresh();
+  count_bulk(size);
+}
+
+}  // namespace gridjit::muparser
