@@ -19,6 +19,10 @@ set_source_files_properties(native/points.cpp PROPERTIES COMPILE_OPTIONS "${expe
 target_compile_options(gridjit-embedding PRIVATE ${GRIDJIT_WARNINGS})
 target_link_libraries(gridjit-embedding PRIVATE gridjit::gridjit PkgConfig::MUPARSER)
 
+add_executable(gridjit-hosts native/hosts.cpp native/points.cpp)
+target_compile_options(gridjit-hosts PRIVATE ${GRIDJIT_WARNINGS})
+target_link_libraries(gridjit-hosts PRIVATE gridjit::gridjit PkgConfig::MUPARSER Threads::Threads)
+
 # These check every contender's result on small grids, and assert nothing about time.
 if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
@@ -27,7 +31,7 @@ if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
   set(small -m bench --size 24 --rounds 1)
   set(bench ${with} ${Python_EXECUTABLE} ${small})
   # tests/python/test_bench.py has the rows of arrays and steps, and tests/bundle.sh has those of steps on CUDA.
-  add_test(NAME bench-results COMMAND ${bench} --only grids,others --peers C++,Numba,NumPy,numexpr,muparser)
+  add_test(NAME bench-results COMMAND ${bench} --only grids,hosts,others --peers C++,Numba,NumPy,numexpr,muparser)
   add_stand_in_test(bench-results-stand-in ${bench} --device cuda --only table,others)
   set_tests_properties(bench-results bench-results-stand-in PROPERTIES COST 900)
   add_test(NAME bench-instructions COMMAND ${bench} --instructions gauss ripple stencil moments)

@@ -13,6 +13,7 @@ from . import (
     cluster,
     embedding,
     growth,
+    hosts,
     instructions,
     integers,
     latency,
@@ -36,9 +37,9 @@ _ALL_PEERS = list(rows.PEERS | step_peers.PEERS)
 
 def _parts(text: str) -> set[str]:
     parts = set(text.replace("table", "grids,arrays").split(","))
-    if not parts <= {"grids", "arrays", "steps", "python", "others"}:
+    if not parts <= {"grids", "arrays", "steps", "python", "hosts", "others"}:
         raise argparse.ArgumentTypeError(
-            "the parts are table, grids, arrays, steps, python and others"
+            "the parts are table, grids, arrays, steps, python, hosts and others"
         )
     return parts
 
@@ -50,8 +51,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         type=_parts,
-        default="table,steps,python,others",
-        help="with commas between: table, its halves grids and arrays, steps, python, or others",
+        default="table,steps,python,hosts,others",
+        help="with commas between: table, its halves grids and arrays, steps, python, hosts, others",
     )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -157,6 +158,12 @@ def main() -> None:
         failed += [
             name for name in filter(is_wanted, of_python) if not _show(name, of_python[name])
         ]
+
+    if is_cpu and "hosts" in arguments.only:
+        of_hosts: dict[str, Callable[[], Iterator[str]]] = {
+            "patterns": lambda: hosts.patterns(rounds),
+        }
+        failed += [name for name in filter(is_wanted, of_hosts) if not _show(name, of_hosts[name])]
 
     others: dict[str, Callable[[], Iterator[str]]] = {
         "first call": lambda: latency.first_call(device, peers, rounds),

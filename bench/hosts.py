@@ -28,7 +28,7 @@ def _ratio(pattern: int, formula: int, count: int, rounds: int, is_exact: bool) 
     """Each run is a new process. The best times count, as they do for single points."""
     times = []
     for _ in range(min(rounds, 5)):
-        (theirs, expected), (ours, total) = (
+        (theirs, _, expected), (ours, _, total) = (
             map(float, _run("calls", pattern, formula, count, parser)[0].split())
             for parser in ("muparser", "gridjit")
         )

@@ -4,6 +4,7 @@
 //   calls P F N PARSER          for N calls with "muparser" or "gridjit": seconds, the CPU's
 //                               seconds, and the sum of the results
 // A run makes its parsers too, so in a new process it pays for all that MuParser does.
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <ctime>
@@ -34,10 +35,9 @@ std::vector<Formula> plain_formulas() {
   return all;
 }
 
-const std::vector<Formula> with_operator{
-    {"box", "x > -1 & x < 1 & y > -2 & y < 2 ? k*z : 0"},
-    {"inlet", "(z > -2 & z < 2)*k*(4 - z^2)*(1 + x*y/10)"},
-    {"spot", "x^2 + y^2 < 9 & z > -2 ? k*exp(-z^2) : x - y"}};
+const std::vector<Formula> with_operator{{"box", "x > -1 & x < 1 & y > -2 & y < 2 ? k*z : 0"},
+                                         {"inlet", "(z > -2 & z < 2)*k*(4 - z^2)*(1 + x*y/10)"},
+                                         {"spot", "x^2 + y^2 < 9 & z > -2 ? k*exp(-z^2) : x - y"}};
 
 const std::vector<Formula> with_callbacks{
     {"ball", "if(pow(x, 2) + pow(y, 2) + pow(z, 2) < 9, k, 0)"},
@@ -79,6 +79,18 @@ class Host {
     return total;
   }
 
+  /// Over points that have no coordinate in common, as those of an unstructured mesh have not.
+  [[gnu::noinline]] double scattered_sum(std::int64_t count) {
+    double total = 0;
+    for (std::int64_t point = 0; point < count; ++point) {
+      x_ = -3 + 0.047 * static_cast<double>(point % 128);
+      y_ = -3 + 0.046 * static_cast<double>((point + 50) % 128);
+      z_ = -3 + 0.045 * static_cast<double>((point + 90) % 128);
+      total += parser.Eval();
+    }
+    return total;
+  }
+
   Parser parser;
 
  private:
@@ -101,8 +113,13 @@ struct Patterns {
     return Host<Parser>(text).sum(count);
   }
 
+  static double scattered(const std::string& text, std::int64_t count) {
+    return Host<Parser>(text).scattered_sum(count);
+  }
+
   static double parser_per_block(const std::string& text, std::int64_t count) {
-    return in_blocks(count, 16'384, [&](int, std::int64_t calls) { return one_parser(text, calls); });
+    return in_blocks(count, 16'384,
+                     [&](int, std::int64_t calls) { return one_parser(text, calls); });
   }
 
   /// Each thread makes `count` calls.
@@ -164,6 +181,7 @@ struct Patterns {
             {"declared callbacks", declared, with_callbacks},
             {"new constant", new_constant, plain_formulas()},
             {"one parser", one_parser, plain_formulas()},
+            {"scattered points", scattered, plain_formulas()},
             {"many formulas", many_formulas, plain_formulas()}};
   }
 };
@@ -186,8 +204,10 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto patterns = Patterns<mu::Parser>::all();
   if (words.at(0) == "calls") {
-    (words.at(4) == "muparser" ? time_calls<mu::Parser> : time_calls<gridjit::MuParser>)(
-        std::stoul(words[1]), std::stoul(words[2]), std::stol(words[3]));
+    (words.at(4) == "muparser" ? time_calls<mu::Parser>
+                               : time_calls<gridjit::MuParser>)(std::stoul(words[1]),
+                                                                std::stoul(words[2]),
+                                                                std::stol(words[3]));
   } else if (words[0] == "formulas") {
     for (const Formula& each : patterns.at(std::stoul(words.at(1))).formulas)
       std::cout << each.name << '\n';

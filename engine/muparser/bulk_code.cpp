@@ -20,7 +20,7 @@ Kernel compile_bulk(const Translation& translation, const Engine& engine) {
 }  // namespace
 
 BulkCode::BulkCode(const MuFormula& formula, const Vocabulary& vocabulary, const Engine& engine)
-    : translation_(translate(formula, vocabulary, {})),
+    : translation_(translate(formula, vocabulary, Functions::Gridjit)),
       kernel_(compile_bulk(translation_, engine)) {}
 
 bool BulkCode::run(const MuFormula& formula, double* results, int size) const {

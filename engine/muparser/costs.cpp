@@ -8,22 +8,23 @@
 namespace gridjit::muparser {
 
 Costs::Costs(const MuFormula& formula, const Vocabulary& vocabulary) {
-  // Compiling takes nanoseconds at most, with LLVM's start and the trial. The savings of a call are
-  // tenths of one: machine code has no steps, but takes longer to reach and to leave for a function.
-  std::int64_t compiling = 15'000'000;
-  std::int64_t saving = -10;
-  const bool inlines_calls = has_declared_calls(formula, vocabulary);
+  // Compiling is in nanoseconds, with LLVM's start and the trial, and a call's saving in tenths of
+  // one. Machine code has no steps, but it takes longer to reach, and it remembers no function's
+  // value. With a declared callback, it has all its functions inline.
+  std::int64_t compiling = 10'000'000;
+  std::int64_t saving = -5;
+  const std::int64_t saving_of_call = has_declared_calls(formula, vocabulary) ? 40 : -40;
   int depth = 0;
   call = 2;
   for (const MuToken& token : formula.tokens) {
     const bool is_call = token.op == MuOp::Call || token.op == MuOp::Power;
     compiling += is_call ? 700'000 : 60'000;
     if (depth == 0) call += is_call ? 4 : 2;
-    saving += (is_call ? (inlines_calls ? 40 : -4) : 4) / (depth + 1);
+    saving += (is_call ? saving_of_call : 1) * (depth == 0 ? 2 : 1) / 2;
     depth += token.op == MuOp::If ? 1 : token.op == MuOp::EndIf && depth > 0 ? -1 : 0;
   }
   if (saving > 0) calls_before_machine_code = 10 * compiling / std::min(saving, 10 * call);
-  worth_before_bulk_code = 3 * compiling / call;
+  worth_before_bulk_code = 4 * compiling / call;
 }
 
 std::int64_t worth_of_bulk(int size) {

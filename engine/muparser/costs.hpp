@@ -1,5 +1,5 @@
-// When compiling pays. These are estimates from a formula's tokens, and never timings, so that a run
-// repeats.
+// When compiling pays. These are estimates from a formula's tokens, and never timings, so that a
+// run repeats.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ inline constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
 
 /// The nanoseconds of muparser's calls after which a process tries its muparser. That takes about
 /// half as long.
-inline constexpr std::int64_t kWorkBeforeTrial = 300'000;
+inline constexpr std::int64_t kWorkBeforeTrial = 500'000;
 
 /// The calls after which a parser makes threaded code, or binds machine code that is there.
 inline constexpr std::int64_t kCallsBeforeBinding = 64;
@@ -24,6 +24,7 @@ struct Costs {
 
   std::int64_t call = 0;  ///< The least nanoseconds that muparser takes.
   /// The calls after which machine code would have saved, over threaded code, what compiling takes.
+  /// It is kNever where threaded code is as quick.
   std::int64_t calls_before_machine_code = kNever;
   /// Likewise over muparser, in `worth_of_bulk`.
   std::int64_t worth_before_bulk_code = kNever;

@@ -17,9 +17,9 @@ namespace {
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
 constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
-constexpr auto kAwkward =
-    std::to_array<double>({1, 0.25, 0, -1, 2, -0.25, 0.5, -0.5, 0.75, 1.5, -1.5, 2.5, -3, -0.0, 1e-30,
-                           1e10, -1e10, 1e300, kEndless, -kEndless, kNoNumber});
+constexpr auto kAwkward = std::to_array<double>(
+    {1,   0.25, 0,    -1,    2,    -0.25, 0.5,   -0.5,     0.75,      1.5,      -1.5,
+     2.5, -3,   -0.0, 1e-30, 1e10, -1e10, 1e300, kEndless, -kEndless, kNoNumber});
 constexpr std::size_t kSpreadTrials = 64;
 
 /// The first two parameters take every pair of awkward values. The others draw theirs.

@@ -18,7 +18,8 @@ class DeclaredFormula {
   DeclaredFormula(const std::vector<std::string>& parameters, const std::string& formula);
 
   /// As a Declaration has it.
-  static std::string text_of(const std::vector<std::string>& parameters, const std::string& formula);
+  static std::string text_of(const std::vector<std::string>& parameters,
+                             const std::string& formula);
   [[nodiscard]] const std::string& text() const { return text_; }
 
   /// Throws an Error that names the first arguments where the callback differs, beyond rounding.

@@ -5,6 +5,7 @@
 #include "engine/muparser/shape.hpp"
 #include "engine/muparser/threaded_code.hpp"
 #include "engine/muparser/trial.hpp"
+#include "runtime/cpu_target.hpp"
 
 namespace gridjit::muparser {
 namespace {
@@ -15,6 +16,9 @@ constexpr std::size_t kMostUses = 16;
 
 /// The nanoseconds that muparser has spent in this process, as far as they pay for a trial.
 std::atomic<std::int64_t> work_before_trial = 0;
+
+/// In another mode, LLVM's code and muparser's might round differently.
+bool is_in_default_mode() { return runtime::float_flags_in_default_mode().has_value(); }
 
 }  // namespace
 
@@ -154,8 +158,11 @@ void Evaluator::improve(Use& use) {
   }
   SharedCode<MachineCode>& shared = use.shared->point;
   const std::int64_t worthwhile = use.costs.calls_before_machine_code;
-  const bool pays = share_calls(use) >= worthwhile || (shared.is_made() && worthwhile != kNever);
-  if (is_due || (pays && deadline(use) == kNever)) {
+  const bool pays = share_calls(use) >= worthwhile || shared.is_made();
+  if (worthwhile == kNever || has_opaque_calls(use.formula, settings_.vocabulary)) {
+    // Machine code would reach the host's callbacks more slowly than threaded code does.
+    use.is_final = true;
+  } else if (is_due || (pays && deadline(use) == kNever && is_in_default_mode())) {
     // It is asked first, since another thread may finish in between.
     const bool is_known = is_due || shared.is_made();
     const MachineCode* code = obtain(shared, use, is_due);
@@ -182,8 +189,8 @@ double Evaluator::evaluate(int* count) {
   tally();
   entry_.run = nullptr;
   // muparser takes the first call after a change, unless the host has asked for other bits.
-  const bool is_owed = uses_.empty() ? settings_.compile_after == 0
-                                     : uses_.front().calls >= deadline(uses_.front());
+  const bool is_owed =
+      uses_.empty() ? settings_.compile_after == 0 : uses_.front().calls >= deadline(uses_.front());
   if (is_owed && settings_.compile_after && (source_.is_empty() || source_.is_ready())) parse();
   if (source_.is_marked()) refresh();
   if (is_current()) improve(uses_.front());
@@ -234,7 +241,7 @@ Translation Evaluator::translate_for_grid() {
   }
   if (!problem.empty()) throw Error(ErrorKind::Unsupported, problem);
   settings_.vocabulary.dialect = &find_dialect(source_);
-  return translate(formula(), settings_.vocabulary, {});
+  return translate(formula(), settings_.vocabulary, Functions::Gridjit);
 }
 
 bool Evaluator::is_past_bulk_deadline(const Use& use, int size) const {
@@ -256,7 +263,7 @@ const BulkCode* Evaluator::find_bulk_code(int size) {
   const bool is_due = is_past_bulk_deadline(use, size);
   if (!join(use, is_due)) return nullptr;
   SharedCode<BulkCode>& shared = use.shared->bulk;
-  const bool pays = !settings_.compile_after &&
+  const bool pays = !settings_.compile_after && is_in_default_mode() &&
                     is_exact_in_gridjit(use.formula, settings_.vocabulary) &&
                     (shared.is_made() || shared.add_calls(0) > use.costs.worth_before_bulk_code);
   return is_due || pays ? obtain(shared, use, is_due) : nullptr;

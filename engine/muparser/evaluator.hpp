@@ -58,7 +58,9 @@ class Evaluator {
   [[nodiscard]] const MuFormula& formula() const { return uses_.front().formula; }
 
   [[nodiscard]] bool is_compiled() const { return is_current() && uses_.front().runner != nullptr; }
-  [[nodiscard]] bool is_machine_code() const { return is_compiled() && uses_.front().is_machine_code; }
+  [[nodiscard]] bool is_machine_code() const {
+    return is_compiled() && uses_.front().is_machine_code;
+  }
   [[nodiscard]] bool is_bulk_compiled() const { return is_current() && is_bulk_compiled_; }
   [[nodiscard]] std::string why_not_compiled() const;
 
@@ -98,7 +100,7 @@ class Evaluator {
   template <class Code>
   const Code* obtain(SharedCode<Code>& code, const Use& use, bool waits);
 
-  /// After how many of this parser's calls it must have machine code.
+  /// After how many of this parser's calls it must have its last code.
   [[nodiscard]] std::int64_t deadline(const Use& use) const;
   void improve(Use& use);
   double evaluate_by_muparser(int* count);

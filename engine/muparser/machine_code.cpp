@@ -1,7 +1,5 @@
 #include "engine/muparser/machine_code.hpp"
 
-#include <bit>
-
 #include "engine/muparser/callbacks.hpp"
 #include "engine/muparser/shape.hpp"
 
@@ -24,19 +22,15 @@ class BoundCode final : public Runner {
       : of_arrays_(function.array_pointer()),
         arguments_(translation.parameters.size()),
         values_(function.result_count()),
-        first_result_(translation.calls.empty() ? 0 : 1),
         entry_(entry) {
     for (const Parameter& parameter : translation.parameters) {
-      double& argument = arguments_[sources_.size()];
-      const double* source = parameter.address_in(formula);
+      const double* source = sources_.emplace_back(parameter.address_in(formula));
+      double& argument = arguments_[sources_.size() - 1];
       if (parameter.kind == Parameter::Kind::Variable) {
         variables_.emplace_back(source, &argument);
-      } else if (parameter.kind == Parameter::Kind::Callback) {
-        argument = std::bit_cast<double>(&formula.tokens[parameter.place].callback);
       } else {
-        argument = parameter.kind == Parameter::Kind::Address ? std::bit_cast<double>(source) : *source;
+        argument = *source;
       }
-      sources_.push_back(parameter.kind == Parameter::Kind::Variable ? source : &argument);
     }
     for (const auto& [place, value] : translation.assigned)
       assigned_.push_back(formula.tokens[place].variable);
@@ -44,10 +38,10 @@ class BoundCode final : public Runner {
     run = run_on_arrays;
     if (values_.size() > 1 || sources_.size() > kMostScalars) return;
     of_scalars_ = function.erased_pointer(sources_.size());
-    run = with_places<kMostScalars>(
-        sources_.size(), []<std::size_t... kPlaces>(std::index_sequence<kPlaces...>) {
-          return decltype(run){run_on_scalars<kPlaces...>};
-        });
+    run = with_places<kMostScalars>(sources_.size(),
+                                    []<std::size_t... kPlaces>(std::index_sequence<kPlaces...>) {
+                                      return decltype(run){run_on_scalars<kPlaces...>};
+                                    });
   }
 
  private:
@@ -61,7 +55,7 @@ class BoundCode final : public Runner {
     BoundCode& code = *static_cast<BoundCode*>(state);
     for (const auto& [variable, argument] : code.variables_) *argument = *variable;
     code.of_arrays_(code.arguments_.data(), code.values_.data());
-    const double* next = &code.values_[code.first_result_];
+    const double* next = code.values_.data();
     for (int r = 0; r < code.entry_.result_count - 1; ++r) code.entry_.results[r] = *next++;
     const double last = *next++;
     for (double* variable : code.assigned_) *variable = *next++;
@@ -73,8 +67,7 @@ class BoundCode final : public Runner {
   Function::ArrayPointer of_arrays_;
   std::vector<double> arguments_;
   std::vector<std::pair<const double*, double*>> variables_;  ///< With their arguments.
-  std::vector<double> values_;                                ///< As Translation::as_vector has them.
-  std::size_t first_result_;
+  std::vector<double> values_;  ///< As Translation::as_vector has them.
   std::vector<double*> assigned_;
   const detail::MuEntry& entry_;
 };
@@ -85,7 +78,7 @@ MachineCode::MachineCode(const MuFormula& formula, const Vocabulary& vocabulary,
                          const Engine& engine)
     : translation_(translate(
           formula, vocabulary,
-          {.keeps_bits = !has_declared_calls(formula, vocabulary), .orders_calls = true})),
+          has_declared_calls(formula, vocabulary) ? Functions::Gridjit : Functions::Muparser)),
       function_(engine.with_definitions(translation_.definitions)
                     .function(translation_.as_vector(), parameter_names(translation_))) {}
 

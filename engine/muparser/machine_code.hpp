@@ -12,7 +12,7 @@ namespace gridjit::muparser {
 
 class MachineCode {
  public:
-  /// It has muparser's bits, unless the formula calls a declared callback.
+  /// The formula has no opaque call. The code has muparser's bits, unless it has a declared one.
   MachineCode(const MuFormula& formula, const Vocabulary& vocabulary, const Engine& engine);
 
   /// This must outlive the runner.

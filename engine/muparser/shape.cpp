@@ -60,7 +60,8 @@ std::string problem_of(const MuFormula& formula) {
       ++depth;
     }
   }
-  const bool is_whole = sides.size() == 1 && depth > 0 && std::cmp_equal(depth, formula.result_count);
+  const bool is_whole =
+      sides.size() == 1 && depth > 0 && std::cmp_equal(depth, formula.result_count);
   return is_whole ? "" : kIrregular;
 }
 
@@ -126,6 +127,11 @@ bool differ_only_in_constants(const MuFormula& a, const MuFormula& b,
       return false;
   }
   return true;
+}
+
+bool has_opaque_calls(const MuFormula& formula, const Vocabulary& vocabulary) {
+  return std::ranges::any_of(formula.tokens,
+                             [&](const MuToken& token) { return vocabulary.is_opaque(token); });
 }
 
 bool has_declared_calls(const MuFormula& formula, const Vocabulary& vocabulary) {

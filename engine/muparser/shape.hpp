@@ -1,5 +1,5 @@
 // What is left of a formula without its addresses and most of its constants: its *shape*. Formulas
-// of one shape share machine code, so 2*x + f(y) has that of 5*u + g(v), but not that of 5*u + g(u).
+// of one shape share machine code, so 2*x + y has that of 5*u + v, but not that of 5*u + u.
 #pragma once
 
 #include <cstddef>
@@ -32,6 +32,7 @@ bool are_identical(const MuFormula& a, const MuFormula& b);
 /// Whether they have one shape and the same addresses. Unlike `shape_of`, it needs no trial.
 bool differ_only_in_constants(const MuFormula& a, const MuFormula& b, const Vocabulary& vocabulary);
 
+bool has_opaque_calls(const MuFormula& formula, const Vocabulary& vocabulary);
 bool has_declared_calls(const MuFormula& formula, const Vocabulary& vocabulary);
 /// Whether a translation that has gridjit's functions has muparser's bits all the same.
 bool is_exact_in_gridjit(const MuFormula& formula, const Vocabulary& vocabulary);

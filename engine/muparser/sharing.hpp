@@ -16,7 +16,8 @@
 
 namespace gridjit::muparser {
 
-/// One thread at a time compiles, and a fork waits for it. So a child inherits no lock that is held.
+/// One thread at a time compiles, and a fork waits for it. So a child inherits no lock that is
+/// held.
 std::mutex& compile_mutex();
 
 /// Code that is compiled once, and the count of the calls that may pay for it.

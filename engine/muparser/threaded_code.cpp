@@ -1,6 +1,8 @@
 #include "engine/muparser/threaded_code.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <vector>
 
@@ -29,6 +31,9 @@ struct Step {
   double value = 0;
   Operand left{};
   Operand right{};
+  bool remembers = false;  ///< Whether `known_value` is its function's at `known_arguments`.
+  std::array<std::uint64_t, 2> known_arguments{};
+  double known_value = 0;
   Step* target = nullptr;  ///< A jump goes on after it.
   const MuToken* token = nullptr;
   const double* const* arguments = nullptr;
@@ -50,6 +55,31 @@ double fetch(const Operand& operand, double last) {
   return next->run(next, value);
 }
 
+/// It is quicker than reading the control register. In a directed mode, the two sums are equal.
+bool rounds_to_nearest() {
+  static const volatile double one = 1;
+  const double base = one;
+  return base + 0x3p-54 != base + 0x1p-54;
+}
+
+/// For a function of nothing but its arguments and the rounding mode. Only an ordinary value is
+/// remembered, so what raises an exception or sets errno does that each time.
+template <class Compute>
+[[gnu::always_inline]] inline double remembered(Step& step, double a, double b,
+                                                const Compute& compute) {
+  const auto first = std::bit_cast<std::uint64_t>(a);
+  const auto second = std::bit_cast<std::uint64_t>(b);
+  if (first == step.known_arguments[0] && second == step.known_arguments[1]) {
+    if (!rounds_to_nearest()) return compute();
+    // Arguments must come twice, so that those which always change cost next to nothing.
+    if (!step.remembers) step.remembers = std::isnormal(step.known_value = compute());
+    return step.known_value;
+  }
+  step.known_arguments = {first, second};
+  step.remembers = false;
+  return compute();
+}
+
 template <MuOp kOp>
 double operate(double a, double b) {
   if constexpr (kOp == MuOp::LessEqual) return a <= b;
@@ -62,7 +92,6 @@ double operate(double a, double b) {
   if constexpr (kOp == MuOp::Subtract) return a - b;
   if constexpr (kOp == MuOp::Multiply) return a * b;
   if constexpr (kOp == MuOp::Divide) return a / b;
-  if constexpr (kOp == MuOp::Power) return std::pow(a, b);
   if constexpr (kOp == MuOp::And) return a != 0 && b != 0;
   return a != 0 || b != 0;
 }
@@ -86,7 +115,11 @@ double run_unary(void* state, double last) {
 template <MuOp kOp, Read kLeft, Read kRight>
 double run_binary(void* state, double last) {
   Step& step = *static_cast<Step*>(state);
-  return go_on(step, operate<kOp>(fetch<kLeft>(step.left, last), fetch<kRight>(step.right, last)));
+  const double a = fetch<kLeft>(step.left, last);
+  const double b = fetch<kRight>(step.right, last);
+  if constexpr (kOp == MuOp::Power)
+    return go_on(step, remembered(step, a, b, [=] { return std::pow(a, b); }));
+  return go_on(step, operate<kOp>(a, b));
 }
 
 template <std::size_t... kPlaces>
@@ -119,6 +152,9 @@ constexpr auto kFuse = [](Step& step, double x) {
 constexpr auto kCall = [](Step& step, double x) {
   return go_on(step, call(step.token->callback, x));
 };
+constexpr auto kCallCostly = [](Step& step, double x) {
+  return go_on(step, remembered(step, x, 0, [&] { return call(step.token->callback, x); }));
+};
 constexpr auto kBranch = [](Step& step, double x) {
   return x == 0 ? (step.target + 1)->run(step.target + 1, x) : go_on(step, x);
 };
@@ -134,7 +170,7 @@ class ThreadedCode final : public Runner {
           return token.op == MuOp::Assign || vocabulary.is_opaque(token);
         })) {
     // Steps point into these, so they never grow. A token has at most two steps, and one more that
-    // settles its value.
+    // reads its value early.
     const std::size_t size = formula.tokens.size();
     steps_.reserve(3 * size + 1);
     arguments_.reserve(size);
@@ -211,6 +247,7 @@ class ThreadedCode final : public Runner {
       const Operand argument = pop();
       const Builtin* builtin = vocabulary_.builtin(token);
       if (builtin != nullptr && builtin->name == "-") return add_unary(kNegate, argument);
+      if (builtin != nullptr && !builtin->is_exact) return add_unary(kCallCostly, argument, &token);
       if (vocabulary_.is_opaque(token)) settle();
       return add_unary(kCall, argument, &token);
     }

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <set>
 
 #include <gridjit/error.hpp>
 
-#include "engine/muparser/callbacks.hpp"
 #include "engine/muparser/shape.hpp"
 
 namespace gridjit::muparser {
@@ -18,34 +16,17 @@ namespace {
 using Kind = Parameter::Kind;
 using Texts = std::vector<std::string>;
 
-/// An ordered call has the call before and its callback's address in front of its arguments.
-constexpr std::size_t kAddress = 1;
-constexpr std::size_t kFirstArgument = 2;
-
-NativeFunction ordered_call(int count) {
-  using Native = decltype(NativeFunction::callback);
-  const auto arity = static_cast<std::size_t>(std::abs(count));
-  const Native on_array = [](void* /*data*/, const double* arguments) {
-    const auto* callback = std::bit_cast<const MuCallback*>(arguments[kAddress]);
-    return callback == nullptr ? 0 : call(*callback, arguments + kFirstArgument, -callback->count);
-  };
-  const auto on_fixed = []<std::size_t... kPlaces>(std::index_sequence<kPlaces...>) -> Native {
-    return [](void* /*data*/, const double* arguments) {
-      const auto* callback = std::bit_cast<const MuCallback*>(arguments[kAddress]);
-      return callback == nullptr ? 0 : call(*callback, arguments[kFirstArgument + kPlaces]...);
-    };
-  };
-  return {arity + kFirstArgument, count < 0 ? on_array : with_places(arity, on_fixed)};
-}
-
 std::string literal_text(double value) {
   return std::isnan(value) ? "nan" : fmt::format("({:.17e})", value);
 }
 
 class Translator {
  public:
-  Translator(const MuFormula& formula, const Vocabulary& vocabulary, Style style)
-      : formula_(formula), vocabulary_(vocabulary), style_(style), first_(first_uses(formula)) {}
+  Translator(const MuFormula& formula, const Vocabulary& vocabulary, Functions functions)
+      : formula_(formula),
+        vocabulary_(vocabulary),
+        keeps_bits_(functions == Functions::Muparser),
+        first_(first_uses(formula)) {}
 
   Translation run() && {
     for (; place_ < formula_.tokens.size(); ++place_) take(formula_.tokens[place_]);
@@ -116,15 +97,7 @@ class Translator {
 
   std::string read(std::size_t variable, const Assigned& assigned) {
     if (const auto found = assigned.find(variable); found != assigned.end()) return found->second;
-    if (!style_.orders_calls || made_.calls.empty()) return parameter(Kind::Variable, variable);
-    std::string& value = read_since_call_[variable];
-    if (value.empty()) {
-      const std::string load = native(
-          "g", [](double /*before*/, double at) { return *std::bit_cast<const double*>(at); });
-      value = apply(load + "(@,$)", made_.last_call, parameter(Kind::Address, variable));
-      made_.last_call = value;
-    }
-    return value;
+    return parameter(Kind::Variable, variable);
   }
 
   std::string binary(MuOp op, const Texts& operands) {
@@ -133,7 +106,7 @@ class Translator {
     const std::string sign = kSigns.at(static_cast<std::size_t>(op));
     if (op == MuOp::Power) {
       const auto power = [](double a, double b) { return std::pow(a, b); };
-      return apply((style_.keeps_bits ? native("m_pow", power) : "pow") + "(@,$)", operands[0],
+      return apply((keeps_bits_ ? native("m_pow", power) : "pow") + "(@,$)", operands[0],
                    operands[1]);
     }
     std::string value = op >= MuOp::And ? define(operands[0] + sign + operands[1])
@@ -145,7 +118,7 @@ class Translator {
   std::string affine(const std::string& variable) {
     const std::string factor = constant(Kind::Factor);
     const std::string value = constant(Kind::Value);
-    if (!style_.keeps_bits || !vocabulary_.dialect->fuses)
+    if (!keeps_bits_ || !vocabulary_.dialect->fuses)
       return apply("@*" + factor + "+$", variable, value);
     const auto fused = [](double a, double b, double c) { return std::fma(a, b, c); };
     return apply(native("m_fma", fused) + "(@," + factor + ",$)", variable, value);
@@ -167,7 +140,8 @@ class Translator {
           return call_builtin(*builtin, token.callback, operands);
         if (const std::string* declaration = vocabulary_.declaration(token))
           return call_declared(*declaration, operands);
-        return call_host(token.callback.count, operands);
+        made_.calls.push_back(place_);
+        return call_by_name("f" + std::to_string(place_), operands);
       default: return binary(token.op, operands);
     }
   }
@@ -198,7 +172,7 @@ class Translator {
     return choose(choice.condition, choice.first, second_side);
   }
 
-  std::string call_builtin(const Builtin& builtin, const MuCallback& callback,
+  std::string call_builtin(const Builtin& builtin, const detail::MuCallback& callback,
                            const Texts& arguments) {
     if (callback.count < 0) {
       const bool adds = builtin.name == "sum" || builtin.name == "avg";
@@ -207,7 +181,7 @@ class Translator {
         total = apply(builtin.pattern, total, arguments[i]);
       return builtin.name == "avg" ? apply("@/$", total, literal_text(-callback.count)) : total;
     }
-    if (builtin.is_exact || !style_.keeps_bits)
+    if (builtin.is_exact || !keeps_bits_)
       return apply(builtin.pattern, arguments.front(), arguments.back());
     const std::string name = "m_" + builtin.name;
     return call_by_name(
@@ -229,31 +203,14 @@ class Translator {
     return apply("1.0*@", call_by_name(found->second, arguments));
   }
 
-  std::string call_host(int count, Texts arguments) {
-    const std::string name = "f" + std::to_string(place_);
-    if (style_.orders_calls) {
-      std::string is_taken = "1";
-      for (const Choice& choice : choices_)
-        is_taken = define(is_taken + (choice.first.empty() ? "&&" : "&&!") + choice.condition);
-      arguments.insert(arguments.begin(), parameter(Kind::Callback, place_));
-      for (std::string& argument : arguments) argument = choose(is_taken, argument, "0");
-      arguments.insert(arguments.begin(), made_.last_call);
-      made_.definitions.add_native(name, ordered_call(count));
-    }
-    made_.calls.push_back(place_);
-    read_since_call_.clear();
-    return made_.last_call = call_by_name(name, std::move(arguments));
-  }
-
   const MuFormula& formula_;
   const Vocabulary& vocabulary_;
-  Style style_;
+  bool keeps_bits_;
   std::vector<std::size_t> first_;
   std::size_t place_ = 0;
   Translation made_;
   Texts stack_;
   std::vector<Choice> choices_;
-  std::map<std::size_t, std::string> read_since_call_;
   std::map<std::string, std::string> declared_;  ///< Their names, by their texts.
   std::set<std::string> names_;                  ///< Of the parameters and natives so far.
   std::set<std::string> truths_;                 ///< The locals that gridjit takes as bools.
@@ -269,7 +226,6 @@ const double* Parameter::address_in(const MuFormula& formula) const {
 
 std::string Translation::as_vector() const {
   Texts all = results;
-  if (!calls.empty()) all.insert(all.begin(), last_call);
   for (const auto& [variable, value] : assigned) all.push_back(value);
   return fmt::format("{}[{}]", statements, fmt::join(all, ","));
 }
@@ -281,8 +237,8 @@ Inputs Translation::scalars_of(const MuFormula& formula) const {
   return inputs;
 }
 
-Translation translate(const MuFormula& formula, const Vocabulary& vocabulary, Style style) {
-  return Translator(formula, vocabulary, style).run();
+Translation translate(const MuFormula& formula, const Vocabulary& vocabulary, Functions functions) {
+  return Translator(formula, vocabulary, functions).run();
 }
 
 }  // namespace gridjit::muparser

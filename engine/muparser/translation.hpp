@@ -6,46 +6,32 @@
 #include <string>
 #include <vector>
 
-#include <gridjit/operands.hpp>
 #include <gridjit/definitions.hpp>
+#include <gridjit/operands.hpp>
 
 #include "engine/muparser/vocabulary.hpp"
 
 namespace gridjit::muparser {
 
-/// Something of a token's that a translation takes as an argument.
+/// A token's variable or constant, which a translation takes as an argument.
 struct Parameter {
-  enum class Kind : char {
-    Variable = 'v',
-    Value = 'c',
-    Factor = 'k',
-    Address = 'q',   ///< Of the variable, as the bits of a double.
-    Callback = 'p',  ///< The address of its MuCallback, likewise.
-  };
+  enum class Kind : char { Variable = 'v', Value = 'c', Factor = 'k' };
 
   [[nodiscard]] std::string name() const { return static_cast<char>(kind) + std::to_string(place); }
-  /// Where a variable or a constant lies, in any formula of the translation's shape.
+  /// Where it lies, in any formula of the translation's shape.
   [[nodiscard]] const double* address_in(const MuFormula& formula) const;
 
   Kind kind;
   std::size_t place;  ///< Of the token.
 };
 
-struct Style {
-  /// Whether it calls muparser's own functions wherever gridjit's have other bits.
-  bool keeps_bits = false;
-  /// Whether callbacks are called as often and in the order that muparser calls them. Each then
-  /// first takes the call before, and its address or 0 if its side is not taken. So none is moved,
-  /// merged or dropped. A variable that follows a callback is read by a call in the same chain, so
-  /// `set(1) + x` becomes `t0 = f1(0, p1, c0); t1 = g(t0, q2); t0 + t1`. Otherwise the caller
-  /// defines f1, and it takes just its arguments.
-  bool orders_calls = false;
-};
+/// Whose functions a translation calls, where gridjit's have other bits than muparser's.
+enum class Functions : std::uint8_t { Gridjit, Muparser };
 
 /// It serves every formula of one shape. Every value gets a local of its own, so nothing nests, and
 /// no name of the host's appears.
 struct Translation {
-  /// The last callback, if there is one, then the results, and then the assigned values.
+  /// The results, and then the assigned values.
   [[nodiscard]] std::string as_vector() const;
   /// The parameters, with their present values in `formula`.
   [[nodiscard]] Inputs scalars_of(const MuFormula& formula) const;
@@ -53,13 +39,13 @@ struct Translation {
   std::string statements{};
   Definitions definitions{};
   std::vector<Parameter> parameters{};
-  std::vector<std::size_t> calls{};  ///< The places of the opaque ones.
-  std::string last_call = "0";
+  /// The places of the opaque calls. That at 7 goes to f7, which is not among the definitions.
+  std::vector<std::size_t> calls{};
   std::vector<std::string> results{};
   std::map<std::size_t, std::string> assigned{};  ///< By the variable's first use.
 };
 
 /// It throws an Error whose cause says why, if there is no translation.
-Translation translate(const MuFormula& formula, const Vocabulary& vocabulary, Style style);
+Translation translate(const MuFormula& formula, const Vocabulary& vocabulary, Functions functions);
 
 }  // namespace gridjit::muparser

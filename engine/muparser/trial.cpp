@@ -60,7 +60,8 @@ std::unique_ptr<Dialect> try_operations(const detail::MuSource& source) {
     point = kTrialPoint;
     dialect->fuses = fuses;
     std::vector<double> found(trial.results.size());
-    const detail::MuEntry entry{.results = found.data(), .result_count = trial.formula.result_count};
+    const detail::MuEntry entry{.results = found.data(),
+                                .result_count = trial.formula.result_count};
     const std::unique_ptr<Runner> code = make_threaded_code(trial.formula, {dialect.get()}, entry);
     found.back() = code->run(code->state, 0);
     dialect->has_known_operations = found == trial.results;
@@ -76,7 +77,7 @@ bool try_translation(const detail::MuSource& source, const Dialect& dialect) try
       source.try_text((std::string(kOperations) + kFunctions).c_str(), point.data());
   point = kTrialPoint;
   if (!problem_of(trial.formula).empty()) return false;
-  const Translation own = translate(trial.formula, {&dialect}, {});
+  const Translation own = translate(trial.formula, {&dialect}, Functions::Gridjit);
   std::vector<double> found =
       interpreting_engine()
           .eval(own.as_vector(), {}, own.scalars_of(trial.formula), {.device = Device::cpu()})

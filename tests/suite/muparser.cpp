@@ -1,4 +1,5 @@
 // gridjit::MuParser against the real mu::Parser.
+#include <bit>
 #include <cfenv>
 #include <cmath>
 #include <thread>
@@ -113,11 +114,21 @@ std::string random_formula(Random& random, bool rounds) {
   return formula;
 }
 
+/// It tells 0 from -0, but no NaN from another.
+std::vector<std::uint64_t> bits_and_nans(const Values& values) {
+  std::vector<std::uint64_t> all;
+  for (const double value : values)
+    all.push_back(std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value));
+  return all;
+}
+
 double half(double x) { return x / 2; }
 double length_of(const char* text) { return static_cast<double>(std::string_view(text).size()); }
 double last_of(const double* values, int count) { return values[count - 1]; }
 double counted(void* calls, double x) { return x + ++*static_cast<int*>(calls); }
 double set_to(void* variable, double x) { return *static_cast<double*>(variable) = x; }
+double wrapped(double x, double period) { return std::fmod(x, period); }
+double at_index(int index, int /*thread*/, double x) { return x + index; }
 double positive(double x) { return x > 0 ? x : throw mu::ParserError("not positive"); }
 
 /// What muparser gives on a grid of x and y, with the other variables as they were each time.
@@ -152,7 +163,7 @@ TEST_CASE("MuParser agrees with muparser on random formulas") {
     theirs.parser.EnableOptimizer(round % 6 != 0);
     ours.parser.EnableOptimizer(round % 6 != 0);
     ours.parser.SetCompileAfter(round % 5);
-    CHECK_SAME(ours.at_each_point(), theirs.at_each_point(), tolerance);
+    CHECK_SAME(ours.at_each_point(), theirs.at_each_point());
     CHECK(ours.parser.WhyNotCompiled().empty());
     if (round % 2 == 0 && !is_cuda) continue;
     CHECK_SAME(ours.in_bulk(), theirs.in_bulk(), tolerance);
@@ -164,12 +175,61 @@ TEST_CASE("MuParser agrees with muparser on random formulas") {
   }
 }
 
+TEST_CASE("MuParser has muparser's bits in threaded code and in machine code", "[once]") {
+  // So much arithmetic makes machine code the quicker, even beside a few functions.
+  std::string arithmetic = "0";
+  for (int term = 0; term < 30; ++term) arithmetic += "+x*y";
+  Random random(7);
+  int as_machine_code = 0;
+  for (int round = 0; round < 1500; ++round) {
+    const bool is_padded = round % 25 == 0;
+    const std::string formula = is_padded
+                                    ? arithmetic + "," + random_term(random, 1, round % 2 == 0)
+                                    : random_formula(random, round % 3 == 0);
+    CAPTURE(formula);
+    Host<mu::Parser> theirs(formula);
+    Host<MuParser> ours(formula);
+    theirs.parser.EnableOptimizer(round % 4 != 0);
+    ours.parser.EnableOptimizer(round % 4 != 0);
+    if (is_padded) ours.parser.Compile();
+    for (int pass = 0; pass < 4; ++pass)
+      REQUIRE(bits_and_nans(ours.at_each_point()) == bits_and_nans(theirs.at_each_point()));
+    CHECK(ours.parser.IsCompiled());
+    as_machine_code += ours.parser.IsMachineCode() ? 1 : 0;
+  }
+  CHECK(as_machine_code >= 50);
+}
+
+TEST_CASE("MuParser has muparser's bits and flags at a point that repeats", "[once]") {
+  const auto observe = []<class Parser>(Host<Parser>&& host) {
+    if constexpr (std::is_same_v<Parser, MuParser>) REQUIRE(host.parser.Compile());
+    Values all;
+    for (const double x : {0.0, 0.3, 0.7, -1.0}) {
+      host.variables[0][0] = x;
+      for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST, FE_DOWNWARD}) {
+        for (int call = 0; call < 4; ++call) {
+          std::feclearexcept(FE_ALL_EXCEPT);
+          std::fesetround(mode);
+          int count = 0;
+          const double* results = host.parser.Eval(count);
+          std::fesetround(FE_TONEAREST);
+          all.push_back(std::fetestexcept(FE_INVALID | FE_DIVBYZERO));
+          all.insert(all.end(), results, results + count);
+        }
+      }
+    }
+    return bits_and_nans(all);
+  };
+  const std::string formula = "exp(x), log(x), x^1.3, 2^x";
+  CHECK(observe(Host<MuParser>(formula)) == observe(Host<mu::Parser>(formula)));
+}
+
 TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") {
   Host<MuParser> host("sin(x)*y + z");
   CHECK_THAT(host.parser.WhyNotCompiled(), Contains("not been evaluated since"));
-  for (int i = 0; i < 1000; ++i) host.parser.Eval();
+  for (int i = 0; i < 10; ++i) host.parser.Eval();
   CHECK_THAT(host.parser.WhyNotCompiled(), Contains("often enough"));
-  for (int i = 0; i < 2'000'000; ++i) host.parser.Eval();
+  for (int i = 0; i < 100'000; ++i) host.parser.Eval();
   CHECK(host.parser.IsCompiled());
 
   Values x(4'000'000, 3);
@@ -286,6 +346,10 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
     host.parser.DefineFun("positive", positive);
     host.parser.DefineFunUserData("counted", counted, &calls, false);
     host.parser.DefineFunUserData("set", set_to, host.variables[3].data(), false);
+    host.parser.DefinePostfixOprt("!", half);
+    host.parser.DefineInfixOprtChars("~+-");
+    host.parser.DefineInfixOprt("~", half);
+    host.parser.DefineOprt("%", wrapped, mu::prMUL_DIV);
     host.parser.SetExpr(formula);
     if constexpr (std::is_same_v<Parser, MuParser>) CHECK(host.parser.Compile());
     Values all = host.at_each_point();
@@ -298,7 +362,9 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
         "min(counted(x), counted(y)) + counted(x)^0", "counted(x) ? 1 : 1",
         "y > 0 ? counted(counted(x)) + (z > 0 && counted(y) ? counted(1) : 2) : 0",
         "w + set(x) + w, w^2", "y > 0 ? set(w + 1)*w : 3*w", "set(w + 1) < set(w*w) ? w : -w",
-        "(y > 0 ? set(z) : w) + last(w, set(2), w)",
+        "(y > 0 ? set(z) : w) + last(w, set(2), w)", "y = counted(y) + y, w*w + set(y) + 2*w",
+        "x*w + (y > 0 ? set(2) : 3) + (w = 1)",
+        "last(1, 2, 3, 4, 5, 6, 7, 8, 9, x, y, z, counted(w))", "(x*y)! + ~set(z) % w",
         "counted(x) >= (y > 0 ? (z > 0 ? 1 : counted(z)) : counted(w))"}) {
     CAPTURE(formula);
     CHECK_SAME(observe(formula, Host<MuParser>("1")), observe(formula, Host<mu::Parser>("1")));
@@ -309,15 +375,26 @@ TEST_CASE("MuParser calls callbacks as muparser does", "[once]") {
   CHECK_THROWS_AS(host.parser.Eval(), mu::ParserError);
 }
 
+TEST_CASE("MuParser compiles operators that replace the built-in ones", "[once]") {
+  const auto observe = []<class Parser>(Host<Parser>&& host) {
+    host.parser.EnableBuiltInOprt(false);
+    host.parser.DefineOprt("+", wrapped, mu::prADD_SUB);
+    host.parser.DefineOprt("*", +[](double a, double b) { return a - 2 * b; }, mu::prMUL_DIV);
+    host.parser.DefineInfixOprt("-", half);
+    host.parser.SetExpr("-x*y + z*w*k");
+    if constexpr (std::is_same_v<Parser, MuParser>) CHECK(host.parser.Compile());
+    return host.at_each_point();
+  };
+  CHECK_SAME(observe(Host<MuParser>("1")), observe(Host<mu::Parser>("1")));
+}
+
 TEST_CASE("MuParser leaves to muparser what it cannot compile, and says so", "[once]") {
-  for (const auto& [formula, why, expected] : {std::tuple("length(\"abc\") + x", "string", 7.0),
-                                               {"x! + 1", "custom operator", 3},
-                                               {"y = half(x)", "assigns", 2}}) {
+  for (const auto& [formula, why, expected] :
+       {std::tuple("length(\"abc\") + x", "string", 7.0), {"at(x) + 1", "bulk function", 5}}) {
     Host<MuParser> host(formula);
     host.variables[0][0] = 4;
     host.parser.DefineFun("length", length_of);
-    host.parser.DefineFun("half", half);
-    host.parser.DefinePostfixOprt("!", +[](double x) { return std::sqrt(x); });
+    host.parser.DefineFun("at", at_index);
     CHECK(!host.parser.Compile());
     CHECK_THAT(host.parser.WhyNotCompiled(), Contains(why));
     CHECK(host.parser.Eval() == expected);
@@ -359,6 +436,9 @@ TEST_CASE("MuParser takes callbacks onto a grid") {
   host.variables[0][0] = 42;
   CHECK_SAME(flat(host.parser.EvalGrid(axes, options)), expected);
   CHECK(host.variables[0][0] == 42);
+  Values filled(expected.size());
+  host.parser.EvalGridInto(filled.data(), axes, backend().device);
+  CHECK_SAME(filled, expected);
   CHECK_THAT(refusal([&] { host.parser.EvalGrid({{"t", range(2)}}); }).what(),
              Contains("no variable"));
 
