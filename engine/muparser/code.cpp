@@ -1,6 +1,8 @@
 // What gridjit/muparser.hpp calls.
 #include <gridjit/detail/muparser_code.hpp>
 
+#include <algorithm>
+
 #include "engine/api/refuse.hpp"
 #include "engine/muparser/callbacks.hpp"
 #include "engine/muparser/grid.hpp"
@@ -8,7 +10,7 @@
 namespace gridjit::detail {
 
 MuCode::MuCode(MuSource& source)
-    : evaluator_(std::make_unique<muparser::Evaluator>(source, entry)) {}
+    : evaluator_(std::make_unique<muparser::Evaluator>(source, entry_)) {}
 
 MuCode::~MuCode() = default;
 
@@ -43,7 +45,7 @@ void MuCode::define_cuda_function(const std::string& name, const std::string& so
   evaluator_->cuda_sources()[name] = source;
 }
 
-double MuCode::evaluate(int* count) { return evaluator_->evaluate(count); }
+double MuCode::evaluate_with_care(int* count) { return evaluator_->evaluate(count); }
 
 void MuCode::evaluate_bulk(double* results, int size) { evaluator_->evaluate_bulk(results, size); }
 
@@ -54,7 +56,11 @@ Array MuCode::evaluate_grid(const Axes& axes, const Options& options) {
 void MuCode::evaluate_grid(double* results, const Axes& axes, Device device) {
   Shape shape;
   for (const NamedAxis& each : axes) shape.push_back(each.axis.size());
-  evaluate_grid(axes, {.out = View(results, shape), .device = device});
+  if (device.kind() != Device::Kind::Cpu) {
+    std::ranges::copy(evaluate_grid(axes, {.device = device}).to_vector<double>(), results);
+  } else {
+    evaluate_grid(axes, {.out = View(results, shape), .device = device});
+  }
 }
 
 bool MuCode::compile_now() { return evaluator_->compile_now(); }

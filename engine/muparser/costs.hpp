@@ -18,6 +18,12 @@ inline constexpr std::int64_t kWorkBeforeTrial = 500'000;
 /// The calls after which a parser makes threaded code, or binds machine code that is there.
 inline constexpr std::int64_t kCallsBeforeBinding = 64;
 
+/// What it takes to notice a change, as so many of muparser's shortest calls: for a formula that a
+/// parser remembers, for one that it does not, and to bind code.
+inline constexpr std::int64_t kCostOfKnown = 32;
+inline constexpr std::int64_t kCostOfNew = 256;
+inline constexpr std::int64_t kCostOfBinding = 512;
+
 struct Costs {
   Costs() = default;
   Costs(const MuFormula& formula, const Vocabulary& vocabulary);

@@ -31,7 +31,6 @@ void Evaluator::forget() {
   tally();
   for (Use& use : uses_) share_calls(use);
   uses_.clear();
-  entry_.run = nullptr;
   is_bulk_compiled_ = false;
 }
 
@@ -50,18 +49,21 @@ void Evaluator::refresh() {
   tally();
   source_.read(read_);
   switch_to_read();
-  // A mark outlasts a change of the settings, and the place of the results with it.
-  if (source_.is_marked()) return;
-  results_.resize(static_cast<std::size_t>(std::max(formula().result_count, 1)));
-  entry_.results = results_.data();
-  entry_.result_count = formula().result_count;
+  entry_.result_count = std::max(formula().result_count, 1);
+  make_room_for_results(entry_.result_count);
   source_.mark();
+}
+
+void Evaluator::make_room_for_results(int count) {
+  if (std::cmp_greater(count, results_.size())) results_.resize(static_cast<std::size_t>(count));
+  entry_.results = results_.data();
 }
 
 void Evaluator::switch_to_read() {
   auto known = std::ranges::find_if(uses_, [&](const Use& use) {
     return differ_only_in_constants(use.formula, read_, settings_.vocabulary);
   });
+  debt_ += known == uses_.end() ? kCostOfNew : kCostOfKnown;
   if (known == uses_.end()) {
     if (uses_.size() == kMostUses) {
       share_calls(uses_.back());
@@ -81,6 +83,7 @@ void Evaluator::switch_to_read() {
 void Evaluator::tally() {
   const std::int64_t calls = granted_calls_ - std::max<std::int64_t>(entry_.calls_left, 0);
   granted_calls_ = entry_.calls_left = 0;
+  debt_ = std::max<std::int64_t>(debt_ - calls, 0);
   if (uses_.empty()) return;
   Use& use = uses_.front();
   use.calls += calls;
@@ -93,8 +96,16 @@ void Evaluator::tally() {
 
 void Evaluator::open_entry() {
   const Use& use = uses_.front();
-  entry_.run = use.runner != nullptr ? use.runner->run : nullptr;
-  entry_.state = use.runner != nullptr ? use.runner->state : nullptr;
+  const auto by_muparser = [](void* state, double /*last*/) {
+    Evaluator& self = *static_cast<Evaluator*>(state);
+    int count = 0;
+    const double* results = self.source_.evaluate(count);
+    const int last = self.entry_.result_count - 1;
+    std::copy_n(results, last, self.entry_.results);
+    return results[last];
+  };
+  entry_.run = use.runner != nullptr ? use.runner->run : by_muparser;
+  entry_.state = use.runner != nullptr ? use.runner->state : this;
   // Without a runner it comes back soon, since another thread's trial may end at any time.
   const std::int64_t batch = use.runner != nullptr ? kCallsPerBatch : kCallsBeforeBinding;
   entry_.calls_left = granted_calls_ =
@@ -145,17 +156,14 @@ void Evaluator::improve(Use& use) {
   if (use.is_final) return;
   const bool is_due = use.calls >= deadline(use);
   if (!is_due) {
-    // For a single token, muparser has a short cut that is as quick.
-    use.is_final = settings_.compile_after ? *settings_.compile_after == kNever
-                                           : use.formula.tokens.size() == 1;
-    if (use.is_final || settings_.compile_after ||
-        use.calls_with_these_constants < kCallsBeforeBinding)
-      return;
+    use.is_final = settings_.compile_after == kNever;
+    if (settings_.compile_after || use.calls_with_these_constants < kCallsBeforeBinding) return;
   }
   if (!join(use, is_due)) {
     use.is_final = !use.problem.empty();
     return;
   }
+  if (use.runner == nullptr) debt_ += kCostOfBinding;
   SharedCode<MachineCode>& shared = use.shared->point;
   const std::int64_t worthwhile = use.costs.calls_before_machine_code;
   const bool pays = share_calls(use) >= worthwhile || shared.is_made();
@@ -175,40 +183,49 @@ void Evaluator::improve(Use& use) {
 }
 
 double Evaluator::evaluate_by_muparser(int* count) {
-  // With no bytecode the two forms of Eval do the same, and this one tells where the results are.
+  // Only this form refuses what GetUsedVar has left of a formula with an undefined variable.
+  if (count == nullptr && !source_.is_empty() && (results_.size() <= 1 || !source_.is_ready())) {
+    make_room_for_results(1);
+    return results_[0] = source_.evaluate();
+  }
   int own_count = 0;
-  if (count == nullptr && source_.is_empty()) count = &own_count;
-  double* const results = count != nullptr ? source_.evaluate(*count) : nullptr;
-  const double last = count != nullptr ? results[*count - 1] : source_.evaluate();
-  refresh();
-  if (results != nullptr) entry_.results = results;
-  return last;
+  const double* results = source_.evaluate(own_count);
+  make_room_for_results(own_count);
+  std::copy_n(results, own_count, results_.begin());
+  if (count != nullptr) *count = own_count;
+  return results[own_count - 1];
+}
+
+bool Evaluator::looks_away() {
+  // SetByteCode before each call takes less than we would to notice it. A parse takes more.
+  constexpr std::int64_t kMostDebt = 2048;
+  if (source_.is_empty() || settings_.compile_after) debt_ = unwatched_calls_ = 0;
+  if (debt_ > kMostDebt) unwatched_calls_ = std::exchange(debt_, 0);
+  return std::exchange(unwatched_calls_, std::max<std::int64_t>(unwatched_calls_ - 1, 0)) > 0;
 }
 
 double Evaluator::evaluate(int* count) {
+  if (!source_.is_marked() && looks_away()) return evaluate_by_muparser(count);
   tally();
-  entry_.run = nullptr;
   // muparser takes the first call after a change, unless the host has asked for other bits.
   const bool is_owed =
       uses_.empty() ? settings_.compile_after == 0 : uses_.front().calls >= deadline(uses_.front());
   if (is_owed && settings_.compile_after && (source_.is_empty() || source_.is_ready())) parse();
+  // A mark outlasts a change of the settings.
   if (source_.is_marked()) refresh();
   if (is_current()) improve(uses_.front());
-
-  const bool is_ours = is_compiled();
-  double last = 0;
-  if (is_ours) {
-    const Runner& runner = *uses_.front().runner;
-    last = entry_.results[entry_.result_count - 1] = runner.run(runner.state, 0);
-    if (count != nullptr) *count = entry_.result_count;
-  } else {
-    last = evaluate_by_muparser(count);
-    if (!is_current()) return last;
+  if (is_compiled()) {
+    open_entry();
+    --entry_.calls_left;
+    return entry_.evaluate(count);
   }
+  const double last = evaluate_by_muparser(count);
+  refresh();
+  if (!is_current()) return last;
   granted_calls_ = 1;
   tally();
   // A host that switches formulas before each call makes no other kind.
-  if (!is_ours && uses_.front().calls > deadline(uses_.front())) improve(uses_.front());
+  if (uses_.front().calls > deadline(uses_.front())) improve(uses_.front());
   open_entry();
   return last;
 }

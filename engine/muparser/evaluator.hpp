@@ -44,8 +44,7 @@ class Evaluator {
   double evaluate(int* count);
   /// The same through the entry where it can, as MuParser goes.
   double evaluate_often() {
-    if (!source_.is_marked() || --entry_.calls_left < 0) return evaluate(nullptr);
-    return entry_.run != nullptr ? entry_.evaluate() : source_.evaluate();
+    return entry_.admits(source_.is_marked()) ? entry_.evaluate(nullptr) : evaluate(nullptr);
   }
   void evaluate_bulk(double* results, int size);
   bool compile_now();
@@ -90,6 +89,8 @@ class Evaluator {
   void refresh();
   void switch_to_read();
 
+  void make_room_for_results(int count);
+
   /// Counts the calls that the entry has served, and lets it serve no more.
   void tally();
   void open_entry();
@@ -104,6 +105,8 @@ class Evaluator {
   [[nodiscard]] std::int64_t deadline(const Use& use) const;
   void improve(Use& use);
   double evaluate_by_muparser(int* count);
+  /// Whether to leave this call, on a bytecode that has changed, to muparser without a look.
+  bool looks_away();
 
   [[nodiscard]] bool is_past_bulk_deadline(const Use& use, int size) const;
   const BulkCode* find_bulk_code(int size);
@@ -114,7 +117,9 @@ class Evaluator {
   Settings settings_;
   std::list<Use> uses_;  ///< The latest first, for a host that switches among formulas.
   MuFormula read_;
-  std::vector<double> results_;  ///< Until muparser has said where its own are.
+  std::vector<double> results_;
+  std::int64_t debt_ = 0;  ///< What changes have cost, less the calls since.
+  std::int64_t unwatched_calls_ = 0;
   std::int64_t granted_calls_ = 0;
   bool is_bulk_compiled_ = false;
 };

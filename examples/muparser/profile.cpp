@@ -1,5 +1,8 @@
-// A host that was written for muparser. Only the parser's type has changed.
+// A host that was written for muparser, in C++17. Only the parser's type has changed.
+#include <cmath>
 #include <iostream>
+#include <numeric>
+#include <vector>
 
 #include <gridjit/muparser.hpp>
 
@@ -19,9 +22,10 @@ int main() try {
   std::cout << integral << (parser.IsCompiled() ? ", compiled" : ", by muparser") << '\n';
 
   // What muparser cannot do: all the points at once, on the CPU or a GPU.
-  const gridjit::Array profile = parser.EvalGrid({{"x", gridjit::cells(0, 1, 1000)}});
-  const double on_grid = gridjit::Engine().eval("mean(u)", {}, {{"u", profile}}).item();
-  std::cout << on_grid << " on " << profile.device().name() << '\n';
+  std::vector<double> profile(1000);
+  parser.EvalGridInto(profile.data(), {{"x", gridjit::cells(0, 1, 1000)}}, "auto");
+  const double on_grid = std::accumulate(profile.begin(), profile.end(), 0.0) / 1000;
+  std::cout << on_grid << " on a grid\n";
   return parser.IsCompiled() && std::abs(integral - on_grid) < 1e-6 ? 0 : 1;
 } catch (const mu::ParserError& error) {
   std::cerr << error.GetMsg() << '\n';

@@ -39,24 +39,12 @@ class MuParser : public mu::Parser {
   }
   ~MuParser() override = default;
 
-  double Eval() const {
-    detail::MuEntry& entry = gridjit_code_.entry;
-    if (!gridjit_bytecode_.is_marked() || --entry.calls_left < 0)
-      return gridjit_code_.evaluate(nullptr);
-    return entry.run != nullptr ? entry.evaluate() : mu::Parser::Eval();
-  }
+  double Eval() const { return gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), nullptr); }
 
+  /// The results lie in an array of this object's, which each of its later calls updates.
   double* Eval(int& count) const {
-    detail::MuEntry& entry = gridjit_code_.entry;
-    if (!gridjit_bytecode_.is_marked() || --entry.calls_left < 0) {
-      gridjit_code_.evaluate(&count);
-    } else if (entry.run != nullptr) {
-      entry.evaluate();
-      count = entry.result_count;
-    } else {
-      entry.results = mu::Parser::Eval(count);
-    }
-    return entry.results;
+    gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), &count);
+    return gridjit_code_.results();
   }
 
   /// Bulk mode, in which each variable is an array of `size`.
@@ -69,7 +57,7 @@ class MuParser : public mu::Parser {
   inline Array EvalGrid(const Axes& axes, const Options& options) const;
 
   /// The same into the host's memory, with the last axis running fastest.
-  void EvalGridInto(double* results, const Axes& axes, Device device = {}) const {
+  void EvalGridInto(double* results, const Axes& axes, Device device = Device::cpu()) const {
     gridjit_code_.evaluate_grid(results, axes, device);
   }
 

@@ -77,3 +77,31 @@ TEST_CASE_METHOD(Restoring, "MuParser takes the bytecode of another parser") {
     CHECK(parser.Eval() == expected);
   }
 }
+
+TEST_CASE_METHOD(Restoring, "MuParser writes no result where muparser has freed its stack") {
+  parser.SetExpr("x*x + 1");
+  int count = 0;
+  const double* results = parser.Eval(count);
+  REQUIRE(parser.Compile());
+  const mu::ParserByteCode saved = parser.GetByteCode();
+  parser.SetExpr("x/(x/(x/(x/(x/(x/(x/(x/(x/(x/x)))))))))");
+  parser.GetUsedVar();
+  parser.SetByteCode(saved);
+  x = 4;
+  CHECK(parser.Eval(count) == results);
+  CHECK(results != base.Eval(count));
+  CHECK(results[0] == 17);
+}
+
+TEST_CASE_METHOD(Restoring, "MuParser compiles once a host has stopped switching") {
+  parser.SetExpr("x");
+  REQUIRE(parser.Compile());
+  const std::array saved{bytecode_of("x*x+1"), bytecode_of("100*x*x")};
+  int wrong = 0;
+  for (std::size_t call = 0; call < 10'000; ++call) {
+    if (call < 5000) parser.SetByteCode(saved.at(call % 2));
+    wrong += parser.Eval() != (call < 5000 && call % 2 == 0 ? 10 : 900) ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+  CHECK(parser.IsCompiled());
+}

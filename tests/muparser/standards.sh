@@ -9,7 +9,7 @@ check() {
   "$@" -std=c++17 "${flags[@]}" "$here/in_cpp17.cpp"
   local report
   if report=$(LC_ALL=C "$@" -std=c++14 "${flags[@]}" "$here/in_cpp17.cpp" 2>&1); then return 1; fi
-  echo "$report"
+  echo "$report" >&2
   [[ $(grep -c 'error:' <<<"$report") == 1 && $report == *'needs C++17'* ]]
 }
 

@@ -310,7 +310,7 @@ TEST_CASE("MuParser keeps its count and its code while the formula means the sam
   host.parser.Eval();
   CHECK(!host.parser.IsCompiled());
 
-  // muparser's own results stay up to date for a host that has kept their address.
+  // The results stay up to date for a host that has kept their address.
   const double* results = host.parser.Eval(count);
   for (int i = 0; i < 20; ++i) host.parser.Eval();
   host.variables[0][0] = 41;

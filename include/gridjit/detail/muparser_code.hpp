@@ -123,13 +123,19 @@ class MuSource {
 
 /// All that a call needs while the bytecode is as it was.
 struct MuEntry {
-  // NOLINTNEXTLINE(modernize-use-nodiscard): it also stores the results.
-  double evaluate() const { return results[result_count - 1] = run(state, 0); }
+  /// Whether `evaluate` may serve this call, which it counts.
+  bool admits(bool is_marked) { return is_marked && --calls_left >= 0; }
 
-  double (*run)(void* state, double) = nullptr;  ///< Null if muparser evaluates.
+  double evaluate(int* count) const {
+    if (count != nullptr) *count = result_count;
+    return results[result_count - 1] = run(state, 0);
+  }
+
+  double (*run)(void* state, double) = nullptr;
   void* state = nullptr;
   std::int64_t calls_left = 0;  ///< Until the library is to hear of them.
-  double* results = nullptr;    ///< Where muparser has put them, if known: a host may keep reading.
+  /// Never muparser's own, which it may move while a saved bytecode keeps its mark.
+  double* results = nullptr;
   int result_count = 0;
 };
 
@@ -148,8 +154,11 @@ class GRIDJIT_API MuCode {
                const std::string& formula);
   void define_cuda_function(const std::string& name, const std::string& source);
 
-  /// With a `count`, it leaves all results at `entry.results`.
-  double evaluate(int* count);
+  /// It returns the last result, and leaves them all at `results`.
+  double evaluate(bool is_marked, int* count) {
+    return entry_.admits(is_marked) ? entry_.evaluate(count) : evaluate_with_care(count);
+  }
+  [[nodiscard]] double* results() const { return entry_.results; }
   void evaluate_bulk(double* results, int size);
   Array evaluate_grid(const Axes& axes, const Options& options);
   void evaluate_grid(double* results, const Axes& axes, Device device);
@@ -160,9 +169,10 @@ class GRIDJIT_API MuCode {
   [[nodiscard]] bool is_bulk_compiled() const;
   [[nodiscard]] std::string why_not_compiled() const;
 
-  MuEntry entry;
-
  private:
+  double evaluate_with_care(int* count);
+
+  MuEntry entry_;
   std::unique_ptr<muparser::Evaluator> evaluator_;
 };
 
