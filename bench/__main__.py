@@ -52,7 +52,7 @@ def parse_arguments() -> argparse.Namespace:
         "--only",
         type=_parts,
         default="table,steps,python,hosts,others",
-        help="with commas between: table, its halves grids and arrays, steps, python, hosts, others",
+        help="with commas between: table (grids and arrays), steps, python, hosts or others",
     )
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer's turn")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")

@@ -12,6 +12,7 @@
 
 #include <gridjit/detail/muparser_code.hpp>
 
+// NOLINTBEGIN(modernize-use-ranges): they came with C++20.
 namespace gridjit::detail {
 
 /// Whether it has SetByteCode, which came with muparser 2.3.5.
@@ -32,8 +33,9 @@ class MuBytecode final : public MuSource {
 
   [[nodiscard]] bool is_marked() const override {
     // Without SetByteCode no other mark can come back, and a short formula would feel the test.
-    return has_any_mark() && (!kMuRestoresBytecode<mu::Parser> ||
-                              std::memcmp(&last().Val, &mark_, sizeof(mark_)) == 0);
+    return has_any_mark() &&
+           (!kMuRestoresBytecode<mu::Parser> ||
+            std::memcmp(static_cast<const void*>(&last().Val), &mark_, sizeof(mark_)) == 0);
   }
 
   [[nodiscard]] bool is_empty() const override { return code_.GetSize() == 0; }
@@ -193,3 +195,4 @@ class MuBytecode final : public MuSource {
 };
 
 }  // namespace gridjit::detail
+// NOLINTEND(modernize-use-ranges)
