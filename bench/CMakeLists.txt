@@ -23,6 +23,13 @@ add_executable(gridjit-hosts native/hosts.cpp native/points.cpp)
 target_compile_options(gridjit-hosts PRIVATE ${GRIDJIT_WARNINGS})
 target_link_libraries(gridjit-hosts PRIVATE gridjit::gridjit PkgConfig::MUPARSER Threads::Threads)
 
+add_executable(gridjit-batch native/batch.cpp native/points.cpp)
+add_executable(gridjit-boxes native/boxes.cpp)
+foreach(name batch boxes)
+  target_compile_options(gridjit-${name} PRIVATE ${GRIDJIT_WARNINGS})
+  target_link_libraries(gridjit-${name} PRIVATE gridjit::gridjit)
+endforeach()
+
 # These check every contender's result on small grids, and assert nothing about time.
 if(GRIDJIT_BUILD_TESTS AND GRIDJIT_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)

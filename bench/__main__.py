@@ -10,6 +10,7 @@ import gridjit as gj
 from . import (
     adoption,
     array_rows,
+    batches,
     cluster,
     embedding,
     growth,
@@ -162,6 +163,8 @@ def main() -> None:
     if is_cpu and "hosts" in arguments.only:
         of_hosts: dict[str, Callable[[], Iterator[str]]] = {
             "patterns": lambda: hosts.patterns(rounds),
+            "batches": lambda: batches.points(rounds),
+            "boxes": lambda: batches.boxes(rounds),
         }
         failed += [name for name in filter(is_wanted, of_hosts) if not _show(name, of_hosts[name])]
 

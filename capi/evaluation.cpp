@@ -98,10 +98,8 @@ gridjit_status gridjit_kernel_run_boxes(const gridjit_kernel* kernel,
   return guarded([&] {
     const gridjit_arguments& with = arguments_or_none(shared);
     const Options common = with.options(opened(kernel).options);
-    if (count > 0 && boxes == nullptr) refuse("the list of boxes is NULL");
     std::vector<Kernel::Box> list;
-    list.reserve(count);
-    for (const gridjit_arguments* box : std::span(boxes, count)) {
+    for (const gridjit_arguments* box : span_of(boxes, count, "the list of boxes")) {
       if (opened(box).settings.size() > box->settings.count("region"))
         refuse("boxes[" + std::to_string(list.size()) +
                "]: a box takes no option but region; set the others for all");
