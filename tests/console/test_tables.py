@@ -119,6 +119,10 @@ WITHOUT_NAMES = {
 WITH_TEXT = {
     "first": 'id,t,y,n\nrun 1,0.5,-1234.5,7\n"a, ""b""",1.25,0.001,-8\n3,2,2000000,1234567\n',
     "last": 't,y,n,note\n0.5,-1234.5,7,a;1\n1.25,0.001,-8,"two\nlines"\n2,2000000,1234567,5" rod\n',
+    "padded quotes": (
+        't,y,n,note\n "0.5" ,-1234.5,7,"a" b"\n1.25,\t"0.001"\t,-8,"x,\n""y"",\n" \n'
+        '2,2000000,"1234567",""'
+    ),
     "dates": "day;t;y;n\n" + each_line(lambda line: "01.02.2024 12:00;" + line, GERMAN[6:]),
     "R's row names": '"t" "y" "n"\n' + each_line(lambda line: '"1" ' + line, SPACED[6:]),
     "pandas' index": pd.DataFrame({"t": T, "y": Y, "n": N}).to_csv(),

@@ -8,8 +8,6 @@
 namespace gridjit::console {
 namespace {
 
-constexpr unsigned char kLenient = CSV_EMPTY_IS_NULL;
-
 bool is_comment_line(std::string_view line) {
   line = stripped(line);
   if (!line.starts_with('#'))
@@ -45,16 +43,7 @@ std::string_view uncommented(std::string_view line) {
 }
 
 RowReader::RowReader(const TableText& table, char separator)
-    : rest_(table.text), next_line_(table.first_line), separator_(separator) {
-  constexpr std::size_t kBufferStep = std::size_t{1} << 16U;
-  csv_init(&parser_, kLenient);
-  csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-  csv_set_blk_size(&parser_, kBufferStep);
-  // Otherwise, a quote followed by a blank would not end a cell.
-  if (separator == kBlanks) csv_set_space_func(&parser_, [](unsigned char) { return 0; });
-}
-
-RowReader::~RowReader() { csv_free(&parser_); }
+    : rest_(table.text), next_line_(table.first_line), separator_(separator) {}
 
 std::string_view RowReader::take_line() {
   const std::string_view line = rest_.substr(0, rest_.find('\n'));
@@ -63,41 +52,67 @@ std::string_view RowReader::take_line() {
   return line;
 }
 
-void RowReader::add_cell(const char* text, std::size_t size) {
-  if (text == nullptr && separator_ == kBlanks) return;
-  if (count_ == row_.cells.size()) row_.cells.emplace_back();
-  row_.cells[count_++] = stripped({text, size});
+bool RowReader::ends_cell(char c) const {
+  return c == separator_ || c == '\n' || (c == '\t' && separator_ == kBlanks);
 }
 
-bool RowReader::feed(std::string_view line) {
-  const auto parse = [&](std::string_view text) {
-    const auto on_cell = [](void* cell, std::size_t size, void* reader) {
-      static_cast<RowReader*>(reader)->add_cell(static_cast<const char*>(cell), size);
-    };
-    const auto on_end = [](int, void* reader) {
-      static_cast<RowReader*>(reader)->has_ended_ = true;
-    };
-    return csv_parse(&parser_, text.data(), text.size(), on_cell, on_end, this) == text.size();
-  };
-  while (separator_ == kBlanks && line.find('\t') != std::string_view::npos) {
-    if (!parse(line.substr(0, line.find('\t'))) || !parse(" ")) return false;
-    line.remove_prefix(line.find('\t') + 1);
+std::string_view RowReader::unpadded(std::string_view text) const {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t') && !ends_cell(text.front()))
+    text.remove_prefix(1);
+  return text;
+}
+
+void RowReader::add_cell(std::string_view text) {
+  if (count_ == row_.cells.size()) row_.cells.emplace_back();
+  row_.cells[count_++] = stripped(text);
+}
+
+bool RowReader::take_plain_cell(std::string_view& text, Quotes quotes) {
+  std::size_t size = 0;
+  while (size < text.size() && !ends_cell(text[size])) ++size;
+  const std::string_view cell = text.substr(0, size);
+  text.remove_prefix(size);
+  if (quotes == Quotes::Strict && cell.find('"') != std::string_view::npos) return false;
+  if (!cell.empty() || separator_ != kBlanks) add_cell(cell);
+  return true;
+}
+
+bool RowReader::take_quoted_cell(std::string_view& text, Quotes quotes) {
+  std::string cell;
+  text.remove_prefix(1);
+  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos; cell += '"') {
+    cell += text.substr(0, quote);
+    text.remove_prefix(quote + 1);
+    if (text.starts_with('"')) {
+      text.remove_prefix(1);
+    } else if (const std::string_view after = unpadded(text);
+               after.empty() || ends_cell(after[0])) {
+      text = after;
+      if (separator_ == kBlanks) std::ranges::replace(cell, '\t', ' ');
+      add_cell(cell);
+      return true;
+    } else if (quotes == Quotes::Strict) {
+      return false;
+    }
   }
-  return parse(line) && parse("\n");
+  text.remove_prefix(text.size());
+  return false;
+}
+
+bool RowReader::take_cells(std::string_view& text, Quotes quotes) {
+  for (count_ = 0;; text.remove_prefix(1)) {
+    text = unpadded(text);
+    if (!(text.starts_with('"') ? take_quoted_cell(text, quotes) : take_plain_cell(text, quotes)))
+      return false;
+    if (text.empty() || text.front() == '\n') return true;
+  }
 }
 
 /// A quote that is opened by mistake would swallow the rows below, so here the rules are strict.
 void RowReader::read_across_lines() {
-  const auto restart = [&](unsigned char options) {
-    csv_set_opts(&parser_, options);
-    csv_fini(&parser_, nullptr, nullptr, nullptr);
-  };
-  restart(kLenient | CSV_STRICT);
-  count_ = 0;
-  bool is_sound = feed(row_.text);
-  while (is_sound && !has_ended_ && !rest_.empty()) is_sound = feed(take_line());
-  restart(kLenient);
-  row_.has_stray_quote = !has_ended_;
+  std::string_view text(row_.text.data(), rest_.data() + rest_.size());
+  row_.has_stray_quote = !take_cells(text, Quotes::Strict);
+  while (!rest_.empty() && rest_.size() >= text.size()) take_line();
 }
 
 const Row* RowReader::next() {
@@ -105,12 +120,11 @@ const Row* RowReader::next() {
   row_.line = next_line_;
   row_.text = take_line();
   row_.is_comment = is_comment_line(row_.text);
-  row_.has_stray_quote = has_ended_ = false;
+  row_.has_stray_quote = false;
   count_ = 0;
-  if (!row_.is_comment && !stripped(row_.text).empty()) {
-    if (!feed(row_.text)) throw std::bad_alloc();
-    if (!has_ended_) read_across_lines();
-  }
+  std::string_view line = row_.text;
+  if (!row_.is_comment && !stripped(line).empty() && !take_cells(line, Quotes::Lenient))
+    read_across_lines();
   row_.cells.resize(count_);
   if (separator_ == kBlanks) row_.cells.erase(std::ranges::find(row_.cells, "#"), row_.cells.end());
   return &row_;

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include <csv.h>
 
 #include "failure.hpp"
 
@@ -41,30 +40,35 @@ struct Row {
   [[nodiscard]] std::size_t filled() const;
 };
 
+/// A cell that starts with a quote runs to a quote that only blanks part from a separator or a
+/// line's end, and within it two quotes are one: `1, "a, ""b""" ,2` has the cells `1`, `a, "b"` and
+/// `2`. Any other quote, as in `5" disc`, is text, unless the row spans lines. Lines end in '\n'
+/// alone.
 class RowReader {
  public:
   RowReader(const TableText& table, char separator);
-  ~RowReader();
-  RowReader(const RowReader&) = delete;
-  RowReader& operator=(const RowReader&) = delete;
 
   /// Null at the end. The row lasts until the next call.
   const Row* next();
 
  private:
+  enum class Quotes : std::uint8_t { Lenient, Strict };
+
   std::string_view take_line();
-  /// It returns whether libcsv found no fault.
-  bool feed(std::string_view line);
+  [[nodiscard]] bool ends_cell(char c) const;
+  [[nodiscard]] std::string_view unpadded(std::string_view text) const;
+  /// These cut what they read from `text`, and return false at a quote that is open or misplaced.
+  bool take_cells(std::string_view& text, Quotes quotes);
+  bool take_plain_cell(std::string_view& text, Quotes quotes);
+  bool take_quoted_cell(std::string_view& text, Quotes quotes);
   void read_across_lines();
-  void add_cell(const char* text, std::size_t size);
+  void add_cell(std::string_view text);
 
   std::string_view rest_;
   std::size_t next_line_;
   char separator_;
-  csv_parser parser_{};
   Row row_;
   std::size_t count_ = 0;  ///< Of the row's cells so far. The strings of the last row serve again.
-  bool has_ended_ = false;
 };
 
 void refuse_stray_quote(const TableText& table, const Row& row);
