@@ -17,11 +17,16 @@ target_compile_options(gridjit-python PRIVATE ${GRIDJIT_WARNINGS})
 
 # The build folder has the whole package, for the tests and benchmarks.
 set(package ${CMAKE_BINARY_DIR}/package/gridjit)
-set_target_properties(gridjit-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-                                                INSTALL_RPATH "$ORIGIN/libs")
+set_target_properties(gridjit-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gridjit gridjit/*.py gridjit/*.pyi)
 foreach(module ${modules})
   cmake_path(GET module PARENT_PATH folder)
   file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gridjit/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+
+if(SKBUILD)
+  install(TARGETS gridjit-python LIBRARY DESTINATION gridjit)
+  include(../cmake/notices.cmake)
+  gridjit_install_nanobind_notices(gridjit/notices)
+endif()

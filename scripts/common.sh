@@ -6,13 +6,50 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libtbb-dev libfmt-dev
   libcli11-dev libxxhash-dev libutf8proc-dev libzstd-dev zlib1g-dev libedit-dev libpng-dev
-  libcairo2-dev libcsv-dev libzip-dev fonts-dejavu-core)
+  libcairo2-dev libzip-dev fonts-dejavu-core)
 test_packages=(catch2 libmpfr-dev libmuparser-dev nlohmann-json3-dev libboost-context-dev
   libopenmpi-dev openmpi-bin gfortran python3-dev python3-venv git locales poppler-utils)
 
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+# Makes the conda environment $1 of the packages that follow.
+create_conda_environment() {
+  command -v micromamba >/dev/null || fail "This needs micromamba, which is not on the PATH."
+  echo "Installing conda packages into $1" >&2
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
+# Makes the conda environment $1 from the file $2, unless it is made of that already.
+provide_conda_environment() {
+  ! cmp -s "$2" "$1/environment.yml" || return 0
+  create_conda_environment "$1" --file "$2"
+  cp "$2" "$1/environment.yml"
+}
+
+# Whether the active conda environment is one to build in, as that of environment.yml is.
+# Many shells start in `base`, which is not.
+builds_in_conda() {
+  [[ -n ${CONDA_PREFIX:-} && -d $CONDA_PREFIX/lib/cmake/llvm ]]
+}
+
+# Checkouts share Python's environments, so they lie outside them all.
+venvs=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop}
+configure_options=()
+if builds_in_conda; then
+  # What is built here needs conda's libstdc++, which only conda's Python is sure to load.
+  venvs=${GRIDJIT_VENV:-$CONDA_PREFIX/share/gridjit-develop}
+  # The sources are kept free of the warnings of Debian's compilers alone.
+  configure_options=(-DCMAKE_COMPILE_WARNING_AS_ERROR=OFF)
+fi
+
 install_packages() {
+  ! builds_in_conda || return 0
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian, so nothing is installed. The build needs the likes of: $*" >&2
+    echo "This is not Debian, so nothing is installed. Activate the conda environment of" \
+      "$root/environment.yml, or install the likes of: $*" >&2
     return
   fi
   local missing=() as_root=() package
@@ -83,10 +120,9 @@ provide_nvrtc() {
 }
 
 # Enters the environment $1: `quick`, or `all`, which has PyTorch, JAX and VTK too.
-# Checkouts share them, so they lie outside them all.
 provide_python() {
   local requirements=$root/scripts/requirements-$1.txt wanted
-  local venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop}/$1
+  local venv=$venvs/$1
   wanted=$(cat "$root/scripts/requirements-quick.txt" "$requirements")
   if [[ $wanted != "$(cat "$venv/requirements.txt" 2>/dev/null)" ]]; then
     echo "Installing Python packages into $venv" >&2
@@ -101,7 +137,7 @@ provide_python() {
 # Adds requirements-$2.txt to the environment $1, which it makes if need be and does not enter.
 provide_packages() {
   local requirements=$root/scripts/requirements-$2.txt
-  local venv=${GRIDJIT_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/gridjit-develop}/$1
+  local venv=$venvs/$1
   ! cmp -s "$requirements" "$venv/requirements-$2.txt" || return 0
   echo "Installing Python packages into $venv" >&2
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2 || return
@@ -114,7 +150,7 @@ provide_packages() {
 # It says nothing when there is nothing to do.
 build() {
   local folder=$root/build-$1
-  [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$1" >&2
+  [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$1" "${configure_options[@]}" >&2
   # Ninja's default of two jobs more than cores can exhaust a small machine's memory.
   cmake --build "$folder" --parallel "$(nproc)" ${2:+--target} "${@:2}" |
     sed -u -e '/Re-checking globbed directories/d' -e '/^ninja: no work to do/d' >&2

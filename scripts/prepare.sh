@@ -1,5 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that building the library, or `pip install`, needs.
+# In the conda environment of environment.yml it has nothing to do.
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 

@@ -1,31 +1,53 @@
-"""Runs in an environment that has the wheel with its cuda extra, and nothing else."""
+"""Runs where the manylinux wheel is installed with its cuda extra and Numba, and nothing else."""
 
-import pathlib
+import ctypes
 import re
+import subprocess
 import sys
+from pathlib import Path
 
+import numba
 import numpy as np
 
-import gridjit as gj
+# As PyTorch does, this lets the machine's C++ runtime come before any that is loaded later.
+ctypes.CDLL("libstdc++.so.6", ctypes.RTLD_GLOBAL)
 
-package = pathlib.Path(gj.__file__).parent
-assert package.is_relative_to(sys.prefix)
-assert (package / "py.typed").exists()
-assert (package / "_core.pyi").exists()
+import gridjit as gj  # noqa: E402
 
-x = np.linspace(-3, 3, 400)
-axes = {"x": gj.linspace(-3, 3, 400), "y": x}
-expected = np.exp(-(x[:, None] ** 2) - x**2) * np.cbrt(x)
-np.testing.assert_allclose(gj.eval("exp(-x*x-y*y)*cbrt(y)", axes), expected, rtol=1e-14)
+package = Path(gj.__file__).parent
 
-# The subpackages are in it, and need no library of their own.
-assert gj.numexpr.evaluate("x > 0").sum() == 200
-assert gj.function("a*x", ["x", "a"])(2.0, 3.0) == 6
+# auditwheel would also let it need the likes of libX11, which servers lack.
+everywhere = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so")
+for binary in (package / "bin/gridjit", Path(gj._core.__file__)):
+    listing = subprocess.check_output(["ldd", binary], text=True)
+    for name, path in re.findall(r"(\S+) => (\S+)", listing):
+        assert everywhere.match(name) or Path(path).is_relative_to(sys.prefix), listing
 
-loaded = pathlib.Path("/proc/self/maps").read_text()
-for name in ("tbb", "fmt", "utf8proc"):
-    files = set(re.findall(rf"/\S*lib(?:gridjit-)?{name}\.so\S*", loaded))
-    assert [pathlib.Path(file).parent for file in files] == [package / "libs"], files
+# No other LLVM or C++ runtime can take the place of these, or they of another.
+for binary in (*(package / "lib").iterdir(), Path(gj._core.__file__)):
+    symbols = subprocess.check_output(["nm", "-DC", binary], text=True)
+    assert not re.search(r" (llvm::|__cxa_throw|std::locale)", symbols), binary
+
+x = np.linspace(0, 1, 1_000_000)
+np.testing.assert_allclose(gj.eval("sqrt(x) + 1", x=x), numba.njit(lambda x: np.sqrt(x) + 1)(x))
+
+
+def stop(share):
+    raise KeyError(share)
+
+
+def error_of(*arguments, **keywords):
+    try:
+        gj.eval(*arguments, **keywords)
+    except (gj.Error, KeyError) as error:
+        return error
+    return None
+
+
+# Exceptions pass from the library to the module, and from the module through the library and back.
+assert "sinn" in str(error_of("sinn(x)", x=x))
+assert isinstance(error_of("sin(x)", x=x, progress=stop), KeyError)
 
 assert sys.prefix in gj.info()["nvrtc"][0]
-assert ".entry" in gj.default_engine().show("ptx", "exp(x*y)", axes, arch="sm_90")
+assert sys.prefix in subprocess.check_output([Path(sys.prefix) / "bin/gridjit", "info"], text=True)
+assert ".entry" in gj.default_engine().show("ptx", "exp(x)", x=x, arch="sm_90")

@@ -1,0 +1,45 @@
+# Installs the notices of the libraries whose code is compiled into ours. Each is known by a file of its package.
+include_guard()
+option(GRIDJIT_REQUIRE_NOTICES "Fail to install if the notice of a library is not found" OFF)
+
+function(gridjit_install_notices folder)
+  install(CODE "
+    set(FILES \"${ARGN}\")
+    set(FOLDER \"${folder}\")
+    set(REQUIRED ${GRIDJIT_REQUIRE_NOTICES})
+    include(\"${CMAKE_CURRENT_FUNCTION_LIST_DIR}/copy_notices.cmake\")")
+endfunction()
+
+# Those of the library and the program. fmt and oneTBB are shared libraries, but much of each is in its headers.
+function(gridjit_install_native_notices folder)
+  set(names llvm/Config/llvm-config.h xxhash.h fmt/format.h oneapi/tbb/task_group.h)
+  set(targets fmt::fmt TBB::tbb)
+  if(GRIDJIT_BUILD_PROGRAM)
+    find_package(CLI11 REQUIRED)
+    list(APPEND names CLI/CLI.hpp)
+    list(APPEND targets CLI11::CLI11)
+  endif()
+  set(hints ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
+  foreach(target ${targets})
+    get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    list(APPEND hints ${folders})
+  endforeach()
+  foreach(name ${names})
+    unset(gridjit_header)
+    find_file(gridjit_header ${name} HINTS ${hints} NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CACHE REQUIRED)
+    gridjit_install_notices(${folder} ${gridjit_header})
+  endforeach()
+endfunction()
+
+# Those of the Python module.
+function(gridjit_install_nanobind_notices folder)
+  cmake_path(GET nanobind_DIR PARENT_PATH nanobind)
+  gridjit_install_notices(${folder} ${nanobind}/__init__.py)
+  # nanobind's package has robin_map, whose notice is only at the head of its headers.
+  find_file(robin_map tsl/robin_map.h HINTS ${nanobind}/ext/robin_map/include NO_CACHE REQUIRED)
+  file(READ ${robin_map} text)
+  string(FIND "${text}" "#ifndef" end)
+  string(SUBSTRING "${text}" 0 ${end} text)
+  file(WRITE ${PROJECT_BINARY_DIR}/robin_map/LICENSE "${text}")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/robin_map DESTINATION ${folder})
+endfunction()
