@@ -1,4 +1,5 @@
 // Engines, kernels and their options.
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <nanobind/stl/optional.h>
@@ -22,7 +23,7 @@ using Stream = std::optional<std::uintptr_t>;
 
 /// Python handles signals on its main thread alone. What a handler raises stays set.
 bool has_signal_raised() {
-  if (::gettid() != ::getpid()) return false;
+  if (::syscall(SYS_gettid) != ::getpid()) return false;  // glibc 2.28 has no gettid().
   const nb::gil_scoped_acquire acquired;
   return PyErr_CheckSignals() != 0;
 }
