@@ -25,6 +25,7 @@ dependencies:
   - cairo
   - cli11
   - libedit
+  - libiconv
   - libpng
   - libzip
   - expat

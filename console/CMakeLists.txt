@@ -1,4 +1,6 @@
 find_package(CLI11 REQUIRED)
+# conda has an iconv of its own, whose header hides that of glibc.
+find_package(Iconv REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
@@ -17,4 +19,4 @@ target_compile_options(gridjit-console PRIVATE ${GRIDJIT_WARNINGS})
 target_include_directories(gridjit-console PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_include_directories(gridjit-console SYSTEM PRIVATE ${CAIRO_INCLUDE_DIRS})
 target_link_libraries(gridjit-console PRIVATE gridjit::gridjit CLI11::CLI11 fmt::fmt PNG::PNG ZLIB::ZLIB
-                      ${GRIDJIT_CAIRO_LIBRARIES} PkgConfig::EDIT PkgConfig::UTF8PROC PkgConfig::ZIP)
+                      ${GRIDJIT_CAIRO_LIBRARIES} PkgConfig::EDIT PkgConfig::UTF8PROC PkgConfig::ZIP ${Iconv_LIBRARIES})

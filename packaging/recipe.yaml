@@ -41,6 +41,7 @@ requirements:
     - cli11
     - fmt 9.*
     - libedit
+    - libiconv
     - libpng
     - libutf8proc
     - libzip

@@ -17,6 +17,7 @@ dependencies:
   - font-ttf-dejavu-sans-mono
   - freetype
   - libedit
+  - libiconv
   - libpng
   - libutf8proc
   - libzip

@@ -35,7 +35,7 @@ link="-static-libstdc++ -Wl,--exclude-libs,ALL"
 in_tools "$python" -m pip wheel --no-deps --no-build-isolation --wheel-dir "$scratch/built" "$root" \
   -Cbuild-dir="$work/build$version" \
   -Ccmake.define.GRIDJIT_REQUIRE_NOTICES=ON \
-  -Ccmake.define.GRIDJIT_CAIRO_LIBRARIES="$(printf '%s;' "${static[@]}")freetype;pixman-1;png;z" \
+  -Ccmake.define.GRIDJIT_CAIRO_LIBRARIES="$(printf '%s;' "${static[@]}")freetype;pixman-1;png;z;pthread" \
   -Ccmake.define.CMAKE_CXX_FLAGS_RELEASE="-DNDEBUG -fdata-sections -DTBB_PREVIEW_TASK_GROUP_EXTENSIONS" \
   -Ccmake.define.CMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS_RELEASE="$link" >&2
 
