@@ -40,7 +40,8 @@ in_tools "$python" -m pip wheel --no-deps --no-build-isolation --wheel-dir "$scr
   -Ccmake.define.CMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS_RELEASE="$link" >&2
 
 PATH=$tools/bin:$PATH LD_LIBRARY_PATH=$tools/lib \
-  "$python" -m auditwheel repair --plat $platform --only-plat --wheel-dir "$scratch/repaired" "$scratch"/built/*.whl
+  "$python" -m auditwheel repair --plat $platform --only-plat --strip \
+  --wheel-dir "$scratch/repaired" "$scratch"/built/*.whl
 "$python" -m wheel unpack --dest "$scratch/unpacked" "$scratch"/repaired/*.whl >&2
 package=$(echo "$scratch"/unpacked/*/gridjit)
 
