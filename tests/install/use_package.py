@@ -57,7 +57,7 @@ def check_program():
     np.savez_compressed("packed.npz", u=np.arange(5.0))
     assert run("eval", "sum(u)", "u=@packed.npz").strip() == "10"
     # The library throws this, and the program catches it.
-    assert "sinn" in run("eval", "sinn(2)", status=1)
+    assert "sinn" in run("eval", "sinn(2)", status=2)
 
 
 def check_figure():
