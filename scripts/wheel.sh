@@ -9,6 +9,7 @@ platform=manylinux_2_28_x86_64
 most_bytes=25000000
 work=$(readlink -m "${GRIDJIT_WHEEL_BUILD:-$root/build-manylinux}")
 tools=$work/tools
+runtime=$work/runtime
 python=$work/python$version/bin/python
 [[ $version =~ ^3\.[0-9]+$ ]] || fail "Usage: wheel.sh [PYTHON_VERSION], such as 3.12"
 [[ $(uname -m) == x86_64 ]] || fail "This script builds only on x86-64. Use: pip install $root"
@@ -16,6 +17,7 @@ python=$work/python$version/bin/python
 provide_conda_environment "$tools" "$root/packaging/wheel-environment.yml"
 # It is apart from the tools, whose ncurses is too old for it.
 [[ -x $python ]] || create_conda_environment "$work/python$version" "python=$version" pip
+[[ -f $runtime/lib/libstdc++.so.6 ]] || create_conda_environment "$runtime" libstdcxx-ng=8.5 libgcc-ng=8.5
 "$python" -m pip install --quiet --root-user-action ignore --requirement "$root/scripts/requirements-wheel.txt"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -26,8 +28,9 @@ in_tools() {
     micromamba run --prefix "$tools" "$@"
 }
 
-# - manylinux_2_28 has GCC 8's libstdc++, so each binary holds a newer one, and hides it from the process.
-#   They share libgcc_s, whose unwinder takes exceptions from one to another.
+# - manylinux_2_28 has GCC 8's libstdc++. Each binary links that first, takes what it lacks (such as
+#   std::filesystem) from the compiler's static one, and hides it. So the process has one C++ runtime.
+#   With a whole one in each binary, an exception's empty string is freed by one that does not own it.
 # - The shared cairo needs libX11, which auditwheel leaves out and servers lack. The static one does not.
 # - In oneTBB 2021.5, a task group that is given its context is a preview.
 static=("$tools"/lib/lib{cairo,fontconfig,expat}.a)
@@ -37,6 +40,7 @@ in_tools "$python" -m pip wheel --no-deps --no-build-isolation --wheel-dir "$scr
   -Ccmake.define.GRIDJIT_REQUIRE_NOTICES=ON \
   -Ccmake.define.GRIDJIT_CAIRO_LIBRARIES="$(printf '%s;' "${static[@]}")freetype;pixman-1;png;z;pthread" \
   -Ccmake.define.CMAKE_CXX_FLAGS_RELEASE="-DNDEBUG -fdata-sections -DTBB_PREVIEW_TASK_GROUP_EXTENSIONS" \
+  -Ccmake.define.CMAKE_CXX_STANDARD_LIBRARIES="$runtime/lib/libstdc++.so.6" \
   -Ccmake.define.CMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS_RELEASE="$link" >&2
 
 PATH=$tools/bin:$PATH LD_LIBRARY_PATH=$tools/lib \

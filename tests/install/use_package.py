@@ -58,6 +58,9 @@ def check_program():
     assert run("eval", "sum(u)", "u=@packed.npz").strip() == "10"
     # The library throws this, and the program catches it.
     assert "sinn" in run("eval", "sinn(2)", status=2)
+    # The program throws this, with empty strings that the library made.
+    Path("open.csv").write_text('x,note\n1,"a\n')
+    assert "not closed" in run("eval", "a", "a=@open.csv:x", status=2)
 
 
 def check_figure():

@@ -23,10 +23,11 @@ for binary in (package / "bin/gridjit", Path(gj._core.__file__)):
     for name, path in re.findall(r"(\S+) => (\S+)", listing):
         assert everywhere.match(name) or Path(path).is_relative_to(sys.prefix), listing
 
-# No other LLVM or C++ runtime can take the place of these, or they of another.
-for binary in (*(package / "lib").iterdir(), Path(gj._core.__file__)):
+# They hide their LLVM, and share the machine's C++ runtime.
+for binary in (*(package / "lib").iterdir(), package / "bin/gridjit", Path(gj._core.__file__)):
     symbols = subprocess.check_output(["nm", "-DC", binary], text=True)
-    assert not re.search(r" (llvm::|__cxa_throw|std::locale)", symbols), binary
+    assert " llvm::" not in symbols, binary
+    assert " U __cxa_throw@CXXABI" in symbols, binary
 
 x = np.linspace(0, 1, 1_000_000)
 np.testing.assert_allclose(gj.eval("sqrt(x) + 1", x=x), numba.njit(lambda x: np.sqrt(x) + 1)(x))
