@@ -8,6 +8,7 @@ tools=$GRIDJIT_WHEEL_BUILD/tools
 
 wheel=$("$root/scripts/wheel.sh" 3.12)
 scratch=$(mktemp -d)
+rm -rf "$tools.away"
 mv "$tools" "$tools.away"
 trap 'mv "$tools.away" "$tools"; rm -rf "$scratch"' EXIT
 cd "$scratch"
