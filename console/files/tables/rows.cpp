@@ -109,14 +109,14 @@ bool RowReader::take_cells(std::string_view& text, Quotes quotes) {
 }
 
 /// A quote that is opened by mistake would swallow the rows below, so here the rules are strict.
-void RowReader::read_across_lines() {
-  std::string_view text(row_.text.data(), rest_.data() + rest_.size());
+void RowReader::read_across_lines(std::string_view text) {
   row_.has_stray_quote = !take_cells(text, Quotes::Strict);
   while (!rest_.empty() && rest_.size() >= text.size()) take_line();
 }
 
 const Row* RowReader::next() {
   if (rest_.empty()) return nullptr;
+  const std::string_view from_row = rest_;
   row_.line = next_line_;
   row_.text = take_line();
   row_.is_comment = is_comment_line(row_.text);
@@ -124,7 +124,7 @@ const Row* RowReader::next() {
   count_ = 0;
   std::string_view line = row_.text;
   if (!row_.is_comment && !stripped(line).empty() && !take_cells(line, Quotes::Lenient))
-    read_across_lines();
+    read_across_lines(from_row);
   row_.cells.resize(count_);
   if (separator_ == kBlanks) row_.cells.erase(std::ranges::find(row_.cells, "#"), row_.cells.end());
   return &row_;

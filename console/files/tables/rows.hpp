@@ -61,7 +61,7 @@ class RowReader {
   bool take_cells(std::string_view& text, Quotes quotes);
   bool take_plain_cell(std::string_view& text, Quotes quotes);
   bool take_quoted_cell(std::string_view& text, Quotes quotes);
-  void read_across_lines();
+  void read_across_lines(std::string_view text);
   void add_cell(std::string_view text);
 
   std::string_view rest_;
