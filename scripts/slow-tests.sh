@@ -9,7 +9,7 @@ tests=(mutants:120 subdirectory:120 frameworks:470 wheel:180 bundle:290 threads:
 
 run_one() {
   case $1 in
-    mutants | subdirectory | wheel)
+    mutants | subdirectory)
       build_with_tests
       run_ctest --tests-regex "^$1"
       ;;
@@ -22,6 +22,11 @@ run_one() {
       provide_python quick
       "$root/tests/stopped_rows.sh"
       "$root/tests/bundle.sh"
+      ;;
+    wheel | conda | environment | pip) "$root/tests/install/$1.sh" ;;
+    julia)
+      build_with_tests
+      "$root/tests/julia.sh" "$root/build-develop/lib"
       ;;
     threads) "$root/scripts/sanitize.sh" threads ;;
     sanitizers) "$root/scripts/sanitize.sh" suite ;;

@@ -66,8 +66,6 @@ if(GRIDJIT_BUILD_PYTHON)
     add_test(NAME mutants COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutants.py ${PROJECT_BINARY_DIR})
     set_tests_properties(mutants PROPERTIES LABELS slow)
   endif()
-  add_test(NAME wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/wheel.sh ${Python_EXECUTABLE} ${PROJECT_BINARY_DIR})
-  set_tests_properties(wheel PROPERTIES LABELS slow)
 endif()
 
 add_subdirectory(muparser)
