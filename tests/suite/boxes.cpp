@@ -174,6 +174,32 @@ TEST_CASE("a box that writes what another touches is refused") {
              Contains("boxes[1] writes the out of v where boxes[0] reads u"));
 }
 
+TEST_CASE("boxes may write a row and a column of one array, unless they cross") {
+  const Array whole = filled({4, 4}, 0);
+  const auto line = [&](std::ptrdiff_t first, std::int64_t step) {
+    return View(static_cast<double*>(whole.data()) + first, DType::Float64, {3}, {8 * step},
+                whole.device());
+  };
+  const Kernel fill = engine().compile("a + x", {{"x", range(3)}});
+  const Kernel::Box row{line(5, 1), {{"a", 10}}};
+  const Kernel::Box column{line(0, 4), {{"a", 20}}};
+  fill.run_boxes(Boxes{row, column});
+  fill.run_boxes(Boxes{column, row});
+  CHECK_SAME(flat(whole), Values{20, 0, 0, 0, 21, 10, 11, 12, 22, 0, 0, 0, 0, 0, 0, 0});
+  CHECK_THAT(refusal([&] { fill.run_boxes(Boxes{row, {line(3, 4), {{"a", 30}}}}); }).what(),
+             Contains("boxes[0] writes out where boxes[1] writes"));
+}
+
+TEST_CASE("boxes call native functions, and their scalars may change their ranges") {
+  const Engine own = engine().with_definitions(Definitions().add_native(
+      "third", [](double s) { return s / 3; },
+      "__device__ double third(double s) { return s / 3; }"));
+  std::int64_t made = 0;
+  check_against_runs(
+      own.compile("v[i] = third(u[i+k]) - u[i]", {}, {"u", "k"}), 5,
+      [&](std::int64_t n) { return box_of({{"u", uneven({30}, n)}, {"k", ++made % 3}}); });
+}
+
 TEST_CASE("a refusal names its box, and leaves the outs of all untouched") {
   const Kernel gather = engine().compile("v[i] = u[k[i]]");
   const Inputs table{{"u", on_device(Values{5, 6, 7})}};

@@ -108,6 +108,13 @@ TEST_CASE("a function reads a table by subscripts, and gives NaN outside it") {
   check_tables("F[wrap(x), 2]", "x == floor(x) and abs(x) < 99 ? F[wrap(floor(x)), 2] : nan");
 }
 
+TEST_CASE("a function gives NaN for the max or the argmin of no elements") {
+  for (const std::string fold : {"max", "argmin"}) {
+    const std::string some = fold + "(xs[k] for k if xs[k] > x)";
+    check_tables(some, "x < 4 ? " + some + " : nan");
+  }
+}
+
 TEST_CASE("a table is copied unless it is in place, and no address reaches the disk cache") {
   const TemporaryFolder folder;
   Values knots = linspace(0, 299'999, 300'000).coordinates();
