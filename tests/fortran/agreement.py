@@ -45,14 +45,32 @@ def lists_of(text):
     return found
 
 
+def spelt(declared):
+    return "(" + ", ".join(f"{name}: {c.strip()}" for c, name in declared) + ")"
+
+
+def constants_of(text):
+    others = {"GRIDJIT_H", "GRIDJIT_VERSION", "GRIDJIT_VERSION_STRING"}
+    return set(re.findall(r"\bGRIDJIT_\w+", text)) - others
+
+
+def constant_differences(header, module):
+    ours, theirs = constants_of(header), constants_of(module)
+    yield from (f"add the constant {name}" for name in sorted(ours - theirs))
+    yield from (f"remove {name}, which the header lacks" for name in sorted(theirs - ours))
+
+
 def type_differences(header, prototypes):
     enums = re.findall(r"typedef enum (\w+)", header)
     ours, theirs = lists_of(header), lists_of(prototypes)
     for name in sorted(ours.keys() | theirs.keys()):
-        if name not in ours or name not in theirs:
-            yield f"{name} is only in the {'header' if name in ours else 'module'}"
+        if name not in ours:
+            yield f"remove c_{name}, which the header lacks"
+        elif name not in theirs:
+            what = "an interface" if name.endswith(")") else "a bind(c) type"
+            yield f"add {what} c_{name} with {spelt(ours[name])}"
         elif [n for _, n in ours[name]] != [n for _, n in theirs[name]]:
-            yield f"{name} has {ours[name]} in C, but {theirs[name]} in Fortran"
+            yield f"{name} has {spelt(ours[name])} in C, but {spelt(theirs[name])} in Fortran"
         else:
             for (c, member), (fortran, _) in zip(ours[name], theirs[name], strict=True):
                 # A c_ptr stands for any pointer.
@@ -82,7 +100,7 @@ def attribute_differences(header, module):
 
 
 def value_differences(header, compilers, folder):
-    constants = sorted(set(re.findall(r"\bGRIDJIT_\w+", header)) - {"GRIDJIT_H", "GRIDJIT_VERSION"})
+    constants = sorted(constants_of(header))
     structures = [name for name, _ in STRUCTURE.findall(header)]
     in_c = [f'printf("{name} %d\\n", {name});' for name in constants]
     in_c += [f'printf("{name} %zu\\n", sizeof({name}));' for name in structures]
@@ -123,11 +141,12 @@ def main():
         folder = Path(name)
         prototypes = run(compilers[1], "-c", "-fc-prototypes", MODULE, folder=folder)
         differences = [
+            *constant_differences(header, MODULE.read_text()),
             *type_differences(header, prototypes),
             *attribute_differences(header, MODULE.read_text()),
         ] or list(value_differences(header, compilers, folder))
     if differences:
-        sys.exit("\n".join(differences))
+        sys.exit("\n  ".join(["fortran/c.f90 differs from gridjit.h:", *differences]))
     print(len(FUNCTION.findall(header)), "functions agree, with their structures and constants")
 
 
