@@ -2,12 +2,18 @@
 module gridjit_functions
   use, intrinsic :: iso_c_binding
   use gridjit_c
+  use gridjit_calls
+  use gridjit_gathering
   use gridjit_handles
   use gridjit_outcomes
   use gridjit_settings
   implicit none
   private
   public :: gridjit_function_create, gridjit_value, gridjit_values
+
+  interface gridjit_values
+    module procedure values_of_point
+  end interface
 
   abstract interface
     subroutine of_arrays(arguments, results) bind(c)
@@ -19,32 +25,43 @@ module gridjit_functions
 
 contains
 
-  ! `parameters` is a list such as "x, y". Of the options it takes precision and math.
-  subroutine gridjit_function_create(engine, formula, parameters, f, results, options, stat, errmsg)
+  ! `parameters` is a list such as "x, y". It copies the tables that follow, each after its name. Of the options it
+  ! takes precision and math.
+  subroutine gridjit_function_create(engine, formula, parameters, f, &
+      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
+      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12, &
+      results, options, stat, errmsg)
     type(gridjit_engine), intent(in) :: engine
     character(*), intent(in) :: formula, parameters
     type(gridjit_function), intent(out) :: f
+    character(*), intent(in), optional :: name1, name2, name3, name4, name5, name6, &
+      name7, name8, name9, name10, name11, name12
+    class(*), intent(in), target, optional :: value1(..), value2(..), value3(..), value4(..), value5(..), value6(..), &
+      value7(..), value8(..), value9(..), value10(..), value11(..), value12(..)
     character(*), intent(in), optional :: results
     type(gridjit_options), intent(in), target, optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(outcome) :: so_far
+    type(gathered) :: this
     character(len(parameters) + 1, c_char), target :: names(count_names(parameters))
-    type(c_ptr) :: addresses(size(names)), arguments
+    type(c_ptr) :: addresses(size(names))
     integer :: i
 
     do i = 1, size(names)
       names(i) = c_string(nth_name(parameters, i))
       addresses(i) = c_loc(names(i))
     end do
-    call note(so_far, c_gridjit_arguments_create(arguments))
-    call set_text(so_far, arguments, "results", results)
-    if (present(options)) call set_options(so_far, arguments, options)
-    if (.not. failed(so_far)) &
-      call note(so_far, c_gridjit_function_create(engine%handle, c_string(formula), size(names, kind=c_size_t), &
-                                                  addresses, arguments, f%handle))
-    call c_gridjit_free(arguments)
-    call report(so_far, stat, errmsg)
+    call begin_call(this, options)
+    call note(this%so_far, c_gridjit_set_option(this%arguments, c_string("order")))  ! A point has none.
+    call set_text(this%so_far, this%arguments, "results", results)
+    this%takes_tables = .true.
+    call add_inputs(this, &
+      name1, value1, name2, value2, name3, value3, name4, value4, name5, value5, name6, value6, &
+      name7, value7, name8, value8, name9, value9, name10, value10, name11, value11, name12, value12)
+    if (.not. failed(this%so_far)) &
+      call note(this%so_far, c_gridjit_function_create(engine%handle, c_string(formula), size(names, kind=c_size_t), &
+                                                       addresses, this%arguments, f%handle))
+    call end_call(this, stat, errmsg)
   end subroutine
 
   ! For one result.
@@ -52,12 +69,12 @@ contains
     type(gridjit_function), intent(in) :: f
     real(c_double), intent(in) :: arguments(:)
     real(c_double) :: results(1)
-    call gridjit_values(f, arguments, results)
+    call values_of_point(f, arguments, results)
     gridjit_value = results(1)
   end function
 
   ! Each component of each result, with two for a complex one.
-  subroutine gridjit_values(f, arguments, results, stat, errmsg)
+  subroutine values_of_point(f, arguments, results, stat, errmsg)
     type(gridjit_function), intent(in) :: f
     real(c_double), intent(in) :: arguments(:)
     real(c_double), intent(out) :: results(:)

@@ -1,4 +1,4 @@
-! Gathers the arguments of one call. They hold the addresses of its actual arguments, and so never outlive it.
+! Gathers the arguments of one call. They hold the addresses of its actual arguments, and so only a box's outlive it.
 module gridjit_gathering
   use, intrinsic :: iso_c_binding
   use gridjit_c
@@ -8,8 +8,8 @@ module gridjit_gathering
   use gridjit_settings
   implicit none
   private
-  public :: gathered, begin_call, add_input, add_scalars, name_outs, add_scalar_out, add_out, &
-            settle_precision, end_call
+  public :: gathered, begin_call, add_input, add_array, add_scalar, add_scalars, name_outs, add_scalar_out, add_out, &
+            put_out, kinds_seen, include_kinds, settle_precision, end_call
 
   ! An array of wide logicals, and the copy of one-byte booleans that stands for it.
   type :: narrowed
@@ -18,13 +18,20 @@ module gridjit_gathering
     logical :: is_out
   end type
 
+  ! What decides the precision of a call.
+  type :: kinds_seen
+    logical :: has_double = .false., has_single_array = .false.
+    character(:), allocatable :: rounded  ! The name of a single-precision scalar that is no short decimal.
+  end type
+
   type :: gathered
     type(outcome) :: so_far
     type(c_ptr) :: arguments = c_null_ptr
     logical :: only_declares = .false.  ! A kernel takes its inputs' names, and keeps no value.
-    logical :: has_precision = .false., has_double = .false., has_single_array = .false.
+    logical :: takes_tables = .false.  ! The arrays of a function of one point are its tables.
+    logical :: has_precision = .false.
+    type(kinds_seen) :: kinds
     character(:), allocatable :: names  ! Those given so far, each between NULs.
-    character(:), allocatable :: rounded  ! The name of a single-precision scalar that is no short decimal.
     character(:), allocatable :: results, updates
     integer :: outs = 0
     type(narrowed), allocatable :: copies(:)
@@ -82,8 +89,19 @@ contains
       return
     end if
     call find_layout(this%so_far, "'"//trim(name)//"'", value, array)
+    call add_array(this, name, array)
+  end subroutine
+
+  subroutine add_array(this, name, array)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in) :: name
+    type(layout), intent(inout), target :: array
     call take(this, array, is_out=.false.)
-    call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+    if (this%takes_tables) then
+      call note(this%so_far, c_gridjit_set_table(this%arguments, c_string(name), view_of(array)))
+    else
+      call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+    end if
   end subroutine
 
   subroutine add_scalars(this, names, values)
@@ -116,6 +134,8 @@ contains
     type(layout), target :: array
     integer(c_int8_t), target :: truth
 
+    if (this%takes_tables .and. .not. same_type_as(value, gridjit_array())) &
+      call refuse(this%so_far, "'"//name//"' is no array, and so no table; make it a parameter")
     select type (value)
     type is (gridjit_axis)
       call note(this%so_far, c_gridjit_set_axis(this%arguments, c_string(name), value%handle))
@@ -128,19 +148,18 @@ contains
     select type (value)
     type is (gridjit_array)
       call layout_of_handle(this%so_far, value%handle, array)
-      call take(this, array, is_out=.false.)
-      call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
+      call add_array(this, name, array)
     type is (real(c_double))
-      this%has_double = .true.
+      this%kinds%has_double = .true.
       call note(this%so_far, c_gridjit_set_scalar(this%arguments, c_string(name), value))
     type is (real(c_float))
-      if (is_rounded(value)) this%rounded = name
+      if (is_rounded(value)) this%kinds%rounded = name
       call note(this%so_far, c_gridjit_set_scalar(this%arguments, c_string(name), real(value, c_double)))
     type is (complex(c_double))
-      this%has_double = .true.
+      this%kinds%has_double = .true.
       call set_complex(value)
     type is (complex(c_float))
-      if (any([is_rounded(real(value)), is_rounded(aimag(value))])) this%rounded = name
+      if (any([is_rounded(real(value)), is_rounded(aimag(value))])) this%kinds%rounded = name
       call set_complex(cmplx(value, kind=c_double))
     class default
       call add_whole(value)
@@ -183,8 +202,8 @@ contains
     logical, intent(in) :: is_out
     type(narrowed) :: made
 
-    if (any(array%dtype == [GRIDJIT_FLOAT64, GRIDJIT_COMPLEX128])) this%has_double = .true.
-    if (any(array%dtype == [GRIDJIT_FLOAT32, GRIDJIT_COMPLEX64])) this%has_single_array = .true.
+    if (any(array%dtype == [GRIDJIT_FLOAT64, GRIDJIT_COMPLEX128])) this%kinds%has_double = .true.
+    if (any(array%dtype == [GRIDJIT_FLOAT32, GRIDJIT_COMPLEX64])) this%kinds%has_single_array = .true.
     if (failed(this%so_far) .or. .not. is_wide_logical(array)) return
     made%own = array
     made%is_out = is_out
@@ -226,10 +245,8 @@ contains
         this%fresh => place
         return
       end if
-      call layout_of_handle(this%so_far, place%handle, array)
-    class default
-      call find_layout(this%so_far, "the out", place, array)
     end select
+    call find_scalar_layout(this%so_far, "the out", place, array)
     call add_out(this, array)
   end subroutine
 
@@ -240,20 +257,35 @@ contains
 
     this%outs = this%outs + 1
     name = nth_name(this%results, this%outs)
-    call take(this, array, is_out=.true.)
-    call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
+    call put_out(this, name, array)
     if (.not. has_name(this%updates, name)) return
     call claim(this, name)
     call note(this%so_far, c_gridjit_set_array(this%arguments, c_string(name), view_of(array)))
   end subroutine
 
+  subroutine put_out(this, name, array)
+    type(gathered), intent(inout) :: this
+    character(*), intent(in) :: name
+    type(layout), intent(inout), target :: array
+    call take(this, array, is_out=.true.)
+    call note(this%so_far, c_gridjit_set_out(this%arguments, c_string(name), view_of(array)))
+  end subroutine
+
+  subroutine include_kinds(kinds, more)
+    type(kinds_seen), intent(inout) :: kinds
+    type(kinds_seen), intent(in) :: more
+    kinds%has_double = kinds%has_double .or. more%has_double
+    kinds%has_single_array = kinds%has_single_array .or. more%has_single_array
+    if (allocated(more%rounded)) kinds%rounded = more%rounded
+  end subroutine
+
   ! As in Fortran, one double makes the arithmetic double. gridjit's own rule would look at the input arrays alone.
   subroutine settle_precision(this)
     type(gathered), intent(inout) :: this
-    if (allocated(this%rounded) .and. (this%has_double .or. .not. this%has_single_array)) &
-      call refuse(this%so_far, "'"//this%rounded//"' is in single precision, where 0.1 is 0.100000001490116, but "// &
-                  "the call is not; write 0.1d0 for a literal, or dble(x) for a variable")
-    if (this%has_double .and. this%has_single_array .and. .not. this%has_precision) &
+    if (allocated(this%kinds%rounded) .and. (this%kinds%has_double .or. .not. this%kinds%has_single_array)) &
+      call refuse(this%so_far, "'"//this%kinds%rounded//"' is in single precision, where 0.1 is 0.100000001490116, "// &
+                  "but the call is not; write 0.1d0 for a literal, or dble(x) for a variable")
+    if (this%kinds%has_double .and. this%kinds%has_single_array .and. .not. this%has_precision) &
       call set_text(this%so_far, this%arguments, "precision", "double")
   end subroutine
 end module

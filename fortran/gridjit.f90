@@ -2,6 +2,8 @@
 module gridjit
   use gridjit_arrays, only: gridjit_array_create, gridjit_array_shape, gridjit_array_wrap
   use gridjit_axes
+  use gridjit_batches
+  use gridjit_boxes, only: gridjit_box, gridjit_run_boxes, gridjit_set_axis, gridjit_set_region, gridjit_set_scalar
   use gridjit_c
   use gridjit_calls, only: gridjit_check, gridjit_compile
   use gridjit_engines

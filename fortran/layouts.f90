@@ -3,11 +3,12 @@ module gridjit_layouts
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: compiler_version, int16, int32, int64
   use gridjit_c
+  use gridjit_handles
   use gridjit_outcomes
   implicit none
   private
-  public :: layout, find_layout, layout_of_handle, view_of, is_wide_logical, allocate_like, copy_elements, &
-            read_integer, refuse_assumed_size
+  public :: layout, find_layout, find_scalar_layout, layout_of_handle, view_of, is_wide_logical, allocate_like, &
+            copy_elements, read_integer, refuse_assumed_size
 
   integer, parameter :: most_dimensions = 15
 
@@ -77,6 +78,20 @@ contains
                       "passes the wrong addresses for that; pass a copy, such as (p%x) in parentheses")
       end if
     end if
+  end subroutine
+
+  ! Of a number, or of the array that a gridjit_array stands for.
+  subroutine find_scalar_layout(so_far, name, value, found)
+    type(outcome), intent(inout) :: so_far
+    character(*), intent(in) :: name
+    class(*), target :: value
+    type(layout), intent(out) :: found
+    select type (value)
+    type is (gridjit_array)
+      call layout_of_handle(so_far, value%handle, found)
+    class default
+      call find_layout(so_far, name, value, found)
+    end select
   end subroutine
 
   subroutine refuse_assumed_size(so_far, name)

@@ -1,6 +1,7 @@
 ! Usage: checks cpu | cuda | stop
 program checks
   use array_checks
+  use many_checks
   use object_checks
   implicit none
   character(8) :: device
@@ -25,6 +26,12 @@ program checks
   call check_on_device(trim(device))
   call check_functions()
   call check_c_functions()
+  call check_batches()
+  call check_tables(trim(device))
+  call check_boxes()
+  call check_boxes_of_one_array()
+  call check_what_boxes_keep()
+  call check_boxes_on_device(trim(device))
   call gridjit_free(engine)
   if (failures > 0) error stop "some checks failed"
 end program
