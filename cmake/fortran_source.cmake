@@ -10,7 +10,7 @@ endfunction()
 
 block()
   set(joined "")
-  foreach(name c outcomes handles layouts settings gathering calls axes arrays engines functions)
+  foreach(name c outcomes handles layouts settings gathering calls axes arrays engines functions batches boxes)
     gridjit_append_fortran(${name}.f90)
   endforeach()
   set(names real32 real64 complex64 complex128 int8 int16 int32 int64 logical8 logical16 logical32 logical64 array)

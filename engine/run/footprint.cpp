@@ -57,12 +57,14 @@ bool may_overlap(const Footprint& a, const Footprint& b) {
 bool may_overlap(const Footprint& a, const Footprint& b, std::int64_t apart) {
   if (std::cmp_greater_equal(apart, a.size()) || std::cmp_greater_equal(-apart, b.size()))
     return false;
-  return std::ranges::none_of(a.strides, [&](std::int64_t stride) {
+  const auto separates = [&](std::int64_t stride) {
     const std::int64_t period = std::abs(stride);
     if (period == 0) return false;
     const std::int64_t start = (apart % period + period) % period;
     return arc_of(a, period) <= start && start + arc_of(b, period) <= period;
-  });
+  };
+  // A row lacks the stride that tells it from a column.
+  return std::ranges::none_of(a.strides, separates) && std::ranges::none_of(b.strides, separates);
 }
 
 bool may_overlap_itself(const Footprint& array) {

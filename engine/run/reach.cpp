@@ -21,14 +21,6 @@ Extent extent_of(const Claim& claim) {
   return {begin, begin + part.size(), &claim};
 }
 
-/// may_overlap tries only the strides of its first argument, and a row lacks the one that tells it
-/// from a column.
-bool may_meet(const Extent& a, const Extent& b) {
-  const auto apart = static_cast<std::int64_t>(b.begin - a.begin);
-  return may_overlap(a.claim->reach->part, b.claim->reach->part, apart) &&
-         may_overlap(b.claim->reach->part, a.claim->reach->part, -apart);
-}
-
 }  // namespace
 
 std::vector<Reach> reach_of(const Job& job) {
@@ -74,7 +66,9 @@ std::optional<std::pair<Claim, Claim>> find_conflict(std::span<const Claim> clai
       const Claim& writer = *write->claim;
       // Two writes meet twice.
       if (writer.job == claim.job || (claim.reach->writes && writer.job > claim.job)) continue;
-      if (may_meet(*write, own)) return std::pair(writer, claim);
+      if (may_overlap(writer.reach->part, claim.reach->part,
+                      static_cast<std::int64_t>(own.begin - write->begin)))
+        return std::pair(writer, claim);
     }
   }
   return std::nullopt;

@@ -60,6 +60,17 @@ TEST_CASE("components and complex parts are swapped in place") {
   CHECK(z.to_vector<std::complex<double>>().back() == std::complex(-2.0, 3.0));
 }
 
+TEST_CASE("a row and a column beside it are separate outs, in either order") {
+  const Array matrix = on_device(Values(16));
+  auto* const first = static_cast<double*>(matrix.data());
+  std::array parts{View(first, DType::Float64, {3}, {32}, backend().device),
+                   View(first + 5, DType::Float64, {3}, {8}, backend().device)};
+  if (GENERATE(false, true)) std::swap(parts[0], parts[1]);
+  engine().eval_all("a = u; b = u", {}, {{"u", on_device(Values{1, 2, 3})}},
+                    {.out = {{"a", parts[0]}, {"b", parts[1]}}, .results = {"a", "b"}});
+  CHECK(flat(matrix) == Values{1, 0, 0, 0, 2, 1, 2, 3, 3, 0, 0, 0, 0, 0, 0, 0});
+}
+
 TEST_CASE("statements act in order, each reading before it writes") {
   const Input u{"u", on_device(Values{1, 2, 4, 8})};
   CHECK(values("v[i] = u[i]; v[i] = v[wrap(i+1)]", {}, {u}) == Values{2, 4, 8, 1});
