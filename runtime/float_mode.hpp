@@ -1,12 +1,11 @@
 // Shields gridjit's arithmetic from the host's floating-point mode, and the host from ours.
 #pragma once
 
-#include <xmmintrin.h>
-
 #include <cfenv>
 #include <optional>
 
 #include "runtime/cpu_target.hpp"
+#include "runtime/float_registers.hpp"
 
 namespace gridjit::runtime {
 
@@ -36,15 +35,15 @@ class DefaultFloatMode {
 
 /// Holds back invalid, overflow and division by zero, and leaves the rest of the mode.
 /// feholdexcept would take longer than most formulas, so unless the host has traps on, this only
-/// reads the control register of the vector unit.
+/// reads the registers of the vector unit.
 class HeldExceptions {
  public:
   HeldExceptions() {
     if (!has_traps()) return;
     // The C library raises some exceptions in the x87, which traps on any flag that is unmasked.
-    x87_traps_ = ::fegetexcept() & kHeld;
+    x87_traps_ = kHasX87 ? ::fegetexcept() & kHeld : 0;
     if (x87_traps_ != 0) ::fedisableexcept(x87_traps_);
-    _mm_setcsr((before_ | kMasks) & ~kFlags);
+    write_float_registers((before_ & ~kOwn) | kWithoutTraps);
   }
   ~HeldExceptions() {
     if (is_held_) release();
@@ -55,7 +54,7 @@ class HeldExceptions {
   /// Restores their masks and flags, and returns those that have been raised meanwhile.
   int release() {
     is_held_ = false;
-    const unsigned after = _mm_getcsr();
+    const FloatRegisters after = read_float_registers();
     int raised = static_cast<int>(after & kFlags & (has_traps() ? kFlags : ~before_));
     if (x87_traps_ != 0) {
       const int trapping = std::fetestexcept(x87_traps_);
@@ -63,20 +62,18 @@ class HeldExceptions {
       raised |= trapping;
       ::feenableexcept(x87_traps_);
     }
-    constexpr unsigned kOwn = kFlags | kMasks;
-    if (raised != 0 || has_traps()) _mm_setcsr((after & ~kOwn) | (before_ & kOwn));
+    if (raised != 0 || has_traps()) write_float_registers((after & ~kOwn) | (before_ & kOwn));
     return raised;
   }
 
  private:
   static constexpr int kHeld = FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO;
-  static constexpr unsigned kFlags = _MM_EXCEPT_INVALID | _MM_EXCEPT_OVERFLOW | _MM_EXCEPT_DIV_ZERO;
-  static constexpr unsigned kMasks = _MM_MASK_INVALID | _MM_MASK_OVERFLOW | _MM_MASK_DIV_ZERO;
-  static_assert(kFlags == kHeld);
+  static constexpr FloatRegisters kFlags = kHeld;
+  static constexpr FloatRegisters kOwn = kFlags | kTrapBits;
 
-  [[nodiscard]] bool has_traps() const { return (before_ & kMasks) != kMasks; }
+  [[nodiscard]] bool has_traps() const { return (before_ & kTrapBits) != kWithoutTraps; }
 
-  unsigned before_ = _mm_getcsr();
+  FloatRegisters before_ = read_float_registers();
   int x87_traps_ = 0;
   bool is_held_ = true;
 };

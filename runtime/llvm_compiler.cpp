@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include <llvm/ADT/SmallString.h>
@@ -26,6 +27,14 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
+#if LLVM_VERSION_MAJOR >= 20
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/EHFrameRegistrationPlugin.h>
+#endif
+#if LLVM_VERSION_MAJOR >= 21
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#endif
+
 #include <gridjit/error.hpp>
 
 #include "runtime/host_memory.hpp"
@@ -33,6 +42,12 @@
 
 namespace gridjit::runtime {
 namespace {
+
+/// LLVM 21 changed its type from a string to a class.
+auto process_triple() {
+  return std::remove_cvref_t<decltype(std::declval<llvm::Module>().getTargetTriple())>(
+      llvm::sys::getProcessTriple());
+}
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
   static std::once_flag initialised;
@@ -45,7 +60,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
     // Strength reduction takes a tenth of the time to compile, and these loops gain nothing by it.
     llvm::cl::getRegisteredOptions().at("disable-lsr")->addOccurrence(0, "", "true");
   });
-  const std::string triple = llvm::sys::getProcessTriple();
+  const auto triple = process_triple();
   std::string problem;
   const llvm::Target* native = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (native == nullptr) throw Error(ErrorKind::Compiler, "LLVM lacks this CPU: " + problem);
@@ -89,7 +104,7 @@ class StoppablePasses : public llvm::legacy::PassManager {
 
 std::string run_code_generator(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
-  module.setTargetTriple(machine->getTargetTriple().str());
+  module.setTargetTriple(process_triple());
   module.setDataLayout(machine->createDataLayout());
 
   // Under clang's UBSan, a host reads the bytes before a function that it calls through a pointer.
@@ -221,8 +236,12 @@ CpuModule::CpuModule(std::string_view object, std::map<std::string, const void*>
   state_ = std::make_unique<State>();
   state_->library.addGenerator(std::make_unique<Imports>(std::move(helpers)));
   if (unwinds) {
+#if LLVM_VERSION_MAJOR >= 21
+    state_->linker.addPlugin(unwrap(orc::EHFrameRegistrationPlugin::Create(state_->session)));
+#else
     state_->linker.addPlugin(std::make_unique<orc::EHFrameRegistrationPlugin>(
         state_->session, std::make_unique<llvm::jitlink::InProcessEHFrameRegistrar>()));
+#endif
   }
   check(state_->linker.add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }

@@ -28,7 +28,15 @@ set_target_properties(test-support gridjit-tests PROPERTIES UNITY_BUILD_BATCH_SI
 target_link_libraries(gridjit-tests PRIVATE test-support PkgConfig::MUPARSER)
 add_dependencies(gridjit-tests stand-in gridjit-console)
 
-foreach(backend interpreter avx512 avx2 sse2)
+# aarch64.sh and llvm.sh run it in two builds.
+add_executable(gridjit-bits EXCLUDE_FROM_ALL bits/table.cpp)
+target_link_libraries(gridjit-bits PRIVATE test-support)
+
+set(cpu_targets avx512 avx2 sse2)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(cpu_targets neon)
+endif()
+foreach(backend interpreter ${cpu_targets})
   add_test(NAME suite-${backend} COMMAND gridjit-tests --backend ${backend})
   set_tests_properties(suite-${backend} PROPERTIES SKIP_RETURN_CODE 77 LABELS suite)
 endforeach()

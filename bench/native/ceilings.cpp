@@ -1,6 +1,8 @@
 // What the memory allows: a fill and a copy on cache lines, with streaming stores or with
 // ordinary ones that prefetch. Which is faster depends on the CPU.
+#ifdef __x86_64__
 #include <immintrin.h>
+#endif
 
 #include <cstddef>
 
@@ -25,12 +27,21 @@ void write_lines(double* to, std::size_t bytes, bool streams, const Value& value
       }
 #if defined(__AVX512F__)
       _mm512_stream_pd(at, values);
-#else
+#elif defined(__x86_64__)
       for (std::size_t i = 0; i < kLineDoubles; i += 2)
         _mm_stream_pd(at + i, __m128d{values[i], values[i + 1]});
+#else
+      using Pair [[gnu::vector_size(16)]] = double;
+      for (std::size_t i = 0; i < kLineDoubles; i += 4) {
+        const Pair low{values[i], values[i + 1]};
+        const Pair high{values[i + 2], values[i + 3]};
+        asm volatile("stnp %q0, %q1, [%2]" : : "w"(low), "w"(high), "r"(at + i) : "memory");
+      }
 #endif
     }
+#ifdef __x86_64__
     _mm_sfence();
+#endif
   }
 }
 

@@ -1,6 +1,7 @@
 #include "fenced.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -10,8 +11,7 @@
 namespace stand_in {
 namespace {
 
-constexpr std::size_t kPage = 4096;
-constexpr std::size_t kGuard = 256 * kPage;
+constexpr std::size_t kGuard = std::size_t{1} << 20U;
 constexpr std::size_t kMostPoisoned = std::size_t{64} << 20U;
 /// As a real, it is NaN.
 constexpr std::byte kPoison{0xFF};
@@ -23,7 +23,7 @@ std::size_t round_up(std::size_t value, std::size_t multiple) {
 }  // namespace
 
 Fenced::Fenced(std::size_t bytes, std::size_t alignment)
-    : page_bytes_(round_up(bytes, kPage)), size_(bytes) {
+    : page_bytes_(round_up(bytes, static_cast<std::size_t>(::getpagesize()))), size_(bytes) {
   void* mapping = ::mmap(nullptr, page_bytes_ + 2 * kGuard, PROT_NONE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();

@@ -1,5 +1,6 @@
 // Arrays without subscripts: their types, strides and devices, and broadcasting.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cmath>
 
@@ -132,15 +133,15 @@ TEST_CASE("const memory can be read but not written", "[once]") {
 }
 
 TEST_CASE("nothing is read outside an array on the host", "[once]") {
-  constexpr std::size_t kPage = 4096;
-  void* pages = ::mmap(nullptr, 3 * kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  double* const begin = static_cast<double*>(pages) + kPage / 8;
-  ::mprotect(begin, kPage, PROT_READ | PROT_WRITE);
-  std::fill_n(begin, kPage / 8, 1.0);
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  void* pages = ::mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  double* const begin = static_cast<double*>(pages) + page / 8;
+  ::mprotect(begin, page, PROT_READ | PROT_WRITE);
+  std::fill_n(begin, page / 8, 1.0);
   for (const std::string& target : cpu_targets()) {
     const Engine on_target({.cpu_target = target});
     for (const std::int64_t n : {1, 3, 17, 31, 33, 100, 511}) {
-      for (double* first : {begin, begin + kPage / 8 - n}) {
+      for (double* first : {begin, begin + page / 8 - n}) {
         const Inputs inputs{{"u", View(first, {n})}};
         CHECK(on_target
                   .eval("v[i] = sin(u[i])*0 + u[wrap(i+1)] + (i > 0 ? u[i-1] : 1); sum(v)", {},
@@ -151,7 +152,7 @@ TEST_CASE("nothing is read outside an array on the host", "[once]") {
       }
     }
   }
-  ::munmap(pages, 3 * kPage);
+  ::munmap(pages, 3 * page);
 }
 
 TEST_CASE("arrays on two devices are refused", "[cuda]") {

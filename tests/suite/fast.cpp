@@ -36,9 +36,9 @@ TEST_CASE("fast maths takes exp once for each axis", "[once]") {
     CHECK_THAT(plan, Catch::Matches(fmt::format(R"([^]*per \({}\): [^\n]*1 exp[^]*)", axis)));
   CHECK_THAT(engine().show(Listing::Ptx, "x0*x1 + x2", axes, {}, {.math = Math::Fast}),
              Contains("fma.rn.f64"));
-  CHECK_THAT(
-      engine().show(Listing::Assembly, "x0*x1*x2 + x2", axes, {}, {.math = Math::Fast}, "avx2"),
-      Contains("vfmadd"));
+  CHECK_THAT(engine().show(Listing::Assembly, "x0*x1*x2 + x2", axes, {}, {.math = Math::Fast},
+                           kIsArm ? "neon" : "avx2"),
+             Contains(kIsArm ? "fmla" : "vfmadd"));
 }
 
 TEST_CASE("no factor of exp overflows") {

@@ -158,8 +158,10 @@ TEST_CASE("every function compiles for every CPU target, and calls no inexact on
           "[once]") {
   const std::string formula = fmt::format("{}", fmt::join(calls_of_functions("x0*x1", "x0"), "; "));
   const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
-  const auto [target, registers] = GENERATE(
-      table<const char*, const char*>({{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
+  using Targets = std::vector<std::pair<const char*, const char*>>;
+  const auto [target, registers] = GENERATE(from_range(
+      kIsArm ? Targets{{"neon", ".16b"}}
+             : Targets{{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
   const std::string assembly =
       engine().show(Listing::Assembly, formula, cube(2), {}, options, target);
   CHECK(assembly.find(registers) != std::string::npos);
@@ -175,10 +177,11 @@ TEST_CASE("every function compiles for every CPU target, and calls no inexact on
                                     "roundf",
                                     "gridjit_may_go_on",
                                     "gridjit_call_rare"};
-  for (auto at = assembly.find("@PLT"); at != std::string::npos;
-       at = assembly.find("@PLT", at + 1)) {
-    const std::size_t begin = assembly.find_last_of(" \t", at) + 1;
-    const std::string symbol = assembly.substr(begin, at - begin);
+  const std::string mark = kIsArm ? "\tbl\t" : "@PLT";
+  for (auto at = assembly.find(mark); at != std::string::npos; at = assembly.find(mark, at + 1)) {
+    const std::size_t end = kIsArm ? assembly.find('\n', at) : at;
+    const std::size_t begin = assembly.find_last_of(" \t", end) + 1;
+    const std::string symbol = assembly.substr(begin, end - begin);
     CAPTURE(symbol);
     CHECK((exact.contains(symbol) || symbol.starts_with("mem") ||
            assembly.find("\n" + symbol + ":") != std::string::npos));

@@ -1,6 +1,4 @@
 // The library as a guest in somebody else's process.
-#include <xmmintrin.h>
-
 #include <cfenv>
 #include <clocale>
 #include <locale>
@@ -8,6 +6,7 @@
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "runtime/float_registers.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/suite.hpp"
 
@@ -42,17 +41,19 @@ TEST_CASE("the host's traps do not fire, and its flushing to zero does not count
   const Inputs inputs{{"k", 0}};
   const Values usual = values(formula, axes, inputs);
   const Engine fresh({.disk_cache_bytes = 0});
-  constexpr unsigned kFlushing = 0x8040;
+  // On AArch64 it also makes every NaN the default one.
+  constexpr auto kFlushing =
+      static_cast<runtime::FloatRegisters>(runtime::kHasX87 ? 0x8040 : 3ULL << (32U + 24U));
   std::feclearexcept(FE_ALL_EXCEPT);
-  const unsigned before = _mm_getcsr();
-  _mm_setcsr(before | kFlushing);
+  const auto before = runtime::read_float_registers();
+  runtime::write_float_registers(before | kFlushing);
   ::feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
-  const unsigned hostile = _mm_getcsr();
+  const auto hostile = runtime::read_float_registers();
   const Array found = fresh.eval(formula, axes, inputs, {.threads = 4});
   const double at_zero = fresh.eval("if(k > 0, 1/k, 5)", {}, inputs).item();
-  const unsigned after = _mm_getcsr();
+  const auto after = runtime::read_float_registers();
   ::fedisableexcept(FE_ALL_EXCEPT);
-  _mm_setcsr(before);
+  runtime::write_float_registers(before);
   CHECK(after == hostile);
   CHECK(at_zero == 5);
   CHECK_SAME(flat(found), usual);

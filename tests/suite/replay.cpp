@@ -247,7 +247,7 @@ TEST_CASE("a replay draws afresh, and gives a result of its own") {
 TEST_CASE("a replay heeds changes of the environment", "[once]") {
   const Axes axes{{"x", range(50)}};
   for (const char* variable : {"GRIDJIT_NUM_THREADS", "GRIDJIT_DEVICE"}) {
-    const Engine compiling({.cpu_target = "sse2"});
+    const Engine compiling({.cpu_target = cpu_targets().front()});
     for (int call = 0; call < kCallsToReplay; ++call) compiling.eval("x/3", axes);
     const char* const set = std::getenv(variable);
     const std::string before = set == nullptr ? "" : set;

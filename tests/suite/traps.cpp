@@ -12,6 +12,9 @@ namespace {
 
 constexpr int kSerious = FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO;
 
+/// False on most AArch64 cores, which have none.
+bool enable_traps() { return ::feenableexcept(kSerious) != -1; }
+
 /// The first arguments at which it raises an exception although its results are finite. Where it
 /// raises none, it is called again with traps on. With a NaN, a `real` function raises none either.
 std::string false_alarm(const Function& f, const std::vector<double>& arguments, bool is_real) {
@@ -28,7 +31,7 @@ std::string false_alarm(const Function& f, const std::vector<double>& arguments,
           std::ranges::all_of(results, [](double r) { return std::isfinite(r); });
       if (!is_ordinary && !(is_real && std::isnan(at[0]) && std::isnan(at[1]))) continue;
       if (raised != 0) return fmt::format("{:#x} at {}", raised, fmt::join(at, ", "));
-      ::feenableexcept(kSerious);
+      if (!enable_traps()) continue;
       f.array_pointer()(at.data(), results.data());
       if (::fedisableexcept(kSerious) != kSerious) return "the traps were turned off";
     }
@@ -97,7 +100,7 @@ TEST_CASE("a function raises the exceptions that its result calls for, and keeps
               "fail", [](double) -> double { throw std::domain_error("the host's own"); }))
           .function("fail(abs(complex(x, x)))", {"x"});
   std::feclearexcept(FE_ALL_EXCEPT);
-  ::feenableexcept(kSerious);
+  const int enabled = enable_traps() ? kSerious : 0;
   CHECK_THROWS_AS(throwing(1e200), std::domain_error);
-  CHECK(::fedisableexcept(kSerious) == kSerious);
+  CHECK(::fedisableexcept(kSerious) == enabled);
 }

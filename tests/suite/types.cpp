@@ -33,6 +33,24 @@ TEST_CASE("a real of any size is truncated exactly, in each lane of a vector") {
       expected);
 }
 
+TEST_CASE("an integer rounds once on its way to a single, in each lane of a vector") {
+  Signed wholes{INT64_MIN, INT64_MAX};
+  for (int size = 24; size < 63; ++size) {
+    for (const std::int64_t beside : {-1, 0, 1}) {
+      for (const std::int64_t halves : {1, 3}) {
+        const std::int64_t whole = (1LL << size) + (halves << (size - 24)) + beside;
+        wholes.insert(wholes.end(), {whole, -whole});
+      }
+    }
+  }
+  Values expected;
+  for (const std::int64_t whole : wholes) expected.push_back(static_cast<float>(whole));
+  CHECK_SAME(values("k*u", {},
+                    {{"k", on_device(wholes)}, {"u", on_device(std::vector(wholes.size(), 1.0F))}},
+                    {.precision = Precision::Single}),
+             expected);
+}
+
 TEST_CASE("a real becomes boolean only when asked") {
   const Axes axes{{"x", Values{0, 0.1, -3, NAN}}};
   CHECK(eval("x", axes, {}, {.dtype = DType::Bool}).to_vector<bool>() ==

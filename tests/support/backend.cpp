@@ -36,6 +36,11 @@ void open_stand_in() {
 
 }  // namespace
 
+std::string emulator() {
+  const char* name = std::getenv("GRIDJIT_TEST_EMULATOR");
+  return name == nullptr ? "" : name;
+}
+
 bool select_backend(const std::string& name, fs::path folder) {
   static const TemporaryFolder temporary;
   if (folder.empty()) folder = temporary.path();

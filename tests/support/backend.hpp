@@ -8,6 +8,15 @@
 
 namespace support {
 
+#ifdef __aarch64__
+inline constexpr bool kIsArm = true;
+#else
+inline constexpr bool kIsArm = false;
+#endif
+
+/// $GRIDJIT_TEST_EMULATOR: the program that runs this one, if it is for another architecture.
+std::string emulator();
+
 struct Backend {
   std::string name;  ///< "cuda", or a CPU target.
   std::string description;
@@ -20,7 +29,9 @@ struct Backend {
   /// Whether its functions have the interpreter's bits, as on any device with FMA.
   [[nodiscard]] bool has_fma() const { return name != "sse2"; }
   /// Whether billions of points take seconds rather than hours.
-  [[nodiscard]] bool is_fast() const { return !is_interpreter() && !is_stand_in; }
+  [[nodiscard]] bool is_fast() const {
+    return !is_interpreter() && !is_stand_in && emulator().empty();
+  }
 };
 
 /// Sets up the environment, which child processes inherit. False if the machine lacks `name`.

@@ -19,7 +19,7 @@ int run(int argc, char** argv) {
   std::string kernels;
   session.cli(
       session.cli() |
-      Catch::clara::Opt(name, "name")["--backend"]("interpreter, avx512, avx2, sse2 or cuda") |
+      Catch::clara::Opt(name, "name")["--backend"]("interpreter, a CPU target or cuda") |
       Catch::clara::Opt(kernels, "folder")["--kernels"]("keeps compiled kernels for later runs"));
   if (session.applyCommandLine(argc, argv) != 0) return 1;
   if (!support::select_backend(name, kernels)) {

@@ -31,7 +31,10 @@ int wait_for(pid_t child) {
 }  // namespace
 
 Outcome run_gridjit(std::vector<std::string> arguments, std::vector<std::string> settings) {
-  return run_program(program_folder() / "gridjit", std::move(arguments), std::move(settings));
+  const std::string program = program_folder() / "gridjit";
+  if (emulator().empty()) return run_program(program, std::move(arguments), std::move(settings));
+  arguments.insert(arguments.begin(), program);
+  return run_program(emulator(), std::move(arguments), std::move(settings));
 }
 
 Outcome run_program(const std::string& program, std::vector<std::string> arguments,

@@ -55,8 +55,10 @@ Value* square_root(VectorBuilder& b, Value* value) {
   std::vector<Value*> parts;
   for (unsigned first = 0; first < b.lanes; first += width) {
     Value* part = b.slice(value, first, width);
-    parts.push_back(b.CreateIntrinsic(llvm::Function::lookupIntrinsicID(b.spec.root_estimator), {},
-                                      {part, part, b.getInt8(0xFF)}));
+    llvm::Type* type = part->getType();
+    const llvm::FunctionCallee estimator =
+        b.module().getOrInsertFunction(b.spec.root_estimator, type, type, type, b.getInt8Ty());
+    parts.push_back(b.CreateCall(estimator, {part, part, b.getInt8(0xFF)}));
   }
   Value* estimate = b.join(parts);
   Value* root = b.CreateFMul(value, estimate);

@@ -24,9 +24,25 @@ Value* emit_constant(VectorBuilder& b, const ir::Node& node) {
   return b.CreateBitCast(llvm::ConstantInt::get(bits, node.payload), type);
 }
 
+/// For AArch64, LLVM 19 takes integers to singles by way of doubles, which rounds twice. So the
+/// bits that a double would drop are first gathered into the lowest one that it keeps.
+Value* emit_rounded_to_odd(VectorBuilder& b, Value* value) {
+  const auto whole = [&](std::uint64_t constant) {
+    return llvm::ConstantInt::get(value->getType(), constant);
+  };
+  constexpr std::uint64_t kDropped = 0x7FF;
+  Value* sticky = b.CreateAdd(b.CreateAnd(value, kDropped), whole(kDropped));
+  Value* fits = b.CreateICmpULT(b.CreateAdd(value, whole(1ULL << 53U)), whole(1ULL << 54U));
+  return b.CreateSelect(fits, value, b.CreateAnd(b.CreateOr(value, sticky), ~kDropped));
+}
+
 /// Before AVX-512, vectors convert only integers of 32 bits. A wider one becomes two doubles, by
 /// setting the bits of their fractions, whose sum rounds once.
 Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
+  if (b.spec.target.has_saturating_conversions) {
+    const bool is_single = type->getScalarType()->isFloatTy();
+    return b.CreateSIToFP(is_single ? emit_rounded_to_odd(b, value) : value, type);
+  }
   if (b.lanes == 1 || b.spec.target.vector_bytes == 64) return b.CreateSIToFP(value, type);
   if (llvm::ComputeMaxSignificantBits(value, b.module().getDataLayout()) <= 32) {
     llvm::Type* narrow = b.block_of(b.getInt32Ty());
@@ -48,7 +64,7 @@ Value* emit_integer_to_real(VectorBuilder& b, Value* value, llvm::Type* type) {
 /// LLVM would saturate each lane by itself. AVX2 has no conversion of 64 bits either, so there each
 /// half is added to a power of two, which leaves it in the low bits of the fraction.
 Value* emit_real_to_integer(VectorBuilder& b, Value* value, llvm::Type* type) {
-  if (b.lanes == 1 || b.spec.target.vector_bytes < 32)
+  if (b.lanes == 1 || b.spec.target.vector_bytes < 32 || b.spec.target.has_saturating_conversions)
     return b.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, value->getType()}, {value});
   Value* x = b.CreateFPCast(value, b.block_type(ir::Type::F64));
   const auto real = [&](double constant) { return VectorBuilder::real_like(x, constant); };

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/ir/interpreter.hpp"
+#include "runtime/quad.hpp"
 
 namespace gridjit::reference {
 namespace {
@@ -76,7 +77,7 @@ class Interpreter : public step::Executable {
   const std::vector<ir::Bits>& reduce(const step::Work& work, Point& point,
                                       std::int64_t offset) const {
     point.totals = point.outputs;
-    std::vector<long double> sums;
+    std::vector<runtime::Quad> sums;
     for (const ir::Bits bits : point.totals) sums.push_back(std::bit_cast<double>(bits));
     const auto add_term = [&] {
       for (const step::Sink& sink : step_.sinks) {

@@ -1,9 +1,11 @@
+// The CPU targets of x86-64, and its floating-point registers.
 #include "runtime/cpu_target.hpp"
+
+#ifdef __x86_64__
 
 #include <sched.h>
 #include <xmmintrin.h>
 
-#include <algorithm>
 #include <array>
 #include <cfenv>
 
@@ -39,11 +41,6 @@ constexpr auto kTargets = std::to_array<CpuTarget>({
 }  // namespace
 
 std::span<const CpuTarget> all_cpu_targets() { return kTargets; }
-
-const CpuTarget& best_cpu_target() {
-  return *std::ranges::find_if(kTargets,
-                               [](const CpuTarget& target) { return target.runs_here(); });
-}
 
 bool has_slow_divider() { return __builtin_cpu_is("intel"); }
 
@@ -81,3 +78,5 @@ void restore_float_flags(FloatFlags flags) {
 void finish_streaming_stores() { _mm_sfence(); }
 
 }  // namespace gridjit::runtime
+
+#endif
