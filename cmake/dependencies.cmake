@@ -25,6 +25,9 @@ if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS oldest_llvm OR LLVM_VERSION_MAJOR G
 endif()
 message(STATUS "Found LLVM ${LLVM_PACKAGE_VERSION}: ${LLVM_DIR}")
 llvm_map_components_to_libnames(GRIDJIT_LLVM_LIBRARIES orcjit nativecodegen)
+# conda-forge's LLVM was assembled by a newer binutils, whose pushes of addresses an older ld
+# "relaxes" into calls of those addresses.
+list(APPEND GRIDJIT_LLVM_LIBRARIES -Wl,--no-relax)
 
 find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)

@@ -17,7 +17,8 @@ using FloatRegisters = std::uint32_t;
 
 inline constexpr bool kHasX87 = true;
 /// What says whether invalid, overflow and division by zero trap, and its value when none does.
-inline constexpr FloatRegisters kTrapBits = _MM_MASK_INVALID | _MM_MASK_OVERFLOW | _MM_MASK_DIV_ZERO;
+inline constexpr FloatRegisters kTrapBits =
+    _MM_MASK_INVALID | _MM_MASK_OVERFLOW | _MM_MASK_DIV_ZERO;
 inline constexpr FloatRegisters kWithoutTraps = kTrapBits;
 
 inline FloatRegisters read_float_registers() { return _mm_getcsr(); }
@@ -43,7 +44,8 @@ inline FloatRegisters read_float_registers() {
 
 /// Writing FPCR may drain the pipeline, so it is left alone unless it changes.
 inline void write_float_registers(FloatRegisters word) {
-  if (read_float_registers() >> 32U != word >> 32U) asm volatile("msr fpcr, %0" : : "r"(word >> 32U));
+  if (read_float_registers() >> 32U != word >> 32U)
+    asm volatile("msr fpcr, %0" : : "r"(word >> 32U));
   asm volatile("msr fpsr, %0" : : "r"(word & 0xFFFFFFFFU));
 }
 

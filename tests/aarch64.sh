@@ -69,7 +69,8 @@ install_packages cmake ninja-build pkg-config locales python3-pip g++-aarch64-li
 unpack_sysroot
 [[ -d $nvidia ]] || python3 -m pip install --quiet --target "$folder/wheels" --only-binary :all: \
   --platform manylinux2014_aarch64 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*'
-export QEMU_LD_PREFIX=$sysroot
+# The core of Graviton 2. On qemu's default one, glibc would use SVE, which is slow to emulate.
+export QEMU_CPU=neoverse-n1 QEMU_LD_PREFIX=$sysroot
 (($# > 0)) || set -- bits suite
 for part in "$@"; do
   case $part in

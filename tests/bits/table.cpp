@@ -1,7 +1,8 @@
 // Two builds give the same bits, though each has another architecture or another LLVM:
 //   GRIDJIT_TEST_BITS=folder one/bin/gridjit-bits --backend avx2       # makes the folder
 //   GRIDJIT_TEST_BITS=folder other/bin/gridjit-bits --backend neon     # compares with it
-// The inputs are kept there too, since compilers draw a call's random arguments in different orders.
+// The inputs are kept there too, since compilers draw a call's random arguments in different
+// orders.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -42,9 +43,10 @@ class Table {
   void check(const std::string& formula, const Axes& axes = {}, const Options& options = {}) {
     CAPTURE(formula);
     const Array found = eval(formula, axes, inputs_, options);
-    if (found.dtype() != DType::Int64 && found.dtype() != DType::UInt64) return check(flat(found));
-    const Unsigned words = found.to_vector<std::uint64_t>();
-    CHECK(words == record_.share(words));
+    // Doubles would lose their low bits.
+    if (found.dtype() == DType::Int64) return check_integers(found.to_vector<std::int64_t>());
+    if (found.dtype() == DType::UInt64) return check_integers(found.to_vector<std::uint64_t>());
+    check(flat(found));
   }
   /// A few at a time, which are still inlined.
   void check_together(std::span<const std::string> formulas, const Options& options) {
@@ -56,6 +58,11 @@ class Table {
   }
 
  private:
+  template <class Integer>
+  void check_integers(const std::vector<Integer>& found) {
+    CHECK(found == record_.share(found));
+  }
+
   static std::filesystem::path folder() {
     const char* path = std::getenv("GRIDJIT_TEST_BITS");
     if (path == nullptr) throw std::runtime_error("$GRIDJIT_TEST_BITS must name a folder");
@@ -130,7 +137,7 @@ TEMPLATE_TEST_CASE("complex functions", "", double, float) {
 
 TEMPLATE_TEST_CASE("functions of one point", "", double, float) {
   Table table;
-  const Options options{.precision = precision_of(dtype_of<TestType>())};
+  const Precision precision = precision_of(dtype_of<TestType>());
   const Inputs& inputs = table.add("x", mixed_arguments<TestType>(1));
   table.add("y", mixed_arguments<TestType>(2));
   const Values xs = flat(*inputs[0].array());
@@ -140,7 +147,7 @@ TEMPLATE_TEST_CASE("functions of one point", "", double, float) {
                                    "real(sqrt(complex(x, y)))", "diff(hypot(x, y), x)"});
   for (const std::string& formula : formulas) {
     CAPTURE(formula);
-    const Function f = engine().function(formula, {"x", "y"}, {.precision = options.precision});
+    const Function f = engine().function(formula, {"x", "y"}, {.precision = precision});
     Values found(kPoints);
     std::ranges::transform(xs, ys, found.begin(), [&](double x, double y) { return f(x, y); });
     table.check(found);

@@ -159,9 +159,9 @@ TEST_CASE("every function compiles for every CPU target, and calls no inexact on
   const std::string formula = fmt::format("{}", fmt::join(calls_of_functions("x0*x1", "x0"), "; "));
   const Options options{.precision = GENERATE(Precision::Double, Precision::Single)};
   using Targets = std::vector<std::pair<const char*, const char*>>;
-  const auto [target, registers] = GENERATE(from_range(
-      kIsArm ? Targets{{"neon", ".16b"}}
-             : Targets{{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
+  const auto [target, registers] =
+      GENERATE(from_range(kIsArm ? Targets{{"neon", ".16b"}}
+                                 : Targets{{"avx512", "zmm"}, {"avx2", "ymm"}, {"sse2", "xmm"}}));
   const std::string assembly =
       engine().show(Listing::Assembly, formula, cube(2), {}, options, target);
   CHECK(assembly.find(registers) != std::string::npos);
