@@ -15,6 +15,9 @@
 #include <llvm/ExecutionEngine/Orc/ExecutorProcessControl.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -59,6 +62,12 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const CpuTarget& target) {
     llvm::cl::getRegisteredOptions().at("enable-misched")->addOccurrence(0, "", "false");
     // Strength reduction takes a tenth of the time to compile, and these loops gain nothing by it.
     llvm::cl::getRegisteredOptions().at("disable-lsr")->addOccurrence(0, "", "true");
+#ifdef __aarch64__
+    // These turn branches into selects. A function of one point would then compute the side that
+    // it does not take, and raise that side's floating-point exceptions.
+    for (const char* pass : {"aarch64-enable-atomic-cfg-tidy", "aarch64-enable-early-ifcvt"})
+      llvm::cl::getRegisteredOptions().at(pass)->addOccurrence(0, "", "false");
+#endif
   });
   const auto triple = process_triple();
   std::string problem;
@@ -102,6 +111,40 @@ class StoppablePasses : public llvm::legacy::PassManager {
   void add_poll() { PassManager::add(new DropRestIfStopped); }
 };
 
+/// For AArch64, LLVM widens a vector of one single to two, and the other lane raises exceptions
+/// from whatever it holds. So arithmetic on such vectors is rewritten on their elements.
+void scalarize_lone_singles(llvm::Function& function) {
+  const llvm::Type* lone =
+      llvm::FixedVectorType::get(llvm::Type::getFloatTy(function.getContext()), 1);
+  for (llvm::Instruction& whole : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&whole);
+    const bool computes = call != nullptr ||
+                          llvm::isa<llvm::BinaryOperator, llvm::FCmpInst>(whole) ||
+                          (whole.isCast() && !llvm::isa<llvm::BitCastInst>(whole));
+    if (!computes || (whole.getType() != lone && whole.getOperand(0)->getType() != lone)) continue;
+    const auto operands = call != nullptr ? call->args() : whole.operands();
+    if (!llvm::all_of(operands, [](llvm::Value* in) { return in->getType()->isVectorTy(); }))
+      continue;
+    if (call != nullptr && call->mayReadOrWriteMemory()) continue;
+    llvm::IRBuilder<> b(&whole);
+    llvm::SmallVector<llvm::Value*> elements;
+    for (llvm::Value* in : operands)
+      elements.push_back(b.CreateExtractElement(in, std::uint64_t{0}));
+    llvm::Type* type = whole.getType()->getScalarType();
+    llvm::Value* element = nullptr;
+    if (call != nullptr) {
+      element = b.CreateIntrinsic(type, call->getIntrinsicID(), elements);
+    } else {
+      llvm::Instruction* copy = whole.clone();
+      copy->mutateType(type);
+      for (unsigned i = 0; i < elements.size(); ++i) copy->setOperand(i, elements[i]);
+      element = b.Insert(copy);
+    }
+    whole.replaceAllUsesWith(b.CreateVectorSplat(1, element));
+    whole.eraseFromParent();
+  }
+}
+
 std::string run_code_generator(llvm::Module& module, const CpuTarget& target, CodeFormat format) {
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
   module.setTargetTriple(process_triple());
@@ -114,6 +157,7 @@ std::string run_code_generator(llvm::Module& module, const CpuTarget& target, Co
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     checkpoint();
+    if (machine->getTargetTriple().isAArch64()) scalarize_lone_singles(function);
     function.setPrefixData(llvm::Constant::getNullValue(padding));
     if (llvm::verifyFunction(function, &report))
       throw Error(ErrorKind::Compiler, "gridjit generated invalid LLVM IR: " + problem);

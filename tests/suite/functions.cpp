@@ -153,7 +153,9 @@ TEST_CASE("a function computes nothing for a side that it does not take") {
     std::feclearexcept(FE_ALL_EXCEPT);
     ::feenableexcept(FE_DIVBYZERO | FE_INVALID);
     const double value = f(0);
+    const int raised = std::fetestexcept(FE_DIVBYZERO | FE_INVALID);  // A CPU may have no traps.
     ::fedisableexcept(FE_ALL_EXCEPT);
+    CHECK(raised == 0);
     CHECK(value == 5);
   }
   // Here each side would need its own copy of all the choices before it.
