@@ -61,8 +61,9 @@ compare_bits() {
 run_suite() {
   cross_build gridjit-tests
   export GRIDJIT_NVRTC=$nvidia/lib/libnvrtc.so.13
-  qemu-aarch64 "$folder/bin/gridjit-tests" --backend neon
-  qemu-aarch64 "$folder/bin/gridjit-tests" '[once]'
+  echo "skipped: the tests tagged [capped] on AArch64, since qemu ignores limits on memory"
+  qemu-aarch64 "$folder/bin/gridjit-tests" --backend neon '~[once]' '~[capped]'
+  qemu-aarch64 "$folder/bin/gridjit-tests" '[once]' '~[capped]'
 }
 
 install_packages cmake ninja-build pkg-config locales python3-pip g++-aarch64-linux-gnu qemu-user
