@@ -15,7 +15,7 @@ dependencies:
   - pip
   # The library
   - llvmdev >=19,<23
-  - fmt 9.*
+  - fmt
   - libutf8proc
   - tbb-devel
   - xxhash

@@ -5,7 +5,8 @@ add_library(bench-peers MODULE native/ceilings.cpp native/muparser.cpp native/sc
 set_target_properties(bench-peers PROPERTIES CXX_VISIBILITY_PRESET default
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
 # These flags stay off the link line, where -Ofast would flush subnormals in the whole process.
-set(expert_flags -Ofast -ffp-contract=fast -march=native -mprefer-vector-width=512
+set(expert_flags -Ofast -ffp-contract=fast -march=native
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-ofast> $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)
 target_compile_options(bench-peers PRIVATE ${GRIDJIT_WARNINGS} ${expert_flags})
 target_link_libraries(bench-peers PRIVATE OpenMP::OpenMP_CXX PkgConfig::MUPARSER)

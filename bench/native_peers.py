@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import pathlib
+import platform
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,8 @@ from .case import Case, aligned, traffic
 from .harness import Contender
 from .workloads import Workload
 
-_FLAGS = ["-Ofast", "-march=native", "-mprefer-vector-width=512", "-fopenmp", "-fPIC"]
+_WIDEST = ["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []
+_FLAGS = ["-Ofast", "-march=native", *_WIDEST, "-fopenmp", "-fPIC"]
 
 
 @functools.cache

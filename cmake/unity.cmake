@@ -17,7 +17,7 @@ function(gridjit_join_by_folder target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <charconv> <chrono> <cmath> <complex> <deque> <filesystem> <functional> <list> <map> <memory>
     <mutex> <numeric> <optional> <ranges> <set> <span> <string> <thread> <unordered_map> <unordered_set> <variant>
-    <vector> <fmt/format.h>)
+    <vector> <fmt/format.h> <fmt/ranges.h>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     get_source_file_property(group ${source} UNITY_GROUP)

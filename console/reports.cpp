@@ -1,6 +1,7 @@
 #include "reports.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gridjit::console {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontend/foreign_syntax.hpp"
 #include "frontend/tree_builder.hpp"

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gridjit::frontend {
 namespace {

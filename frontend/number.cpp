@@ -4,7 +4,7 @@
 #include <charconv>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontend/unicode.hpp"
 

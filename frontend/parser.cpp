@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontend/expression_parser.hpp"
 #include "frontend/lexer.hpp"

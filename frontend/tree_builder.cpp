@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontend/foreign_syntax.hpp"
 #include "frontend/limits.hpp"

@@ -12,7 +12,7 @@ source:
 
 build:
   script:
-    # With fmt compiled in, the package does not hold an environment to fmt 9.
+    # With fmt compiled in, the package does not hold an environment to one version of it.
     - export CXXFLAGS="$CXXFLAGS -DFMT_HEADER_ONLY"
     - cmake -S . -B build -G Ninja $CMAKE_ARGS -DGRIDJIT_REQUIRE_NOTICES=ON
     - cmake --build build --parallel "$CPU_COUNT"
@@ -39,7 +39,7 @@ requirements:
     - llvmdev ${{ llvm }}
     - cairo
     - cli11
-    - fmt 9.*
+    - fmt
     - libedit
     - libiconv
     - libpng

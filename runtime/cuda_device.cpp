@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

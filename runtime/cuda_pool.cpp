@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

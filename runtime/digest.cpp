@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

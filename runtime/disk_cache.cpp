@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

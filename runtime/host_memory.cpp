@@ -11,7 +11,7 @@
 #include <limits>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

@@ -5,7 +5,8 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
 # In the order that they run in, each with its seconds on two cores from a clean build.
-tests=(mutants:120 subdirectory:120 frameworks:470 wheel:180 bundle:290 threads:240 sanitizers:1200 fuzzers:420)
+tests=(mutants:120 subdirectory:120 wheel:300 threads:240 frameworks:470 bundle:290 julia:60 pip:220 environment:300
+  conda:340 llvm:700 aarch64-bits:700 sanitizers:1200 fuzzers:420 aarch64-suite:3000)
 
 run_one() {
   case $1 in
@@ -28,6 +29,8 @@ run_one() {
       build_with_tests
       "$root/tests/julia.sh" "$root/build-develop/lib"
       ;;
+    aarch64-bits | aarch64-suite) "$root/tests/aarch64.sh" "${1#*-}" ;;
+    llvm) "$root/tests/llvm.sh" ;;
     threads) "$root/scripts/sanitize.sh" threads ;;
     sanitizers) "$root/scripts/sanitize.sh" suite ;;
     fuzzers) GRIDJIT_FUZZ_SECONDS=${GRIDJIT_FUZZ_SECONDS:-60} "$root/scripts/sanitize.sh" fuzz ;;

@@ -9,7 +9,7 @@ if ! command -v julia >/dev/null; then
   if [[ ! -x $prefix/bin/julia ]]; then
     if ! command -v micromamba >/dev/null; then
       echo "skipped: julia, which needs Julia or micromamba"
-      exit 77
+      exit
     fi
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge julia >&2
   fi

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/ranges.h>
+
 #include "failure.hpp"
 #include "figures/flaws.hpp"
 #include "job.hpp"

@@ -1,6 +1,7 @@
 #include "figures/subject.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "figures/overlays.hpp"
 #include "frontend/lexer.hpp"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "files/format.hpp"
 

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "interactive/classify_definition.hpp"
 #include "interactive/messages.hpp"

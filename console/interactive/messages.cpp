@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bindings.hpp"
 #include "engine/names/input_errors.hpp"

@@ -6,6 +6,7 @@
 #include "engine/step/axis_definition.hpp"
 #include "runtime/float_mode.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/quad.hpp"
 
 namespace gridjit {
 namespace {
@@ -123,12 +124,18 @@ Axis geomspace(double a, double b, std::int64_t n) {
     refuse("geomspace needs finite ends of one sign, neither of them 0, not {} and {}", a, b);
   }
   // The extra precision makes whole powers of ten come out exact.
-  const long double low = std::log10(std::abs(static_cast<long double>(a)));
-  const long double high = std::log10(std::abs(static_cast<long double>(b)));
+  const auto exact = [](double end) -> runtime::Quad {
+    const runtime::Quad power =
+        std::copysign(1.0, end) * runtime::quad_power(10, std::round(std::log10(std::abs(end))));
+    return std::isnormal(end) && static_cast<double>(power) == end ? power : end;
+  };
   const auto steps = static_cast<double>(n - 1);
+  runtime::Quad point = exact(a);
+  const runtime::Quad ratio =
+      runtime::quad_power(exact(b) / point, 1 / runtime::Quad{std::max(steps, 1.0)});
   return tabulate(n, [&](double i) {
     if (i == 0 || i == steps) return i == 0 ? a : b;
-    return std::copysign(static_cast<double>(std::pow(10.0L, low + (high - low) * i / steps)), a);
+    return static_cast<double>(point *= ratio);
   });
 }
 

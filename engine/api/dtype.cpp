@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
+
 #include <gridjit/dtype.hpp>
 
 #include "engine/api/refuse.hpp"

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include "engine/api/refuse.hpp"
 #include "engine/api/signature.hpp"
 #include "engine/names/input_errors.hpp"

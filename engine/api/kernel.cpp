@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include "engine/api/boxes.hpp"
 #include "engine/api/refuse.hpp"
 #include "engine/api/replay.hpp"

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/run/time_tiles.hpp"
 #include "engine/step/layout.hpp"

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include <fmt/ranges.h>
+
 #include <gridjit/engine.hpp>
 
 #include "engine/api/refuse.hpp"

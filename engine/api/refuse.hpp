@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <gridjit/error.hpp>
 #include <gridjit/view.hpp>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <gridjit/detail/array_access.hpp>
 
 #include "engine/api/refuse.hpp"

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/ir/functions.hpp"
 #include "engine/ir/native.hpp"

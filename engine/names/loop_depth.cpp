@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/names/host_library.hpp"
 #include "frontend/limits.hpp"

@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/names/host_library.hpp"
 #include "engine/names/index_slots.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gridjit::names {
 namespace {

@@ -1,6 +1,7 @@
 #include "engine/ranges/ranges.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/ranges/bounds.hpp"
 #include "engine/ranges/index_ranges.hpp"

@@ -1,6 +1,7 @@
 #include "engine/ranges/two_readings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "frontend/unicode.hpp"
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ir/interpreter.hpp"
 #include "engine/run/axis_tables.hpp"

@@ -3,7 +3,7 @@
 #include <ranges>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ranges/bounds.hpp"
 #include "engine/run/array_store.hpp"

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ranges/index_ranges.hpp"
 #include "engine/run/hazards.hpp"

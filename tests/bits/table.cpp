@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <span>
 
+#include <fmt/ranges.h>
+
 #include "tests/bits/record.hpp"
 #include "tests/support/hard_arguments.hpp"
 #include "tests/support/random_program.hpp"

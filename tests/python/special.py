@@ -15,7 +15,8 @@ import gridjit as gj
 
 SAMPLES = os.environ.get("GRIDJIT_TEST_SAMPLES")
 INTERPRETER = gj.Engine(cpu_target="interpreter")
-WITHOUT_FMA = gj.Engine(cpu_target="sse2")
+# Every AArch64 has FMA.
+WITHOUT_FMA = gj.Engine(cpu_target="sse2" if "sse2" in gj.info()["cpu_targets"] else "neon")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _error(exact, amplitude, found):
 def check(on, subject):
     inputs = subject.inputs()
     found = on.eval(subject.formula, None, inputs)
-    if "avx2" in gj.info()["cpu_targets"]:
+    if {"avx2", "neon"} & set(gj.info()["cpu_targets"]):
         np.testing.assert_array_equal(found, INTERPRETER.eval(subject.formula, None, inputs))
     others = WITHOUT_FMA.eval(subject.formula, None, inputs, device="cpu")
     worst = (0, ())

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/exact.hpp"
 #include "tests/support/hard_arguments.hpp"

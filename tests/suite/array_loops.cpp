@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include "tests/stand_in/control.hpp"
 #include "tests/support/driver.hpp"
 #include "tests/support/suite.hpp"

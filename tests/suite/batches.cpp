@@ -6,6 +6,8 @@
 #include <numeric>
 #include <thread>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/hard_arguments.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/random_program.hpp"

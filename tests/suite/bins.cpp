@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;

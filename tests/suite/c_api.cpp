@@ -429,13 +429,14 @@ TEST_CASE_METHOD(InC, "C: the machine and the cache", "[once]") {
   const std::string cache = folder / "cache";
   gridjit_engine_options options = gridjit_default_engine_options();
   options.cache_dir = cache.c_str();
-  options.cpu_target = "sse2";
+  const std::string target = kIsArm ? "neon" : "sse2";
+  options.cpu_target = target.c_str();
   Owned<gridjit_engine_state> state;
   OK(gridjit_engine_create(&options, own_engine.out()));
   evaluated("x");
   OK(gridjit_engine_inspect(own_engine, state.out()));
   CHECK(std::tuple(std::string(state->cpu_target), state->compiled, state->cache_entries,
-                   std::string(state->cache_dir)) == std::tuple("sse2", 1U, 1U, cache));
+                   std::string(state->cache_dir)) == std::tuple(target, 1U, 1U, cache));
   CHECK(state->compile_seconds > 0);
   OK(gridjit_engine_clear_cache(own_engine));
   OK(gridjit_engine_inspect(own_engine, state.out()));

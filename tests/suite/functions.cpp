@@ -4,6 +4,8 @@
 #include <span>
 #include <thread>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;

@@ -3,6 +3,8 @@
 #include <set>
 #include <sstream>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;

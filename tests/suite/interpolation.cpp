@@ -1,6 +1,8 @@
 // interp. The Python tests compare it with NumPy's.
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;

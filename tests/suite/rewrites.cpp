@@ -1,6 +1,8 @@
 // Algebra that is tempting, and wrong for some values.
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/suite.hpp"
 
 using namespace gridjit;

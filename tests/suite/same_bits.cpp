@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/hard_arguments.hpp"
 #include "tests/support/suite.hpp"
 

@@ -2,6 +2,8 @@
 #include <cfenv>
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "tests/support/hard_arguments.hpp"
 #include "tests/support/suite.hpp"
 

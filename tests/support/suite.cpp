@@ -3,7 +3,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace support {
 

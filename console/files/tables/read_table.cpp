@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "files/tables/column.hpp"
 #include "files/tables/data_rows.hpp"

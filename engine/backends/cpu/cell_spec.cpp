@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/backends/cpu/schedule.hpp"
 #include "engine/step/cost.hpp"

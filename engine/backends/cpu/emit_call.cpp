@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cpu/rare_calls.hpp"
 #include "engine/ir/functions.hpp"

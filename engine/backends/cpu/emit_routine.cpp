@@ -11,7 +11,7 @@
 #include <array>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cpu/emit_call.hpp"
 #include "engine/backends/cpu/emit_exact.hpp"

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cpu/stages.hpp"
 #include "engine/ir/native.hpp"

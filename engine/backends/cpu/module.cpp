@@ -1,6 +1,6 @@
 #include "engine/backends/cpu/module.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cpu/rare_calls.hpp"
 #include "engine/backends/cpu/stage_abi.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cuda/launch_grid.hpp"
 #include "engine/backends/cuda/tile_grid.hpp"

@@ -1,5 +1,6 @@
 // Writes a function of one point as CUDA source, for a kernel of the host's.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/backends/cuda/emit_source.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cuda/arguments.hpp"
 #include "engine/backends/cuda/box_list.hpp"

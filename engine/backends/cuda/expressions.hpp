@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cuda/placement.hpp"
 #include "engine/backends/cuda/routines.hpp"

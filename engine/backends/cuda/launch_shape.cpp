@@ -5,7 +5,7 @@
 #include <bit>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <gridjit/error.hpp>
 

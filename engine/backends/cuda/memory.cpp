@@ -2,7 +2,7 @@
 #include <array>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/backends/cuda/backend.hpp"
 #include "runtime/cuda_pool.hpp"

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gridjit::cuda {
 namespace {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/backends/cuda/source_writer.hpp"
 #include "runtime/digest.hpp"

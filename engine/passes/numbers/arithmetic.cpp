@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ir/element.hpp"
 

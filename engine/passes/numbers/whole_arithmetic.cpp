@@ -5,7 +5,7 @@
 #include <bit>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/passes/numbers/arithmetic.hpp"
 
