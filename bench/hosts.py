@@ -16,6 +16,8 @@ _TARGETS = {
     "declared callbacks": 2,
     "new constant": 1.5,
 }
+# Where gridjit's functions take the place of muparser's, with other last bits.
+_INEXACT = {"declared callbacks", "scattered, with gridjit's functions", "bulks of 256"}
 _SWEEP = (1, 100, *(step * 10**power for power in (3, 4, 5, 6) for step in (1, 3)))
 
 
@@ -46,7 +48,7 @@ def patterns(rounds: int) -> Iterator[str]:
         counts = [*_SWEEP, most] if rounds > 1 else [1, 20_000]
         formulas = _run("formulas", pattern)
         ratios = {
-            (formula, count): _ratio(pattern, place, count, rounds, "declared" not in name)
+            (formula, count): _ratio(pattern, place, count, rounds, name not in _INEXACT)
             for place, formula in enumerate(formulas)
             for count in dict.fromkeys(counts)
         }

@@ -117,6 +117,29 @@ struct Patterns {
     return Host<Parser>(text).scattered_sum(count);
   }
 
+  static double quicker_functions(const std::string& text, std::int64_t count) {
+    Host<Parser> host(text);
+    if constexpr (std::is_same_v<Parser, gridjit::MuParser>) host.parser.EnableGridjitFunctions();
+    return host.scattered_sum(count);
+  }
+
+  static double bulks(const std::string& text, std::int64_t count) {
+    constexpr std::int64_t kSize = 256;
+    Parser parser;
+    std::array<std::array<double, kSize>, 4> arrays{};
+    for (std::size_t v = 0; v < 3; ++v) {
+      std::iota(arrays.at(v).begin(), arrays.at(v).end(), 0.0);
+      for (double& value : arrays.at(v)) value = 0.01 * value + 0.1 * static_cast<double>(v + 1);
+      parser.DefineVar(std::string(1, "xyz"[v]), arrays.at(v).data());
+    }
+    parser.DefineConst("k", 1.5);
+    parser.SetExpr(text);
+    return in_blocks(count, kSize, [&](int, std::int64_t size) {
+      parser.Eval(arrays[3].data(), static_cast<int>(size));
+      return arrays[3].at(static_cast<std::size_t>(size - 1));
+    });
+  }
+
   static double parser_per_block(const std::string& text, std::int64_t count) {
     return in_blocks(count, 16'384,
                      [&](int, std::int64_t calls) { return one_parser(text, calls); });
@@ -182,6 +205,8 @@ struct Patterns {
             {"new constant", new_constant, plain_formulas()},
             {"one parser", one_parser, plain_formulas()},
             {"scattered points", scattered, plain_formulas()},
+            {"scattered, with gridjit's functions", quicker_functions, plain_formulas()},
+            {"bulks of 256", bulks, plain_formulas()},
             {"many formulas", many_formulas, plain_formulas()}};
   }
 };

@@ -26,6 +26,11 @@ void MuCode::set_compile_after(std::int64_t calls) {
   evaluator_->settings_to_change().compile_after = calls < 0 ? muparser::kNever : calls;
 }
 
+void MuCode::enable_gridjit_functions(bool is_on) {
+  if (evaluator_->settings().vocabulary.allows_gridjit_functions != is_on)
+    evaluator_->settings_to_change().vocabulary.allows_gridjit_functions = is_on;
+}
+
 void MuCode::declare(MuCallback callback, const std::vector<std::string>& parameters,
                      const std::string& formula) {
   if (callback.function == nullptr) api::refuse("the callback to declare is null");
@@ -35,10 +40,13 @@ void MuCode::declare(MuCallback callback, const std::vector<std::string>& parame
   if (std::cmp_not_equal(callback.count, parameters.size()))
     api::refuse("the callback takes {} argument{}, but the declaration names {}", callback.count,
                 callback.count == 1 ? "" : "s", parameters.size());
-  const auto declared = muparser::find_declared(parameters, formula);
-  declared->check(callback);
-  evaluator_->settings_to_change().vocabulary.declarations[{callback.function, callback.count}] = {
-      declared, &declared->text()};
+  muparser::Declaration declaration{parameters, formula};
+  // A host may declare all its callbacks with each formula, which is no cause to lose the counts.
+  const muparser::Declaration* known =
+      evaluator_->settings().vocabulary.declaration({.callback = callback});
+  if (known != nullptr && *known == declaration) return;
+  evaluator_->settings_to_change().vocabulary.declarations[{callback.function, callback.count}] =
+      std::move(declaration);
 }
 
 void MuCode::define_cuda_function(const std::string& name, const std::string& source) {

@@ -45,17 +45,9 @@ bool agree(double a, double b) {
 
 }  // namespace
 
-std::string DeclaredFormula::text_of(const std::vector<std::string>& parameters,
-                                     const std::string& formula) {
-  // A comment in the formula ends with its line.
-  return fmt::format("({}) = {{{}\n}}", fmt::join(parameters, ", "), formula);
-}
-
-DeclaredFormula::DeclaredFormula(const std::vector<std::string>& parameters,
-                                 const std::string& formula)
-    : formula_(formula), parameters_(parameters), text_(text_of(parameters, formula)) {
+DeclaredFormula::DeclaredFormula(Declaration declaration) : declaration_(std::move(declaration)) {
   const runtime::DefaultFloatMode mode;
-  const std::size_t arity = parameters.size();
+  const std::size_t arity = declaration_.parameters.size();
   arguments_ = trial_arguments(arity);
   const auto count = static_cast<std::int64_t>(arguments_.size() / arity);
   Inputs columns;
@@ -65,12 +57,14 @@ DeclaredFormula::DeclaredFormula(const std::vector<std::string>& parameters,
                          View(&arguments_[p], {count}, {static_cast<std::int64_t>(arity)}));
     elements.push_back(columns.back().name() + "[row]");
   }
-  const Array values = interpreting_engine()
-                           .with_definitions(Definitions().add_functions("declared" + text_))
-                           .eval(fmt::format("1.0*declared({})", fmt::join(elements, ", ")),
-                                 {{"row", range(count)}}, columns, {.device = Device::cpu()});
+  const Array values =
+      interpreting_engine()
+          .with_definitions(Definitions().add_functions("declared" + declaration_.text()))
+          .eval(fmt::format("1.0*declared({})", fmt::join(elements, ", ")), {{"row", range(count)}},
+                columns, {.device = Device::cpu()});
   if (values.dtype() != DType::Float64 || values.shape() != Shape{count})
-    api::refuse("a callback gives one real number, and {} does not", api::in_quotes(formula));
+    api::refuse("a callback gives one real number, and {} does not",
+                api::in_quotes(declaration_.formula));
   values_ = values.to_vector<double>();
 }
 
@@ -80,7 +74,7 @@ void DeclaredFormula::check(const MuCallback& callback) const {
   // function has come to that address, as a plugin's may.
   const std::size_t stride = last_passed_ == callback.function ? 16 : 1;
   for (std::size_t trial = 0; trial < values_.size(); trial += stride) {
-    const double* arguments = &arguments_[trial * parameters_.size()];
+    const double* arguments = &arguments_[trial * declaration_.parameters.size()];
     std::string outcome;
     try {
       const double value = call_on_array(callback, arguments);
@@ -90,10 +84,10 @@ void DeclaredFormula::check(const MuCallback& callback) const {
       outcome = "throws";
     }
     std::vector<std::string> at;
-    for (const std::string& name : parameters_)
+    for (const std::string& name : declaration_.parameters)
       at.push_back(fmt::format("{} = {}", name, *arguments++));
     api::refuse("the callback is not {}: at {} it {}, where that formula gives {}",
-                api::in_quotes(formula_), fmt::join(at, ", "), outcome, values_[trial]);
+                api::in_quotes(declaration_.formula), fmt::join(at, ", "), outcome, values_[trial]);
   }
   last_passed_ = callback.function;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <gridjit/detail/muparser_code.hpp>
+#include "engine/muparser/vocabulary.hpp"
 
 namespace gridjit::muparser {
 
@@ -15,20 +15,13 @@ namespace gridjit::muparser {
 class DeclaredFormula {
  public:
   /// It throws if the formula is bad, or has no single real value.
-  DeclaredFormula(const std::vector<std::string>& parameters, const std::string& formula);
-
-  /// As a Declaration has it.
-  static std::string text_of(const std::vector<std::string>& parameters,
-                             const std::string& formula);
-  [[nodiscard]] const std::string& text() const { return text_; }
+  explicit DeclaredFormula(Declaration declaration);
 
   /// Throws an Error that names the first arguments where the callback differs, beyond rounding.
   void check(const detail::MuCallback& callback) const;
 
  private:
-  std::string formula_;
-  std::vector<std::string> parameters_;
-  std::string text_;
+  Declaration declaration_;
   std::vector<double> arguments_;  ///< A row for each trial.
   std::vector<double> values_;
   mutable std::atomic<void (*)()> last_passed_ = nullptr;

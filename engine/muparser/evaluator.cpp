@@ -1,7 +1,9 @@
 #include "engine/muparser/evaluator.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
+#include "engine/muparser/declaration_check.hpp"
 #include "engine/muparser/shape.hpp"
 #include "engine/muparser/threaded_code.hpp"
 #include "engine/muparser/trial.hpp"
@@ -17,8 +19,21 @@ constexpr std::size_t kMostUses = 16;
 /// The nanoseconds that muparser has spent in this process, as far as they pay for a trial.
 std::atomic<std::int64_t> work_before_trial = 0;
 
-/// In another mode, LLVM's code and muparser's might round differently.
+/// In another mode, machine code would go unused, and a kernel would not have muparser's bits.
 bool is_in_default_mode() { return runtime::float_flags_in_default_mode().has_value(); }
+
+/// A host may take errno after Eval for the formula's, so trials and compiling leave no trace
+/// there.
+class KeptErrno {
+ public:
+  KeptErrno() = default;
+  ~KeptErrno() { errno = before_; }
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+
+ private:
+  int before_ = errno;
+};
 
 }  // namespace
 
@@ -50,13 +65,7 @@ void Evaluator::refresh() {
   source_.read(read_);
   switch_to_read();
   entry_.result_count = std::max(formula().result_count, 1);
-  make_room_for_results(entry_.result_count);
   source_.mark();
-}
-
-void Evaluator::make_room_for_results(int count) {
-  if (std::cmp_greater(count, results_.size())) results_.resize(static_cast<std::size_t>(count));
-  entry_.results = results_.data();
 }
 
 void Evaluator::switch_to_read() {
@@ -75,7 +84,7 @@ void Evaluator::switch_to_read() {
   uses_.splice(uses_.begin(), uses_, known);
   if (are_identical(known->formula, read_)) return;
   known->runner.reset();
-  known->is_machine_code = known->is_final = false;
+  known->is_machine_code = known->is_final = known->owes_binding = false;
   known->calls_with_these_constants = 0;
   std::swap(known->formula, read_);
 }
@@ -96,13 +105,11 @@ void Evaluator::tally() {
 
 void Evaluator::open_entry() {
   const Use& use = uses_.front();
+  // Only this form of Eval runs a restored bytecode as it is.
   const auto by_muparser = [](void* state, double /*last*/) {
     Evaluator& self = *static_cast<Evaluator*>(state);
     int count = 0;
-    const double* results = self.source_.evaluate(count);
-    const int last = self.entry_.result_count - 1;
-    std::copy_n(results, last, self.entry_.results);
-    return results[last];
+    return self.source_.evaluate(count)[self.entry_.result_count - 1];
   };
   entry_.run = use.runner != nullptr ? use.runner->run : by_muparser;
   entry_.state = use.runner != nullptr ? use.runner->state : this;
@@ -118,8 +125,8 @@ std::int64_t Evaluator::share_calls(Use& use) {
 }
 
 bool Evaluator::join(Use& use, bool at_any_cost) {
-  if (use.shared != nullptr) return true;
   if (!use.problem.empty()) return false;
+  if (use.shared != nullptr) return true;
   if (source_.dialect().load() == nullptr && !at_any_cost) {
     // The thread that takes the work makes the trial, and the others go on.
     std::int64_t work = work_before_trial.load(std::memory_order_relaxed);
@@ -137,8 +144,31 @@ bool Evaluator::join(Use& use, bool at_any_cost) {
   return true;
 }
 
+void Evaluator::require_true_declarations() {
+  if (!is_current() || uses_.front().has_true_declarations) return;
+  Use& use = uses_.front();
+  try {
+    check_declarations(use.formula, settings_.vocabulary);
+  } catch (const Error& error) {
+    tally();
+    use.problem = error.cause();
+    use.runner.reset();
+    use.is_final = true;
+    throw;
+  }
+  use.has_true_declarations = true;
+}
+
+bool Evaluator::trusts_declarations() try {
+  if (uses_.front().problem.empty()) require_true_declarations();
+  return uses_.front().problem.empty();
+} catch (const Error&) {
+  return false;
+}
+
 template <class Code>
 const Code* Evaluator::obtain(SharedCode<Code>& code, const Use& use, bool waits) {
+  if (!trusts_declarations()) return nullptr;
   return code.get(waits, [&] {
     if (!translations_agree(source_)) throw Error(ErrorKind::Unsupported, kFailedTrial);
     return std::make_unique<Code>(use.formula, settings_.vocabulary, settings_.engine());
@@ -148,8 +178,9 @@ const Code* Evaluator::obtain(SharedCode<Code>& code, const Use& use, bool waits
 std::int64_t Evaluator::deadline(const Use& use) const {
   if (use.is_forced) return 0;
   if (settings_.compile_after) return *settings_.compile_after;
-  return has_declared_calls(use.formula, settings_.vocabulary) ? use.costs.calls_before_machine_code
-                                                               : kNever;
+  return takes_gridjit_functions(use.formula, settings_.vocabulary)
+             ? use.costs.calls_before_machine_code
+             : kNever;
 }
 
 void Evaluator::improve(Use& use) {
@@ -159,41 +190,37 @@ void Evaluator::improve(Use& use) {
     use.is_final = settings_.compile_after == kNever;
     if (settings_.compile_after || use.calls_with_these_constants < kCallsBeforeBinding) return;
   }
+  // It is owed whether or not the trial is over, so other threads have no say in which calls count.
+  if (!std::exchange(use.owes_binding, true)) debt_ += kCostOfBinding;
+  const KeptErrno kept;
   if (!join(use, is_due)) {
     use.is_final = !use.problem.empty();
     return;
   }
-  if (use.runner == nullptr) debt_ += kCostOfBinding;
+  if (use.runner == nullptr)
+    use.runner = make_threaded_code(use.formula, settings_.vocabulary, entry_);
   SharedCode<MachineCode>& shared = use.shared->point;
   const std::int64_t worthwhile = use.costs.calls_before_machine_code;
   const bool pays = share_calls(use) >= worthwhile || shared.is_made();
+  const bool keeps_bits = !takes_gridjit_functions(use.formula, settings_.vocabulary) ||
+                          is_exact_in_gridjit(use.formula, settings_.vocabulary);
   if (worthwhile == kNever || has_opaque_calls(use.formula, settings_.vocabulary)) {
     // Machine code would reach the host's callbacks more slowly than threaded code does.
     use.is_final = true;
-  } else if (is_due || (pays && deadline(use) == kNever && is_in_default_mode())) {
+  } else if (is_due || (pays && keeps_bits && is_in_default_mode())) {
     // It is asked first, since another thread may finish in between.
     const bool is_known = is_due || shared.is_made();
     const MachineCode* code = obtain(shared, use, is_due);
-    if (code != nullptr) use.runner = code->bind(use.formula, entry_);
+    if (code != nullptr) use.runner = code->bind(use.formula, entry_, std::move(use.runner));
     use.is_machine_code = code != nullptr;
     use.is_final = code != nullptr || is_known;
   }
-  if (use.runner == nullptr)
-    use.runner = make_threaded_code(use.formula, settings_.vocabulary, entry_);
 }
 
 double Evaluator::evaluate_by_muparser(int* count) {
-  // Only this form refuses what GetUsedVar has left of a formula with an undefined variable.
-  if (count == nullptr && !source_.is_empty() && (results_.size() <= 1 || !source_.is_ready())) {
-    make_room_for_results(1);
-    return results_[0] = source_.evaluate();
-  }
-  int own_count = 0;
-  const double* results = source_.evaluate(own_count);
-  make_room_for_results(own_count);
-  std::copy_n(results, own_count, results_.begin());
-  if (count != nullptr) *count = own_count;
-  return results[own_count - 1];
+  if (count == nullptr) return source_.evaluate();
+  const double* results = source_.evaluate(*count);
+  return results[*count - 1];
 }
 
 bool Evaluator::looks_away() {
@@ -204,13 +231,17 @@ bool Evaluator::looks_away() {
   return std::exchange(unwatched_calls_, std::max<std::int64_t>(unwatched_calls_ - 1, 0)) > 0;
 }
 
+bool Evaluator::owes_compiled_call() const {
+  if (uses_.empty()) return settings_.compile_after == 0;
+  const Use& use = uses_.front();
+  return use.calls >= deadline(use) &&
+         (settings_.compile_after || takes_gridjit_functions(use.formula, settings_.vocabulary));
+}
+
 double Evaluator::evaluate(int* count) {
   if (!source_.is_marked() && looks_away()) return evaluate_by_muparser(count);
   tally();
-  // muparser takes the first call after a change, unless the host has asked for other bits.
-  const bool is_owed =
-      uses_.empty() ? settings_.compile_after == 0 : uses_.front().calls >= deadline(uses_.front());
-  if (is_owed && settings_.compile_after && (source_.is_empty() || source_.is_ready())) parse();
+  if (owes_compiled_call() && (source_.is_empty() || source_.is_ready())) parse();
   // A mark outlasts a change of the settings.
   if (source_.is_marked()) refresh();
   if (is_current()) improve(uses_.front());
@@ -233,6 +264,7 @@ double Evaluator::evaluate(int* count) {
 bool Evaluator::compile_now() {
   parse();
   if (!is_current()) return false;
+  require_true_declarations();
   tally();
   Use& use = uses_.front();
   use.is_forced = true;
@@ -272,6 +304,7 @@ const BulkCode* Evaluator::find_bulk_code(int size) {
       is_large_bulk(size) || (uses_.empty() ? size > settings_.compile_after.value_or(kNever)
                                             : is_past_bulk_deadline(uses_.front(), size));
   if (size <= 0 || !is_likely) return nullptr;
+  const KeptErrno kept;
   // muparser's bulk parses the text anew, which may mean something else than a restored bytecode.
   if (!is_current() || source_.may_be_restored()) source_.parse_text();
   refresh();

@@ -30,7 +30,9 @@ struct Settings {
 /// bulk mode the same bulk is the first to be compiled in every run, whatever other threads do.
 class Evaluator {
  public:
-  Evaluator(detail::MuSource& source, detail::MuEntry& entry) : source_(source), entry_(entry) {}
+  Evaluator(detail::MuSource& source, detail::MuEntry& entry) : source_(source), entry_(entry) {
+    entry_.stack = &source.stack();
+  }
   ~Evaluator() { forget(); }
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
@@ -52,6 +54,8 @@ class Evaluator {
   /// Finds the bytecode that Eval would run. It does not evaluate, unless that is the way to an
   /// error.
   void parse();
+  /// Throws an Error if one that the parsed formula uses is false.
+  void require_true_declarations();
   /// The parsed formula's, for a grid. It throws an Error whose cause says why, if there is none.
   Translation translate_for_grid();
   [[nodiscard]] const MuFormula& formula() const { return uses_.front().formula; }
@@ -75,9 +79,11 @@ class Evaluator {
     std::int64_t unshared_calls = 0;
     std::int64_t calls_with_these_constants = 0;
     std::unique_ptr<Runner> runner{};
+    bool owes_binding = false;  ///< Whether the runner's cost has gone into the debt.
     bool is_machine_code = false;
-    bool is_final = false;   ///< Whether the runner is the last that it will have.
-    bool is_forced = false;  ///< By Compile.
+    bool is_final = false;               ///< Whether the runner is the last that it will have.
+    bool is_forced = false;              ///< By Compile.
+    bool has_true_declarations = false;  ///< Whether they have passed their check.
 
     std::int64_t bulk_worth = 0;
     std::int64_t bulk_points = 0;
@@ -89,8 +95,6 @@ class Evaluator {
   void refresh();
   void switch_to_read();
 
-  void make_room_for_results(int count);
-
   /// Counts the calls that the entry has served, and lets it serve no more.
   void tally();
   void open_entry();
@@ -98,6 +102,8 @@ class Evaluator {
   std::int64_t share_calls(Use& use);
   /// False if the trial has failed, or has not been paid for and this is not `at_any_cost`.
   bool join(Use& use, bool at_any_cost);
+  /// If one is false, that becomes the formula's problem, and muparser evaluates it from then on.
+  bool trusts_declarations();
   template <class Code>
   const Code* obtain(SharedCode<Code>& code, const Use& use, bool waits);
 
@@ -107,6 +113,8 @@ class Evaluator {
   double evaluate_by_muparser(int* count);
   /// Whether to leave this call, on a bytecode that has changed, to muparser without a look.
   bool looks_away();
+  /// muparser takes the first call after a change, unless the host has asked for other bits.
+  [[nodiscard]] bool owes_compiled_call() const;
 
   [[nodiscard]] bool is_past_bulk_deadline(const Use& use, int size) const;
   const BulkCode* find_bulk_code(int size);
@@ -117,7 +125,6 @@ class Evaluator {
   Settings settings_;
   std::list<Use> uses_;  ///< The latest first, for a host that switches among formulas.
   MuFormula read_;
-  std::vector<double> results_;
   std::int64_t debt_ = 0;  ///< What changes have cost, less the calls since.
   std::int64_t unwatched_calls_ = 0;
   std::int64_t granted_calls_ = 0;

@@ -28,6 +28,7 @@ class Grid {
     const bool is_on_gpu =
         options.device.is_accelerator() || options.stream ||
         (!options.out.empty() && options.out.begin()->view.device().is_accelerator());
+    evaluator_.require_true_declarations();
     std::optional<Translation> own;
     try {
       own = evaluator_.translate_for_grid();

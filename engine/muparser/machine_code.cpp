@@ -1,5 +1,7 @@
 #include "engine/muparser/machine_code.hpp"
 
+#include <xmmintrin.h>
+
 #include "engine/muparser/callbacks.hpp"
 #include "engine/muparser/shape.hpp"
 
@@ -8,6 +10,9 @@ namespace {
 
 /// Past so many arguments, a call takes them as an array.
 constexpr std::size_t kMostScalars = 16;
+
+/// Of the vector unit's control register: the bits that flush subnormals on the way in and out.
+constexpr unsigned kFlushBits = 0x8040;
 
 std::vector<std::string> parameter_names(const Translation& translation) {
   std::vector<std::string> names;
@@ -18,11 +23,13 @@ std::vector<std::string> parameter_names(const Translation& translation) {
 class BoundCode final : public Runner {
  public:
   BoundCode(const Translation& translation, const Function& function, const MuFormula& formula,
-            const detail::MuEntry& entry)
+            const detail::MuEntry& entry, std::unique_ptr<Runner> threaded, Functions functions)
       : of_arrays_(function.array_pointer()),
         arguments_(translation.parameters.size()),
         values_(function.result_count()),
-        entry_(entry) {
+        entry_(entry),
+        threaded_(std::move(threaded)),
+        free_bits_(_MM_EXCEPT_MASK | (functions == Functions::Gridjit ? kFlushBits : 0)) {
     for (const Parameter& parameter : translation.parameters) {
       const double* source = sources_.emplace_back(parameter.address_in(formula));
       double& argument = arguments_[sources_.size() - 1];
@@ -45,18 +52,22 @@ class BoundCode final : public Runner {
   }
 
  private:
+  [[nodiscard]] bool suits_mode() const { return (_mm_getcsr() & ~free_bits_) == _MM_MASK_MASK; }
+
   template <std::size_t... kPlaces>
   static double run_on_scalars(void* state, double /*last*/) {
     const BoundCode& code = *static_cast<BoundCode*>(state);
+    if (!code.suits_mode()) return code.threaded_->run(code.threaded_->state, 0);
     return call({code.of_scalars_}, *code.sources_[kPlaces]...);
   }
 
   static double run_on_arrays(void* state, double /*last*/) {
     BoundCode& code = *static_cast<BoundCode*>(state);
+    if (!code.suits_mode()) return code.threaded_->run(code.threaded_->state, 0);
     for (const auto& [variable, argument] : code.variables_) *argument = *variable;
     code.of_arrays_(code.arguments_.data(), code.values_.data());
     const double* next = code.values_.data();
-    for (int r = 0; r < code.entry_.result_count - 1; ++r) code.entry_.results[r] = *next++;
+    for (int r = 0; r < code.entry_.result_count - 1; ++r) code.entry_.results()[r] = *next++;
     const double last = *next++;
     for (double* variable : code.assigned_) *variable = *next++;
     return last;
@@ -70,21 +81,24 @@ class BoundCode final : public Runner {
   std::vector<double> values_;  ///< As Translation::as_vector has them.
   std::vector<double*> assigned_;
   const detail::MuEntry& entry_;
+  std::unique_ptr<Runner> threaded_;
+  unsigned free_bits_;  ///< Those of the control register that need not be the default.
 };
 
 }  // namespace
 
 MachineCode::MachineCode(const MuFormula& formula, const Vocabulary& vocabulary,
                          const Engine& engine)
-    : translation_(translate(
-          formula, vocabulary,
-          has_declared_calls(formula, vocabulary) ? Functions::Gridjit : Functions::Muparser)),
+    : functions_(takes_gridjit_functions(formula, vocabulary) ? Functions::Gridjit
+                                                              : Functions::Muparser),
+      translation_(translate(formula, vocabulary, functions_)),
       function_(engine.with_definitions(translation_.definitions)
                     .function(translation_.as_vector(), parameter_names(translation_))) {}
 
-std::unique_ptr<Runner> MachineCode::bind(const MuFormula& formula,
-                                          const detail::MuEntry& entry) const {
-  return std::make_unique<BoundCode>(translation_, function_, formula, entry);
+std::unique_ptr<Runner> MachineCode::bind(const MuFormula& formula, const detail::MuEntry& entry,
+                                          std::unique_ptr<Runner> threaded) const {
+  return std::make_unique<BoundCode>(translation_, function_, formula, entry, std::move(threaded),
+                                     functions_);
 }
 
 }  // namespace gridjit::muparser

@@ -93,7 +93,8 @@ std::string shape_of(const MuFormula& formula, const Vocabulary& vocabulary) {
   const auto add = [&](auto... values) {
     (key.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
   };
-  add(reinterpret_cast<std::uintptr_t>(vocabulary.dialect), formula.tokens.size());
+  add(reinterpret_cast<std::uintptr_t>(vocabulary.dialect), formula.tokens.size(),
+      takes_gridjit_functions(formula, vocabulary));
   const std::vector<std::size_t> first = first_uses(formula);
   for (std::size_t place = 0; place < first.size(); ++place) {
     const MuToken& token = formula.tokens[place];
@@ -101,10 +102,11 @@ std::string shape_of(const MuFormula& formula, const Vocabulary& vocabulary) {
     add(token.op, has_literals, static_cast<std::uint32_t>(first[place]));
     if (has_literals) add(token.factor, token.value);
     if (token.op != MuOp::Call) continue;
-    const std::string* declaration = vocabulary.declaration(token);
+    const Declaration* declaration = vocabulary.declaration(token);
+    const std::string text = declaration != nullptr ? declaration->text() : "";
     add(token.callback.count, reinterpret_cast<std::uintptr_t>(vocabulary.builtin(token)),
-        declaration != nullptr ? declaration->size() : 0);
-    if (declaration != nullptr) key += *declaration;
+        text.size());
+    key += text;
   }
   return key;
 }
@@ -134,9 +136,10 @@ bool has_opaque_calls(const MuFormula& formula, const Vocabulary& vocabulary) {
                              [&](const MuToken& token) { return vocabulary.is_opaque(token); });
 }
 
-bool has_declared_calls(const MuFormula& formula, const Vocabulary& vocabulary) {
+bool takes_gridjit_functions(const MuFormula& formula, const Vocabulary& vocabulary) {
   return std::ranges::any_of(formula.tokens, [&](const MuToken& token) {
-    return vocabulary.declaration(token) != nullptr;
+    return vocabulary.allows_gridjit_functions ? token.op == MuOp::Call || token.op == MuOp::Power
+                                               : vocabulary.declaration(token) != nullptr;
   });
 }
 

@@ -33,7 +33,8 @@ bool are_identical(const MuFormula& a, const MuFormula& b);
 bool differ_only_in_constants(const MuFormula& a, const MuFormula& b, const Vocabulary& vocabulary);
 
 bool has_opaque_calls(const MuFormula& formula, const Vocabulary& vocabulary);
-bool has_declared_calls(const MuFormula& formula, const Vocabulary& vocabulary);
+/// Whether its machine code has gridjit's functions rather than muparser's. It needs no trial.
+bool takes_gridjit_functions(const MuFormula& formula, const Vocabulary& vocabulary);
 /// Whether a translation that has gridjit's functions has muparser's bits all the same.
 bool is_exact_in_gridjit(const MuFormula& formula, const Vocabulary& vocabulary);
 

@@ -39,12 +39,10 @@ std::shared_ptr<SharedShape> find_shape(const std::string& shape) {
   return tables().shapes.get(shape, [] { return std::make_shared<SharedShape>(); });
 }
 
-std::shared_ptr<const DeclaredFormula> find_declared(const std::vector<std::string>& parameters,
-                                                     const std::string& formula) {
+std::shared_ptr<const DeclaredFormula> find_declared(const Declaration& declaration) {
   const std::lock_guard lock(tables().declaring);
-  return tables().declared.get(DeclaredFormula::text_of(parameters, formula), [&] {
-    return std::make_shared<const DeclaredFormula>(parameters, formula);
-  });
+  return tables().declared.get(
+      declaration.text(), [&] { return std::make_shared<const DeclaredFormula>(declaration); });
 }
 
 const Engine& default_engine() {

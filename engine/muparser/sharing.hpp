@@ -62,8 +62,7 @@ struct SharedShape {
 
 /// These two remember the last 256 that they were asked for.
 std::shared_ptr<SharedShape> find_shape(const std::string& shape);
-std::shared_ptr<const DeclaredFormula> find_declared(const std::vector<std::string>& parameters,
-                                                     const std::string& formula);
+std::shared_ptr<const DeclaredFormula> find_declared(const Declaration& declaration);
 
 /// The engine of the parsers that were given none.
 const Engine& default_engine();

@@ -62,8 +62,11 @@ bool rounds_to_nearest() {
   return base + 0x3p-54 != base + 0x1p-54;
 }
 
-/// For a function of nothing but its arguments and the rounding mode. Only an ordinary value is
-/// remembered, so what raises an exception or sets errno does that each time.
+/// The host may have the processor take a subnormal for zero in one call and not in the next.
+bool is_subnormal(std::uint64_t bits) { return bits << 1U != 0 && bits << 1U >> 53U == 0; }
+
+/// For a function of nothing but its arguments and the floating-point mode. Only an ordinary value
+/// is remembered, so what raises an exception or sets errno does that each time.
 template <class Compute>
 [[gnu::always_inline]] inline double remembered(Step& step, double a, double b,
                                                 const Compute& compute) {
@@ -72,7 +75,11 @@ template <class Compute>
   if (first == step.known_arguments[0] && second == step.known_arguments[1]) {
     if (!rounds_to_nearest()) return compute();
     // Arguments must come twice, so that those which always change cost next to nothing.
-    if (!step.remembers) step.remembers = std::isnormal(step.known_value = compute());
+    if (!step.remembers) {
+      step.known_value = compute();
+      step.remembers =
+          std::isnormal(step.known_value) && !is_subnormal(first) && !is_subnormal(second);
+    }
     return step.known_value;
   }
   step.known_arguments = {first, second};
@@ -138,7 +145,7 @@ double run_call_on_array(void* state, double /*last*/) {
 double run_results(void* state, double /*last*/) {
   const Step& step = *static_cast<Step*>(state);
   const int last = step.entry->result_count - 1;
-  for (int i = 0; i < last; ++i) step.entry->results[i] = *step.arguments[i];
+  for (int i = 0; i < last; ++i) step.entry->results()[i] = *step.arguments[i];
   return *step.arguments[last];
 }
 
@@ -167,7 +174,7 @@ class ThreadedCode final : public Runner {
   ThreadedCode(const MuFormula& formula, const Vocabulary& vocabulary, const detail::MuEntry& entry)
       : vocabulary_(vocabulary),
         has_effects_(std::ranges::any_of(formula.tokens, [&](const MuToken& token) {
-          return token.op == MuOp::Assign || vocabulary.is_opaque(token);
+          return token.op == MuOp::Assign || vocabulary.calls_host(token);
         })) {
     // Steps point into these, so they never grow. A token has at most two steps, and one more that
     // reads its value early.
@@ -248,11 +255,11 @@ class ThreadedCode final : public Runner {
       const Builtin* builtin = vocabulary_.builtin(token);
       if (builtin != nullptr && builtin->name == "-") return add_unary(kNegate, argument);
       if (builtin != nullptr && !builtin->is_exact) return add_unary(kCallCostly, argument, &token);
-      if (vocabulary_.is_opaque(token)) settle();
+      if (vocabulary_.calls_host(token)) settle();
       return add_unary(kCall, argument, &token);
     }
     const double* const* arguments = pop_arguments(operand_count(token));
-    if (vocabulary_.is_opaque(token)) settle();
+    if (vocabulary_.calls_host(token)) settle();
     const auto of_fixed = []<std::size_t... kPlaces>(std::index_sequence<kPlaces...>) -> Run {
       return run_call<kPlaces...>;
     };

@@ -138,8 +138,8 @@ class Translator {
       case MuOp::Call:
         if (const Builtin* builtin = vocabulary_.builtin(token))
           return call_builtin(*builtin, token.callback, operands);
-        if (const std::string* declaration = vocabulary_.declaration(token))
-          return call_declared(*declaration, operands);
+        if (const Declaration* declaration = vocabulary_.declaration(token))
+          return call_declared(declaration->text(), operands);
         made_.calls.push_back(place_);
         return call_by_name("f" + std::to_string(place_), operands);
       default: return binary(token.op, operands);

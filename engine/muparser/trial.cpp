@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "engine/muparser/shape.hpp"
 #include "engine/muparser/threaded_code.hpp"
@@ -59,12 +60,11 @@ std::unique_ptr<Dialect> try_operations(const detail::MuSource& source) {
   for (const bool fuses : {false, true}) {
     point = kTrialPoint;
     dialect->fuses = fuses;
-    std::vector<double> found(trial.results.size());
-    const detail::MuEntry entry{.results = found.data(),
-                                .result_count = trial.formula.result_count};
+    std::vector<double> stack(trial.results.size() + 1);
+    const detail::MuEntry entry{.stack = &stack, .result_count = trial.formula.result_count};
     const std::unique_ptr<Runner> code = make_threaded_code(trial.formula, {dialect.get()}, entry);
-    found.back() = code->run(code->state, 0);
-    dialect->has_known_operations = found == trial.results;
+    stack.back() = code->run(code->state, 0);
+    dialect->has_known_operations = std::ranges::equal(std::span(stack).subspan(1), trial.results);
     if (dialect->has_known_operations) break;
   }
   return dialect;

@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <map>
-#include <memory>
 #include <string>
+#include <vector>
 
 #include <gridjit/detail/muparser_code.hpp>
 
@@ -31,15 +31,25 @@ struct Dialect {
   mutable std::atomic<Verdict> translation = Verdict::Untried;
 };
 
-/// A formula that a host has declared a callback to equal, as in "(a, b) = {a*b}".
-using Declaration = std::shared_ptr<const std::string>;
+/// A formula that a host has declared a callback to equal. It may be false.
+struct Declaration {
+  /// As in "(a, b) = {a*b}". A comment in the formula ends with its line.
+  [[nodiscard]] std::string text() const {
+    std::string list;
+    for (const std::string& name : parameters) list += (list.empty() ? "" : ", ") + name;
+    return "(" + list + ") = {" + formula + "\n}";
+  }
+  bool operator==(const Declaration&) const = default;
+
+  std::vector<std::string> parameters;
+  std::string formula;
+};
 
 struct Vocabulary {
   /// These two are null for any other token.
-  [[nodiscard]] const std::string* declaration(const MuToken& token) const {
+  [[nodiscard]] const Declaration* declaration(const MuToken& token) const {
     const auto found = declarations.find({token.callback.function, token.callback.count});
-    return found == declarations.end() || token.callback.data != nullptr ? nullptr
-                                                                         : found->second.get();
+    return found == declarations.end() || token.callback.data != nullptr ? nullptr : &found->second;
   }
   [[nodiscard]] const Builtin* builtin(const MuToken& token) const {
     if (token.op != MuOp::Call || token.callback.count == 0 || declaration(token) != nullptr)
@@ -48,13 +58,18 @@ struct Vocabulary {
     return found == dialect->builtins.end() ? nullptr : &found->second;
   }
 
-  /// Whether it calls a function that may do anything, such as set a variable.
+  /// Whether it calls a function of the host's, which may do anything, such as set a variable.
+  [[nodiscard]] bool calls_host(const MuToken& token) const {
+    return token.op == MuOp::Call && builtin(token) == nullptr;
+  }
+  /// Whether a translation has to call it too.
   [[nodiscard]] bool is_opaque(const MuToken& token) const {
-    return token.op == MuOp::Call && declaration(token) == nullptr && builtin(token) == nullptr;
+    return calls_host(token) && declaration(token) == nullptr;
   }
 
   const Dialect* dialect = nullptr;  ///< Until the trial, only `declaration` can be asked.
   std::map<std::pair<void (*)(), int>, Declaration> declarations{};  ///< By callback and count.
+  bool allows_gridjit_functions = false;  ///< In machine code for a point.
 };
 
 }  // namespace gridjit::muparser

@@ -19,9 +19,9 @@
 
 namespace gridjit {
 
-/// muparser itself parses, reports errors, and evaluates until compiling pays. Compiled code gives
-/// the same bits for a point. Like mu::Parser, it serves one thread at a time. The class is the
-/// same in every standard, so files of C++17 and C++20 can share an object.
+/// muparser itself parses, reports errors, and evaluates until compiling pays. By default,
+/// compiled code gives the same bits for a point. Like mu::Parser, it serves one thread at a time.
+/// The class is the same in every standard, so files of C++17 and C++20 can share an object.
 class MuParser : public mu::Parser {
  public:
   MuParser() = default;
@@ -41,7 +41,7 @@ class MuParser : public mu::Parser {
 
   double Eval() const { return gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), nullptr); }
 
-  /// The results lie in an array of this object's, which each of its later calls updates.
+  /// The results lie in muparser's own array, which each later call for a point updates.
   double* Eval(int& count) const {
     gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), &count);
     return gridjit_code_.results();
@@ -62,12 +62,16 @@ class MuParser : public mu::Parser {
   }
 
   /// Compiles this formula now, and for bulks at the next one. It returns whether it could, and
-  /// throws what Eval would for a bad formula.
+  /// throws what Eval would for a bad formula, or a gridjit::Error for a false declaration.
   bool Compile() const { return gridjit_code_.compile_now(); }
 
   /// Compiles each formula after so many calls of this parser, or points of its bulks, rather than
   /// when that pays. A negative number means never.
   void SetCompileAfter(std::int64_t calls) { gridjit_code_.set_compile_after(calls); }
+
+  /// Lets machine code for a point have gridjit's sin, pow and the like, which are quicker and may
+  /// differ in the last bits. The parser goes over to them after a fixed count of its own calls.
+  void EnableGridjitFunctions(bool is_on = true) { gridjit_code_.enable_gridjit_functions(is_on); }
 
   /// Whether compiled code serves Eval of one point, and whether it served the latest bulk.
   [[nodiscard]] bool IsCompiled() const { return gridjit_code_.is_compiled(); }
@@ -78,8 +82,9 @@ class MuParser : public mu::Parser {
   [[nodiscard]] std::string WhyNotCompiled() const { return gridjit_code_.why_not_compiled(); }
 
   /// Declares that a callback, of a function or an operator, equals a gridjit formula, as in
-  /// `Declare(both, {"a", "b"}, "a != 0 && b != 0")`. It calls the callback on trial arguments, and
-  /// throws a gridjit::Error that names any where the two differ.
+  /// `Declare(both, {"a", "b"}, "a != 0 && b != 0")`. The two are compared on trial arguments
+  /// before the formula first takes the callback's place. If they differ, Compile and the grids
+  /// throw a gridjit::Error that says where, and Eval stays with muparser.
   template <class... Doubles>
   void Declare(double (*callback)(Doubles...), const std::vector<std::string>& parameters,
                const std::string& formula) {

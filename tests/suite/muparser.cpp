@@ -224,6 +224,58 @@ TEST_CASE("MuParser has muparser's bits and flags at a point that repeats", "[on
   CHECK(observe(Host<MuParser>(formula)) == observe(Host<mu::Parser>(formula)));
 }
 
+TEST_CASE("MuParser has muparser's bits if the rounding changes after it has compiled", "[once]") {
+  std::string formula = "rint(x), -(x*y), -x*y + z, 0";
+  for (int term = 0; term < 30; ++term) formula += "+x*y";
+  Host<mu::Parser> theirs(formula);
+  Host<MuParser> ours(formula);
+  theirs.parser.Eval();
+  ours.parser.Compile();
+  REQUIRE(ours.parser.IsMachineCode());
+  for (const int mode : {FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO}) {
+    std::fesetround(mode);
+    const Values expected = theirs.at_each_point();
+    const Values found = ours.at_each_point();
+    std::fesetround(FE_TONEAREST);
+    CHECK(bits_and_nans(found) == bits_and_nans(expected));
+  }
+}
+
+TEST_CASE("MuParser and its mu::Parser update one array of results", "[once]") {
+  Host<MuParser> host("x + 1, 2*x");
+  host.parser.SetCompileAfter(GENERATE(0, 3, -1));
+  const mu::Parser& base = host.parser;
+  int count = 0;
+  const double* results = host.parser.Eval(count);
+  for (int call = 0; call < 12; ++call) {
+    host.variables[0][0] = call;
+    call % 2 == 0 ? base.Eval() : host.parser.Eval();
+    CHECK(Values(results, results + 2) == Values{call + 1.0, 2.0 * call});
+  }
+  CHECK(base.Eval(count) == results);
+}
+
+TEST_CASE("MuParser lets a callback evaluate the parser that has called it", "[once]") {
+  const auto below = +[](void* data, double n) {
+    auto& own = *static_cast<Host<MuParser>*>(data);
+    own.variables[0][0] = n - 1;
+    const std::size_t size = own.parser.GetByteCode().GetSize();
+    const double rest = own.parser.Eval();
+    // It would take the place of a bytecode that the inner call had freed.
+    own.variables[1] = Values(size * sizeof(mu::SToken) / sizeof(double), NAN);
+    own.variables[0][0] = n;
+    return rest;
+  };
+  Host<MuParser> host("1");
+  host.parser.DefineFunUserData("below", below, &host, false);
+  host.parser.SetExpr("x < 2 ? 1 : below(x)*x");
+  host.variables[0][0] = 5;
+  int wrong = 0;
+  for (int call = 0; call < 30'000; ++call) wrong += host.parser.Eval() != 120 ? 1 : 0;
+  CHECK(wrong == 0);
+  CHECK(host.parser.IsCompiled());
+}
+
 TEST_CASE("MuParser compiles by itself once it has been used enough", "[once]") {
   Host<MuParser> host("sin(x)*y + z");
   CHECK_THAT(host.parser.WhyNotCompiled(), Contains("not been evaluated since"));
@@ -420,6 +472,20 @@ TEST_CASE("MuParser compiles and runs with floating-point traps on", "[once]") {
   ::fedisableexcept(FE_ALL_EXCEPT);
   CHECK(is_compiled);
   CHECK(value == std::sin(1e308) + 1);
+}
+
+TEST_CASE("MuParser traps nothing that muparser does not, whenever traps come on", "[once]") {
+  std::string formula = "y/(x^x || z), 0";
+  for (int term = 0; term < 30; ++term) formula += "+x*y";
+  Host<MuParser> host(formula);
+  for (Values& variable : host.variables) variable[0] = 2;
+  host.parser.Compile();
+  REQUIRE(host.parser.IsMachineCode());
+  std::feclearexcept(FE_ALL_EXCEPT);
+  ::feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  const double value = host.parser.Eval();
+  ::fedisableexcept(FE_ALL_EXCEPT);
+  CHECK(value == 120);
 }
 
 TEST_CASE("MuParser takes callbacks onto a grid") {

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <muParser.h>
 
@@ -21,6 +22,18 @@ inline constexpr bool kMuRestoresBytecode = false;
 template <class Parser>
 inline constexpr bool kMuRestoresBytecode<Parser, std::void_t<decltype(&Parser::SetByteCode)>> =
     true;
+
+/// muparser tells where its stack lies only by evaluating, and any parse may move it unseen. An
+/// explicit instantiation may name a private member, so that gives us the stack and the tokens.
+inline std::vector<double>& mu_stack(mu::ParserBase& parser);
+inline std::vector<mu::SToken>& mu_tokens(mu::ParserByteCode& code);
+template <std::vector<double> mu::ParserBase::* kStack,
+          std::vector<mu::SToken> mu::ParserByteCode::* kTokens>
+struct MuMembers {
+  friend std::vector<double>& mu_stack(mu::ParserBase& parser) { return parser.*kStack; }
+  friend std::vector<mu::SToken>& mu_tokens(mu::ParserByteCode& code) { return code.*kTokens; }
+};
+template struct MuMembers<&mu::ParserBase::m_vStackBuffer, &mu::ParserByteCode::m_vRPN>;
 
 /// A host can change a parser through a mu::Parser&, which tells us nothing. So we put a *mark*
 /// after the bytecode's last token, where muparser never reads, and any change drops it. Copies of
@@ -45,7 +58,7 @@ class MuBytecode final : public MuSource {
   }
 
   /// GetUsedVar leaves bytecode even where a variable is undefined. With another parser's
-  /// variables, it says no.
+  /// variables, or before any parse has made a stack, it says no.
   [[nodiscard]] bool is_ready() const override {
     const auto is_defined = [&](const mu::SToken& token) {
       const double* variable = convert(token).variable;
@@ -53,7 +66,8 @@ class MuBytecode final : public MuSource {
              std::any_of(variables().begin(), variables().end(),
                          [&](const auto& entry) { return entry.second == variable; });
     };
-    return is_regular() && (has_any_mark() || std::all_of(begin(), end(), is_defined));
+    return is_regular() && !stack().empty() &&
+           (has_any_mark() || std::all_of(begin(), end(), is_defined));
   }
 
   [[nodiscard]] bool may_be_restored() const override { return kMuRestoresBytecode<mu::Parser>; }
@@ -69,7 +83,12 @@ class MuBytecode final : public MuSource {
     static std::atomic<std::uint64_t> parsers;
     if (mark_.issuer == nullptr) mark_ = {&parsers, ++parsers, 0};
     ++mark_.serial;
-    if (!has_any_mark()) code_.AddIfElse(mu::cmUNKNOWN);
+    if (!has_any_mark()) {
+      unmarked_.reserve(code_.GetSize() + 1);
+      unmarked_.assign(begin(), begin() + code_.GetSize());
+      unmarked_.swap(mu_tokens(code_));
+      code_.AddIfElse(mu::cmUNKNOWN);
+    }
     static_assert(sizeof(mark_) <= sizeof(last().Val));
     std::memcpy(&const_cast<mu::SToken&>(last()).Val, &mark_, sizeof(mark_));
   }
@@ -92,6 +111,7 @@ class MuBytecode final : public MuSource {
   void evaluate_bulk(double* results, int size) override { parser_.Eval(results, size); }
   void fail(const char* message) const override { throw mu::ParserError(message); }
 
+  [[nodiscard]] std::vector<double>& stack() const override { return mu_stack(parser_); }
   [[nodiscard]] const mu::varmap_type& variables() const override { return parser_.GetVar(); }
 
   [[nodiscard]] std::map<std::string, MuCallback> functions() const override {
@@ -192,6 +212,8 @@ class MuBytecode final : public MuSource {
   mu::Parser& parser_;
   mu::ParserByteCode& code_;
   Mark mark_{};
+  /// muparser is still running these if it is a callback that has called Eval.
+  std::vector<mu::SToken> unmarked_;
 };
 
 }  // namespace gridjit::detail

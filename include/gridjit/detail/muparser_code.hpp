@@ -109,6 +109,7 @@ class MuSource {
   /// Throws a mu::ParserError.
   virtual void fail(const char* message) const = 0;
 
+  [[nodiscard]] virtual std::vector<double>& stack() const = 0;
   [[nodiscard]] virtual const std::map<std::string, double*>& variables() const = 0;
   [[nodiscard]] virtual std::map<std::string, MuCallback> functions() const = 0;
 
@@ -128,14 +129,17 @@ struct MuEntry {
 
   double evaluate(int* count) const {
     if (count != nullptr) *count = result_count;
-    return results[result_count - 1] = run(state, 0);
+    const double last = run(state, 0);
+    return results()[result_count - 1] = last;
   }
+
+  /// Where muparser leaves them, and a host may go on reading.
+  [[nodiscard]] double* results() const { return stack->data() + 1; }
 
   double (*run)(void* state, double) = nullptr;
   void* state = nullptr;
   std::int64_t calls_left = 0;  ///< Until the library is to hear of them.
-  /// Never muparser's own, which it may move while a saved bytecode keeps its mark.
-  double* results = nullptr;
+  std::vector<double>* stack = nullptr;
   int result_count = 0;
 };
 
@@ -150,6 +154,7 @@ class GRIDJIT_API MuCode {
   void copy_settings(const MuCode& other);
   void set_engine(const Engine& engine);
   void set_compile_after(std::int64_t calls);
+  void enable_gridjit_functions(bool is_on);
   void declare(MuCallback callback, const std::vector<std::string>& parameters,
                const std::string& formula);
   void define_cuda_function(const std::string& name, const std::string& source);
@@ -158,7 +163,7 @@ class GRIDJIT_API MuCode {
   double evaluate(bool is_marked, int* count) {
     return entry_.admits(is_marked) ? entry_.evaluate(count) : evaluate_with_care(count);
   }
-  [[nodiscard]] double* results() const { return entry_.results; }
+  [[nodiscard]] double* results() const { return entry_.results(); }
   void evaluate_bulk(double* results, int size);
   Array evaluate_grid(const Axes& axes, const Options& options);
   void evaluate_grid(double* results, const Axes& axes, Device device);
