@@ -1,9 +1,8 @@
 #include "engine/muparser/machine_code.hpp"
 
-#include <xmmintrin.h>
-
 #include "engine/muparser/callbacks.hpp"
 #include "engine/muparser/shape.hpp"
+#include "runtime/float_registers.hpp"
 
 namespace gridjit::muparser {
 namespace {
@@ -11,8 +10,16 @@ namespace {
 /// Past so many arguments, a call takes them as an array.
 constexpr std::size_t kMostScalars = 16;
 
-/// Of the vector unit's control register: the bits that flush subnormals on the way in and out.
-constexpr unsigned kFlushBits = 0x8040;
+// The bits of the mode, their default, and those of them that flush subnormals.
+#ifdef __x86_64__
+constexpr runtime::FloatRegisters kModeBits = 0xFFC0;
+constexpr runtime::FloatRegisters kDefaultMode = 0x1F80;
+constexpr runtime::FloatRegisters kFlushBits = 0x8040;
+#else
+constexpr runtime::FloatRegisters kModeBits = 0xFFFF'FFFF'0000'0000;
+constexpr runtime::FloatRegisters kDefaultMode = 0;
+constexpr runtime::FloatRegisters kFlushBits = 0x0100'0000'0000'0000;
+#endif
 
 std::vector<std::string> parameter_names(const Translation& translation) {
   std::vector<std::string> names;
@@ -29,7 +36,7 @@ class BoundCode final : public Runner {
         values_(function.result_count()),
         entry_(entry),
         threaded_(std::move(threaded)),
-        free_bits_(_MM_EXCEPT_MASK | (functions == Functions::Gridjit ? kFlushBits : 0)) {
+        mode_bits_(functions == Functions::Gridjit ? kModeBits & ~kFlushBits : kModeBits) {
     for (const Parameter& parameter : translation.parameters) {
       const double* source = sources_.emplace_back(parameter.address_in(formula));
       double& argument = arguments_[sources_.size() - 1];
@@ -52,7 +59,9 @@ class BoundCode final : public Runner {
   }
 
  private:
-  [[nodiscard]] bool suits_mode() const { return (_mm_getcsr() & ~free_bits_) == _MM_MASK_MASK; }
+  [[nodiscard]] bool suits_mode() const {
+    return (runtime::read_float_registers() & mode_bits_) == kDefaultMode;
+  }
 
   template <std::size_t... kPlaces>
   static double run_on_scalars(void* state, double /*last*/) {
@@ -82,7 +91,7 @@ class BoundCode final : public Runner {
   std::vector<double*> assigned_;
   const detail::MuEntry& entry_;
   std::unique_ptr<Runner> threaded_;
-  unsigned free_bits_;  ///< Those of the control register that need not be the default.
+  runtime::FloatRegisters mode_bits_;  ///< Those that must have their default.
 };
 
 }  // namespace

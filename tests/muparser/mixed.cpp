@@ -1,4 +1,6 @@
 // A parser that a file of C++17 has made serves this one of C++20, also as the program exits.
+#include <malloc.h>
+
 #include <cstdlib>
 
 #include "in_cpp17.hpp"
@@ -15,6 +17,8 @@ void evaluate_at_exit() {
 }  // namespace
 
 int main() try {
+  // Freed memory is overwritten, so a use of what the exit has destroyed shows.
+  ::mallopt(M_PERTURB, 0xA5);
   std::atexit(evaluate_at_exit);
   double x = 2;
   const std::unique_ptr<gridjit::MuParser> parser = make_in_cpp17(&x, kFormula);
