@@ -27,6 +27,7 @@ Costs::Costs(const MuFormula& formula, const Vocabulary& vocabulary) {
     saving += (is_call ? saving_of_call : 1) * (depth == 0 ? 2 : 1) / 2;
     depth += token.op == MuOp::If ? 1 : token.op == MuOp::EndIf && depth > 0 ? -1 : 0;
   }
+  if (formula.tokens.size() == 1) call = 1;  // muparser has a short cut for it.
   if (saving > 0) calls_before_machine_code = 10 * compiling / std::min(saving, 10 * call);
   worth_before_bulk_code = 4 * compiling / call;
 }

@@ -15,6 +15,8 @@ namespace {
 
 /// How many calls a parser counts by itself, so that threads do not contend for the total.
 constexpr std::int64_t kCallsPerBatch = 8192;
+/// How many it leaves to muparser before it asks again whether the trial is over.
+constexpr std::int64_t kCallsPerPoll = 1024;
 constexpr std::size_t kMostUses = 16;
 
 /// The nanoseconds that muparser has spent in this process, as far as they pay for a trial.
@@ -106,16 +108,11 @@ void Evaluator::tally() {
 
 void Evaluator::open_entry() {
   const Use& use = uses_.front();
-  // Only this form of Eval runs a restored bytecode as it is.
-  const auto by_muparser = [](void* state, double /*last*/) {
-    Evaluator& self = *static_cast<Evaluator*>(state);
-    int count = 0;
-    return self.source_.evaluate(count)[self.entry_.result_count - 1];
-  };
-  entry_.run = use.runner != nullptr ? use.runner->run : by_muparser;
-  entry_.state = use.runner != nullptr ? use.runner->state : this;
+  entry_.run = use.runner != nullptr ? use.runner->run : nullptr;
+  entry_.state = use.runner != nullptr ? use.runner->state : nullptr;
   // Without a runner it comes back soon, since another thread's trial may end at any time.
-  const std::int64_t batch = use.runner != nullptr ? kCallsPerBatch : kCallsBeforeBinding;
+  const std::int64_t unbound = use.owes_binding ? kCallsPerPoll : kCallsBeforeBinding;
+  const std::int64_t batch = use.runner != nullptr ? kCallsPerBatch : unbound;
   entry_.calls_left = granted_calls_ =
       use.is_final ? kNever / 2 : std::clamp<std::int64_t>(deadline(use) - use.calls, 0, batch);
 }

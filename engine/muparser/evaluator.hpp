@@ -46,7 +46,8 @@ class Evaluator {
   double evaluate(int* count);
   /// The same through the entry where it can, as MuParser goes.
   double evaluate_often() {
-    return entry_.admits(source_.is_marked()) ? entry_.evaluate(nullptr) : evaluate(nullptr);
+    if (!entry_.admits(source_.is_marked())) return evaluate(nullptr);
+    return entry_.run != nullptr ? entry_.evaluate(nullptr) : source_.evaluate();
   }
   void evaluate_bulk(double* results, int size);
   bool compile_now();

@@ -39,11 +39,15 @@ class MuParser : public mu::Parser {
   }
   ~MuParser() override = default;
 
-  double Eval() const { return gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), nullptr); }
+  double Eval() const {
+    return gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), nullptr,
+                                  [this] { return mu::Parser::Eval(); });
+  }
 
   /// The results lie in muparser's own array, which each later call for a point updates.
   double* Eval(int& count) const {
-    gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), &count);
+    gridjit_code_.evaluate(gridjit_bytecode_.is_marked(), &count,
+                           [&] { return *mu::Parser::Eval(count); });
     return gridjit_code_.results();
   }
 

@@ -124,7 +124,7 @@ class MuSource {
 
 /// All that a call needs while the bytecode is as it was.
 struct MuEntry {
-  /// Whether `evaluate` may serve this call, which it counts.
+  /// Whether this call, which it counts, may go straight to `evaluate` or to muparser.
   bool admits(bool is_marked) { return is_marked && --calls_left >= 0; }
 
   double evaluate(int* count) const {
@@ -136,7 +136,7 @@ struct MuEntry {
   /// Where muparser leaves them, and a host may go on reading.
   [[nodiscard]] double* results() const { return stack->data() + 1; }
 
-  double (*run)(void* state, double) = nullptr;
+  double (*run)(void* state, double) = nullptr;  ///< Null while muparser evaluates.
   void* state = nullptr;
   std::int64_t calls_left = 0;  ///< Until the library is to hear of them.
   std::vector<double>* stack = nullptr;
@@ -159,9 +159,12 @@ class GRIDJIT_API MuCode {
                const std::string& formula);
   void define_cuda_function(const std::string& name, const std::string& source);
 
-  /// It returns the last result, and leaves them all at `results`.
-  double evaluate(bool is_marked, int* count) {
-    return entry_.admits(is_marked) ? entry_.evaluate(count) : evaluate_with_care(count);
+  /// It returns the last result, and leaves them all at `results`. `by_muparser` is inline, since
+  /// muparser takes less time for a lone number than a call through the library would.
+  template <class ByMuparser>
+  double evaluate(bool is_marked, int* count, const ByMuparser& by_muparser) {
+    if (!entry_.admits(is_marked)) return evaluate_with_care(count);
+    return entry_.run != nullptr ? entry_.evaluate(count) : by_muparser();
   }
   [[nodiscard]] double* results() const { return entry_.results(); }
   void evaluate_bulk(double* results, int size);
