@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "runtime/per_thread.hpp"
+
 namespace gridjit::capi {
 namespace {
 
@@ -22,10 +24,10 @@ struct Failure {
   std::optional<gridjit_span> span{};
 };
 
-thread_local Failure latest;
+Failure& latest() { return runtime::of_this_thread<Failure>(); }
 
 gridjit_status record(gridjit_status status, const char* message) {
-  latest = {std::current_exception(), message, message};
+  latest() = {std::current_exception(), message, message};
   return status;
 }
 
@@ -36,11 +38,11 @@ gridjit_status record_failure() noexcept {
     throw;
   } catch (const Error& error) {
     // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): they view C strings.
-    latest = {std::current_exception(), error.what(), error.cause().data(), error.code(),
-              error.subject().data()};
+    latest() = {std::current_exception(), error.what(), error.cause().data(), error.code(),
+                error.subject().data()};
     // NOLINTEND(bugprone-suspicious-stringview-data-usage)
     if (const std::optional<SourceSpan>& at = error.span())
-      latest.span = {at->offset, at->length, at->line, at->column};
+      latest().span = {at->offset, at->length, at->line, at->column};
     return status_of(error.kind());
   } catch (const std::bad_alloc&) {
     return record(GRIDJIT_ERROR_MEMORY, "the host is out of memory");
@@ -87,11 +89,11 @@ void gridjit_free(const void* object) {
 
 using gridjit::capi::latest;
 
-const char* gridjit_error_message() { return latest.message; }
-const char* gridjit_error_cause() { return latest.cause; }
-const char* gridjit_error_code() { return gridjit::error_code_name(latest.code); }
-const char* gridjit_error_subject() { return latest.subject; }
+const char* gridjit_error_message() { return latest().message; }
+const char* gridjit_error_cause() { return latest().cause; }
+const char* gridjit_error_code() { return gridjit::error_code_name(latest().code); }
+const char* gridjit_error_subject() { return latest().subject; }
 const gridjit_span* gridjit_error_span() {
-  const std::optional<gridjit_span>& span = latest.span;
+  const std::optional<gridjit_span>& span = latest().span;
   return span ? &*span : nullptr;
 }

@@ -34,9 +34,10 @@ target_include_directories(gridjit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${XXHASH_
 target_link_libraries(gridjit PRIVATE
   -Wl,--as-needed ${GRIDJIT_LLVM_LIBRARIES} TBB::tbb fmt::fmt PkgConfig::UTF8PROC Threads::Threads
   ${CMAKE_DL_LIBS})
-# The build ID keys the disk cache. The library stays loaded, since TBB's workers outlive a dlclose.
+# The build ID keys the disk cache. The library stays loaded, since TBB's workers outlive a dlclose,
+# and runs no static destructor (runtime/exit.cpp).
 target_link_options(gridjit PRIVATE
-  LINKER:--build-id LINKER:--gc-sections LINKER:--exclude-libs,ALL LINKER:-z,nodelete
+  LINKER:--build-id LINKER:--gc-sections LINKER:--exclude-libs,ALL LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # A sanitizer's symbols come from the program.
 if(NOT GRIDJIT_SANITIZERS)

@@ -48,6 +48,10 @@ set_tests_properties(suite-cuda PROPERTIES LABELS suite COST 1000 ENVIRONMENT GR
 set_tests_properties(suite-cuda-shuffled PROPERTIES LABELS suite COST 1000 DEPENDS suite-cuda ENVIRONMENT STAND_IN_SEED=1)
 add_test(NAME suite-once COMMAND gridjit-tests [once])
 
+add_executable(at-exit at_exit.cpp)
+target_link_libraries(at-exit PRIVATE gridjit::gridjit)
+add_test(NAME at-exit COMMAND at-exit)
+
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR})
 add_test(NAME subdirectory COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/subdirectory.sh ${PROJECT_BINARY_DIR}/subdirectory)
 set_tests_properties(install subdirectory PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})

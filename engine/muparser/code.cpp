@@ -5,15 +5,12 @@
 
 #include "engine/api/refuse.hpp"
 #include "engine/muparser/callbacks.hpp"
-#include "engine/muparser/exit_watch.hpp"
 #include "engine/muparser/grid.hpp"
 
 namespace gridjit::detail {
 
 MuCode::MuCode(MuSource& source)
-    : evaluator_(std::make_unique<muparser::Evaluator>(source, entry_)) {
-  muparser::watch_this_thread();
-}
+    : evaluator_(std::make_unique<muparser::Evaluator>(source, entry_)) {}
 
 MuCode::~MuCode() = default;
 

@@ -1,6 +1,7 @@
 #include "engine/muparser/declaration.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>

@@ -4,7 +4,6 @@
 #include <cerrno>
 
 #include "engine/muparser/declaration_check.hpp"
-#include "engine/muparser/exit_watch.hpp"
 #include "engine/muparser/shape.hpp"
 #include "engine/muparser/threaded_code.hpp"
 #include "engine/muparser/trial.hpp"
@@ -166,13 +165,11 @@ bool Evaluator::trusts_declarations() try {
 
 template <class Code>
 const Code* Evaluator::obtain(SharedCode<Code>& code, const Use& use, bool waits) {
-  if (is_exiting() || !trusts_declarations()) return nullptr;
-  const Code* made = code.get(waits, [&] {
+  if (!trusts_declarations()) return nullptr;
+  return code.get(waits, [&] {
     if (!translations_agree(source_)) throw Error(ErrorKind::Unsupported, kFailedTrial);
     return std::make_unique<Code>(use.formula, settings_.vocabulary, settings_.engine());
   });
-  if (made != nullptr) watch_statics();
-  return made;
 }
 
 std::int64_t Evaluator::deadline(const Use& use) const {
@@ -264,7 +261,7 @@ double Evaluator::evaluate(int* count) {
 bool Evaluator::compile_now() {
   parse();
   if (!is_current()) return false;
-  if (!is_exiting()) require_true_declarations();
+  require_true_declarations();
   tally();
   Use& use = uses_.front();
   use.is_forced = true;

@@ -1,6 +1,7 @@
 #include "engine/muparser/translation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>

@@ -10,6 +10,7 @@
 #include "engine/backends/cpu/rare_calls.hpp"
 #include "engine/backends/cpu/slab_runner.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/per_thread.hpp"
 
 namespace gridjit::cpu {
 namespace {
@@ -23,8 +24,11 @@ std::shared_ptr<void> borrow_scratch(std::size_t bytes) {
     std::fill_n(static_cast<double*>(memory.get()), size / sizeof(double), 1.0);
     return memory;
   };
-  thread_local std::shared_ptr<void> kept;
-  thread_local std::size_t kept_bytes = 0;
+  struct Scratch {
+    std::shared_ptr<void> memory;
+    std::size_t bytes = 0;
+  };
+  auto& [kept, kept_bytes] = runtime::of_this_thread<Scratch>();
   // It is in use if one of the host's functions has called gridjit.
   if (bytes > kKeptBytes || kept.use_count() > 1) return allocate(bytes);
   if (kept == nullptr || kept_bytes < bytes) {
