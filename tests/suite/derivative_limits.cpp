@@ -300,6 +300,52 @@ TEST_CASE("that holds where the argument cancels in a loop") {
        {"s = 0; repeat 2 { s = s + sum(n - n*cos(x) for n in range(2)) }; f = sqrt(s)", of_chord}});
 }
 
+TEST_CASE("that holds where one iteration rounds and a later one takes the root") {
+  check_beside_zero(
+      {{"s = 0; f = 0; repeat 2 { f = sqrt(s); s = 2 - 2*cos(x) }", of_chord},
+       {"s = 0; f = 0; repeat 2 { f = sqrt(2 - 2*s); s = cos(x) }", of_chord},
+       {"s = 1; t = 1; f = 0; repeat 3 { f = log(t); t = s; s = 1 - cos(x) }", of_log_versine},
+       {"s = 2 - 2*cos(x); f = 0; repeat 2 { repeat 2 { f = sqrt(s) }; s = s + 0*f }", of_chord},
+       {"s = 0; f = 0; repeat 2 { f = sum(n*sqrt(s) for n in range(21))/210; s = 2 - 2*cos(x) }",
+        of_chord}});
+}
+
+TEST_CASE("that holds where the state feeds back") {
+  check_beside_zero(
+      {{"s = 1; repeat 1 { s = s + s*(2*sin(x/2))^2 }; f = sqrt(s - 1)", of_chord},
+       {"s = 1; repeat 1 { s = s*cos(x) }; f = sqrt(2 - 2*s)", of_chord},
+       {"s = 1 - cos(x); repeat 3 { s = s + s }; f = sqrt(s)/2", of_chord},
+       {"s = 1 - cos(x); repeat 3 { s = sum(n*s for n in range(21))/105 }; f = sqrt(s)/2",
+        of_chord},
+       {"p = 0; v = 1 - cos(x); repeat 5 { t = v; v = -p; p = t }; f = log(p)", of_log_versine},
+       {"a = 1; b = cos(x); repeat 2 { t = a; a = b; b = t }; f = log(a - b)", of_log_versine}});
+}
+
+TEST_CASE("that holds where a root cancels in turn") {
+  const auto of_arc_less_chord = [](double x) {
+    const double rest = x * x * x / 24 * (1 - x * x / 80 + std::pow(x, 4) / 13440);
+    const double slope = 2 * std::pow(std::sin(x / 4), 2) / rest;
+    return std::array{slope, std::sin(x / 2) / 2 / rest - slope * slope};
+  };
+  for (const char* formula :
+       {"log(x - sqrt(2 - 2*cos(x)))", "2*log(sqrt(x - sqrt(2 - 2*cos(x))))",
+        "log(x - cbrt((2 - 2*cos(x))^1.5))", "log(acos(cos(x)) - 2*sin(x/2))"}) {
+    const Values points{1e-9, 3e-5, 1e-4, 3e-4, 1e-3, 0.01, 0.25};
+    const Values found =
+        values(std::string("f = ") + formula + "; [diff(f, x), diff(f, x, 2)]", {{"x", points}});
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const double x = points[i % points.size()];
+      const double value = of_arc_less_chord(x).at(i / points.size());
+      CAPTURE(formula, i, x, found[i], value);
+      CHECK(((std::isnan(found[i]) && x < 0.25) || std::abs(found[i] / value - 1) <= 1e-4));
+    }
+  }
+  check_all({{"diff((1 - cos(x))^1.5/x^2, x)", 1e-9, M_SQRT2 / 4},
+             {"diff(sqrt(1 - cos(x))/x, x)", 3e-5, -3e-5 * M_SQRT2 / 24},
+             {"diff(sqrt(1 - cos(x))/sqrt(1 - cos(2*x)), x)", 3e-5, 3e-5 / 8}},
+            Demand::RightOrNan);
+}
+
 TEST_CASE("that holds under a logarithm and its kin") {
   check_beside_zero({{"f = log(1 - cos(x))", of_log_versine},
                      {"f = log1p(-cos(x))", of_log_versine},
@@ -350,6 +396,17 @@ TEST_CASE("squares, sums and loops that come near 0 with no harm leave a derivat
              {"s = x; repeat 60 { s = s - (s*s - x)/(2*s) }; diff(log(s), x)", 2, 0.25},
              {"p = x*x; v = 0; repeat 90 { p = p/2 + v/4; v = -p }; diff(log(abs(p)), x)", 2, 1}},
             Demand::Right);
+}
+
+TEST_CASE("errors that undo themselves in a long loop leave a derivative its value") {
+  check_all(
+      {{"s = 1; repeat 200 { s = s - (log(s) - x)*s }; diff(sqrt(s), x)", 2, M_E / 2},
+       {"s = 1; repeat 200 { s = 2*s - sum(n*s*s*x for n in range(21))/210 }; diff(log(s), x)", 0.5,
+        -2},
+       {"p = x; v = 0; repeat 6000 { v = v - p; p = p + v }; diff(sqrt(p*p + v*v), x)", 2, 1},
+       {"z = complex(x, 0); repeat 400 { z = z + z*(1i - 1) }; diff(log(abs(z)), x)", 2, 0.5},
+       {"s = x*x; repeat 9 { repeat 20 { s = s - s/2 }; s = 3*s - s }; diff(log(s), x)", 2, 1}},
+      Demand::Right);
 }
 
 TEST_CASE("a derivative keeps its value where a branch point is crossed, or does not matter") {
@@ -406,6 +463,27 @@ TEST_CASE("at a true kink the derivative is the mean of the two slopes") {
              {"f = y/y/x; diff(isnan(f) ? 3*x : f, x)", 1, 3},
              {"r = hypot(x, y); laplacian(r > 0 ? 1/r : 0)", 0, 0}},
             Demand::Right);
+}
+
+TEST_CASE("a tie in a min or max over an index has each side's own slope") {
+  check_all({{"diff(sign(x)*max(n*x for n in range(1, 30)), x)", 0, 14},
+             {"diff(sign(k)*min(k*knots[j] for j), k) + x", 0, -1},
+             {"diff((x > 0)*max(n*x for n in range(1, 30)), x)", 0, 14.5},
+             {"diff(abs(x) + max(x + n for n in range(30)), x)", 0, 1},
+             {"diff(max(abs(x*(n - 9) + 1) for n in range(30)), x)", 0, 5.5},
+             {"diff(max(abs(x*(n - 9)) for n in range(30)), x)", 0, 0}},
+            Demand::Right, GENERATE(Precision::Double, Precision::Single));
+}
+
+TEST_CASE("a kink in a reduction is not lost in a later one") {
+  check_all(
+      {{"diff(max(max(x*(n - 9), 0) for n in range(30)), x)", 0, 5.5},
+       {"diff(max(sum(max(x*m*(n - 9), 0) for m in range(21)) for n in range(30)), x)", 0, 1155},
+       {"diff(sign(x)*sum(max(m*n*x for m in range(30)) for n in range(21)), x)", 0, 3045},
+       {"s = 0; t = 0; repeat 2 { t = s*sign(x); s = sum(abs(n*x) for n in range(21)) }; "
+        "diff(t, x)",
+        0, 210}},
+      Demand::RightOrNan);
 }
 
 TEST_CASE("the derivative of an ordinary formula has no code for other points", "[once]") {

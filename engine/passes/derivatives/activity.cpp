@@ -1,6 +1,7 @@
 #include "engine/passes/derivatives/activity.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/hir/traversal.hpp"
 
@@ -32,10 +33,30 @@ Activity::Activity(Derivation& d, std::span<const Id> roots, std::span<const Id>
   for (const Id id : moving_) {
     const hir::Node& node = d[id];
     if (hir::is_flat(d.module.graph, node) || node.is(frontend::Operator::Modulo) ||
-        node.calls("fmod copysign") || (node.op == Op::Choice && moves(node.operands[0])))
+        node.calls("fmod copysign") || (node.op == Op::Choice && moves(node.operands[0])) ||
+        d.half_jumps.contains(id))
       pending.push_back(id);
   }
   rough_ = spread(pending, true);
+  hiding_ = spread(kinked_reductions(d), true);
+}
+
+std::vector<Id> Activity::kinked_reductions(Derivation& d) const {
+  std::vector<Id> reductions;
+  std::vector<Id> corners;
+  for (const Id id : moving_) {
+    const hir::Node& node = d[id];
+    if (node.op == Op::Component) reductions.push_back(id);
+    if (node.op == Op::Norm || node.calls("abs hypot sqrt cbrt asin acos acosh") ||
+        (node.is(frontend::Operator::Power) &&
+         std::fmod(d.literal_of(node.operands[1]).value_or(0.5), 1) != 0) ||
+        (node.op == Op::Component && d[node.operands[0]].function().total == ir::Total::Extreme))
+      corners.push_back(id);
+  }
+  if (reductions.empty()) return {};
+  const std::set<Id> kinked = spread(corners, true);
+  std::erase_if(reductions, [&](Id id) { return !kinked.contains(id) && !is_rough(id); });
+  return reductions;
 }
 
 std::set<Id> Activity::spread(std::vector<Id> pending, bool passes_steps) const {

@@ -30,6 +30,8 @@ class Activity {
   [[nodiscard]] bool slides(Id value) const { return sliding_.contains(value); }
   /// Whether a step lies behind it, at which it may jump.
   [[nodiscard]] bool is_rough(Id value) const { return rough_.contains(value); }
+  /// Whether a reduction lies behind it that may have a kink or a step, which no test can see.
+  [[nodiscard]] bool may_hide_kink(Id value) const { return hiding_.contains(value); }
   [[nodiscard]] bool are_same(Id a, Id b) const {
     return d_.is_active(a) && d_.resolve(a, variables) == d_.resolve(b, variables);
   }
@@ -47,6 +49,8 @@ class Activity {
   };
 
   [[nodiscard]] std::set<Id> spread(std::vector<Id> pending, bool passes_steps) const;
+  /// Those among the reductions that move.
+  [[nodiscard]] std::vector<Id> kinked_reductions(Derivation& d) const;
 
   const Derivation& d_;
   std::pmr::monotonic_buffer_resource arena_;
@@ -54,6 +58,7 @@ class Activity {
   std::set<Id> moving_;
   std::set<Id> sliding_;
   std::set<Id> rough_;
+  std::set<Id> hiding_;
 };
 
 }  // namespace gridjit::passes

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "engine/hir/traversal.hpp"
-#include "engine/passes/derivatives/rounding_bound.hpp"
 #include "engine/passes/derivatives/taken_parts.hpp"
 
 namespace gridjit::passes {
@@ -37,12 +36,12 @@ std::string_view place_of(const Active& entry) {
 class GrazingFinder {
  public:
   GrazingFinder(Derivation& d, const Activity& activity, const LoopTangents& loops,
-                const Derived& derived)
+                StateErrors& errors, const Derived& derived)
       : d_(d),
         activity_(activity),
         loops_(loops),
         derived_(derived),
-        bounds_(d, activity, [this](Id value, Id bound) { return sifted(value, bound); }) {}
+        bounds_(d, activity, errors, [this](Id value, Id bound) { return sifted(value, bound); }) {}
 
   Truth is_near() {
     return in_any_taken_part(d_, activity_, derived_.f,
@@ -70,10 +69,14 @@ class GrazingFinder {
       if (!is_operand) is_blind = either(d_, is_blind, has_lost_slope(id, names));
       shifts[id] = d_.select(grazes, shift, shifts.try_emplace(id, d_.real(0)).first->second);
     }
-    // A limit of 0, as for (1 - cos(x))^1.5, is right although no digit of it would agree.
+    // A limit of 0, as for (1 - cos(x))^1.5, is right although no digit of it would agree. But a
+    // divisor may vanish with it.
     const Id verdict =
-        d_.compute("is_blind or grazes and size != 0 and not change/size <= slack ? 0 : one",
-                   {{"grazes", any.value_or(d_.truth(false))},
+        d_.compute(R"(
+      has_moved = size == 0 ? is_divided and change != 0 : not change/size <= slack
+      is_blind or grazes and has_moved ? 0 : one)",
+                   {{"is_divided", derived_.is_near_removable.value_or(d_.truth(false))},
+                    {"grazes", any.value_or(d_.truth(false))},
                     {"is_blind", is_blind.value_or(d_.truth(false))},
                     {"one", one},
                     {"size", d_.size_of(d_.binary(Operator::Multiply, value, one))},
@@ -322,8 +325,9 @@ std::optional<Id> branching_argument(Derivation& d, const Active& entry) {
 }
 
 Id unless_grazing(Derivation& d, const Activity& activity, const LoopTangents& loops,
-                  const Derived& derived, const std::function<bool()>& can_replay) {
-  GrazingFinder finder(d, activity, loops, derived);
+                  StateErrors& errors, const Derived& derived,
+                  const std::function<bool()>& can_replay) {
+  GrazingFinder finder(d, activity, loops, errors, derived);
   const Truth is_near = finder.is_near();
   if (!is_near) return derived.value;
   const Id is_spoilt = can_replay() ? finder.is_spoilt(*is_near) : d.truth(true);

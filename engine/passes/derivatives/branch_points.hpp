@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "engine/passes/derivatives/activity.hpp"
+#include "engine/passes/derivatives/rounding_bound.hpp"
 
 namespace gridjit::passes {
 
@@ -16,6 +17,7 @@ struct Derived {
   std::size_t order;
   Id formula;  ///< The derivative of `f` by the plain rules.
   Id value;    ///< The same, with its limits.
+  std::optional<Id> is_near_removable;
 };
 
 /// sqrt(2 - 2*cos(x)) has the slope 1 at x = 1e-9. But the radicand has rounded to 0 and its slope
@@ -30,6 +32,7 @@ struct Derived {
 ///
 /// This gives the value, or NaN where the two do not agree.
 Id unless_grazing(Derivation& d, const Activity& activity, const LoopTangents& loops,
-                  const Derived& derived, const std::function<bool()>& can_replay);
+                  StateErrors& errors, const Derived& derived,
+                  const std::function<bool()>& can_replay);
 
 }  // namespace gridjit::passes

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/hir/traversal.hpp"
+
 namespace gridjit::passes {
 
 std::span<const Id> Active::local_sources() const {
@@ -97,6 +99,26 @@ Id Derivation::derivative(std::vector<Id> sources, Id value, Id variable, std::o
   sources.insert(sources.end(),
                  {value, variable, of ? function_behind(*of) : real(0), f.value_or(real(0))});
   return add(Op::Derivative, hir::Row{of ? order_of(*of) + 1 : 0}, sources);
+}
+
+Id Derivation::loop_like(const hir::Node& like, Id condition, std::vector<hir::Cell> cells) {
+  const ir::IndexSet inside = loops_within(cells.front().carried);
+  std::set<Id> present;
+  std::vector roots{condition};
+  for (const hir::Cell& cell : cells) {
+    present.insert(cell.carried);
+    roots.push_back(cell.next);
+  }
+  hir::walk(roots, [&](Id id) -> std::span<const Id> {
+    const hir::Node& node = (*this)[id];
+    if ((node.type.all() & inside) == 0) return {};
+    if (node.op != Op::Carried) return node.operands;
+    if (module.states[node.row()].region != like.row() || present.contains(id)) return {};
+    const std::array<Id, 2>& values = phi_values.at(id);
+    cells.push_back({id, values[0], values[1]});
+    return std::span(values).last(1);
+  });
+  return loop(like.row(), like.operands[0], condition, like.operands[2], cells);
 }
 
 void Derivation::spend(std::size_t effort) {

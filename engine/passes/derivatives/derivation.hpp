@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -66,6 +67,13 @@ class Derivation : public hir::Builder {
   Id derivative(std::vector<Id> sources, Id value, Id variable, std::optional<Id> of = {},
                 std::optional<Id> f = {});
 
+  /// The indices of the loop whose state `carried` is, and of those that may be inside it.
+  [[nodiscard]] ir::IndexSet loops_within(Id carried) const {
+    return module.space.loops() & (2 * (type(carried).indices & module.space.loops()) - 1);
+  }
+  /// `like` with another condition and other cells, and after those any that they read.
+  Id loop_like(const hir::Node& like, Id condition, std::vector<hir::Cell> cells);
+
   /// Refuses a formula whose derivatives take too much work.
   void spend(std::size_t effort);
   /// The nodes that derivatives have added.
@@ -79,6 +87,13 @@ class Derivation : public hir::Builder {
   /// The tangent of any value by a variable, or 0 if it has none. One that was found before a loop
   /// ended is forgotten, and is 0 too.
   std::function<Id(Id value, Id variable)> slope_by;
+  /// How much `values` change to first order, given the `changes` of what they are made from, and
+  /// the nodes `between` the two.
+  std::function<std::vector<Id>(const std::map<Id, Id>& changes, const std::set<Id>& between,
+                                std::vector<Id> values)>
+      push_forward;
+  /// By the derivative of a min or max over an index: its limit from above, less its value.
+  std::map<Id, Id> half_jumps;
   bool has_natives = false;
   std::size_t written = 0;  ///< How many nodes of the text have been passed so far.
 

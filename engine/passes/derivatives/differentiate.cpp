@@ -3,6 +3,7 @@
 // diff(x*sin(x), x) becomes sin(x) + x*cos(x). Where that plain formula may mislead, as at a kink
 // or at 0/0, settle.cpp adds what finds the right value.
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include <fmt/format.h>
@@ -19,6 +20,7 @@ class Differentiator {
  public:
   explicit Differentiator(hir::Module& module) : module_(module), d_(module) {
     d_.slope_by = [this](Id value, Id variable) { return slope_by(value, variable); };
+    d_.push_forward = std::bind_front(&Differentiator::push_forward, this);
   }
 
   void run() && {
@@ -109,6 +111,20 @@ class Differentiator {
       if (d_.literal_of(slope) != 0) return slope;
     }
     return d_.real(0);
+  }
+
+  /// It keeps to the nodes that derivatives have passed through, since another might be refused.
+  std::vector<Id> push_forward(const std::map<Id, Id>& changes, std::set<Id> between,
+                               std::vector<Id> values) {
+    std::erase_if(between, [&](Id id) {
+      return std::ranges::none_of(tangents_,
+                                  [&](const auto& by) { return by.second.of(id).has_value(); });
+    });
+    // Nothing is made from this variable, so no limit is taken.
+    Tangents along(d_, {d_.real(0)});
+    along.seed(changes, between);
+    for (Id& value : values) value = along.or_zero(value);
+    return values;
   }
 
   /// Whether it is an array that may change with the variable, in a way that no formula tells.

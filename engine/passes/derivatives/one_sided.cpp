@@ -46,6 +46,7 @@ class Approach {
   Germ germ_of(const Active& entry) {
     std::vector<Germ> in;
     for (const Id operand : entry.local_sources()) in.push_back(of(operand));
+    if (d_.half_jumps.contains(entry.id)) return of_extreme(entry, in[0]);
     if (entry.is_copy() || entry.op == Op::Derivative) return in[0];
     switch (entry.op) {
       case Op::Choice: return germs_.select(in[0], in[1], in[2]);
@@ -54,6 +55,16 @@ class Approach {
       case Op::Operator: return of_operator(entry, in);
       default: return of_leaf(entry);
     }
+  }
+
+  /// At a tie, the slope of a min or max over an index is a `mean` that neither side has.
+  Germ of_extreme(const Active& entry, const Germ& mean) {
+    const bool is_alone = std::ranges::equal(activity_.variables, std::array{entry.variable()});
+    return germs_.by_rule(
+        "C = agree ? c : c + side*half; A = a; P = p", mean, mean,
+        {{"agree", entry.sources[1]},
+         {"side", side_},
+         {"half", is_alone ? d_.half_jumps.at(entry.id) : d_.real(std::nan(""))}});
   }
 
   Germ of_operator(const Active& entry, std::span<const Germ> in) {
@@ -81,14 +92,20 @@ class Approach {
                                                          : "C = c*abs(side); A = nan; P = 1",
                             value, value, {{"side", side_}});
     }
-    // A state that has met a kink or a jump has NaN for its tangent.
+    // A state that has met a kink or a jump has NaN for its tangent, unless a reduction hid that.
+    Id is_lost = d_.truth(activity_.may_hide_kink(id));
+    if (!activity_.may_hide_kink(sources[0]))
+      is_lost = d_.select(is_first_iteration(entry), d_.truth(false), is_lost);
     const Id slope = has_tangent ? tangent->second : entry.id;
     return germs_.by_rule(
-        "C = c*abs(side); A = is_exact ? slope*side : nan; P = is_still ? inf : slope == slope ? 1 "
-        ": 0",
+        R"(
+        C = is_lost ? 0*side : c*abs(side)
+        A = is_exact and not is_lost ? slope*side : nan
+        P = is_still ? inf : slope == slope and not is_lost ? 1 : 0)",
         value, value,
         {{"side", side_},
          {"slope", slope},
+         {"is_lost", is_lost},
          {"is_exact", d_.truth(has_tangent && activity_.variables.size() == 1)},
          {"is_still", activity_.moves(sources[0]) ? d_.truth(false) : is_first_iteration(entry)}});
   }

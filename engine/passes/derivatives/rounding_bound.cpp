@@ -1,6 +1,8 @@
 #include "engine/passes/derivatives/rounding_bound.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 #include <vector>
 
 #include "engine/hir/traversal.hpp"
@@ -40,26 +42,39 @@ RoundingBound::Bound RoundingBound::plus(const Bound& a, const Bound& b) {
   return d_.binary(Operator::Add, *a, *b);
 }
 
+/// Whether it is the state of a loop that this follows, and no variable.
+bool RoundingBound::is_rounded(Id operand) const {
+  const Id source = d_.resolve(operand, activity_.variables);
+  return errors_ != nullptr && activity_.slides(source) &&
+         (d_[source].op == Op::Carried || d_[source].op == Op::Final) &&
+         std::ranges::count(activity_.variables, source) == 0;
+}
+
 RoundingBound::Bound RoundingBound::of_operation(const Active& entry, Scope& scope) {
   if (floors.is_even(entry)) return of_even(entry, scope);
   const std::span<const Id> in = entry.local_sources();
   const Bound first = scope.known[in.front()];
   const Bound last = scope.known[in.back()];
-  const bool rounds = has_rounded_operand(d_, activity_, entry);
+  const bool rounds = has_rounded_operand(d_, activity_, entry) ||
+                      std::ranges::any_of(in, [&](Id operand) { return is_rounded(operand); });
   if (entry.is_sum()) {
     // Terms that cancel are of one size, so the first stands for both.
     const bool may_cancel = rounds && !floors.is_unsigned(entry.id);
     return plus(plus(first, last), may_cancel ? d_.size_of(in[0]) : Bound());
   }
   if (entry.calls("complex")) return plus(first, last);
+  // Beside a branch point, these magnify the error of their argument.
+  if (entry.calls("asin acos acosh") && rounds)
+    return scaled(plus(last, d_.size_of(in.back())), "e/sqrt(abs(1 - a*a) + ulp*e)", entry);
+  if (entry.calls("log log2 log10") && last) return scaled(last, "e/a + (v < 0.25 ? 1 : 0)", entry);
+  if (entry.calls("cbrt")) return scaled(last, "v == 0 ? cbrt(ulp*e)/ulp : v*(e/a)/3", entry);
   if (entry.calls(kVanishingFunctions) && rounds)
     return scaled(plus(last, d_.size_of(in.back())), "v < 0.25 ? e : 0", entry);
   if (entry.is_product()) return plus(scaled(first, "e*b", entry), scaled(last, "e*a", entry));
   if (entry.is(Operator::Divide))
     return plus(scaled(first, "e/b", entry), scaled(last, "v*(e/b)", entry));
   if (entry.is(Operator::Power)) return scaled(first, "a == 0 ? 0 : b*v*(e/a)", entry);
-  // Outside a reduction or a loop, a radicand that may be negative is tested where its own root is.
-  if (entry.calls("sqrt") && (scope.depth > 0 || floors.is_unsigned(in[0])))
+  if (entry.calls("sqrt"))
     return scaled(sifted(in[0], scope), "v == 0 ? sqrt(e/ulp) : e/(2*v)", entry);
   if (entry.op == Op::Choice) {
     const Bound middle = scope.known[in[1]];
@@ -90,14 +105,18 @@ RoundingBound::Bound RoundingBound::of_even(const Active& entry, Scope& scope) {
 
 RoundingBound::Bound RoundingBound::of_total(const Active& entry, std::size_t depth) {
   constexpr std::size_t kDeepest = 4;
-  if (!sieve_ || depth == kDeepest || (entry.op != Op::Component && entry.op != Op::Final))
-    return std::nullopt;
-  Scope inside{depth + 1};
+  if (errors_ == nullptr || depth == kDeepest) return std::nullopt;
+  if (entry.op == Op::Carried) {
+    const Bound error = error_of(entry.id, depth + 1);
+    return error ? d_.size_of(*error) : error;
+  }
   if (entry.op == Op::Final) {
-    const std::map<Id, Id>& bounds = of_loop(entry.operands[0], inside);
+    const std::map<Id, Id>& bounds = of_loop(entry.operands[0], depth + 1);
     const auto found = bounds.find(entry.operands[1]);
     return found == bounds.end() ? Bound() : found->second;
   }
+  if (entry.op != Op::Component) return std::nullopt;
+  Scope inside{depth + 1};
   if (!reductions_.contains(entry.id)) reductions_.emplace(entry.id, of_reduction(entry, inside));
   return reductions_.at(entry.id);
 }
@@ -129,82 +148,102 @@ RoundingBound::Bound RoundingBound::of_reduction(const Active& entry, Scope& ins
   return d_.size_of(fold(function.name(), function.skips_nan ? "t == t ? e : nan" : "e"));
 }
 
-/// Whether a state reaches its next value in several ways, or through other state. Its errors may
-/// then undo themselves, as they do in s = s - s/2 and in Newton's method, while their bound grows.
-bool RoundingBound::feeds_back(const hir::Cell& cell) const {
-  std::map<Id, std::size_t> ways{{cell.carried, 1}};
-  std::vector<Id> leaves;
-  for (const Id id : activity_.parts_of({&cell.next, 1})) {
-    const Active entry = d_.at(id);
-    if (id == cell.carried || entry.is_flat) continue;
-    const std::span<const Id> in = entry.local_sources();
-    if (in.empty()) leaves.push_back(id);
-    std::size_t count = 0;
-    for (const Id operand : in) count += ways[operand];
-    ways[id] = entry.op == Op::Choice ? std::max(ways[in[1]], ways[in[2]])
-                                      : std::min<std::size_t>(count, 2);
-  }
-  // The state of a loop round this one leads back to it, but not within one run of it.
-  const std::size_t region = d_.module.states[d_[cell.carried].row()].region;
-  const ir::IndexSet loop = d_.module.space.loop(d_.module.regions[region].depth);
-  bool returns = false;
-  hir::walk(leaves, [&](Id id) {
-    returns = returns || id == cell.carried;
-    return activity_.slides(id) && (d_.type(id).all() & loop) != 0 ? d_.at(id).sources
-                                                                   : std::vector<Id>();
-  });
-  return returns || ways[cell.next] > 1;
+RoundingBound::Bound RoundingBound::error_of(Id carried, std::size_t depth) {
+  add_errors({carried}, depth);
+  return errors_->at(carried);
 }
 
-/// Those that may cancel, or read one that may. State that feeds back is taken for exact.
-std::vector<hir::Cell> RoundingBound::rounded_cells(const hir::Node& loop, Scope& inside) {
-  // Each is traced through the whole body.
-  constexpr std::size_t kMostCells = 256;
-  std::vector<hir::Cell> rest = loop.cells();
-  if (rest.size() > kMostCells) return {};
-  std::erase_if(rest, [&](const hir::Cell& cell) {
-    return !activity_.slides(cell.carried) || feeds_back(cell);
+/// For the `wanted` state of one loop, and for what of that loop's state it is made from.
+void RoundingBound::add_errors(const std::vector<Id>& wanted, std::size_t depth) {
+  if (std::ranges::all_of(wanted, [&](Id id) { return errors_->contains(id); })) return;
+  const auto region_of = [&](Id id) { return d_.module.states[d_[id].row()].region; };
+  const std::size_t region = region_of(wanted[0]);
+  const ir::IndexSet inside = d_.loops_within(wanted[0]);
+  if (parent_ != nullptr && inside >= d_.loops_within(iterated_)) {
+    const bool is_exact = region == region_of(iterated_);
+    if (!is_exact) parent_->add_errors(wanted, depth);
+    for (const Id id : wanted) errors_->emplace(id, is_exact ? Bound() : parent_->errors_->at(id));
+    return;
+  }
+  StateErrors nested;
+  RoundingBound iteration(d_, activity_, nested, sieve_);
+  iteration.parent_ = this;
+  iteration.iterated_ = wanted[0];
+  Scope body{depth};
+  std::map<Id, std::array<Bound, 2>> own;  // Of the first and the next value.
+  std::map<Id, std::vector<Id>> users;
+  std::map<Id, Id> changes;
+  std::vector<Id> rounded;
+  hir::walk(wanted, [&](Id id) -> std::vector<Id> {
+    if (!activity_.slides(id) || (d_.type(id).all() & inside) == 0) return {};
+    const std::vector<Id> sources = d_.at(id).sources;
+    if (d_[id].op == Op::Carried && region_of(id) == region) {
+      if (errors_->contains(id) || sources.empty()) {
+        if (const Bound error = (*errors_)[id]) {
+          changes.emplace(id, *error);
+          rounded.push_back(id);
+        }
+        return {};
+      }
+      own[id] = {iteration.run(sources[0], body), iteration.run(sources[1], body)};
+      if (own[id][0] || own[id][1]) rounded.push_back(id);
+    }
+    for (const Id source : sources) users[source].push_back(id);
+    return sources;
   });
-  std::vector<hir::Cell> rounded;
-  std::map<Id, std::vector<hir::Cell>> readers;
-  for (const hir::Cell& cell : rest) {
-    if (run(cell.first, inside) || run(cell.next, inside)) {
-      rounded.push_back(cell);
-      continue;
-    }
-    for (const Id part : activity_.parts_of({&cell.next, 1})) {
-      if (d_[part].op == Op::Carried) readers[part].push_back(cell);
-    }
+  std::set<Id> between;
+  hir::walk(rounded, [&](Id id) -> std::span<const Id> {
+    between.insert(id);
+    return users[id];
+  });
+  std::vector<Id> cells;
+  std::vector<Id> passed;
+  for (const auto& [id, bounds] : own) {
+    if (!between.contains(id)) continue;
+    cells.push_back(id);
+    passed.push_back(d_.phi_values.at(id)[1]);
+    (*errors_)[id] = changes[id] = d_.carried(hir::State::Kind::Derived, region, id);
   }
-  for (std::size_t i = 0; i < rounded.size(); ++i) {
-    for (const hir::Cell& reader : readers[rounded[i].carried]) {
-      if (std::ranges::count(rounded, reader.carried, &hir::Cell::carried) == 0)
-        rounded.push_back(reader);
-    }
+  for (const Id id : std::views::keys(own)) errors_->try_emplace(id);
+  for (const Id id : wanted) errors_->try_emplace(id);
+  passed = d_.push_forward(changes, between, passed);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    // Each has a weight of its own, or the errors of two like values would cancel in a difference.
+    const Id weight = d_.real(1 + std::fmod(0.382 * static_cast<double>(d_[cells[i]].row()), 0.5));
+    const auto added = [&](Id error, const Bound& bound) {
+      // An infinite slope, as that of sqrt(s) at a first value of 0, is tested where it arises.
+      return d_.compute("d = isfinite(p) ? p : 0; d + w*(e < inf ? e : 0)*(d == 0 ? 1 : sign(d))",
+                        {{"p", error}, {"w", weight}, {"e", bound.value_or(d_.real(0))}});
+    };
+    const auto& [first, next] = own.at(cells[i]);
+    d_.phi_values[changes.at(cells[i])] = {added(d_.real(0), first), added(passed[i], next)};
   }
-  return rounded;
 }
 
-/// One more loop carries the bounds of all the state.
-const std::map<Id, Id>& RoundingBound::of_loop(Id id, Scope& inside) {
+/// One more loop carries the errors of all the state.
+const std::map<Id, Id>& RoundingBound::of_loop(Id id, std::size_t depth) {
   const auto [entry, is_new] = loops_.try_emplace(id);
   if (!is_new) return entry->second;
   const hir::Node& loop = d_[id];
-  const std::vector<hir::Cell> rounded = rounded_cells(loop, inside);
-  if (rounded.empty()) return entry->second;
   std::vector<hir::Cell> cells = loop.cells();
-  const std::size_t slot = cells.size();
-  Scope body{inside.depth};
-  for (const hir::Cell& cell : rounded) {
-    const Id carried = d_.carried(hir::State::Kind::Derived, loop.row(), d_.size_of(cell.carried));
-    body.known.emplace(cell.carried, carried);
-    cells.push_back({carried, run(cell.first, inside).value_or(d_.real(0)), carried});
+  std::vector<Id> sliding;
+  for (const hir::Cell& cell : cells) {
+    if (activity_.slides(cell.carried)) sliding.push_back(cell.carried);
   }
-  for (std::size_t i = 0; i < rounded.size(); ++i)
-    cells[slot + i].next = run(rounded[i].next, body).value_or(d_.real(0));
-  const Id made = d_.loop(loop.row(), loop.operands[0], loop.operands[1], loop.operands[2], cells);
-  for (std::size_t i = 0; i < rounded.size(); ++i)
-    entry->second.emplace(rounded[i].carried, d_.final(made, slot + i));
+  add_errors(sliding, depth);
+  std::map<Id, std::size_t> slots;
+  for (const Id carried : sliding) {
+    const Bound error = errors_->at(carried);
+    if (!error) continue;
+    const auto slot = std::ranges::find(cells, *error, &hir::Cell::carried) - cells.begin();
+    slots.emplace(carried, slot);
+    if (std::cmp_equal(slot, cells.size()))
+      cells.push_back({*error, d_.phi_values.at(*error)[0], d_.phi_values.at(*error)[1]});
+  }
+  if (slots.empty()) return entry->second;
+  const Id made = d_.loop_like(loop, loop.operands[1], cells);
+  for (const auto& [carried, slot] : slots)
+    entry->second.emplace(carried, d_.size_of(d_.final(made, slot)));
   return entry->second;
 }
 

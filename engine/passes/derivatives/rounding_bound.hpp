@@ -11,14 +11,21 @@
 
 namespace gridjit::passes {
 
+/// By a loop's Carried: the Carried of its rounding error, unless it is exact.
+using StateErrors = std::map<Id, std::optional<Id>>;
+
 /// A running error bound, in ULP of 1. A sum adds the size of a term to it, a function near its
 /// root adds that of its argument, and products and quotients carry it on to first order. The slope
 /// of sin(x)/x is (cos(x) - sin(x)/x)/x, whose bound is 1/x, so at x = 1e-16 none of its digits
 /// count.
 ///
-/// The bound of a reduction is another over the bounds of its terms, and that of a loop's state is
-/// one more value of the state. So sum(1 - cos(n*x) for n) has sum(1 for n), and s = s - cos(x) has
-/// e = e + abs(s).
+/// The bound of a reduction is another over the bounds of its terms, so sum(1 - cos(n*x) for n) has
+/// sum(1 for n).
+///
+/// A loop carries an error along with each value of its state. A bound would grow there even where
+/// errors undo themselves, as in Newton's method or an orbit. So the error has a sign, and is
+/// passed on as a tangent is. Then the bound of the iteration's own rounding moves it away from 0.
+/// So s = s - s/2 has d = d/2 + sign(d)*abs(s), which shrinks as s does.
 class RoundingBound {
  public:
   /// Unset if nothing can cancel.
@@ -27,9 +34,16 @@ class RoundingBound {
   /// root.
   using Sieve = std::function<Bound(Id value, Id bound)>;
 
-  /// Without a `sieve`, the results of reductions and loops are taken for exact.
-  RoundingBound(Derivation& d, const Activity& activity, Sieve sieve = {})
-      : floors(d, activity), d_(d), activity_(activity), sieve_(std::move(sieve)) {}
+  /// It takes the results of reductions and the state of loops for exact.
+  RoundingBound(Derivation& d, const Activity& activity)
+      : floors(d, activity), d_(d), activity_(activity) {}
+  /// The derivatives by one variable share the `errors`, so that a loop carries each once.
+  RoundingBound(Derivation& d, const Activity& activity, StateErrors& errors, Sieve sieve)
+      : floors(d, activity),
+        d_(d),
+        activity_(activity),
+        sieve_(std::move(sieve)),
+        errors_(&errors) {}
 
   Bound of(Id formula) { return run(formula, outermost_); }
 
@@ -47,15 +61,20 @@ class RoundingBound {
   Bound of_even(const Active& entry, Scope& scope);
   Bound of_total(const Active& entry, std::size_t depth);
   Bound of_reduction(const Active& entry, Scope& inside);
-  const std::map<Id, Id>& of_loop(Id id, Scope& inside);
-  std::vector<hir::Cell> rounded_cells(const hir::Node& loop, Scope& inside);
-  [[nodiscard]] bool feeds_back(const hir::Cell& cell) const;
+  const std::map<Id, Id>& of_loop(Id id, std::size_t depth);
+  Bound error_of(Id carried, std::size_t depth);
+  void add_errors(const std::vector<Id>& wanted, std::size_t depth);
+  [[nodiscard]] bool is_rounded(Id operand) const;
   Bound scaled(const Bound& bound, std::string_view formula, const Active& entry);
   Bound plus(const Bound& a, const Bound& b);
 
   Derivation& d_;
   const Activity& activity_;
   Sieve sieve_;
+  StateErrors* errors_ = nullptr;
+  /// If this finds the rounding of one iteration: what asked for it, and a Carried of that loop.
+  RoundingBound* parent_ = nullptr;
+  Id iterated_{};
   Scope outermost_;
   // All scopes share these.
   std::map<Id, Bound> reductions_;

@@ -9,7 +9,7 @@
 #include "engine/hir/traversal.hpp"
 #include "engine/passes/derivatives/branch_points.hpp"
 #include "engine/passes/derivatives/one_sided.hpp"
-#include "engine/passes/derivatives/rounding_bound.hpp"
+#include "engine/passes/derivatives/taken_parts.hpp"
 #include "engine/passes/derivatives/wide_range.hpp"
 
 namespace gridjit::passes {
@@ -155,14 +155,15 @@ Id Settler::settle(Id formula, Id operand, Destination destination) {
     value = mended;
     if (is_level) sources.insert(sources.end(), {*is_level, operand});
     const std::size_t order = d_.order_of(operand) + 1;
-    if (const auto is_near = near_removable_point(d_, activity, formula, f, order, slope_of_)) {
+    const Truth is_near = near_removable_point(d_, activity, formula, f, order, slope_of_);
+    if (is_near) {
       if (const std::optional<Id> bound = RoundingBound(d_, activity).of(formula))
         value = unless_cancelled(d_, value, f, *bound, *is_near,
                                  doubts.at_step.value_or(d_.truth(false)));
     }
-    value = unless_grazing(d_, activity, loops, {f, order, formula, value}, [&] {
-      return can_replay(activity, std::array{formula, f}, kMostPartsToCopy);
-    });
+    value = unless_grazing(
+        d_, activity, loops, state_errors_, {f, order, formula, value, is_near},
+        [&] { return can_replay(activity, std::array{formula, f}, kMostPartsToCopy); });
   }
   return d_.derivative(sources, value, variables_.front(), operand,
                        destination == Destination::Result ? std::optional(operand) : std::nullopt);

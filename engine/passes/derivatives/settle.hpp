@@ -4,6 +4,7 @@
 #include "engine/passes/derivatives/activity.hpp"
 #include "engine/passes/derivatives/doubts.hpp"
 #include "engine/passes/derivatives/removable_points.hpp"
+#include "engine/passes/derivatives/rounding_bound.hpp"
 
 namespace gridjit::passes {
 
@@ -31,6 +32,10 @@ class Settler {
   /// The truth that holds where `test` is tied, unless its form rules that out.
   std::optional<Id> tie_in(Id test);
 
+  [[nodiscard]] bool may_hide_kink(Id value) const {
+    return Activity(d_, {&value, 1}, variables_, loops).may_hide_kink(value);
+  }
+
   LoopTangents loops;
 
  private:
@@ -43,6 +48,7 @@ class Settler {
   Derivation& d_;
   std::vector<Id> variables_;
   SlopeOf slope_of_;
+  StateErrors state_errors_;
 };
 
 }  // namespace gridjit::passes

@@ -32,6 +32,11 @@ void Tangents::add(const std::set<Id>& dependent) {
   }
 }
 
+void Tangents::seed(const std::map<Id, Id>& given, const std::set<Id>& dependent) {
+  tangents_.insert(given.begin(), given.end());
+  for (const Id id : dependent) visit(id);
+}
+
 void Tangents::visit(Id id) {
   if (tangents_.contains(id)) return;
   tangents_.emplace(id, id == variables_.front() ? d_.real(1) : differentiate(d_.at(id)));
@@ -293,15 +298,16 @@ Id Tangents::reduce(const Active& like, std::string_view function, Id terms) {
 }
 
 /// Among tied terms, the steepest wins on one side and the least steep on the other, so their mean
-/// is that of the two slopes. For a higher derivative, which of them wins is not known.
+/// is that of the two slopes. For a higher derivative, or where a tied term has a kink of its own,
+/// which of them wins is not known.
 Id Tangents::of_extreme(const Active& entry, Id slope) {
   const Id term = entry.sources[0];
   const hir::Node& original = d_[entry.operands[0]];
+  const bool is_least = original.function().fold == ir::Fold::Least;
   Id is_there = expand_tame("t == m", "t m", std::array{term, entry.id});
   if (d_.module.signature.math == Math::Fast) {
     // The term may then round otherwise than it did in the step that found the extreme.
     const Derivation::With passive(d_, {.is_passive = true});
-    const bool is_least = original.function().fold == ir::Fold::Least;
     const Id first =
         reduce(entry, is_least ? "argmin" : "argmax",
                d_.compute(is_least ? "t == t ? t : inf" : "t == t ? t : -inf", {{"t", term}}));
@@ -323,8 +329,18 @@ Id Tangents::of_extreme(const Active& entry, Id slope) {
   const std::array ends{component(both, 0), component(both, 1)};
   const Id agree = d_.compute("abs(a + b) <= 256*blur*abs(a)", {{"a", ends[0]}, {"b", ends[1]}});
   Id mean = d_.expand("a/2 - b/2", "a b", ends);
-  if (d_[term].op == Op::Derivative) mean = d_.select(agree, mean, d_.real(std::nan("")));
-  return d_.derivative({mean, agree, entry.id}, mean, variables_.front());
+  if (d_[term].op == Op::Derivative || settler_.may_hide_kink(term)) {
+    mean = d_.select(agree, mean, d_.real(std::nan("")));
+  } else if (const std::vector<Id> own = d_.at(slope).sources; own.size() > 1) {
+    const Id kinks = component(reduce(
+        entry, "sum", d_.compute("c and not is_level", {{"c", is_there}, {"is_level", own[1]}})));
+    mean = d_.select(d_.compute("agree or kinks == 0", {{"agree", agree}, {"kinks", kinks}}), mean,
+                     d_.real(std::nan("")));
+  }
+  const Id made = d_.derivative({mean, agree, entry.id}, mean, variables_.front());
+  d_.half_jumps[made] =
+      d_.compute(is_least ? "-a/2 - b/2" : "a/2 + b/2", {{"a", ends[0]}, {"b", ends[1]}});
+  return made;
 }
 
 /// The slope of var is twice the covariance of the terms and their slopes. Both are measured from
@@ -389,7 +405,7 @@ Id Tangents::of_final(const Active& entry) {
       condition = d_.compute("(a or tie) and not was",
                              {{"a", condition}, {"tie", *tie}, {"was", *was_tied}});
   }
-  const Id made = d_.loop(loop.row(), loop.operands[0], condition, loop.operands[2], cells);
+  const Id made = d_.loop_like(loop, condition, cells);
   for (const hir::Cell& cell : originals) {
     const Tangent tangent = of(cell.carried);
     if (!tangent) continue;

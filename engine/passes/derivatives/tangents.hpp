@@ -21,15 +21,18 @@ class Tangents {
 
   /// Differentiates the nodes that are `dependent` on the variable.
   void add(const std::set<Id>& dependent);
+  /// The same by the plain rules, from some nodes whose tangents are `given`.
+  void seed(const std::map<Id, Id>& given, const std::set<Id>& dependent);
   /// The derivative of `f`. Unless it `is_settled`, it serves only to be differentiated again.
   Id derivative(Id f, bool is_settled);
 
- private:
   /// Unset where it is known to be 0.
   using Tangent = std::optional<Id>;
 
   [[nodiscard]] Tangent of(Id value) const;
   [[nodiscard]] Id or_zero(Id value) const { return of(value).value_or(d_.real(0)); }
+
+ private:
   [[nodiscard]] bool is_literally(Id value, double literal) const {
     return d_.literal_of(value) == literal;
   }
