@@ -145,6 +145,16 @@ void refuse_valueless(const Syntax& syntax, Span name) {
       ErrorCode::NoValueYet, syntax.source.text(name));
 }
 
+void refuse_outer_state(const Syntax& syntax, Span name) {
+  syntax.source.fail(
+      ErrorKind::Name, name,
+      fmt::format(
+          "this block defines its own '{0}' only inside a loop, so it has no value here; to "
+          "start from the outer one, write {0} = {0} before the loop",
+          syntax.source.excerpt(name)),
+      ErrorCode::NoValueYet, syntax.source.text(name));
+}
+
 void refuse_early_use(const Syntax& syntax, Span name) {
   syntax.source.fail(
       ErrorKind::Name, name,

@@ -39,6 +39,8 @@ GRIDJIT_API std::string explain_ambiguous_call(std::string_view name);
 [[noreturn]] void refuse_unread_input(const frontend::Syntax& syntax, frontend::Span local);
 /// For a local of a loop's body, where it is used outside the loop or above its definition.
 [[noreturn]] void refuse_valueless(const frontend::Syntax& syntax, frontend::Span name);
+/// The same for a block's local that hides another name.
+[[noreturn]] void refuse_outer_state(const frontend::Syntax& syntax, frontend::Span name);
 
 /// For a name that a later statement of its block defines.
 [[noreturn]] void refuse_early_use(const frontend::Syntax& syntax, frontend::Span name);

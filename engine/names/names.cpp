@@ -389,8 +389,10 @@ class Resolver {
     const std::string_view name = text(span);
     const std::size_t local = block_locals_.nearest(name, current_).value_or(current_);
     if (local < current_) {
-      if (names_.lacks_value[local]) refuse_valueless(syntax_, span);
-      return Binding{Kind::Definition, local};
+      if (!names_.lacks_value[local]) return Binding{Kind::Definition, local};
+      if (locals_.defines(name) || declared_.contains(name) || find_axis(name))
+        refuse_outer_state(syntax_, span);
+      refuse_valueless(syntax_, span);
     }
     if (const auto found = parameters_.find(name); found != parameters_.end())
       return Binding{Kind::Parameter, found->second};
