@@ -219,6 +219,21 @@ TEST_CASE("that holds in any unit, at any point, and across the direction of app
             Demand::RightOrNan);
 }
 
+TEST_CASE("that holds where the root is inside a reduction or a loop") {
+  for (const double x : {1e-17, 1e-12, 1.2e-8, 1e-7}) {
+    check_all({{"diff(sum(n - n*cos(x) for n in range(21))/x^2, x)", x, -17.5 * x},
+               {"s = 1; repeat 1 { s = s*cos(x) }; diff((1 - s)/x^2, x)", x, -x / 12},
+               {"s = 1; repeat 1 { s = s*exp(x) - 1 }; diff(x/s, x)", x, x / 6 - 0.5},
+               {"s = 1; f = 0; repeat 2 { f = s/x^2; s = 1 - cos(x) }; diff(f, x)", x, -x / 12},
+               {"s = 1; f = 0; repeat 2 { f = s/x; s = sin(x) }; laplacian(f)", x, -1.0 / 3}},
+              Demand::RightOrNan);
+  }
+  check_all(
+      {{"1 + diff(sum(sin(n*x) for n in range(30))^2/x, x)", M_PI, 1},
+       {"s = 1; repeat 1 { s = s*cos(x) }; diff((1 - s)/x^2, x)", M_PI, -4 / std::pow(M_PI, 3)}},
+      Demand::Right);
+}
+
 TEST_CASE("terms that cancel elsewhere leave a derivative its value") {
   const double unit = GENERATE(1.0, 1e-9, 1e11);
   // These miss their zeros by a rounding, as the points of many an axis do.
@@ -314,6 +329,7 @@ TEST_CASE("that holds where the state feeds back") {
   check_beside_zero(
       {{"s = 1; repeat 1 { s = s + s*(2*sin(x/2))^2 }; f = sqrt(s - 1)", of_chord},
        {"s = 1; repeat 1 { s = s*cos(x) }; f = sqrt(2 - 2*s)", of_chord},
+       {"s = 1; repeat 64 { s = s*cos(x)^(1/64) }; f = log(1 - s)", of_log_versine},
        {"s = 1 - cos(x); repeat 3 { s = s + s }; f = sqrt(s)/2", of_chord},
        {"s = 1 - cos(x); repeat 3 { s = sum(n*s for n in range(21))/105 }; f = sqrt(s)/2",
         of_chord},
@@ -407,6 +423,13 @@ TEST_CASE("errors that undo themselves in a long loop leave a derivative its val
        {"z = complex(x, 0); repeat 400 { z = z + z*(1i - 1) }; diff(log(abs(z)), x)", 2, 0.5},
        {"s = x*x; repeat 9 { repeat 20 { s = s - s/2 }; s = 3*s - s }; diff(log(s), x)", 2, 1}},
       Demand::Right);
+}
+
+TEST_CASE("a mixed derivative of a root passes through one loop and then another") {
+  check_all({{"a = x; b = y; repeat 3 { a = a + x; b = b + y }; repeat 2 { a = sqrt(3 + a - b) }; "
+              "diff(diff(sqrt(9 - a*b), x), y)",
+              0.25, -1 / (3 * std::sqrt(5))}},
+            Demand::Right);
 }
 
 TEST_CASE("a derivative keeps its value where a branch point is crossed, or does not matter") {

@@ -73,12 +73,13 @@ class GrazingFinder {
     // divisor may vanish with it.
     const Id verdict =
         d_.compute(R"(
-      has_moved = size == 0 ? is_divided and change != 0 : not change/size <= slack
+      has_moved = size == 0 ? is_divided and change != 0 : not change/(size + before) <= slack
       is_blind or grazes and has_moved ? 0 : one)",
                    {{"is_divided", derived_.is_near_removable.value_or(d_.truth(false))},
                     {"grazes", any.value_or(d_.truth(false))},
                     {"is_blind", is_blind.value_or(d_.truth(false))},
                     {"one", one},
+                    {"before", size_before_step()},
                     {"size", d_.size_of(d_.binary(Operator::Multiply, value, one))},
                     {"change", distance(value, shifted(derived_.formula, shifts))}});
     const std::array cells{hir::Cell{one, d_.real(1), verdict}};
@@ -107,6 +108,18 @@ class GrazingFinder {
     /// 1 - cos(x) is x^2/2, which may be far less than an ULP.
     Id share;
   };
+
+  /// In s = s + h*g, the tangent of s may pass through 0 by chance, where no digit of it would
+  /// agree. So its change is also compared with what it was before the step.
+  Id size_before_step() {
+    Id size = d_.real(0);
+    hir::walk({derived_.formula}, [&](Id id) {
+      const Active entry = d_.at(id);
+      if (loops_.state_of.contains(id)) size = d_.binary(Operator::Add, size, d_.size_of(id));
+      return entry.is_sum() ? entry.sources : std::vector<Id>();
+    });
+    return size;
+  }
 
   Truth visit(const Active& entry) {
     if (entry.calls("hypot atan2") || entry.op == Op::Norm) return visit_origin(entry);
@@ -271,7 +284,7 @@ class GrazingFinder {
   Truth has_lost_slope(Id argument, Derivation::Environment names) {
     Truth any;
     for (const Slope& slope : curved_slopes(argument)) {
-      const RoundingBound::Bound bound = slope.is_opaque ? std::nullopt : bounds_.of(slope.id);
+      const RoundingBound::Bound bound = slope.is_opaque ? d_.real(1) : bounds_.of(slope.id);
       if (!bound) continue;
       names["slope"] = slope.id;
       names["bound"] = *bound;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/hir/traversal.hpp"
 #include "engine/passes/derivatives/rounding_bound.hpp"
 #include "engine/passes/derivatives/taken_parts.hpp"
 
@@ -24,14 +25,18 @@ class RemovableFinder {
                   const SlopeOf& slope_of)
       : d_(d), activity_(activity), order_(order), slope_of_(slope_of) {}
 
-  std::optional<Id> run(Id formula, Id f) && {
+  std::optional<RemovablePoint> run(Id formula, Id f) && {
     for (const Id id : activity_.parts_of({&formula, 1})) {
       const Active& entry = d_.at(id);
       if (!entry.is(Operator::Divide) && !entry.is(Operator::Power)) continue;
       for (const Id factor : factors_of(entry.id).below) roots_.insert(root_of(factor));
     }
     if (roots_.empty()) return std::nullopt;
-    return in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return own(entry); });
+    const Truth is_near =
+        in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return own(entry); });
+    if (!is_near) return std::nullopt;
+    return RemovablePoint{
+        *is_near, is_hidden_ ? bounds_.of(formula) : RoundingBound(d_, activity_).of(formula)};
   }
 
  private:
@@ -118,7 +123,11 @@ class RemovableFinder {
       any = either(d_, any, is_near_root(divisor));
       // 1/tan(x) is smooth at the poles of tan.
       if (divisor.calls("tan")) any = either(d_, any, is_small(ratio(d_.real(1), divisor.id), 0));
-      for (const Id above : factors.above) any = either(d_, any, share_root(d_.at(above), divisor));
+      for (const Id above : factors.above) {
+        any = either(d_, any, share_root(d_.at(above), divisor));
+        any = either(d_, any, hides_root(d_.at(above), divisor));
+        any = either(d_, any, hides_root(divisor, d_.at(above)));
+      }
     }
     return any;
   }
@@ -163,7 +172,8 @@ class RemovableFinder {
     };
     const Truth is_near = is_near_root(factor);
     // A weighted mean does not change with the scale of its weights, and has the derivative 0.
-    if (!is_near && (!is_total(factor) || is_total(divisor))) return std::nullopt;
+    const bool is_state = factor.op == Op::Carried && hides_series(factor.id, root_of(divisor.id));
+    if (!is_near && !is_state && (!is_total(factor) || is_total(divisor))) return std::nullopt;
     const Id q = d_.compute("real((b/db)/(a/da))",
                             {{"a", factor.id}, {"b", divisor.id}, {"da", *da}, {"db", *db}});
     return d_.compute(
@@ -172,17 +182,62 @@ class RemovableFinder {
         {{"is_near", is_near.value_or(d_.truth(true))}, {"q", q}, {"power", threshold(0)}});
   }
 
+  /// Whether `value` is made from a power series in something that vanishes at `root`, by way of a
+  /// reduction or a loop.
+  [[nodiscard]] bool hides_series(Id value, const Root& root) const {
+    std::vector<Id> totals;
+    for (const Id id : activity_.parts_of({&value, 1})) {
+      if (d_[id].op == Op::Component || d_[id].op == Op::Final || d_[id].op == Op::Carried)
+        totals.push_back(id);
+    }
+    bool found = false;
+    std::size_t visits = 0;
+    hir::walk(totals, [&](Id id) -> std::vector<Id> {
+      ++visits;
+      if (found || !activity_.slides(id)) return {};
+      const Active entry = d_.at(id);
+      found = entry.calls(kRegular) &&
+              std::ranges::any_of(factors_of(entry.sources.back()).above,
+                                  [&](Id factor) { return root_of(factor) == root; });
+      return entry.sources;
+    });
+    d_.spend(visits / 64);
+    return found;
+  }
+
+  /// Such a `factor` is measured by its rounding bound, which costs another reduction or loop.
+  /// Where it merely crosses 0, its Newton step is far shorter than that of the `other`.
+  Truth hides_root(const Active& factor, const Active& other) {
+    const std::optional<Id> da = slope_of_(factor.id);
+    const std::optional<Id> db = slope_of_(other.id);
+    if (!da || !db || !hides_series(factor.id, root_of(other.id))) return std::nullopt;
+    const RoundingBound::Bound bound = bounds_.of(factor.id);
+    if (!bound) return std::nullopt;
+    is_hidden_ = true;
+    return d_.compute("b != 0 and a < 2*ulp^power*e and b/db < 16*(a + ulp*e)/da",
+                      {{"a", d_.size_of(factor.id)},
+                       {"b", d_.size_of(other.id)},
+                       {"da", d_.size_of(*da)},
+                       {"db", d_.size_of(*db)},
+                       {"e", *bound},
+                       {"power", threshold(1)}});
+  }
+
   Derivation& d_;
   const Activity& activity_;
   std::size_t order_;
   const SlopeOf& slope_of_;
   std::set<Root> roots_;  ///< Of the formula's divisors.
+  StateErrors errors_;
+  RoundingBound bounds_{d_, activity_, errors_};
+  bool is_hidden_ = false;  ///< Whether a root may be hidden in a reduction or a loop.
 };
 
 }  // namespace
 
-std::optional<Id> near_removable_point(Derivation& d, const Activity& activity, Id formula, Id f,
-                                       std::size_t order, const SlopeOf& slope_of) {
+std::optional<RemovablePoint> near_removable_point(Derivation& d, const Activity& activity,
+                                                   Id formula, Id f, std::size_t order,
+                                                   const SlopeOf& slope_of) {
   return RemovableFinder(d, activity, order, slope_of).run(formula, f);
 }
 

@@ -11,6 +11,16 @@ namespace gridjit::passes {
 
 using frontend::Operator;
 
+/// The error d of a state, once an iteration has `passed` it on and added its `own`, which is at
+/// least the rounding of a result of that `size`. A state that hardly changes rounds the same way
+/// each time, so those roundings add up. Others add as squares do, with a typical size of a quarter
+/// of their bound: m^2 + (e/4)^2 is about (m + e^2/(32*m))^2. An infinite slope, as that of sqrt(s)
+/// at a first value of 0, is tested where it arises.
+constexpr std::string_view kNextError = R"(
+  p = isfinite(passed) ? passed : d; m = abs(p); e = weight*(size < own < inf ? own : size)
+  share = abs(p - d) <= ulp/slack*m or 32*m <= e ? 1 : e/(32*m)
+  (p == 0 ? 1 : sign(p))*fmax(e, m + share*e))";
+
 RoundingBound::Bound RoundingBound::run(Id formula, Scope& scope) {
   if (scope.known.contains(formula)) return scope.known.at(formula);
   for (const Id id : activity_.parts_of({&formula, 1})) {
@@ -74,8 +84,7 @@ RoundingBound::Bound RoundingBound::of_operation(const Active& entry, Scope& sco
   if (entry.is(Operator::Divide))
     return plus(scaled(first, "e/b", entry), scaled(last, "v*(e/b)", entry));
   if (entry.is(Operator::Power)) return scaled(first, "a == 0 ? 0 : b*v*(e/a)", entry);
-  if (entry.calls("sqrt"))
-    return scaled(sifted(in[0], scope), "v == 0 ? sqrt(e/ulp) : e/(2*v)", entry);
+  if (entry.calls("sqrt")) return scaled(first, "v == 0 ? sqrt(e/ulp) : e/(2*v)", entry);
   if (entry.op == Op::Choice) {
     const Bound middle = scope.known[in[1]];
     if (!middle && !last) return std::nullopt;
@@ -88,7 +97,8 @@ RoundingBound::Bound RoundingBound::of_operation(const Active& entry, Scope& sco
 
 RoundingBound::Bound RoundingBound::sifted(Id operand, Scope& scope) {
   const Bound own = scope.known[operand];
-  return own && scope.depth > 0 && !floors.is_unsigned(operand) ? sieve_(operand, *own) : own;
+  return own && sieve_ && scope.depth > 0 && !floors.is_unsigned(operand) ? sieve_(operand, *own)
+                                                                          : own;
 }
 
 /// To first order, the square of what has rounded to 0 would seem exact.
@@ -149,6 +159,7 @@ RoundingBound::Bound RoundingBound::of_reduction(const Active& entry, Scope& ins
 }
 
 RoundingBound::Bound RoundingBound::error_of(Id carried, std::size_t depth) {
+  if (!d_.phi_values.contains(carried)) return std::nullopt;
   add_errors({carried}, depth);
   return errors_->at(carried);
 }
@@ -165,58 +176,45 @@ void RoundingBound::add_errors(const std::vector<Id>& wanted, std::size_t depth)
     for (const Id id : wanted) errors_->emplace(id, is_exact ? Bound() : parent_->errors_->at(id));
     return;
   }
+  std::vector<hir::Cell> cells;
+  std::map<Id, Id> changes;
+  std::set<Id> between;
+  hir::walk(wanted, [&](Id id) -> std::vector<Id> {
+    if (!activity_.slides(id) || (d_.type(id).all() & inside) == 0) return {};
+    const std::vector<Id> sources = d_.at(id).sources;
+    if (d_[id].op != Op::Carried || region_of(id) != region) {
+      between.insert(id);
+      return sources;
+    }
+    Bound& error = (*errors_)[id];
+    const bool is_new = !error;
+    if (is_new) {
+      error = d_.carried(hir::State::Kind::Derived, region, id);
+      cells.push_back({id, sources[0], sources[1]});
+    }
+    changes.emplace(id, *error);
+    return is_new ? sources : std::vector<Id>();
+  });
+  std::vector<Id> passed;
+  for (const hir::Cell& cell : cells) passed.push_back(cell.next);
+  passed = d_.push_forward(changes, between, passed);
   StateErrors nested;
   RoundingBound iteration(d_, activity_, nested, sieve_);
   iteration.parent_ = this;
   iteration.iterated_ = wanted[0];
   Scope body{depth};
-  std::map<Id, std::array<Bound, 2>> own;  // Of the first and the next value.
-  std::map<Id, std::vector<Id>> users;
-  std::map<Id, Id> changes;
-  std::vector<Id> rounded;
-  hir::walk(wanted, [&](Id id) -> std::vector<Id> {
-    if (!activity_.slides(id) || (d_.type(id).all() & inside) == 0) return {};
-    const std::vector<Id> sources = d_.at(id).sources;
-    if (d_[id].op == Op::Carried && region_of(id) == region) {
-      if (errors_->contains(id) || sources.empty()) {
-        if (const Bound error = (*errors_)[id]) {
-          changes.emplace(id, *error);
-          rounded.push_back(id);
-        }
-        return {};
-      }
-      own[id] = {iteration.run(sources[0], body), iteration.run(sources[1], body)};
-      if (own[id][0] || own[id][1]) rounded.push_back(id);
-    }
-    for (const Id source : sources) users[source].push_back(id);
-    return sources;
-  });
-  std::set<Id> between;
-  hir::walk(rounded, [&](Id id) -> std::span<const Id> {
-    between.insert(id);
-    return users[id];
-  });
-  std::vector<Id> cells;
-  std::vector<Id> passed;
-  for (const auto& [id, bounds] : own) {
-    if (!between.contains(id)) continue;
-    cells.push_back(id);
-    passed.push_back(d_.phi_values.at(id)[1]);
-    (*errors_)[id] = changes[id] = d_.carried(hir::State::Kind::Derived, region, id);
-  }
-  for (const Id id : std::views::keys(own)) errors_->try_emplace(id);
-  for (const Id id : wanted) errors_->try_emplace(id);
-  passed = d_.push_forward(changes, between, passed);
+  const auto own = [&](Id value) { return iteration.run(value, body).value_or(d_.real(0)); };
   for (std::size_t i = 0; i < cells.size(); ++i) {
+    const auto& [carried, first, next] = cells[i];
     // Each has a weight of its own, or the errors of two like values would cancel in a difference.
-    const Id weight = d_.real(1 + std::fmod(0.382 * static_cast<double>(d_[cells[i]].row()), 0.5));
-    const auto added = [&](Id error, const Bound& bound) {
-      // An infinite slope, as that of sqrt(s) at a first value of 0, is tested where it arises.
-      return d_.compute("d = isfinite(p) ? p : 0; d + w*(e < inf ? e : 0)*(d == 0 ? 1 : sign(d))",
-                        {{"p", error}, {"w", weight}, {"e", bound.value_or(d_.real(0))}});
-    };
-    const auto& [first, next] = own.at(cells[i]);
-    d_.phi_values[changes.at(cells[i])] = {added(d_.real(0), first), added(passed[i], next)};
+    const Id weight = d_.real(1 + std::fmod(0.382 * static_cast<double>(d_[carried].row()), 0.5));
+    const Id error = changes.at(carried);
+    d_.phi_values[error] = {d_.binary(Operator::Multiply, weight, own(first)),
+                            d_.compute(kNextError, {{"d", error},
+                                                    {"passed", passed[i]},
+                                                    {"weight", weight},
+                                                    {"own", own(next)},
+                                                    {"size", d_.size_of(next)}})};
   }
 }
 

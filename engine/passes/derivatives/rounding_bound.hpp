@@ -11,7 +11,7 @@
 
 namespace gridjit::passes {
 
-/// By a loop's Carried: the Carried of its rounding error, unless it is exact.
+/// By a loop's Carried: the Carried of its rounding error, unless that is left out.
 using StateErrors = std::map<Id, std::optional<Id>>;
 
 /// A running error bound, in ULP of 1. A sum adds the size of a term to it, a function near its
@@ -25,20 +25,19 @@ using StateErrors = std::map<Id, std::optional<Id>>;
 /// A loop carries an error along with each value of its state. A bound would grow there even where
 /// errors undo themselves, as in Newton's method or an orbit. So the error has a sign, and is
 /// passed on as a tangent is. Then the bound of the iteration's own rounding moves it away from 0.
-/// So s = s - s/2 has d = d/2 + sign(d)*abs(s), which shrinks as s does.
+/// So s = s - s/2 has about d = max(d/2, abs(s)), which shrinks as s does.
 class RoundingBound {
  public:
   /// Unset if nothing can cancel.
   using Bound = std::optional<Id>;
-  /// How much of the `bound` of a `value` counts, where a term or a state squares it or takes its
-  /// root.
+  /// How much of the `bound` of a `value` counts, where a term or a state squares it.
   using Sieve = std::function<Bound(Id value, Id bound)>;
 
   /// It takes the results of reductions and the state of loops for exact.
   RoundingBound(Derivation& d, const Activity& activity)
       : floors(d, activity), d_(d), activity_(activity) {}
   /// The derivatives by one variable share the `errors`, so that a loop carries each once.
-  RoundingBound(Derivation& d, const Activity& activity, StateErrors& errors, Sieve sieve)
+  RoundingBound(Derivation& d, const Activity& activity, StateErrors& errors, Sieve sieve = {})
       : floors(d, activity),
         d_(d),
         activity_(activity),

@@ -155,12 +155,11 @@ Id Settler::settle(Id formula, Id operand, Destination destination) {
     value = mended;
     if (is_level) sources.insert(sources.end(), {*is_level, operand});
     const std::size_t order = d_.order_of(operand) + 1;
-    const Truth is_near = near_removable_point(d_, activity, formula, f, order, slope_of_);
-    if (is_near) {
-      if (const std::optional<Id> bound = RoundingBound(d_, activity).of(formula))
-        value = unless_cancelled(d_, value, f, *bound, *is_near,
-                                 doubts.at_step.value_or(d_.truth(false)));
-    }
+    const auto point = near_removable_point(d_, activity, formula, f, order, slope_of_);
+    const Truth is_near = point ? Truth(point->is_near) : Truth();
+    if (point && point->bound)
+      value = unless_cancelled(d_, value, f, *point->bound, point->is_near,
+                               doubts.at_step.value_or(d_.truth(false)));
     value = unless_grazing(
         d_, activity, loops, state_errors_, {f, order, formula, value, is_near},
         [&] { return can_replay(activity, std::array{formula, f}, kMostPartsToCopy); });
