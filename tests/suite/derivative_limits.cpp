@@ -330,6 +330,8 @@ TEST_CASE("that holds where the state feeds back") {
       {{"s = 1; repeat 1 { s = s + s*(2*sin(x/2))^2 }; f = sqrt(s - 1)", of_chord},
        {"s = 1; repeat 1 { s = s*cos(x) }; f = sqrt(2 - 2*s)", of_chord},
        {"s = 1; repeat 64 { s = s*cos(x)^(1/64) }; f = log(1 - s)", of_log_versine},
+       {"g(s) = { repeat 1 { s = s + s }; s }; f = sqrt(g(g(g(g(g(g(g(1 - cos(x)))))))))/8",
+        of_chord},
        {"s = 1 - cos(x); repeat 3 { s = s + s }; f = sqrt(s)/2", of_chord},
        {"s = 1 - cos(x); repeat 3 { s = sum(n*s for n in range(21))/105 }; f = sqrt(s)/2",
         of_chord},

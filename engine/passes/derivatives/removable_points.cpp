@@ -1,6 +1,8 @@
 #include "engine/passes/derivatives/removable_points.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "engine/hir/traversal.hpp"
 #include "engine/passes/derivatives/rounding_bound.hpp"
@@ -182,26 +184,32 @@ class RemovableFinder {
         {{"is_near", is_near.value_or(d_.truth(true))}, {"q", q}, {"power", threshold(0)}});
   }
 
-  /// Whether `value` is made from a power series in something that vanishes at `root`, by way of a
-  /// reduction or a loop.
-  [[nodiscard]] bool hides_series(Id value, const Root& root) const {
-    std::vector<Id> totals;
-    for (const Id id : activity_.parts_of({&value, 1})) {
-      if (d_[id].op == Op::Component || d_[id].op == Op::Final || d_[id].op == Op::Carried)
-        totals.push_back(id);
-    }
-    bool found = false;
-    std::size_t visits = 0;
-    hir::walk(totals, [&](Id id) -> std::vector<Id> {
-      ++visits;
-      if (found || !activity_.slides(id)) return {};
+  /// Those at which the arguments of the power series that `total` is made from vanish.
+  const std::set<Root>& series_behind(Id total) {
+    const auto [found, is_new] = series_.try_emplace(total);
+    std::set<Root>& roots = found->second;
+    if (!is_new) return roots;
+    hir::walk({total}, [&](Id id) -> std::vector<Id> {
+      if (!activity_.slides(id)) return {};
       const Active entry = d_.at(id);
-      found = entry.calls(kRegular) &&
-              std::ranges::any_of(factors_of(entry.sources.back()).above,
-                                  [&](Id factor) { return root_of(factor) == root; });
+      if (!entry.calls(kRegular)) return entry.sources;
+      for (const Id factor : factors_of(entry.sources.back()).above) roots.insert(root_of(factor));
       return entry.sources;
     });
-    d_.spend(visits / 64);
+    return roots;
+  }
+
+  /// Whether `value` is made from a series round `root`, by way of a reduction or a loop.
+  bool hides_series(Id value, const Root& root) {
+    bool found = false;
+    std::size_t visits = 0;
+    hir::walk({value}, [&](Id id) -> std::span<const Id> {
+      if (found || !activity_.slides(id) || ++visits > kLongestWalk) return {};
+      const Active entry = d_.at(id);
+      if (entry.op == Op::Component || entry.op == Op::Final || entry.op == Op::Carried)
+        found = series_behind(id).contains(root);
+      return entry.local_sources();
+    });
     return found;
   }
 
@@ -228,6 +236,7 @@ class RemovableFinder {
   std::size_t order_;
   const SlopeOf& slope_of_;
   std::set<Root> roots_;  ///< Of the formula's divisors.
+  std::map<Id, std::set<Root>> series_;
   StateErrors errors_;
   RoundingBound bounds_{d_, activity_, errors_};
   bool is_hidden_ = false;  ///< Whether a root may be hidden in a reduction or a loop.

@@ -11,15 +11,17 @@ namespace gridjit::passes {
 
 using frontend::Operator;
 
-/// The error d of a state, once an iteration has `passed` it on and added its `own`, which is at
-/// least the rounding of a result of that `size`. A state that hardly changes rounds the same way
-/// each time, so those roundings add up. Others add as squares do, with a typical size of a quarter
-/// of their bound: m^2 + (e/4)^2 is about (m + e^2/(32*m))^2. An infinite slope, as that of sqrt(s)
-/// at a first value of 0, is tested where it arises.
+/// The size of a state's error d, once an iteration has `passed` it on and added its `own`, which
+/// is at least the rounding of a result of that `size`. An infinite slope, as that of sqrt(s) at a
+/// first value of 0, is tested where it arises.
+///
+/// Single precision has too few digits to assume that all roundings add up. There they do only in a
+/// state that hardly changes, and so rounds the same way each time. Others add as squares do, with
+/// a typical size of e/4: the root of m^2 + (e/4)^2 is about m + e^2/(32*m).
 constexpr std::string_view kNextError = R"(
-  p = isfinite(passed) ? passed : d; m = abs(p); e = weight*(size < own < inf ? own : size)
-  share = abs(p - d) <= ulp/slack*m or 32*m <= e ? 1 : e/(32*m)
-  (p == 0 ? 1 : sign(p))*fmax(e, m + share*e))";
+  p = abs(passed) < inf ? passed : d; m = abs(p); e = weight*(size < own < inf ? own : size)
+  adds_up = ulp < 1e-10 or abs(p - d) <= ulp/slack*m
+  adds_up ? m + e : m < e ? e : m + e*(e/(32*m + tiny)))";
 
 RoundingBound::Bound RoundingBound::run(Id formula, Scope& scope) {
   if (scope.known.contains(formula)) return scope.known.at(formula);
@@ -114,7 +116,8 @@ RoundingBound::Bound RoundingBound::of_even(const Active& entry, Scope& scope) {
 }
 
 RoundingBound::Bound RoundingBound::of_total(const Active& entry, std::size_t depth) {
-  constexpr std::size_t kDeepest = 4;
+  // Each level is a recursion.
+  constexpr std::size_t kDeepest = 32;
   if (errors_ == nullptr || depth == kDeepest) return std::nullopt;
   if (entry.op == Op::Carried) {
     const Bound error = error_of(entry.id, depth + 1);
@@ -209,12 +212,15 @@ void RoundingBound::add_errors(const std::vector<Id>& wanted, std::size_t depth)
     // Each has a weight of its own, or the errors of two like values would cancel in a difference.
     const Id weight = d_.real(1 + std::fmod(0.382 * static_cast<double>(d_[carried].row()), 0.5));
     const Id error = changes.at(carried);
-    d_.phi_values[error] = {d_.binary(Operator::Multiply, weight, own(first)),
-                            d_.compute(kNextError, {{"d", error},
-                                                    {"passed", passed[i]},
-                                                    {"weight", weight},
-                                                    {"own", own(next)},
-                                                    {"size", d_.size_of(next)}})};
+    const Derivation::Environment names = d_.define(kNextError, {{"d", error},
+                                                                 {"passed", passed[i]},
+                                                                 {"weight", weight},
+                                                                 {"own", own(next)},
+                                                                 {"size", d_.size_of(next)}});
+    d_.phi_values[error] = {
+        d_.binary(Operator::Multiply, weight, own(first)),
+        d_.compute(d_.is_complex(error) ? "p == 0 ? a : a*sign(p)" : "copysign(a, p)",
+                   {{"a", names.at("")}, {"p", names.at("p")}})};
   }
 }
 

@@ -25,7 +25,7 @@ using StateErrors = std::map<Id, std::optional<Id>>;
 /// A loop carries an error along with each value of its state. A bound would grow there even where
 /// errors undo themselves, as in Newton's method or an orbit. So the error has a sign, and is
 /// passed on as a tangent is. Then the bound of the iteration's own rounding moves it away from 0.
-/// So s = s - s/2 has about d = max(d/2, abs(s)), which shrinks as s does.
+/// So s = s - s/2 has about d = d/2 + abs(s), which shrinks as s does.
 class RoundingBound {
  public:
   /// Unset if nothing can cancel.
