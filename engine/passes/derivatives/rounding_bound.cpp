@@ -184,7 +184,7 @@ void RoundingBound::add_errors(const std::vector<Id>& wanted, std::size_t depth)
   std::set<Id> between;
   hir::walk(wanted, [&](Id id) -> std::vector<Id> {
     if (!activity_.slides(id) || (d_.type(id).all() & inside) == 0) return {};
-    const std::vector<Id> sources = d_.at(id).sources;
+    std::vector<Id> sources = d_.at(id).sources;
     if (d_[id].op != Op::Carried || region_of(id) != region) {
       between.insert(id);
       return sources;
