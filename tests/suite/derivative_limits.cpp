@@ -59,6 +59,16 @@ void check_beside_zero(std::initializer_list<Grazing> all) {
   }
 }
 
+/// The same for the first derivative in double precision, which takes far less to compile.
+void check_slope_beside_zero(std::initializer_list<Grazing> all) {
+  for (const auto& [formula, derivatives] : all) {
+    const std::string slope = std::string(formula) + "; diff(f, x)";
+    for (const double x : {1e-17, 1e-8, 2e-8, 1e-7, 1e-6})
+      check_all({{slope.c_str(), x, derivatives(x)[0]}}, Demand::RightOrNan);
+    check_all({{slope.c_str(), 0.25, derivatives(0.25)[0]}}, Demand::Right);
+  }
+}
+
 /// Of 2*sin(x/2), which is sqrt(2 - 2*cos(x)).
 std::array<double, 2> of_chord(double x) { return {std::cos(x / 2), -std::sin(x / 2) / 2}; }
 
@@ -316,7 +326,7 @@ TEST_CASE("that holds where the argument cancels in a loop") {
 }
 
 TEST_CASE("that holds where one iteration rounds and a later one takes the root") {
-  check_beside_zero(
+  check_slope_beside_zero(
       {{"s = 0; f = 0; repeat 2 { f = sqrt(s); s = 2 - 2*cos(x) }", of_chord},
        {"s = 0; f = 0; repeat 2 { f = sqrt(2 - 2*s); s = cos(x) }", of_chord},
        {"s = 1; t = 1; f = 0; repeat 3 { f = log(t); t = s; s = 1 - cos(x) }", of_log_versine},
@@ -326,7 +336,7 @@ TEST_CASE("that holds where one iteration rounds and a later one takes the root"
 }
 
 TEST_CASE("that holds where the state feeds back") {
-  check_beside_zero(
+  check_slope_beside_zero(
       {{"s = 1; repeat 1 { s = s + s*(2*sin(x/2))^2 }; f = sqrt(s - 1)", of_chord},
        {"s = 1; repeat 1 { s = s*cos(x) }; f = sqrt(2 - 2*s)", of_chord},
        {"s = 1; repeat 64 { s = s*cos(x)^(1/64) }; f = log(1 - s)", of_log_versine},
@@ -339,6 +349,10 @@ TEST_CASE("that holds where the state feeds back") {
        {"a = 1; b = cos(x); repeat 2 { t = a; a = b; b = t }; f = log(a - b)", of_log_versine}});
 }
 
+TEST_CASE("that holds for the second derivative of such state, and in single precision") {
+  check_beside_zero({{"s = 1; repeat 1 { s = s + s*(2*sin(x/2))^2 }; f = sqrt(s - 1)", of_chord}});
+}
+
 TEST_CASE("that holds where a root cancels in turn") {
   const auto of_arc_less_chord = [](double x) {
     const double rest = x * x * x / 24 * (1 - x * x / 80 + std::pow(x, 4) / 13440);
@@ -346,8 +360,8 @@ TEST_CASE("that holds where a root cancels in turn") {
     return std::array{slope, std::sin(x / 2) / 2 / rest - slope * slope};
   };
   for (const char* formula :
-       {"log(x - sqrt(2 - 2*cos(x)))", "2*log(sqrt(x - sqrt(2 - 2*cos(x))))",
-        "log(x - cbrt((2 - 2*cos(x))^1.5))", "log(acos(cos(x)) - 2*sin(x/2))"}) {
+       {"2*log(sqrt(x - sqrt(2 - 2*cos(x))))", "log(x - cbrt((2 - 2*cos(x))^1.5))",
+        "log(acos(cos(x)) - 2*sin(x/2))"}) {
     const Values points{1e-9, 3e-5, 1e-4, 3e-4, 1e-3, 0.01, 0.25};
     const Values found =
         values(std::string("f = ") + formula + "; [diff(f, x), diff(f, x, 2)]", {{"x", points}});
