@@ -1,7 +1,10 @@
 #include "engine/passes/derivatives/removable_points.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "engine/hir/traversal.hpp"
 #include "engine/passes/derivatives/rounding_bound.hpp"
 #include "engine/passes/derivatives/taken_parts.hpp"
 
@@ -24,14 +27,18 @@ class RemovableFinder {
                   const SlopeOf& slope_of)
       : d_(d), activity_(activity), order_(order), slope_of_(slope_of) {}
 
-  std::optional<Id> run(Id formula, Id f) && {
+  std::optional<RemovablePoint> run(Id formula, Id f) && {
     for (const Id id : activity_.parts_of({&formula, 1})) {
       const Active& entry = d_.at(id);
       if (!entry.is(Operator::Divide) && !entry.is(Operator::Power)) continue;
       for (const Id factor : factors_of(entry.id).below) roots_.insert(root_of(factor));
     }
     if (roots_.empty()) return std::nullopt;
-    return in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return own(entry); });
+    const Truth is_near =
+        in_any_taken_part(d_, activity_, f, [&](const Active& entry) { return own(entry); });
+    if (!is_near) return std::nullopt;
+    return RemovablePoint{
+        *is_near, is_hidden_ ? bounds_.of(formula) : RoundingBound(d_, activity_).of(formula)};
   }
 
  private:
@@ -118,7 +125,11 @@ class RemovableFinder {
       any = either(d_, any, is_near_root(divisor));
       // 1/tan(x) is smooth at the poles of tan.
       if (divisor.calls("tan")) any = either(d_, any, is_small(ratio(d_.real(1), divisor.id), 0));
-      for (const Id above : factors.above) any = either(d_, any, share_root(d_.at(above), divisor));
+      for (const Id above : factors.above) {
+        any = either(d_, any, share_root(d_.at(above), divisor));
+        any = either(d_, any, hides_root(d_.at(above), divisor));
+        any = either(d_, any, hides_root(divisor, d_.at(above)));
+      }
     }
     return any;
   }
@@ -163,7 +174,8 @@ class RemovableFinder {
     };
     const Truth is_near = is_near_root(factor);
     // A weighted mean does not change with the scale of its weights, and has the derivative 0.
-    if (!is_near && (!is_total(factor) || is_total(divisor))) return std::nullopt;
+    const bool is_state = factor.op == Op::Carried && hides_series(factor.id, root_of(divisor.id));
+    if (!is_near && !is_state && (!is_total(factor) || is_total(divisor))) return std::nullopt;
     const Id q = d_.compute("real((b/db)/(a/da))",
                             {{"a", factor.id}, {"b", divisor.id}, {"da", *da}, {"db", *db}});
     return d_.compute(
@@ -172,17 +184,69 @@ class RemovableFinder {
         {{"is_near", is_near.value_or(d_.truth(true))}, {"q", q}, {"power", threshold(0)}});
   }
 
+  /// Those at which the arguments of the power series that `total` is made from vanish.
+  const std::set<Root>& series_behind(Id total) {
+    const auto [found, is_new] = series_.try_emplace(total);
+    std::set<Root>& roots = found->second;
+    if (!is_new) return roots;
+    hir::walk({total}, [&](Id id) -> std::vector<Id> {
+      if (!activity_.slides(id)) return {};
+      const Active entry = d_.at(id);
+      if (!entry.calls(kRegular)) return entry.sources;
+      for (const Id factor : factors_of(entry.sources.back()).above) roots.insert(root_of(factor));
+      return entry.sources;
+    });
+    return roots;
+  }
+
+  /// Whether `value` is made from a series round `root`, by way of a reduction or a loop.
+  bool hides_series(Id value, const Root& root) {
+    bool found = false;
+    std::size_t visits = 0;
+    hir::walk({value}, [&](Id id) -> std::span<const Id> {
+      if (found || !activity_.slides(id) || ++visits > kLongestWalk) return {};
+      const Active entry = d_.at(id);
+      if (entry.op == Op::Component || entry.op == Op::Final || entry.op == Op::Carried)
+        found = series_behind(id).contains(root);
+      return entry.local_sources();
+    });
+    return found;
+  }
+
+  /// Such a `factor` is measured by its rounding bound, which costs another reduction or loop.
+  /// Where it merely crosses 0, its Newton step is far shorter than that of the `other`.
+  Truth hides_root(const Active& factor, const Active& other) {
+    const std::optional<Id> da = slope_of_(factor.id);
+    const std::optional<Id> db = slope_of_(other.id);
+    if (!da || !db || !hides_series(factor.id, root_of(other.id))) return std::nullopt;
+    const RoundingBound::Bound bound = bounds_.of(factor.id);
+    if (!bound) return std::nullopt;
+    is_hidden_ = true;
+    return d_.compute("b != 0 and a < 2*ulp^power*e and b/db < 16*(a + ulp*e)/da",
+                      {{"a", d_.size_of(factor.id)},
+                       {"b", d_.size_of(other.id)},
+                       {"da", d_.size_of(*da)},
+                       {"db", d_.size_of(*db)},
+                       {"e", *bound},
+                       {"power", threshold(1)}});
+  }
+
   Derivation& d_;
   const Activity& activity_;
   std::size_t order_;
   const SlopeOf& slope_of_;
   std::set<Root> roots_;  ///< Of the formula's divisors.
+  std::map<Id, std::set<Root>> series_;
+  StateErrors errors_;
+  RoundingBound bounds_{d_, activity_, errors_};
+  bool is_hidden_ = false;  ///< Whether a root may be hidden in a reduction or a loop.
 };
 
 }  // namespace
 
-std::optional<Id> near_removable_point(Derivation& d, const Activity& activity, Id formula, Id f,
-                                       std::size_t order, const SlopeOf& slope_of) {
+std::optional<RemovablePoint> near_removable_point(Derivation& d, const Activity& activity,
+                                                   Id formula, Id f, std::size_t order,
+                                                   const SlopeOf& slope_of) {
   return RemovableFinder(d, activity, order, slope_of).run(formula, f);
 }
 
