@@ -138,6 +138,7 @@ TEST_CASE("a block that has no clear meaning is refused", "[once]") {
       {"f(s) = { a = g(s); a }; g(s) = { f(s) }; f(1)", "f -> g -> f"},
       {"f(s) = { a = b; b = s; a }; f(1)", "before this block defines it"},
       {"t = 1; f(s) = { repeat 2 { t = t + s }; t }; f(1)", "only inside a loop"},
+      {"s = 1; f(n) = { repeat n { s = 2*s }; s }; f(2)", "write s = s"},
       {"f(s) = { j = s; 2j }; f(1)", "2j"},
       {"f(s) = { a = s; a }; f(1, 2)", "f(s)"},
       {"t = 0; f(s) = { a = t; a + s }; repeat 2 { t = f(1) }", "make t a parameter"},
