@@ -11,6 +11,7 @@ using gridjit::Array;
 using gridjit::Kernel;
 
 constexpr std::int64_t kBoxesAlong = 10;
+constexpr int kSteps = 10;  // In a row, as a simulation takes them.
 
 void time_boxes(std::int64_t side, int rounds) {
   const gridjit::Axis axis = gridjit::cells(0, 1, kBoxesAlong * side);
@@ -31,9 +32,9 @@ void time_boxes(std::int64_t side, int rounds) {
   }
   const auto time = [&](const auto& evaluate) {
     const auto start = std::chrono::steady_clock::now();
-    evaluate();
+    for (int step = 0; step < kSteps; ++step) evaluate();
     const std::chrono::duration<double, std::micro> all = std::chrono::steady_clock::now() - start;
-    std::cout << all.count() / static_cast<double>(boxes.size()) << ' ';
+    std::cout << all.count() / kSteps / static_cast<double>(boxes.size()) << ' ';
   };
   const auto read_all = [&] {
     std::vector<std::vector<double>> values;

@@ -60,7 +60,7 @@ TEST_CASE("a batch raises just the exceptions that its points call for") {
     CHECK(std::fetestexcept(kSerious) == by_points);
     CHECK_SAME(in_place, expected);
     std::feclearexcept(FE_ALL_EXCEPT);
-    ::feenableexcept(kSerious & ~by_points);
+    if (::feenableexcept(kSerious & ~by_points) == -1) return by_points;
     f.batch({x}, {in_place});
     CHECK(::fedisableexcept(kSerious) == (kSerious & ~by_points));
     return by_points;
