@@ -4,4 +4,4 @@
 set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
-install_packages "${build_packages[@]}" python3-dev
+install_packages "${build_packages[@]}" python3-dev python3-venv

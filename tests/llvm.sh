@@ -14,6 +14,8 @@ if ! command -v micromamba >/dev/null; then
 fi
 build_with_tests
 build develop gridjit-bits
+[[ $("$programs/gridjit" info) != *"LLVM $version."* ]] ||
+  fail "build-develop has LLVM $version too, so there is nothing to compare. Name another version."
 [[ -d $folder/conda/lib/cmake/llvm ]] || micromamba create --quiet --yes --prefix "$folder/conda" \
   --override-channels --channel conda-forge "llvmdev=$version"
 [[ -f $folder/build.ninja ]] ||

@@ -48,6 +48,8 @@ def check_module():
 
 
 def check_program():
+    plot = [PROGRAM, "eval", "x", "x=0..1:9", "--plot"]
+    assert subprocess.check_output(plot, env={"LANG": "C", "GRIDJIT_CACHE_DIR": "cache"}).isascii()
     run("eval", "exp(-(x^2+y^2+z^2))", "x,y,z=-3..3:384", "-o", "gauss.npy")
     along = np.exp(-(np.linspace(-3, 3, 384) ** 2))
     saved = np.load("gauss.npy", mmap_mode="r")
