@@ -67,8 +67,9 @@ namespace {
 Error in_box(std::size_t number, const Error& error) {
   const std::string place = fmt::format("boxes[{}]: ", number);
   const std::string cause = place + std::string(error.cause());
-  if (!error.span()) return {error.kind(), cause, error.code(), error.subject()};
-  return {error.kind(), cause, *error.span(), place + error.what(), error.code(), error.subject()};
+  const std::optional<SourceSpan>& span = error.span();
+  if (!span) return {error.kind(), cause, error.code(), error.subject()};
+  return {error.kind(), cause, *span, place + error.what(), error.code(), error.subject()};
 }
 
 class BoxRunner {

@@ -25,9 +25,9 @@ using Formulas = std::vector<std::string>;
 constexpr std::size_t kPoints = 600;
 
 /// One test's part of the folder.
-class Table {
+class BitTable {
  public:
-  Table() : record_(folder() / Catch::getResultCapture().getCurrentTestName(), is_first()) {}
+  BitTable() : record_(folder() / Catch::getResultCapture().getCurrentTestName(), is_first()) {}
 
   template <class Number>
   const Inputs& add(const char* name, const std::vector<Number>& own, const Shape& shape = {}) {
@@ -96,7 +96,7 @@ std::vector<Real> mixed_arguments(std::uint64_t seed) {
 }
 
 template <class Real>
-Options add_hard_inputs(Table& table) {
+Options add_hard_inputs(BitTable& table) {
   std::uint64_t seed = 0;
   for (const char* name : {"a", "b", "c", "d"}) table.add(name, mixed_arguments<Real>(++seed));
   return {.precision = precision_of(dtype_of<Real>()), .seed = 3};
@@ -114,7 +114,7 @@ std::vector<Real> terms(std::size_t count, std::uint64_t seed) {
 }  // namespace
 
 TEMPLATE_TEST_CASE("real functions", "", double, float) {
-  Table table;
+  BitTable table;
   Formulas formulas = calls_of_every_function({"a", "b", "c", "d"});
   REQUIRE(formulas.size() > 100);
   formulas.insert(formulas.end(),
@@ -126,7 +126,7 @@ TEMPLATE_TEST_CASE("real functions", "", double, float) {
 }
 
 TEMPLATE_TEST_CASE("complex functions", "", double, float) {
-  Table table;
+  BitTable table;
   Formulas formulas{"complex(a, b)*complex(c, d)", "complex(a, b)/complex(c, d)",
                     "complex(a, b)^complex(c, d)", "complex(a, b)^2 + complex(c, d)"};
   for (const FunctionInfo& row : functions()) {
@@ -138,7 +138,7 @@ TEMPLATE_TEST_CASE("complex functions", "", double, float) {
 }
 
 TEMPLATE_TEST_CASE("functions of one point", "", double, float) {
-  Table table;
+  BitTable table;
   const Precision precision = precision_of(dtype_of<TestType>());
   const Inputs& inputs = table.add("x", mixed_arguments<TestType>(1));
   table.add("y", mixed_arguments<TestType>(2));
@@ -157,7 +157,7 @@ TEMPLATE_TEST_CASE("functions of one point", "", double, float) {
 }
 
 TEMPLATE_TEST_CASE("integers and conversions", "", double, float) {
-  Table table;
+  BitTable table;
   Options options = add_hard_inputs<TestType>(table);
   options.overflow = Overflow::Wrap;
   Random random(1);
@@ -184,7 +184,7 @@ TEMPLATE_TEST_CASE("integers and conversions", "", double, float) {
 }
 
 TEMPLATE_TEST_CASE("reductions, scans, bins and contractions", "", double, float) {
-  Table table;
+  BitTable table;
   table.add("u", terms<TestType>(20011, 1));
   table.add("m", terms<TestType>(37 * 300, 2), {37, 300});
   table.add("w", terms<TestType>(300 * 29, 3), {300, 29});
@@ -227,14 +227,14 @@ TEMPLATE_TEST_CASE("reductions, scans, bins and contractions", "", double, float
 }
 
 TEST_CASE("coordinates") {
-  Table table;
+  BitTable table;
   for (const Axis& axis : {linspace(0.1, 7e5, 3001), cells(-1e-3, 9, 3001), periodic(1, 7, 3001),
                            geomspace(1e-7, 3e11, 3001), geomspace(-1e300, -1e-300, 3001)})
     table.check("x", {{"x", axis}});
 }
 
 TEMPLATE_TEST_CASE("random programs", "", double, float) {
-  Table table;
+  BitTable table;
   table.add("u", mixed_arguments<TestType>(1));
   table.add("v", mixed_arguments<TestType>(2));
   const Options options{.precision = precision_of(dtype_of<TestType>()), .seed = 7};
