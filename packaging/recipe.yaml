@@ -76,14 +76,14 @@ tests:
       source: [tests/install/use_package.py]
   - script:
       - cp examples/scripting.cpp examples/c/wave.c tests/install
-      - cmake -S tests/install -B host -G Ninja -DCMAKE_PREFIX_PATH="$PREFIX"
+      - cmake -S tests/install -B host -G Ninja -DCMAKE_PREFIX_PATH="$PREFIX" "-DLANGUAGES=C;CXX"
       - cmake --build host --target in_c in_cpp
       - host/in_c
       - host/in_cpp
     requirements:
       run: ["${{ compiler('c') }}", "${{ compiler('cxx') }}", "${{ stdlib('c') }}", cmake, ninja]
     files:
-      source: [tests/install/CMakeLists.txt, examples/scripting.cpp, examples/c/wave.c]
+      source: [tests/install/CMakeLists.txt, tests/install/standard.cpp, examples/scripting.cpp, examples/c/wave.c]
 
 about:
   summary: A JIT expression engine for N-dimensional grids, on CPUs and CUDA GPUs
