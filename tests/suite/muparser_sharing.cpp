@@ -94,7 +94,8 @@ TEST_CASE("MuParser shares among threads, one of which compiles", "[once][thread
 
 TEST_CASE("MuParser takes another parser's bulk code only where that has muparser's bits",
           "[once]") {
-  for (const auto& [formula, is_exact] : {std::pair("k*x/(x + k)", true), {"k*sin(x)", false}}) {
+  // It has no a*x + b, which muparser fuses on AArch64.
+  for (const auto& [formula, is_exact] : {std::pair("k/(k/x + 1)", true), {"k*sin(x)", false}}) {
     Values x(100'000, 2);
     Values results(x.size());
     for (const double k : {2.0, 6.0}) {

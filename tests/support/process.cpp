@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -41,8 +42,13 @@ Outcome run_program(const std::string& program, std::vector<std::string> argumen
                     std::vector<std::string> settings) {
   const TemporaryFolder folder;
   arguments.insert(arguments.begin(), program);
-  // Of two settings of a name, getenv finds the first.
-  for (char** setting = environ; *setting != nullptr; ++setting) settings.emplace_back(*setting);
+  // Of two settings of a name, getenv finds the first, but qemu keeps the last.
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view own(*inherited);
+    const std::string_view name = own.substr(0, own.find('=') + 1);
+    if (std::ranges::none_of(settings, [&](const std::string& s) { return s.starts_with(name); }))
+      settings.emplace_back(own);
+  }
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
