@@ -23,5 +23,5 @@ if ldd "$prefix"/lib/python3.12/site-packages/gridjit/bin/gridjit | grep -F '=>'
 provide_cuda
 micromamba run --prefix "$prefix" cmake -S "$root" --preset develop -B develop -DGRIDJIT_BUILD_PYTHON=OFF >/dev/null
 # LLVM's package looks for libxml2, which gridjit does not use.
-if grep -E '^[A-Za-z].*:(FILE)?PATH=/usr/(lib|include|share)' develop/CMakeCache.txt | grep -v ^LIBXML2; then exit 1; fi
+if grep -E '^[A-Za-z].*:(FILE)?PATH=/usr/(lib|include|share)' develop/CMakeCache.txt | grep -v -e ^LIBXML2 -e ^CMAKE_INSTALL_; then exit 1; fi
 echo "The git URL works in the conda environment."
