@@ -165,5 +165,6 @@ TEST_CASE("NVRTC's wheel is found beside a Python on the path", "[once]") {
   std::filesystem::create_directory(environment / "bin");
   // A link would be reported as the library that it leads to.
   std::filesystem::copy_file(library, wheel / "libnvrtc.so.13");
-  CHECK_THAT(run_gridjit({"info"}, {"PATH=" + environment / "bin"}).out, Contains(wheel.string()));
+  CHECK_THAT(run_gridjit({"info"}, {"GRIDJIT_NVRTC=", "PATH=" + environment / "bin"}).out,
+             Contains(wheel.string()));
 }
